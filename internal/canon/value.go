@@ -1,0 +1,270 @@
+package canon
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Value is canonical JSON text that a Parser produced. Nil means absent.
+type Value []byte
+
+// Kind is one of { [ " 0 t f n, after the value's first byte, or 0 if absent.
+func (v Value) Kind() byte {
+	switch {
+	case len(v) == 0:
+		return 0
+	case v[0] == '-' || isDigit(v[0]):
+		return '0'
+	}
+	return v[0]
+}
+
+// Missing reports whether v is absent or null.
+func (v Value) Missing() bool { return len(v) == 0 || v[0] == 'n' }
+
+// Raw is a string's content with escapes left in, without copying; else nil.
+func (v Value) Raw() []byte {
+	if v.Kind() != '"' {
+		return nil
+	}
+	return v[1 : len(v)-1]
+}
+
+// Is reports whether v is the string s, which must need no escapes.
+func (v Value) Is(s string) bool { return v.Kind() == '"' && string(v[1:len(v)-1]) == s }
+
+// Text decodes a string, and is empty for any other value. An unpaired
+// surrogate keeps a three-byte form, so different strings stay different.
+func (v Value) Text() string {
+	raw := v.Raw()
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return string(raw)
+	}
+	return string(appendUnquoted(nil, raw, true))
+}
+
+// AppendUTF8 appends a string as plain text, with U+FFFD for an unpaired surrogate.
+func (v Value) AppendUTF8(dst []byte) []byte { return appendUnquoted(dst, v.Raw(), false) }
+
+// Int reads an integer no larger in size than MaxInt.
+func (v Value) Int() (int64, bool) {
+	digits, negative := bytes.CutPrefix(v, []byte("-"))
+	if len(digits) == 0 || len(digits) > 16 {
+		return 0, false
+	}
+	var n int64
+	for _, c := range digits {
+		if !isDigit(c) {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	if n > MaxInt {
+		return 0, false
+	}
+	if negative {
+		n = -n
+	}
+	return n, true
+}
+
+// Items yields an array's elements, and nothing for any other value.
+func (v Value) Items() iter.Seq2[int, Value] {
+	return func(yield func(int, Value) bool) {
+		if v.Kind() != '[' {
+			return
+		}
+		for n, i := 0, 1; i < len(v)-1; n++ {
+			end := skip(v, i)
+			if !yield(n, v[i:end:end]) {
+				return
+			}
+			i = end + 1
+		}
+	}
+}
+
+// Doc indexes an object's members. Any other value has none.
+func (v Value) Doc() Doc { return v.Index(Doc{}) }
+
+// Index is Doc, reusing the memory of a Doc that is finished with.
+func (v Value) Index(spare Doc) Doc {
+	d := Doc{text: v, members: spare.members[:0]}
+	if v.Kind() != '{' {
+		return d
+	}
+	if d.members == nil {
+		d.members = make([]member, 0, 16)
+	}
+	for i := 1; i < len(v)-1; {
+		value := skipString(v, i) + 1
+		end := skip(v, value)
+		d.members = append(d.members, newMember(v, i, value, end))
+		i = end + 1
+	}
+	return d
+}
+
+// Decode fills a Go value. Names match exactly; unknown ones are ignored.
+func (v Value) Decode(into any) error {
+	return json.Unmarshal(v, into, jsontext.AllowInvalidUTF8(true))
+}
+
+// MarshalJSON gives the text itself, so a Value can be a field of a signed struct.
+func (v Value) MarshalJSON() ([]byte, error) {
+	if len(v) == 0 {
+		return []byte("null"), nil
+	}
+	return v, nil
+}
+
+// UnmarshalJSON keeps a member as canonical text.
+func (v *Value) UnmarshalJSON(text []byte) error {
+	d, err := (&Parser{Numbers: Keep}).Parse(text)
+	*v = d.text
+	return err
+}
+
+// skip returns the offset after the value that starts at i.
+func skip(v []byte, i int) int {
+	for depth := 0; ; i++ {
+		switch v[i] {
+		case '"':
+			i = skipString(v, i) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return i
+			}
+		case ',':
+			if depth == 0 {
+				return i
+			}
+		}
+	}
+}
+
+func skipString(v []byte, i int) int {
+	for i++; ; i++ {
+		if i = plainUntil(v, i); v[i] == '"' {
+			return i + 1
+		} else if v[i] == '\\' {
+			i++
+		}
+	}
+}
+
+// A Doc is a canonical value with an index of its members, if it is an object.
+// Names given to its methods must need no escapes.
+type Doc struct {
+	text    Value
+	members []member
+}
+
+// Value is the whole canonical text.
+func (d Doc) Value() Value { return d.text }
+
+// Len counts the members.
+func (d Doc) Len() int { return len(d.members) }
+
+// Clone copies d out of its Parser's memory.
+func (d Doc) Clone() Doc { return Doc{bytes.Clone(d.text), slices.Clone(d.members)} }
+
+// Get finds a member, or gives nil.
+func (d Doc) Get(name string) Value {
+	size := int32(len(name) + len(`"":`))
+	for i := range d.members {
+		if m := &d.members[i]; m.value-m.start == size && string(m.name(d.text)) == name {
+			return d.text[m.value:m.end:m.end]
+		}
+	}
+	return nil
+}
+
+// Text is a string member, or empty.
+func (d Doc) Text(name string) string { return d.Get(name).Text() }
+
+// Int is an integer member, or zero.
+func (d Doc) Int(name string) int64 {
+	n, _ := d.Get(name).Int()
+	return n
+}
+
+// Has reports whether every name is a member.
+func (d Doc) Has(names ...string) bool {
+	for _, name := range names {
+		if d.Get(name) == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// Members yields each name, as a JSON string, with its value, in canonical order.
+func (d Doc) Members() iter.Seq2[Value, Value] {
+	return func(yield func(Value, Value) bool) {
+		for _, m := range d.members {
+			if !yield(d.text[m.start:m.value-1], d.text[m.value:m.end:m.end]) {
+				return
+			}
+		}
+	}
+}
+
+// AppendWithout appends the canonical object that lacks the named members.
+func (d Doc) AppendWithout(dst []byte, names ...string) []byte { return d.filter(dst, names, false) }
+
+// AppendOnly appends the canonical object of the named members that d has.
+func (d Doc) AppendOnly(dst []byte, names ...string) []byte { return d.filter(dst, names, true) }
+
+func (d Doc) filter(dst []byte, names []string, keep bool) []byte {
+	dst = append(dst, '{')
+	empty := len(dst)
+	for i := range d.members {
+		m := &d.members[i]
+		name, listed := m.name(d.text), false
+		for _, n := range names {
+			listed = listed || string(name) == n
+		}
+		if listed == keep {
+			if len(dst) > empty {
+				dst = append(dst, ',')
+			}
+			dst = append(dst, d.text[m.start:m.end]...)
+		}
+	}
+	return append(dst, '}')
+}
+
+// With returns a copy of the object in which the ASCII name has the given value.
+func (d Doc) With(name string, value Value) Doc {
+	added := append(append(AppendString(nil, name), ':'), value...)
+	probe := append(d.text[:len(d.text):len(d.text)], added...)
+	m := newMember(probe, len(d.text), len(probe)-len(value), len(probe))
+	at, found := slices.BinarySearchFunc(d.members, m, func(a, b member) int { return compare(probe, &a, &b) })
+	members := slices.Clone(d.members)
+	if found {
+		members[at] = m
+	} else {
+		members = slices.Insert(members, at, m)
+	}
+	return Value(Doc{probe, members}.filter(make([]byte, 0, len(probe)+1), nil, false)).Doc()
+}
+
+// String makes a canonical JSON string.
+func String(s string) Value { return AppendString(make([]byte, 0, len(s)+2), s) }
+
+// Marshal gives the canonical form of a Go value, for signing. An integer
+// beyond MaxInt is refused, since other readers would sign different digits.
+func Marshal(v any) (Doc, error) {
+	text, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	if err != nil {
+		return Doc{}, err
+	}
+	return (&Parser{Numbers: Refuse}).Parse(text)
+}
