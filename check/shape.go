@@ -1,0 +1,110 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// A Form is what a member must hold. Its text completes "must be …".
+type Form string
+
+// The forms that Shape knows.
+const (
+	Text      Form = "a string"
+	Name      Form = "a string that is not empty"
+	Count     Form = "a whole number, zero or more"
+	Millis    Form = "a time in Unix milliseconds"
+	Digest    Form = "a SHA-256 hash in lower-case hex"
+	PublicKey Form = "a public key of 64 hex digits"
+	Bool      Form = "true or false"
+	List      Form = "an array"
+	Texts     Form = "an array of strings"
+	Object    Form = "an object"
+)
+
+// A Member describes one member of an artifact.
+type Member struct {
+	Name     string
+	Form     Form
+	Optional bool     // it may be absent or null
+	OneOf    []string // if set, the only strings allowed
+}
+
+const shapeHint = "ask the sender for the artifact as it was first written"
+
+// Shape checks that doc is an object with these members. Others may be present.
+func (c *Run) Shape(doc canon.Doc, members []Member) bool {
+	if doc.Value().Kind() != '{' {
+		c.Fail("malformed", shapeHint, "it is not a JSON object")
+		return false
+	}
+	var missing []string
+	ok := true
+	for i := range members {
+		m := &members[i]
+		switch v := doc.Get(m.Name); {
+		case m.Optional && v.Missing():
+		case v == nil:
+			missing = append(missing, m.Name)
+		case m.OneOf != nil:
+			if !slices.ContainsFunc(m.OneOf, v.Is) {
+				ok = false
+				c.Fail("malformed", shapeHint, "%s is %.60s; it must be one of %s", m.Name, v, strings.Join(m.OneOf, ", "))
+			}
+		case !m.Form.fits(v):
+			ok = false
+			c.Fail("malformed", shapeHint, "%s must be %s", m.Name, m.Form)
+		}
+	}
+	if missing != nil {
+		c.Fail("malformed", shapeHint, "it lacks %s", strings.Join(missing, ", "))
+	}
+	return ok && missing == nil
+}
+
+// Decode checks doc's shape and fills a Go value from it.
+func (c *Run) Decode(doc canon.Doc, members []Member, into any) bool {
+	if !c.Shape(doc, members) {
+		return false
+	}
+	err := doc.Value().Decode(into)
+	if err != nil {
+		c.Fail("malformed", shapeHint, "%v", err)
+	}
+	return err == nil
+}
+
+func (f Form) fits(v canon.Value) bool {
+	switch f {
+	case Text:
+		return v.Kind() == '"'
+	case Name:
+		return len(v.Raw()) > 0
+	case Count, Millis:
+		n, ok := v.Int()
+		return ok && n >= 0
+	case Digest:
+		var sum [32]byte
+		return sig.DecodeHex(sum[:], v.Raw())
+	case PublicKey:
+		_, ok := sig.KeyFromHex(v.Raw())
+		return ok
+	case Bool:
+		return v.Kind() == 't' || v.Kind() == 'f'
+	case List:
+		return v.Kind() == '['
+	case Texts:
+		for _, item := range v.Items() {
+			if item.Kind() != '"' {
+				return false
+			}
+		}
+		return v.Kind() == '['
+	case Object:
+		return v.Kind() == '{'
+	}
+	return false
+}

@@ -1,0 +1,159 @@
+package governance
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+)
+
+// Parties are who gives authority and who gets it.
+type Parties struct {
+	DelegatorID  string       `json:"delegator_id"`
+	DelegatorKey identity.Key `json:"delegator_public_key"`
+	DelegateID   string       `json:"delegate_id"`
+	DelegateKey  identity.Key `json:"delegate_public_key"`
+}
+
+// A Grant is a Motebit standing delegation. Times are Unix milliseconds.
+type Grant struct {
+	ID string `json:"grant_id"`
+	Parties
+	Scope       string          `json:"scope"`
+	Subject     string          `json:"subject"`
+	Binding     *SubjectBinding `json:"subject_binding,omitzero"`
+	Ceiling     *Ceiling        `json:"spend_ceiling,omitzero"`
+	Cadence     int64           `json:"cadence_ms"`
+	IssuedAt    int64           `json:"issued_at"`
+	NotBefore   *int64          `json:"not_before"`
+	ExpiresAt   int64           `json:"expires_at"`
+	MaxTokenTTL int64           `json:"max_token_ttl_ms"`
+}
+
+// The schemas of a grant's two optional parts.
+const (
+	CeilingSchema = "motebit.spend-ceiling.v1"
+	BindingSchema = "motebit.subject-binding.v1"
+	BindingMethod = "jcs-sha256-hex"
+)
+
+// A Ceiling limits spending under a grant, in millionths of a US dollar. All
+// limits but the lifetime one apply within any Window milliseconds.
+type Ceiling struct {
+	Schema          string `json:"schema"`
+	Cumulative      *int64 `json:"cumulative_limit_micro,omitzero"`
+	PerCounterparty *int64 `json:"per_counterparty_limit_micro,omitzero"`
+	MaxCount        *int64 `json:"max_action_count,omitzero"`
+	Lifetime        *int64 `json:"lifetime_limit_micro,omitzero"`
+	Window          *int64 `json:"window_ms,omitzero"`
+}
+
+// A SubjectBinding ties a grant to a separate document by its hash.
+type SubjectBinding struct {
+	Schema         string `json:"schema"`
+	ArtifactSchema string `json:"artifact_schema"`
+	Method         string `json:"digest_method"`
+	Digest         string `json:"digest"`
+}
+
+func (b *SubjectBinding) matches(doc canon.Doc) bool {
+	sum := sha256.Sum256(doc.Value())
+	return b.Method == BindingMethod && doc.Text("schema") == b.ArtifactSchema && hex.EncodeToString(sum[:]) == b.Digest
+}
+
+var authorityShape = []check.Member{
+	{Name: "delegator_id", Form: check.Name},
+	{Name: "delegator_public_key", Form: check.PublicKey},
+	{Name: "delegate_id", Form: check.Name},
+	{Name: "delegate_public_key", Form: check.PublicKey},
+	{Name: "scope", Form: check.Text},
+	{Name: "issued_at", Form: check.Millis},
+	{Name: "not_before", Form: check.Millis, Optional: true},
+	{Name: "expires_at", Form: check.Millis},
+}
+
+var grantShape = []check.Member{
+	{Name: "grant_id", Form: check.Name},
+	{Name: "subject", Form: check.Text},
+	{Name: "cadence_ms", Form: check.Count},
+	{Name: "max_token_ttl_ms", Form: check.Count},
+}
+
+// readGrant checks a grant's shape and signature, and gives nil if either fails.
+func readGrant(c *check.Run, doc canon.Doc) *Grant {
+	g := new(Grant)
+	if !c.Shape(doc, authorityShape) || !c.Decode(doc, grantShape, g) || !c.Standard(doc, g.DelegatorKey) {
+		return nil
+	}
+	return g
+}
+
+// CheckGrant verifies a standing delegation, and that it is in force.
+func CheckGrant(c *check.Run, doc canon.Doc) {
+	g := readGrant(c, doc)
+	if g == nil {
+		return
+	}
+	g.bind(c, g.IssuedAt)
+	liveAt(c, c.Trust.Now, g.NotBefore, g.ExpiresAt)
+	checkRevoked(c, g.ID, g.DelegatorKey)
+	g.checkSubject(c)
+	if !c.Explain {
+		return
+	}
+	g.explain(c, g.Scope, g.ExpiresAt)
+	c.Fact("grant id", "%s", g.ID)
+	if g.Ceiling != nil {
+		c.Fact("spend limits", "%s", doc.Get("spend_ceiling").Doc().AppendWithout(nil, "schema"))
+		c.Note("how much has been spent under it")
+	}
+}
+
+func (g *Grant) checkSubject(c *check.Run) {
+	if c.Trust.Subject == nil {
+		if g.Binding != nil {
+			c.Note("the document that the grant is bound to (pass --subject)")
+		}
+		return
+	}
+	if doc, err := canon.Parse(c.Trust.Subject); err != nil || g.Binding == nil || !g.Binding.matches(doc) {
+		c.Fail("subject_mismatch", "check that --subject is the document that the grant was made for", "the grant is not bound to that subject document")
+	}
+}
+
+func (p Parties) bind(c *check.Run, issued int64) check.Binding {
+	binding := c.Bind(p.DelegatorID, p.DelegatorKey, issued)
+	c.StillHeld(p.DelegatorID, p.DelegatorKey)
+	return binding
+}
+
+func (p Parties) explain(c *check.Run, scope string, expires int64) {
+	c.Fact("lets", "%s, with key %s", p.DelegateID, p.DelegateKey.DID())
+	c.Fact("use", "%s", scope)
+	c.Fact("until", "%s", check.Time(expires))
+	c.Note("that the signer had this authority to give")
+}
+
+// Authority, in the words of Motebit's verdict.
+const (
+	authorityValid = "valid"
+	expired        = "expired"
+	notYetValid    = "not_yet_valid"
+	insufficient   = "insufficient"
+)
+
+// liveAt requires now to lie between the two times, both included.
+func liveAt(c *check.Run, now int64, notBefore *int64, expires int64) string {
+	const hint = "to judge it as of another time, pass --at"
+	switch {
+	case notBefore != nil && now < *notBefore:
+		c.Fail(notYetValid, hint, "it is not in force until %s", check.Time(*notBefore))
+		return notYetValid
+	case now > expires:
+		c.Fail(expired, hint, "it expired at %s", check.Time(expires))
+		return expired
+	}
+	return authorityValid
+}

@@ -1,0 +1,75 @@
+package governance
+
+import (
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+)
+
+// A Revocation ends a grant for good, whatever its date.
+type Revocation struct {
+	GrantID      string       `json:"grant_id"`
+	DelegatorID  string       `json:"delegator_id"`
+	DelegatorKey identity.Key `json:"delegator_public_key"`
+	RevokedAt    int64        `json:"revoked_at"`
+}
+
+var revocationShape = []check.Member{
+	{Name: "grant_id", Form: check.Name},
+	{Name: "delegator_id", Form: check.Name},
+	{Name: "delegator_public_key", Form: check.PublicKey},
+	{Name: "revoked_at", Form: check.Millis},
+}
+
+func readRevocation(c *check.Run, doc canon.Doc) *Revocation {
+	r := new(Revocation)
+	if !c.Decode(doc, revocationShape, r) || !c.Standard(doc, r.DelegatorKey) {
+		return nil
+	}
+	return r
+}
+
+// ParseRevocation reads a revocation whose signature holds.
+func ParseRevocation(text []byte) (*Revocation, error) { return parseSigned(text, readRevocation) }
+
+func parseSigned[T any](text []byte, read func(*check.Run, canon.Doc) *T) (value *T, err error) {
+	doc, err := canon.Parse(text)
+	if err == nil {
+		err = check.Alone(func(c *check.Run) { value = read(c, doc) })
+	}
+	return value, err
+}
+
+// CheckRevocation verifies a revocation by itself.
+func CheckRevocation(c *check.Run, doc canon.Doc) {
+	r := readRevocation(c, doc)
+	if r == nil {
+		return
+	}
+	c.Bind(r.DelegatorID, r.DelegatorKey, r.RevokedAt)
+	if c.Explain {
+		c.Fact("revokes", "grant %s, dated %s", r.GrantID, check.Time(r.RevokedAt))
+		c.Note("that the signer made that grant: it has no effect on anyone else's")
+	}
+}
+
+// checkRevoked looks for a grant among the caller's revocations.
+func checkRevoked(c *check.Run, grantID string, delegator identity.Key) (status check.Revocation, signature string) {
+	looked := false
+	if c.Trust.Revoked != nil {
+		signature, looked = c.Trust.Revoked(grantID, delegator)
+	}
+	if !looked {
+		c.Note("whether the grant has been revoked (pass --revocation)")
+		return check.Revocation{Status: "unchecked"}, ""
+	}
+	status = check.Revocation{Status: "fresh", Freshness: &check.Freshness{Basis: "asserted"}}
+	if asOf := c.Trust.RevocationsAsOf; !asOf.IsZero() {
+		status.Freshness.AsOf.TimestampMS = asOf.UnixMilli()
+	}
+	if signature != "" {
+		status.Status = "revoked"
+		c.Fail("revoked", "ask for a new grant: a revocation is final", "its delegator has revoked grant %.80q", grantID)
+	}
+	return status, signature
+}

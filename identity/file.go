@@ -1,0 +1,241 @@
+// Package identity reads and writes Motebit identities: an id, the Ed25519 key
+// that speaks for it, and the chain of keys that led there.
+//
+// An identity file is front matter between two lines of "---", followed by a
+// comment with the current key's signature over that text. A sovereign id
+// derives from the first key, so the file proves itself. Any other id is only
+// a claim, and so is a recovery by a guardian whom the reader has not pinned.
+package identity
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// A Key is an Ed25519 public key. Its text form is hex.
+type Key = sig.Key
+
+// ParseKey reads a public key as hex or did:key.
+func ParseKey(text string) (Key, error) { return sig.ParseKey(text) }
+
+// Spec is the version of the file format.
+const Spec = "motebit/identity@1.0"
+
+// A File is the content of an identity file, in the order in which it is written.
+type File struct {
+	Spec               string   `json:"spec"`
+	ID                 string   `json:"motebit_id"`
+	CreatedAt          string   `json:"created_at"`
+	OwnerID            string   `json:"owner_id"`
+	Type               string   `json:"type,omitzero"`
+	ServiceName        string   `json:"service_name,omitzero"`
+	ServiceDescription string   `json:"service_description,omitzero"`
+	ServiceURL         string   `json:"service_url,omitzero"`
+	Capabilities       []string `json:"capabilities,omitempty"`
+	TermsURL           string   `json:"terms_url,omitzero"`
+	Identity           struct {
+		Algorithm string `json:"algorithm"`
+		PublicKey Key    `json:"public_key"`
+	} `json:"identity"`
+	Governance Governance     `json:"governance"`
+	Privacy    jsontext.Value `json:"privacy,omitzero"`
+	Memory     jsontext.Value `json:"memory,omitzero"`
+	Devices    []Device       `json:"devices"`
+	Guardian   *Guardian      `json:"guardian,omitzero"`
+	Succession []Succession   `json:"succession,omitempty"`
+	// Other keeps members that chit does not know, so that they survive a rotation.
+	Other jsontext.Value `json:",embed"`
+
+	history check.History
+	digest  [32]byte
+}
+
+// Governance is what an identity lets its agent do.
+type Governance struct {
+	TrustMode string `json:"trust_mode"`
+	Thresholds
+	OperatorMode bool           `json:"operator_mode"`
+	Quorum       *Quorum        `json:"approval_quorum,omitzero"`
+	Other        jsontext.Value `json:",embed"`
+}
+
+// A Quorum asks for several approvers, by id, at or above a band.
+type Quorum struct {
+	Threshold int      `json:"threshold"`
+	Approvers []string `json:"approvers"`
+	RiskFloor *Band    `json:"risk_floor,omitzero"`
+}
+
+// A Device is a machine that the identity has registered.
+type Device struct {
+	ID           string `json:"device_id"`
+	Name         string `json:"name"`
+	PublicKey    string `json:"public_key"`
+	RegisteredAt string `json:"registered_at"`
+}
+
+// A Guardian can hand the identity to a new key when the old one is lost.
+type Guardian struct {
+	PublicKey      Key    `json:"public_key"`
+	Organization   string `json:"organization,omitzero"`
+	OrganizationID string `json:"organization_id,omitzero"`
+	EstablishedAt  string `json:"established_at"`
+	Attestation    string `json:"attestation,omitzero"`
+}
+
+// Key is the key that speaks for the identity now.
+func (f *File) Key() Key { return f.Identity.PublicKey }
+
+// History gives the key windows of a file that was read by Parse.
+func (f *File) History() *check.History {
+	h := f.history
+	return &h
+}
+
+// Digest is the SHA-256 of the signed text of a file that was read by Parse.
+func (f *File) Digest() [32]byte { return f.digest }
+
+// Parse reads an identity file, and refuses one that `chit verify` would call
+// invalid. A recovery by none of the given guardians is not refused if the
+// file's own guardian signed it, but leaves a Doubt in the History.
+func Parse(text []byte, guardians ...Key) (*File, error) {
+	var f *File
+	if err := check.Alone(func(c *check.Run) { f = read(c, text, guardians) }); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// IsFile reports whether head starts an identity file, sound or not.
+func IsFile(head []byte) bool {
+	has := func(text string) bool { return bytes.Contains(head, []byte(text)) }
+	if bytes.HasPrefix(bytes.TrimSpace(head), []byte(fence)) {
+		return has("\nmotebit_id:") || has("motebit/identity@") || has("\n"+signatureMark)
+	}
+	return has("\nmotebit_id:") && has("\n"+signatureMark)
+}
+
+// CheckFile verifies an identity file.
+func CheckFile(c *check.Run, text []byte) {
+	f := read(c, text, c.Trust.GuardianKeys)
+	if f == nil {
+		return
+	}
+	// The file is held to what the caller trusts, and otherwise speaks for itself.
+	trust := c.Trust
+	if known := trust.History(f.ID); f.history.Sovereign && (known == nil || !known.Named) {
+		c.Trust = trust.Alone()
+		c.Trust.AddHistory(f.History())
+	}
+	current := f.history.Windows[len(f.history.Windows)-1]
+	c.Bind(f.ID, f.Key(), current.From)
+	if current.Doubt != "" && len(c.Unproven) == 0 {
+		c.Doubt("succession_unproven", check.GuardianHint, "%s", current.Doubt)
+	}
+	c.Trust = trust
+	c.StillHeld(f.ID, f.Key())
+	c.Detail("rotations", len(f.Succession))
+	f.explain(c)
+}
+
+func (f *File) explain(c *check.Run) {
+	if !c.Explain {
+		return
+	}
+	g := f.Governance
+	c.Fact("owner", "%s", f.OwnerID)
+	c.Fact("created", "%s", check.Time(f.history.Windows[0].From))
+	c.Fact("thresholds", "runs up to %s, asks above %s, refuses above %s", g.MaxRiskAuto, g.RequireApprovalAbove, g.DenyAbove)
+	if f.Guardian != nil {
+		c.Fact("guardian", "%s", f.Guardian.PublicKey.DID())
+	}
+	for _, s := range f.Succession {
+		s.explain(c)
+	}
+	c.Note("that this is the newest copy: a later one may have retired the key")
+	c.Note("the owner's name, which the signer chose, and any text after the signature")
+}
+
+var (
+	fileShape = []check.Member{
+		{Name: "spec", OneOf: []string{Spec}},
+		{Name: "motebit_id", Form: check.Name},
+		{Name: "created_at", Form: check.Name},
+		{Name: "owner_id", Form: check.Text},
+		{Name: "governance", Form: check.Object},
+		{Name: "guardian", Form: check.Object, Optional: true},
+		{Name: "succession", Form: check.List, Optional: true},
+	}
+	keyShape = []check.Member{
+		{Name: "algorithm", OneOf: []string{"Ed25519"}},
+		{Name: "public_key", Form: check.PublicKey},
+	}
+)
+
+// read checks everything that a file can prove by itself. It returns nil if any of it fails.
+func read(c *check.Run, text []byte, guardians []Key) *File {
+	f := new(File)
+	ordered, doc, ok := f.open(c, text)
+	if !ok || !c.Shape(doc, fileShape) {
+		return nil
+	}
+	c.Inside("governance", func() {
+		ok = c.Shape(doc.Get("governance").Doc(), []check.Member{
+			{Name: "max_risk_auto", OneOf: bandNames},
+			{Name: "require_approval_above", OneOf: bandNames},
+			{Name: "deny_above", OneOf: bandNames},
+		})
+	})
+	if !ok {
+		return nil
+	}
+	const hint = "its owner must correct it and sign it again"
+	if err := canon.Value(ordered).Decode(f); err != nil {
+		c.Fail("malformed", hint, "%v", err)
+		return nil
+	}
+	if err := f.Governance.Check(); err != nil {
+		c.Fail("thresholds_descend", hint, "%v", err)
+	}
+	created, err := time.Parse(time.RFC3339, f.CreatedAt)
+	if err != nil {
+		c.Fail("malformed", hint, "created_at %.40q is not an RFC 3339 time", f.CreatedAt)
+	}
+	f.checkGuardian(c)
+	f.checkSuccession(c, doc.Get("succession"), created.UnixMilli(), guardians)
+	if c.Failed() {
+		return nil
+	}
+	return f
+}
+
+func (f *File) checkSuccession(c *check.Run, records canon.Value, created int64, pinned []Key) {
+	var own []Key
+	if f.Guardian != nil && !slices.Contains(pinned, f.Guardian.PublicKey) {
+		own = []Key{f.Guardian.PublicKey}
+	}
+	line := lineage{created: created}
+	for i, record := range records.Items() {
+		c.Inside(recordPath("succession", i), func() { line.add(c, checkRecord(c, record.Doc(), pinned, own)) })
+		if c.Failed() {
+			return
+		}
+	}
+	if len(line.windows) == 0 {
+		line.windows = []check.Window{{Key: f.Key(), From: created, Until: check.Open}}
+	}
+	if line.windows[len(line.windows)-1].Key != f.Key() {
+		c.Fail("succession_broken", check.TamperedHint, "the succession chain ends at another key than the one that signed the file")
+	}
+	f.history = check.History{ID: f.ID, Sovereign: line.windows[0].Key.Derives(f.ID), Windows: line.windows}
+	if !f.history.Sovereign && sig.IsDerived(f.ID) {
+		c.Fail("foreign_id", check.TamperedHint, "the id %.80q belongs to another first key than this file's", f.ID)
+	}
+}

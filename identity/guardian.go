@@ -1,0 +1,64 @@
+package identity
+
+import (
+	"fmt"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// attestationMessage is what a guardian signs to accept an identity.
+func attestationMessage(guardian Key, id string) []byte {
+	return fmt.Appendf(nil, `{"action":"guardian_attestation","guardian_public_key":"%s","motebit_id":%s}`, guardian, canon.String(id))
+}
+
+// revocationMessage is what an identity and its guardian both sign to part.
+func revocationMessage(at int64) []byte {
+	return fmt.Appendf(nil, `{"action":"guardian_revoked","suite":"%s","timestamp":%d}`, sig.SuiteHex, at)
+}
+
+func (f *File) checkGuardian(c *check.Run) {
+	g := f.Guardian
+	if g == nil {
+		return
+	}
+	if g.PublicKey == f.Key() || g.PublicKey == (Key{}) {
+		c.Fail("guardian_invalid", "its owner must appoint another key", "the guardian's key is missing, or is the identity's own")
+	} else if s, ok := sig.ParseHex([]byte(g.Attestation)); g.Attestation != "" &&
+		(!ok || !c.Holds(g.PublicKey, attestationMessage(g.PublicKey, f.ID), s)) {
+		c.Fail("guardian_invalid", check.TamperedHint, "the guardian's attestation is not signed by the guardian")
+	}
+}
+
+var guardianRevocationShape = []check.Member{{Name: "timestamp", Form: check.Millis}}
+
+// CheckGuardianRevocation verifies that an identity and its guardian both
+// signed their parting. The document names neither, so the caller must.
+func CheckGuardianRevocation(c *check.Run, doc canon.Doc) {
+	if !c.Shape(doc, guardianRevocationShape) {
+		return
+	}
+	at := doc.Int("timestamp")
+	message := revocationMessage(at)
+	own, ok := c.Hex(doc, "identity_signature")
+	guardian, ok2 := c.Hex(doc, "guardian_signature")
+	if !ok || !ok2 {
+		return
+	}
+	key, ok := c.SignedByOne(c.Trust.AllKeys(), message, own)
+	if !ok {
+		return
+	}
+	if len(c.Trust.GuardianKeys) == 0 {
+		c.Fail("no_key", "pass the guardian's public key with --guardian", "there is no key to check the guardian's signature with")
+		return
+	}
+	c.Inside("guardian_signature", func() { _, ok = c.SignedByOne(c.Trust.GuardianKeys, message, guardian) })
+	if payload := doc.Get("payload"); ok && payload != nil && payload.Text() != string(message) {
+		c.Fail("malformed", check.TamperedHint, "its payload is not the text that was signed")
+	}
+	c.Bind("", key, at)
+	c.Fact("revoked", "the guardian, at %s", check.Time(at))
+	c.Note("which identity it is about: the signed text names none")
+}

@@ -1,0 +1,177 @@
+package identity
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// A Succession hands an identity from one key to the next. The new key signs
+// it, and so does the old key or, in a recovery, the guardian. Keys are kept
+// as they were spelt, because the spelling is signed.
+type Succession struct {
+	OldKey            string  `json:"old_public_key"`
+	NewKey            string  `json:"new_public_key"`
+	Timestamp         int64   `json:"timestamp"`
+	Reason            *string `json:"reason,omitzero"`
+	Suite             string  `json:"suite"`
+	OldKeySignature   string  `json:"old_key_signature,omitzero"`
+	NewKeySignature   string  `json:"new_key_signature"`
+	Recovery          bool    `json:"recovery,omitzero"`
+	GuardianSignature string  `json:"guardian_signature,omitzero"`
+}
+
+// successionMessage appends the bytes that every signature of a record covers.
+func successionMessage(dst []byte, record canon.Doc) []byte {
+	names := []string{"old_public_key", "new_public_key", "timestamp", "suite", "reason", "recovery"}
+	if record.Get("recovery").Kind() != 't' {
+		names = names[:len(names)-1]
+	}
+	return record.AppendOnly(dst, names...)
+}
+
+func (s Succession) explain(c *check.Run) {
+	label := "rotated"
+	if s.Recovery {
+		label = "recovered"
+	}
+	key, _ := ParseKey(s.NewKey)
+	c.Fact(label, "%s, to %s", check.Time(s.Timestamp), key.DID())
+}
+
+var recordShape = []check.Member{
+	{Name: "old_public_key", Form: check.PublicKey},
+	{Name: "new_public_key", Form: check.PublicKey},
+	{Name: "timestamp", Form: check.Millis},
+	{Name: "reason", Form: check.Text, Optional: true},
+	{Name: "recovery", Form: check.Bool, Optional: true},
+}
+
+// A handover is a succession record whose signatures hold.
+type handover struct {
+	from, to           Key
+	at                 int64
+	recovery, unpinned bool
+}
+
+// checkRecord checks one record's signatures. A recovery must be by a pinned
+// guardian or, only when none is pinned, by the file's own.
+func checkRecord(c *check.Run, doc canon.Doc, pinned, own []Key) *handover {
+	if !c.Shape(doc, recordShape) || !c.Suite(doc, sig.SuiteHex) {
+		return nil
+	}
+	h := &handover{at: doc.Int("timestamp"), recovery: doc.Get("recovery").Kind() == 't'}
+	h.from, _ = sig.KeyFromHex(doc.Get("old_public_key").Raw())
+	h.to, _ = sig.KeyFromHex(doc.Get("new_public_key").Raw())
+	c.Scratch = successionMessage(c.Scratch[:0], doc)
+	signedBy := func(member, who string, keys ...Key) bool {
+		s, ok := c.Hex(doc, member)
+		if ok && !slices.ContainsFunc(keys, func(k Key) bool { return c.Holds(k, c.Scratch, s) }) {
+			c.Fail("signature_invalid", check.TamperedHint, "%s did not sign this change of keys", who)
+			return false
+		}
+		return ok
+	}
+	ok := signedBy("new_key_signature", "the new key", h.to)
+	switch {
+	case !ok:
+	case !h.recovery:
+		ok = signedBy("old_key_signature", "the old key", h.from)
+	case len(pinned) > 0:
+		ok = signedBy("guardian_signature", "the guardian that you pinned", pinned...)
+	case len(own) > 0:
+		ok, h.unpinned = signedBy("guardian_signature", "the file's guardian", own...), true
+	default:
+		c.Fail("no_key", "pass the guardian's public key with --guardian", "it is a recovery, and there is no guardian key to check it with")
+		ok = false
+	}
+	if !ok {
+		return nil
+	}
+	return h
+}
+
+func recordPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
+
+// A lineage turns handovers into key windows.
+type lineage struct {
+	created int64
+	windows []check.Window
+}
+
+func (l *lineage) add(c *check.Run, h *handover) {
+	if h == nil {
+		return
+	}
+	if len(l.windows) == 0 {
+		l.windows = []check.Window{{Key: h.from, From: l.created}}
+	}
+	last := &l.windows[len(l.windows)-1]
+	switch {
+	case last.Key != h.from:
+		c.Fail("succession_broken", check.TamperedHint, "it starts from another key than the one that the record before it ends with")
+	case len(l.windows) > 1 && h.at <= last.From:
+		c.Fail("succession_broken", check.TamperedHint, "it is not dated after the record before it")
+	}
+	next := check.Window{Key: h.to, From: h.at, Until: check.Open, Doubt: last.Doubt}
+	if h.unpinned {
+		next.Doubt = "the key comes from a recovery by a guardian whom only the identity file itself names, and anyone can write such a file"
+	}
+	last.Until = h.at
+	l.windows = append(l.windows, next)
+}
+
+// CheckSuccession verifies one record of a bare succession chain.
+func CheckSuccession(c *check.Run, doc canon.Doc) {
+	c.Link = checkRecord(c, doc, c.Trust.GuardianKeys, nil)
+}
+
+// maxRecords bounds a bare chain, whose windows are all held in memory.
+const maxRecords = 50_000
+
+type successionChain struct {
+	c    *check.Run
+	line lineage
+}
+
+// SuccessionChain joins the records of a bare chain.
+func SuccessionChain(c *check.Run) check.Chain { return &successionChain{c: c} }
+
+func (s *successionChain) Add(entry *check.Entry) {
+	c, index := s.c, s.c.Chain.Entries
+	if c.Failed() {
+		return
+	}
+	path := recordPath("records", index)
+	c.Adopt(path, &entry.Result)
+	if index == maxRecords {
+		c.Fail("too_large", "", "it has more than %d records", maxRecords)
+	}
+	if h, _ := entry.Link.(*handover); h != nil {
+		c.Inside(path, func() { s.line.add(c, h) })
+	}
+	if c.Failed() {
+		c.Break(index)
+	}
+}
+
+func (s *successionChain) Finish() {
+	c, windows := s.c, s.line.windows
+	if c.Failed() {
+		return
+	}
+	// The chain names no id, but its first key implies one.
+	id, last := windows[0].Key.SovereignID(), windows[len(windows)-1]
+	if known := c.Trust.History(id); known == nil || !known.Named {
+		c.Trust = c.Trust.Alone()
+		c.Trust.AddHistory(&check.History{ID: id, Sovereign: true, Windows: windows})
+	}
+	c.Chain.Head = last.Key.String()
+	c.Bind(id, last.Key, last.From)
+	c.Fact("first key", "%s", windows[0].Key.DID())
+	c.Fact("changes", "%d, the last at %s", len(windows)-1, check.Time(last.From))
+	c.Note("that no later record exists")
+}

@@ -1,0 +1,186 @@
+package bulk
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// Codes for input that is not a whole JSON value.
+const (
+	CodeEmpty     = "empty"
+	CodeTruncated = "truncated"
+)
+
+const (
+	emptyHint = "check that this is the file you meant, and that it was copied whole"
+	kindsHint = "`chit verify --kinds` lists what chit can check"
+	// maxBatch bounds the signatures held for one equation; one artifact can hold many.
+	maxBatch = 4096
+)
+
+type worker struct {
+	kinds  []check.Kind
+	parser canon.Parser
+	batch  sig.Batch
+	run    check.Run
+}
+
+func (w *worker) check(c *chunk) {
+	if cap(c.entries) < len(c.tasks) {
+		c.entries = make([]check.Entry, len(c.tasks))
+	}
+	c.entries = c.entries[:len(c.tasks)]
+	for i := range c.tasks {
+		// A lone artifact gains nothing from a batch, and a job must run only once.
+		batch := &w.batch
+		if len(c.tasks) == 1 || c.tasks[i].job != nil {
+			batch = nil
+		}
+		w.one(c, i, batch)
+		if w.batch.Len() >= maxBatch || i == len(c.tasks)-1 {
+			for _, suspect := range w.batch.Suspects() {
+				w.one(c, suspect, nil)
+			}
+		}
+	}
+}
+
+func (w *worker) one(ch *chunk, i int, batch *sig.Batch) {
+	t, c := &ch.tasks[i], &w.run
+	if t.last {
+		return
+	}
+	c.Entry = check.Entry{Result: check.Result{Source: t.source.Name, Line: t.line, Element: t.element, Type: "unknown"}}
+	c.Trust, c.Explain, c.Path, c.Batch, c.Tag = t.source.Trust, t.explain, "", batch, i
+	if t.kind != nil {
+		c.Type = t.kind.Type
+	}
+	switch text := ch.data[t.start:t.end]; {
+	case t.job != nil:
+		if t.kind == nil || isExpected(c, t.kind) {
+			t.job(c)
+		}
+	case t.err != nil:
+		refuseJSON(c, t, nil, t.err)
+	case t.kind != nil && t.series == nil:
+		if isExpected(c, t.kind) {
+			t.kind.CheckText(c, text)
+		}
+	default:
+		w.json(c, t, text)
+	}
+	if t.series == nil {
+		c.Conclude()
+	}
+	ch.entries[i] = c.Entry
+}
+
+func (w *worker) json(c *check.Run, t *task, text []byte) {
+	doc, err := w.parser.Parse(text)
+	if err != nil {
+		// A refused text can still say what it was meant to be.
+		if kind := guess(w.kinds, text); kind != nil && t.series == nil {
+			c.Type = kind.Type
+		}
+		refuseJSON(c, t, text, err)
+		return
+	}
+	if t.series != nil {
+		t.kind.Check(c, doc)
+		return
+	}
+	kind := recognise(w.kinds, c.Trust.Expect, doc)
+	if kind == nil {
+		c.Fail(check.CodeUnrecognised, kindsHint, "it is JSON, but not an artifact that chit knows")
+		return
+	}
+	if c.Type = kind.Type; !isExpected(c, kind) {
+		return
+	}
+	if kind.Chain == nil {
+		kind.Check(c, doc)
+		return
+	}
+	inner := &check.Run{Trust: c.Trust}
+	kind.Check(inner, doc)
+	s := newSeries(c, kind.Chain)
+	s.add(&inner.Entry)
+	s.finish(nil)
+}
+
+func isExpected(c *check.Run, kind *check.Kind) bool {
+	want := c.Trust.Expect
+	if want != "" && want != kind.Type {
+		c.Fail("type_mismatch", "check that this is the file you meant", "its type is %s, not %s", kind.Type, want)
+		return false
+	}
+	return true
+}
+
+// recognise picks the kind for a value that stands alone. The expected kind
+// is preferred, and also takes what nothing else claims, to say what is lacking.
+func recognise(kinds []check.Kind, expect string, doc canon.Doc) *check.Kind {
+	expected := Find(kinds, expect)
+	if expected != nil && expected.Matches(doc) {
+		return expected
+	}
+	for i := range kinds {
+		if k := &kinds[i]; !k.OnRequest && !k.ArrayOnly && k.Matches(doc) {
+			return k
+		}
+	}
+	if expected != nil && expected.Check != nil {
+		return expected
+	}
+	return nil
+}
+
+// guess names the kind of a text that does not parse, by the names in it.
+func guess(kinds []check.Kind, text []byte) *check.Kind {
+	text = text[:min(len(text), 64<<10)]
+next:
+	for i := range kinds {
+		k := &kinds[i]
+		if k.OnRequest || k.ArrayOnly || k.Match != nil || len(k.Members) == 0 {
+			continue
+		}
+		for _, name := range k.Members {
+			if !bytes.Contains(text, canon.String(name)) {
+				continue next
+			}
+		}
+		return k
+	}
+	return nil
+}
+
+// Find looks a kind up by its type.
+func Find(kinds []check.Kind, name string) *check.Kind {
+	for i := 0; name != "" && i < len(kinds); i++ {
+		if kinds[i].Type == name {
+			return &kinds[i]
+		}
+	}
+	return nil
+}
+
+func refuseJSON(c *check.Run, t *task, text []byte, err error) {
+	line := t.line
+	if syntax, ok := errors.AsType[*canon.SyntaxError](err); ok {
+		line, err = line+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax.Err
+	}
+	switch {
+	case errors.Is(err, canon.ErrTruncated):
+		c.Fail(CodeTruncated, emptyHint, "its JSON is cut short at line %d", line)
+	case errors.Is(err, canon.ErrRepeated):
+		c.Fail("repeated_member", check.TamperedHint, "%v, so two readers could see different values", err)
+	case errors.Is(err, canon.ErrTooLarge), errors.Is(err, canon.ErrTooDeep):
+		c.Fail("too_large", "one artifact or line may be 16 MiB and 128 deep", "it is %v", err)
+	default:
+		c.Fail("malformed_json", "ask the sender for the file as it was first written", "it is not JSON: %v at line %d", err, line)
+	}
+}

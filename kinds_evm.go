@@ -1,0 +1,5 @@
+package chit
+
+import "github.com/chit/chit/check"
+
+var evmKinds = []check.Kind{}

@@ -1,0 +1,53 @@
+package receipt
+
+import (
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+)
+
+// The two verdicts of an approval decision.
+const (
+	Approved = "approved"
+	Denied   = "denied"
+)
+
+var approvalShape = []check.Member{
+	{Name: "approval_id", Form: check.Name},
+	{Name: "motebit_id", Form: check.Name},
+	{Name: "public_key", Form: check.PublicKey, Optional: true},
+	{Name: "device_id", Form: check.Text},
+	{Name: "tool_name", Form: check.Name},
+	{Name: "args_hash", Form: check.Text},
+	{Name: "risk_level", Form: check.Count},
+	{Name: "verdict", OneOf: []string{Approved, Denied}},
+	{Name: "requested_at", Form: check.Millis},
+	{Name: "resolved_at", Form: check.Millis},
+	{Name: "denied_reason", Form: check.Text, Optional: true},
+}
+
+// CheckApproval verifies an approval decision. A denial is as valid as an approval.
+func CheckApproval(c *check.Run, doc canon.Doc) {
+	if !signedAt(c, doc, approvalShape, "requested_at", "resolved_at") {
+		return
+	}
+	risk, verdict := doc.Int("risk_level"), doc.Text("verdict")
+	if risk > int64(identity.Money) {
+		c.Fail("malformed", check.TamperedHint, "risk_level %d is not from 0 to 4", risk)
+		return
+	}
+	if want := c.Trust.Verdict; want != "" && want != verdict {
+		c.Fail("verdict_mismatch", "do not act on it", "the call was %s, not %s", verdict, want)
+	}
+	c.Detail("decision", verdict)
+	if !c.Explain {
+		return
+	}
+	c.Fact("decision", "%s at %s", verdict, check.Time(doc.Int("resolved_at")))
+	c.Fact("call", "%s (%s), id %s", doc.Text("tool_name"), identity.Band(risk), doc.Text("approval_id"))
+	if reason := doc.Text("denied_reason"); reason != "" {
+		c.Fact("reason", "%s", reason)
+	}
+	c.Note("that the signer was entitled to decide, or what the call's arguments were")
+	noteRotation(c)
+}

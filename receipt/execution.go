@@ -1,0 +1,155 @@
+// Package receipt signs and checks the evidence that an agent leaves: what it
+// did, which tools it called, and who approved them.
+//
+// A signature shows who made a statement and that it has not changed. It does
+// not show that the statement is true, and every time in it is the signer's claim.
+package receipt
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// MaxDepth is how many levels of delegated receipts may lie below the outermost.
+const MaxDepth = 10
+
+var statuses = []string{"completed", "failed", "denied"}
+
+var executionShape = []check.Member{
+	{Name: "task_id", Form: check.Name},
+	{Name: "motebit_id", Form: check.Name},
+	{Name: "public_key", Form: check.PublicKey, Optional: true},
+	{Name: "device_id", Form: check.Text},
+	{Name: "submitted_at", Form: check.Millis},
+	{Name: "completed_at", Form: check.Millis},
+	{Name: "status", OneOf: statuses},
+	{Name: "result", Form: check.Text},
+	{Name: "tools_used", Form: check.Texts},
+	{Name: "memories_formed", Form: check.Count},
+	{Name: "prompt_hash", Form: check.Text},
+	{Name: "result_hash", Form: check.Text},
+	{Name: "delegation_receipts", Form: check.List, Optional: true},
+}
+
+// executionVerdict keeps a verdict and its evidence in one allocation.
+type executionVerdict struct {
+	check.Verdict
+	evidence [2]check.Evidence
+}
+
+// CheckExecution verifies an execution receipt and those nested in it.
+func CheckExecution(c *check.Run, doc canon.Doc) {
+	if c.Path != "" {
+		checkExecution(c, doc, 0, new(check.Verdict))
+		return
+	}
+	v := &executionVerdict{Verdict: check.Verdict{
+		Type: "receipt", Integrity: "verified", IdentityBinding: check.Unbound, Authority: "unknown",
+		Revocation: check.Revocation{Status: "unchecked"}, TemporalBasis: "clockless",
+	}}
+	c.Verdict, v.EvidenceBasis = &v.Verdict, v.evidence[:0]
+	if key := doc.Text("public_key"); key != "" {
+		v.EvidenceBasis = append(v.EvidenceBasis, check.Evidence{Kind: "public_key", Ref: key})
+	}
+	v.EvidenceBasis = append(v.EvidenceBasis, check.Evidence{Kind: "receipt", Ref: doc.Text("result_hash")})
+
+	checkExecution(c, doc, 0, &v.Verdict)
+	if v.Integrity != "verified" {
+		// The verdict reports the binding whatever became of the signature.
+		if key, ok := sig.KeyFromHex(doc.Get("public_key").Raw()); ok && c.Signer == "" && key.Derives(doc.Text("motebit_id")) {
+			v.IdentityBinding = check.Sovereign
+		}
+	} else if c.Failed() {
+		v.Mend("identityBinding", "identity.binding_invalid", c.Errors[0])
+	} else if len(c.Unproven) > 0 {
+		v.Mend("identityBinding", "identity.binding_unverified", c.Unproven[0])
+	}
+}
+
+func checkExecution(c *check.Run, doc canon.Doc, depth int, v *check.Verdict) {
+	broken := func(code string, problems []check.Problem) {
+		v.Integrity = "invalid"
+		v.Mend("integrity", "integrity."+code, problems[len(problems)-1])
+	}
+	if depth > MaxDepth {
+		c.Fail("too_deep", "ask for the inner receipts by themselves", "receipts are nested more than %d deep", MaxDepth)
+		broken("malformed", c.Errors)
+		return
+	}
+	if !c.Shape(doc, executionShape) || !inOrder(c, doc, "submitted_at", "completed_at") {
+		broken("malformed", c.Errors)
+		return
+	}
+	id := doc.Text("motebit_id")
+	key, ok := c.Signed(doc, "public_key", id)
+	if !ok {
+		if c.Errors[len(c.Errors)-1].Code == "no_key" {
+			broken("no_key", c.Errors)
+		}
+		broken("signature_invalid", c.Errors)
+		return
+	}
+	if binding := c.Bind(id, key, doc.Int("completed_at")); depth == 0 {
+		v.IdentityBinding = binding
+	}
+	if !resultMatches(c, doc) {
+		const message = "result_hash is not the hash of the result, though both are signed"
+		if c.Trust.Strict {
+			c.Fail("hash_inconsistent", "ask the signer which of the two is right", message)
+			broken("hash_inconsistent", c.Errors)
+		} else {
+			c.Doubt("hash_inconsistent", "do not use result_hash to identify the result; --strict makes this invalid", message)
+			broken("hash_inconsistent", c.Unproven)
+		}
+	}
+	if c.Explain {
+		explainExecution(c, doc)
+	}
+	for i, child := range doc.Get("delegation_receipts").Items() {
+		inner := child.Doc()
+		if c.Explain {
+			c.Fact("delegated", "task %.60s to %.80s, %.20s", inner.Text("task_id"), inner.Text("motebit_id"), inner.Text("status"))
+		}
+		c.Inside(fmt.Sprintf("delegation_receipts[%d]", i), func() { checkExecution(c, inner, depth+1, v) })
+	}
+}
+
+func resultMatches(c *check.Run, doc canon.Doc) bool {
+	var claimed [32]byte
+	c.Scratch = doc.Get("result").AppendUTF8(c.Scratch[:0])
+	return sig.DecodeHex(claimed[:], doc.Get("result_hash").Raw()) && claimed == sha256.Sum256(c.Scratch)
+}
+
+func inOrder(c *check.Run, doc canon.Doc, start, end string) bool {
+	ok := doc.Int(start) <= doc.Int(end)
+	if !ok {
+		c.Fail("time_order", "ask the signer to check its clock", "%s is earlier than %s", end, start)
+	}
+	return ok
+}
+
+func explainExecution(c *check.Run, doc canon.Doc) {
+	var tools []string
+	for _, tool := range doc.Get("tools_used").Items() {
+		tools = append(tools, tool.Text())
+	}
+	c.Fact("task", "%s, %s at %s", doc.Text("task_id"), doc.Text("status"), check.Time(doc.Int("completed_at")))
+	c.Fact("result", "%s", doc.Text("result"))
+	if tools != nil {
+		c.Fact("tools", "%s", strings.Join(tools, ", "))
+	}
+	c.Note("that the result is true or the time is right: both are the signer's own word")
+	c.Note("that the signer was allowed to do it")
+	noteRotation(c)
+}
+
+func noteRotation(c *check.Run) {
+	if c.Trust.History(c.SignerID) == nil {
+		c.Note("whether the key had been retired by then (pass --identity)")
+	}
+}
