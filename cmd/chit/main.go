@@ -1,0 +1,12 @@
+// Command chit decides whether an AI agent may act, keeps signed evidence of
+// it, and checks that evidence offline.
+package main
+
+import (
+	"os"
+
+	"github.com/chit/chit/internal/cli"
+	"github.com/chit/chit/internal/ui"
+)
+
+func main() { os.Exit(ui.Main(cli.Root())) }

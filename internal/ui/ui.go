@@ -1,0 +1,121 @@
+// Package ui is the voice of chit's commands: data on stdout, the rest on
+// stderr after the program's name, and nobody's text able to drive a terminal.
+package ui
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+// An Exit ends the program with a status and no message, when the output has said it all.
+type Exit int
+
+// The exit statuses that all commands share.
+const (
+	ExitRefused  Exit = 1 // invalid, or denied
+	ExitUsage    Exit = 2 // bad usage, or no answer could be reached
+	ExitUnproven Exit = 3 // unproven, or waiting for approval
+)
+
+func (e Exit) Error() string { return "exit status " + strconv.Itoa(int(e)) }
+
+// Main runs a program's root command and gives its exit status.
+func Main(root *cobra.Command) int {
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Version = Version()
+	root.Flags().BoolP("version", "V", false, "print the version")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	err := root.Execute()
+	if err == nil {
+		return 0
+	}
+	if exit, ok := errors.AsType[Exit](err); ok {
+		return int(exit)
+	}
+	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		if line = strings.TrimSpace(line); line != "" {
+			Say(root, "%s", line)
+		}
+	}
+	return int(ExitUsage)
+}
+
+// version is set by the linker in a release.
+var version string
+
+// Version names this build.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// Group makes a command that only holds others, and refuses a word that names none.
+func Group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{
+		Use: use, Short: short, Example: example, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	group.AddCommand(commands...)
+	return group
+}
+
+// Say writes one line for the person to stderr.
+func Say(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", cmd.Root().Name(), Safe(fmt.Sprintf(format, args...)))
+}
+
+// JSON writes v as one line.
+func JSON(w io.Writer, v any) error {
+	line, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		_, err = w.Write(append(line, '\n'))
+	}
+	return err
+}
+
+// Safe escapes whatever could move the cursor, start a line or reorder text.
+func Safe(text string) string {
+	var b strings.Builder
+	for len(text) > 0 {
+		r, n := utf8.DecodeRuneInString(text)
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || n > 1) || r == '\u200d' { // the joiner is part of many emoji
+			b.WriteString(text[:n])
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteToASCII(text[:n]), `"`))
+		}
+		text = text[n:]
+	}
+	return b.String()
+}
+
+// Clip is Safe, cut to at most limit characters of the original.
+func Clip(text string, limit int) string {
+	for i := range text {
+		if limit--; limit < 0 {
+			return Safe(text[:i]) + "…"
+		}
+	}
+	return Safe(text)
+}
+
+// IsTerminal reports whether a command's input or output is a terminal.
+func IsTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}

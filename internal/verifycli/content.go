@@ -1,0 +1,30 @@
+package verifycli
+
+import (
+	"iter"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit"
+)
+
+func contentForm(program string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "content-artifact BODY --manifest MANIFEST", Short: "Check a file against its content manifest", Args: cobra.ExactArgs(1),
+		Example: "  " + program + " content-artifact export.json --manifest manifest.json --expect audit-trail",
+	}
+	manifest := cmd.Flags().String("manifest", "", "the manifest: a `FILE`, or the value of its HTTP header")
+	_ = cmd.MarkFlagRequired("manifest")
+	return form(cmd, func(f *Flags, args []string) error {
+		// In this form --expect names the type of the content.
+		f.options.Content, f.options.ArtifactType, f.options.Expect = args[0], f.options.Expect, "content-artifact"
+		return f.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
+			if _, err := os.Stat(*manifest); err != nil && strings.HasPrefix(*manifest, "eyJ") {
+				return v.Reader("--manifest", strings.NewReader(*manifest))
+			}
+			return v.Paths(*manifest)
+		})
+	})
+}

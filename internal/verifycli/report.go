@@ -1,0 +1,177 @@
+package verifycli
+
+import (
+	"bufio"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/ui"
+)
+
+// A Report prints results as they come and works out the exit status.
+type Report struct {
+	Progress *ui.Progress
+
+	flags    *Flags
+	cmd      *cobra.Command
+	w        *bufio.Writer
+	terminal bool
+	first    check.Result // held back until it is known whether it is alone
+	total    int
+
+	verified, unproven, invalid, unjudged int
+}
+
+// NewReport starts a command's output.
+func (f *Flags) NewReport(cmd *cobra.Command) *Report {
+	return &Report{
+		Progress: ui.NewProgress(cmd, "checked"), flags: f, cmd: cmd,
+		w: bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10), terminal: ui.IsTerminal(cmd.OutOrStdout()),
+	}
+}
+
+// Add takes the next result.
+func (p *Report) Add(r *check.Result) error {
+	switch p.total++; {
+	case !r.Judged():
+		p.unjudged++
+	case r.Status == check.Verified:
+		p.verified++
+	case r.Status == check.Unproven:
+		p.unproven++
+	default:
+		p.invalid++
+	}
+	switch {
+	case p.flags.json:
+		line, err := r.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		if _, err := p.w.Write(append(line, '\n')); err != nil {
+			return err
+		}
+	case p.total == 1:
+		p.first = *r
+	default:
+		if p.total == 2 {
+			p.brief(&p.first)
+		}
+		p.brief(r)
+	}
+	if p.terminal && p.w.Buffered() > 0 {
+		p.Progress.Clear()
+		return p.w.Flush()
+	}
+	return nil
+}
+
+// Close ends the output. Its error is the exit status.
+func (p *Report) Close(skipped int) error {
+	p.Progress.Clear()
+	switch {
+	case p.flags.json:
+		if skipped > 0 {
+			ui.Say(p.cmd, "%s", skippedText(skipped))
+		}
+	case p.total == 1:
+		p.account(&p.first)
+		if skipped > 0 {
+			fmt.Fprintln(p.w, skippedText(skipped))
+		}
+	default:
+		p.summary(skipped)
+	}
+	switch err := p.w.Flush(); {
+	case err != nil:
+		return err
+	case p.invalid > 0:
+		return ui.ExitRefused
+	case p.unjudged > 0:
+		return ui.ExitUsage
+	case p.unproven > 0 && !p.flags.allowUnproven:
+		return ui.ExitUnproven
+	}
+	return nil
+}
+
+func skippedText(n int) string {
+	if n == 1 {
+		return "1 other file skipped"
+	}
+	return fmt.Sprintf("%d other files skipped", n)
+}
+
+func (p *Report) summary(skipped int) {
+	fmt.Fprintf(p.w, "%d artifacts: %d verified, %d unproven, %d invalid", p.total, p.verified, p.unproven, p.invalid)
+	if p.unjudged > 0 {
+		fmt.Fprintf(p.w, ", %d unreadable or unrecognized", p.unjudged)
+	}
+	if skipped > 0 {
+		fmt.Fprintf(p.w, "; %s", skippedText(skipped))
+	}
+	fmt.Fprintln(p.w)
+}
+
+func (p *Report) heading(r *check.Result, located bool) {
+	word := strings.ToUpper(string(r.Status))
+	if !r.Judged() {
+		if word = "UNRECOGNIZED"; r.Errors[0].Code == check.CodeUnreadable {
+			word = "UNREADABLE"
+		}
+	}
+	fmt.Fprintf(p.w, "%s (%s) %s", word, r.Type, ui.Safe(r.Source))
+	if located && r.Line > 0 {
+		fmt.Fprintf(p.w, ":%d", r.Line)
+	}
+	if located && r.Element > 0 {
+		fmt.Fprintf(p.w, " (element %d)", r.Element)
+	}
+	fmt.Fprintln(p.w)
+}
+
+func (p *Report) line(label, text string) {
+	fmt.Fprintf(p.w, "  %-13s %s\n", ui.Safe(label), ui.Clip(text, 400))
+}
+
+func (p *Report) problems(r *check.Result) {
+	list := func(label string, problems []check.Problem) {
+		for i, problem := range problems {
+			p.line(label, problem.String())
+			if problem.Hint != "" && (i+1 == len(problems) || problems[i+1].Hint != problem.Hint) {
+				p.line("what to do", problem.Hint)
+			}
+		}
+	}
+	list("why", r.Errors)
+	list("not proved", r.Unproven)
+}
+
+// brief lists one of many artifacts, unless it is verified.
+func (p *Report) brief(r *check.Result) {
+	if r.Status != check.Verified {
+		p.heading(r, true)
+		p.problems(r)
+	}
+}
+
+// account tells all about a lone artifact. What an invalid one claims is not repeated.
+func (p *Report) account(r *check.Result) {
+	p.heading(r, false)
+	if r.Valid {
+		for _, fact := range r.Facts {
+			p.line(fact.Label, fact.Text)
+		}
+	}
+	p.problems(r)
+	if r.Valid {
+		label := "not checked"
+		for _, text := range r.Unchecked {
+			p.line(label, text)
+			label = ""
+		}
+	}
+}
