@@ -1,0 +1,142 @@
+// Package serve is what chit's local HTTP services share: listening on this
+// machine only, refusing requests that a web page could have caused, limits on
+// time, size and rate, JSON replies, and a clean shutdown.
+//
+//	l, err := serve.Listen("127.0.0.1:0")
+//	err = serve.Run(ctx, l, serve.Guard(serve.Limits{}, mux))
+//
+// It authenticates nobody: every local process can reach a loopback port.
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+)
+
+const (
+	headerTimeout = 5 * time.Second
+	readTimeout   = 30 * time.Second
+	writeTimeout  = 30 * time.Second
+	idleTimeout   = 2 * time.Minute
+	drainTimeout  = 10 * time.Second
+	maxHeader     = 16 << 10
+)
+
+// ParseAddr reads "unix:PATH", a path with a slash in it, "PORT", ":PORT" or
+// "HOST:PORT", the last with or without "http://", as net.Dial's arguments.
+// A host that is not loopback is refused, and no name is ever looked up.
+func ParseAddr(addr string) (network, address string, err error) {
+	text, isURL := strings.CutPrefix(strings.TrimSpace(addr), "http://")
+	if isURL {
+		text = strings.TrimSuffix(text, "/")
+	} else if path, ok := strings.CutPrefix(text, "unix:"); ok && path != "" {
+		return "unix", path, nil
+	} else if strings.ContainsAny(text, `/\`) && !strings.Contains(text, "://") {
+		return "unix", text, nil
+	}
+	if !strings.Contains(text, ":") {
+		text = ":" + text
+	}
+	if host, port, err := net.SplitHostPort(text); err == nil {
+		if host == "" || strings.EqualFold(host, "localhost") {
+			host = "127.0.0.1"
+		}
+		if at, err := netip.ParseAddrPort(net.JoinHostPort(host, port)); err == nil && at.Addr().IsLoopback() {
+			return "tcp", at.String(), nil
+		}
+	}
+	return "", "", fmt.Errorf("%.80q is not an address on this machine; write 127.0.0.1:PORT, [::1]:PORT or unix:PATH", addr)
+}
+
+// Listen opens a loopback port or a Unix socket that only this user may use.
+// It takes over a socket file that a killed server left, and no other file.
+func Listen(addr string) (net.Listener, error) {
+	network, address, err := ParseAddr(addr)
+	if err != nil {
+		return nil, err
+	}
+	if network == "unix" {
+		removeStale(address)
+	}
+	l, err := new(net.ListenConfig).Listen(context.Background(), network, address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address, or stop what is using this one", err)
+	}
+	if network == "unix" {
+		if err := os.Chmod(address, 0o600); err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+	}
+	return l, nil
+}
+
+func removeStale(path string) {
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return
+	}
+	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(context.Background(), "unix", path)
+	if err == nil {
+		_ = conn.Close()
+	} else if failure, ok := errors.AsType[*net.OpError](err); ok && !failure.Temporary() {
+		_ = os.Remove(path) // if this fails, so does Listen
+	}
+}
+
+// Addr spells where l listens, in a form that ParseAddr and Client read.
+func Addr(l net.Listener) string {
+	if l.Addr().Network() == "unix" {
+		return "unix:" + l.Addr().String()
+	}
+	return "http://" + l.Addr().String()
+}
+
+// Run serves until ctx ends, then lets the requests under way finish and
+// closes l. A handler that needs more than 30 seconds to answer extends its
+// deadlines through an [http.ResponseController].
+func Run(ctx context.Context, l net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler: handler, MaxHeaderBytes: maxHeader, DisableGeneralOptionsHandler: true,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(l) }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	err := server.Shutdown(drain)
+	<-stopped
+	if err != nil {
+		return errors.Join(fmt.Errorf("requests were still under way at shutdown: %w", err), server.Close())
+	}
+	return nil
+}
+
+// Client makes a client that reaches addr and nothing else, through no proxy
+// and no redirect, and gives the URL to put before each path.
+func Client(addr string) (client *http.Client, base string, err error) {
+	network, address, err := ParseAddr(addr)
+	if err != nil {
+		return nil, "", err
+	}
+	return &http.Client{
+		Transport: &http.Transport{
+			MaxIdleConnsPerHost: 64,
+			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+				return new(net.Dialer).DialContext(ctx, network, address)
+			},
+		},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}, "http://localhost", nil
+}
