@@ -1,0 +1,40 @@
+package check
+
+import (
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// Own is Alone for an artifact that key has just signed, and which need not carry that key.
+func Own(key sig.Key, doc canon.Doc, check func(*Run, canon.Doc)) ([]byte, error) {
+	err := Alone(func(c *Run) {
+		c.Trust.Pins = []Pin{{Key: key}}
+		check(c, doc)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return doc.Value(), nil
+}
+
+// ShapeAt is Shape for the object at a path.
+func (c *Run) ShapeAt(path string, doc canon.Doc, members []Member) (ok bool) {
+	c.Inside(path, func() { ok = c.Shape(doc, members) })
+	return ok
+}
+
+// Only fails a document that has members besides the named ones, for formats
+// whose signature leaves such members out.
+func (c *Run) Only(doc canon.Doc, names ...string) bool {
+next:
+	for member := range doc.Members() {
+		for _, name := range names {
+			if member.Is(name) {
+				continue next
+			}
+		}
+		c.Fail("unsigned_member", TamperedHint, "its member %.60s is outside the signature, so anyone could have added it", member)
+		return false
+	}
+	return true
+}

@@ -1,0 +1,222 @@
+package receipt
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// The kinds of deletion certificate.
+const (
+	Pruning = "mutable_pruning"     // one record was deleted
+	Flush   = "consolidation_flush" // one record expired, or was folded into a memory
+	Horizon = "append_only_horizon" // a log was cut before some time
+)
+
+// A role is one of those who can sign for the deletion of a record.
+type role uint8
+
+const (
+	subject role = iota
+	operator
+	delegate
+	guardian
+)
+
+var (
+	roleNames  = [...]string{"subject", "operator", "delegate", "guardian"}
+	roleBlocks = [...]string{"subject_signature", "operator_signature", "delegate_signature", "guardian_signature"}
+	// roleShapes start with the member that names the signer.
+	roleShapes = [...][]check.Member{
+		{{Name: "motebit_id", Form: check.Name}},
+		{{Name: "operator_id", Form: check.Name}},
+		{{Name: "motebit_id", Form: check.Name}, {Name: "delegation_receipt_id", Form: check.Name}},
+		{{Name: "guardian_public_key", Form: check.PublicKey}},
+	}
+)
+
+// modes are the kinds of deployment. Each admits the reasons of those before it.
+var modes = []string{"sovereign", "mediated", "enterprise"}
+
+// Modes lists the deployment modes that a deletion certificate can be held to.
+func Modes() []string { return slices.Clone(modes) }
+
+// A reason says who must sign, who else may, and the first mode that admits it.
+type reason struct {
+	name           string
+	required, also role
+	mode           int
+}
+
+var reasons = []reason{
+	{"user_request", subject, operator, 0},
+	{"self_enforcement", subject, subject, 0},
+	{"retention_enforcement", operator, subject, 1},
+	{"retention_enforcement_post_classification", operator, subject, 1},
+	{"operator_request", operator, operator, 1},
+	{"delegated_request", delegate, operator, 1},
+	{"guardian_request", guardian, operator, 2},
+}
+
+// DeletionReasons lists the reasons that a certificate can give.
+func DeletionReasons() []string {
+	names := make([]string, len(reasons))
+	for i, r := range reasons {
+		names[i] = r.name
+	}
+	return names
+}
+
+func findReason(name string) (reason, bool) {
+	i := slices.IndexFunc(reasons, func(r reason) bool { return r.name == name })
+	return reasons[max(i, 0)], i >= 0
+}
+
+var (
+	recordShape = []check.Member{
+		{Name: "target_id", Form: check.Name},
+		{Name: "sensitivity", Form: check.Name},
+		{Name: "reason", Form: check.Name},
+	}
+	pruningShape = []check.Member{{Name: "deleted_at", Form: check.Millis}}
+	flushShape   = []check.Member{
+		{Name: "flushed_to", OneOf: []string{"memory_node", "expire"}},
+		{Name: "memory_node_id", Form: check.Name, Optional: true},
+		{Name: "flushed_at", Form: check.Millis},
+	}
+)
+
+// IsDeletion recognises a deletion certificate.
+func IsDeletion(doc canon.Doc) bool {
+	kind := doc.Get("kind")
+	return kind.Is(Pruning) || kind.Is(Flush) || kind.Is(Horizon) || kind == nil && doc.Has("tombstone_hash")
+}
+
+// CheckDeletion verifies a deletion certificate of any kind.
+func CheckDeletion(c *check.Run, doc canon.Doc) {
+	switch kind := doc.Get("kind"); {
+	case kind.Is(Pruning):
+		checkRecord(c, doc, pruningShape, "deleted_at")
+	case kind.Is(Flush):
+		checkRecord(c, doc, flushShape, "flushed_at")
+	case kind.Is(Horizon):
+		checkHorizon(c, doc)
+	case IsDeletion(doc):
+		checkTombstone(c, doc)
+	default:
+		c.Shape(doc, []check.Member{{Name: "kind", OneOf: []string{Pruning, Flush, Horizon}}})
+	}
+	c.Note("that the data is gone, from here or from any copy: a certificate is only its signer's word")
+}
+
+func checkRecord(c *check.Run, doc canon.Doc, shape []check.Member, timeMember string) {
+	if !c.Shape(doc, recordShape) || !c.Shape(doc, shape) || !knownSensitivity(c, doc, "sensitivity") {
+		return
+	}
+	why, ok := findReason(doc.Text("reason"))
+	if !ok {
+		c.Fail("unknown_reason", check.TamperedHint, "its reason is %.60q, not one of %s", doc.Text("reason"), strings.Join(DeletionReasons(), ", "))
+		return
+	}
+	if !why.admits(c, doc) {
+		return
+	}
+	at, message := doc.Int(timeMember), c.Without(doc, roleBlocks[:]...)
+	key, ok := checkBlock(c, doc, why.required, message, at)
+	if ok && why.also != why.required && !doc.Get(roleBlocks[why.also]).Missing() {
+		c.Inside(roleBlocks[why.also], func() {
+			// Both sign the same bytes, so anyone can copy one's signature into the other's block.
+			if second, ok := checkBlock(c, doc, why.also, message, at); ok && second == key {
+				c.Doubt("same_signer", "count it as one signature", "one key signed as both %s and %s", roleNames[why.required], roleNames[why.also])
+			}
+		})
+		c.Fact("also signed", "by the %s, %s", roleNames[why.also], doc.Get(roleBlocks[why.also]).Doc().Text(roleShapes[why.also][0].Name))
+	}
+	if !c.Explain {
+		return
+	}
+	c.Fact("deleted", "%s (%s) at %s", doc.Text("target_id"), doc.Text("sensitivity"), check.Time(at))
+	c.Fact("reason", "%s, signed for by the %s", why.name, roleNames[why.required])
+	if doc.Get("flushed_to").Is("memory_node") {
+		c.Fact("kept as", "the memory %s", doc.Text("memory_node_id"))
+	}
+	c.Note("whose record it was, or that the signer holds that role: the signed text says neither")
+	if c.Trust.Mode == "" && why.mode > 0 {
+		c.Note("that the deployment admits this reason (pass --mode)")
+	}
+}
+
+func knownSensitivity(c *check.Run, doc canon.Doc, member string) bool {
+	return c.Shape(doc, []check.Member{{Name: member, OneOf: identity.Sensitivities(), Optional: true}})
+}
+
+// admits holds the signers that are present, and the caller's mode, to the reason.
+func (why reason) admits(c *check.Run, doc canon.Doc) bool {
+	for who, block := range roleBlocks {
+		switch present := !doc.Get(block).Missing(); {
+		case !present && role(who) == why.required:
+			c.Fail("missing_signer", check.TamperedHint, "%s needs the %s's signature", why.name, roleNames[who])
+			return false
+		case present && role(who) != why.required && role(who) != why.also:
+			c.Fail("forbidden_signer", check.TamperedHint, "the %s may not sign for %s", roleNames[who], why.name)
+			return false
+		}
+	}
+	mode := strings.ToLower(c.Trust.Mode)
+	if mode != "" && slices.Index(modes, mode) < why.mode {
+		c.Fail("mode_mismatch", "check that --mode names the deployment it came from",
+			"%s is admitted in %s mode, not %.40q", why.name, strings.Join(modes[why.mode:], " or "), mode)
+		return false
+	}
+	return true
+}
+
+func checkBlock(c *check.Run, doc canon.Doc, who role, message []byte, at int64) (sig.Key, bool) {
+	block, shape := doc.Get(roleBlocks[who]).Doc(), roleShapes[who]
+	if !c.Shape(block, shape) || !c.Only(block, "suite", "signature", shape[0].Name, shape[len(shape)-1].Name) || !c.Suite(block, sig.SuiteB64) {
+		return sig.Key{}, false
+	}
+	s, ok := c.B64(block, "signature")
+	if !ok {
+		return sig.Key{}, false
+	}
+	if who != guardian {
+		return signedBy(c, block.Text(shape[0].Name), message, s, at)
+	}
+	key, _ := sig.KeyFromHex(block.Get(shape[0].Name).Raw())
+	if _, ok = c.SignedByOne([]sig.Key{key}, message, s); ok {
+		bindGuardian(c, key, at)
+	}
+	return key, ok
+}
+
+// signedBy checks a signature whose key the caller must supply, and ties that key to id.
+func signedBy(c *check.Run, id string, message []byte, s sig.Signature, at int64) (sig.Key, bool) {
+	key, ok := c.SignedByOne(c.Trust.KeysFor(id), message, s)
+	if ok {
+		c.Bind(id, key, at)
+	}
+	return key, ok
+}
+
+// bindGuardian needs the caller's word, since anyone can call a key a guardian.
+func bindGuardian(c *check.Run, key sig.Key, at int64) {
+	t := c.Trust
+	switch pinned := slices.Contains(t.GuardianKeys, key); {
+	case !pinned && len(t.GuardianKeys) > 0:
+		c.Fail("untrusted_key", "compare that key with the one you got from the guardian", "it is signed by %s, which is not a guardian that you pinned", key.DID())
+	case !pinned:
+		c.Bind("", key, at)
+		c.Doubt("guardian_unpinned", "get the guardian's key from a source you trust and pass it with --guardian", "nothing shows that its signer is anyone's guardian")
+	case t.Signer != "" && !key.Derives(t.Signer):
+		c.Fail("wrong_signer", "check that this is the artifact you meant", "it is signed by the guardian %s, not %s", key.DID(), t.Signer)
+	default:
+		c.Signer = key.DID()
+		c.SignerID = c.Signer
+		c.Fact("signed by", "%s, a guardian that you trust", c.Signer)
+	}
+}
