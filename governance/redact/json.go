@@ -1,0 +1,166 @@
+package redact
+
+import (
+	"bytes"
+	"strconv"
+)
+
+// JSON replaces the secrets in a JSON text, and reports whether there were any.
+// It reads strings and member names as they decode, and takes a value under a
+// name such as "password" for a secret whatever its shape. Every other byte
+// stays as it is; without a secret, the result is text itself.
+func JSON(text []byte, mode Mode) (out []byte, found bool) {
+	w := walker{scanner: scanners.Get().(*scanner), src: text, mode: mode}
+	defer w.scanner.release()
+	for i := 0; i < len(text); {
+		switch c := text[i]; {
+		case c == '"':
+			i = w.string(i)
+		case c == '-' || is(c, digit):
+			end := skip(text, i+1, urlSafe|dot|base64ed)
+			if (w.role.needs == digits || w.role.label == password) && w.role.fits(text[i:end]) {
+				w.put(i, end, append(w.role.label.appendTo([]byte{'"'}), '"'))
+			}
+			i = end
+		default:
+			if c == '{' || c == '}' || c == ']' {
+				w.role, w.next = role{}, role{}
+			}
+			i++
+		}
+	}
+	if w.out == nil {
+		return text, false
+	}
+	return append(w.out, text[w.copied:]...), true
+}
+
+// A walker passes over JSON's tokens. It needs no stack, since a name governs
+// only the scalars directly under it, or in an array directly under it.
+type walker struct {
+	scanner  *scanner
+	mode     Mode
+	src, out []byte
+	copied   int  // how much of src is in out
+	role     role // of the current member's name
+	next     role // of the last string, for ["--token", …] and {"name": "TOKEN", "value": …}
+	names    map[string]int
+}
+
+func (w *walker) put(start, end int, with []byte) {
+	if w.out == nil {
+		w.out = make([]byte, 0, len(w.src)+len(with))
+	}
+	w.out, w.copied = append(append(w.out, w.src[w.copied:start]...), with...), end
+}
+
+// string handles the string that opens at i, and gives the position after it.
+func (w *walker) string(i int) int {
+	start, end := i+1, stringEnd(w.src, i+1)
+	text := w.src[start:end]
+	if bytes.IndexByte(text, '\\') >= 0 {
+		w.scanner.decoded = decode(w.scanner.decoded[:0], text)
+		text = w.scanner.decoded
+	}
+	spans := w.scanner.scan(text, w.mode)
+	if at(w.src, skip(w.src, end+1, space)) == ':' {
+		if w.role = roleOf(text, w.mode); equalFold(text, "value") {
+			w.role = w.next
+		}
+		if w.next = (role{}); len(spans) > 0 || bytes.Contains(text, []byte(marker)) {
+			w.rename(start, end, text, spans)
+		}
+		return end + 1
+	}
+	r := w.role
+	if r.label == "" && at(w.src, skipBack(w.src, i, space, window)-1) == ',' {
+		r = w.next
+	}
+	whole := len(spans) == 1 && spans[0].start == 0 && spans[0].end == len(text)
+	if !whole && r.fits(clip(text, 0, window)) {
+		spans = append(spans[:0], span{0, len(text), r.label})
+	}
+	w.next = role{}
+	if len(text) <= longestName && (hasPrefix(text, "--") || at(w.src, skipBack(w.src, i, space, window)-1) == ':') && only(text, urlSafe) {
+		w.next = roleOf(text, w.mode)
+	}
+	w.putSpans(start, spans)
+	return end + 1
+}
+
+// putSpans replaces spans of the decoded string whose content starts at raw.
+func (w *walker) putSpans(raw int, spans []span) {
+	done := 0
+	for _, s := range spans {
+		start := advance(w.src, raw, s.start-done)
+		raw, done = advance(w.src, start, s.end-s.start), s.end
+		w.put(start, raw, s.label.appendTo(nil))
+	}
+}
+
+// rename redacts a member's name, and numbers it if that would repeat another.
+func (w *walker) rename(start, end int, text []byte, spans []span) {
+	w.putSpans(start, spans)
+	if w.names == nil {
+		w.names = map[string]int{}
+	}
+	base := string(replace(nil, text, spans))
+	if len(spans) == 0 && w.out == nil { // nothing has been renamed, so this repeats nothing
+		w.names[base] = 1
+		return
+	}
+	name := base
+	for w.names[name] > 0 {
+		w.names[base]++
+		name = base + "#" + strconv.Itoa(w.names[base])
+	}
+	w.names[name] = 1
+	w.put(end, end, []byte(name[len(base):]))
+}
+
+func stringEnd(text []byte, i int) int {
+	for {
+		n := bytes.IndexByte(text[i:], '"')
+		if n < 0 {
+			return len(text)
+		}
+		if slashes := n - len(bytes.TrimRight(text[i:i+n], `\`)); slashes%2 == 0 {
+			return i + n
+		}
+		i += n + 1
+	}
+}
+
+// decode turns each escape into one byte, which lets advance find it again. No
+// secret's shape depends on which character beyond ASCII an escape stands for.
+func decode(dst, text []byte) []byte {
+	for {
+		i := bytes.IndexByte(text, '\\')
+		if i < 0 {
+			return append(dst, text...)
+		}
+		c, end := at(text, i+1), min(len(text), advance(text, i, 1))
+		if n := bytes.IndexByte([]byte("bfnrt"), c); n >= 0 {
+			c = "\b\f\n\r\t"[n]
+		} else if c == 'u' {
+			code, _ := strconv.ParseUint(string(text[i+2:end]), 16, 16)
+			c = byte(min(code, 0x80))
+		}
+		dst, text = append(append(dst, text[:i]...), c), text[end:]
+	}
+}
+
+// advance moves over n decoded bytes of a string's content.
+func advance(text []byte, i, n int) int {
+	for ; n > 0 && i < len(text); n-- {
+		switch {
+		case text[i] != '\\':
+			i++
+		case at(text, i+1) == 'u':
+			i += len(`\u0000`)
+		default:
+			i += 2
+		}
+	}
+	return min(i, len(text))
+}

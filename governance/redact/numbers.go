@@ -1,0 +1,88 @@
+package redact
+
+import "bytes"
+
+// number looks for an SSN or a card number at i.
+func (s *scanner) number(i int) span {
+	text := s.text
+	if before := at(text, i-1); before == '_' || before == '.' && is(at(text, i-2), digit) || before == '-' && is(at(text, i-2), digit|hex) && inID(text, i-1) {
+		return span{}
+	}
+	var (
+		buf       [19]byte
+		digits    = buf[:0]
+		shape     int // the groups' lengths, as decimal digits
+		separator byte
+		found     span
+	)
+	for from := i; ; {
+		end := skip(text, from, digit)
+		if end-from > cap(digits)-len(digits) {
+			return found
+		}
+		digits, shape = append(digits, text[from:end]...), shape*10+end-from
+		after, more := at(text, end), is(at(text, end+1), digit)
+		if !is(after, letter) && after != '_' && (!more || after != '.' && after != '-') {
+			switch {
+			case shape == 324 && (separator == '-' || !(after == ' ' && more) && !is(at(text, i-2), digit)),
+				shape == 9 && from == i && mentionsSSN(text, i):
+				return span{i, end, ssn}
+			case (from == i || shape == 4444 || shape == 44443 || shape == 4441 || shape == 465 || shape == 464) && isCard(digits):
+				found = span{i, end, cardNumber}
+			}
+		}
+		if !more || after != ' ' && after != '-' || separator != 0 && after != separator {
+			return found
+		}
+		separator, from = after, end+1
+	}
+}
+
+// inID reports whether the hyphen at i follows a group of a UUID or of a longer number.
+func inID(text []byte, i int) bool {
+	return !is(at(text, skipBack(text, i, hex, 16)-1), letter)
+}
+
+func mentionsSSN(text []byte, i int) bool {
+	from := max(0, i-32)
+	from += bytes.LastIndexByte(text[from:i], '\n') + 1
+	for from < i {
+		end := skip(text[:i], from, letter)
+		if oneOf(text[from:end], "ssn", "social") {
+			return true
+		}
+		from = end + 1
+	}
+	return false
+}
+
+// isCard wants an issuer's prefix and length as well as the Luhn check, which
+// one in ten of all timestamps and serial numbers would pass.
+func isCard(digits []byte) bool {
+	n := len(digits)
+	if n < 13 {
+		return false
+	}
+	var issued bool
+	switch prefix := string(digits[:4]); digits[0] {
+	case '2':
+		issued = n == 16 && "2200" <= prefix && prefix <= "2720"
+	case '3':
+		issued = 14 <= n && n <= 16
+	case '4':
+		issued = n == 13 || n == 16 || n == 19
+	case '5':
+		issued = n == 16
+	case '6':
+		issued = n == 16 || n == 19
+	}
+	sum := 0
+	for i, c := range digits {
+		d := int(c - '0')
+		if (n-i)%2 == 0 {
+			d = d*2%10 + d/5
+		}
+		sum += d
+	}
+	return issued && sum%10 == 0
+}
