@@ -1,7 +1,160 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/evmnode"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/receipt/settle"
+)
+
+type proveFlags struct {
+	request                               evmnode.Request
+	rpc, rpcFile, evidence, until, output string
+	json                                  bool
+}
 
 func (g *globals) proveCommand() *cobra.Command {
-	return &cobra.Command{Use: "prove TXHASH", Hidden: true}
+	f := new(proveFlags)
+	cmd := &cobra.Command{
+		Use:   "prove TXHASH",
+		Short: "Gather proof from a node that a transaction settled",
+		Long: `Gather proof from a node that a transaction settled, for chit verify to check offline.
+
+The node need not be trusted: whoever checks the proof names a block that they trust.
+The exit status is 0 when the proof is written, 1 when it shows a revert or a mismatch,
+3 when the transaction is not yet deep enough, and 2 for any other failure.`,
+		Example: "  chit tx prove 0x42bb…d0cb --rpc http://127.0.0.1:8545 --evidence evidence.json -o proof.json\n" +
+			"  chit verify proof.json --block-hash 0xd226…dcd7",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.StringVar(&f.rpc, "rpc", "", "the node's JSON-RPC `URL`")
+	set.StringVar(&f.rpcFile, "rpc-file", "", "read that URL from `FILE`, when it holds a key")
+	set.StringVar(&f.evidence, "evidence", "", "the `FILE` with the signed record of what was prepared")
+	set.Uint64Var(&f.request.Chain, "chain", 0, "the chain id `N` that the node must be on (default the evidence's)")
+	set.Uint64Var(&f.request.Confirmations, "confirmations", 1, "gather `N` blocks, counting the transaction's own")
+	set.StringVar(&f.until, "block-hash", "", "gather headers up to the block with this `HASH`")
+	set.DurationVar(&f.request.Wait, "wait", 0, "wait this long for the confirmations, such as 5m")
+	set.StringVarP(&f.output, "output", "o", "", "write the proof to `FILE` instead of standard output")
+	set.BoolVar(&f.json, "json", false, "with -o, print what the proof shows as a line of JSON")
+	cmd.MarkFlagsOneRequired("rpc", "rpc-file")
+	cmd.MarkFlagsMutuallyExclusive("rpc", "rpc-file")
+	return cmd
+}
+
+func (f *proveFlags) run(cmd *cobra.Command, hash string) error {
+	node, err := f.read(cmd, hash)
+	if err != nil {
+		return err
+	}
+	progress := ui.NewProgress(cmd, "fetched")
+	f.request.Progress = progress.Add
+	proof, err := node.Prove(cmd.Context(), f.request)
+	progress.Clear()
+	if errors.Is(err, evmnode.ErrPending) {
+		ui.Say(cmd, "%v; try again later, or with --wait", err)
+		return ui.ExitUnproven
+	} else if err != nil {
+		return err
+	}
+	text, err := json.Marshal(proof, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	if text = append(text, '\n'); f.output == "" {
+		_, err = cmd.OutOrStdout().Write(text)
+	} else {
+		err = home.WriteFile(f.output, text)
+	}
+	if err != nil {
+		return err
+	}
+	return f.report(cmd, proof, text)
+}
+
+// read fills in the request from the argument and the flags.
+func (f *proveFlags) read(cmd *cobra.Command, hash string) (node *evmnode.Client, err error) {
+	if f.request.Hash, err = settle.ParseHash(hash); err != nil {
+		return nil, fmt.Errorf("the transaction: %w", err)
+	}
+	if cmd.Flags().Changed("block-hash") {
+		if f.request.Until, err = settle.ParseHash(f.until); err != nil {
+			return nil, fmt.Errorf("--block-hash: %w", err)
+		}
+	}
+	if cmd.Flags().Changed("evidence") {
+		if f.request.Evidence, err = readEvidence(f.evidence); err != nil {
+			return nil, fmt.Errorf("--evidence: %w", err)
+		}
+	}
+	if cmd.Flags().Changed("rpc-file") {
+		text, err := split.ReadFile(f.rpcFile)
+		if err != nil {
+			return nil, fmt.Errorf("--rpc-file: %w", err)
+		}
+		f.rpc = string(bytes.TrimSpace(text))
+	}
+	return evmnode.New(f.rpc)
+}
+
+// readEvidence takes the evidence itself, or anything that has it as a member, such as an earlier proof.
+func readEvidence(path string) (*settle.Evidence, error) {
+	text, err := split.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := canon.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if inner := doc.Get("evidence"); inner.Kind() == '{' {
+		doc = inner.Doc()
+	}
+	evidence := new(settle.Evidence)
+	if !doc.Has("record", "salt", "value") || doc.Value().Decode(evidence) != nil {
+		return nil, fmt.Errorf("%s is not evidence of a transaction, which is an object with record, salt and value", path)
+	}
+	return evidence, nil
+}
+
+// report checks the proof as its reader will, and says what remains to be done.
+func (f *proveFlags) report(cmd *cobra.Command, proof *settle.Proof, text []byte) error {
+	result, _ := chit.Verify(text, chit.Options{Chain: f.request.Chain, BlockHash: f.until}) // the result holds the error
+	result.Source = f.output
+	if f.json && f.output != "" {
+		if err := ui.JSON(cmd.OutOrStdout(), result); err != nil {
+			return err
+		}
+	}
+	for _, problem := range result.Errors {
+		ui.Say(cmd, "invalid: %s", problem)
+	}
+	if !result.Valid {
+		return ui.ExitRefused
+	}
+	header, err := settle.ParseHeader(proof.Header)
+	if err != nil {
+		return err
+	}
+	for _, problem := range result.Unproven {
+		if problem.Code != settle.CodeNoTrustedBlock {
+			ui.Say(cmd, "unproven: %s", problem)
+		}
+	}
+	ui.Say(cmd, "the transaction is in block %d; to check the proof, give chit verify --block-hash the hash of block %d from a source you trust",
+		header.Number, header.Number+uint64(len(proof.Descendants)))
+	return nil
 }
