@@ -9,6 +9,7 @@ package identity
 
 import (
 	"bytes"
+	"crypto"
 	"slices"
 	"time"
 
@@ -24,6 +25,9 @@ type Key = sig.Key
 
 // ParseKey reads a public key as hex or did:key.
 func ParseKey(text string) (Key, error) { return sig.ParseKey(text) }
+
+// KeyOf gives the public key of an Ed25519 signer.
+func KeyOf(signer crypto.Signer) (Key, error) { return sig.KeyOf(signer) }
 
 // Spec is the version of the file format.
 const Spec = "motebit/identity@1.0"
@@ -68,38 +72,41 @@ type Governance struct {
 
 // A Quorum asks for several approvers, by id, at or above a band.
 type Quorum struct {
-	Threshold int      `json:"threshold"`
-	Approvers []string `json:"approvers"`
-	RiskFloor *Band    `json:"risk_floor,omitzero"`
+	Threshold int            `json:"threshold"`
+	Approvers []string       `json:"approvers"`
+	RiskFloor *Band          `json:"risk_floor,omitzero"`
+	Other     jsontext.Value `json:",embed"`
 }
 
 // A Device is a machine that the identity has registered.
 type Device struct {
-	ID           string `json:"device_id"`
-	Name         string `json:"name"`
-	PublicKey    string `json:"public_key"`
-	RegisteredAt string `json:"registered_at"`
+	ID           string         `json:"device_id"`
+	Name         string         `json:"name"`
+	PublicKey    string         `json:"public_key"`
+	RegisteredAt string         `json:"registered_at"`
+	Other        jsontext.Value `json:",embed"`
 }
 
 // A Guardian can hand the identity to a new key when the old one is lost.
 type Guardian struct {
-	PublicKey      Key    `json:"public_key"`
-	Organization   string `json:"organization,omitzero"`
-	OrganizationID string `json:"organization_id,omitzero"`
-	EstablishedAt  string `json:"established_at"`
-	Attestation    string `json:"attestation,omitzero"`
+	PublicKey      Key            `json:"public_key"`
+	Organization   string         `json:"organization,omitzero"`
+	OrganizationID string         `json:"organization_id,omitzero"`
+	EstablishedAt  string         `json:"established_at"`
+	Attestation    string         `json:"attestation,omitzero"`
+	Other          jsontext.Value `json:",embed"`
 }
 
 // Key is the key that speaks for the identity now.
 func (f *File) Key() Key { return f.Identity.PublicKey }
 
-// History gives the key windows of a file that was read by Parse.
+// History gives the key windows of a file that came from Parse or has been signed.
 func (f *File) History() *check.History {
 	h := f.history
 	return &h
 }
 
-// Digest is the SHA-256 of the signed text of a file that was read by Parse.
+// Digest is the SHA-256 of the signed text of a file that came from Parse or has been signed.
 func (f *File) Digest() [32]byte { return f.digest }
 
 // Parse reads an identity file, and refuses one that `chit verify` would call

@@ -1,0 +1,74 @@
+package governance
+
+import (
+	"cmp"
+	"crypto"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+)
+
+// DefaultLifetime is how long a grant or a token lasts if it is signed with no end.
+const DefaultLifetime = time.Hour
+
+// Sign fills in the ids, times and schemas that are zero, and gives the grant
+// as canonical JSON. It refuses one that would not verify when it begins. A
+// delegator whose key has come by rotation needs its id set.
+func (g *Grant) Sign(signer crypto.Signer) ([]byte, error) {
+	if err := g.fill(signer); err != nil {
+		return nil, err
+	}
+	if g.ID == "" {
+		g.ID = uuid.NewString()
+	}
+	start := fillTerm(&g.IssuedAt, g.NotBefore, &g.ExpiresAt)
+	g.MaxTokenTTL = cmp.Or(g.MaxTokenTTL, DefaultLifetime.Milliseconds())
+	if c := g.Ceiling; c != nil {
+		c.Schema = cmp.Or(c.Schema, CeilingSchema)
+	}
+	if b := g.Binding; b != nil {
+		b.Schema, b.Method = cmp.Or(b.Schema, BindingSchema), cmp.Or(b.Method, BindingMethod)
+	}
+	return check.Sign(signer, g, start, CheckGrant)
+}
+
+// Sign is as for a [Grant].
+func (t *Token) Sign(signer crypto.Signer) ([]byte, error) {
+	if err := t.fill(signer); err != nil {
+		return nil, err
+	}
+	start := fillTerm(&t.IssuedAt, t.NotBefore, &t.ExpiresAt)
+	return check.Sign(signer, t, start, CheckToken)
+}
+
+// Sign is as for a [Grant].
+func (r *Revocation) Sign(signer crypto.Signer) ([]byte, error) {
+	if err := check.Signatory(signer, &r.DelegatorID, &r.DelegatorKey); err != nil {
+		return nil, err
+	}
+	r.RevokedAt = cmp.Or(r.RevokedAt, time.Now().UnixMilli())
+	return check.Sign(signer, r, r.RevokedAt, CheckRevocation)
+}
+
+func (p *Parties) fill(signer crypto.Signer) error {
+	if p.DelegateKey == (identity.Key{}) {
+		return errors.New("not signed: it lacks delegate_public_key")
+	}
+	p.DelegateID = cmp.Or(p.DelegateID, p.DelegateKey.SovereignID())
+	return check.Signatory(signer, &p.DelegatorID, &p.DelegatorKey)
+}
+
+// fillTerm gives the moment at which the authority begins.
+func fillTerm(issued, notBefore, expires *int64) int64 {
+	*issued = cmp.Or(*issued, time.Now().UnixMilli())
+	start := *issued
+	if notBefore != nil {
+		start = max(start, *notBefore)
+	}
+	*expires = cmp.Or(*expires, start+DefaultLifetime.Milliseconds())
+	return start
+}

@@ -1,0 +1,76 @@
+package identity
+
+import (
+	"crypto"
+	"errors"
+	"slices"
+	"time"
+)
+
+var errNoGuardian = errors.New("the identity has no guardian")
+
+func (f *File) isGuardian(signer crypto.Signer) error {
+	if f.Guardian == nil {
+		return errNoGuardian
+	}
+	return signsAs(signer, f.Guardian.PublicKey, "the guardian's")
+}
+
+// Attest gives a guardian's consent to guard an id, for [Guardian.Attestation].
+func Attest(guardian crypto.Signer, id string) (string, error) {
+	key, err := KeyOf(guardian)
+	if err != nil {
+		return "", err
+	}
+	return signHex(guardian, attestationMessage(key, id))
+}
+
+// Appoint names the guardian of an identity that has none. Sign the file afterwards.
+func (f *File) Appoint(g Guardian, at time.Time) error {
+	if f.Guardian != nil {
+		return errors.New("the identity has a guardian already; revoke that one first")
+	}
+	g.EstablishedAt = isoTime(at)
+	f.Guardian = &g
+	return nil
+}
+
+// A GuardianRevocation is the parting of an identity and its guardian. It
+// verifies once both have signed.
+type GuardianRevocation struct {
+	Payload           string `json:"payload"`
+	IdentitySignature string `json:"identity_signature"`
+	GuardianSignature string `json:"guardian_signature,omitzero"`
+	Timestamp         int64  `json:"timestamp"`
+}
+
+// RevokeGuardian removes the guardian, who need not agree, and gives the
+// record for the guardian to countersign. Sign the file afterwards.
+func (f *File) RevokeGuardian(current crypto.Signer, at time.Time) (*GuardianRevocation, error) {
+	if f.Guardian == nil {
+		return nil, errNoGuardian
+	}
+	if slices.ContainsFunc(f.Succession, func(s Succession) bool { return s.Recovery }) {
+		return nil, errors.New("the guardian has recovered this identity, and the file must name it for that recovery to verify; to part with it, start a new identity")
+	}
+	if err := signsAs(current, f.Key(), "the identity's current key"); err != nil {
+		return nil, err
+	}
+	message := revocationMessage(at.UnixMilli())
+	signature, err := signHex(current, message)
+	if err != nil {
+		return nil, err
+	}
+	f.Guardian = nil
+	return &GuardianRevocation{Payload: string(message), IdentitySignature: signature, Timestamp: at.UnixMilli()}, nil
+}
+
+// Countersign adds the guardian's signature.
+func (r *GuardianRevocation) Countersign(guardian crypto.Signer) (err error) {
+	message := revocationMessage(r.Timestamp)
+	if r.Payload != string(message) || r.IdentitySignature == "" {
+		return errors.New("it is not a guardian revocation that an identity has signed")
+	}
+	r.GuardianSignature, err = signHex(guardian, message)
+	return err
+}

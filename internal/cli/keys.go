@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/split"
+)
+
+// A party is the owner or the agent: an identity, and the key that it names.
+type party struct {
+	file *identity.File
+	text []byte // the file as it was signed
+	key  custody.Key
+}
+
+// sign renews the text after a change to the file.
+func (p *party) sign() (err error) {
+	p.text, err = p.file.Sign(p.key)
+	return err
+}
+
+// dir finds a home that init has set up.
+func (g *globals) dir() (home.Dir, error) {
+	dir, err := home.Find(g.home)
+	if err == nil && !exists(dir.Path(home.OwnerFile)) {
+		err = fmt.Errorf("%s holds no identity; run `chit init`, or name another home with --home", dir)
+	}
+	return dir, err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// readIdentity reads an identity file, without its key.
+func readIdentity(path string) (*party, error) {
+	text, err := split.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := identity.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &party{file: file, text: text}, nil
+}
+
+// settled finishes any change that a crash interrupted. The caller must not hold the home's lock.
+func settled(cmd *cobra.Command, dir home.Dir) error {
+	unlock, err := dir.Lock(cmd.Context())
+	if err == nil {
+		unlock()
+	}
+	return err
+}
+
+// owner asks for the passphrase and opens the vault. The caller must not hold the home's lock.
+func (g *globals) owner(cmd *cobra.Command, dir home.Dir) (*party, *custody.Vault, error) {
+	if !exists(dir.Path(custody.VaultFile)) {
+		return nil, nil, fmt.Errorf("%s is missing; `chit identity restore` makes it again from the recovery seed", dir.Path(custody.VaultFile))
+	}
+	passphrase, err := g.passphrase(cmd, "owner's passphrase")
+	if err != nil {
+		return nil, nil, err
+	}
+	vault, err := custody.OpenVault(dir, passphrase)
+	if errors.Is(err, custody.ErrPassphrase) {
+		err = fmt.Errorf("%w; if it is lost, see `chit identity restore --help`", err)
+	}
+	if err == nil {
+		err = settled(cmd, dir)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	owner, err := readIdentity(dir.Path(home.OwnerFile))
+	if err != nil {
+		return nil, nil, err
+	}
+	var held bool
+	if owner.key, held = vault.Owner(owner.file.Key()); !held {
+		return nil, nil, fmt.Errorf("the vault does not hold the key that %s names; see `chit identity restore --help`", dir.Path(home.OwnerFile))
+	}
+	vault.Use(owner.key, custody.Key{})
+	return owner, vault, nil
+}
+
+// agent loads the agent's identity and key. It asks nothing and takes no lock.
+func (g *globals) agent(dir home.Dir) (*party, error) {
+	agent, err := readIdentity(dir.Path(home.AgentFile))
+	if err != nil {
+		return nil, err
+	}
+	if agent.key, err = custody.LoadAgent(dir, agent.file.Key()); err != nil {
+		return nil, fmt.Errorf("%w; `chit doctor` says how to mend it", err)
+	}
+	return agent, nil
+}

@@ -1,0 +1,134 @@
+package custody
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/zalando/go-keyring"
+
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/sig"
+)
+
+const (
+	keyringService = "chit"
+	// keyringWait ends the wait for a locked keyring's prompt, which nobody may be there to answer.
+	keyringWait = 5 * time.Second
+
+	agentPrefix, agentSuffix = "agent-", ".json"
+)
+
+// An agentRecord holds an agent's key, or says which keyring item does.
+type agentRecord struct {
+	Version int    `json:"version"`
+	Seed    string `json:"seed,omitzero"`
+	// Item is random, so that two homes never share one, and Home is who made
+	// it, so that a copy of a home never deletes the original's.
+	Item string `json:"keyring_item,omitzero"`
+	Home string `json:"home,omitzero"`
+}
+
+// AgentPath names the file that holds an agent's key or points to it.
+func AgentPath(dir home.Dir, public sig.Key) string {
+	return dir.Path(KeysDir, agentPrefix+public.String()+agentSuffix)
+}
+
+// StoreAgent puts an agent's key in the keyring if that is wanted and there is
+// one that works, and otherwise in an owner-only file.
+func StoreAgent(dir home.Dir, key Key, wantKeyring bool) error {
+	if err := os.MkdirAll(dir.Path(KeysDir), 0o700); err != nil {
+		return err
+	}
+	record := agentRecord{Version: 1, Seed: key.seedHex()}
+	if wantKeyring {
+		item, seed := "agent-"+rand.Text(), record.Seed
+		if _, err := promptly(func() (string, error) { return "", keyring.Set(keyringService, item, seed) }); err == nil {
+			record = agentRecord{Version: 1, Item: item, Home: string(dir)}
+		}
+	}
+	text, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return home.WriteFile(AgentPath(dir, key.public), append(text, '\n'))
+}
+
+// LoadAgent finds the agent's key that an identity file names. It needs no passphrase.
+func LoadAgent(dir home.Dir, public sig.Key) (Key, error) {
+	path := AgentPath(dir, public)
+	record, err := readAgentRecord(path)
+	if err != nil {
+		return Key{}, err
+	}
+	if record.Item != "" {
+		record.Seed, err = promptly(func() (string, error) { return keyring.Get(keyringService, record.Item) })
+		if err != nil {
+			return Key{}, fmt.Errorf("the system keyring did not give the agent's key: %w", err)
+		}
+	}
+	key, err := parseSeed(record.Seed)
+	if err != nil || key.public != public {
+		return Key{}, fmt.Errorf("%s does not lead to the agent's key", path)
+	}
+	return key, nil
+}
+
+// InKeyring reports whether an agent's key was put in the keyring.
+func InKeyring(dir home.Dir, public sig.Key) bool {
+	record, err := readAgentRecord(AgentPath(dir, public))
+	return err == nil && record.Item != ""
+}
+
+// DropOtherAgents destroys the home's agent keys, all but one.
+func DropOtherAgents(dir home.Dir, keep sig.Key) error {
+	entries, err := os.ReadDir(dir.Path(KeysDir))
+	for _, entry := range entries {
+		name := entry.Name()
+		if path := dir.Path(KeysDir, name); strings.HasPrefix(name, agentPrefix) && strings.HasSuffix(name, agentSuffix) && path != AgentPath(dir, keep) {
+			err = errors.Join(err, dropAgent(dir, path))
+		}
+	}
+	return err
+}
+
+func dropAgent(dir home.Dir, path string) error {
+	if record, err := readAgentRecord(path); err == nil && record.Home == string(dir) {
+		_, err := promptly(func() (string, error) { return "", keyring.Delete(keyringService, record.Item) })
+		if err != nil && !errors.Is(err, keyring.ErrNotFound) {
+			return fmt.Errorf("the system keyring still holds a retired key, as %s: %w", record.Item, err)
+		}
+	}
+	return os.Remove(path)
+}
+
+func readAgentRecord(path string) (record agentRecord, err error) {
+	text, err := ReadFile(path)
+	if err == nil && (json.Unmarshal(text.Reveal(), &record) != nil || record.Version != 1) {
+		err = fmt.Errorf("%s is damaged, or is from a later version of chit", path)
+	}
+	return record, err
+}
+
+// promptly puts a limit on a call to the keyring, which takes no context.
+func promptly(call func() (string, error)) (string, error) {
+	type answer struct {
+		text string
+		err  error
+	}
+	answered := make(chan answer, 1)
+	go func() {
+		text, err := call()
+		answered <- answer{text, err}
+	}()
+	select {
+	case a := <-answered:
+		return a.text, a.err
+	case <-time.After(keyringWait):
+		return "", fmt.Errorf("no answer in %v; it may be locked", keyringWait)
+	}
+}

@@ -1,0 +1,135 @@
+package custody
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+
+	"filippo.io/age"
+
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/split"
+)
+
+// maxSecretFile is far more than a vault holds after a lifetime of rotations.
+const maxSecretFile = 1 << 20
+
+// Exposed reports whether other users may use a file. Windows has no such
+// bits: there a file is as private as the folder that it inherits from.
+func Exposed(info fs.FileInfo) bool {
+	return runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0
+}
+
+// ReadFile reads a file of secrets, or a pipe, and refuses a file that others can read.
+func ReadFile(path string) (Secret, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Secret{}, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return Secret{}, err
+	}
+	if info.Mode().IsRegular() && Exposed(info) {
+		return Secret{}, fmt.Errorf("%s holds a secret, but is open to other users; run: chmod 600 %[1]s", path)
+	}
+	content, err := io.ReadAll(io.LimitReader(f, maxSecretFile+1))
+	if err != nil {
+		return Secret{}, err
+	}
+	if len(content) > maxSecretFile {
+		return Secret{}, fmt.Errorf("%s is larger than the 1 MiB allowed for a file of secrets", path)
+	}
+	return NewSecret(content), nil
+}
+
+// ReadText is ReadFile for text as an editor saves it, less the line ends at its end.
+func ReadText(path string) (Secret, error) {
+	content, err := ReadFile(path)
+	if err != nil {
+		return Secret{}, err
+	}
+	text, err := split.ReadText(bytes.NewReader(content.Reveal()))
+	if err != nil {
+		return Secret{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return NewSecret(bytes.TrimRight(text, "\r\n")), nil
+}
+
+// The base-2 logarithms of scrypt's cost: age's own default, and the most
+// that a file may demand, which is 1 GiB of memory.
+const (
+	soundWorkFactor = 18
+	maxWorkFactor   = 20
+)
+
+var workFactor = soundWorkFactor
+
+// WeakenForTests makes passphrases cheap to guess in all that this process
+// seals from now on. No shipped program calls it.
+func WeakenForTests() { workFactor = 2 }
+
+// ErrPassphrase means that a passphrase does not open what it was tried on.
+var ErrPassphrase = errors.New("the passphrase is wrong")
+
+// Seal replaces the file at path with an age file that holds content under a passphrase.
+func Seal(path string, passphrase, content Secret) error {
+	to, err := age.NewScryptRecipient(string(passphrase.Reveal()))
+	if err != nil {
+		return err
+	}
+	to.SetWorkFactor(workFactor)
+	return encrypt(path, to, content)
+}
+
+// Unseal reads a file that Seal wrote.
+func Unseal(path string, passphrase Secret) (Secret, error) {
+	with, err := age.NewScryptIdentity(string(passphrase.Reveal()))
+	if err != nil {
+		return Secret{}, err
+	}
+	with.SetMaxWorkFactor(maxWorkFactor)
+	content, err := decrypt(path, with)
+	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
+		return Secret{}, fmt.Errorf("%w for %s", ErrPassphrase, path)
+	}
+	return content, err
+}
+
+func encrypt(path string, to age.Recipient, content Secret) error {
+	var sealed bytes.Buffer
+	w, err := age.Encrypt(&sealed, to)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(content.Reveal())
+	if err = errors.Join(err, w.Close()); err != nil {
+		return err
+	}
+	return home.WriteFile(path, sealed.Bytes())
+}
+
+func decrypt(path string, with age.Identity) (Secret, error) {
+	sealed, err := ReadFile(path)
+	if err != nil {
+		return Secret{}, err
+	}
+	// age's own error would quote the first line, which in the wrong file is a secret.
+	if !bytes.HasPrefix(sealed.Reveal(), []byte("age-encryption.org/v1\n")) {
+		return Secret{}, fmt.Errorf("%s is not an age file", path)
+	}
+	var content []byte
+	r, err := age.Decrypt(bytes.NewReader(sealed.Reveal()), with)
+	if err == nil {
+		content, err = io.ReadAll(r)
+	}
+	if err != nil {
+		return Secret{}, fmt.Errorf("%s cannot be opened: %w", path, err)
+	}
+	return NewSecret(content), nil
+}

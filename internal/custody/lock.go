@@ -1,0 +1,26 @@
+package custody
+
+import (
+	"errors"
+	"os"
+
+	"github.com/gofrs/flock"
+
+	"github.com/chit/chit/internal/home"
+)
+
+// Lock lets one command at a time change a home's keys: two at once could each
+// save a vault that lacks the other's new key. It is not the home's own lock,
+// so the gate goes on while the owner types a passphrase.
+func Lock(dir home.Dir) (unlock func(), err error) {
+	if err := os.MkdirAll(dir.Path(KeysDir), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(dir.Path(KeysDir, "lock"))
+	if held, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !held {
+		return nil, errors.New("another chit command is changing this home's keys; try again when it has ended")
+	}
+	return func() { _ = lock.Unlock() }, nil
+}

@@ -1,0 +1,199 @@
+package custody
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"filippo.io/age"
+	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/sig"
+)
+
+// Where a home keeps its secrets.
+const (
+	VaultFile = "vault.age"
+	KeysDir   = "keys"
+	// SpareFile, in KeysDir, holds all of the vault but the owner's key, and
+	// opens with that key. It is what makes the recovery seed enough.
+	SpareFile = "spare.age"
+)
+
+// A Vault is the owner's secrets: the owner's key, a copy of the agent's, and
+// every age identity that payloads have been encrypted to.
+//
+// A change of keys is [Vault.Use], [Vault.Save], the change of identity files,
+// and last [Vault.Settle]. Between the two the vault holds the old keys and the
+// new, so that it matches the files wherever the change is cut short.
+type Vault struct {
+	hidden
+	dir          home.Dir
+	passphrase   Secret
+	owner, agent Key
+	owners       []Key
+	agents       []Key
+	payloads     []Secret
+}
+
+// vaultText is the JSON inside a vault.
+type vaultText struct {
+	Version    int      `json:"version"`
+	OwnerSeeds []string `json:"owner_seeds,omitzero"`
+	AgentSeeds []string `json:"agent_seeds"`
+	Payloads   []string `json:"payload_identities"`
+}
+
+// NewVault starts a vault in memory.
+func NewVault(dir home.Dir, passphrase Secret) *Vault {
+	return &Vault{dir: dir, passphrase: passphrase}
+}
+
+// OpenVault reads a home's vault.
+func OpenVault(dir home.Dir, passphrase Secret) (*Vault, error) {
+	v, path := NewVault(dir, passphrase), dir.Path(VaultFile)
+	text, err := Unseal(path, passphrase)
+	if err == nil {
+		err = v.merge(path, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+// MergeSpare takes in the home's spare file, if there is one that this owner's key opens.
+func (v *Vault) MergeSpare(owner Key) error {
+	path := v.dir.Path(KeysDir, SpareFile)
+	text, err := decrypt(path, owner.payloadIdentity())
+	if _, other := errors.AsType[*age.NoIdentityMatchError](err); other || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return v.merge(path, text)
+}
+
+func (v *Vault) merge(path string, content Secret) error {
+	var text vaultText
+	unreadable := fmt.Errorf("%s opens, but holds nothing that this version of chit can read", path)
+	if json.Unmarshal(content.Reveal(), &text) != nil || text.Version != 1 {
+		return unreadable
+	}
+	for list, seeds := range map[*[]Key][]string{&v.owners: text.OwnerSeeds, &v.agents: text.AgentSeeds} {
+		for _, seed := range seeds {
+			key, err := parseSeed(seed)
+			if err != nil {
+				return unreadable
+			}
+			*list = with(*list, key)
+		}
+	}
+	for _, spelt := range text.Payloads {
+		identity, err := age.ParseX25519Identity(spelt)
+		if err != nil {
+			return unreadable
+		}
+		v.keep(identity)
+	}
+	return nil
+}
+
+func find(keys []Key, public sig.Key) (Key, bool) {
+	if i := slices.IndexFunc(keys, func(k Key) bool { return k.public == public }); i >= 0 {
+		return keys[i], true
+	}
+	return Key{}, false
+}
+
+func with(keys []Key, key Key) []Key {
+	if _, held := find(keys, key.public); held || key.private == nil {
+		return keys
+	}
+	return append(keys, key)
+}
+
+func (v *Vault) keep(identity *age.X25519Identity) {
+	spelt := identity.String()
+	if !slices.ContainsFunc(v.payloads, func(s Secret) bool { return string(s.Reveal()) == spelt }) {
+		v.payloads = append(v.payloads, NewSecret([]byte(spelt)))
+	}
+}
+
+// Owner finds the owner's key that an identity file names.
+func (v *Vault) Owner(public sig.Key) (Key, bool) { return find(v.owners, public) }
+
+// Agent finds the copy of the agent's key that an identity file names.
+func (v *Vault) Agent(public sig.Key) (Key, bool) { return find(v.agents, public) }
+
+// Use makes these the current keys, in memory, and keeps the others. The agent's may be zero.
+func (v *Vault) Use(owner, agent Key) {
+	v.owner, v.agent = owner, agent
+	v.owners, v.agents = with(v.owners, owner), with(v.agents, agent)
+	v.keep(owner.payloadIdentity())
+}
+
+// Recipient is the age recipient of new payloads. It goes with the current owner's key.
+func (v *Vault) Recipient() string { return v.owner.payloadIdentity().Recipient().String() }
+
+// Identities open the payloads of every owner's key so far, newest first.
+func (v *Vault) Identities() []age.Identity {
+	var identities []age.Identity
+	for _, spelt := range slices.Backward(v.payloads) {
+		identity, _ := age.ParseX25519Identity(string(spelt.Reveal())) // keep spelt it
+		identities = append(identities, opener{unwrap: identity.Unwrap})
+	}
+	return identities
+}
+
+// SetPassphrase takes effect at the next Save.
+func (v *Vault) SetPassphrase(passphrase Secret) { v.passphrase = passphrase }
+
+// Save replaces the vault on disk.
+func (v *Vault) Save() error { return Seal(v.dir.Path(VaultFile), v.passphrase, v.text(v.owners)) }
+
+// Settle drops all keys but the current ones, once the identity files name those.
+func (v *Vault) Settle() error {
+	held := len(v.owners) + len(v.agents)
+	v.owners, v.agents = with(nil, v.owner), with(nil, v.agent)
+	if err := os.MkdirAll(v.dir.Path(KeysDir), 0o700); err != nil {
+		return err
+	}
+	err := encrypt(v.dir.Path(KeysDir, SpareFile), v.owner.payloadIdentity().Recipient(), v.text(nil))
+	if err != nil || held == len(v.owners)+len(v.agents) {
+		return err
+	}
+	return v.Save()
+}
+
+func (v *Vault) text(owners []Key) Secret {
+	text := vaultText{Version: 1}
+	for _, key := range owners {
+		text.OwnerSeeds = append(text.OwnerSeeds, key.seedHex())
+	}
+	for _, key := range v.agents {
+		text.AgentSeeds = append(text.AgentSeeds, key.seedHex())
+	}
+	for _, spelt := range v.payloads {
+		text.Payloads = append(text.Payloads, string(spelt.Reveal()))
+	}
+	content, _ := json.Marshal(text) // it holds only ASCII strings
+	return NewSecret(append(content, '\n'))
+}
+
+// KeepOldVault copies a vault that is about to be replaced unopened, since its
+// passphrase may yet be remembered. The path is empty if there was no vault.
+func KeepOldVault(dir home.Dir) (path string, err error) {
+	sealed, err := os.ReadFile(dir.Path(VaultFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	path = dir.Path(fmt.Sprintf("vault-%d.age", time.Now().UnixMilli()))
+	return path, home.WriteFile(path, sealed)
+}
