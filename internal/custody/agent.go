@@ -20,7 +20,7 @@ const (
 	// keyringWait ends the wait for a locked keyring's prompt, which nobody may be there to answer.
 	keyringWait = 5 * time.Second
 
-	agentPrefix, agentSuffix = "agent-", ".json"
+	agentPrefix, agentSuffix = "agent-", ".key"
 )
 
 // An agentRecord holds an agent's key, or says which keyring item does.
