@@ -1,0 +1,231 @@
+package evm
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// Times in milliseconds.
+const (
+	minute = 60_000
+	day    = 24 * 60 * minute
+	// paymentMemory is how long a payment's id stays tied to its nonce.
+	paymentMemory = 30 * day
+)
+
+// The assets that are not tokens, as a grant's terms name them.
+const (
+	valueAsset = "value"
+	feesAsset  = "fees"
+	gasAsset   = "gas"
+)
+
+// Spending is the part of the gate's state that transactions change. The zero value is empty.
+type Spending struct {
+	// Days is keyed by chain id and asset, so that sealing a new policy resets nothing.
+	Days map[string]*Rolling `json:"days,omitempty"`
+	// Grants holds the sum for each grant and asset.
+	Grants map[string]map[string]Amount `json:"grants,omitempty"`
+	// Reserved and Used hold requests and attestations until they expire.
+	Reserved map[string]*Reservation `json:"reserved,omitempty"`
+	Used     map[string]int64        `json:"used,omitempty"`
+	Payments map[string]Payment      `json:"payments,omitempty"`
+	SweptAt  int64                   `json:"swept_at,omitzero"`
+}
+
+// A Reservation is spend that was counted before its transaction was signed.
+type Reservation struct {
+	At        int64 `json:"at"`
+	ExpiresAt int64 `json:"expires_at"`
+	// Confirmed says that the owner approved it, and no trigger stood in.
+	Confirmed bool `json:"confirmed,omitzero"`
+	// Charges are kept for as long as they could be refunded: until the broadcast is decided.
+	Charges map[string]Amount `json:"charges,omitempty"`
+}
+
+// A Payment ties a request's id to a chain, sender and nonce.
+type Payment struct {
+	Slot string `json:"slot"`
+	At   int64  `json:"at"`
+}
+
+// Rolling is one asset's spend over the last day. Spend within one minute is
+// merged and dated by the latest, which bounds the list and never frees a cap early.
+type Rolling struct {
+	Total   Amount  `json:"total"`
+	Minutes []Spend `json:"minutes"`
+}
+
+// A Spend is an amount at a time.
+type Spend struct {
+	At     int64  `json:"at"`
+	Amount Amount `json:"amount"`
+}
+
+// since gives the sum within a day of now, and how many minutes are older.
+func (r *Rolling) since(now int64) (sum Amount, old int) {
+	if r == nil {
+		return Amount{}, 0
+	}
+	for sum = r.Total; old < len(r.Minutes) && now-r.Minutes[old].At > day; old++ {
+		sum = sum.less(r.Minutes[old].Amount)
+	}
+	return sum, old
+}
+
+func (r *Rolling) add(amount Amount, now int64) {
+	r.Total = r.Total.Add(amount)
+	if n := len(r.Minutes); n > 0 && r.Minutes[n-1].At/minute >= now/minute {
+		r.Minutes[n-1] = Spend{max(now, r.Minutes[n-1].At), r.Minutes[n-1].Amount.Add(amount)}
+	} else {
+		r.Minutes = append(r.Minutes, Spend{now, amount})
+	}
+}
+
+func (r *Rolling) refund(amount Amount, at int64) {
+	if r == nil {
+		return
+	}
+	if i := slices.IndexFunc(r.Minutes, func(s Spend) bool { return s.At >= at }); i >= 0 {
+		r.Total, r.Minutes[i].Amount = r.Total.less(amount), r.Minutes[i].Amount.less(amount)
+	}
+}
+
+// A charge is what a transaction takes from one cap.
+type charge struct {
+	asset  string
+	amount Amount
+	cap    Cap
+}
+
+// charges needs facts that passed checkCall.
+func (c *Chain) charges(f *Facts) []charge {
+	fee := f.Fee
+	if c.RollupFee != nil {
+		fee = fee.Add(*c.RollupFee)
+	}
+	list := append(make([]charge, 0, 4), charge{valueAsset, f.Value, c.Value}, charge{gasAsset, f.Gas, c.Gas}, charge{feesAsset, fee, c.Fees})
+	if f.Token != nil {
+		token := c.Tokens[*f.Token-1]
+		list = append(list, charge{token.Address.lower(), f.Amount, Cap{token.PerTx, token.PerDay}})
+	}
+	return slices.DeleteFunc(list, func(c charge) bool { return c.amount.IsZero() })
+}
+
+func dayKey(chain uint64, asset string) string { return strconv.FormatUint(chain, 10) + " " + asset }
+
+func (s *Spending) checkOnce(f *Facts) Reason {
+	reserved := s.Reserved[f.Request]
+	payment, known := s.Payments[f.Payment]
+	switch {
+	case f.Broadcast && (reserved == nil || len(reserved.Charges) == 0):
+		return NotReserved
+	case !f.Broadcast && reserved != nil:
+		return AlreadyReserved
+	case known && payment.Slot != f.Slot:
+		return PaymentIDUsed
+	}
+	return ""
+}
+
+func (s *Spending) checkCaps(chain *Chain, terms *Terms, f *Facts, now int64) Reason {
+	for _, c := range chain.charges(f) {
+		more := c.amount
+		if f.Broadcast {
+			// The sums already hold what was reserved.
+			more = more.less(s.Reserved[f.Request].Charges[c.asset])
+		}
+		today, _ := s.Days[dayKey(f.Chain, c.asset)].since(now)
+		switch {
+		case c.amount.Cmp(c.cap.PerTx) > 0:
+			return OverCap
+		case today.Add(more).Cmp(c.cap.PerDay) > 0:
+			return OverDailyCap
+		case f.Grant != "" && c.asset != gasAsset && s.Grants[f.Grant][c.asset].Add(more).Cmp(terms.Caps[c.asset]) > 0:
+			return OverGrantCap
+		}
+	}
+	return ""
+}
+
+// Confirmed reports whether the owner approved a request that is reserved.
+func (s *Spending) Confirmed(f *Facts) bool {
+	reserved := s.Reserved[f.Request]
+	return reserved != nil && reserved.Confirmed
+}
+
+// Apply folds in a decision under p. Allowing a signature reserves its spend
+// for good, whatever becomes of the signer. Only a refused broadcast gives it
+// back, since the signer then destroys a transaction that nobody has seen.
+func (s *Spending) Apply(p *Policy, f *Facts, allowed, confirmed bool, now int64) {
+	switch reserved := s.Reserved[f.Request]; {
+	case f.Broadcast && reserved != nil:
+		if !allowed {
+			s.refund(f, reserved)
+		}
+		reserved.Charges = nil
+	case !f.Broadcast && allowed:
+		// A damaged log may say that anything was allowed.
+		if chain := p.Chain(f.Chain); chain != nil && chain.checkCall(f) == "" {
+			s.reserve(chain, f, confirmed, now)
+		}
+	}
+	if now-s.SweptAt >= minute {
+		s.sweep(now)
+	}
+}
+
+func put[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = value
+}
+
+func (s *Spending) reserve(chain *Chain, f *Facts, confirmed bool, now int64) {
+	reserved := &Reservation{At: now, ExpiresAt: f.ExpiresAt, Confirmed: confirmed}
+	put(&s.Reserved, f.Request, reserved)
+	for _, c := range chain.charges(f) {
+		put(&reserved.Charges, c.asset, c.amount)
+		key := dayKey(f.Chain, c.asset)
+		if s.Days[key] == nil {
+			put(&s.Days, key, new(Rolling))
+		}
+		s.Days[key].add(c.amount, now)
+		if sums := s.Grants[f.Grant]; f.Grant != "" {
+			put(&sums, c.asset, sums[c.asset].Add(c.amount))
+			put(&s.Grants, f.Grant, sums)
+		}
+	}
+	for _, a := range f.attestations() {
+		if a != nil {
+			put(&s.Used, a.ID, a.Through)
+		}
+	}
+	if f.Payment != "" {
+		put(&s.Payments, f.Payment, Payment{f.Slot, now})
+	}
+}
+
+func (s *Spending) refund(f *Facts, reserved *Reservation) {
+	for asset, amount := range reserved.Charges {
+		s.Days[dayKey(f.Chain, asset)].refund(amount, reserved.At)
+		if sums := s.Grants[f.Grant]; sums != nil {
+			sums[asset] = sums[asset].less(amount)
+		}
+	}
+}
+
+// sweep forgets what can no longer matter, as long as the log's time never runs backwards.
+func (s *Spending) sweep(now int64) {
+	s.SweptAt = now
+	maps.DeleteFunc(s.Reserved, func(_ string, r *Reservation) bool { return now >= r.ExpiresAt })
+	maps.DeleteFunc(s.Used, func(_ string, through int64) bool { return now > through })
+	maps.DeleteFunc(s.Payments, func(_ string, p Payment) bool { return now-p.At > paymentMemory })
+	maps.DeleteFunc(s.Days, func(_ string, r *Rolling) bool {
+		total, old := r.since(now)
+		r.Total, r.Minutes = total, r.Minutes[old:]
+		return len(r.Minutes) == 0
+	})
+}

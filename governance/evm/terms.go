@@ -1,0 +1,54 @@
+package evm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// TermsSchema names a [Terms] document in a grant's subject binding.
+const TermsSchema = "chit.evm-terms.v1"
+
+// Terms say what a grant lets the agent do on one chain, within the policy's guards.
+type Terms struct {
+	Schema  string   `json:"schema"`
+	Chain   uint64   `json:"chain"`
+	Actions []Action `json:"actions"`
+	// Destinations must hold the contract that is called, and any recipient or spender but the sender.
+	Destinations []Address `json:"destinations"`
+	// Caps limit the sums over the grant's life. An asset is "value", "fees" or a
+	// token's lower-case address, and one that is left out cannot be spent.
+	Caps map[string]Amount `json:"caps"`
+}
+
+// ParseTerms reads and validates a terms document.
+func ParseTerms(text []byte) (*Terms, error) {
+	t := new(Terms)
+	if err := decodeStrictly(text, t); err != nil {
+		return nil, err
+	}
+	return t, t.Validate()
+}
+
+// Validate refuses terms that are of another version, or could allow nothing.
+func (t *Terms) Validate() error {
+	switch {
+	case t.Schema != TermsSchema:
+		return fmt.Errorf("the terms' schema is %.40q, not %s", t.Schema, TermsSchema)
+	case t.Chain == 0 || len(t.Actions) == 0 || len(t.Destinations) == 0:
+		return errors.New("the terms need a chain, an action and a destination")
+	case t.Caps[feesAsset].IsZero():
+		return errors.New("the terms need a cap on fees, which every transaction pays")
+	}
+	for _, action := range t.Actions {
+		if !slices.Contains(actions(), action) {
+			return fmt.Errorf("%.40q is not an action; they are %s", action, actions())
+		}
+	}
+	for asset := range t.Caps {
+		if token, err := ParseAddress(asset); asset != valueAsset && asset != feesAsset && (err != nil || asset != token.lower()) {
+			return fmt.Errorf("%.42q is not an asset: write value, fees, or a token's address in lower case", asset)
+		}
+	}
+	return nil
+}
