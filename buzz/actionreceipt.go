@@ -1,0 +1,93 @@
+package buzz
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+)
+
+var actionReceiptShape = []check.Member{
+	{Name: "receiptVersion", Form: check.Count},
+	{Name: "receiptId", Form: check.Digest},
+	{Name: "phase", Optional: true, OneOf: []string{"prepare", "execute"}},
+}
+
+// CheckActionReceipt checks that Oracle's account of an action gives its own id.
+// Anyone can compute that id, so the result is never better than unproven.
+func CheckActionReceipt(c *check.Run, doc canon.Doc) {
+	if !c.Shape(doc, actionReceiptShape) {
+		return
+	}
+	if version := doc.Int("receiptVersion"); version != 1 {
+		c.Fail(check.CodeUnrecognised, newerHint, "its receiptVersion is %d, and chit knows only 1", version)
+		return
+	}
+	for _, name := range []string{"intent", "route", "decodedAction", "policyChecks", "allowlistHits", "prepareHash"} {
+		if !doc.Has(name) {
+			c.Fail("malformed", check.TamperedHint, "it lacks %s", name)
+		}
+	}
+	sum := sha256.Sum256(appendIndexFirst(nil, c.Without(doc, "receiptId", "summary")))
+	id := hex.EncodeToString(sum[:])
+	if !doc.Get("receiptId").Is(id) {
+		c.Fail("id_mismatch", check.TamperedHint, "it was edited: its content does not give its receiptId")
+	}
+	refuseIdentity(c)
+	c.Doubt("unsigned", "for proof of settlement, check the file that `chit tx prove` makes",
+		"it is only its writer's claim: nobody signed it, and it does not show that any transaction settled")
+	c.Detail("id", id)
+	c.Fact("id", "%s", id)
+	if hash := doc.Text("txHash"); hash != "" {
+		c.Fact("claims", "transaction %.80s", hash)
+	}
+	if doc.Has("summary") {
+		c.Note("its summary, which the id does not cover")
+	}
+}
+
+// appendIndexFirst reorders canonical JSON as an ECMAScript object would: names
+// that are array indexes come first, by value.
+func appendIndexFirst(dst []byte, v canon.Value) []byte {
+	switch v.Kind() {
+	case '[':
+		dst = append(dst, '[')
+		for i, element := range v.Items() {
+			dst = appendIndexFirst(comma(dst, i), element)
+		}
+		return append(dst, ']')
+	case '{':
+		type member struct {
+			rank        uint64
+			name, value canon.Value
+		}
+		var members []member
+		for name, value := range v.Doc().Members() {
+			rank := uint64(math.MaxUint32)
+			if text := string(name.Raw()); isDecimal(text) {
+				rank, _ = strconv.ParseUint(text, 10, 32) // too large a number gives MaxUint32, which is no index
+			}
+			members = append(members, member{rank, name, value})
+		}
+		slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(a.rank, b.rank) })
+		dst = append(dst, '{')
+		for i, m := range members {
+			dst = appendIndexFirst(append(append(comma(dst, i), m.name...), ':'), m.value)
+		}
+		return append(dst, '}')
+	}
+	return append(dst, v...)
+}
+
+// comma comes before every element but the first.
+func comma(dst []byte, index int) []byte {
+	if index > 0 {
+		return append(dst, ',')
+	}
+	return dst
+}

@@ -1,0 +1,223 @@
+package buzz
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+)
+
+const (
+	// Domain starts the text that an owner signs for a capability.
+	Domain = "mad:agent-auth:"
+	// MaxLife is the most time that a grant or capability may have left to run.
+	MaxLife = 24 * time.Hour
+
+	never     = math.MaxInt64
+	renewHint = "ask the owner for a new one"
+)
+
+// A Request is a capability that awaits its owner's signature.
+type Request struct {
+	Agent      Address
+	Conditions string // as signed
+
+	chains             []uint64
+	actions            []string
+	notBefore, expires int64 // Unix seconds, both outside its life
+}
+
+// ParseRequest reads the conditions under which an agent may act. Oracle obeys
+// only the last of two time limits; here all must hold.
+func ParseRequest(agent Address, conditions string) (*Request, error) {
+	clauses, err := parseClauses(conditions)
+	if err != nil {
+		return nil, err
+	}
+	r := &Request{Agent: agent, Conditions: conditions, notBefore: -1, expires: never}
+	for _, c := range clauses {
+		n, err := c.number()
+		switch c.name {
+		case "action=":
+			r.actions, err = append(r.actions, c.value), nil
+		case "chain=":
+			r.chains = append(r.chains, uint64(n))
+		case "expires<":
+			r.expires = min(r.expires, n)
+		case "notbefore>":
+			r.notBefore = max(r.notBefore, n)
+		default:
+			err = fmt.Errorf("the condition %.40q is none of chain=, action=, expires< and notbefore>", c)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// NewRequest writes conditions. No chains or no actions means any, and a zero notBefore means at once.
+func NewRequest(agent Address, chains []uint64, actions []string, notBefore, expires time.Time) (*Request, error) {
+	var clauses []string
+	for _, chain := range chains {
+		clauses = append(clauses, fmt.Sprintf("chain=%d", chain))
+	}
+	for _, action := range actions {
+		if strings.Contains(action, "&") {
+			return nil, fmt.Errorf("the action %.40q holds an &, which would start another condition", action)
+		}
+		clauses = append(clauses, "action="+action)
+	}
+	clauses = append(clauses, fmt.Sprintf("expires<%d", expires.Unix()))
+	if !notBefore.IsZero() {
+		// The clause shuts out its own second.
+		clauses = append(clauses, fmt.Sprintf("notbefore>%d", notBefore.Unix()-1))
+	}
+	return ParseRequest(agent, strings.Join(clauses, "&"))
+}
+
+// ParseMessage undoes [Request.Message].
+func ParseMessage(message string) (*Request, error) {
+	rest, prefixed := strings.CutPrefix(message, Domain)
+	agentText, conditions, cut := strings.Cut(rest, ":")
+	agent, ok := hexAddress(agentText)
+	if !prefixed || !cut || !ok || agentText != lower(agent) {
+		return nil, errors.New("the message does not start with " + Domain + ", the agent's address in lower case and a colon")
+	}
+	return ParseRequest(agent, conditions)
+}
+
+// Message is the text that the owner's wallet must sign.
+func (r *Request) Message() string { return Domain + lower(r.Agent) + ":" + r.Conditions }
+
+// Bounded is nil if the capability ends after now, and within MaxLife of now or of its start.
+func (r *Request) Bounded(now time.Time) error {
+	switch start := max(now.Unix(), r.notBefore+1); {
+	case r.expires == never:
+		return errors.New("it never expires, and a capability cannot be revoked")
+	case r.expires <= start:
+		return errors.New("it expires before it could be used")
+	case r.expires-start > int64(MaxLife.Seconds()):
+		return fmt.Errorf("it runs for more than 24 hours, until %s, and a capability cannot be revoked", seconds(r.expires))
+	}
+	return nil
+}
+
+// Assemble makes the capability, once the owner's signature is found to fit.
+func (r *Request) Assemble(owner Address, signature string) ([]string, error) {
+	if code, err := r.signed(owner, signature); code != "" {
+		return nil, err
+	}
+	return []string{"auth", owner.Hex(), r.Conditions, strings.ToLower(signature)}, nil
+}
+
+func (r *Request) signed(owner Address, signature string) (code string, err error) {
+	if owner == r.Agent {
+		return "self_attestation", errors.New("the owner is the agent, and an agent cannot authorise itself")
+	}
+	signer, err := Recover(r.Message(), signature)
+	if err != nil {
+		return "bad_signature", err
+	}
+	if signer != owner {
+		return "signature_owner_mismatch", fmt.Errorf("%s did not sign these conditions for the agent %s", owner, r.Agent)
+	}
+	return "", nil
+}
+
+// CheckCapability checks Oracle's auth array for the agent that the caller names.
+func CheckCapability(c *check.Run, doc canon.Doc) {
+	a, err := parseAuth(doc.Value())
+	if err != nil {
+		c.Fail("malformed_tag", check.TamperedHint, "%v", err)
+		return
+	}
+	owner, err := ParseAddress(a.owner)
+	if err != nil {
+		c.Fail("bad_owner_address", check.TamperedHint, "its owner's address is %v", err)
+		return
+	}
+	agent, err := ParseAddress(strings.TrimSpace(c.Trust.Agent))
+	if err != nil {
+		refuseAgent(c, "address", err)
+		return
+	}
+	r, err := ParseRequest(agent, a.conditions)
+	if err != nil {
+		c.Fail("bad_conditions", renewHint, "%v", err)
+		return
+	}
+	if code, err := r.signed(owner, a.signature); err != nil {
+		c.Fail(code, "check --agent; if it is right, do not rely on this", "%v", err)
+		return
+	}
+	r.inForce(c)
+	covers(c, r.chains, r.actions)
+	requireOwner(c, owner.Hex())
+	signedBy(c, owner.Hex())
+	r.explain(c, owner)
+}
+
+// refuseAgent fails an auth array, which does not hold the agent that its signature covers.
+func refuseAgent(c *check.Run, what string, err error) {
+	hint := "pass the agent's " + what + " with --agent"
+	if c.Trust.Agent == "" {
+		c.Fail("no_agent", hint, "it does not name its agent, and its signature cannot be checked without one")
+	} else {
+		c.Fail("bad_agent_address", hint, "the agent's %s is %v", what, err)
+	}
+}
+
+func (r *Request) inForce(c *check.Run) {
+	switch now := time.UnixMilli(c.Trust.Now); {
+	case now.Unix() >= r.expires:
+		c.Fail("expired", expiredHint, "it expired at %s", seconds(r.expires))
+	case now.Unix() <= r.notBefore:
+		c.Fail("not_yet_valid", "wait, or pass the time that matters with --at", "it comes into force at %s", seconds(r.notBefore+1))
+	default:
+		if err := r.Bounded(now); err != nil {
+			c.Doubt("unbounded", "ask the owner for one that expires within 24 hours", "%v, so the owner may no longer stand by it", err)
+		}
+	}
+}
+
+func (r *Request) explain(c *check.Run, owner Address) {
+	c.Detail("id", digest(r.Message()))
+	c.Detail("owner", owner.Hex())
+	c.Detail("agent", r.Agent.Hex())
+	c.Detail("conditions", r.Conditions)
+	c.Fact("owner", "%s", owner)
+	c.Fact("agent", "%s", r.Agent)
+	c.Fact("chains", "%s", anyOf(r.chains))
+	c.Fact("actions", "%s", anyOf(r.actions))
+	if r.expires != never {
+		c.Fact("expires", "%s", seconds(r.expires))
+	}
+	c.Note("that whoever shows it is the agent, or that it was meant for you: it has no nonce or audience, and cannot be revoked")
+}
+
+const expiredHint = "ask the owner for a new one, or pass the time that matters with --at"
+
+func seconds(unix int64) string { return check.Time(unix * 1000) }
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+func anyOf[T any](list []T) string {
+	if len(list) == 0 {
+		return "any"
+	}
+	texts := make([]string, len(list))
+	for i, value := range list {
+		texts[i] = fmt.Sprint(value)
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,81 @@
+package buzz
+
+import (
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/check"
+)
+
+const otherFileHint = "check that this is the artifact you meant"
+
+// same compares a caller's spelling of an address or key with an artifact's.
+func same(given, name string) bool { return strings.EqualFold(strings.TrimSpace(given), name) }
+
+// signedBy names the signer, an address or a Nostr key, and holds it to --key,
+// --signer and --identity. Once a signer is named, nothing else would.
+func signedBy(c *check.Run, name string) {
+	t := c.Trust
+	c.Signer, c.SignerID = name, name
+	if len(t.Pins) > 0 && !slices.ContainsFunc(t.Pins, func(p check.Pin) bool {
+		return hex.EncodeToString(p.Key[:]) == name && (p.ID == "" || same(p.ID, name))
+	}) {
+		c.Fail("untrusted_key", "name an EVM address or a Nostr key with --signer or --owner", "it is signed by %s, which is not among the keys you trust", name)
+	}
+	if t.Signer != "" && !same(t.Signer, name) {
+		c.Fail("wrong_signer", otherFileHint, "it is signed by %s, not by the id given with --signer", name)
+	}
+	refuseIdentity(c)
+}
+
+// refuseIdentity fails a demand for a Motebit identity, which nothing here can meet.
+func refuseIdentity(c *check.Run) {
+	if c.Trust.Pinned {
+		c.Fail("wrong_identity", "check it without --identity", "no identity file can speak for this %s", c.Type)
+	}
+}
+
+// ownedBy holds an owner to --owner, and reports whether the caller named any.
+func ownedBy(c *check.Run, owner string) (named bool) {
+	owners := c.Trust.Owners
+	switch {
+	case owners == nil:
+		return false
+	case len(owners) == 0:
+		c.Fail("no_trusted_owners", "name the owners whom you trust", "the list of trusted owners is empty")
+	case !slices.ContainsFunc(owners, func(given string) bool { return same(given, owner) }):
+		c.Fail("owner_not_trusted", "compare it with --owner, which takes an 0x address or a Nostr key in hex",
+			"its owner is %s, who is not among the owners you trust", owner)
+	}
+	return true
+}
+
+// requireOwner is ownedBy for an artifact that is nothing but its owner's word.
+func requireOwner(c *check.Run, owner string) {
+	if !ownedBy(c, owner) && c.Trust.Signer == "" && len(c.Trust.Pins) == 0 {
+		c.Doubt("owner_unpinned", "get the owner from a source you trust and pass it with --owner",
+			"it is signed by %s, but any key can call itself an agent's owner", owner)
+	}
+}
+
+// forAgent holds an artifact that names its agent to --agent.
+func forAgent(c *check.Run, agent string) {
+	if c.Trust.Agent != "" && !same(c.Trust.Agent, agent) {
+		c.Fail("wrong_agent", otherFileHint, "its agent is %s, not the one given with --agent", agent)
+	}
+}
+
+// covers holds a scope to --chain and --action. An empty list allows all.
+func covers(c *check.Run, chains []uint64, actions []string) {
+	t := c.Trust
+	if t.Chain != 0 && len(chains) > 0 && !slices.Contains(chains, t.Chain) {
+		c.Fail("chain_not_authorized", renewHint, "it does not cover chain %d", t.Chain)
+	}
+	if t.Action != "" && len(actions) > 0 && !slices.Contains(actions, t.Action) {
+		c.Fail("action_not_authorized", renewHint, "it does not cover the action %.80q", t.Action)
+	}
+	if t.Chain == 0 && len(chains) > 0 || t.Action == "" && len(actions) > 0 {
+		c.Note("that it covers what the agent wants to do: name that with --chain and --action")
+	}
+}
