@@ -1,5 +1,13 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func (g *globals) evmCommands() []*cobra.Command { return nil }
+	"github.com/chit/chit/internal/ui"
+)
+
+func (g *globals) evmCommands() []*cobra.Command {
+	return []*cobra.Command{
+		ui.Group("tx", "Prepare, check, send and prove EVM transactions", "  chit tx prove 0x42bb…d0cb --rpc http://127.0.0.1:8545", g.proveCommand()),
+	}
+}

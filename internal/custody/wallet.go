@@ -1,0 +1,78 @@
+package custody
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/go-json-experiment/json"
+)
+
+// A Wallet is the secp256k1 key of one EVM account.
+type Wallet struct {
+	hidden
+	address common.Address
+	private func() *ecdsa.PrivateKey
+}
+
+// GenerateWallet makes a new account.
+func GenerateWallet() (Wallet, error) { return walletOf(crypto.GenerateKey()) }
+
+func walletOf(key *ecdsa.PrivateKey, err error) (Wallet, error) {
+	if err != nil {
+		return Wallet{}, errors.New("it is not a secp256k1 private key")
+	}
+	return Wallet{address: crypto.PubkeyToAddress(key.PublicKey), private: func() *ecdsa.PrivateKey { return key }}, nil
+}
+
+func parseWallet(text []byte) (Wallet, error) {
+	key, err := hex.AppendDecode(nil, bytes.TrimPrefix(bytes.ToLower(bytes.TrimSpace(text)), []byte("0x")))
+	if err != nil || len(key) != 32 {
+		return Wallet{}, errors.New("a key is 64 hex digits, with or without 0x")
+	}
+	return walletOf(crypto.ToECDSA(key))
+}
+
+// Address is the account's address.
+func (w Wallet) Address() common.Address { return w.address }
+
+// SignTransaction signs the Keccak-256 hash of an unsigned transaction, and gives r, s and the parity.
+func (w Wallet) SignTransaction(unsigned []byte) ([65]byte, error) {
+	signature, err := crypto.Sign(crypto.Keccak256(unsigned), w.private())
+	if err != nil {
+		return [65]byte{}, err
+	}
+	return [65]byte(signature), nil
+}
+
+// walletText is the JSON inside a sealed wallet.
+type walletText struct {
+	Version int    `json:"version"`
+	EVM     string `json:"evm"`
+}
+
+// Seal writes the key to an age file under a passphrase.
+func (w Wallet) Seal(path string, passphrase Secret) error {
+	text, err := json.Marshal(walletText{1, hex.EncodeToString(crypto.FromECDSA(w.private()))})
+	if err != nil {
+		return err
+	}
+	return Seal(path, passphrase, NewSecret(text))
+}
+
+// OpenWallet reads a file that [Wallet.Seal] wrote.
+func OpenWallet(path string, passphrase Secret) (Wallet, error) {
+	content, err := Unseal(path, passphrase)
+	if err != nil {
+		return Wallet{}, err
+	}
+	var text walletText
+	if json.Unmarshal(content.Reveal(), &text) != nil || text.Version != 1 || text.EVM == "" {
+		return Wallet{}, fmt.Errorf("%s opens, but holds no EVM key that this version of chit can read", path)
+	}
+	return parseWallet([]byte(text.EVM))
+}
