@@ -38,13 +38,13 @@ type link struct {
 }
 
 var entryShape = []check.Member{
-	{Name: "entry_id", Form: check.Text},
-	{Name: "timestamp", Form: check.Millis},
-	{Name: "event_type", Form: check.Text},
 	{Name: "actor_id", Form: check.Text},
 	{Name: "data", Form: check.Object},
-	{Name: "previous_hash", Form: check.Text},
+	{Name: "entry_id", Form: check.Text},
+	{Name: "event_type", Form: check.Text},
 	{Name: "hash", Form: check.Text},
+	{Name: "previous_hash", Form: check.Text},
+	{Name: "timestamp", Form: check.Millis},
 }
 
 // hashed appends the bytes that an entry's hash covers.
@@ -53,15 +53,21 @@ func hashed(dst []byte, doc canon.Doc) []byte {
 }
 
 func (l *link) read(c *check.Run, doc canon.Doc) bool {
-	if !c.Shape(doc, entryShape) {
+	var values [7]canon.Value
+	if !c.Read(doc, entryShape, values[:]) {
 		return false
 	}
+	hash, previous, timestamp := values[4], values[5], values[6]
 	var linked, named bool
-	l.previous, linked = parseHash(doc.Get("previous_hash").Raw())
-	l.hash, named = parseHash(doc.Get("hash").Raw())
-	c.Scratch = hashed(c.Scratch[:0], doc)
+	l.previous, linked = parseHash(previous.Raw())
+	l.hash, named = parseHash(hash.Raw())
+	l.time, _ = timestamp.Int()
+	if l.extra = doc.Len() > len(entryShape); l.extra {
+		c.Scratch = hashed(c.Scratch[:0], doc)
+	} else {
+		c.Without(doc, "hash") // the same bytes, sooner
+	}
 	l.intact = linked && named && l.hash == sha256.Sum256(c.Scratch)
-	l.time, l.extra = doc.Int("timestamp"), doc.Len() > len(entryShape)
 	return true
 }
 

@@ -36,16 +36,24 @@ type Member struct {
 const shapeHint = "ask the sender for the artifact as it was first written"
 
 // Shape checks that doc is an object with these members. Others may be present.
-func (c *Run) Shape(doc canon.Doc, members []Member) bool {
+func (c *Run) Shape(doc canon.Doc, members []Member) bool { return c.Read(doc, members, nil) }
+
+// Read is Shape, which also puts each member's value in values, unless that is
+// nil. It is fastest when the members are listed in order of name.
+func (c *Run) Read(doc canon.Doc, members []Member, values []canon.Value) bool {
 	if doc.Value().Kind() != '{' {
 		c.Fail("malformed", shapeHint, "it is not a JSON object")
 		return false
 	}
 	var missing []string
-	ok := true
+	var v canon.Value
+	ok, place := true, 0
 	for i := range members {
 		m := &members[i]
-		switch v := doc.Get(m.Name); {
+		if v, place = doc.Find(m.Name, place); values != nil {
+			values[i] = v
+		}
+		switch {
 		case m.Optional && v.Missing():
 		case v == nil:
 			missing = append(missing, m.Name)

@@ -21,19 +21,19 @@ const MaxDepth = 10
 var statuses = []string{"completed", "failed", "denied"}
 
 var executionShape = []check.Member{
-	{Name: "task_id", Form: check.Name},
-	{Name: "motebit_id", Form: check.Name},
-	{Name: "public_key", Form: check.PublicKey, Optional: true},
-	{Name: "device_id", Form: check.Text},
-	{Name: "submitted_at", Form: check.Millis},
 	{Name: "completed_at", Form: check.Millis},
-	{Name: "status", OneOf: statuses},
-	{Name: "result", Form: check.Text},
-	{Name: "tools_used", Form: check.Texts},
-	{Name: "memories_formed", Form: check.Count},
-	{Name: "prompt_hash", Form: check.Text},
-	{Name: "result_hash", Form: check.Text},
 	{Name: "delegation_receipts", Form: check.List, Optional: true},
+	{Name: "device_id", Form: check.Text},
+	{Name: "memories_formed", Form: check.Count},
+	{Name: "motebit_id", Form: check.Name},
+	{Name: "prompt_hash", Form: check.Text},
+	{Name: "public_key", Form: check.PublicKey, Optional: true},
+	{Name: "result", Form: check.Text},
+	{Name: "result_hash", Form: check.Text},
+	{Name: "status", OneOf: statuses},
+	{Name: "submitted_at", Form: check.Millis},
+	{Name: "task_id", Form: check.Name},
+	{Name: "tools_used", Form: check.Texts},
 }
 
 // executionVerdict keeps a verdict and its evidence in one allocation.

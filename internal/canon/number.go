@@ -51,13 +51,13 @@ func (p *Parser) number(start int) int {
 	}
 	literal := p.src[start:i]
 	if i == whole && len(literal) <= 15 && string(literal) != "-0" {
-		p.out = append(p.out, literal...)
 		return i
 	}
 	f, err := strconv.ParseFloat(string(literal), 64)
 	if err != nil {
 		return p.fail(start, errors.New("a number is too large"))
 	}
+	p.drop(start, i)
 	mark := len(p.out)
 	p.out = AppendNumber(p.out, f)
 	switch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // A member locates `"name":value` in canonical text.
@@ -16,6 +17,11 @@ type member struct {
 
 func newMember(text []byte, start, value, end int) member {
 	m := member{start: int32(start), value: int32(value), end: int32(end)}
+	m.setPrefix(text)
+	return m
+}
+
+func (m *member) setPrefix(text []byte) {
 	name := m.name(text)
 	if cap(name) >= 8 {
 		m.prefix = binary.BigEndian.Uint64(name[:8])
@@ -30,21 +36,29 @@ func newMember(text []byte, start, value, end int) member {
 	if m.prefix&highBits|hasByte(m.prefix, '\\') != 0 {
 		m.prefix = 0
 	}
-	return m
 }
 
 // name is the text between the quotes, escapes and all.
 func (m *member) name(text []byte) []byte { return text[m.start+1 : m.value-2] }
 
+// less is compare for when the prefixes are likely to settle it.
+func less(text []byte, a, b *member) bool {
+	if a.prefix != b.prefix && min(a.prefix, b.prefix) != 0 {
+		return a.prefix < b.prefix
+	}
+	return compare(text, a, b) < 0
+}
+
 // compare orders two members by the UTF-16 code units of their names.
 func compare(text []byte, a, b *member) int {
-	if a.prefix != b.prefix && a.prefix != 0 && b.prefix != 0 {
-		if a.prefix < b.prefix {
-			return -1
-		}
-		return 1
+	if a.prefix != b.prefix && min(a.prefix, b.prefix) != 0 {
+		return cmp.Compare(a.prefix, b.prefix)
 	}
-	x, y := units{text: a.name(text)}, units{text: b.name(text)}
+	s, t, n := a.name(text), b.name(text), 0
+	for n < min(len(s), len(t)) && s[n] == t[n] && s[n] < utf8.RuneSelf && s[n] != '\\' {
+		n++
+	}
+	x, y := units{text: s[n:]}, units{text: t[n:]}
 	for {
 		u, v := x.next(), y.next()
 		if u != v || u < 0 {

@@ -53,6 +53,7 @@ type Parser struct {
 	Numbers Numbers
 
 	src     []byte
+	copied  int // src from here to the cursor is canonical as it stands, and not yet in out
 	out     []byte
 	scratch []byte
 	members []member
@@ -67,7 +68,7 @@ func (p *Parser) Parse(src []byte) (Doc, error) {
 	if len(src) > MaxSize {
 		return Doc{}, ErrTooLarge
 	}
-	p.src, p.err = src, nil
+	p.src, p.copied, p.err = src, 0, nil
 	p.out = slices.Grow(p.out[:0], len(src)+8)
 	p.members = p.members[:0]
 	i := p.value(p.space(0), 0)
@@ -75,6 +76,7 @@ func (p *Parser) Parse(src []byte) (Doc, error) {
 		if i = p.space(i); i < len(src) {
 			p.fail(i, errors.New("more text follows the value"))
 		}
+		p.drop(i, i)
 	}
 	p.src = nil
 	if p.err != nil {
@@ -98,12 +100,27 @@ func (p *Parser) unexpected(i int, want string) int {
 	return p.fail(i, fmt.Errorf("expected %s but found %+q", want, p.src[i:i+1]))
 }
 
+// drop brings out up to date as far as from, and leaves src[from:to] out of it.
+func (p *Parser) drop(from, to int) {
+	p.out, p.copied = append(p.out, p.src[p.copied:from]...), to
+}
+
+// place is where src[i] will stand in out.
+func (p *Parser) place(i int) int32 { return int32(len(p.out) + i - p.copied) }
+
 func (p *Parser) space(i int) int {
-	for src := p.src; i < len(src) && src[i] <= ' '; i++ {
-		if c := src[i]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
-			break
-		}
+	if i < len(p.src) && p.src[i] > ' ' {
+		return i
 	}
+	return p.dropSpace(i)
+}
+
+func (p *Parser) dropSpace(from int) int {
+	i := from
+	for c := p.at(i); c == ' ' || c == '\n' || c == '\r' || c == '\t'; c = p.at(i) {
+		i++
+	}
+	p.drop(from, i)
 	return i
 }
 
@@ -142,12 +159,10 @@ func (p *Parser) literal(i int, word string) int {
 			return p.unexpected(i+k, word)
 		}
 	}
-	p.out = append(p.out, word...)
 	return i + len(word)
 }
 
 func (p *Parser) array(i, depth int) int {
-	p.out = append(p.out, '[')
 	if i = p.space(i + 1); p.at(i) != ']' {
 		for {
 			if i = p.value(i, depth+1); i < 0 {
@@ -156,47 +171,38 @@ func (p *Parser) array(i, depth int) int {
 			if i = p.space(i); p.at(i) != ',' {
 				break
 			}
-			p.out = append(p.out, ',')
 			i = p.space(i + 1)
 		}
 		if p.at(i) != ']' {
 			return p.unexpected(i, "a comma or ]")
 		}
 	}
-	p.out = append(p.out, ']')
 	return i + 1
 }
 
 func (p *Parser) object(i, depth int) int {
-	start, first, sorted := i, len(p.members), true
-	p.out = append(p.out, '{')
+	start, first := i, len(p.members)
 	if i = p.space(i + 1); p.at(i) != '}' {
 		for {
 			if i = p.member(i, depth); i < 0 {
 				return -1
 			}
-			if n := len(p.members) - 1; sorted && n > first {
-				sorted = compare(p.out, &p.members[n-1], &p.members[n]) < 0
-			}
 			if i = p.space(i); p.at(i) != ',' {
 				break
 			}
-			p.out = append(p.out, ',')
 			i = p.space(i + 1)
 		}
 		if p.at(i) != '}' {
 			return p.unexpected(i, "a comma or }")
 		}
 	}
-	if !sorted {
-		if err := p.sort(p.members[first:]); err != nil {
-			return p.fail(start, err)
-		}
+	p.drop(i, i)
+	if err := p.sort(p.members[first:]); err != nil {
+		return p.fail(start, err)
 	}
 	if depth > 0 {
 		p.members = p.members[:first]
 	}
-	p.out = append(p.out, '}')
 	return i + 1
 }
 
@@ -204,55 +210,66 @@ func (p *Parser) member(i, depth int) int {
 	if p.at(i) != '"' {
 		return p.unexpected(i, "a member name")
 	}
-	start := len(p.out)
+	name, start := i, p.place(i)
 	if i = p.string(i); i < 0 {
 		return -1
 	}
+	nameEnd := i
 	if i = p.space(i); p.at(i) != ':' {
 		return p.unexpected(i, "a colon")
 	}
-	p.out = append(p.out, ':')
-	value := len(p.out)
-	if i = p.value(p.space(i+1), depth+1); i < 0 {
-		if p.Numbers == Refuse && errors.Is(p.err, ErrInexact) {
-			p.err = fmt.Errorf("in %s: %w", p.out[start:value-1], p.err)
-		}
-		return -1
+	value := p.place(i + 1)
+	if i = p.space(i + 1); p.at(i) == '"' {
+		i = p.string(i)
+	} else if i = p.value(i, depth+1); i < 0 && errors.Is(p.err, ErrInexact) {
+		p.err = fmt.Errorf("in %s: %w", p.src[name:nameEnd], p.err)
 	}
-	p.members = append(p.members, newMember(p.out, start, value, len(p.out)))
+	if i >= 0 {
+		p.members = append(p.members, member{start: start, value: value, end: p.place(i)})
+	}
 	return i
 }
 
 // sort puts the members that end p.out in order, in the text and in the index.
 func (p *Parser) sort(members []member) error {
-	base, out := members[0].start, p.out
+	out, sorted := p.out, true
+	for i := range members {
+		members[i].setPrefix(out)
+		sorted = sorted && (i == 0 || less(out, &members[i-1], &members[i]))
+	}
+	if sorted {
+		return nil
+	}
+	base := members[0].start
 	if len(members) > 24 {
 		slices.SortFunc(members, func(a, b member) int { return compare(out, &a, &b) })
 	} else {
-		// Small objects are the rule, and this loop inlines the comparison.
+		// Small objects are the rule, and for them this is the faster.
 		for i := 1; i < len(members); i++ {
 			m, j := members[i], i
-			for ; j > 0 && compare(out, &m, &members[j-1]) < 0; j-- {
+			for ; j > 0 && less(out, &m, &members[j-1]); j-- {
 				members[j] = members[j-1]
 			}
 			members[j] = m
 		}
 	}
 	for i := 1; i < len(members); i++ {
-		if compare(out, &members[i-1], &members[i]) == 0 {
+		if !less(out, &members[i-1], &members[i]) {
 			return fmt.Errorf("%w: %.80q", ErrRepeated, members[i].name(out))
 		}
 	}
 	p.scratch = append(p.scratch[:0], out[base:]...)
-	out = out[:base]
+	at := base
 	for i := range members {
 		m := &members[i]
 		if i > 0 {
-			out = append(out, ',')
+			out[at] = ','
+			at++
 		}
-		shift := int32(len(out)) - m.start
-		out = append(out, p.scratch[m.start-base:m.end-base]...)
-		m.start, m.value, m.end = m.start+shift, m.value+shift, m.end+shift
+		copy(out[at:], p.scratch[m.start-base:m.end-base])
+		shift := at - m.start
+		m.start, m.value, m.end = at, m.value+shift, m.end+shift
+		at = m.end
 	}
 	return nil
 }

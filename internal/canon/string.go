@@ -35,14 +35,13 @@ func plainUntil(s []byte, i int) int {
 }
 
 func (p *Parser) string(i int) int {
-	src, from := p.src, i
+	src := p.src
 	for i++; ; {
 		if i = plainUntil(src, i); i == len(src) {
 			return p.fail(i, ErrTruncated)
 		}
 		switch c := src[i]; {
 		case c == '"':
-			p.out = append(p.out, src[from:i+1]...)
 			return i + 1
 		case c == '\\':
 			r, n := unescape(src[i:])
@@ -52,9 +51,11 @@ func (p *Parser) string(i int) int {
 				}
 				return p.fail(i, errors.New("a string has a bad escape"))
 			}
-			p.out = appendRune(append(p.out, src[from:i]...), r)
+			if n > 2 || r == '/' { // the other short escapes are canonical
+				p.drop(i, i+n)
+				p.out = appendRune(p.out, r)
+			}
 			i += n
-			from = i
 		case c < ' ':
 			return p.fail(i, errors.New("a string holds a raw line break or control character"))
 		default:

@@ -177,13 +177,24 @@ func (d Doc) Clone() Doc { return Doc{bytes.Clone(d.text), slices.Clone(d.member
 
 // Get finds a member, or gives nil.
 func (d Doc) Get(name string) Value {
-	size := int32(len(name) + len(`"":`))
-	for i := range d.members {
-		if m := &d.members[i]; m.value-m.start == size && string(m.name(d.text)) == name {
-			return d.text[m.value:m.end:m.end]
+	v, _ := d.Find(name, 0)
+	return v
+}
+
+// Find is Get, looking first at the member in the given place. It returns the
+// place after the one found, so names asked for in order are found at once.
+func (d Doc) Find(name string, place int) (v Value, next int) {
+	size, members := int32(len(name)+len(`"":`)), d.members
+	for range members {
+		if place >= len(members) {
+			place = 0
+		}
+		m := &members[place]
+		if place++; m.value-m.start == size && string(m.name(d.text)) == name {
+			return d.text[m.value:m.end:m.end], place
 		}
 	}
-	return nil
+	return nil, place
 }
 
 // Text is a string member, or empty.
@@ -224,21 +235,24 @@ func (d Doc) AppendOnly(dst []byte, names ...string) []byte { return d.filter(ds
 
 func (d Doc) filter(dst []byte, names []string, keep bool) []byte {
 	dst = append(dst, '{')
-	empty := len(dst)
+	var from, to int32 // members that stand side by side are copied together
 	for i := range d.members {
 		m := &d.members[i]
 		name, listed := m.name(d.text), false
 		for _, n := range names {
 			listed = listed || string(name) == n
 		}
-		if listed == keep {
-			if len(dst) > empty {
-				dst = append(dst, ',')
-			}
-			dst = append(dst, d.text[m.start:m.end]...)
+		switch {
+		case listed != keep:
+			continue
+		case to == 0:
+			from = m.start
+		case m.start != to+1 || d.text[to] != ',':
+			dst, from = append(append(dst, d.text[from:to]...), ','), m.start
 		}
+		to = m.end
 	}
-	return append(dst, '}')
+	return append(append(dst, d.text[from:to]...), '}')
 }
 
 // With returns a copy of the object in which the ASCII name has the given value.

@@ -28,10 +28,10 @@ func ParseKey(text string) (Key, error) {
 	return Key{}, errors.New("a public key is 64 hex digits or an Ed25519 did:key")
 }
 
-// KeyFromHex reads 64 hex digits.
+// KeyFromHex reads 64 hex digits, in either case.
 func KeyFromHex(text []byte) (k Key, ok bool) {
-	if len(text) != 2*len(k) {
-		return k, false
+	if ok = DecodeHex(k[:], text); ok || len(text) != 2*len(k) {
+		return k, ok
 	}
 	_, err := hex.Decode(k[:], text)
 	return k, err == nil

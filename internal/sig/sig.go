@@ -4,10 +4,12 @@
 package sig
 
 import (
+	"bytes"
 	"crypto"
 	stded "crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -82,10 +84,23 @@ func DecodeHex(dst, text []byte) bool {
 	if len(text) != 2*len(dst) {
 		return false
 	}
-	lower := byte(0x20) // set in digits and lower-case letters alone
-	for _, c := range text {
-		lower &= c
+	// Two hashes in each entry make this a tenth of the work on a chain, so it takes eight digits at a time.
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; len(dst) >= 4 && len(text) >= 8; dst, text = dst[4:], text[8:] {
+		w := binary.LittleEndian.Uint64(text)
+		digit := (w + ones*(0x80-'0')) &^ (w + ones*(0x7f-'9'))
+		letter := (w + ones*(0x80-'a')) &^ (w + ones*(0x7f-'f'))
+		if (digit|letter)&^w&tops != tops {
+			return false
+		}
+		w = w&(ones*0x0f) + 9*(w>>6&ones)
+		w = (w<<4 | w>>8) & 0x00ff00ff00ff00ff
+		w = (w | w>>8) & 0x0000ffff0000ffff
+		binary.LittleEndian.PutUint32(dst, uint32(w|w>>16))
+	}
+	if len(text) == 0 {
+		return true
 	}
 	_, err := hex.Decode(dst, text)
-	return err == nil && lower != 0
+	return err == nil && !bytes.ContainsAny(text, "ABCDEF")
 }
