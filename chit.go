@@ -67,13 +67,11 @@ func (v *Verifier) Reader(name string, r io.Reader) iter.Seq[Result] {
 }
 
 // Paths yields a result for each artifact in the files and folders, in order,
-// and at least one for each path.
+// and at least one for each path. Revocations and sovereign identities apply to
+// the rest of their folder, or to the other files that are named with them.
 func (v *Verifier) Paths(paths ...string) iter.Seq[Result] {
 	return bulk.Run(kinds, v.trust.Progress, func(f *bulk.Feed) {
-		w := &walker{Verifier: v, feed: f}
-		for i := 0; i < len(paths) && !f.Stopped(); i++ {
-			w.path(paths[i])
-		}
+		(&walker{Verifier: v, feed: f}).paths(paths)
 	})
 }
 

@@ -32,12 +32,30 @@ type found struct {
 	err  error
 }
 
-func (w *walker) path(path string) {
-	source := &bulk.Source{Name: path, Trust: w.trust}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		w.file(source, nil)
-		return
+// paths feeds each path. Files that are named together are neighbours, as in a
+// folder, so that a folder and a pattern for its files give the same answers.
+func (w *walker) paths(paths []string) {
+	var files []found
+	folders := map[string]bool{}
+	for _, path := range paths {
+		// A pipe can be read only once.
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			files = append(files, found{path: path})
+		} else if err == nil && info.IsDir() {
+			folders[path] = true
+		}
 	}
+	trust := w.neighbours(files)
+	for i := 0; i < len(paths) && !w.feed.Stopped(); i++ {
+		if folders[paths[i]] {
+			w.folder(paths[i])
+		} else {
+			w.file(&bulk.Source{Name: paths[i], Trust: trust}, nil)
+		}
+	}
+}
+
+func (w *walker) folder(path string) {
 	before := w.feed.Count()
 	list := w.list(path, nil)
 	trust := w.neighbours(list)
@@ -56,7 +74,7 @@ func (w *walker) path(path string) {
 		}
 	}
 	if w.feed.Count() == before {
-		w.feed.Empty(source)
+		w.feed.Empty(&bulk.Source{Name: path, Trust: w.trust})
 	}
 }
 
@@ -89,6 +107,11 @@ func (w *walker) list(dir string, list []found) []found {
 		}
 	}
 	return list
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 func hasJSONName(path string) bool {
@@ -139,7 +162,7 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, path string, claim fun
 			continue
 		}
 		switch {
-		case path == "":
+		case !isRegular(path):
 			w.feed.Refuse(source, check.CodeUnreadable, "save it as a file and give its path", "a database or archive cannot be read from a stream")
 		case claim != nil && k.Claims != nil && !k.Claims(path):
 			w.skipped.Add(1)
@@ -159,7 +182,7 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, path string, claim fun
 func (w *walker) neighbours(list []found) *check.Trust {
 	trust := w.trust.Clone()
 	for _, f := range list {
-		if f.kind != nil || hasJSONName(f.path) {
+		if f.kind != nil || hasJSONName(f.path) || len(list) == 1 {
 			continue
 		}
 		if file := readIdentity(f.path, trust.GuardianKeys); file != nil {

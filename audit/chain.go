@@ -3,7 +3,6 @@ package audit
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/bulk"
@@ -26,7 +25,7 @@ type links struct {
 }
 
 func newLinks(c *check.Run) links {
-	pinned, _ := parseHash([]byte(strings.ToLower(strings.TrimSpace(c.Trust.Head))))
+	pinned, _ := c.Trust.HeadHash()
 	return links{c: c, pinned: pinned}
 }
 

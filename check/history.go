@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -86,16 +87,20 @@ func merge(a, b *History) *History {
 	if shared == len(b.Windows) {
 		return a
 	}
+	// The shorter may itself be two copies that disagree, which a third cannot settle.
+	common := slices.Clone(a.Windows[:shared])
+	for i := range common {
+		common[i].Until, common[i].Doubt = min(common[i].Until, b.Windows[i].Until), cmp.Or(common[i].Doubt, b.Windows[i].Doubt)
+	}
 	const doubt = "two identity files for this id disagree on the keys that followed a rotation"
 	forked := *a
-	forked.Windows = slices.Concat(a.Windows, b.Windows[shared:])
+	forked.Windows = slices.Concat(common, a.Windows[shared:], b.Windows[shared:])
 	for i := shared; i < len(forked.Windows); i++ {
 		forked.Windows[i].Doubt = doubt
 	}
 	if shared > 0 {
 		// They disagree too on when the last shared key was retired.
 		x, y := a.Windows[shared-1], b.Windows[shared-1]
-		forked.Windows[shared-1].Until = min(x.Until, y.Until)
 		forked.Windows = append(forked.Windows, Window{x.Key, min(x.Until, y.Until), max(x.Until, y.Until), doubt})
 	}
 	return &forked

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,6 +89,10 @@ func NewTrust(o Options) (*Trust, error) {
 		o.At = time.Now()
 	}
 	t := &Trust{Options: o, Now: o.At.UnixMilli()}
+	// A slip here would otherwise be reported as a rewritten chain.
+	if _, ok := t.HeadHash(); o.Head != "" && !ok {
+		return nil, errors.New("a chain's head is a hash of 64 hex digits, in full")
+	}
 	for i, text := range o.Keys {
 		cut := strings.LastIndexByte(text, '=')
 		key, err := sig.ParseKey(text[cut+1:])
@@ -104,6 +109,12 @@ func NewTrust(o Options) (*Trust, error) {
 		t.GuardianKeys = append(t.GuardianKeys, key)
 	}
 	return t, nil
+}
+
+// HeadHash decodes Head.
+func (t *Trust) HeadHash() (hash [32]byte, ok bool) {
+	ok = sig.DecodeHex(hash[:], []byte(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(t.Head)), "0x")))
+	return hash, ok
 }
 
 // KeysFor lists the keys that the caller offers for an id: pins, then the keys of its identity file.

@@ -47,6 +47,10 @@ type chunk struct {
 	entries []check.Entry
 }
 
+// chainChunk is how many entries of a chain travel together. Few are signed,
+// so staying in the processor's cache counts for more than a large batch.
+const chainChunk = 512
+
 // A Feed takes the inputs of one run.
 type Feed struct {
 	kinds   []check.Kind
@@ -56,6 +60,8 @@ type Feed struct {
 	size    int // tasks in a full chunk
 	count   int // artifacts so far
 	stopped bool
+
+	lastData, lastTasks int // the room in the chunk before
 }
 
 // Stopped reports that the caller wants no more results.
@@ -70,7 +76,8 @@ func (f *Feed) add(t task, text []byte) {
 		case f.chunk = <-f.spare:
 			f.chunk.data, f.chunk.tasks = f.chunk.data[:0], f.chunk.tasks[:0]
 		default:
-			f.chunk = new(chunk)
+			// Growing by steps would leave several times as much garbage.
+			f.chunk = &chunk{data: make([]byte, 0, f.lastData), tasks: make([]task, 0, f.lastTasks)}
 		}
 	}
 	c := f.chunk
@@ -80,7 +87,12 @@ func (f *Feed) add(t task, text []byte) {
 		f.count++
 	}
 	c.data, c.tasks = append(c.data, text...), append(c.tasks, t)
-	if len(c.tasks) >= f.size || len(c.data) >= f.size<<10 {
+	size := f.size
+	if t.series != nil {
+		size = chainChunk
+	}
+	if len(c.tasks) >= size || len(c.data) >= size<<10 {
+		f.lastData, f.lastTasks = min(cap(c.data), size<<11), len(c.tasks)
 		f.flush()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
@@ -19,8 +20,12 @@ const (
 // Stream adds every artifact in a text. If claim is not nil and returns false
 // for the start of a text that no kind recognises, the text is left out.
 func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool) (taken bool) {
-	r = split.Text(r)
 	head, err := io.ReadAll(io.LimitReader(r, headSize))
+	if err == nil && len(head) > 0 && head[0] >= utf8.RuneSelf {
+		// It may have a byte-order mark. Other text is spared the decoder's copying.
+		r = split.Text(io.MultiReader(bytes.NewReader(head), r))
+		head, err = io.ReadAll(io.LimitReader(r, headSize))
+	}
 	if err != nil {
 		f.Refuse(source, check.CodeUnreadable, "", err.Error())
 		return true

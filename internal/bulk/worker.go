@@ -16,8 +16,9 @@ const (
 )
 
 const (
-	emptyHint = "check that this is the file you meant, and that it was copied whole"
-	kindsHint = "`chit verify --kinds` lists what chit can check"
+	emptyHint     = "check that this is the file you meant, and that it was copied whole"
+	asWrittenHint = "ask the sender for the file as it was first written"
+	kindsHint     = "`chit verify --kinds` lists what chit can check"
 	// maxBatch bounds the signatures held for one equation; one artifact can hold many.
 	maxBatch = 4096
 )
@@ -180,7 +181,9 @@ func refuseJSON(c *check.Run, t *task, text []byte, err error) {
 		c.Fail("repeated_member", check.TamperedHint, "%v, so two readers could see different values", err)
 	case errors.Is(err, canon.ErrTooLarge), errors.Is(err, canon.ErrTooDeep):
 		c.Fail("too_large", "one artifact or line may be 16 MiB and 128 deep", "it is %v", err)
+	case line == 0: // a row of a database
+		c.Fail("malformed_json", asWrittenHint, "%v", err)
 	default:
-		c.Fail("malformed_json", "ask the sender for the file as it was first written", "it is not JSON: %v at line %d", err, line)
+		c.Fail("malformed_json", asWrittenHint, "it is not JSON: %v at line %d", err, line)
 	}
 }

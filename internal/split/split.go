@@ -65,8 +65,18 @@ func (s *Reader) Err() error {
 	return s.err
 }
 
-// Next gives the next item, or false at the end.
+// Next gives the next item, or false at the end. A text that a failed read
+// cut short is not given, since it would look like damage.
 func (s *Reader) Next() (Item, bool) {
+	item, ok := s.next()
+	if len(s.rest()) == 0 && s.Err() != nil {
+		s.done = true
+		return Item{}, false
+	}
+	return item, ok
+}
+
+func (s *Reader) next() (Item, bool) {
 	for !s.done {
 		c, ok := s.peek()
 		switch {
@@ -151,6 +161,9 @@ func (s *Reader) holdsArtifacts() bool {
 // or shares its line with the next.
 func (s *Reader) chooseMode() mode {
 	n, whole := s.measure()
+	for len(bytes.TrimLeft(s.rest()[n:], " \t\r")) == 0 && len(s.rest()) <= canon.MaxSize && s.fill() {
+		continue // until what follows the text can be seen
+	}
 	rest := s.rest()
 	first, after, _ := bytes.Cut(rest, []byte("\n"))
 	if whole && n <= len(first) {
@@ -185,7 +198,9 @@ func (s *Reader) nextLine() Item {
 		}
 		s.pos += n
 		if item.Err == nil {
-			item.Text = bytes.TrimSuffix(rest[:n], []byte("\r"))
+			if item.Text = rest[:n]; n > 0 && rest[n-1] == '\r' {
+				item.Text = rest[:n-1]
+			}
 		}
 		return item
 	}

@@ -8,9 +8,11 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -82,19 +84,42 @@ func Say(cmd *cobra.Command, format string, args ...any) {
 
 // JSON writes v as one line.
 func JSON(w io.Writer, v any) error {
-	line, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		_, err = w.Write(append(line, '\n'))
+	line, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	if err != nil {
+		return err
 	}
+	return JSONLine(w, line)
+}
+
+// JSONLine writes compact JSON as one line, with escapes for what Safe would
+// escape. The value stays the same.
+func JSONLine(w io.Writer, line []byte) error {
+	if first := slices.IndexFunc(line, func(c byte) bool { return c > '~' }); first >= 0 {
+		text := string(line[first:])
+		line = line[:first:first]
+		for _, r := range text {
+			if isShown(r) {
+				line = utf8.AppendRune(line, r)
+				continue
+			}
+			for _, unit := range utf16.AppendRune(nil, r) {
+				line = fmt.Appendf(line, `\u%04x`, unit)
+			}
+		}
+	}
+	_, err := w.Write(append(line, '\n'))
 	return err
 }
+
+// The joiner is not graphic, but is part of many emoji.
+func isShown(r rune) bool { return unicode.IsGraphic(r) || r == '\u200d' }
 
 // Safe escapes whatever could move the cursor, start a line or reorder text.
 func Safe(text string) string {
 	var b strings.Builder
 	for len(text) > 0 {
 		r, n := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || n > 1) || r == '\u200d' { // the joiner is part of many emoji
+		if isShown(r) && (r != utf8.RuneError || n > 1) {
 			b.WriteString(text[:n])
 		} else {
 			b.WriteString(strings.Trim(strconv.QuoteToASCII(text[:n]), `"`))

@@ -51,7 +51,7 @@ func (p *Report) Add(r *check.Result) error {
 		if err != nil {
 			return err
 		}
-		if _, err := p.w.Write(append(line, '\n')); err != nil {
+		if err := ui.JSONLine(p.w, line); err != nil {
 			return err
 		}
 	case p.total == 1:
