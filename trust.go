@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/receipt"
 )
 
 // NewVerifier checks the options and the files in them. One that is damaged
@@ -23,6 +24,9 @@ func NewVerifier(o Options) (*Verifier, error) {
 	}
 	if !slices.Contains([]string{"", "approved", "denied"}, o.Verdict) {
 		return nil, fmt.Errorf("a verdict is approved or denied, not %q", o.Verdict)
+	}
+	if o.Mode != "" && !slices.Contains(receipt.Modes(), strings.ToLower(o.Mode)) {
+		return nil, fmt.Errorf("a mode is sovereign, mediated or enterprise, not %q", o.Mode)
 	}
 	t, err := check.NewTrust(o)
 	if err != nil {

@@ -33,11 +33,13 @@ type Options struct {
 	Ordering bool
 	Audience string // whom an auth token must be for
 
-	Head       string   // the hash at which a chain must end
-	Checkpoint []byte   // an earlier checkpoint that a log must extend
-	Witnesses  []string // witness keys, in the signed-note form
-	Quorum     int      // how many of them must have cosigned; all if zero
-	Stream     string   // one stream of an Oracle log
+	Head       string        // the hash at which a chain must end
+	Checkpoint []byte        // an earlier checkpoint that a log must extend
+	Witnesses  []string      // witness keys, in the signed-note form
+	Quorum     int           // how many of them must have cosigned; all if zero
+	WitnessAge time.Duration // if set, older cosignatures do not count
+	Fleet      string        // the key of a fleet log that must hold a log's checkpoint
+	Stream     string        // one stream of an Oracle log
 
 	Content      string // path of the file that a content manifest covers
 	ArtifactType string // what a content manifest must call that file

@@ -21,6 +21,9 @@ type Run struct {
 	// Path locates the part being checked. A part with a path is nested: the
 	// caller's demands on the signer apply to the outermost artifact alone.
 	Path string
+	// Raw is the JSON text that the outermost Doc was read from, for a format
+	// that hashes numbers as they were written.
+	Raw []byte
 	// Scratch is memory to build a message in.
 	Scratch []byte
 
@@ -29,6 +32,7 @@ type Run struct {
 	Batch *sig.Batch
 	Tag   int
 
+	own  *sig.Signature // just made by Sign, and so not checked again
 	keys map[sig.Key]*spelling
 }
 
@@ -143,6 +147,9 @@ func (c *Run) Conclude() {
 
 // Holds applies the signature rule to one signature, recording nothing.
 func (c *Run) Holds(key sig.Key, message []byte, s sig.Signature) bool {
+	if c.own != nil && *c.own == s {
+		return true
+	}
 	if c.Batch != nil {
 		return c.Batch.Add(c.Tag, key, message, s)
 	}

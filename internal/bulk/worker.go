@@ -90,7 +90,7 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 		refuseJSON(c, t, text, err)
 		return
 	}
-	if t.series != nil {
+	if c.Raw = text; t.series != nil {
 		t.kind.Check(c, doc)
 		return
 	}
@@ -106,7 +106,7 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 		kind.Check(c, doc)
 		return
 	}
-	inner := &check.Run{Trust: c.Trust}
+	inner := &check.Run{Trust: c.Trust, Raw: text}
 	kind.Check(inner, doc)
 	s := newSeries(c, kind.Chain)
 	s.add(&inner.Entry)

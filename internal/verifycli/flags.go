@@ -40,6 +40,8 @@ func (f *Flags) AddTrust(cmd *cobra.Command) {
 	set.StringVar(&f.checkpoint, "checkpoint", "", "an earlier checkpoint `FILE` that a log must extend")
 	set.StringArrayVar(&o.Witnesses, "witness", nil, "a witness's `KEY` that must have cosigned a log (repeats)")
 	set.IntVar(&o.Quorum, "quorum", 0, "require only `N` of the witnesses")
+	set.DurationVar(&o.WitnessAge, "witness-age", 0, "count only cosignatures made within `DURATION` of the time of checking")
+	set.StringVar(&o.Fleet, "fleet", "", "the `KEY` of a fleet log that must hold a log's checkpoint")
 }
 
 // addKinds adds the flags that only some kinds read.
