@@ -98,8 +98,6 @@ type secretSource struct {
 func (s secretSource) read(cmd *cobra.Command) (custody.Secret, error) {
 	secret, err := s.fetch(cmd)
 	switch {
-	case errors.Is(err, errNoTerminal):
-		err = fmt.Errorf("the %s is needed, and %w; pass %s FILE", s.what, err, s.flag)
 	case err == nil && len(secret.Reveal()) == 0:
 		err = fmt.Errorf("the %s is empty", s.what)
 	case err == nil && bytes.ContainsAny(secret.Reveal(), "\r\n"):
@@ -108,11 +106,15 @@ func (s secretSource) read(cmd *cobra.Command) (custody.Secret, error) {
 	return secret, err
 }
 
+// fetch is read for a secret that may run over several lines.
 func (s secretSource) fetch(cmd *cobra.Command) (custody.Secret, error) {
 	if s.file != "" {
 		return custody.ReadText(s.file)
 	}
 	secret, err := askHidden(cmd, "Enter the "+s.what)
+	if errors.Is(err, errNoTerminal) {
+		err = fmt.Errorf("the %s is needed, and %w; pass %s FILE", s.what, err, s.flag)
+	}
 	if err != nil || !s.twice || len(secret.Reveal()) == 0 {
 		return secret, err
 	}

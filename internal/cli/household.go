@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/ui"
@@ -20,15 +23,30 @@ type household struct {
 	keyring      bool // whether a new key of the agent's should go there
 }
 
+func (h *household) party(agent bool) *party {
+	if agent {
+		return h.agent
+	}
+	return h.owner
+}
+
+// hasHeld reports whether key is, or ever was, p's.
+func (p *party) hasHeld(key identity.Key) bool {
+	return slices.ContainsFunc(p.file.History().Windows, func(w check.Window) bool { return w.Key == key })
+}
+
 // install puts a household in force. The new keys are in custody before the
 // files name them and the old go only afterwards, so it can stop at any point.
 func (g *globals) install(cmd *cobra.Command, h *household) error {
+	if guardian := h.owner.file.Guardian; h.agent.hasHeld(h.owner.file.Key()) || guardian != nil && h.agent.hasHeld(guardian.PublicKey) {
+		return errors.New("the agent's key cannot be the owner's or the owner's guardian's: the agent could then approve itself")
+	}
 	h.vault.Use(h.owner.key, h.agent.key)
 	if err := h.vault.Save(); err != nil {
 		return err
 	}
 	agentKey := h.agent.key.PublicKey()
-	if _, err := custody.LoadAgent(h.dir, agentKey); err != nil {
+	if _, err := custody.LoadAgent(h.dir, agentKey); err != nil || !h.keyring && custody.InKeyring(h.dir, agentKey) {
 		if err := custody.StoreAgent(h.dir, h.agent.key, h.keyring); err != nil {
 			return err
 		}
@@ -40,26 +58,15 @@ func (g *globals) install(cmd *cobra.Command, h *household) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(h.vault.Settle(), custody.DropOtherAgents(h.dir, agentKey)); err != nil {
+	if err := errors.Join(h.vault.Settle(), custody.Sweep(h.dir, agentKey)); err != nil {
 		ui.Say(cmd, "the change is in force, but clearing away the old keys failed: %v", err)
 	}
 	return nil
 }
 
-// found sets up a home that holds no identity yet, with the two that build gives.
-func (g *globals) found(cmd *cobra.Command, keyring bool, build func(*household) error) (*household, error) {
-	dir, err := home.Find(g.home)
-	if err != nil {
-		return nil, err
-	}
-	if err := vacant(dir); err != nil {
-		return nil, err
-	}
-	h := &household{dir: dir, keyring: keyring}
-	if err := build(h); err != nil {
-		return nil, err
-	}
-	passphrase, err := g.newPassphrase(cmd, "owner's new passphrase")
+// amend changes the identities of a home whose owner knows the passphrase.
+func (g *globals) amend(cmd *cobra.Command, edit func(*household) error) (*household, error) {
+	dir, err := g.dir()
 	if err != nil {
 		return nil, err
 	}
@@ -68,17 +75,126 @@ func (g *globals) found(cmd *cobra.Command, keyring bool, build func(*household)
 		return nil, err
 	}
 	defer unlock()
-	if err := errors.Join(os.Chmod(string(dir), 0o700), settled(cmd, dir)); err != nil {
+	h := &household{dir: dir}
+	if h.owner, h.vault, err = g.owner(cmd, dir); err != nil {
 		return nil, err
 	}
-	if err := vacant(dir); err != nil {
+	if err := h.findAgent(cmd); err != nil {
 		return nil, err
 	}
-	h.vault = custody.NewVault(dir, passphrase)
-	if err := keepOldVault(cmd, dir); err != nil {
+	if err := edit(h); err != nil {
 		return nil, err
 	}
 	return h, g.install(cmd, h)
+}
+
+// findAgent loads the agent, from the vault's copy of its key if there is one.
+// A home that has lost the agent's file, or every trace of its key, gets a new agent.
+func (h *household) findAgent(cmd *cobra.Command) (err error) {
+	path := h.dir.Path(home.AgentFile)
+	if !exists(path) {
+		h.keyring = true
+		h.agent, err = newParty(h.owner.file.ID)
+		ui.Say(cmd, "this home gets an agent of its own")
+		return err
+	}
+	if h.agent, err = readIdentity(path); err != nil {
+		return fmt.Errorf("%w; put back a good copy, or move it away to get a new agent", err)
+	}
+	public := h.agent.file.Key()
+	h.keyring = custody.InKeyring(h.dir, public)
+	var held bool
+	if h.agent.key, held = h.vault.Agent(public); held {
+		return nil
+	}
+	if h.agent.key, err = custody.LoadAgent(h.dir, public); err != nil {
+		return fmt.Errorf("%w; if the agent's key is lost for good, move %s away to get a new agent", err, path)
+	}
+	return nil
+}
+
+// found sets up a home that holds no identity yet, with a new agent if none is given.
+func (g *globals) found(cmd *cobra.Command, s setup, owner, agent *party) (*household, error) {
+	dir, err := home.Find(g.home)
+	if err == nil {
+		err = vacant(dir)
+	}
+	if err == nil && agent == nil {
+		agent, err = newParty(owner.file.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	passphrase, err := g.newPassphrase(cmd, "owner's new passphrase")
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := enter(cmd, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := vacant(dir); err != nil {
+		return nil, err
+	}
+	if err := keepOldVault(cmd, dir); err != nil {
+		return nil, err
+	}
+	h := &household{dir, owner, agent, custody.NewVault(dir, passphrase), !s.noKeyring}
+	return h, g.install(cmd, h)
+}
+
+// adopt gives a home, new or not, an owner whose key has come from outside its vault.
+func (g *globals) adopt(cmd *cobra.Command, s setup, dir home.Dir, owner *party, passphrase custody.Secret) (*household, error) {
+	if owner.key.PublicKey() != owner.file.Key() {
+		if owner.hasHeld(owner.key.PublicKey()) {
+			return nil, errors.New("that key has been retired; only the one from the latest rotation will do")
+		}
+		return nil, errors.New("that key is not the one that the identity file names")
+	}
+	if err := owner.sign(); err != nil {
+		return nil, err
+	}
+	unlock, err := enter(cmd, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	vault, shut := custody.OpenVault(dir, passphrase)
+	if shut != nil {
+		vault = custody.NewVault(dir, passphrase)
+	}
+	ownSpare := vault.MergeSpare(owner.key)
+	if local, err := readIdentity(dir.Path(home.OwnerFile)); err == nil {
+		if local.file.ID != owner.file.ID || !owner.hasHeld(local.file.Key()) {
+			return nil, fmt.Errorf("%s holds another identity, or a later copy of this one; name another home with --home", dir)
+		}
+	} else if err := vacant(dir); err != nil && !ownSpare {
+		return nil, err
+	}
+	h := &household{dir: dir, owner: owner, vault: vault}
+	if err := h.findAgent(cmd); err != nil {
+		return nil, err
+	}
+	if shut != nil {
+		if err := keepOldVault(cmd, dir); err != nil {
+			return nil, err
+		}
+	}
+	h.keyring = h.keyring && !s.noKeyring
+	return h, g.install(cmd, h)
+}
+
+// enter makes a private home if there is none, and locks its keys.
+func enter(cmd *cobra.Command, dir home.Dir) (unlock func(), err error) {
+	if unlock, err = custody.Lock(dir); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.Chmod(string(dir), 0o700), settled(cmd, dir)); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
 }
 
 func vacant(dir home.Dir) error {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,12 +38,11 @@ func (g *globals) initCommand() *cobra.Command {
 		Example: "  chit init\n  chit init --passphrase-file pass.txt --no-keyring",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			h, err := g.found(cmd, !s.noKeyring, func(h *household) (err error) {
-				if h.owner, err = newParty(name); err == nil {
-					h.agent, err = newParty(h.owner.file.ID)
-				}
+			owner, err := newParty(name)
+			if err != nil {
 				return err
-			})
+			}
+			h, err := g.found(cmd, s, owner, nil)
 			if err != nil {
 				return err
 			}
@@ -66,60 +64,4 @@ func newParty(owner string) (*party, error) {
 func adviseSeed(cmd *cobra.Command) {
 	ui.Say(cmd, "run `chit identity seed`, and keep the recovery seed on paper or in a password manager, away from this machine")
 	ui.Say(cmd, "keep a copy of %s with it: together they restore the identity if the passphrase or the disk is lost", home.OwnerFile)
-}
-
-// A profile is what anyone may know of an identity.
-type profile struct {
-	ID        string        `json:"motebit_id"`
-	PublicKey identity.Key  `json:"public_key"`
-	DID       string        `json:"did"`
-	Sovereign bool          `json:"sovereign"`
-	Rotations int           `json:"rotations"`
-	Guardian  *identity.Key `json:"guardian,omitzero"`
-	File      string        `json:"file"`
-	Custody   string        `json:"custody"` // vault, keyring or file
-	where     string
-}
-
-func (p *party) profile(file, custody, where string) profile {
-	f := p.file
-	out := profile{
-		ID: f.ID, PublicKey: f.Key(), DID: f.Key().DID(), Sovereign: f.History().Sovereign,
-		Rotations: len(f.Succession), File: file, Custody: custody, where: where,
-	}
-	if f.Guardian != nil {
-		out.Guardian = &f.Guardian.PublicKey
-	}
-	return out
-}
-
-func (h *household) show(cmd *cobra.Command, asJSON bool) error {
-	owner := h.owner.profile(h.dir.Path(home.OwnerFile), "vault", "under the passphrase, in "+h.dir.Path(custody.VaultFile))
-	agent := h.agent.profile(h.dir.Path(home.AgentFile), "keyring", "in the system keyring")
-	if !custody.InKeyring(h.dir, agent.PublicKey) {
-		agent.Custody, agent.where = "file", "in an owner-only file, not a keyring: "+custody.AgentPath(h.dir, agent.PublicKey)
-	}
-	if asJSON {
-		return ui.JSON(cmd.OutOrStdout(), map[string]any{"home": h.dir, "owner": owner, "agent": agent})
-	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), owner.text("owner"), agent.text("agent"))
-	return err
-}
-
-func (p profile) text(role string) string {
-	text := fmt.Sprintf("%s %s\n", role, ui.Safe(p.ID))
-	line := func(label string, value any) { text += fmt.Sprintf("  %-11s %s\n", label, ui.Safe(fmt.Sprint(value))) }
-	line("file", p.File)
-	line("public key", p.DID)
-	line("secret key", p.where)
-	if p.Rotations > 0 {
-		line("rotations", p.Rotations)
-	}
-	if p.Guardian != nil {
-		line("guardian", p.Guardian.DID())
-	}
-	if !p.Sovereign {
-		line("note", "the id does not derive from a key, so verifiers need this file, with --identity")
-	}
-	return text
 }

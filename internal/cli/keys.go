@@ -47,9 +47,13 @@ func readIdentity(path string) (*party, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseIdentity(path, text)
+}
+
+func parseIdentity(source string, text []byte) (*party, error) {
 	file, err := identity.Parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	return &party{file: file, text: text}, nil
 }

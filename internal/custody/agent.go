@@ -4,8 +4,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -55,7 +55,13 @@ func StoreAgent(dir home.Dir, key Key, wantKeyring bool) error {
 	if err != nil {
 		return err
 	}
-	return home.WriteFile(AgentPath(dir, key.public), append(text, '\n'))
+	path := AgentPath(dir, key.public)
+	replaced, _ := readAgentRecord(path)
+	if err := home.WriteFile(path, append(text, '\n')); err != nil {
+		return err
+	}
+	_ = replaced.forget(dir) // a record is replaced mostly because its keyring is out of reach
+	return nil
 }
 
 // LoadAgent finds the agent's key that an identity file names. It needs no passphrase.
@@ -84,26 +90,47 @@ func InKeyring(dir home.Dir, public sig.Key) bool {
 	return err == nil && record.Item != ""
 }
 
-// DropOtherAgents destroys the home's agent keys, all but one.
-func DropOtherAgents(dir home.Dir, keep sig.Key) error {
-	entries, err := os.ReadDir(dir.Path(KeysDir))
-	for _, entry := range entries {
-		name := entry.Name()
-		if path := dir.Path(KeysDir, name); strings.HasPrefix(name, agentPrefix) && strings.HasSuffix(name, agentSuffix) && path != AgentPath(dir, keep) {
-			err = errors.Join(err, dropAgent(dir, path))
+// Leftovers lists the secrets that an interrupted change left behind: keys of
+// any agent but the current one, and files that were never put in place.
+func Leftovers(dir home.Dir, agent sig.Key) []string {
+	var paths []string
+	for _, pattern := range []string{KeysDir + "/" + agentPrefix + "*" + agentSuffix, KeysDir + "/.*.tmp", "." + VaultFile + ".*.tmp"} {
+		names, _ := fs.Glob(os.DirFS(string(dir)), pattern) // only a pattern can be wrong
+		for _, name := range names {
+			if path := dir.Path(name); path != AgentPath(dir, agent) {
+				paths = append(paths, path)
+			}
 		}
+	}
+	return paths
+}
+
+// Sweep destroys the Leftovers. The caller holds the [Lock].
+func Sweep(dir home.Dir, agent sig.Key) (err error) {
+	for _, path := range Leftovers(dir, agent) {
+		err = errors.Join(err, destroy(dir, path))
 	}
 	return err
 }
 
-func dropAgent(dir home.Dir, path string) error {
-	if record, err := readAgentRecord(path); err == nil && record.Home == string(dir) {
-		_, err := promptly(func() (string, error) { return "", keyring.Delete(keyringService, record.Item) })
-		if err != nil && !errors.Is(err, keyring.ErrNotFound) {
-			return fmt.Errorf("the system keyring still holds a retired key, as %s: %w", record.Item, err)
-		}
+func destroy(dir home.Dir, path string) error {
+	record, _ := readAgentRecord(path) // what is not a record points to nothing
+	if err := record.forget(dir); err != nil {
+		return err
 	}
 	return os.Remove(path)
+}
+
+// forget deletes the keyring item, if this home made one.
+func (r agentRecord) forget(dir home.Dir) error {
+	if r.Home != string(dir) {
+		return nil
+	}
+	_, err := promptly(func() (string, error) { return "", keyring.Delete(keyringService, r.Item) })
+	if err != nil && !errors.Is(err, keyring.ErrNotFound) {
+		return fmt.Errorf("the system keyring still holds a retired key, as %s: %w", r.Item, err)
+	}
+	return nil
 }
 
 func readAgentRecord(path string) (record agentRecord, err error) {

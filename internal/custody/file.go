@@ -18,6 +18,9 @@ import (
 // maxSecretFile is far more than a vault holds after a lifetime of rotations.
 const maxSecretFile = 1 << 20
 
+// ErrExposed is why a secret file is refused. Its text follows the file's name.
+var ErrExposed = errors.New("holds a secret, but is open to other users")
+
 // Exposed reports whether other users may use a file. Windows has no such
 // bits: there a file is as private as the folder that it inherits from.
 func Exposed(info fs.FileInfo) bool {
@@ -36,7 +39,7 @@ func ReadFile(path string) (Secret, error) {
 		return Secret{}, err
 	}
 	if info.Mode().IsRegular() && Exposed(info) {
-		return Secret{}, fmt.Errorf("%s holds a secret, but is open to other users; run: chmod 600 %[1]s", path)
+		return Secret{}, fmt.Errorf("%s %w; run: chmod 600 %[1]s", path, ErrExposed)
 	}
 	content, err := io.ReadAll(io.LimitReader(f, maxSecretFile+1))
 	if err != nil {
@@ -114,17 +117,23 @@ func encrypt(path string, to age.Recipient, content Secret) error {
 	return home.WriteFile(path, sealed.Bytes())
 }
 
-func decrypt(path string, with age.Identity) (Secret, error) {
+// ReadSealed reads an age file without opening it.
+func ReadSealed(path string) ([]byte, error) {
 	sealed, err := ReadFile(path)
+	// age's own error would quote the first line, which in the wrong file is a secret.
+	if err == nil && !bytes.HasPrefix(sealed.Reveal(), []byte("age-encryption.org/v1\n")) {
+		return nil, fmt.Errorf("%s is not an age file", path)
+	}
+	return sealed.Reveal(), err
+}
+
+func decrypt(path string, with age.Identity) (Secret, error) {
+	sealed, err := ReadSealed(path)
 	if err != nil {
 		return Secret{}, err
 	}
-	// age's own error would quote the first line, which in the wrong file is a secret.
-	if !bytes.HasPrefix(sealed.Reveal(), []byte("age-encryption.org/v1\n")) {
-		return Secret{}, fmt.Errorf("%s is not an age file", path)
-	}
 	var content []byte
-	r, err := age.Decrypt(bytes.NewReader(sealed.Reveal()), with)
+	r, err := age.Decrypt(bytes.NewReader(sealed), with)
 	if err == nil {
 		content, err = io.ReadAll(r)
 	}

@@ -66,16 +66,11 @@ func OpenVault(dir home.Dir, passphrase Secret) (*Vault, error) {
 	return v, nil
 }
 
-// MergeSpare takes in the home's spare file, if there is one that this owner's key opens.
-func (v *Vault) MergeSpare(owner Key) error {
+// MergeSpare takes in the home's spare file, and reports whether there is a sound one that this key opens.
+func (v *Vault) MergeSpare(owner Key) bool {
 	path := v.dir.Path(KeysDir, SpareFile)
 	text, err := decrypt(path, owner.payloadIdentity())
-	if _, other := errors.AsType[*age.NoIdentityMatchError](err); other || errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return v.merge(path, text)
+	return err == nil && v.merge(path, text) == nil
 }
 
 func (v *Vault) merge(path string, content Secret) error {

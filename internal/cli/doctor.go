@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/ui"
+)
+
+// A checkup is one thing that `chit doctor` looks at. It changes nothing, asks
+// nothing, and puts no secret in what it finds.
+type checkup struct {
+	name string
+	run  func(cmd *cobra.Command, dir home.Dir) []finding
+}
+
+func (g *globals) checkups() []checkup {
+	return []checkup{
+		{"permissions", checkPermissions},
+		{"identities", checkIdentities},
+		{"vault", g.checkVault},
+		{"agent key", checkAgentKey},
+	}
+}
+
+// A finding is one line of the doctor's report.
+type finding struct {
+	Check  string `json:"check"`
+	Status string `json:"status"` // ok, warning or problem
+	Detail string `json:"detail"`
+	Mend   string `json:"mend,omitzero"`
+}
+
+func healthy(format string, args ...any) finding {
+	return finding{Status: "ok", Detail: fmt.Sprintf(format, args...)}
+}
+
+// warning is for what stops nothing from working.
+func warning(mend, format string, args ...any) finding {
+	return finding{Status: "warning", Detail: fmt.Sprintf(format, args...), Mend: mend}
+}
+
+func problem(mend, format string, args ...any) finding {
+	return finding{Status: "problem", Detail: fmt.Sprintf(format, args...), Mend: mend}
+}
+
+func (g *globals) doctorCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the home, and say how to mend what is wrong",
+		Long: "Check the home, and say how to mend what is wrong. It changes nothing and prints no secret. With\n" +
+			"--passphrase-file it opens the vault too. It exits 1 if it finds a problem.",
+		Example: "  chit doctor", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := home.Find(g.home)
+			if err != nil {
+				return err
+			}
+			findings := g.examine(cmd, dir)
+			for _, f := range findings {
+				if err := f.print(cmd, asJSON); err != nil {
+					return err
+				}
+			}
+			if slices.ContainsFunc(findings, func(f finding) bool { return f.Status == "problem" }) {
+				return ui.ExitRefused
+			}
+			return nil
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (g *globals) examine(cmd *cobra.Command, dir home.Dir) []finding {
+	var findings []finding
+	add := func(check string, found ...finding) {
+		for _, f := range found {
+			f.Check = check
+			findings = append(findings, f)
+		}
+	}
+	if vacant(dir) == nil {
+		add("home", problem("run `chit init`, or name another home with --home", "%s holds no identity", dir))
+		return findings
+	}
+	add("home", healthy("%s", dir))
+	for _, c := range g.checkups() {
+		add(c.name, c.run(cmd, dir)...)
+	}
+	return findings
+}
+
+func (f finding) print(cmd *cobra.Command, asJSON bool) error {
+	if asJSON {
+		return ui.JSON(cmd.OutOrStdout(), f)
+	}
+	text := fmt.Sprintf("%-8s %-12s %s\n", f.Status, f.Check, ui.Safe(f.Detail))
+	if f.Mend != "" {
+		text += fmt.Sprintf("%-8s %-12s %s\n", "", "to mend it", ui.Safe(f.Mend))
+	}
+	_, err := fmt.Fprint(cmd.OutOrStdout(), text)
+	return err
+}

@@ -1,0 +1,141 @@
+package custody
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/internal/split"
+)
+
+// MotebitIterations is Motebit's default cost for a passphrase. Its files do not record the cost.
+const MotebitIterations = 600_000
+
+// A MotebitHome is what Motebit's configuration folder says of its identity.
+type MotebitHome struct {
+	ID, DeviceID string
+	IdentityFile string // its text, which a restored configuration carries
+	Key          Key
+}
+
+type motebitConfig struct {
+	ID           string  `json:"motebit_id"`
+	DeviceID     string  `json:"device_id"`
+	PublicKey    sig.Key `json:"device_public_key"`
+	IdentityFile string  `json:"_identity_file"`
+	Seed         string  `json:"cli_private_key"`
+	Encrypted    *struct {
+		Ciphertext hexText `json:"ciphertext"`
+		Nonce      hexText `json:"nonce"`
+		Tag        hexText `json:"tag"`
+		Salt       hexText `json:"salt"`
+	} `json:"cli_encrypted_key"`
+}
+
+type hexText []byte
+
+func (b hexText) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, b), nil }
+
+func (b *hexText) UnmarshalText(text []byte) (err error) {
+	*b, err = hex.AppendDecode(nil, text)
+	return err
+}
+
+// ReadMotebit reads config.json in dir and, if the key is not there,
+// dev-keyring.json. It asks for the passphrase only if the key is encrypted.
+func ReadMotebit(dir string, iterations int, passphrase func() (Secret, error)) (*MotebitHome, error) {
+	path := filepath.Join(dir, "config.json")
+	var config motebitConfig
+	text, err := split.ReadFile(path)
+	if err == nil {
+		err = decodeQuietly(path, text, &config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if config.ID == "" || config.PublicKey == (sig.Key{}) {
+		return nil, fmt.Errorf("%s lacks motebit_id or device_public_key", path)
+	}
+	seed := config.Seed
+	if seed == "" && config.Encrypted == nil {
+		path = filepath.Join(dir, "dev-keyring.json")
+		seed, err = readDevKeyring(path)
+	} else if _, err = ReadFile(path); err == nil && config.Encrypted != nil { // only now is it known to be secret
+		seed, err = config.decrypt(path, iterations, passphrase)
+	}
+	if err != nil {
+		return nil, err
+	}
+	key, err := parseSeed(seed)
+	if err != nil || key.public != config.PublicKey {
+		return nil, fmt.Errorf("%s does not hold the key that device_public_key names", path)
+	}
+	return &MotebitHome{ID: config.ID, DeviceID: config.DeviceID, IdentityFile: config.IdentityFile, Key: key}, nil
+}
+
+func (c *motebitConfig) decrypt(path string, iterations int, ask func() (Secret, error)) (string, error) {
+	passphrase, err := ask()
+	if err != nil {
+		return "", err
+	}
+	e := c.Encrypted
+	key, err := pbkdf2.Key(sha256.New, string(passphrase.Reveal()), e.Salt, iterations, 32)
+	if err != nil {
+		return "", err
+	}
+	seed, ok := openGCM(key, e.Nonce, e.Ciphertext, e.Tag)
+	if !ok {
+		return "", fmt.Errorf("%w for %s, or the file is damaged, or it was not made with %d iterations", ErrPassphrase, path, iterations)
+	}
+	return string(seed), nil
+}
+
+func readDevKeyring(path string) (string, error) {
+	text, err := ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("config.json holds no key, and there is no %s", path)
+	} else if err != nil {
+		return "", err
+	}
+	var ring struct {
+		Seed string `json:"device_private_key"`
+	}
+	err = decodeQuietly(path, text.Reveal(), &ring)
+	return ring.Seed, err
+}
+
+// decodeQuietly keeps the decoder's error, which may quote a secret, to itself.
+func decodeQuietly(path string, text []byte, into any) error {
+	if json.Unmarshal(bytes.TrimSpace(text), into) != nil {
+		return fmt.Errorf("%s is not the JSON that Motebit writes", path)
+	}
+	return nil
+}
+
+const gcmNonceSize, gcmTagSize = 12, 16
+
+// newGCM takes a key of 32 bytes, with which neither call can fail.
+func newGCM(key []byte) cipher.AEAD {
+	block, _ := aes.NewCipher(key)
+	gcm, _ := cipher.NewGCM(block)
+	return gcm
+}
+
+func openGCM(key, nonce, ciphertext, tag []byte) ([]byte, bool) {
+	if len(nonce) != gcmNonceSize || len(tag) != gcmTagSize {
+		return nil, false
+	}
+	plain, err := newGCM(key).Open(nil, nonce, slices.Concat(ciphertext, tag), nil)
+	return plain, err == nil
+}

@@ -1,0 +1,50 @@
+package custody
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/chit/chit/internal/home"
+)
+
+// A Pending is the secret half of a request that another machine has yet to
+// answer. It rests under the passphrase, named after the request's public half.
+type Pending struct {
+	Dir  home.Dir
+	Name string // it is hashed, so it may come from the answer
+}
+
+const pendingHeader = "chit/pending/v1\n"
+
+func (p Pending) path() string {
+	return p.Dir.Path(KeysDir, "pending-"+Offer{[]byte(p.Name)}.Code()+".age")
+}
+
+// Keep seals the secret.
+func (p Pending) Keep(passphrase, secret Secret) error {
+	if err := os.MkdirAll(p.Dir.Path(KeysDir), 0o700); err != nil {
+		return err
+	}
+	return Seal(p.path(), passphrase, NewSecret(append([]byte(pendingHeader), secret.Reveal()...)))
+}
+
+// Open gives the secret back.
+func (p Pending) Open(passphrase Secret) (Secret, error) {
+	content, err := Unseal(p.path(), passphrase)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Secret{}, fmt.Errorf("%s has no open request that this answers; use the home in which the request was made", p.Dir)
+	} else if err != nil {
+		return Secret{}, err
+	}
+	secret, ok := bytes.CutPrefix(content.Reveal(), []byte(pendingHeader))
+	if !ok {
+		return Secret{}, fmt.Errorf("%s is from a later version of chit", p.path())
+	}
+	return NewSecret(secret), nil
+}
+
+// Drop destroys the secret.
+func (p Pending) Drop() error { return os.Remove(p.path()) }
