@@ -115,7 +115,8 @@ func NewTrust(o Options) (*Trust, error) {
 
 // HeadHash decodes Head.
 func (t *Trust) HeadHash() (hash [32]byte, ok bool) {
-	ok = sig.DecodeHex(hash[:], []byte(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(t.Head)), "0x")))
+	text := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(t.Head)), "0x")
+	ok = sig.DecodeHex(hash[:], []byte(strings.TrimPrefix(text, `\x`))) // as PostgreSQL prints it
 	return hash, ok
 }
 

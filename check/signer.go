@@ -225,12 +225,18 @@ func (c *Run) window(h *History, key sig.Key, at int64) (binding Binding, known 
 const GuardianHint = "get the identity file and the guardian's key from a source you trust, and pass the key with --guardian"
 
 // StillHeld doubts authority from a key that was retired before the time of
-// checking: whoever has the old key can date new grants back.
+// checking, since whoever has the old key can date new grants back, or whose
+// succession is in doubt.
 func (c *Run) StillHeld(id string, key sig.Key) {
 	h := c.Trust.History(id)
-	if h != nil && !slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key && c.Trust.Now < w.Until }) &&
-		slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
+	if h == nil || !slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
+		return
+	}
+	i := slices.IndexFunc(h.Windows, func(w Window) bool { return w.Key == key && c.Trust.Now < w.Until })
+	if i < 0 {
 		c.Doubt("key_retired", "ask for it to be issued again under the current key", "the key that signed it has since been retired")
+	} else if doubt := h.Windows[i].Doubt; doubt != "" && len(c.Unproven) == 0 {
+		c.Doubt("succession_unproven", GuardianHint, "%s", doubt)
 	}
 }
 
