@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/vectors"
 	"github.com/chit/chit/receipt"
 )
 
@@ -21,7 +22,7 @@ func TestNeighboursApply(t *testing.T) {
 		{"revocation/valid.json token/tick.json", "verified revoked"},
 		{"receipt/window-current.json", "id_unbound"},
 		{"identity/rotated-twice.md receipt/window-current.json receipt/window-retired.json", "verified verified key_retired"},
-		{"identity/rotated-once.md identity/rotated-twice.md receipt/window-retired.json", "key_retired verified key_retired"},
+		{"identity/basic.md identity/rotated-twice.md receipt/window-retired.json", "verified verified key_retired"},
 		// Anyone can sign a file for a random id, or name a guardian of their own.
 		{"identity/legacy-id.md receipt/legacy-id.json", "id_unbound id_unbound"},
 		{"identity/recovery-unpinned-guardian.md receipt/basic.json receipt/foreign-id.json", "succession_unproven verified id_unbound"},
@@ -41,6 +42,13 @@ func TestNeighboursApply(t *testing.T) {
 				t.Errorf("%s as %d paths: %s, want %s", c.files, len(paths), got, c.want)
 			}
 		}
+	}
+}
+
+func TestAnOldCopyOfAnIdentityIsUnprovenBesideANewer(t *testing.T) {
+	old, current := vectors.Own("motebit/identity/rotated-once.md"), vectors.Own("motebit/identity/rotated-twice.md")
+	if got := outcomes(readPaths(chit.Options{}, old, current)); got != "key_retired verified" {
+		t.Error(got)
 	}
 }
 

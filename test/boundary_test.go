@@ -81,7 +81,7 @@ func TestImportsRunOneWay(t *testing.T) {
 // Every run of chit pays for start-up, and a hook runs it for each tool call.
 func TestNoPackageWorksAtStartUp(t *testing.T) {
 	// These only wrap their argument.
-	trivial := []string{"errors.New", "sync.OnceValue", "sync.OnceValues", "sync.OnceFunc", "[]byte", "len", "new"}
+	trivial := []string{"errors.New", "sync.OnceValue", "sync.OnceValues", "sync.OnceFunc", "[]byte", "len", "new", "evm.Kind"}
 	files := token.NewFileSet()
 	for path, names := range goList(t, "linux", `{{join .GoFiles " "}}`) {
 		for _, name := range names {
