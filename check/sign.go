@@ -2,26 +2,61 @@ package check
 
 import (
 	"crypto"
+	"encoding/base64"
+	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
 )
 
+// BlankSignature keeps the place of a signature for [SignText].
+const BlankSignature = "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
+
 // Sign signs a Go value by Motebit's standard recipe and gives its canonical
 // JSON, unless the kind's check, as of the Unix millisecond at, finds it invalid.
+// The check verifies every signature but the one just made.
 func Sign(signer crypto.Signer, value any, at int64, check func(*Run, canon.Doc)) ([]byte, error) {
 	doc, err := canon.Marshal(value)
-	if err == nil {
-		doc, err = sig.SignStandard(signer, doc)
-	}
-	if err == nil {
-		err = Alone(func(c *Run) { c.Trust.Now = at; check(c, doc) })
-	}
 	if err != nil {
 		return nil, fmt.Errorf("not signed: %w", err)
 	}
-	return doc.Value(), nil
+	doc = doc.With("suite", canon.String(sig.SuiteB64)).With("signature", canon.String(BlankSignature))
+	return SignText(signer, doc.Value(), at, check)
+}
+
+// A desk is the memory that one signing needs.
+type desk struct {
+	parser    canon.Parser
+	run       Run
+	trust     Trust
+	signature sig.Signature
+}
+
+var desks = sync.Pool{New: func() any { return &desk{parser: canon.Parser{Numbers: canon.Refuse}} }}
+
+// SignText is Sign for JSON that has its suite and a BlankSignature already. It takes over text's memory.
+func SignText(signer crypto.Signer, text []byte, at int64, check func(*Run, canon.Doc)) ([]byte, error) {
+	d := desks.Get().(*desk)
+	defer desks.Put(d)
+	doc, err := d.parser.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("not signed: %w", err)
+	}
+	if !doc.Get("signature").Is(BlankSignature) {
+		return nil, errors.New("not signed: it has no place for the signature")
+	}
+	d.trust.Now = at
+	d.run = Run{Trust: &d.trust, Scratch: d.run.Scratch, keys: d.run.keys, own: &d.signature}
+	if d.signature, err = sig.Sign(signer, d.run.Without(doc, "signature")); err != nil {
+		return nil, err
+	}
+	base64.RawURLEncoding.Encode(doc.Get("signature").Raw(), d.signature[:])
+	if check(&d.run, doc); d.run.Failed() {
+		return nil, fmt.Errorf("not signed: %w", joined(d.run.Errors))
+	}
+	return append(text[:0], doc.Value()...), nil
 }
 
 // Signatory fills in the id and the key under which an artifact is about to be

@@ -32,6 +32,9 @@ func KeyOf(signer crypto.Signer) (Key, error) { return sig.KeyOf(signer) }
 // Spec is the version of the file format.
 const Spec = "motebit/identity@1.0"
 
+// MaxRotations bounds a file's succession, since an artifact that carries no key is tried under each.
+const MaxRotations = 1000
+
 // A File is the content of an identity file, in the order in which it is written.
 type File struct {
 	Spec               string   `json:"spec"`
@@ -148,8 +151,17 @@ func CheckFile(c *check.Run, text []byte) {
 	}
 	c.Trust = trust
 	c.StillHeld(f.ID, f.Key())
+	for _, p := range f.overCeiling() {
+		c.Doubt(p.Code, p.Hint, "privacy.retention_days: %s", p.Message)
+	}
 	c.Detail("rotations", len(f.Succession))
 	f.explain(c)
+}
+
+// overCeiling is no reason for Parse to refuse a file: its keys still hold.
+func (f *File) overCeiling() []check.Problem {
+	privacy, _ := canon.Parse(f.Privacy) // if absent, it has no members
+	return OverCeiling(privacy.Get("retention_days"))
 }
 
 func (f *File) explain(c *check.Run) {
@@ -230,6 +242,10 @@ func (f *File) checkSuccession(c *check.Run, records canon.Value, created int64,
 	}
 	line := lineage{created: created}
 	for i, record := range records.Items() {
+		if i == MaxRotations {
+			c.Fail("too_large", "", "it has more than %d succession records", MaxRotations)
+			return
+		}
 		c.Inside(recordPath("succession", i), func() { line.add(c, checkRecord(c, record.Doc(), pinned, own)) })
 		if c.Failed() {
 			return

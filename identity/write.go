@@ -31,10 +31,14 @@ func New(key Key, owner string, at time.Time) *File {
 func isoTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 // Sign gives the file's bytes, signed by its current key, and brings History
-// and Digest up to date. It refuses what Parse would refuse.
+// and Digest up to date. It refuses what Parse would refuse, and retention
+// beyond the ceilings.
 func (f *File) Sign(signer crypto.Signer) ([]byte, error) {
 	if err := signsAs(signer, f.Key(), "the identity's current key"); err != nil {
 		return nil, err
+	}
+	if over := f.overCeiling(); over != nil {
+		return nil, fmt.Errorf("not signed: privacy.retention_days: %s", over[0].Message)
 	}
 	matter, err := f.frontMatter()
 	if err != nil {

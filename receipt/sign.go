@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -81,7 +82,7 @@ func (r *Execution) Sign(signer crypto.Signer) ([]byte, error) {
 	if r.ResultHash = cmp.Or(r.ResultHash, hash); r.ResultHash != hash {
 		return nil, errors.New("not signed: result_hash is not the hash of the result")
 	}
-	return check.Sign(signer, r, r.CompletedAt, CheckExecution)
+	return check.SignText(signer, r.unsigned(), r.CompletedAt, CheckExecution)
 }
 
 // Nest adds the signed receipt of a task that this one handed on.
@@ -118,7 +119,7 @@ func (r *Invocation) Sign(signer crypto.Signer) ([]byte, error) {
 	fillHash(&r.ArgsHash, "{}")
 	fillHash(&r.ResultHash, "null")
 	r.Status = cmp.Or(r.Status, Completed)
-	return check.Sign(signer, r, r.CompletedAt, CheckInvocation)
+	return check.SignText(signer, r.unsigned(), r.CompletedAt, CheckInvocation)
 }
 
 // An Approval is someone's yes or no to one tool call.
@@ -147,7 +148,12 @@ func (r *Approval) Sign(signer crypto.Signer) ([]byte, error) {
 }
 
 // HashText is the hash of a prompt, or of a task's result.
-func HashText(text string) string { return hashOf(canon.String(text).AppendUTF8(nil)) }
+func HashText(text string) string {
+	if utf8.ValidString(text) {
+		return hashOf([]byte(text))
+	}
+	return hashOf(canon.String(text).AppendUTF8(nil)) // as a verifier will read it
+}
 
 // HashValue is the hash of a tool's arguments or result: that of their canonical JSON.
 func HashValue(value any) (string, error) {

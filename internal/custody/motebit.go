@@ -36,21 +36,14 @@ type motebitConfig struct {
 	IdentityFile string  `json:"_identity_file"`
 	Seed         string  `json:"cli_private_key"`
 	Encrypted    *struct {
-		Ciphertext hexText `json:"ciphertext"`
-		Nonce      hexText `json:"nonce"`
-		Tag        hexText `json:"tag"`
-		Salt       hexText `json:"salt"`
+		Ciphertext hexBytes `json:"ciphertext"`
+		Nonce      hexBytes `json:"nonce"`
+		Tag        hexBytes `json:"tag"`
+		Salt       hexBytes `json:"salt"`
 	} `json:"cli_encrypted_key"`
 }
 
-type hexText []byte
-
-func (b hexText) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, b), nil }
-
-func (b *hexText) UnmarshalText(text []byte) (err error) {
-	*b, err = hex.AppendDecode(nil, text)
-	return err
-}
+func (b hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, b), nil }
 
 // ReadMotebit reads config.json in dir and, if the key is not there,
 // dev-keyring.json. It asks for the passphrase only if the key is encrypted.

@@ -16,7 +16,7 @@ import (
 
 // An Offer is the X25519 public key to which a new device wants a key sent.
 type Offer struct {
-	PublicKey hexText `json:"x25519_pubkey"`
+	PublicKey hexBytes `json:"x25519_pubkey"`
 }
 
 // NewOffer makes an offer, and the secret that opens the answer to it.
@@ -45,10 +45,10 @@ func (o Offer) HasCode(typed string) bool {
 
 // A Transfer is a key on its way to another device, in Motebit's format.
 type Transfer struct {
-	Sender    hexText `json:"x25519_pubkey"`
-	Seed      hexText `json:"encrypted_seed"`
-	Nonce     hexText `json:"nonce"`
-	Tag       hexText `json:"tag"`
+	Sender    hexBytes `json:"x25519_pubkey"`
+	Seed      hexBytes `json:"encrypted_seed"`
+	Nonce     hexBytes `json:"nonce"`
+	Tag       hexBytes `json:"tag"`
 	PublicKey sig.Key  `json:"identity_pubkey_check"`
 }
 
