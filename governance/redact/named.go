@@ -27,6 +27,14 @@ func (s *scanner) assignment(i int) span {
 	if at(text, start-1) == '/' && text[i] == ':' { // /etc/passwd:1:root, as grep prints it
 		return span{}
 	}
+	// self.password = other, or Password: other, with a comma to follow
+	if value := skip(near(text, from), from, blank); value > from && is(at(text, value), letter) {
+		after := at(text, skip(near(text, value), value, letter|joiner))
+		if spaced && at(text, start-1) == '.' && oneOf(text[skipBack(text, start-1, letter, 8):start-1], "self", "this") && !is(after, digit) ||
+			after == ',' && (spaced || is(at(text, start), upper) && has(text[start+1:max(start+1, end)], upper) && has(text[start:end], lower)) {
+			return span{}
+		}
+	}
 	r := roleOf(text[start:end], s.mode)
 	if equalFold(text[start:end], "key") && !quoted {
 		before := text[skipBack(text, max(0, start-1), letter, 16):max(0, start-1)]
@@ -96,6 +104,9 @@ func (s *scanner) value(r role, from int, loose bool) span {
 	if !r.fits(value) || opening == nil && (isCode(value, loose) || loose && isProse(text, start, end)) {
 		return span{}
 	}
+	if opening == nil && r.needs == anything && len(value) < 5 && (r.label != password || len(value) < 3) { // secret: 7
+		return span{}
+	}
 	if opening != nil && is(at(value, 0), blank) { // the quote closed a prompt: input("Password: ") + …
 		return span{}
 	}
@@ -136,7 +147,7 @@ func valueEnd(text []byte, start int, opening []byte, r role) int {
 	}
 	for ; i < len(text) && !is(text[i], space); i++ {
 		c := text[i]
-		if c == '\\' && (at(text, i+1) == 'n' || at(text, i+1) == '"') || c == '"' && !is(at(text, i+1), alnum) {
+		if c == '\\' && (at(text, i+1) == 'n' || at(text, i+1) == '"') || c == '"' && !is(at(text, i+1), alnum) || c == ',' && at(text, i+1) == '"' {
 			break
 		}
 		if c == '&' || c == ';' { // the next parameter of a query or a connection string
@@ -148,7 +159,8 @@ func valueEnd(text []byte, start int, opening []byte, r role) int {
 			i++
 		}
 	}
-	for i > start && (is(text[i-1], quote) || text[i-1] == ',' || text[i-1] == ';') {
+	braced := bytes.IndexByte(text[start:i], '{') >= 0
+	for i > start && (is(text[i-1], quote) || text[i-1] == ',' || text[i-1] == ';' || text[i-1] == '}' && !braced) {
 		i--
 	}
 	return i
@@ -160,7 +172,7 @@ func isCode(value []byte, loose bool) bool {
 		return true
 	}
 	if loose {
-		value = bytes.TrimLeft(value, "&*[]!")
+		value = bytes.TrimLeft(value, "&*[]!(")
 	}
 	end := skip(value, 0, urlSafe|dot)
 	name, after := value[:end], at(value, end)

@@ -116,6 +116,9 @@ func placeholder(value []byte) bool {
 	case first == '<' && last == '>', first == '{' && last == '}', first == '%' && (len(value) == 2 || last == '%'):
 		return true
 	}
+	if only(value, upper|joiner) && has(value, joiner) && roleOf(value, All).label != "" { // the name of a variable that holds it
+		return true
+	}
 	return equalFold(clip(value, 0, 4), "your") && only(value, letter|joiner|blank) ||
 		oneOf(value, "null", "nil", "none", "true", "false", "undefined", "string", "str", "required", "optional", "redacted", "token")
 }

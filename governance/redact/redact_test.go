@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/vectors"
 )
 
 // made gives n made-up letters and digits, so that no secret is written in this file.
@@ -102,6 +105,7 @@ var harmless = []string{
 	strings.Repeat("true false ", 12), strings.Repeat("error\n", 20),
 	"Forgot your password: click the link", "password: string", "password: Optional[str] = None", "password = os.getenv(\"DB\")",
 	"password=password)", "Password: cfg.Password,", "if password == other {", "password: ${DB_PASSWORD}", "password: ********",
+	"self.password = other", "T{AccessToken: msg, N: 1}", "secret: 7", `days {"secret":7},"a":1`, `passwordVar, apiKey = "DB_API_KEY"`,
 	`input("Password: ")`, "use --password to set it", "/etc/passwd:1:root", "PWD=/srv/app", "PASSWORD=\nNEXT=1",
 	"token = lexer.next()", "token: identifier", "max_tokens: 4096", "next_page_token=" + made(30), "token: 0x" + strings.Repeat("a1", 20),
 	"tokenizeInputStreamWithEncoding", "api-gateway-7d9f8b6c5d-x2x4z", "sk-learn-compatible-estimators", "task-" + made(30),
@@ -233,4 +237,28 @@ func FuzzRedact(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestMotebitsSecretsAreFoundAndItsMissesToo(t *testing.T) {
+	var recorded struct {
+		Cases []struct {
+			Input    string `json:"input"`
+			Redacted string `json:"redacted"`
+		} `json:"redaction"`
+	}
+	text, err := os.ReadFile(vectors.Own("motebit/policy.json"))
+	if err != nil || json.Unmarshal(text, &recorded) != nil || len(recorded.Cases) == 0 {
+		t.Fatal("cannot read the cases: ", err)
+	}
+	for _, c := range recorded.Cases {
+		got := redact.Text(c.Input, redact.All)
+		clean := slices.Contains(harmless, c.Input) || c.Input == "nothing here"
+		if (got == c.Input) != clean {
+			t.Errorf("%q became %q", c.Input, got)
+		}
+		// We keep a value's name, so ours may have more before the same mark.
+		if !clean && c.Redacted != c.Input && !strings.HasSuffix(got, c.Redacted) {
+			t.Errorf("%q became %q, and for Motebit %q", c.Input, got, c.Redacted)
+		}
+	}
 }

@@ -27,9 +27,6 @@ type Writer struct {
 // NewWriter makes a Writer, which must be closed to pass on the last of its input.
 func NewWriter(to io.Writer, mode Mode) *Writer { return &Writer{to: to, mode: mode} }
 
-// Found counts the secrets replaced so far.
-func (w *Writer) Found() int { return w.found }
-
 func (w *Writer) Write(p []byte) (int, error) {
 	w.held = append(w.held, p...)
 	lineEnd := bytes.LastIndexByte(p, '\n')
