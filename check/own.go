@@ -38,3 +38,16 @@ next:
 	}
 	return true
 }
+
+// BindName is Bind for formats that may name their signer by did:key. The key's
+// own did:key says nothing more than the key, so it stands for any id that the
+// caller knows the key by.
+func (c *Run) BindName(name string, key sig.Key, at int64) Binding {
+	if c.IsDID(name, key) {
+		name = ""
+	}
+	return c.Bind(name, key, at)
+}
+
+// IsDID reports whether name is key's did:key.
+func (c *Run) IsDID(name string, key sig.Key) bool { return name == c.spell(key).did }

@@ -198,7 +198,7 @@ func checkBlock(c *check.Run, doc canon.Doc, who role, message []byte, at int64)
 func signedBy(c *check.Run, id string, message []byte, s sig.Signature, at int64) (sig.Key, bool) {
 	key, ok := c.SignedByOne(c.Trust.KeysFor(id), message, s)
 	if ok {
-		c.Bind(id, key, at)
+		c.BindName(id, key, at)
 	}
 	return key, ok
 }

@@ -59,7 +59,7 @@ func checkHorizon(c *check.Run, doc canon.Doc) {
 	if !ok {
 		return
 	}
-	c.Bind(id, key, at)
+	c.BindName(id, key, at)
 	witnesses := checkWitnesses(c, doc, key, at)
 	if c.Explain {
 		c.Fact("cut", "the log %s, before %s", doc.Text("store_id"), check.Time(doc.Int("horizon_ts")))

@@ -1,0 +1,70 @@
+package attest
+
+import (
+	"bytes"
+	"encoding/asn1"
+)
+
+// Tags in Android's lists of authorizations.
+const (
+	tagRootOfTrust   = 704
+	tagApplicationID = 709
+)
+
+type keyDescription struct {
+	Version            int
+	SecurityLevel      asn1.Enumerated // 0 software, 1 TEE, 2 StrongBox
+	KeyMintVersion     int
+	KeyMintLevel       asn1.Enumerated
+	Challenge, Unique  []byte
+	Software, Hardware []asn1.RawValue
+}
+
+type rootOfTrust struct {
+	BootKey   []byte
+	Locked    bool
+	BootState asn1.Enumerated // 0 is verified
+}
+
+// android reads leaf.intermediates.
+func (t *trial) android(parts [][]byte) {
+	leaf := t.chain(parts)
+	if leaf == nil {
+		return
+	}
+	var key keyDescription
+	if _, err := asn1.Unmarshal(extension(leaf, oidAndroid), &key); err != nil {
+		t.Fail(Form, "its certificate holds no description of a Keystore key")
+		return
+	}
+	var boot rootOfTrust
+	switch {
+	case key.Version < 3:
+		t.Fail(Device, "its attestation is of version %d, older than 3", key.Version)
+	case key.SecurityLevel < 1 || key.KeyMintLevel < 1:
+		t.Fail(Device, "the key is kept in software, not in a TEE or StrongBox")
+	case !authorization(key.Hardware, tagRootOfTrust, &boot) || boot.BootState != 0:
+		t.Fail(Device, "the device did not start with verified boot")
+	case !boot.Locked:
+		t.Fail(Device, "the device's bootloader is unlocked")
+	}
+	var application []byte
+	found := authorization(key.Hardware, tagApplicationID, &application) || authorization(key.Software, tagApplicationID, &application)
+	if len(t.ApplicationID) == 0 {
+		t.Fail(App, "no application id was given to compare with the key's")
+	} else if !found || !bytes.Equal(application, t.ApplicationID) {
+		t.Fail(App, "the key belongs to another application")
+	}
+	t.bound(key.Challenge)
+}
+
+// authorization decodes the explicitly tagged item of a list.
+func authorization(list []asn1.RawValue, tag int, into any) bool {
+	for _, item := range list {
+		if item.Class == asn1.ClassContextSpecific && item.Tag == tag {
+			_, err := asn1.Unmarshal(item.Bytes, into)
+			return err == nil
+		}
+	}
+	return false
+}

@@ -1,0 +1,61 @@
+package receipt
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// CheckDocument verifies the signature of any document made by the standard
+// recipe, under a key that the caller names, and reads nothing else in it.
+func CheckDocument(c *check.Run, doc canon.Doc) {
+	keys := c.Trust.AllKeys()
+	if len(keys) == 0 {
+		c.Fail("no_key", "pass the signer's public key with --key", "chit does not know where this document keeps its key")
+		return
+	}
+	// The document's own word cannot add a key, but saves trying the others first.
+	if named, ok := sig.KeyFromHex(doc.Get("public_key").Raw()); ok {
+		i := max(0, slices.Index(keys, named))
+		keys[0], keys[i] = keys[i], keys[0]
+	}
+	if !c.Suite(doc, sig.SuiteB64) {
+		return
+	}
+	s, ok := c.B64(doc, "signature")
+	if !ok {
+		return
+	}
+	if key, ok := c.SignedByOne(keys, c.Without(doc, "signature"), s); ok {
+		c.Bind("", key, check.Undated)
+		c.Detail("checked", "signature_only")
+		c.Fact("checked", "only the signature")
+		c.Note("anything that it says: its kind, ids, dates and the signatures inside it")
+	}
+}
+
+func specStarts(doc canon.Doc, prefix string) bool {
+	return bytes.HasPrefix(doc.Get("spec").Raw(), []byte(prefix))
+}
+
+func knownSpec(c *check.Run, doc canon.Doc, specs ...string) bool {
+	ok := slices.ContainsFunc(specs, doc.Get("spec").Is)
+	if !ok {
+		c.Fail("unsupported_spec", "a newer chit may know it", "its spec is %.60q, not %s", doc.Text("spec"), strings.Join(specs, " or "))
+	}
+	return ok
+}
+
+// parseDraft reads a JSON object that is about to be signed.
+func parseDraft(text []byte) (canon.Doc, error) {
+	doc, err := (&canon.Parser{Numbers: canon.Refuse}).Parse(text)
+	if err == nil && doc.Value().Kind() != '{' {
+		err = errors.New("it is not a JSON object")
+	}
+	return doc, err
+}

@@ -1,0 +1,133 @@
+package receipt
+
+import (
+	"crypto"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+const (
+	retentionSpec = "motebit/retention-manifest@1"
+	retentionDays = "max_retention_days_by_sensitivity"
+)
+
+var (
+	retentionShape = []check.Member{
+		{Name: "operator_id", Form: check.Name},
+		{Name: "issued_at", Form: check.Millis},
+		{Name: "stores", Form: check.List},
+		{Name: "honest_gaps", Form: check.Texts, Optional: true},
+	}
+	storeShape = []check.Member{
+		{Name: "store_id", Form: check.Name},
+		{Name: "store_name", Form: check.Name},
+		{Name: "shape", Form: check.Object},
+	}
+	storeKindShape    = []check.Member{{Name: "kind", OneOf: []string{Pruning, Horizon, Flush}}}
+	prunedStoreShape  = []check.Member{{Name: retentionDays, Form: check.Object}}
+	horizonStoreShape = []check.Member{{Name: "witness_required", Form: check.Bool}}
+	flushedStoreShape = []check.Member{
+		{Name: "flush_to", OneOf: []string{"memory", "expire"}},
+		{Name: "has_min_floor_resolver", Form: check.Bool},
+	}
+)
+
+// IsRetention recognises a retention manifest of any version.
+func IsRetention(doc canon.Doc) bool { return specStarts(doc, "motebit/retention-manifest@") }
+
+// CheckRetention verifies a retention manifest and holds it to the ceilings.
+func CheckRetention(c *check.Run, doc canon.Doc) {
+	if !knownSpec(c, doc, retentionSpec) || !c.Shape(doc, retentionShape) ||
+		!knownSensitivity(c, doc, "pre_classification_default_sensitivity") || !c.Suite(doc, sig.SuiteHex) {
+		return
+	}
+	s, ok := c.Hex(doc, "signature")
+	if !ok {
+		return
+	}
+	if _, ok = signedBy(c, doc.Text("operator_id"), c.Without(doc, "signature"), s, doc.Int("issued_at")); !ok {
+		return
+	}
+	var store, shape canon.Doc
+	for i, item := range doc.Get("stores").Items() {
+		store = item.Index(store)
+		shape = store.Get("shape").Index(shape)
+		c.Inside(fmt.Sprintf("stores[%d]", i), func() {
+			if c.Shape(store, storeShape) {
+				checkStore(c, shape)
+			}
+		})
+		if c.Explain {
+			c.Fact("store", "%s: %s", store.Text("store_id"), describeStore(shape))
+		}
+	}
+	if c.Explain {
+		for _, gap := range doc.Get("honest_gaps").Items() {
+			c.Fact("admitted gap", "%s", gap.Text())
+		}
+		c.Note("that the operator keeps to it, or has listed every store")
+		c.Note("how long a store keeps a sensitivity for which it states no days")
+	}
+}
+
+func checkStore(c *check.Run, shape canon.Doc) {
+	switch kind := shape.Get("kind"); {
+	case !c.Shape(shape, storeKindShape):
+	case kind.Is(Flush):
+		c.Shape(shape, flushedStoreShape)
+	case kind.Is(Horizon):
+		if days, ok := shape.Get("horizon_advance_period_days").Float(); c.Shape(shape, horizonStoreShape) && (!ok || days < 0) {
+			c.Fail("malformed", check.TamperedHint, "horizon_advance_period_days must be a number of days, zero or more")
+		}
+	case c.Shape(shape, prunedStoreShape):
+		for _, p := range identity.OverCeiling(shape.Get(retentionDays)) {
+			c.Fail(p.Code, p.Hint, "%s", p.Message)
+		}
+	}
+}
+
+func describeStore(shape canon.Doc) string {
+	switch shape.Text("kind") {
+	case Flush:
+		return "flushed to " + shape.Text("flush_to")
+	case Horizon:
+		return fmt.Sprintf("cut every %s days", shape.Get("horizon_advance_period_days"))
+	}
+	var periods []string
+	days := shape.Get(retentionDays).Doc()
+	for _, label := range identity.Sensitivities() {
+		if period := days.Get(label); !period.Missing() {
+			periods = append(periods, label+" "+string(period))
+		}
+	}
+	return "days kept: " + strings.Join(periods, ", ")
+}
+
+// SignRetention makes a retention manifest from a JSON object that has its
+// stores. The operator's id is as for SignDeletion.
+func SignRetention(signer crypto.Signer, id string, draft []byte) ([]byte, error) {
+	key, err := sig.KeyOf(signer)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := parseDraft(draft)
+	if err != nil {
+		return nil, err
+	}
+	if id == "" {
+		id = key.DID()
+	}
+	doc = doc.With("spec", canon.String(retentionSpec)).With("suite", canon.String(sig.SuiteHex)).
+		With("operator_id", canon.String(id)).With("issued_at", fmt.Append(nil, time.Now().UnixMilli()))
+	s, err := sig.Sign(signer, doc.AppendWithout(nil, "signature"))
+	if err != nil {
+		return nil, err
+	}
+	return check.Own(key, doc.With("signature", canon.String(s.Hex())), CheckRetention)
+}

@@ -1,0 +1,48 @@
+package chit
+
+import (
+	"io"
+	"iter"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/receipt"
+)
+
+// Tally is Paths, and also adds each verified execution receipt to a record
+// before yielding its result. The path "-" stands for stdin. Keys and identity
+// files tie ids to keys as usual, but do not shut other signers out.
+func (v *Verifier) Tally(record *receipt.Record, stdin io.Reader, paths ...string) iter.Seq[Result] {
+	const carried = "dealings"
+	table := Kinds()
+	row := bulk.Find(table, "receipt")
+	row.Check = func(c *check.Run, doc canon.Doc) {
+		c.Inside("receipt", func() { receipt.CheckExecution(c, doc) })
+		if !c.Failed() {
+			c.SignerID = doc.Text("motebit_id")
+			c.Signer = c.SignerID
+			c.Detail(carried, record.Dealings(doc))
+		}
+	}
+	results := bulk.Run(table, v.trust.Progress, func(f *bulk.Feed) {
+		w := &walker{Verifier: v, feed: f}
+		for i := 0; i < len(paths) && !f.Stopped(); i++ {
+			if paths[i] == "-" {
+				w.reader(&bulk.Source{Name: "-", Trust: v.trust}, stdin, "", nil)
+			} else {
+				w.path(paths[i])
+			}
+		}
+	})
+	return func(yield func(Result) bool) {
+		for r := range results {
+			if dealings, ok := r.Details[carried].([]receipt.Dealing); ok && r.Status == Verified {
+				record.Add(dealings)
+			}
+			if delete(r.Details, carried); !yield(r) {
+				return
+			}
+		}
+	}
+}
