@@ -3,6 +3,7 @@ package chit
 import (
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/bulk"
@@ -11,8 +12,8 @@ import (
 )
 
 // Tally is Paths, and also adds each verified execution receipt to a record
-// before yielding its result. The path "-" stands for stdin. Keys and identity
-// files tie ids to keys as usual, but do not shut other signers out.
+// before yielding its result. The path "-" stands for stdin, which is read first.
+// Keys and identity files tie ids to keys as usual, but do not shut other signers out.
 func (v *Verifier) Tally(record *receipt.Record, stdin io.Reader, paths ...string) iter.Seq[Result] {
 	const carried = "dealings"
 	table := Kinds()
@@ -27,13 +28,10 @@ func (v *Verifier) Tally(record *receipt.Record, stdin io.Reader, paths ...strin
 	}
 	results := bulk.Run(table, v.trust.Progress, func(f *bulk.Feed) {
 		w := &walker{Verifier: v, feed: f}
-		for i := 0; i < len(paths) && !f.Stopped(); i++ {
-			if paths[i] == "-" {
-				w.reader(&bulk.Source{Name: "-", Trust: v.trust}, stdin, "", nil)
-			} else {
-				w.path(paths[i])
-			}
+		if slices.Contains(paths, "-") {
+			w.reader(&bulk.Source{Name: "-", Trust: v.trust}, stdin, "", nil)
 		}
+		w.paths(slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == "-" }))
 	})
 	return func(yield func(Result) bool) {
 		for r := range results {

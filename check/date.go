@@ -16,6 +16,3 @@ func (c *Run) Date(doc canon.Doc, member string) (int64, bool) {
 	}
 	return t.UnixMilli(), true
 }
-
-// ISO spells a time as Motebit writes one: in UTC, with three decimals.
-func ISO(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

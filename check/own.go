@@ -1,6 +1,9 @@
 package check
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
 )
@@ -12,7 +15,7 @@ func Own(key sig.Key, doc canon.Doc, check func(*Run, canon.Doc)) ([]byte, error
 		check(c, doc)
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("not signed: %w", err)
 	}
 	return doc.Value(), nil
 }
@@ -47,6 +50,17 @@ func (c *Run) BindName(name string, key sig.Key, at int64) Binding {
 		name = ""
 	}
 	return c.Bind(name, key, at)
+}
+
+// KeysFor is Trust.KeysFor with the key that id derives from put first, since a
+// batch presumes that the first key is the one that signed.
+func (c *Run) KeysFor(id string) []sig.Key {
+	keys := c.Trust.KeysFor(id)
+	if len(keys) > 1 && c.Trust.History(id) == nil {
+		i := max(0, slices.IndexFunc(keys, func(k sig.Key) bool { names := c.spell(k); return names.id == id || names.did == id }))
+		keys[0], keys[i] = keys[i], keys[0]
+	}
+	return keys
 }
 
 // IsDID reports whether name is key's did:key.

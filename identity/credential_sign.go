@@ -37,10 +37,10 @@ func SignCredential(signer crypto.Signer, credential Credential) ([]byte, error)
 		credential.From = time.Now()
 	}
 	body := map[string]any{
-		"type": []string{"VerifiableCredential", credential.Type}, "credentialSubject": subject.Value(), "validFrom": check.ISO(credential.From),
+		"type": []string{"VerifiableCredential", credential.Type}, "credentialSubject": subject.Value(), "validFrom": isoTime(credential.From),
 	}
 	if !credential.Until.IsZero() {
-		body["validUntil"] = check.ISO(credential.Until)
+		body["validUntil"] = isoTime(credential.Until)
 	}
 	return prove(signer, body, "issuer", proofIssuer, func(c *check.Run, doc canon.Doc) {
 		c.Trust.Now = credential.From.UnixMilli()
@@ -75,7 +75,7 @@ func prove(signer crypto.Signer, body map[string]any, party, purpose string, ver
 		return nil, err
 	}
 	proof, err := canon.Marshal(map[string]string{
-		"type": proofType, "cryptosuite": proofSuite, "created": check.ISO(time.Now()),
+		"type": proofType, "cryptosuite": proofSuite, "created": isoTime(time.Now()),
 		"verificationMethod": did + "#" + did[len("did:key:"):], "proofPurpose": purpose,
 	})
 	if err != nil {

@@ -131,8 +131,10 @@ func headerValue(text []byte) []byte {
 
 // IsContentHeader recognises a content manifest in the form of its HTTP header.
 func IsContentHeader(head []byte) bool {
-	// This is how base64 spells the start of the canonical form, {"artifact_type.
-	return bytes.HasPrefix(headerValue(head), []byte("eyJhcnRpZmFjdF90eXBl"))
+	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
+	// What decodes before any damage is enough to tell.
+	text, _ := base64.RawURLEncoding.AppendDecode(nil, headerValue(line))
+	return bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(`"artifact_type"`))
 }
 
 // CheckContentHeader is CheckContent for a manifest in the form of its HTTP header.
@@ -172,7 +174,7 @@ func SignContent(signer crypto.Signer, content Content) ([]byte, error) {
 		return nil, err
 	}
 	body := map[string]any{
-		"suite": sig.SuiteHex, "claim_generator": cmp.Or(content.Generator, "chit"), "produced_at": check.ISO(time.Now()),
+		"suite": sig.SuiteHex, "claim_generator": cmp.Or(content.Generator, "chit"), "produced_at": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
 		"producer": key.DID(), "producer_public_key": key, "artifact_type": content.Type, "content_hash": hex.EncodeToString(sum[:]),
 	}
 	if content.TaskID != "" {

@@ -196,7 +196,7 @@ func checkBlock(c *check.Run, doc canon.Doc, who role, message []byte, at int64)
 
 // signedBy checks a signature whose key the caller must supply, and ties that key to id.
 func signedBy(c *check.Run, id string, message []byte, s sig.Signature, at int64) (sig.Key, bool) {
-	key, ok := c.SignedByOne(c.Trust.KeysFor(id), message, s)
+	key, ok := c.SignedByOne(c.KeysFor(id), message, s)
 	if ok {
 		c.BindName(id, key, at)
 	}

@@ -55,17 +55,24 @@ func checkHorizon(c *check.Run, doc canon.Doc) {
 		}
 	}
 	id, at := who.Text(roleShapes[by][0].Name), doc.Int("issued_at")
-	key, ok := c.Signed(doc, "", id)
+	key, ok := signedStandard(c, doc, id, at)
 	if !ok {
 		return
 	}
-	c.BindName(id, key, at)
 	witnesses := checkWitnesses(c, doc, key, at)
 	if c.Explain {
 		c.Fact("cut", "the log %s, before %s", doc.Text("store_id"), check.Time(doc.Int("horizon_ts")))
 		c.Fact("witnesses", "%d", witnesses)
 		c.Note("that the witnesses are enough, or belong to the federation")
 	}
+}
+
+func signedStandard(c *check.Run, doc canon.Doc, id string, at int64) (sig.Key, bool) {
+	s, ok := c.B64(doc, "signature")
+	if !ok || !c.Suite(doc, sig.SuiteB64) {
+		return sig.Key{}, false
+	}
+	return signedBy(c, id, c.Without(doc, "signature"), s, at)
 }
 
 // checkWitnesses counts the witnesses, all of whom must have signed.

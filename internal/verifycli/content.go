@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/receipt"
 )
 
 func contentForm(program string) *cobra.Command {
@@ -21,10 +22,10 @@ func contentForm(program string) *cobra.Command {
 		// In this form --expect names the type of the content.
 		f.options.Content, f.options.ArtifactType, f.options.Expect = args[0], f.options.Expect, "content-artifact"
 		return f.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
-			if _, err := os.Stat(*manifest); err != nil && strings.HasPrefix(*manifest, "eyJ") {
+			if _, err := os.Stat(*manifest); err != nil && receipt.IsContentHeader([]byte(*manifest)) {
 				return v.Reader("--manifest", strings.NewReader(*manifest))
 			}
-			return v.Paths(*manifest)
+			return inputs(cmd, v, []string{*manifest})
 		})
 	})
 }
