@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
 )
 
@@ -32,6 +33,10 @@ func CheckActionReceipt(c *check.Run, doc canon.Doc) {
 		if !doc.Has(name) {
 			c.Fail("malformed", check.TamperedHint, "it lacks %s", name)
 		}
+	}
+	if _, leaks := redact.JSON(doc.Value(), redact.Credentials); leaks {
+		c.Fail("holds_secret", "treat that secret as exposed; `chit redact` shows where it is", "it holds what looks like a secret, which no receipt may")
+		return
 	}
 	sum := sha256.Sum256(appendIndexFirst(nil, c.Without(doc, "receiptId", "summary")))
 	id := hex.EncodeToString(sum[:])

@@ -25,12 +25,12 @@ type row struct {
 }
 
 var rowShape = []check.Member{
-	{Name: "community_id", Form: check.Text},
-	{Name: "seq", Form: check.Count},
 	{Name: "action", Form: check.Text},
-	{Name: "object_id", Form: check.Text, Optional: true},
+	{Name: "community_id", Form: check.Text},
 	{Name: "created_at", Form: check.Text},
 	{Name: "hash_version", Form: check.Count, Optional: true},
+	{Name: "object_id", Form: check.Text, Optional: true},
+	{Name: "seq", Form: check.Count},
 }
 
 // CheckRow hashes one row of Buzz's audit chain.
@@ -60,7 +60,7 @@ func CheckRow(c *check.Run, doc canon.Doc) {
 		c.Fail("malformed", "", "created_at must be a time with its zone, as in 2026-03-01T12:00:00Z")
 		return
 	}
-	if r.detail, err = rustDetail(orNull(detail), doc.Value()); err != nil {
+	if r.detail, err = rustDetail(orNull(detail), c.Raw); err != nil {
 		c.Fail("malformed", "", "detail is not JSON that Buzz could have written: %v", err)
 		return
 	}
@@ -110,8 +110,8 @@ func readBytes(dst *[32]byte, v canon.Value) bool {
 
 func parseRowTime(text string) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, text)
-	// PostgreSQL's own spelling has a space, and may give the zone in hours alone.
-	for _, layout := range []string{"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07"} {
+	// PostgreSQL and its clients may write a space for the T, and a shorter zone.
+	for _, layout := range []string{"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05Z0700", "2006-01-02T15:04:05Z0700"} {
 		if err != nil {
 			at, err = time.Parse(layout, text)
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
-	"strings"
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/bulk"
@@ -62,8 +61,7 @@ type streams struct {
 
 func newStreams(c *check.Run, noun, only string) *streams {
 	s := &streams{c: c, noun: noun, only: only, byName: map[string]*stream{}, reported: map[string]bool{}}
-	head := strings.ToLower(strings.TrimSpace(c.Trust.Head))
-	decodeHex(s.pinned[:], strings.TrimPrefix(strings.TrimPrefix(head, `\x`), "0x"))
+	s.pinned, _ = c.Trust.HeadHash()
 	return s
 }
 

@@ -240,6 +240,22 @@ func TestTimesThatRunBackwardsAreReported(t *testing.T) {
 	want(t, verify(append(log, line.Value()...), chit.Options{Head: earlier.Hash}), "unproven time_backwards")
 }
 
+func TestBuzzChainKeepsNumbersAsWritten(t *testing.T) {
+	for _, c := range [][3]string{
+		{`{"a":1.0,"b":9007199254740993}`, `{"b": 9007199254740993, "a": 1.00}`, "verified"},
+		{`{"b":9007199254740992}`, `{"b":9007199254740993}`, "invalid hash_mismatch"},
+		{`{"a":1}`, `{"a":1.0}`, "invalid hash_mismatch"},
+	} {
+		row, head := buzzRow(c[0], c[1])
+		want(t, verify(row, chit.Options{Head: head}), c[2])
+	}
+}
+
+func TestActionReceiptWithASecretIsRefused(t *testing.T) {
+	body := `{"allowlistHits":[],"decodedAction":{},"intent":{"password":"correct horse"},"policyChecks":[],"prepareHash":"","receiptVersion":1,"route":{}}`
+	want(t, verify(fmt.Appendf(nil, `{"receiptId":"%x",%s`, sha256.Sum256([]byte(body)), body[1:]), chit.Options{}), "invalid holds_secret")
+}
+
 func TestUnknownHashVersionIsNotCalledTampering(t *testing.T) {
 	row, _ := buzzRow("null", `null,"hash_version":3`)
 	want(t, verify(row, chit.Options{}), "invalid unrecognised")

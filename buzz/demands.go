@@ -76,6 +76,7 @@ func covers(c *check.Run, chains []uint64, actions []string) {
 		c.Fail("action_not_authorized", renewHint, "it does not cover the action %.80q", t.Action)
 	}
 	if t.Chain == 0 && len(chains) > 0 || t.Action == "" && len(actions) > 0 {
+		c.Detail("scope_unchecked", true)
 		c.Note("that it covers what the agent wants to do: name that with --chain and --action")
 	}
 }

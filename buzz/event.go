@@ -134,11 +134,11 @@ func areTags(tags canon.Value) bool {
 }
 
 func givesID(c *check.Run, doc canon.Doc, id [32]byte) bool {
-	text := append(c.Scratch[:0], "[0"...)
+	c.Scratch = append(c.Scratch[:0], "[0"...)
 	for _, name := range []string{"pubkey", "created_at", "kind", "tags", "content"} {
-		text = append(append(text, ','), doc.Get(name)...)
+		c.Scratch = append(append(c.Scratch, ','), doc.Get(name)...)
 	}
-	c.Scratch = append(text, ']')
+	c.Scratch = append(c.Scratch, ']')
 	// NIP-01 leaves rare control characters raw, and common libraries escape
 	// them. Both texts read as the same event, so either may be what was signed.
 	return sha256.Sum256(c.Scratch) == id || sha256.Sum256(rawControls(c.Scratch)) == id

@@ -1,7 +1,7 @@
 package buzz
 
 import (
-	"strings"
+	"fmt"
 	"time"
 
 	"github.com/chit/chit/check"
@@ -51,12 +51,22 @@ func CheckSignedGrant(c *check.Run, doc canon.Doc) {
 	}
 }
 
-func readGrant(c *check.Run, record canon.Doc) *Grant {
-	text := record.Value()
+// GrantOf finds the grant in a record, which is a grant or holds one.
+func GrantOf(record canon.Doc) canon.Value {
 	if record.Has("grant") {
-		text = record.Get("grant")
+		return record.Get("grant")
 	}
-	g, wrong := ParseGrant(text)
+	return record.Value()
+}
+
+// MarkedRevoked reads a mark that anyone can add or strip, so it can only count against a grant.
+func MarkedRevoked(record canon.Doc) bool {
+	flag := record.Get("revoked")
+	return !flag.Missing() && flag.Kind() != 'f' || !record.Get("revokedAt").Missing()
+}
+
+func readGrant(c *check.Run, record canon.Doc) *Grant {
+	g, wrong := ParseGrant(GrantOf(record))
 	for _, e := range wrong {
 		c.Inside(e.Field, func() { c.Fail("malformed", renewHint, "%s", e.Message) })
 	}
@@ -65,8 +75,7 @@ func readGrant(c *check.Run, record canon.Doc) *Grant {
 
 // judge applies all that does not depend on the signature.
 func (g *Grant) judge(c *check.Run, record canon.Doc) {
-	// Anyone can add or strip this mark, so it can only count against a grant.
-	if flag := record.Get("revoked"); !flag.Missing() && flag.Kind() != 'f' || !record.Get("revokedAt").Missing() {
+	if MarkedRevoked(record) {
 		c.Fail("revoked", renewHint, "it is marked as revoked")
 	}
 	now := time.UnixMilli(c.Trust.Now)
@@ -86,13 +95,27 @@ func (g *Grant) judge(c *check.Run, record canon.Doc) {
 	c.Detail("id", g.ID())
 	if c.Explain {
 		c.Fact("id", "%s", g.ID())
-		c.Fact("account", "%s", g.Account)
-		c.Fact("agent", "%s", g.Agent)
-		c.Fact("actions", "%s, on chain %d", strings.Join(g.Actions, ", "), g.ChainID)
-		for _, target := range g.Targets {
-			c.Fact("target", "%s", target)
+		for _, term := range g.Terms() {
+			c.Fact(term.Label, "%s", term.Text)
 		}
-		c.Fact("caps", "%s wei of value, %s wei of gas, %d bps of slippage", g.MaxValueWei, g.MaxGasWei, g.MaxSlippageBps)
-		c.Fact("expires", "%s", seconds(g.ExpiresAt))
 	}
+}
+
+// Terms spells the grant out for the person who signs or checks it.
+func (g *Grant) Terms() []check.Fact {
+	var terms []check.Fact
+	add := func(label, format string, args ...any) {
+		terms = append(terms, check.Fact{Label: label, Text: fmt.Sprintf(format, args...)})
+	}
+	add("account", "%s, on chain %d", g.Account, g.ChainID)
+	add("agent", "%s", g.Agent)
+	for _, action := range g.Actions {
+		add("action", "%s", action)
+	}
+	for _, target := range g.Targets {
+		add("target", "%s", target)
+	}
+	add("each request", "at most %s wei of value, %s wei of gas and %d bps of slippage", g.MaxValueWei, g.MaxGasWei, g.MaxSlippageBps)
+	add("expires", "%s", seconds(g.ExpiresAt))
+	return terms
 }

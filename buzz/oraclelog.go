@@ -80,14 +80,14 @@ func (f *logFields) shiftable() bool {
 }
 
 var logShape = []check.Member{
-	{Name: "stream", Form: check.Name},
-	{Name: "seq", Form: check.Count},
-	{Name: "ts", Form: check.Text},
 	{Name: "action", Form: check.Text},
 	{Name: "actor", Form: check.Text, Optional: true},
+	{Name: "hash", Form: check.Text},
 	{Name: "objectId", Form: check.Text, Optional: true},
 	{Name: "prevHash", Form: check.Text, Optional: true},
-	{Name: "hash", Form: check.Text},
+	{Name: "seq", Form: check.Count},
+	{Name: "stream", Form: check.Name},
+	{Name: "ts", Form: check.Text},
 }
 
 // CheckLogEntry hashes one entry of Oracle's audit log.
