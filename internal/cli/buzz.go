@@ -18,7 +18,7 @@ const capabilityExample = `  chit buzz message --agent 0x2bb9...1b45 --chain 845
 
 func (g *globals) buzzCommands() []*cobra.Command {
 	return []*cobra.Command{ui.Group("buzz", "Make Oracle capabilities with an outside wallet, and serve Buzz clients",
-		capabilityExample, capabilityMessageCommand(), capabilityAssembleCommand())}
+		capabilityExample, capabilityMessageCommand(), capabilityAssembleCommand(), g.buzzServeCommand())}
 }
 
 func capabilityMessageCommand() *cobra.Command {
