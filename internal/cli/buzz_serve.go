@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -32,12 +34,16 @@ key and accepts none. It judges by its own clock and by --owner, and it keeps a
 log of its own, apart from the gate's. GET /public/buzz lists the routes.`,
 		Example: "  chit buzz serve --owner 0x32Cb...0811 --declaration transparency.json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if f.config.Log == "" {
-				dir, err := home.Find(g.home)
-				if err != nil {
-					return err
-				}
-				f.config.Log = dir.Path("buzz", "audit.jsonl")
+			dir, err := home.Find(g.home)
+			if err != nil {
+				return err
+			}
+			if f.config.Log, err = filepath.Abs(cmp.Or(f.config.Log, dir.Path("buzz", "audit.jsonl"))); err != nil {
+				return err
+			}
+			// The server knows a gate's log by its checkpoint, which this one may not have yet.
+			if filepath.Dir(f.config.Log) == dir.Path(home.LogDir) {
+				return errors.New("--log names a file in the gate's log, which clients may not write to; choose another")
 			}
 			if err := f.read(cmd); err != nil {
 				return err

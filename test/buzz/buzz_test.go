@@ -75,12 +75,14 @@ func TestServePublishesAndLogsWithNoKeyInItsHome(t *testing.T) {
 }
 
 func TestServeRefusesToStartUnsafely(t *testing.T) {
+	home := t.TempDir()
 	for want, args := range map[string][]string{
+		"in the gate's log":              {"--log", filepath.Join(home, "log", "0.jsonl")},
 		"not an address on this machine": {"--listen", "0.0.0.0:0"},
 		"cannot be published":            {"--declaration", vectors.Own("motebit/transparency/changed-field.json")},
 		"--owner is not":                 {"--owner", "0x" + strings.Repeat("12", 32)},
 	} {
-		o := kit.Run(t, "", append([]string{"--home", t.TempDir(), "buzz", "serve", "--listen", "127.0.0.1:0"}, args...)...)
+		o := kit.Run(t, "", append([]string{"--home", home, "buzz", "serve", "--listen", "127.0.0.1:0"}, args...)...)
 		if o.Status != 2 || !strings.Contains(o.Stderr, want) || strings.Contains(o.Stderr, "121212") {
 			t.Errorf("%v: %v", args, o)
 		}
