@@ -114,6 +114,8 @@ func (r *Record) Counterparties() []Counterparty {
 	for _, p := range r.parties {
 		list = append(list, *p)
 	}
-	slices.SortFunc(list, func(a, b Counterparty) int { return cmp.Or(cmp.Compare(a.FirstSeen, b.FirstSeen), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(list, func(a, b Counterparty) int {
+		return cmp.Or(cmp.Compare(a.FirstSeen, b.FirstSeen), cmp.Compare(a.ID, b.ID))
+	})
 	return list
 }

@@ -1,0 +1,93 @@
+package kinds
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chit/chit"
+	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/receipt"
+)
+
+func TestSignedDeletionsEqualTheReferences(t *testing.T) {
+	var signer party
+	want := parse(minted(t, "deletion/flush.json"))
+	for _, key := range parse(minted(t, "seeds.json")).Get("keys").Items() {
+		if id := key.Doc().Text("motebit_id"); id == want.Get("subject_signature").Doc().Text("motebit_id") {
+			signer = partyFromSeed(key.Doc().Text("seed"))
+		}
+	}
+	text := got(receipt.SignDeletion(signer, signer.id, receipt.Deletion{
+		Kind: receipt.Flush, TargetID: "msg-4", Sensitivity: "personal", Reason: "self_enforcement", MemoryNodeID: "node-8", At: time.UnixMilli(1772323200000),
+	}))
+	if string(text) != string(want.Value()) {
+		t.Errorf("got  %s\nwant %s", text, want.Value())
+	}
+}
+
+func TestEachReasonIsAdmittedOnlyInItsModes(t *testing.T) {
+	admitted := map[string]string{"user_request": "sovereign mediated enterprise", "self_enforcement": "sovereign mediated enterprise", "guardian_request": "enterprise"}
+	for _, reason := range receipt.DeletionReasons() {
+		d := receipt.Deletion{TargetID: "n", Sensitivity: "secret", Reason: reason}
+		if reason == "delegated_request" {
+			d.DelegationReceiptID = "task-1"
+		}
+		text := got(receipt.SignDeletion(alice, "", d))
+		for _, mode := range receipt.Modes() {
+			want := "invalid mode_mismatch"
+			if modes, listed := admitted[reason]; strings.Contains(modes, mode) || !listed && mode != "sovereign" {
+				want = "verified"
+			}
+			expect(t, want, text, chit.Options{Mode: mode, Guardians: []string{alice.key.String()}})
+		}
+	}
+}
+
+func TestAnyoneCanCallThemselvesAGuardian(t *testing.T) {
+	text := got(receipt.SignDeletion(bob, "", receipt.Deletion{TargetID: "n", Sensitivity: "none", Reason: "guardian_request"}))
+	expect(t, "unproven guardian_unpinned", text, chit.Options{})
+	expect(t, "invalid untrusted_key", text, chit.Options{Guardians: []string{alice.key.String()}})
+}
+
+func TestASignatureCannotBeCountedTwice(t *testing.T) {
+	text := got(receipt.SignDeletion(alice, "", receipt.Deletion{TargetID: "n", Sensitivity: "none", Reason: "user_request"}))
+	block := string(parse(text).Get("subject_signature"))
+	expect(t, "unproven same_signer", with(text, "operator_signature", strings.Replace(block, "motebit_id", "operator_id", 1)), chit.Options{})
+	expect(t, "invalid forbidden_signer", with(text, "delegate_signature", block), chit.Options{})
+	expect(t, "invalid unsigned_member", with(text, "subject_signature", string(with([]byte(block), "note", `"audited"`))), chit.Options{})
+
+	cut := got(receipt.SignCut(alice, "", receipt.Cut{StoreID: "events", Before: time.UnixMilli(5)}))
+	s := got(sig.Sign(bob, parse(cut).AppendWithout(nil, "signature", "witnessed_by")))
+	witness := fmt.Sprintf(`{"motebit_id":"%s","signature":"%s"}`, bob.key.DID(), s.B64())
+	expect(t, "verified", alice.standard(with(cut, "witnessed_by", "["+witness+"]")), chit.Options{})
+	expect(t, "unproven same_signer", alice.standard(with(cut, "witnessed_by", "["+witness+","+witness+"]")), chit.Options{})
+	expect(t, "invalid too_large", alice.standard(with(cut, "witnessed_by", "["+strings.Repeat(witness+",", 256)+witness+"]")), chit.Options{})
+}
+
+func TestAnUnsignedTombstoneProvesNothing(t *testing.T) {
+	text := fmt.Appendf(nil, `{"target_id":"n","target_type":"memory","deleted_at":5,"deleted_by":"me","tombstone_hash":"%x"}`, sha256.Sum256([]byte("n:memory:5:me")))
+	expect(t, "unproven unsigned", text, chit.Options{})
+	expect(t, "invalid hash_mismatch", with(text, "deleted_at", "6"), chit.Options{})
+	expect(t, "invalid untrusted_key", text, chit.Options{Keys: []string{alice.pin()}})
+}
+
+func TestRetentionOverACeilingIsNeitherSignedNorVerified(t *testing.T) {
+	for days, good := range map[string]bool{
+		`{"none":99999,"personal":365,"medical":90,"financial":90,"secret":30}`: true, `{"none":null,"secret":0.5}`: true,
+		`{"personal":366}`: false, `{"medical":90.5}`: false, `{"financial":1e21}`: false, `{"secret":31}`: false,
+		`{"secret":null}`: false, `{"secret":"7"}`: false, `{"secret":-1}`: false, `{"Medical":3650}`: false,
+	} {
+		stores := `[{"store_id":"m","store_name":"M","shape":{"kind":"mutable_pruning","max_retention_days_by_sensitivity":` + days + `}}]`
+		if _, err := receipt.SignRetention(alice, "", []byte(`{"stores":`+stores+`}`)); (err == nil) != good {
+			t.Errorf("signing %s: %v", days, err)
+		}
+		forced := parse(with(got(receipt.SignRetention(alice, "", []byte(`{"stores":[]}`))), "stores", stores))
+		s := got(sig.Sign(alice, forced.AppendWithout(nil, "signature")))
+		if r, err := chit.Verify(with(forced.Value(), "signature", `"`+s.Hex()+`"`), chit.Options{}); r.Valid != good {
+			t.Errorf("verifying %s: %v", days, err)
+		}
+	}
+}

@@ -1,0 +1,276 @@
+// Package kinds tries to break what each Motebit kind claims, through the library.
+package kinds
+
+import (
+	"crypto/ed25519"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chit/chit"
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/internal/vectors"
+)
+
+type party struct {
+	ed25519.PrivateKey
+	key sig.Key
+	id  string
+}
+
+func partyFromSeed(seed string) party {
+	private := ed25519.NewKeyFromSeed(got(hex.DecodeString(seed)))
+	key := got(sig.KeyOf(private))
+	return party{private, key, key.SovereignID()}
+}
+
+var alice, bob, carol = partyFromSeed(strings.Repeat("a", 64)), partyFromSeed(strings.Repeat("b", 64)), partyFromSeed(strings.Repeat("c", 64))
+
+func (p party) pin() string { return p.id + "=" + p.key.String() }
+
+// standard signs any JSON by the standard recipe, whatever it says.
+func (p party) standard(text []byte) []byte { return got(sig.SignStandard(p, parse(text))).Value() }
+
+func got[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func parse(text []byte) canon.Doc { return got(canon.Parse(text)) }
+
+func with(text []byte, name, value string) []byte {
+	return parse(text).With(name, parse([]byte(value)).Value()).Value()
+}
+
+func path(name string) string { return vectors.Own("motebit/" + name) }
+
+func minted(t testing.TB, name string) []byte { return vectors.Read(t, path(name)) }
+
+// answer spells a result as its status and its codes.
+func answer(r chit.Result) string {
+	words := []string{string(r.Status)}
+	for _, p := range slices.Concat(r.Errors, r.Unproven) {
+		words = append(words, p.Code)
+	}
+	return strings.Join(slices.Compact(words), " ")
+}
+
+func expect(t *testing.T, want string, text []byte, o chit.Options) chit.Result {
+	t.Helper()
+	r, err := chit.Verify(text, o)
+	if answer(r) != want {
+		t.Errorf("got %q, want %q: %v\n%.600s", answer(r), want, err, text)
+	}
+	return r
+}
+
+func verifyPath(path string, o chit.Options) []chit.Result {
+	return slices.Collect(got(chit.NewVerifier(o)).Paths(path))
+}
+
+// mintedOptions trusts what the minted vectors were made with.
+func mintedOptions(t testing.TB, name string) chit.Options {
+	o := chit.Options{At: time.UnixMilli(1772323201000)}
+	for _, c := range parse(minted(t, "cases.json")).Value().Items() {
+		if c.Doc().Text("file") != name {
+			continue
+		}
+		context := c.Doc().Get("context").Doc()
+		for id, key := range context.Get("keys").Doc().Members() {
+			o.Keys = append(o.Keys, id.Text()+"="+key.Text())
+		}
+		if context.Has("key") {
+			o.Keys = []string{context.Text("key")}
+		}
+		if context.Has("guardian_key") {
+			o.Guardians = []string{context.Text("guardian_key")}
+		}
+		if context.Has("content") {
+			o.Content = path(context.Text("content"))
+		}
+		if context.Has("root") {
+			o.Roots, o.ApplicationID = minted(t, context.Text("root")), []byte("test-application-id")
+			o.BundleID, o.RPID = "com.example.app", "example.com"
+		}
+		if c.Doc().Get("type").Is("hardware-attestation") {
+			o.Expect = "hardware-attestation"
+		}
+		break
+	}
+	return o
+}
+
+// answers holds each file's answer in the context of its first case.
+var answers = map[string]string{
+	"verified": `deletion/user-request deletion/user-request-cosigned deletion/retention deletion/operator-request deletion/delegated
+		deletion/guardian deletion/flush deletion/flush-post-classification deletion/horizon-self deletion/horizon-witnessed
+		retention/valid transparency/valid transparency/awkward ledger/valid content/manifest content/header.txt content/ledger-manifest
+		credential/reputation credential/trust-with-status credential/awkward credential/hardware-good presentation/valid presentation/empty
+		hardware/tpm-valid hardware/android-strongbox hardware/android-tee hardware/appattest-valid hardware/webauthn-full
+		skill/valid/ skill/crlf/`,
+	"invalid signature_invalid": `deletion/changed-field deletion/wrong-signer deletion/horizon-witness-removed deletion/horizon-bad-witness
+		retention/changed-field retention/wrong-signer transparency/changed-and-rehashed transparency/wrong-signer ledger/wrong-signer
+		content/changed-field content/wrong-signer content/ledger-bad-inner-manifest credential/changed-field credential/changed-proof
+		credential/wrong-signer presentation/removed-credential presentation/wrong-signer skill/wrong-signer/`,
+	"invalid wrong_suite": `deletion/unknown-suite retention/unknown-suite transparency/unknown-suite transparency/other-known-suite
+		content/unknown-suite credential/unknown-suite skill/unknown-suite/`,
+	"invalid forbidden_signer":      "deletion/flush-forbidden-signer deletion/forbidden-subject",
+	"invalid missing_signer":        "deletion/missing-signer",
+	"invalid unknown_reason":        "deletion/unknown-reason",
+	"invalid bad_anchor":            "deletion/horizon-bad-anchor",
+	"invalid over_ceiling":          "retention/over-ceiling",
+	"invalid hash_mismatch":         "transparency/changed-field",
+	"invalid unsigned_member":       "transparency/unsigned-member",
+	"invalid content_hash_mismatch": "ledger/changed-timeline",
+	"invalid signature_missing":     "ledger/unsigned",
+	"invalid summary_mismatch":      "ledger/changed-status",
+	"unproven summary_unsigned":     "ledger/empty-timeline",
+	"invalid not_yet_valid":         "credential/not-yet",
+	"invalid issuer_not_signer":     "credential/issuer-not-signer",
+	"invalid holder_not_signer":     "presentation/holder-not-signer",
+	"invalid malformed":             "credential/unparseable-expiry",
+	"invalid body_changed":          "skill/changed-body/",
+	"invalid file_changed":          "skill/changed-file/",
+	"invalid file_missing":          "skill/missing-file/",
+	"invalid file_unlisted":         "skill/unlisted-file/",
+	"invalid manifest_changed":      "skill/changed-frontmatter/",
+	"invalid bare_envelope":         "skill/valid/skill-envelope",
+
+	"unproven hardware_identity_binding": "credential/hardware-failed",
+	"unproven hardware_self_asserted":    "hardware/se-valid hardware/se-exported hardware/se-high-s hardware/webauthn-self",
+	"invalid no_claim":                   "hardware/software",
+	"invalid hardware_malformed":         "hardware/tpm-bad-magic",
+	"invalid hardware_signature":         "hardware/tpm-wrong-signer hardware/appattest-bad-nonce",
+	"invalid hardware_device":            "hardware/android-software hardware/android-unverified-boot",
+	"invalid hardware_identity_binding": `hardware/se-other-identity hardware/tpm-other-identity hardware/android-other-identity
+		hardware/appattest-other-identity hardware/webauthn-other-identity`,
+}
+
+func fileName(short string) string {
+	if strings.HasSuffix(short, "/") || strings.HasSuffix(short, ".txt") {
+		return strings.TrimSuffix(short, "/")
+	}
+	return short + ".json"
+}
+
+func TestVectorsFailForTheRightReason(t *testing.T) {
+	for want, names := range answers {
+		for name := range strings.FieldsSeq(names) {
+			name = fileName(name)
+			if r := verifyPath(path(name), mintedOptions(t, name)); len(r) != 1 || answer(r[0]) != want {
+				t.Errorf("%s: got %q, want %q: %v", name, answer(r[0]), want, r[0].Err())
+			}
+		}
+	}
+}
+
+// leaves calls visit with a copy of v for each scalar in it, with that scalar changed.
+func leaves(v canon.Value, at string, visit func(at string, changed canon.Value)) {
+	switch v.Kind() {
+	case '{':
+		for name, member := range v.Doc().Members() {
+			if strings.IndexFunc(name.Text(), func(r rune) bool { return r > '~' }) < 0 {
+				leaves(member, at+"."+name.Text(), func(at string, changed canon.Value) { visit(at, v.Doc().With(name.Text(), changed).Value()) })
+			}
+		}
+	case '[':
+		offset := 1
+		for _, item := range v.Items() {
+			leaves(item, at, func(at string, changed canon.Value) {
+				visit(at, slices.Concat(v[:offset], changed, v[offset+len(item):]))
+			})
+			offset += len(item) + 1
+		}
+	case '"':
+		visit(at, canon.String(v.Text()+"x"))
+	default:
+		visit(at, canon.Value("77"))
+	}
+}
+
+// In a stream, signatures are presumed good until a batch is checked, so each change is tried that way.
+func TestNoSignedValueCanBeChanged(t *testing.T) {
+	unsigned := map[string][]string{
+		"deletion/delegated.json": {".delegate_signature.delegation_receipt_id"},
+		"ledger/valid.json":       {".steps", ".started_at", ".completed_at", ".motebit_id"},
+	}
+	for name := range strings.FieldsSeq(answers["verified"]) {
+		if name = fileName(name); !strings.HasSuffix(name, ".json") {
+			continue
+		}
+		original := parse(minted(t, name)).Value()
+		places, stream := []string{""}, string(original)+"\n"
+		leaves(original, "", func(at string, changed canon.Value) {
+			if !slices.ContainsFunc(unsigned[name], func(prefix string) bool { return strings.HasPrefix(at, prefix) }) {
+				places, stream = append(places, at), stream+string(changed)+"\n"
+			}
+		})
+		results := slices.Collect(got(chit.NewVerifier(mintedOptions(t, name))).Reader(name, strings.NewReader(stream)))
+		if len(results) != len(places) || len(places) < 5 {
+			t.Fatalf("%s: %d results for %d lines", name, len(results), len(places))
+		}
+		for i, r := range results {
+			if r.Valid != (i == 0) {
+				t.Errorf("%s with %q changed is %s", name, places[i], answer(r))
+			}
+		}
+	}
+}
+
+func TestEveryKindObeysKeyAndSigner(t *testing.T) {
+	for name := range strings.FieldsSeq(answers["verified"]) {
+		name = fileName(name)
+		o := mintedOptions(t, name)
+		o.Signer = alice.id
+		if r := verifyPath(path(name), o)[0]; r.Valid {
+			t.Errorf("%s passes as another signer's", name)
+		}
+		o.Signer, o.Keys, o.Guardians = "", []string{alice.key.String()}, nil
+		if r := verifyPath(path(name), o)[0]; r.Valid {
+			t.Errorf("%s passes under another key", name)
+		}
+	}
+}
+
+func TestSignedDocumentChecksOnlyASignatureUnderANamedKey(t *testing.T) {
+	text := alice.standard(fmt.Appendf(nil, `{"waived_amount":5,"public_key":"%s"}`, alice.key))
+	o := chit.Options{Expect: "signed-document"}
+	expect(t, "invalid no_key", text, o)
+	o.Keys = []string{bob.key.String()}
+	expect(t, "invalid signature_invalid", text, o)
+	o.Keys = append(o.Keys, alice.key.DID())
+	if r := expect(t, "verified", text, o); r.Details["checked"] != "signature_only" || !slices.Contains(r.Facts, check.Fact{Label: "checked", Text: "only the signature"}) {
+		t.Errorf("it does not say how little was checked: %+v", r)
+	}
+	expect(t, "invalid signature_invalid", with(text, "waived_amount", "6"), o)
+	o.Expect = ""
+	expect(t, "invalid unrecognised", text, o)
+}
+
+func FuzzKinds(f *testing.F) {
+	for _, names := range answers {
+		for name := range strings.FieldsSeq(names) {
+			if !strings.HasSuffix(name, "/") {
+				f.Add(minted(f, fileName(name)))
+			}
+		}
+	}
+	f.Add(transcript(""))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		// Signed afresh, a mutation gets past the signature to the code behind it.
+		if doc, err := canon.Parse(text); err == nil && doc.Has("signature") {
+			text = alice.standard(text)
+		}
+		if r, _ := chit.Verify(text, chit.Options{Keys: []string{carol.key.String()}}); r.Valid {
+			t.Errorf("%s under a key that signed nothing", answer(r))
+		}
+		_, _ = chit.Verify(text, chit.Options{})
+	})
+}

@@ -1,0 +1,134 @@
+package kinds
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chit/chit"
+	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/internal/vectors"
+	"github.com/chit/chit/receipt"
+)
+
+func TestALedgersUnsignedSummaryMustFitItsTimeline(t *testing.T) {
+	text, o := minted(t, "ledger/valid.json"), mintedOptions(t, "ledger/valid.json")
+	for member, value := range map[string]string{"goal_id": `"goal-2"`, "plan_id": `"plan-2"`, "status": `"active"`} {
+		expect(t, "invalid summary_mismatch", with(text, member, value), o)
+	}
+	forged := parse(minted(t, "content/ledger-bad-inner-body.json")).Get("signed_receipts")
+	expect(t, "invalid signature_invalid", with(text, "signed_receipts", string(forged)), o)
+}
+
+func TestAContentManifestNeedsItsContentAndItsProducer(t *testing.T) {
+	body := filepath.Join(t.TempDir(), "body")
+	if err := os.WriteFile(body, []byte("a\r\nb"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	text := got(receipt.SignContent(alice, receipt.Content{Type: "audit-trail", Body: strings.NewReader("a\r\nb")}))
+	o := chit.Options{Content: body}
+	expect(t, "verified", text, o)
+	expect(t, "verified", []byte("x-motebit-content-manifest: "+base64.URLEncoding.EncodeToString(text)+"\r\n"), o)
+	expect(t, "unproven content_unchecked", text, chit.Options{})
+	expect(t, "invalid unreadable", text, chit.Options{Content: body + ".gone"})
+	expect(t, "invalid content_hash_mismatch", text, chit.Options{Content: path("content/body.json")})
+	expect(t, "invalid artifact_type_mismatch", text, chit.Options{Content: body, ArtifactType: "goal-list"})
+	expect(t, "invalid unsigned_member", with(text, "audited", "true"), o)
+
+	as := func(producer string) []byte {
+		doc := parse(with(text, "producer", `"`+producer+`"`))
+		return with(doc.Value(), "signature", `"`+got(sig.Sign(alice, doc.AppendWithout(nil, "signature"))).B64()+`"`)
+	}
+	expect(t, "invalid producer_not_signer", as(bob.key.DID()), o)
+	expect(t, "unproven id_unbound", as("did:web:example.com"), o)
+
+	forged := bytes.NewReader(minted(t, "content/ledger-bad-inner-body.json"))
+	if _, err := receipt.SignContent(alice, receipt.Content{Type: "execution-ledger", Body: forged}); err == nil {
+		t.Error("a ledger with a forged receipt was signed")
+	}
+}
+
+func TestADeclarationCannotBorrowAnId(t *testing.T) {
+	expect(t, "verified", got(receipt.SignTransparency(alice, "", []byte(`{"honest_gaps":[]}`))), chit.Options{})
+	expect(t, "unproven id_unbound", got(receipt.SignTransparency(alice, bob.id, []byte(`{}`))), chit.Options{})
+}
+
+// transcript is a choice between two workers with no chance in it, after some edits.
+func transcript(winner string, edits ...string) []byte {
+	return alice.standard([]byte(strings.NewReplacer(edits...).Replace(fmt.Sprintf(`{"spec":"motebit/routing-transcript@1.0",
+		"delegator_motebit_id":"%s","delegator_public_key":"%s","issued_at":1,"capability":"search","seed":"s","strength":0,
+		"weights":{"trust":0.5,"reliability":0.3,"cost":0.2,"latency":0},"algorithm_version":"motebit-worker-selection@1",
+		"candidates":[{"motebit_id":"a","trust_axis":0.75,"reliability_axis":0.75,"alpha":3,"beta":1,"unit_cost":0},
+		{"motebit_id":"b","trust_axis":0.6,"reliability_axis":0.6}],"winner_motebit_id":"%s"}`, alice.id, alice.key, winner))))
+}
+
+func TestARoutingChoiceIsMadeAgain(t *testing.T) {
+	for _, c := range []struct {
+		want string
+		text []byte
+	}{
+		{"verified", transcript("a")},
+		{"unproven winner_mismatch", transcript("b")},
+		{"unproven winner_mismatch", transcript("b", `"seed"`, `"pinned":true,"seed"`)},
+		{"verified", transcript("b", `"unit_cost":0`, `"unit_cost":9`)},
+		{"verified", transcript("a", "0.6", "0.75")},
+		{"unproven winner_mismatch", transcript("b", "0.6", "0.75")},
+		{"unproven axis_mismatch", transcript("a", "0.75", "0.9")},
+		{"unproven theta_mismatch", transcript("a", `"strength":0`, `"strength":1`)},
+		{"unproven theta_mismatch", transcript("a", `"strength":0`, `"strength":1`, `"alpha":3`, `"alpha":9007199254740991`)},
+		{"unproven unsupported_algorithm_version", transcript("a", "selection@1", "selection@2")},
+		{"invalid winner_not_in_candidates", transcript("c")},
+	} {
+		expect(t, c.want, c.text, chit.Options{})
+	}
+}
+
+func TestUpstreamCorporaPass(t *testing.T) {
+	for _, kind := range []string{"eval-attestation", "routing-transcript"} {
+		corpus := parse(vectors.Read(t, vectors.Outside(t, "motebit/upstream/conformance/"+kind+".json")))
+		count := 0
+		for _, item := range corpus.Get("cases").Items() {
+			count++
+			name, expected := item.Doc().Text("name"), item.Doc().Get("expected").Doc()
+			reason := strings.Replace(expected.Text("reason"), "unsupported_suite", "wrong_suite", 1)
+			for input, value := range item.Doc().Get("input").Doc().Members() {
+				if input.Is("basis") { // a decision without its envelope
+					text := with(with(value, "spec", `"motebit/routing-transcript@1.0"`), "issued_at", "1")
+					text = with(with(text, "delegator_motebit_id", `"`+alice.id+`"`), "delegator_public_key", `"`+alice.key.String()+`"`)
+					want := "verified"
+					if reason != "" {
+						want = "unproven " + reason
+					}
+					if r := expect(t, want, alice.standard(text), chit.Options{}); reason == "winner_mismatch" && r.Details["recomputed_winner"] != expected.Text("recomputed_winner") {
+						t.Errorf("%s: recomputed %v", name, r.Details)
+					}
+					continue
+				}
+				r, _ := chit.Verify(value, chit.Options{})
+				if r.Type != kind || r.Valid != (expected.Get("valid").Kind() == 't') || !r.Valid && answer(r) != "invalid "+reason {
+					t.Errorf("%s %s: got %s %q, want %s", kind, name, r.Type, answer(r), expected.Value())
+				}
+				// Their ids derive from no key, and one has lapsed; nothing else may be in doubt.
+				if rest := strings.TrimSuffix(answer(r), " expired"); r.Valid && rest != "unproven id_unbound" {
+					t.Errorf("%s %s: %s", kind, name, answer(r))
+				}
+			}
+		}
+		if count < 10 {
+			t.Errorf("%s has only %d cases", kind, count)
+		}
+	}
+}
+
+func TestALapsedEvalIsUnproven(t *testing.T) {
+	text := fmt.Appendf(nil, `{"attestation_id":"1","eval_kind":"verification_audit","subject":{"motebit_id":"%s"},
+		"issuer":{"motebit_id":"%s","public_key":"%s"},"issued_at":1,"results":[{"check":"x"}]}`, bob.id, alice.id, alice.key)
+	expect(t, "verified", alice.standard(text), chit.Options{})
+	expect(t, "unproven expired", alice.standard(with(text, "expires_at", "2")), chit.Options{})
+	expect(t, "invalid empty_results", alice.standard(with(text, "results", "[]")), chit.Options{})
+	expect(t, "invalid signature_invalid", bob.standard(text), chit.Options{})
+}
