@@ -54,7 +54,7 @@ func TestRealDevicesPassAllButIdentityBinding(t *testing.T) {
 		if doc.Has("attestation_receipt") {
 			claim = Claim{Platform: "android_keystore", Receipt: doc.Text("attestation_receipt")}
 			o.At = got(time.Parse(time.RFC3339, doc.Text("verify_as_of_iso")))
-			o.ApplicationID = got(base64.StdEncoding.DecodeString(doc.Text("attestation_application_id_base64")))
+			o.ApplicationID = got(base64.RawURLEncoding.DecodeString(doc.Text("attestation_application_id_base64")))
 		}
 		if outcome := Verify(claim, someone, o); failures(outcome) != "identity_binding" || outcome.Score != 0 {
 			t.Errorf("%s: %+v", name, outcome)

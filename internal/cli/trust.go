@@ -139,5 +139,3 @@ func printRecord(out io.Writer, parties []receipt.Counterparty, asJSON bool) err
 	}
 	return w.Flush()
 }
-
-func (g *globals) moreSignCommands() []*cobra.Command { return nil }

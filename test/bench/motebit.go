@@ -78,7 +78,7 @@ func kindStreams(b *Bench) {
 // sizedReceipt is a receipt of the given size, or the smallest if that is larger.
 func (s corpusSigner) sizedReceipt(size int) []byte {
 	const smallest = 620
-	return got(receipt.SignExecution(s.private, receipt.Execution{TaskID: uuid.NewString(), Result: randomText(max(0, size-smallest))}))
+	return got((&receipt.Execution{Result: randomText(max(0, size-smallest))}).Sign(s.private))
 }
 
 func (s corpusSigner) standard(format string, args ...any) []byte {

@@ -14,9 +14,9 @@ import (
 )
 
 func (p party) receipt(id, status string, at int64, children ...canon.Value) []byte {
-	return got(receipt.SignExecution(p, receipt.Execution{
+	return got((&receipt.Execution{
 		TaskID: fmt.Sprint("task-", at), Author: receipt.Author{ID: id}, Status: status, SubmittedAt: at, CompletedAt: at, Delegations: children,
-	}))
+	}).Sign(p))
 }
 
 func tally(record *receipt.Record, o chit.Options, lines ...[]byte) []receipt.Counterparty {
