@@ -3,6 +3,8 @@ package canon
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -23,30 +25,86 @@ func newMember(text []byte, start, value, end int) member {
 
 func (m *member) setPrefix(text []byte) {
 	name := m.name(text)
+	var prefix uint64
 	if cap(name) >= 8 {
-		m.prefix = binary.BigEndian.Uint64(name[:8])
+		prefix = binary.BigEndian.Uint64(name[:8])
 	} else {
 		var padded [8]byte
 		copy(padded[:], name)
-		m.prefix = binary.BigEndian.Uint64(padded[:])
+		prefix = binary.BigEndian.Uint64(padded[:])
 	}
-	if len(name) < 8 {
-		m.prefix &^= ^uint64(0) >> (8 * len(name))
+	prefix &^= ^uint64(0) >> (8 * uint(min(8, len(name))))
+	if prefix&highBits|hasByte(prefix, '\\') != 0 {
+		prefix = 0
 	}
-	if m.prefix&highBits|hasByte(m.prefix, '\\') != 0 {
-		m.prefix = 0
-	}
+	m.prefix = prefix
 }
 
 // name is the text between the quotes, escapes and all.
 func (m *member) name(text []byte) []byte { return text[m.start+1 : m.value-2] }
 
-// less is compare for when the prefixes are likely to settle it.
-func less(text []byte, a, b *member) bool {
-	if a.prefix != b.prefix && min(a.prefix, b.prefix) != 0 {
-		return a.prefix < b.prefix
+// sort puts the members that end p.out in order, in the text and in the index.
+func (p *Parser) sort(members []member) error {
+	out := p.out
+	for i := range members {
+		members[i].setPrefix(out)
 	}
-	return compare(text, a, b) < 0
+	inOrder := 1
+	for inOrder < len(members) && compare(out, &members[inOrder-1], &members[inOrder]) < 0 {
+		inOrder++
+	}
+	if inOrder >= len(members) {
+		return nil
+	}
+	ordered, ok := byPrefix(p.ordered[:0], members)
+	if !ok {
+		ordered = append(ordered[:0], members...)
+		slices.SortFunc(ordered, func(a, b member) int { return compare(out, &a, &b) })
+		for i := 1; i < len(ordered); i++ {
+			if compare(out, &ordered[i-1], &ordered[i]) == 0 {
+				return fmt.Errorf("%w: %.80q", ErrRepeated, ordered[i].name(out))
+			}
+		}
+	}
+	base := members[0].start
+	p.ordered, p.scratch = ordered, append(p.scratch[:0], out[base:]...)
+	at := base
+	for i := range ordered {
+		if i > 0 {
+			out[at] = ','
+			at++
+		}
+		from, to := &ordered[i], &members[i]
+		copy(out[at:], p.scratch[from.start-base:from.end-base])
+		shift := at - from.start
+		to.prefix, to.start, to.value, to.end = from.prefix, at, from.value+shift, from.end+shift
+		at = from.end + shift
+	}
+	return nil
+}
+
+// byPrefix appends members in order, if they are few and their first seven
+// bytes tell them apart. That is the rule, and then only integers are sorted.
+func byPrefix(dst, members []member) ([]member, bool) {
+	var keys [32]uint64 // the last byte is the member's place
+	if len(members) > len(keys) {
+		return dst, false
+	}
+	for i := range members {
+		key, j := members[i].prefix&^0xff|uint64(i), i
+		for ; j > 0 && key < keys[j-1]; j-- {
+			keys[j] = keys[j-1]
+		}
+		keys[j] = key
+	}
+	var last uint64
+	for _, key := range keys[:len(members)] {
+		if key>>8 == last {
+			return dst, false
+		}
+		dst, last = append(dst, members[key&0xff]), key>>8
+	}
+	return dst, true
 }
 
 // compare orders two members by the UTF-16 code units of their names.

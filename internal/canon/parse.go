@@ -57,6 +57,7 @@ type Parser struct {
 	out     []byte
 	scratch []byte
 	members []member
+	ordered []member
 	err     error
 }
 
@@ -230,46 +231,3 @@ func (p *Parser) member(i, depth int) int {
 	return i
 }
 
-// sort puts the members that end p.out in order, in the text and in the index.
-func (p *Parser) sort(members []member) error {
-	out, sorted := p.out, true
-	for i := range members {
-		members[i].setPrefix(out)
-		sorted = sorted && (i == 0 || less(out, &members[i-1], &members[i]))
-	}
-	if sorted {
-		return nil
-	}
-	base := members[0].start
-	if len(members) > 24 {
-		slices.SortFunc(members, func(a, b member) int { return compare(out, &a, &b) })
-	} else {
-		// Small objects are the rule, and for them this is the faster.
-		for i := 1; i < len(members); i++ {
-			m, j := members[i], i
-			for ; j > 0 && less(out, &m, &members[j-1]); j-- {
-				members[j] = members[j-1]
-			}
-			members[j] = m
-		}
-	}
-	for i := 1; i < len(members); i++ {
-		if !less(out, &members[i-1], &members[i]) {
-			return fmt.Errorf("%w: %.80q", ErrRepeated, members[i].name(out))
-		}
-	}
-	p.scratch = append(p.scratch[:0], out[base:]...)
-	at := base
-	for i := range members {
-		m := &members[i]
-		if i > 0 {
-			out[at] = ','
-			at++
-		}
-		copy(out[at:], p.scratch[m.start-base:m.end-base])
-		shift := at - m.start
-		m.start, m.value, m.end = at, m.value+shift, m.end+shift
-		at = m.end
-	}
-	return nil
-}

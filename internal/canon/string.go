@@ -24,7 +24,8 @@ func hasByte(w uint64, c byte) uint64 {
 func plainUntil(s []byte, i int) int {
 	for ; i+8 <= len(s); i += 8 {
 		w := binary.LittleEndian.Uint64(s[i:])
-		if stop := (w|(w-lowBits*' '))&highBits | hasByte(w, '"') | hasByte(w, '\\'); stop != 0 {
+		// Flipping one bit moves the quote to just above the control characters.
+		if stop := (w | ((w ^ lowBits*2) - lowBits*'!') | ((w ^ lowBits*'\\') - lowBits)) & highBits; stop != 0 {
 			return i + bits.TrailingZeros64(stop)/8
 		}
 	}

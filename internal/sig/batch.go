@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha512"
 	"hash"
+	"math/big"
 	"slices"
 
 	"github.com/oasisprotocol/curve25519-voi/curve"
@@ -15,6 +16,7 @@ const (
 	// At one bad signature in a hundred, most groups of this size still pass.
 	suspectGroup  = 16
 	maxCachedKeys = 4096
+	groupOrder    = "1000000000000000000000000000000014def9dea2f79cd65812631a5cf5d3ed"
 )
 
 // A Batch checks many signatures with one equation:
@@ -30,21 +32,29 @@ type Batch struct {
 	sha     hash.Hash
 	digest  [64]byte
 	random  []byte
+	listed  []*signer
 	scalars []*scalar.Scalar
 	points  []*curve.EdwardsPoint
+
+	// The sums are taken over the integers and reduced once, not at each term.
+	order, base, z, term, product, quotient big.Int
 }
 
 type claim struct {
-	r       curve.EdwardsPoint
-	z, k, s scalar.Scalar // k and s are multiplied by z before use
-	signer  *signer
-	tag     int
+	r      curve.EdwardsPoint
+	z      scalar.Scalar
+	zBytes [16]byte // these three are big-endian
+	k      [64]byte
+	s      [32]byte
+	signer *signer
+	tag    int
 }
 
 type signer struct {
-	point  curve.EdwardsPoint
-	sum    scalar.Scalar
-	listed bool
+	point   curve.EdwardsPoint
+	sum     big.Int
+	reduced scalar.Scalar
+	listed  bool
 }
 
 // Add queues a signature under the caller's tag. It returns false if the
@@ -54,10 +64,8 @@ func (b *Batch) Add(tag int, key Key, message []byte, s Signature) bool {
 	if who == nil {
 		return false
 	}
-	b.claims = append(b.claims, claim{signer: who, tag: tag})
-	c := &b.claims[len(b.claims)-1]
-	if _, err := c.s.SetCanonicalBytes(s[32:]); err != nil || !decode(&c.r, [32]byte(s[:32])) {
-		b.claims = b.claims[:len(b.claims)-1]
+	c := claim{signer: who, tag: tag, s: [32]byte(s[32:])}
+	if !scalar.ScMinimalVartime(c.s[:]) || !decode(&c.r, [32]byte(s[:32])) {
 		return false
 	}
 	copy(b.digest[:32], s[:32])
@@ -65,8 +73,11 @@ func (b *Batch) Add(tag int, key Key, message []byte, s Signature) bool {
 	b.sha.Reset()
 	b.sha.Write(b.digest[:])
 	b.sha.Write(message)
-	_, err := c.k.SetBytesModOrderWide(b.sha.Sum(b.digest[:0]))
-	return err == nil
+	c.k = [64]byte(b.sha.Sum(b.digest[:0]))
+	slices.Reverse(c.k[:])
+	slices.Reverse(c.s[:])
+	b.claims = append(b.claims, c)
+	return true
 }
 
 func (b *Batch) signer(key Key) *signer {
@@ -75,6 +86,7 @@ func (b *Batch) signer(key Key) *signer {
 	}
 	if b.keys == nil {
 		b.keys, b.sha = map[Key]*signer{}, sha512.New()
+		b.order.SetString(groupOrder, 16)
 	} else if len(b.keys) >= maxCachedKeys {
 		clear(b.keys)
 	}
@@ -109,8 +121,8 @@ func (b *Batch) Suspects() []int {
 		var z [32]byte
 		copy(z[:16], b.random[16*i:])
 		_, _ = c.z.SetBits(z[:]) // only a wrong length fails
-		c.k.Mul(&c.k, &c.z)
-		c.s.Mul(&c.s, &c.z)
+		c.zBytes = [16]byte(z[:])
+		slices.Reverse(c.zBytes[:])
 	}
 	if len(claims) == 0 || b.holds(claims) {
 		return nil
@@ -129,21 +141,32 @@ func (b *Batch) Suspects() []int {
 func (b *Batch) holds(claims []claim) bool {
 	var base scalar.Scalar
 	scalars, points := append(b.scalars[:0], &base), append(b.points[:0], curve.ED25519_BASEPOINT_POINT)
+	b.base.SetInt64(0)
 	for i := range claims {
-		c := &claims[i]
-		base.Add(&base, &c.s)
-		scalars, points = append(scalars, &c.z), append(points, &c.r)
-		if who := c.signer; who.listed {
-			who.sum.Add(&who.sum, &c.k)
-		} else {
-			who.sum, who.listed = c.k, true
-			scalars, points = append(scalars, &who.sum), append(points, &who.point)
+		c, who := &claims[i], claims[i].signer
+		if !who.listed {
+			who.sum.SetInt64(0)
+			who.listed, b.listed = true, append(b.listed, who)
 		}
+		b.z.SetBytes(c.zBytes[:])
+		b.base.Add(&b.base, b.product.Mul(&b.z, b.term.SetBytes(c.s[:])))
+		who.sum.Add(&who.sum, b.product.Mul(&b.z, b.term.SetBytes(c.k[:])))
+		scalars, points = append(scalars, &c.z), append(points, &c.r)
 	}
-	for i := range claims {
-		claims[i].signer.listed = false
+	for _, who := range b.listed {
+		who.listed = false
+		scalars, points = append(scalars, b.reduce(&who.reduced, &who.sum)), append(points, &who.point)
 	}
-	b.scalars, b.points = scalars, points
-	base.Neg(&base)
+	b.scalars, b.points, b.listed = scalars, points, b.listed[:0]
+	base.Neg(b.reduce(&base, &b.base))
 	return new(curve.EdwardsPoint).MultiscalarMulVartime(scalars, points).IsSmallOrder()
+}
+
+// reduce sets s to n modulo the order of the group.
+func (b *Batch) reduce(s *scalar.Scalar, n *big.Int) *scalar.Scalar {
+	var bytes [32]byte
+	b.quotient.QuoRem(n, &b.order, &b.term)
+	slices.Reverse(b.term.FillBytes(bytes[:]))
+	_, _ = s.SetBits(bytes[:]) // only a wrong length fails
+	return s
 }
