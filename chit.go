@@ -61,18 +61,24 @@ type Verifier struct {
 // Reader yields a result for each artifact in r, in order, and at least one.
 // The name becomes each result's Source.
 func (v *Verifier) Reader(name string, r io.Reader) iter.Seq[Result] {
-	return bulk.Run(kinds, v.trust.Progress, func(f *bulk.Feed) {
-		(&walker{Verifier: v, feed: f}).reader(&bulk.Source{Name: name, Trust: v.trust}, r, "", nil)
-	})
+	return v.run(func(w *walker) { w.reader(&bulk.Source{Name: name, Trust: v.trust}, r, "", nil) })
 }
 
 // Paths yields a result for each artifact in the files and folders, in order,
 // and at least one for each path. Revocations and sovereign identities apply to
 // the rest of their folder, or to the other files that are named with them.
-func (v *Verifier) Paths(paths ...string) iter.Seq[Result] {
-	return bulk.Run(kinds, v.trust.Progress, func(f *bulk.Feed) {
-		(&walker{Verifier: v, feed: f}).paths(paths)
+func (v *Verifier) Paths(paths ...string) iter.Seq[Result] { return v.Inputs(nil, paths...) }
+
+// Inputs is Paths for a command line, where "-" stands for stdin.
+func (v *Verifier) Inputs(stdin io.Reader, paths ...string) iter.Seq[Result] {
+	return v.run(func(w *walker) {
+		w.stdin = stdin
+		w.paths(paths)
 	})
+}
+
+func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] {
+	return held(&v.trust.Options, bulk.Run(kinds, v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, feed: f}) }))
 }
 
 // Skipped counts the files in folders that were not artifacts.

@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/receipt"
 )
@@ -27,6 +28,9 @@ func NewVerifier(o Options) (*Verifier, error) {
 	}
 	if o.Mode != "" && !slices.Contains(receipt.Modes(), strings.ToLower(o.Mode)) {
 		return nil, fmt.Errorf("a mode is sovereign, mediated or enterprise, not %q", o.Mode)
+	}
+	if _, err := cosign.ParseDemand(o.Witnesses, o.Quorum, o.WitnessAge, o.Fleet); err != nil {
+		return nil, err
 	}
 	t, err := check.NewTrust(o)
 	if err != nil {

@@ -234,6 +234,29 @@ func TestAFailedReadIsNotCalledTampering(t *testing.T) {
 	}
 }
 
+func TestADemandCannotBeEscapedByAnotherType(t *testing.T) {
+	receipt, chain := compact(minted(t, "receipt/basic.json")), chainOf(1)[0]
+	head := chit.Options{Head: entryHash(chain)}
+	for _, options := range []chit.Options{
+		head, {Checkpoint: []byte("x")}, {Verdict: "approved"}, {Audience: "sync"}, {Content: "x"}, {Grant: minted(t, "grant/basic.json")},
+	} {
+		if got := outcomes(append(readAll(options, receipt), readAll(options, bytes.Repeat(receipt, 2))...)); got != "nothing_to_hold verified verified nothing_to_hold" {
+			t.Errorf("%+v: %s", options, got)
+		}
+	}
+	if got := outcomes(readPaths(head, folderOf(t, map[string]string{"a.json": string(receipt), "b.json": string(chain)}))); got != "verified verified" {
+		t.Errorf("a chain among receipts: %s", got)
+	}
+}
+
+func TestADamagedTextIsNamedByItsOutermostMembers(t *testing.T) {
+	for text, want := range map[string]string{`{"a":[1],"approval_id":1,"verdict":`: "approval-decision", `{"a":{"approval_id":1,"verdict":1},`: "unknown"} {
+		if got := readAll(chit.Options{}, []byte(text))[0].Type; got != want {
+			t.Errorf("%s: %s", text, got)
+		}
+	}
+}
+
 func TestADamagedOptionIsAnError(t *testing.T) {
 	for name, options := range map[string]chit.Options{
 		"key":        {Keys: []string{"f8e7"}},
@@ -244,6 +267,7 @@ func TestADamagedOptionIsAnError(t *testing.T) {
 		"head":       {Head: "7bc53c19..."},
 		"type":       {Expect: "reciept"}, //nolint:misspell // the slip under test
 		"verdict":    {Verdict: "yes"},
+		"quorum":     {Quorum: 1},
 	} {
 		if _, err := chit.NewVerifier(options); err == nil {
 			t.Errorf("a damaged %s was accepted", name)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
@@ -23,6 +24,7 @@ type walker struct {
 	*Verifier
 	feed   *bulk.Feed
 	buffer *bufio.Reader
+	stdin  io.Reader // what the path "-" stands for, if set
 }
 
 // A found is a file in a folder, or a folder within it that is one artifact.
@@ -47,10 +49,13 @@ func (w *walker) paths(paths []string) {
 	}
 	trust := w.neighbours(files)
 	for i := 0; i < len(paths) && !w.feed.Stopped(); i++ {
-		if folders[paths[i]] {
+		switch source := (&bulk.Source{Name: paths[i], Trust: trust}); {
+		case paths[i] == "-" && w.stdin != nil:
+			w.reader(source, w.stdin, "", nil)
+		case folders[paths[i]]:
 			w.folder(paths[i])
-		} else {
-			w.file(&bulk.Source{Name: paths[i], Trust: trust}, nil)
+		default:
+			w.file(source, nil)
 		}
 	}
 }
@@ -136,7 +141,12 @@ func (w *walker) unreadable(source *bulk.Source, err error) {
 }
 
 func (w *walker) file(source *bulk.Source, claim func([]byte) bool) {
-	f, err := os.Open(source.Name)
+	mode := os.O_RDONLY
+	if claim != nil {
+		// A folder's files are regular, so this changes nothing but saves four system calls on each.
+		mode |= syscall.O_NONBLOCK
+	}
+	f, err := os.OpenFile(source.Name, mode, 0)
 	if err != nil {
 		w.unreadable(source, err)
 		return

@@ -60,8 +60,6 @@ type Feed struct {
 	size    int // tasks in a full chunk
 	count   int // artifacts so far
 	stopped bool
-
-	lastData, lastTasks int // the room in the chunk before
 }
 
 // Stopped reports that the caller wants no more results.
@@ -76,8 +74,7 @@ func (f *Feed) add(t task, text []byte) {
 		case f.chunk = <-f.spare:
 			f.chunk.data, f.chunk.tasks = f.chunk.data[:0], f.chunk.tasks[:0]
 		default:
-			// Growing by steps would leave several times as much garbage.
-			f.chunk = &chunk{data: make([]byte, 0, f.lastData), tasks: make([]task, 0, f.lastTasks)}
+			f.chunk = new(chunk)
 		}
 	}
 	c := f.chunk
@@ -92,8 +89,10 @@ func (f *Feed) add(t task, text []byte) {
 		size = chainChunk
 	}
 	if len(c.tasks) >= size || len(c.data) >= size<<10 {
-		f.lastData, f.lastTasks = min(cap(c.data), size<<11), len(c.tasks)
 		f.flush()
+	} else if len(c.tasks) == 32 && cap(c.tasks) < size {
+		// The stream is long, and growing by steps would leave several times as much garbage.
+		c.data, c.tasks = append(make([]byte, 0, (size+32)<<10), c.data...), append(make([]task, 0, size), c.tasks...)
 	}
 }
 

@@ -3,6 +3,9 @@ package bulk
 import (
 	"bytes"
 	"errors"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
@@ -140,21 +143,21 @@ func recognise(kinds []check.Kind, expect string, doc canon.Doc) *check.Kind {
 	return nil
 }
 
-// guess names the kind of a text that does not parse, by the names in it.
+// guess names the kind of a text that does not parse, by the outermost names that can be read.
 func guess(kinds []check.Kind, text []byte) *check.Kind {
-	text = text[:min(len(text), 64<<10)]
-next:
+	names := map[string]bool{}
+	d := jsontext.NewDecoder(bytes.NewBuffer(text[:min(len(text), 64<<10)]), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for token, err := d.ReadToken(); err == nil && d.StackDepth() > 0; token, err = d.ReadToken() {
+		if kind, n := d.StackIndex(1); d.StackDepth() == 1 && kind == '{' && n%2 == 1 {
+			names[token.String()] = true
+		}
+	}
 	for i := range kinds {
 		k := &kinds[i]
-		if k.OnRequest || k.ArrayOnly || k.Match != nil || len(k.Members) == 0 {
-			continue
+		if !k.OnRequest && !k.ArrayOnly && k.Match == nil && len(k.Members) > 0 &&
+			!slices.ContainsFunc(k.Members, func(name string) bool { return !names[name] }) {
+			return k
 		}
-		for _, name := range k.Members {
-			if !bytes.Contains(text, canon.String(name)) {
-				continue next
-			}
-		}
-		return k
 	}
 	return nil
 }

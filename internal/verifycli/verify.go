@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -77,19 +76,7 @@ func inputs(cmd *cobra.Command, v *chit.Verifier, paths []string) iter.Seq[chit.
 	if len(paths) == 0 {
 		paths = []string{"-"}
 	}
-	dash := slices.Index(paths, "-")
-	if dash < 0 {
-		return v.Paths(paths...)
-	}
-	return func(yield func(chit.Result) bool) {
-		for _, part := range []iter.Seq[chit.Result]{v.Paths(paths[:dash]...), v.Reader("-", cmd.InOrStdin()), v.Paths(paths[dash+1:]...)} {
-			for r := range part {
-				if !yield(r) {
-					return
-				}
-			}
-		}
-	}
+	return v.Inputs(cmd.InOrStdin(), paths...)
 }
 
 func printKinds(cmd *cobra.Command, asJSON bool) error {
