@@ -103,7 +103,7 @@ func checkBody(c *check.Run, manifest canon.Doc) {
 	}
 }
 
-// hashFile hashes a file of any size, and keeps so many of its first bytes.
+// hashFile hashes a file of any size, and keeps at least so many of its first bytes.
 func hashFile(path string, keep int64) (start []byte, sum [32]byte, err error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -115,7 +115,9 @@ func hashFile(path string, keep int64) (start []byte, sum [32]byte, err error) {
 
 func hashAll(r io.Reader, keep int64) (start []byte, sum [32]byte, err error) {
 	hash := sha256.New()
-	if start, err = io.ReadAll(io.LimitReader(io.TeeReader(r, hash), keep)); err == nil {
+	// Most files end within the first read, and need no buffer for copying.
+	keep = max(keep, 4<<10)
+	if start, err = io.ReadAll(io.LimitReader(io.TeeReader(r, hash), keep)); err == nil && int64(len(start)) == keep {
 		_, err = io.Copy(hash, r)
 	}
 	return start, [32]byte(hash.Sum(nil)), err
@@ -189,7 +191,7 @@ func SignContent(signer crypto.Signer, content Content) ([]byte, error) {
 		return nil, err
 	}
 	return check.Own(key, doc.With("signature", canon.String(s.B64())), func(c *check.Run, doc canon.Doc) {
-		if ledger, err := canon.Parse(start); checkManifest(c, doc) && err == nil {
+		if ledger, err := canon.Parse(start); checkManifest(c, doc) && keep > 0 && err == nil {
 			checkSignedReceipts(c, ledger)
 		}
 	})

@@ -196,7 +196,13 @@ func checkBlock(c *check.Run, doc canon.Doc, who role, message []byte, at int64)
 
 // signedBy checks a signature whose key the caller must supply, and ties that key to id.
 func signedBy(c *check.Run, id string, message []byte, s sig.Signature, at int64) (sig.Key, bool) {
-	key, ok := c.SignedByOne(c.KeysFor(id), message, s)
+	keys := c.KeysFor(id)
+	if len(keys) == 0 {
+		c.Fail("no_key", "pass the signer's public key with --key ID=KEY, or its identity file with --identity",
+			"it carries no public key, and none was given for %.80q", id)
+		return sig.Key{}, false
+	}
+	key, ok := c.SignedByOne(keys, message, s)
 	if ok {
 		c.BindName(id, key, at)
 	}

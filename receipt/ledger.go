@@ -65,6 +65,7 @@ func CheckLedger(c *check.Run, doc canon.Doc) {
 		return
 	}
 	t.judge(c, doc)
+	c.Detail("checked", "timeline_only")
 	checkSignedReceipts(c, doc)
 	if c.Explain {
 		c.Fact("goal", "%s, %s", doc.Text("goal_id"), doc.Text("status"))

@@ -174,8 +174,17 @@ func (m *mulberry32) uniform() float64 {
 
 // gamma draws from a Gamma distribution of whole shape, as a sum of exponentials.
 func (m *mulberry32) gamma(shape int64) (sum float64) {
-	for range shape {
-		sum -= math.Log(max(m.uniform(), math.SmallestNonzeroFloat64))
+	// Logarithms are the cost, so take one of a product that cannot underflow.
+	for ; shape > 0; shape -= 16 {
+		product := 1.0
+		for range min(shape, 16) {
+			if u := m.uniform(); u > 0 {
+				product *= u
+			} else {
+				sum += 1074 * math.Ln2 // Motebit puts the least positive number for zero
+			}
+		}
+		sum -= math.Log(product)
 	}
 	return sum
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,6 @@ type streamKind struct {
 	signatures int
 	make       func(s corpusSigner) []byte
 	flags      []string // for a kind that cannot be in a mixed stream
-	exit       int
 }
 
 // kindStreams compares each kind with receipts that hold as many signatures and at least as many bytes.
@@ -53,8 +53,7 @@ func kindStreams(b *Bench) {
 		stream(path, n, func(int) []byte { return k.make(signers[rand.IntN(len(signers))]) })
 		each := int(got(os.Stat(path)).Size()) / signatures
 		stream(base, signatures, func(int) []byte { return signers[rand.IntN(len(signers))].sizedReceipt(each) })
-		c := b.Chit(append(append(args, k.flags...), path)...)
-		c.Exit = k.exit
+		c := b.Chit(slices.Concat(args, k.flags, []string{path})...)
 		b.Report(Row{
 			Name: fmt.Sprintf("`chit verify`, %s, %d bytes a signature", k.name, each), Usage: b.Time(c), Count: signatures,
 			Base: b.Time(b.Chit(append(args, base)...)), Against: "receipts", Within: 1.5, MaxMiB: verifyMiB,
@@ -62,7 +61,7 @@ func kindStreams(b *Bench) {
 	}
 	var mixed []streamKind
 	signatures := 0
-	for _, k := range streamKinds() {
+	for _, k := range streamKinds(b) {
 		row(k, n*k.signatures)
 		if k.flags == nil {
 			mixed, signatures = append(mixed, k), signatures+k.signatures
@@ -104,16 +103,18 @@ func (s corpusSigner) ledger() []byte {
 		s.public.SovereignID(), goal, strings.Join(events, ","), sum, got(sig.Sign(s.private, sum[:])).B64())
 }
 
+// transcript has draws that follow from its seed, for a long record and a short one.
 func (s corpusSigner) transcript() []byte {
-	const candidate = `{"motebit_id":"%s","unit_cost":0.05,"trust_axis":%[2]g,"reliability_axis":%[2]g,"alpha":%d,"beta":1}`
-	winner := uuid.New()
+	const candidate = `{"motebit_id":"%s","unit_cost":0.05,"trust_axis":%[2]g,"reliability_axis":%[2]g,"theta":%[2]g,"alpha":%d,"beta":%d}`
 	return s.standard(`{"spec":"motebit/routing-transcript@1.0","delegator_motebit_id":"%s","delegator_public_key":"%s","issued_at":%d,`+
-		`"capability":"web_search","candidates":[%s,%s],"seed":"%s","strength":0,"weights":{"trust":0.5,"reliability":0.3,"cost":0.2,"latency":0},`+
-		`"algorithm_version":"motebit-worker-selection@1","winner_motebit_id":"%s","explored":false}`, s.public.SovereignID(), s.public, corpusStart,
-		fmt.Sprintf(candidate, winner, 0.75, 3), fmt.Sprintf(candidate, uuid.New(), 0.5, 1), randomText(86), winner)
+		`"capability":"%s","candidates":[%s,%s],"seed":"tick","strength":1,"weights":{"trust":0.5,"reliability":0.3,"cost":0.2,"latency":0},`+
+		`"algorithm_version":"motebit-worker-selection@1","winner_motebit_id":"worker-a","explored":false}`, s.public.SovereignID(), s.public, corpusStart,
+		randomText(20), fmt.Sprintf(candidate, "worker-a", 0.859630724104399, 90, 12), fmt.Sprintf(candidate, "worker-b", 0.8328523995901415, 3, 2))
 }
 
-func streamKinds() []streamKind {
+func streamKinds(b *Bench) []streamKind {
+	body := randomText(200)
+	must(os.WriteFile(b.Path("body"), []byte(body), 0o600))
 	return []streamKind{
 		{name: "deletion certificates", signatures: 1, make: func(s corpusSigner) []byte {
 			return got(receipt.SignDeletion(s.private, s.public.SovereignID(), receipt.Deletion{TargetID: uuid.NewString(), Sensitivity: "medical", Reason: "user_request"}))
@@ -130,8 +131,8 @@ func streamKinds() []streamKind {
 			return got(receipt.SignTransparency(s.private, "", fmt.Appendf(nil, `{"operator":{"name":"%s"},"honest_gaps":["%s"]}`, randomText(20), randomText(200))))
 		}},
 		{name: "execution ledgers", signatures: 1, make: corpusSigner.ledger},
-		{name: "content manifests", signatures: 1, flags: []string{"--json"}, exit: 3, make: func(s corpusSigner) []byte {
-			return got(receipt.SignContent(s.private, receipt.Content{Type: "audit-trail", Body: strings.NewReader(randomText(20))}))
+		{name: "content manifests", signatures: 1, flags: []string{"--content", b.Path("body")}, make: func(s corpusSigner) []byte {
+			return got(receipt.SignContent(s.private, receipt.Content{Type: "audit-trail", Body: strings.NewReader(body)}))
 		}},
 		{name: "credentials", signatures: 1, make: corpusSigner.credential},
 		{name: "presentations", signatures: 3, make: func(s corpusSigner) []byte {
@@ -157,6 +158,12 @@ func streamKinds() []streamKind {
 		}},
 		{name: "standing delegations", signatures: 1, make: func(s corpusSigner) []byte {
 			return s.standard(`{"grant_id":"%s",%s,"subject":"rent","cadence_ms":0,"not_before":null,"max_token_ttl_ms":60000}`, uuid.New(), s.delegation())
+		}},
+		{name: "revocations", signatures: 1, make: func(s corpusSigner) []byte {
+			return s.standard(`{"grant_id":"%s","delegator_id":"%s","delegator_public_key":"%s","revoked_at":%d}`, uuid.New(), s.public.SovereignID(), s.public, corpusStart)
+		}},
+		{name: "auth tokens", signatures: 1, flags: []string{"--audience", "sync"}, make: func(s corpusSigner) []byte {
+			return []byte(got(identity.SignToken(s.private, identity.Token{Audience: "sync"})))
 		}},
 		{name: "delegation tokens", signatures: 1, make: func(s corpusSigner) []byte { return s.standard(`{%s}`, s.delegation()) }},
 	}

@@ -26,10 +26,14 @@ func TestALedgersUnsignedSummaryMustFitItsTimeline(t *testing.T) {
 
 func TestAContentManifestNeedsItsContentAndItsProducer(t *testing.T) {
 	body := filepath.Join(t.TempDir(), "body")
-	if err := os.WriteFile(body, []byte("a\r\nb"), 0o600); err != nil {
+	long := strings.Repeat("a\r\n", 5000)
+	if err := os.WriteFile(body, []byte(long), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	text := got(receipt.SignContent(alice, receipt.Content{Type: "audit-trail", Body: strings.NewReader("a\r\nb")}))
+	text := got(receipt.SignContent(alice, receipt.Content{Type: "audit-trail", Body: strings.NewReader(long)}))
+	if hash := parse(text).Text("content_hash"); hash != receipt.HashText(long) {
+		t.Errorf("%s is not the hash of the whole content", hash)
+	}
 	o := chit.Options{Content: body}
 	expect(t, "verified", text, o)
 	expect(t, "verified", []byte("x-motebit-content-manifest: "+base64.URLEncoding.EncodeToString(text)+"\r\n"), o)
@@ -77,6 +81,7 @@ func TestARoutingChoiceIsMadeAgain(t *testing.T) {
 		{"verified", transcript("b", `"unit_cost":0`, `"unit_cost":9`)},
 		{"verified", transcript("a", "0.6", "0.75")},
 		{"unproven winner_mismatch", transcript("b", "0.6", "0.75")},
+		{"verified", transcript("a", `"strength":0`, `"strength":1`, "0.75", "0.6963994498791717", `"alpha"`, `"theta":0.6963994498791717,"alpha"`, `"a"`, `"a😀"`)},
 		{"unproven axis_mismatch", transcript("a", "0.75", "0.9")},
 		{"unproven theta_mismatch", transcript("a", `"strength":0`, `"strength":1`)},
 		{"unproven theta_mismatch", transcript("a", `"strength":0`, `"strength":1`, `"alpha":3`, `"alpha":9007199254740991`)},
