@@ -56,7 +56,7 @@ func (g *globals) doctorCommand() *cobra.Command {
 			"--passphrase-file it opens the vault too. It exits 1 if it finds a problem.",
 		Example: "  chit doctor", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := home.Find(g.home)
+			dir, err := g.anyDir()
 			if err != nil {
 				return err
 			}

@@ -66,6 +66,14 @@ func (g *globals) install(cmd *cobra.Command, h *household) error {
 
 // amend changes the identities of a home whose owner knows the passphrase.
 func (g *globals) amend(cmd *cobra.Command, edit func(*household) error) (*household, error) {
+	if dir, err := g.dir(); err == nil && !exists(dir.Path(home.AgentFile)) {
+		return nil, fmt.Errorf("%s is missing; put back a copy, or get a new agent with `chit identity restore --agent`", dir.Path(home.AgentFile))
+	}
+	return g.repair(cmd, edit)
+}
+
+// repair is amend for a home that may have lost its agent.
+func (g *globals) repair(cmd *cobra.Command, edit func(*household) error) (*household, error) {
 	dir, err := g.dir()
 	if err != nil {
 		return nil, err
@@ -89,13 +97,13 @@ func (g *globals) amend(cmd *cobra.Command, edit func(*household) error) (*house
 }
 
 // findAgent loads the agent, from the vault's copy of its key if there is one.
-// A home that has lost the agent's file, or every trace of its key, gets a new agent.
+// A home without the agent's file gets a new agent.
 func (h *household) findAgent(cmd *cobra.Command) (err error) {
 	path := h.dir.Path(home.AgentFile)
 	if !exists(path) {
 		h.keyring = true
 		h.agent, err = newParty(h.owner.file.ID)
-		ui.Say(cmd, "this home gets an agent of its own")
+		ui.Say(cmd, "this home gets a new agent of its own")
 		return err
 	}
 	if h.agent, err = readIdentity(path); err != nil {
@@ -115,7 +123,7 @@ func (h *household) findAgent(cmd *cobra.Command) (err error) {
 
 // found sets up a home that holds no identity yet, with a new agent if none is given.
 func (g *globals) found(cmd *cobra.Command, s setup, owner, agent *party) (*household, error) {
-	dir, err := home.Find(g.home)
+	dir, err := g.anyDir()
 	if err == nil {
 		err = vacant(dir)
 	}
@@ -190,7 +198,7 @@ func enter(cmd *cobra.Command, dir home.Dir) (unlock func(), err error) {
 	if unlock, err = custody.Lock(dir); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.Chmod(string(dir), 0o700), settled(cmd, dir)); err != nil {
+	if err := errors.Join(os.Chmod(string(dir), 0o700), settled(cmd.Context(), dir)); err != nil {
 		unlock()
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,9 +30,22 @@ func (p *party) sign() (err error) {
 
 // dir finds a home that init has set up.
 func (g *globals) dir() (home.Dir, error) {
-	dir, err := home.Find(g.home)
-	if err == nil && !exists(dir.Path(home.OwnerFile)) {
+	dir, err := g.anyDir()
+	switch {
+	case err != nil || exists(dir.Path(home.OwnerFile)):
+	case vacant(dir) == nil:
 		err = fmt.Errorf("%s holds no identity; run `chit init`, or name another home with --home", dir)
+	default:
+		err = fmt.Errorf("%s is missing; put back your latest copy of it", dir.Path(home.OwnerFile))
+	}
+	return dir, err
+}
+
+// anyDir finds a home that need not exist, and finishes a setup that was cut short while writing its files.
+func (g *globals) anyDir() (home.Dir, error) {
+	dir, err := home.Find(g.home)
+	if err == nil && (!exists(dir.Path(home.OwnerFile)) || !exists(dir.Path(home.AgentFile))) && exists(dir.Path(custody.VaultFile)) {
+		err = settled(context.Background(), dir)
 	}
 	return dir, err
 }
@@ -59,8 +73,8 @@ func parseIdentity(source string, text []byte) (*party, error) {
 }
 
 // settled finishes any change that a crash interrupted. The caller must not hold the home's lock.
-func settled(cmd *cobra.Command, dir home.Dir) error {
-	unlock, err := dir.Lock(cmd.Context())
+func settled(ctx context.Context, dir home.Dir) error {
+	unlock, err := dir.Lock(ctx)
 	if err == nil {
 		unlock()
 	}
@@ -81,7 +95,7 @@ func (g *globals) owner(cmd *cobra.Command, dir home.Dir) (*party, *custody.Vaul
 		err = fmt.Errorf("%w; if it is lost, see `chit identity restore --help`", err)
 	}
 	if err == nil {
-		err = settled(cmd, dir)
+		err = settled(cmd.Context(), dir)
 	}
 	if err != nil {
 		return nil, nil, err

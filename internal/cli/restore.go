@@ -27,7 +27,7 @@ func (g *globals) restoreCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			var h *household
 			if agent {
-				h, err = g.amend(cmd, func(h *household) error { h.keyring = !s.noKeyring; return nil })
+				h, err = g.repair(cmd, func(h *household) error { h.keyring = !s.noKeyring; return nil })
 			} else {
 				h, err = g.restoreOwner(cmd, s, seedFile, identityFile)
 			}
@@ -47,7 +47,7 @@ func (g *globals) restoreCommand() *cobra.Command {
 }
 
 func (g *globals) restoreOwner(cmd *cobra.Command, s setup, seedFile, identityFile string) (*household, error) {
-	dir, err := home.Find(g.home)
+	dir, err := g.anyDir()
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,105 @@
+package identity
+
+import (
+	"bufio"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/zalando/go-keyring"
+
+	"github.com/chit/chit/internal/vectors"
+)
+
+// secretService starts gnome-keyring on a bus of its own, so that nobody's real keyring is touched.
+func secretService(t *testing.T) {
+	need(t, "dbus-run-session", "dbus-send", "gnome-keyring-daemon")
+	const script = `
+		printf secret | gnome-keyring-daemon --foreground --unlock --components=secrets >/dev/null &
+		for _ in $(seq 200); do
+			dbus-send --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.NameHasOwner string:org.freedesktop.secrets | grep -q true && break
+			sleep 0.05
+		done
+		echo "$DBUS_SESSION_BUS_ADDRESS"
+		read _
+		kill $!; wait`
+	dir := t.TempDir()
+	cmd := exec.Command("dbus-run-session", "--", "sh", "-c", script)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir}
+	stop, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { stop.Close(); _ = cmd.Wait() })
+	address, err := bufio.NewReader(out).ReadString('\n')
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("DBUS_SESSION_BUS_ADDRESS", strings.TrimSpace(address))
+}
+
+// onBus runs chit where it can reach the keyring, which kit does not allow.
+func (d device) onBus(args ...string) string {
+	d.t.Helper()
+	out, err := exec.Command("chit", d.args(args...)...).CombinedOutput()
+	if err != nil {
+		d.t.Fatalf("%q: %v: %s", args, err, out)
+	}
+	return string(out)
+}
+
+func (d device) keyringItem() string {
+	d.t.Helper()
+	record := vectors.Read(d.t, filepath.Join(d.home, "keys", "agent-"+d.shown("agent", "public_key")+".key"))
+	if parse(d.t, string(record)).Has("seed") {
+		d.t.Fatal("the agent's key is in a file")
+	}
+	return parse(d.t, string(record)).Text("keyring_item")
+}
+
+func TestTheAgentsKeyRestsInARealKeyring(t *testing.T) {
+	secretService(t)
+	held := func(item string) bool {
+		_, err := keyring.Get("chit", item)
+		if err != nil && !errors.Is(err, keyring.ErrNotFound) {
+			t.Fatal(err)
+		}
+		return err == nil
+	}
+	d, other := blankDevice(t), blankDevice(t)
+	if out := d.onBus("init"); !strings.Contains(out, "in the system keyring") {
+		t.Fatal(out)
+	}
+	other.onBus("init")
+	first := d.keyringItem()
+	if !held(first) || first == other.keyringItem() {
+		t.Fatal("each home must have an item of its own")
+	}
+	sign := []string{"sign", "auth-token", "--audience", "sync"}
+	d.ok(d.onBus(sign...), "verify", "-", "--identity", d.file("agent"))
+	d.refuses("keyring", "", sign...)
+
+	d.copy().onBus("identity", "rotate", "--agent")
+	if !held(first) {
+		t.Fatal("a copy of the home deleted the original's key")
+	}
+	d.onBus("identity", "rotate", "--agent")
+	if held(first) || !held(other.keyringItem()) {
+		t.Fatal("a rotation must delete the retired key and no other")
+	}
+
+	if err := keyring.Delete("chit", d.keyringItem()); err != nil {
+		t.Fatal(err)
+	}
+	d.onBus("identity", "restore", "--agent")
+	d.onBus(sign...)
+	last := d.keyringItem()
+	d.onBus("identity", "restore", "--agent", "--no-keyring")
+	if d.ok("", sign...); held(last) {
+		t.Error("the key moved to a file, and stayed in the keyring")
+	}
+}

@@ -1,0 +1,129 @@
+package identity
+
+import (
+	"bytes"
+	"crypto"
+	"encoding/base64"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/vectors"
+	"github.com/chit/chit/receipt"
+)
+
+func minted(t *testing.T, name string) []byte { return vectors.Read(t, vectors.Own("motebit/"+name)) }
+
+// mintedKeys finds the vectors' keys by name and by public key.
+func mintedKeys(t *testing.T) map[string]custody.Key {
+	keys := map[string]custody.Key{}
+	for _, item := range parse(t, string(minted(t, "seeds.json"))).Get("keys").Items() {
+		key, err := custody.ParseSeed(custody.NewSecret(item.Doc().Get("seed").Raw()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		keys[item.Doc().Text("name")], keys[key.PublicKey().String()] = key, key
+	}
+	return keys
+}
+
+func TestSigningTheVectorsInputsGivesTheVectors(t *testing.T) {
+	type signable interface {
+		Sign(crypto.Signer) ([]byte, error)
+	}
+	keys := mintedKeys(t)
+	for _, name := range strings.Fields(`
+		receipt/basic receipt/awkward receipt/did-key-id receipt/legacy-id receipt/foreign-id receipt/lone-surrogate receipt/nested
+		receipt/depth-10 receipt/optional-fields receipt/window-current receipt/window-middle tool-invocation/basic tool-invocation/awkward
+		approval/approved approval/denied grant/basic grant/ceiling-and-binding grant/not-yet token/basic token/not-yet token/tick
+		revocation/valid revocation/later`) {
+		doc := parse(t, string(minted(t, name+".json")))
+		input := map[string]signable{
+			"receipt": new(receipt.Execution), "tool-invocation": new(receipt.Invocation), "approval": new(receipt.Approval),
+			"grant": new(governance.Grant), "token": new(governance.Token), "revocation": new(governance.Revocation),
+		}[filepath.Dir(name)]
+		if err := doc.Value().Decode(input); err != nil {
+			t.Fatal(name, err)
+		}
+		if r, ok := input.(*receipt.Execution); ok {
+			r.Result, r.ResultHash = doc.Text("result"), ""
+		}
+		got, err := input.Sign(keys[doc.Text("public_key")+doc.Text("delegator_public_key")])
+		if err != nil || !bytes.Equal(got, doc.Value()) {
+			t.Errorf("%s: %v\ngot  %s\nwant %s", name, err, got, doc.Value())
+		}
+	}
+
+	want := string(minted(t, "auth-token/valid.txt"))
+	payload, _ := base64.RawURLEncoding.DecodeString(strings.Split(want, ".")[0])
+	var token identity.Token
+	if err := parse(t, string(payload)).Value().Decode(&token); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := identity.SignToken(keys["alice"], token); err != nil || got != want {
+		t.Errorf("auth token: %v\ngot  %s\nwant %s", err, got, want)
+	}
+}
+
+func TestIdentityFilesAreWrittenByteForByte(t *testing.T) {
+	keys := mintedKeys(t)
+	read := func(name string) *identity.File {
+		f, err := identity.Parse(minted(t, "identity/"+name+".md"))
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		return f
+	}
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect := func(name string, f *identity.File) {
+		t.Helper()
+		got, err := f.Sign(keys[f.Key().String()])
+		if want := minted(t, "identity/"+name+".md"); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s: %v\ngot\n%s\nwant\n%s", name, err, got, want)
+		}
+	}
+	for _, name := range []string{"service", "quorum", "legacy-id"} {
+		expect(name, read(name))
+	}
+
+	created := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	f := identity.New(keys["alice"].PublicKey(), "owner-1", created)
+	expect("basic", f)
+	records := read("rotated-twice").Succession
+	must(f.Rotate(keys["alice"], keys["alice2"], *records[0].Reason, time.UnixMilli(records[0].Timestamp)))
+	expect("rotated-once", f)
+	must(f.Rotate(keys["alice2"], keys["alice3"], "", time.UnixMilli(records[1].Timestamp)))
+	expect("rotated-twice", f)
+
+	f = read("basic")
+	attestation, err := identity.Attest(keys["guardian"], f.ID)
+	must(err)
+	must(f.Appoint(identity.Guardian{
+		PublicKey: keys["guardian"].PublicKey(), Organization: "Example Org", OrganizationID: "org-7", Attestation: attestation,
+	}, created))
+	expect("guardian", f)
+	record, err := f.AskRecovery(keys["alice2"], time.UnixMilli(records[0].Timestamp))
+	must(err)
+	record, err = f.GrantRecovery(keys["guardian"], record)
+	must(err)
+	must(f.Recover(record))
+	expect("guardian-recovered", f)
+
+	want := parse(t, string(minted(t, "guardian-revocation/valid.json")))
+	parting, err := read("guardian").RevokeGuardian(keys["alice"], time.UnixMilli(want.Int("timestamp")))
+	must(err)
+	must(parting.Countersign(keys["guardian"]))
+	if got, _ := canon.Marshal(parting); !bytes.Equal(got.Value(), want.Value()) {
+		t.Errorf("guardian revocation: got %s", got.Value())
+	}
+}
