@@ -36,7 +36,11 @@ func (r *Execution) unsigned() []byte {
 	for _, tool := range r.ToolsUsed {
 		o = canon.AppendString(o.comma(), tool)
 	}
-	return append(o, "]}"...)
+	o = append(o, ']')
+	for name, value := range r.Extra {
+		o = append(append(canon.AppendString(o.comma(), name), ':'), value...)
+	}
+	return append(o, '}')
 }
 
 func (r *Invocation) unsigned() []byte {

@@ -173,7 +173,7 @@ func (r *recovery) grant(cmd *cobra.Command, yes bool, guardianKey func() (custo
 	if r.Record.Timestamp > time.Now().Add(time.Hour).UnixMilli() {
 		return errors.New("the request is dated in the future; check both clocks")
 	}
-	ui.Say(cmd, "this hands %.80s to the key %s, from %s", ward.file.ID, next.DID(), check.Time(r.Record.Timestamp))
+	ui.Say(cmd, "this hands %.80s from the key %s to the key %s, as of %s", ward.file.ID, ward.file.Key().DID(), next.DID(), check.Time(r.Record.Timestamp))
 	if !yes {
 		if err := confirm(cmd, "Anyone can write such a request. Has the owner told you that key, in person or by voice?"); err != nil {
 			return err

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,12 +52,15 @@ func (g *globals) coreSignCommands() []*cobra.Command {
 	}
 }
 
+const maxExtraMembers = 100
+
 func (g *globals) signReceiptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "receipt [FILE]", Short: "Sign the receipt of a task",
 		Long: "Sign the receipt of a task. Give result, and prompt, of which only the hash is kept. Optional: task_id, status\n" +
 			"(completed, failed or denied), tools_used, submitted_at, completed_at, memories_formed, prompt_hash, result_hash,\n" +
-			"delegation_receipts, relay_task_id, delegated_scope, source_digest, source_projection, invocation_origin.",
+			"delegation_receipts, relay_task_id, delegated_scope, source_digest, source_projection, invocation_origin,\n" +
+			"and up to 100 of your own, whose names start with x_.",
 		Example: `  echo '{"prompt":"add 2 and 2","result":"4"}' | chit sign receipt > receipt.json` + "\n" +
 			"  chit sign receipt task.json --nest receipt.json",
 	}
@@ -65,7 +71,16 @@ func (g *globals) signReceiptCommand() *cobra.Command {
 			Prompt string `json:"prompt"`
 		}
 		r := &in.Execution
-		if err := cmp.Or(d.decode(&in), d.author(&r.Author)); err != nil {
+		r.Extra = map[string][]byte{}
+		for name, value := range d.Members() {
+			if bytes.HasPrefix(name.Raw(), []byte("x_")) {
+				r.Extra[name.Text()] = value
+			}
+		}
+		if len(r.Extra) > maxExtraMembers {
+			return nil, fmt.Errorf("not signed: it has more than %d members of your own; put them inside one", maxExtraMembers)
+		}
+		if err := cmp.Or(d.decode(&in, slices.Collect(maps.Keys(r.Extra))...), d.author(&r.Author)); err != nil {
 			return nil, err
 		}
 		r.Prompt, r.Result = in.Prompt, d.Text("result") // which keeps half of a cut emoji as it is

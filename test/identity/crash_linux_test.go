@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/chit/chit/test/kit"
 )
+
+// strace counts calls for each thread, so the command must stay on one.
+func init() { runtime.LockOSThread() }
 
 // killedAt runs chit and kills it as it enters its nth fsync, which comes both
 // before and after each file is put in place. It reports false if chit ended first.

@@ -52,6 +52,9 @@ func TestSigningTheVectorsInputsGivesTheVectors(t *testing.T) {
 		}
 		if r, ok := input.(*receipt.Execution); ok {
 			r.Result, r.ResultHash = doc.Text("result"), ""
+			if extra := doc.Get("x_extra"); extra != nil {
+				r.Extra = map[string][]byte{"x_extra": extra}
+			}
 		}
 		got, err := input.Sign(keys[doc.Text("public_key")+doc.Text("delegator_public_key")])
 		if err != nil || !bytes.Equal(got, doc.Value()) {
