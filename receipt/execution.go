@@ -18,6 +18,9 @@ import (
 // MaxDepth is how many levels of delegated receipts may lie below the outermost.
 const MaxDepth = 10
 
+// listedChildren is how many delegated tasks the account of a receipt names.
+const listedChildren = 20
+
 var statuses = []string{"completed", "failed", "denied"}
 
 var executionShape = []check.Member{
@@ -112,8 +115,10 @@ func checkExecution(c *check.Run, doc canon.Doc, depth int, v *check.Verdict) {
 	}
 	for i, child := range doc.Get("delegation_receipts").Items() {
 		inner := child.Doc()
-		if c.Explain {
+		if c.Explain && i < listedChildren {
 			c.Fact("delegated", "task %.60s to %.80s, %.20s", inner.Text("task_id"), inner.Text("motebit_id"), inner.Text("status"))
+		} else if i == listedChildren {
+			c.Fact("delegated", "more tasks, which were checked too")
 		}
 		c.Inside(fmt.Sprintf("delegation_receipts[%d]", i), func() { checkExecution(c, inner, depth+1, v) })
 	}

@@ -47,7 +47,8 @@ func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool)
 	case bytes.Contains(head, []byte("\n{\"")):
 		f.json(source, split.Lines(head, r))
 	default:
-		f.Refuse(source, check.CodeUnrecognised, kindsHint, "it is not an artifact that chit knows")
+		f.Refuse(source, check.CodeUnrecognised, "remove any comment or code fence around JSON; "+kindsHint,
+			"it does not start as JSON does, and is no other artifact that chit knows")
 	}
 	if f.count == before {
 		f.Empty(source)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime/debug"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -57,6 +58,8 @@ func (f *Flags) verify(cmd *cobra.Command, results func(*chit.Verifier) iter.Seq
 	if err != nil {
 		return err
 	}
+	// Most of the heap is text, which costs nothing to mark, so a lower peak comes cheap.
+	debug.SetGCPercent(50)
 	out := f.NewReport(cmd)
 	options.Progress = out.Progress.Add
 	v, err := chit.NewVerifier(options)
