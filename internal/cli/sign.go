@@ -177,9 +177,7 @@ func parseDrafts(text []byte) ([]canon.Doc, error) {
 		if err == nil {
 			doc, err = (&canon.Parser{Numbers: canon.Refuse}).Parse(value)
 		}
-		if errors.Is(err, canon.ErrInexact) {
-			err = fmt.Errorf("%w; write it as a string", err)
-		} else if err == nil && doc.Value().Kind() != '{' {
+		if err == nil && doc.Value().Kind() != '{' {
 			err = errors.New("it is not a JSON object; give several one after another, not as an array")
 		}
 		if err != nil {

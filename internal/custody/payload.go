@@ -4,6 +4,7 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -39,7 +40,7 @@ func spellAgeIdentity(scalar []byte) string {
 		feed(prefix[i] & 31)
 	}
 	text := []byte(prefix + "1")
-	padded := append(scalar[:32:32], 0)
+	padded := slices.Concat(scalar, []byte{0})
 	for bit := 0; bit < 256; bit += 5 {
 		group := byte(binary.BigEndian.Uint16(padded[bit/8:])>>(11-bit%8)) & 31
 		feed(group)

@@ -53,7 +53,8 @@ func TestSigningTheVectorsInputsGivesTheVectors(t *testing.T) {
 		if r, ok := input.(*receipt.Execution); ok {
 			r.Result, r.ResultHash = doc.Text("result"), ""
 			if extra := doc.Get("x_extra"); extra != nil {
-				r.Extra = map[string][]byte{"x_extra": extra}
+				// Written as an integer, a number above 2^53 is never signed.
+				r.Extra = map[string][]byte{"x_extra": bytes.Replace(extra, []byte("100000000000000000000"), []byte("1e20"), 1)}
 			}
 		}
 		got, err := input.Sign(keys[doc.Text("public_key")+doc.Text("delegator_public_key")])
