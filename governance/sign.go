@@ -29,6 +29,11 @@ func (g *Grant) Sign(signer crypto.Signer) ([]byte, error) {
 	g.MaxTokenTTL = cmp.Or(g.MaxTokenTTL, DefaultLifetime.Milliseconds())
 	if c := g.Ceiling; c != nil {
 		c.Schema = cmp.Or(c.Schema, CeilingSchema)
+		for _, limit := range []*int64{c.Cumulative, c.PerCounterparty, c.MaxCount, c.Lifetime, c.Window} {
+			if limit != nil && *limit < 0 {
+				return nil, errors.New("not signed: a limit in spend_ceiling is negative")
+			}
+		}
 	}
 	if b := g.Binding; b != nil {
 		b.Schema, b.Method = cmp.Or(b.Schema, BindingSchema), cmp.Or(b.Method, BindingMethod)

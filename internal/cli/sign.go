@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/sig"
@@ -57,10 +58,12 @@ func (d *draft) decode(into any, others ...string) error {
 	switch {
 	case errors.Is(err, json.ErrUnknownName):
 		return fmt.Errorf("not signed: unknown member %.80q; --help lists the members", name)
+	case strings.HasSuffix(name, "_at") || name == "not_before":
+		return fmt.Errorf("not signed: %s must be %s", name, check.Millis)
 	case wrong.Err != nil:
 		return fmt.Errorf("not signed: %s: %w", name, wrong.Err)
 	}
-	return fmt.Errorf("not signed: %s is of the wrong type; times are Unix milliseconds, and --help lists the members", name)
+	return fmt.Errorf("not signed: %s must be of the type %v", name, wrong.GoType)
 }
 
 // claim sets the id that an artifact names to the signer's, and refuses any other.

@@ -1,6 +1,7 @@
 package custody
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -21,12 +22,13 @@ const (
 	keyringWait = 5 * time.Second
 
 	agentPrefix, agentSuffix = "agent-", ".key"
+	// agentHeader also keeps `chit verify` from taking the file for an artifact.
+	agentHeader = "chit/agent-key/v1\n"
 )
 
 // An agentRecord holds an agent's key, or says which keyring item does.
 type agentRecord struct {
-	Version int    `json:"version"`
-	Seed    string `json:"seed,omitzero"`
+	Seed string `json:"seed,omitzero"`
 	// Item is random, so that two homes never share one, and Home is who made
 	// it, so that a copy of a home never deletes the original's.
 	Item string `json:"keyring_item,omitzero"`
@@ -44,11 +46,11 @@ func StoreAgent(dir home.Dir, key Key, wantKeyring bool) error {
 	if err := os.MkdirAll(dir.Path(KeysDir), 0o700); err != nil {
 		return err
 	}
-	record := agentRecord{Version: 1, Seed: key.seedHex()}
+	record := agentRecord{Seed: key.seedHex()}
 	if wantKeyring {
 		item, seed := "agent-"+rand.Text(), record.Seed
 		if _, err := promptly(func() (string, error) { return "", keyring.Set(keyringService, item, seed) }); err == nil {
-			record = agentRecord{Version: 1, Item: item, Home: string(dir)}
+			record = agentRecord{Item: item, Home: string(dir)}
 		}
 	}
 	text, err := json.Marshal(record)
@@ -57,7 +59,7 @@ func StoreAgent(dir home.Dir, key Key, wantKeyring bool) error {
 	}
 	path := AgentPath(dir, key.public)
 	replaced, _ := readAgentRecord(path)
-	if err := home.WriteFile(path, append(text, '\n')); err != nil {
+	if err := home.WriteFile(path, fmt.Appendf(nil, "%s%s\n", agentHeader, text)); err != nil {
 		return err
 	}
 	_ = replaced.forget(dir) // a record is replaced mostly because its keyring is out of reach
@@ -135,7 +137,8 @@ func (r agentRecord) forget(dir home.Dir) error {
 
 func readAgentRecord(path string) (record agentRecord, err error) {
 	text, err := ReadFile(path)
-	if err == nil && (json.Unmarshal(text.Reveal(), &record) != nil || record.Version != 1) {
+	body, known := bytes.CutPrefix(text.Reveal(), []byte(agentHeader))
+	if err == nil && (!known || json.Unmarshal(body, &record) != nil) {
 		err = fmt.Errorf("%s is damaged, or is from a later version of chit", path)
 	}
 	return record, err

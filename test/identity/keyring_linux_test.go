@@ -55,10 +55,11 @@ func (d device) onBus(args ...string) string {
 func (d device) keyringItem() string {
 	d.t.Helper()
 	record := vectors.Read(d.t, filepath.Join(d.home, "keys", "agent-"+d.shown("agent", "public_key")+".key"))
-	if parse(d.t, string(record)).Has("seed") {
+	_, body, _ := strings.Cut(string(record), "\n")
+	if parse(d.t, body).Has("seed") {
 		d.t.Fatal("the agent's key is in a file")
 	}
-	return parse(d.t, string(record)).Text("keyring_item")
+	return parse(d.t, body).Text("keyring_item")
 }
 
 func TestTheAgentsKeyRestsInARealKeyring(t *testing.T) {
