@@ -169,11 +169,12 @@ func TestRowsInTheWriteAheadFileCountAndNothingIsWritten(t *testing.T) {
 
 func TestAHostileDatabaseIsRefused(t *testing.T) {
 	for statement, want := range map[string]string{
-		`UPDATE audit_chain SET data = data || ',"x":1' WHERE seq = 2`: "entry_unreadable",
-		`UPDATE audit_chain SET timestamp = 'now' WHERE seq = 2`:       "entry_unreadable",
-		`UPDATE audit_chain SET actor_id = '","x":"' WHERE seq = 2`:    "entry_edited",
-		`DELETE FROM audit_chain`:                                      "empty",
-		`DROP TABLE audit_chain`:                                       "unrecognised",
+		`UPDATE audit_chain SET data = data || ',"x":1' WHERE seq = 2`:                                                     "entry_unreadable",
+		`UPDATE audit_chain SET timestamp = 'now' WHERE seq = 2`:                                                           "entry_unreadable",
+		`UPDATE audit_chain SET actor_id = '","x":"' WHERE seq = 2`:                                                        "entry_edited",
+		`ALTER TABLE audit_chain RENAME TO t; CREATE TABLE audit_chain AS SELECT * FROM t; UPDATE audit_chain SET seq = 1`: "unreadable",
+		`DELETE FROM audit_chain`: "empty",
+		`DROP TABLE audit_chain`:  "unrecognised",
 		`DROP TABLE audit_chain; CREATE VIEW audit_chain AS WITH RECURSIVE n(seq) AS (SELECT 1 UNION ALL SELECT seq + 1 FROM n) SELECT * FROM n`: "unrecognised",
 	} {
 		_, path := openChain(t, statement)
@@ -184,6 +185,10 @@ func TestAHostileDatabaseIsRefused(t *testing.T) {
 	whole := minted(t, "audit/chain.db")
 	if got := outcomes(readPaths(chit.Options{}, folderOf(t, map[string]string{"cut.db": string(whole[:len(whole)/4])}))); got != "unreadable" {
 		t.Errorf("cut short: %s", got)
+	}
+	linked := filepath.Join(folderOf(t, map[string]string{"a.db": string(whole), "other": ""}), "a.db")
+	if os.Symlink("other", linked+"-wal") == nil && outcomes(readPaths(chit.Options{}, linked)) != "unreadable" {
+		t.Error("a link was taken for the write-ahead file")
 	}
 	if r, _ := chit.Verify(whole, chit.Options{}); r.Valid {
 		t.Error("a database was judged without its write-ahead file")

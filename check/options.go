@@ -83,6 +83,8 @@ type Trust struct {
 	// Revoked finds a well-signed revocation of a grant by its delegator's key.
 	// The second result is false when there were no revocations to look in.
 	Revoked func(grantID string, delegator sig.Key) (signature string, looked bool)
+
+	body *bodyCache
 }
 
 // NewTrust parses the keys in o. Package chit adds the files.
@@ -90,7 +92,7 @@ func NewTrust(o Options) (*Trust, error) {
 	if o.At.IsZero() {
 		o.At = time.Now()
 	}
-	t := &Trust{Options: o, Now: o.At.UnixMilli()}
+	t := &Trust{Options: o, Now: o.At.UnixMilli(), body: new(bodyCache)}
 	// A slip here would otherwise be reported as a rewritten chain.
 	if _, ok := t.HeadHash(); o.Head != "" && !ok {
 		return nil, errors.New("a chain's head is a hash of 64 hex digits, in full")

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -129,9 +128,6 @@ func TestMotebitCasesGetTheirAnswers(t *testing.T) {
 		}
 		t.Run(fmt.Sprintf("%s#%d", c.File, i), func(t *testing.T) {
 			t.Parallel()
-			if !strings.Contains(listed, strconv.Quote(c.Type)) {
-				t.Skipf("chit has no kind %s", c.Type)
-			}
 			args := append([]string{"verify", "--json", minted(c.File)}, c.flags(t)...)
 			if needsExpect(listed, c.Type) {
 				args = append(args, "--expect", c.Type)

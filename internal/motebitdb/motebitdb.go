@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -39,7 +40,7 @@ type Rows struct {
 
 // Open starts reading a database. The caller must Close the result.
 func Open(path string) (*Rows, error) {
-	r := new(Rows)
+	r := &Rows{seq: math.MinInt64}
 	if err := r.open(path); err != nil {
 		r.Close()
 		return nil, err
@@ -76,7 +77,7 @@ func (r *Rows) open(path string) error {
 	// The table is absent from a database that never counted rows, and that is no fault.
 	_ = r.db.QueryRow(`SELECT seq FROM sqlite_sequence WHERE name = 'audit_chain'`).Scan(&r.issued)
 	r.rows, err = r.db.Query(`SELECT seq, entry_id, timestamp, event_type, actor_id, previous_hash, hash,
-		CASE WHEN octet_length(data) <= ? THEN data END FROM audit_chain ORDER BY seq`, canon.MaxSize)
+		CASE WHEN octet_length(data) <= ? THEN data END FROM audit_chain ORDER BY _rowid_`, canon.MaxSize)
 	return err
 }
 
@@ -89,16 +90,20 @@ func (r *Rows) locate(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	exists := func(suffix string) bool {
-		_, err := os.Stat(path + suffix)
-		return err == nil
+	exists := map[string]bool{}
+	for _, suffix := range []string{"-wal", "-shm", "-journal"} {
+		info, err := os.Lstat(path + suffix)
+		// A stranger's link could lead to an endless device, or to a file that SQLite would write.
+		if exists[suffix] = err == nil; err == nil && !info.Mode().IsRegular() {
+			return "", fmt.Errorf("its %s file is not a plain file", suffix)
+		}
 	}
 	query := "mode=ro"
 	switch {
-	case !exists("-wal") && !exists("-journal"):
+	case !exists["-wal"] && !exists["-journal"]:
 		// Otherwise SQLite would make side files, or fail where it cannot.
 		query += "&immutable=1"
-	case exists("-wal") && !exists("-shm"):
+	case exists["-wal"] && !exists["-shm"]:
 		// No program has it open, and SQLite needs to write an index of the write-ahead file.
 		if r.copied, err = os.MkdirTemp("", "chit-"); err != nil {
 			return "", err
@@ -133,7 +138,13 @@ func (r *Rows) Next() (split.Item, bool) {
 	}
 	var id, event, actor, previous, hash, data sql.NullString
 	var timestamp any
+	before := r.seq
 	if r.err = r.rows.Scan(&r.seq, &id, &timestamp, &event, &actor, &previous, &hash, &data); r.err != nil {
+		return split.Item{}, false
+	}
+	// In Motebit's table seq is the row id. A file whose pages form a loop would otherwise never end.
+	if r.seq <= before {
+		r.err = fmt.Errorf("the table is damaged: row %d comes after row %d", r.seq, before)
 		return split.Item{}, false
 	}
 	item := split.Item{Element: int(r.seq)}
@@ -159,7 +170,7 @@ func (r *Rows) Err() error { return errors.Join(r.err, r.rows.Err()) }
 
 // DoubtEnd reports, once every row is read, SQLite's own sign of a cut end.
 func (r *Rows) DoubtEnd(c *check.Run) {
-	if r.issued > r.seq && c.Trust.Head == "" {
+	if r.issued > max(0, r.seq) && c.Trust.Head == "" {
 		c.Doubt("rows_deleted", "compare with a backup", "SQLite numbered %d rows but the last is %d, so some were probably deleted from the end", r.issued, r.seq)
 	}
 }
