@@ -14,3 +14,10 @@ type bodyCache struct {
 	once sync.Once
 	body Body
 }
+
+// Body calls read on that file the first time, and then gives the same answer
+// for as long as t is in use, even if the file changes.
+func (t *Trust) Body(read func(path string) Body) Body {
+	t.body.once.Do(func() { t.body.body = read(t.Content) })
+	return t.body.body
+}

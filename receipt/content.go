@@ -83,19 +83,14 @@ func checkManifest(c *check.Run, doc canon.Doc) bool {
 }
 
 func checkBody(c *check.Run, manifest canon.Doc) {
-	var keep int64
-	if manifest.Get("artifact_type").Is(ledgerContent) {
-		keep = canon.MaxSize + 1
-	}
-	start, sum, err := hashFile(c.Trust.Content, keep)
-	switch {
-	case err != nil:
-		c.Fail(check.CodeUnreadable, "check the content's path and its permissions", "%v", err)
-	case !digestIs(manifest.Get("content_hash"), sum):
+	switch body := c.Trust.Body(readBody); {
+	case body.Err != nil:
+		c.Fail(check.CodeUnreadable, "check the content's path and its permissions", "%v", body.Err)
+	case !digestIs(manifest.Get("content_hash"), body.Sum):
 		c.Fail("content_hash_mismatch", "get the content again, byte for byte: even a changed line ending counts",
 			"%s is not the content that was signed", c.Trust.Content)
-	case keep > 0:
-		if ledger, err := canon.Parse(start); err != nil {
+	case manifest.Get("artifact_type").Is(ledgerContent):
+		if ledger, err := canon.Parse(body.Start); err != nil {
 			c.Doubt("ledger_unreadable", "check its receipts one by one", "the content is as signed, but cannot be read as a ledger: %v", err)
 		} else {
 			checkSignedReceipts(c, ledger)
@@ -103,16 +98,17 @@ func checkBody(c *check.Run, manifest canon.Doc) {
 	}
 }
 
-// hashFile hashes a file of any size, and keeps at least so many of its first bytes.
-func hashFile(path string, keep int64) (start []byte, sum [32]byte, err error) {
+func readBody(path string) (body check.Body) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, sum, err
+		return check.Body{Err: err}
 	}
 	defer f.Close()
-	return hashAll(f, keep)
+	body.Start, body.Sum, body.Err = hashAll(f, canon.MaxSize+1)
+	return body
 }
 
+// hashAll hashes a stream of any size, and keeps at least so many of its first bytes.
 func hashAll(r io.Reader, keep int64) (start []byte, sum [32]byte, err error) {
 	hash := sha256.New()
 	// Most files end within the first read, and need no buffer for copying.
