@@ -62,14 +62,15 @@ func CheckExecution(c *check.Run, doc canon.Doc) {
 	v.EvidenceBasis = append(v.EvidenceBasis, check.Evidence{Kind: "receipt", Ref: doc.Text("result_hash")})
 
 	checkExecution(c, doc, 0, &v.Verdict)
-	if v.Integrity != "verified" {
+	switch {
+	case v.Integrity != "verified":
 		// The verdict reports the binding whatever became of the signature.
 		if key, ok := sig.KeyFromHex(doc.Get("public_key").Raw()); ok && c.Signer == "" && key.Derives(doc.Text("motebit_id")) {
 			v.IdentityBinding = check.Sovereign
 		}
-	} else if c.Failed() {
+	case c.Failed():
 		v.Mend("identityBinding", "identity.binding_invalid", c.Errors[0])
-	} else if len(c.Unproven) > 0 {
+	case len(c.Unproven) > 0:
 		v.Mend("identityBinding", "identity.binding_unverified", c.Unproven[0])
 	}
 }

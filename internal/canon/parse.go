@@ -230,4 +230,3 @@ func (p *Parser) member(i, depth int) int {
 	}
 	return i
 }
-

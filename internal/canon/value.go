@@ -258,7 +258,7 @@ func (d Doc) filter(dst []byte, names []string, keep bool) []byte {
 // With returns a copy of the object in which the ASCII name has the given value.
 func (d Doc) With(name string, value Value) Doc {
 	added := append(append(AppendString(nil, name), ':'), value...)
-	probe := append(d.text[:len(d.text):len(d.text)], added...)
+	probe := slices.Concat([]byte(d.text), added)
 	m := newMember(probe, len(d.text), len(probe)-len(value), len(probe))
 	at, found := slices.BinarySearchFunc(d.members, m, func(a, b member) int { return compare(probe, &a, &b) })
 	members := slices.Clone(d.members)

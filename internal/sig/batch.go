@@ -140,7 +140,8 @@ func (b *Batch) Suspects() []int {
 
 func (b *Batch) holds(claims []claim) bool {
 	var base scalar.Scalar
-	scalars, points := append(b.scalars[:0], &base), append(b.points[:0], curve.ED25519_BASEPOINT_POINT)
+	scalars, points := b.scalars[:0], b.points[:0]
+	scalars, points = append(scalars, &base), append(points, curve.ED25519_BASEPOINT_POINT)
 	b.base.SetInt64(0)
 	for i := range claims {
 		c, who := &claims[i], claims[i].signer
