@@ -30,10 +30,10 @@ func chainOf(n int) (entries [][]byte) {
 }
 
 func TestABrokenChainSaysWhereAndHow(t *testing.T) {
-	const size = 1100 // several chunks
+	const size = 2100 // more than one chunk
 	chain := chainOf(size)
 	head := entryHash(chain[size-1])
-	for _, at := range []int{0, 1, 63, 64, 511, 512, size - 2} {
+	for _, at := range []int{0, 1, 63, 64, 2047, 2048, size - 2} {
 		previous := sure(canon.Parse(chain[at])).Text("previous_hash")
 		for _, c := range []struct {
 			want    string

@@ -5,6 +5,7 @@
 package check
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 
@@ -79,8 +80,15 @@ type Result struct {
 
 // MarshalJSON gives the line that `chit verify --json` prints.
 func (r Result) MarshalJSON() ([]byte, error) {
+	var line bytes.Buffer
+	err := r.WriteJSON(&line)
+	return line.Bytes(), err
+}
+
+// WriteJSON is MarshalJSON into a buffer, which a long run can reuse.
+func (r *Result) WriteJSON(line *bytes.Buffer) error {
 	type plain Result
-	return json.Marshal((*plain)(&r), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return json.MarshalWrite(line, (*plain)(r), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // Judged is false when the input could not be read or recognised.

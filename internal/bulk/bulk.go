@@ -47,10 +47,6 @@ type chunk struct {
 	entries []check.Entry
 }
 
-// chainChunk is how many entries of a chain travel together. Few are signed,
-// so staying in the processor's cache counts for more than a large batch.
-const chainChunk = 512
-
 // A Feed takes the inputs of one run.
 type Feed struct {
 	kinds   []check.Kind
@@ -84,15 +80,11 @@ func (f *Feed) add(t task, text []byte) {
 		f.count++
 	}
 	c.data, c.tasks = append(c.data, text...), append(c.tasks, t)
-	size := f.size
-	if t.series != nil {
-		size = chainChunk
-	}
-	if len(c.tasks) >= size || len(c.data) >= size<<10 {
+	if len(c.tasks) >= f.size || len(c.data) >= f.size<<10 {
 		f.flush()
-	} else if len(c.tasks) == 32 && cap(c.tasks) < size {
+	} else if len(c.tasks) == 32 && cap(c.tasks) < f.size {
 		// The stream is long, and growing by steps would leave several times as much garbage.
-		c.data, c.tasks = append(make([]byte, 0, (size+32)<<10), c.data...), append(make([]task, 0, size), c.tasks...)
+		c.data, c.tasks = append(make([]byte, 0, (f.size+32)<<10), c.data...), append(make([]task, 0, f.size), c.tasks...)
 	}
 }
 

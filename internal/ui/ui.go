@@ -3,12 +3,13 @@
 package ui
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -94,9 +95,9 @@ func JSON(w io.Writer, v any) error {
 // JSONLine writes compact JSON as one line, with escapes for what Safe would
 // escape. The value stays the same.
 func JSONLine(w io.Writer, line []byte) error {
-	if first := slices.IndexFunc(line, func(c byte) bool { return c > '~' }); first >= 0 {
-		text := string(line[first:])
-		line = line[:first:first]
+	if !isPlain(line) {
+		text := string(line)
+		line = nil
 		for _, r := range text {
 			if isShown(r) {
 				line = utf8.AppendRune(line, r)
@@ -109,6 +110,19 @@ func JSONLine(w io.Writer, line []byte) error {
 	}
 	_, err := w.Write(append(line, '\n'))
 	return err
+}
+
+// isPlain reports whether compact JSON is all printable ASCII, as nearly every line is.
+func isPlain(line []byte) bool {
+	var seen uint64
+	rest := line
+	for ; len(rest) >= 8; rest = rest[8:] {
+		seen |= binary.LittleEndian.Uint64(rest)
+	}
+	for _, c := range rest {
+		seen |= uint64(c)
+	}
+	return seen&0x8080808080808080 == 0 && bytes.IndexByte(line, 0x7f) < 0
 }
 
 // The joiner is not graphic, but is part of many emoji.

@@ -2,6 +2,7 @@ package verifycli
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -18,6 +19,7 @@ type Report struct {
 	flags    *Flags
 	cmd      *cobra.Command
 	w        *bufio.Writer
+	encoded  bytes.Buffer
 	terminal bool
 	first    check.Result // held back until it is known whether it is alone
 	total    int
@@ -47,11 +49,11 @@ func (p *Report) Add(r *check.Result) error {
 	}
 	switch {
 	case p.flags.json:
-		line, err := r.MarshalJSON()
-		if err != nil {
+		p.encoded.Reset()
+		if err := r.WriteJSON(&p.encoded); err != nil {
 			return err
 		}
-		if err := ui.JSONLine(p.w, line); err != nil {
+		if err := ui.JSONLine(p.w, p.encoded.Bytes()); err != nil {
 			return err
 		}
 	case p.total == 1:
