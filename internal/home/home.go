@@ -134,6 +134,9 @@ func (d Dir) rollForward() error {
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("%s names a file outside the home", path)
 		}
+		if err := os.MkdirAll(filepath.Dir(d.Path(name)), 0o700); err != nil {
+			return err
+		}
 		if err := WriteFile(d.Path(name), content); err != nil {
 			return err
 		}

@@ -1,0 +1,176 @@
+package audit
+
+import (
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+)
+
+// MaxCommit bounds the entries under one signature, which a reader must hold until it comes.
+const MaxCommit = 1024
+
+const forgeryHint = "do not rely on the log from that entry on: whoever holds the agent's key wrote what an honest gate would not"
+
+// A pin is a checkpoint, kept apart from the entries, that the log must extend.
+type pin struct {
+	*Checkpoint
+	name string
+	met  bool
+}
+
+// A fold follows a log's entries, commit by commit. The gate, verify and
+// replay all read a log through it, so they cannot disagree on what it says.
+type fold struct {
+	links
+	state *governance.State
+	// apply takes each signed entry in turn. An error ends the log there.
+	apply  func(*Record) error
+	onTile func(tile tlog.Hash, end Position)
+	pins   []*pin
+	roots  map[int64]tlog.Hash // sizes whose roots are wanted; filled in as they are reached
+
+	tree    tree
+	signed  *Record   // the last entry under a signature
+	pending []*Record // those after it
+	sigs    signatures
+	retired []identity.Key
+	// settled is true once the log has failed in a way that no crash could cause.
+	settled bool
+}
+
+func newFold(c *check.Run, state *governance.State) *fold {
+	if c.Chain == nil {
+		c.Chain = new(check.Span)
+	}
+	return &fold{links: newLinks(c), state: state}
+}
+
+func (f *fold) refuse(index int64, code, hint, format string, args ...any) {
+	f.c.Errors, f.c.Chain.BrokenAt, f.wanted, f.torn, f.settled = nil, nil, nil, false, true
+	f.c.Fail(code, hint, format, args...)
+	f.c.Break(int(index))
+}
+
+// Add takes the next line of the log.
+func (f *fold) Add(entry *check.Entry) {
+	r, _ := entry.Link.(*Record)
+	var l *link
+	if r != nil {
+		l = &r.link
+	}
+	index := int64(f.c.Chain.Entries)
+	if !f.add(entry, l) {
+		// A crash leaves at most one commit unfinished, and its signature comes last.
+		f.settled = f.settled || r != nil && (r.signed || r.intact) || index-f.tree.Size >= MaxCommit
+		return
+	}
+	r.Index, f.pending = index, append(f.pending, r)
+	switch {
+	case len(entry.Errors) > 0:
+		f.refuse(index, entry.Errors[0].Code, forgeryHint, "entry %d (%s): %s", index, place(entry), entry.Errors[0])
+	case r.signed:
+		f.commit(r)
+	case len(f.pending) >= MaxCommit:
+		f.refuse(f.tree.Size, "unsigned", check.TamperedHint, "no signature follows entry %d within %d entries", f.tree.Size, MaxCommit)
+	}
+}
+
+func (f *fold) commit(last *Record) {
+	c := commit{first: f.tree.Size, signature: last.signature}
+	var failed *Record
+	var err error
+	for _, r := range f.pending {
+		f.leaf(r)
+		if before := f.state.Charter; err == nil {
+			if failed, err = r, f.apply(r); before != nil && before.AgentKey != f.state.Charter.AgentKey {
+				f.retired = append(f.retired, before.AgentKey)
+			}
+		}
+	}
+	f.pending = f.pending[:0]
+	if charter := f.state.Charter; charter != nil {
+		c.Checkpoint, c.key = Checkpoint{Origin: charter.Log, Size: f.tree.Size, Root: f.tree.root()}, charter.AgentKey
+		// After a refused change of governance there is no saying whose signature is due.
+		if err == nil || failed.Type != governance.EventCharter {
+			f.sigs.add(c)
+		}
+	}
+	if err != nil {
+		f.refuse(failed.Index, "entry_refused", forgeryHint, "entry %d (%s) could not have come from an honest gate: %v", failed.Index, failed.Type, err)
+		return
+	}
+	f.signed = last
+	for _, p := range f.pins {
+		if p.Size == c.Size {
+			f.meet(p, &c)
+		}
+	}
+}
+
+func (f *fold) leaf(r *Record) {
+	if tile, whole := f.tree.add(r.hash.LeafHash()); whole && f.onTile != nil {
+		f.onTile(tile, r.end)
+	}
+	if _, wanted := f.roots[f.tree.Size]; wanted {
+		f.roots[f.tree.Size] = f.tree.root()
+	}
+}
+
+func (f *fold) meet(p *pin, c *commit) {
+	switch {
+	case p.Origin != c.Origin || p.Root != c.Root:
+	case p.SignedBy(c.key):
+		p.met = true
+	default:
+		f.refuse(c.Size-1, "checkpoint_invalid", check.TamperedHint, "%s is not signed by the agent's key of that moment", p.name)
+	}
+}
+
+// end settles what the entries came to, and gives the lines that follow the
+// last signature. Those were never acknowledged, so they are no damage.
+func (f *fold) end(missing *gap) (unsigned int64) {
+	c := f.c
+	short := slices.IndexFunc(f.pins, func(p *pin) bool { return p.Size > f.tree.Size })
+	switch broken := c.Chain.BrokenAt; {
+	case missing != nil && (broken == nil || int64(*broken) == missing.from):
+		f.refuse(missing.from, "segment_missing", "restore that file from a backup", "entries %d to %d are missing, with the file %s",
+			missing.from, missing.until-1, segmentName(missing.from))
+	case !f.settled && (short < 0 || f.torn):
+		c.Errors, c.Chain.BrokenAt, f.torn = nil, nil, false
+	}
+	if bad := f.sigs.wait(); bad != nil {
+		how := "they were changed after signing, or the agent's key did not sign them"
+		if slices.ContainsFunc(f.retired, bad.holds) {
+			how = "they are signed by a key of the agent's that had been retired by then"
+		}
+		f.refuse(bad.first, "signature_invalid", check.TamperedHint, "the signature over entries %d to %d does not match: %s", bad.first, bad.Size-1, how)
+	}
+	if !c.Failed() {
+		f.checkPins()
+	}
+	return int64(c.Chain.Entries) - f.tree.Size
+}
+
+func (f *fold) checkPins() {
+	const hint = "do not rely on it: entries that were acknowledged are gone; restore the whole log from a backup"
+	for _, p := range f.pins {
+		switch {
+		case p.met:
+			continue
+		case f.state.Charter != nil && p.Origin != f.state.Charter.Log:
+			f.c.Fail("checkpoint_invalid", "check that both come from the same gate", "%s is for log %.80q, not %s", p.name, p.Origin, f.state.Charter.Log)
+		case p.Size > f.tree.Size:
+			f.refuse(f.tree.Size, "log_cut", hint, "the log was cut short: %d entries expected by %s, %d found", p.Size, p.name, f.tree.Size)
+		default:
+			f.c.Fail("log_forked", hint, "the log's first %d entries are not those that %s covers: its history was rewritten", p.Size, p.name)
+		}
+		return
+	}
+	if f.state.Charter == nil {
+		f.c.Fail("empty", "check that the log was copied whole", "the log has no signed entry, so it proves nothing")
+	}
+}

@@ -1,0 +1,113 @@
+package audit
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// commitMember carries, on the last line of a commit, the agent's signature of
+// the checkpoint that ends there. No hash covers it.
+const commitMember = "commit"
+
+// A Record is one entry of a chit log.
+type Record struct {
+	Index int64
+	ID    string
+	governance.Event
+
+	link
+	signed    bool
+	signature sig.Signature
+	line      int
+	end       Position
+}
+
+// Time is the entry's time in Unix milliseconds.
+func (r *Record) Time() int64 { return r.time }
+
+// Hash is the entry's hash.
+func (r *Record) Hash() Hash { return r.hash }
+
+// Sensitivity is the level of the entry's payload, and false if it is not of a type that has one.
+func (r *Record) Sensitivity() (governance.Sensitivity, bool) {
+	switch {
+	case r.Call != nil:
+		return r.Call.Sensitivity, true
+	case r.Outcome != nil:
+		return r.Outcome.Sensitivity, true
+	}
+	return governance.None, false
+}
+
+// PayloadHash is the hash that covers the entry's payload as it was stored.
+func (r *Record) PayloadHash() string {
+	switch {
+	case r.StoredHash != "":
+		return r.StoredHash
+	case r.Call != nil:
+		return r.Call.ArgsHash
+	case r.Outcome != nil:
+		return r.Document.Doc().Text("result_hash")
+	}
+	return ""
+}
+
+// IsLogEntry tells the entries of a chit log from those of other Motebit chains.
+func IsLogEntry(doc canon.Doc) bool {
+	kind := doc.Get("event_type")
+	return doc.Has(commitMember) || kind.Is(string(governance.EventCharter)) && doc.Get("data").Doc().Has("charter") ||
+		kind.Is(string(governance.EventDecision)) && doc.Get("data").Doc().Has("args_hash", "sender", "risk")
+}
+
+// CheckRecord checks all of a log's entry that does not depend on the others.
+// The Link is a *Record whenever the entry's place in the chain could be read.
+func CheckRecord(c *check.Run, doc canon.Doc) {
+	r := &Record{line: c.Line}
+	if !r.read(c, doc) {
+		return
+	}
+	commit := doc.Get(commitMember)
+	if c.Link, r.signed = r, commit != nil; !r.intact {
+		return
+	}
+	members := len(entryShape)
+	if r.signed {
+		members++
+		r.signature, _ = c.B64(doc, commitMember)
+	}
+	if doc.Len() > members {
+		c.Fail("malformed", "", "it has a member that no hash covers")
+	}
+	r.ID, r.Type = doc.Text("entry_id"), governance.EventType(doc.Text("event_type"))
+	if err := json.Unmarshal(doc.Get("data"), &r.Event, strictly); err != nil {
+		c.Fail("malformed", "", "its data is not as this version of chit writes it: %v", err)
+		return
+	}
+	r.Authenticate(c)
+}
+
+// The text is canonical, so repeated names have been refused already.
+var strictly = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// ParseRecord reads one line of a log by itself. That proves nothing about
+// who wrote it: only its place under a signed checkpoint does.
+func ParseRecord(line []byte, index int64) (r *Record, err error) {
+	doc, err := canon.Parse(line)
+	if err != nil {
+		return nil, err
+	}
+	err = check.Alone(func(c *check.Run) {
+		if CheckRecord(c, doc); !c.Failed() {
+			if r, _ = c.Link.(*Record); !r.intact {
+				c.Fail("entry_edited", "", "its content does not give its hash")
+			}
+			r.Index = index
+		}
+	})
+	return r, err
+}

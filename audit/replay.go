@@ -1,0 +1,206 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"reflect"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+)
+
+// OutcomeWindow is how many entries after its call an outcome may be recorded.
+// It keeps the memory of a replay, and of a gate, the same at any length of log.
+const OutcomeWindow = 1 << 18
+
+// ReplayOptions add to what a replay does.
+type ReplayOptions struct {
+	// Draft is a policy to decide each request under as well. The log's own senders apply.
+	Draft *governance.Policy
+	// Visit sees each signed entry that passed, in order, with the state after it.
+	// Signatures are checked in batches, so only the Result says whether to believe them.
+	Visit func(*Record, *governance.State)
+}
+
+// Totals are what a log's entries add up to.
+type Totals struct {
+	// Bands counts decisions by band, from R0_READ up.
+	Bands [identity.Money + 1]BandTotal `json:"bands"`
+	// Spend is by grant, in millionths of a dollar. ApprovedSpend is what approvals let through.
+	Spend         map[string]int64 `json:"spend"`
+	ApprovedSpend int64            `json:"approved_spend"`
+	Approvals     int              `json:"approvals"`          // signed, for or against
+	Unsigned      int              `json:"unsigned_approvals"` // given at a host's prompt
+	NoOutcome     int              `json:"no_outcome"`         // allowed calls that never reported back
+	Erasures      int              `json:"erasures"`
+	// Changed counts the decisions that the draft would change; Changes lists the first thousand.
+	Changed int      `json:"changed,omitzero"`
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// A BandTotal counts the decisions in one band.
+type BandTotal struct {
+	Band  identity.Band `json:"band"`
+	Allow int           `json:"allow"`
+	Ask   int           `json:"ask"`
+	Deny  int           `json:"deny"`
+}
+
+func (t *Totals) count(risk identity.Band, d governance.Decision) {
+	switch band := &t.Bands[risk]; d {
+	case governance.Allow:
+		band.Allow++
+	case governance.Ask:
+		band.Ask++
+	default:
+		band.Deny++
+	}
+}
+
+func newTotals() *Totals {
+	t := &Totals{Spend: map[string]int64{}}
+	for band := range t.Bands {
+		t.Bands[band].Band = identity.Band(band)
+	}
+	return t
+}
+
+// A Change is a past decision that a draft policy would make differently.
+type Change struct {
+	Index  int64               `json:"index"`
+	Tool   string              `json:"tool"`
+	Was    governance.Decision `json:"was"`
+	Would  governance.Decision `json:"would"`
+	Reason governance.Reason   `json:"reason"`
+	// Uncertain means that the draft guards arguments of which the log kept no facts.
+	Uncertain bool `json:"uncertain,omitzero"`
+}
+
+const maxChanges = 1000
+
+func (t *Totals) changed(c Change) {
+	if t.Changed++; len(t.Changes) < maxChanges {
+		t.Changes = append(t.Changes, c)
+	}
+}
+
+// Replay verifies a log and decides every request in it again. It fails at the
+// first entry that the policy of that moment would not have produced. The
+// totals reach up to that entry.
+func Replay(c *check.Run, from Source, o ReplayOptions) *Totals {
+	v := newVerifier(c)
+	v.visit, v.replay = o.Visit, &replay{Totals: newTotals(), draft: o.Draft, seed: maphash.MakeSeed()}
+	v.read(from)
+	return v.replay.Totals
+}
+
+type replay struct {
+	*Totals
+	draft *governance.Policy
+	calls []openCall // a ring, by entry
+	seed  maphash.Seed
+}
+
+// An openCall is what an outcome must agree with.
+type openCall struct {
+	fingerprint              uint64
+	allowed, prompt, settled bool
+}
+
+func (p *replay) fingerprint(tool, argsHash string) uint64 {
+	return maphash.Comparable(p.seed, [2]string{tool, argsHash})
+}
+
+func (p *replay) take(r *Record, s *governance.State) error {
+	if r.Call != nil && p.draft != nil && s.Charter != nil {
+		p.compare(r, s)
+	}
+	if err := s.Apply(&r.Event, r.time); err != nil {
+		return err
+	}
+	var call openCall
+	switch r.Type {
+	case governance.EventDecision:
+		call = p.decision(r.Call)
+	case governance.EventOutcome:
+		if err := p.outcome(r); err != nil {
+			return err
+		}
+	case governance.EventApproval:
+		p.Approvals++
+	case governance.EventErasure:
+		p.Erasures++
+	case governance.EventOrder:
+		if r.Granted != nil && r.Granted.Ceiling != nil {
+			p.Spend[r.Granted.ID] += 0
+		}
+	}
+	if len(p.calls) < OutcomeWindow {
+		p.calls = append(p.calls, call)
+	}
+	p.calls[r.Index%OutcomeWindow] = call
+	return nil
+}
+
+func (p *replay) decision(c *governance.Call) openCall {
+	p.count(c.Risk, c.Decision)
+	allowed := c.Decision == governance.Allow
+	switch {
+	case !allowed && !c.Prompt:
+		return openCall{}
+	case !allowed:
+	case c.Grant != "" && c.Amount > 0:
+		p.Spend[c.Grant] += c.Amount
+	default:
+		p.ApprovedSpend += c.Amount
+	}
+	if allowed {
+		p.NoOutcome++
+	}
+	return openCall{fingerprint: p.fingerprint(c.Tool, c.ArgsHash), allowed: allowed, prompt: c.Prompt}
+}
+
+func (p *replay) outcome(r *Record) error {
+	o, doc := r.Outcome, r.Document.Doc()
+	if o.Call < 0 || o.Call >= r.Index || r.Index-o.Call > OutcomeWindow {
+		return fmt.Errorf("it reports on entry %d, which is not among the %d before it", o.Call, OutcomeWindow)
+	}
+	switch call := &p.calls[o.Call%OutcomeWindow]; {
+	case !call.allowed && !call.prompt || o.Prompted != call.prompt:
+		return fmt.Errorf("it reports that the call in entry %d ran, but that call was not allowed", o.Call)
+	case call.fingerprint != p.fingerprint(doc.Text("tool_name"), doc.Text("args_hash")):
+		return errors.New("its receipt names another tool or other arguments than the call that was allowed")
+	case call.settled: // a power cut can let an outcome be recorded twice
+	case call.prompt:
+		call.settled = true
+		p.Unsigned++
+	default:
+		call.settled = true
+		p.NoOutcome--
+	}
+	return nil
+}
+
+// compare decides a request under the draft, in the state that the real policy led to.
+func (p *replay) compare(r *Record, s *governance.State) {
+	real, draft, facts := &s.Charter.Policy, *p.draft, r.Call.Facts
+	draft.Senders = real.Senders
+	was, now := real.Rule(facts.Tool), draft.Rule(facts.Tool)
+	guards := func(r governance.Rule) []any { return []any{r.Paths, r.Hosts, r.Amount, r.Counterparty} }
+	differ := !reflect.DeepEqual(guards(was), guards(now))
+	if now.Paths == nil && now.Hosts == nil && now.Amount == "" && facts.Fault == governance.BadArgument {
+		facts.Fault = ""
+	}
+	would := governance.Decide(&draft, s, &facts, r.time)
+	if would.Reason == governance.OtherCall { // its approval was for another band
+		would.Decision, would.Reason = governance.Ask, governance.NoGrant
+	}
+	if would.Decision != r.Call.Decision {
+		p.changed(Change{
+			Index: r.Index, Tool: facts.Tool, Was: r.Call.Decision, Would: would.Decision, Reason: would.Reason,
+			Uncertain: differ && would.Reason.ReadsArguments(),
+		})
+	}
+}

@@ -1,0 +1,160 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/split"
+)
+
+// A segment is one file of a log. Its name holds the index of its first entry.
+type segment struct {
+	First int64 `json:"first"`
+	Size  int64 `json:"size"`
+}
+
+func segmentName(first int64) string { return fmt.Sprintf("entries-%012d.jsonl", first) }
+
+// IsSegment reports whether a file in a log's folder holds entries.
+func IsSegment(name string) bool {
+	_, ok := segmentFirst(name)
+	return ok
+}
+
+func segmentFirst(name string) (int64, bool) {
+	first, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(name, "entries-"), ".jsonl"), 10, 62)
+	return first, err == nil && first >= 0 && name == segmentName(first)
+}
+
+// listSegments fixes how much of a log is read, however it grows meanwhile.
+func listSegments(dir fs.FS) ([]segment, error) {
+	entries, err := fs.ReadDir(dir, ".")
+	var list []segment
+	for _, entry := range entries {
+		if first, ok := segmentFirst(entry.Name()); ok {
+			info, err := fs.Stat(dir, entry.Name())
+			if err != nil {
+				return nil, err
+			} else if !info.Mode().IsRegular() {
+				return nil, fmt.Errorf("%s is not a plain file", entry.Name())
+			}
+			list = append(list, segment{first, info.Size()})
+		}
+	}
+	return list, err
+}
+
+// A Position is a place in a log's files.
+type Position struct {
+	Segment int64 `json:"segment"` // the index of that file's first entry
+	Offset  int64 `json:"offset"`
+}
+
+// A gap is a run of entries whose files are missing.
+type gap struct{ from, until int64 }
+
+// A lineReader yields the lines of a log's segments as one stream.
+type lineReader struct {
+	dir      fs.FS
+	segments []segment // those not yet opened
+	skip     int64     // bytes of the next one that were read before
+	file     fs.File
+	buffer   *bufio.Reader
+	long     []byte
+	err      error
+
+	start, end Position // of the line last read
+	line       int
+	next       int64 // the index that the next line should have
+	gap        *gap
+}
+
+// newLineReader reads from a position, at which the entry with the given index starts.
+func newLineReader(dir fs.FS, segments []segment, from Position, index int64) *lineReader {
+	for len(segments) > 0 && segments[0].First < from.Segment {
+		segments = segments[1:]
+	}
+	return &lineReader{dir: dir, segments: segments, skip: from.Offset, end: from, next: index}
+}
+
+func (r *lineReader) open() bool {
+	if r.Close(); len(r.segments) == 0 || r.err != nil {
+		return false
+	}
+	s := r.segments[0]
+	r.segments, r.line = r.segments[1:], 0
+	if s.First > r.next && r.gap == nil {
+		r.gap = &gap{r.next, s.First}
+	}
+	if r.file, r.err = r.dir.Open(segmentName(s.First)); r.err != nil {
+		return false
+	}
+	if seeker, ok := r.file.(io.Seeker); ok {
+		_, r.err = seeker.Seek(r.skip, io.SeekStart)
+	} else {
+		_, r.err = io.CopyN(io.Discard, r.file, r.skip)
+	}
+	r.buffer = bufio.NewReaderSize(io.LimitReader(r.file, s.Size-r.skip), int(min(s.Size-r.skip+1, 64<<10)))
+	r.end, r.skip = Position{s.First, r.skip}, 0
+	return r.err == nil
+}
+
+// Next gives the next line that is not blank.
+func (r *lineReader) Next() (split.Item, bool) {
+	for r.file != nil || r.open() {
+		r.start = r.end
+		text, size := r.readLine()
+		if r.end.Offset += size; size == 0 {
+			r.Close()
+			continue
+		}
+		if r.line++; r.start.Offset == 0 {
+			text = bytes.TrimPrefix(text, []byte("\ufeff"))
+		}
+		if text = bytes.Trim(text, " \t\r\n"); len(text) > 0 {
+			r.next++
+			return split.Item{Text: text, Line: r.line}, true
+		}
+	}
+	return split.Item{}, false
+}
+
+// readLine keeps just enough of an overlong line for the parser to refuse it.
+func (r *lineReader) readLine() (text []byte, size int64) {
+	r.long = r.long[:0]
+	for {
+		part, err := r.buffer.ReadSlice('\n')
+		size += int64(len(part))
+		full := errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !full && !errors.Is(err, io.EOF) {
+			r.err = err
+			return nil, 0
+		}
+		if !full && len(r.long) == 0 {
+			return part, size
+		}
+		if len(r.long) <= canon.MaxSize+2 {
+			r.long = append(r.long, part...)
+		}
+		if !full {
+			return r.long, size
+		}
+	}
+}
+
+func (r *lineReader) Err() error { return r.err }
+
+// Close releases the open segment.
+func (r *lineReader) Close() {
+	if r.file != nil {
+		_ = r.file.Close()
+		r.file = nil
+	}
+}

@@ -1,0 +1,184 @@
+package audit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/chit/chit/internal/canon"
+)
+
+// A Prover reads single entries of a log and proves things about it, up to its
+// checkpoint. It takes no lock. With the home's index it reads a few hundred
+// entries; without, it reads the log once. It checks no signature: the entries
+// and proofs that it gives agree with Checkpoint, and the caller judges that.
+type Prover struct {
+	Checkpoint *Checkpoint
+
+	dir      fs.FS
+	segments []segment
+	levels   [][]tlog.Hash // of whole subtrees, from the tiles up
+	ends     []Position    // of each tile
+	tiles    map[int64]*tile
+}
+
+type tile struct {
+	lines  [][]byte
+	leaves []tlog.Hash
+}
+
+// NewProver opens a log at its latest checkpoint.
+func NewProver(from Source) (p *Prover, err error) {
+	p = &Prover{dir: from.Log}
+	if p.Checkpoint, err = ReadCheckpoint(from.Log, CheckpointFile); err != nil {
+		return nil, fmt.Errorf("the log's checkpoint: %w", err)
+	}
+	if p.segments, err = listSegments(from.Log); err != nil {
+		return nil, err
+	}
+	var index []byte
+	if from.Home != nil {
+		index, _ = fs.ReadFile(from.Home, indexFile)
+	}
+	if err = p.build(bytes.TrimPrefix(index, []byte(indexHeader))); err != nil && len(index) > 0 {
+		err = p.build(nil)
+	}
+	return p, err
+}
+
+// build takes the tiles that the index has, reads the rest, and requires the checkpoint's root.
+func (p *Prover) build(index []byte) error {
+	var level []tlog.Hash
+	p.ends, p.tiles = nil, map[int64]*tile{}
+	for n := range p.Checkpoint.Size / tileSize {
+		if len(index) >= indexRecord {
+			end := index[tlog.HashSize:]
+			level = append(level, tlog.Hash(index[:tlog.HashSize]))
+			p.ends = append(p.ends, Position{int64(binary.BigEndian.Uint64(end)), int64(binary.BigEndian.Uint64(end[8:]))})
+			index = index[indexRecord:]
+			continue
+		}
+		t, end, err := p.readTile(n)
+		if err != nil {
+			return err
+		}
+		level, p.ends = append(level, subtree(t.leaves)), append(p.ends, end)
+	}
+	for p.levels = [][]tlog.Hash{level}; len(level) > 1; p.levels = append(p.levels, level) {
+		below := level
+		level = make([]tlog.Hash, len(below)/2)
+		for i := range level {
+			level[i] = tlog.NodeHash(below[2*i], below[2*i+1])
+		}
+	}
+	root, err := p.Root(p.Checkpoint.Size)
+	if err == nil && root != p.Checkpoint.Root {
+		err = errDisagrees
+	}
+	return err
+}
+
+var errDisagrees = errors.New("the log's entries do not agree with its checkpoint; run `chit verify` on it")
+
+func subtree(leaves []tlog.Hash) tlog.Hash {
+	if half := len(leaves) / 2; half > 0 {
+		return tlog.NodeHash(subtree(leaves[:half]), subtree(leaves[half:]))
+	}
+	return leaves[0]
+}
+
+func (p *Prover) readTile(n int64) (*tile, Position, error) {
+	var start Position
+	if n > 0 {
+		start = p.ends[n-1]
+	}
+	lines, t := newLineReader(p.dir, p.segments, start, n*tileSize), new(tile)
+	defer lines.Close()
+	var parser canon.Parser
+	var scratch []byte
+	for range min(tileSize, p.Checkpoint.Size-n*tileSize) {
+		item, _ := lines.Next()
+		doc, err := parser.Parse(item.Text)
+		if err != nil {
+			return nil, start, errors.Join(lines.Err(), errDisagrees)
+		}
+		scratch = hashed(scratch[:0], doc)
+		t.lines, t.leaves = append(t.lines, bytes.Clone(item.Text)), append(t.leaves, Hash(sha256.Sum256(scratch)).LeafHash())
+	}
+	return t, lines.end, nil
+}
+
+// tile reads a tile, and holds a whole one to the hash that the root was built on.
+func (p *Prover) tile(n int64) (*tile, error) {
+	if t := p.tiles[n]; t != nil {
+		return t, nil
+	}
+	t, _, err := p.readTile(n)
+	if err == nil && len(t.leaves) == tileSize && subtree(t.leaves) != p.levels[0][n] {
+		err = errDisagrees
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The last, partial tile stays: only build has checked it against the root.
+	if len(p.tiles) > 16 {
+		maps.DeleteFunc(p.tiles, func(_ int64, old *tile) bool { return len(old.leaves) == tileSize })
+	}
+	p.tiles[n] = t
+	return t, nil
+}
+
+// ReadHashes makes a Prover a tlog.HashReader.
+func (p *Prover) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
+	hashes := make([]tlog.Hash, len(indexes))
+	for i, index := range indexes {
+		level, n := tlog.SplitStoredHashIndex(index)
+		if (n+1)<<level > p.Checkpoint.Size {
+			return nil, fmt.Errorf("the log has only %d entries", p.Checkpoint.Size)
+		}
+		if level >= tileHeight {
+			hashes[i] = p.levels[level-tileHeight][n]
+			continue
+		}
+		t, err := p.tile(n << level / tileSize)
+		if err != nil {
+			return nil, err
+		}
+		hashes[i] = subtree(t.leaves[n<<level%tileSize:][:1<<level])
+	}
+	return hashes, nil
+}
+
+// Root is the Merkle root of the log's first entries.
+func (p *Prover) Root(size int64) (tlog.Hash, error) { return tlog.TreeHash(size, p) }
+
+// Line is the text of one entry.
+func (p *Prover) Line(index int64) ([]byte, error) {
+	if index < 0 || index >= p.Checkpoint.Size {
+		return nil, fmt.Errorf("the log has entries 0 to %d, not %d", p.Checkpoint.Size-1, index)
+	}
+	t, err := p.tile(index / tileSize)
+	if err != nil {
+		return nil, err
+	}
+	return t.lines[index%tileSize], nil
+}
+
+// Inclusion proves that an entry is under the checkpoint.
+func (p *Prover) Inclusion(index int64) (tlog.RecordProof, error) {
+	return tlog.ProveRecord(p.Checkpoint.Size, index, p)
+}
+
+// Consistency proves that the checkpoint extends the log as it was at an earlier size.
+func (p *Prover) Consistency(size int64) (tlog.TreeProof, error) {
+	if size == 0 {
+		return nil, nil
+	}
+	return tlog.ProveTree(p.Checkpoint.Size, size, p)
+}

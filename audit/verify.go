@@ -1,0 +1,258 @@
+package audit
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/sig"
+)
+
+// LogType is the type of a chit log in a Result.
+const LogType = "log"
+
+// MarkFile is the copy of the checkpoint that a home keeps outside its log.
+const MarkFile = "high-water"
+
+// IsLog recognises a log's folder, even one that has lost its entries.
+func IsLog(dir fs.FS, entries []fs.DirEntry) bool {
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		if e.Name() == CheckpointFile {
+			c, err := ReadCheckpoint(dir, CheckpointFile)
+			return err == nil && governance.IsOrigin(c.Origin)
+		}
+		return IsSegment(e.Name())
+	})
+}
+
+// A Source is where a log is read from.
+type Source struct {
+	Log fs.FS
+	// Home, if not nil, is the folder around it, which may hold a high-water mark and an index.
+	Home fs.FS
+}
+
+// Folder is the log in a folder on disk.
+func Folder(path string) Source {
+	return Source{Log: os.DirFS(path), Home: os.DirFS(path + string(filepath.Separator) + "..")}
+}
+
+// CheckLog verifies the hashes and signatures of the log in a folder.
+func CheckLog(c *check.Run, path string) { Verify(c, Folder(path), nil) }
+
+// Verify checks a log's hashes and signatures, without deciding its requests
+// again. It calls visit, if not nil, as Replay does; of the state, only the
+// Charter is kept up.
+func Verify(c *check.Run, from Source, visit func(*Record, *governance.State)) {
+	v := newVerifier(c)
+	v.visit = visit
+	v.read(from)
+}
+
+// LogChain verifies entries of a log that come without its folder.
+func LogChain(c *check.Run) check.Chain { return newVerifier(c) }
+
+// A verifier judges a whole log for someone who need not trust its writer.
+type verifier struct {
+	*fold
+	visit    func(*Record, *governance.State)
+	replay   *replay
+	lines    *lineReader
+	cosigned *cosignatures
+	hasEnd   bool // a checkpoint says where the log should end
+	setAside int
+	doubt    string // about the owner's key in the first entry
+}
+
+func newVerifier(c *check.Run) *verifier {
+	v := &verifier{fold: newFold(c, governance.NewState())}
+	v.state.Pinned, v.apply = c.Trust.GuardianKeys, v.take
+	if c.Trust.Checkpoint != nil {
+		if earlier, err := ParseCheckpoint(c.Trust.Checkpoint); err != nil {
+			v.settled = true
+			c.Fail(check.CodeUnreadable, "pass a copy of a log's checkpoint file", "--checkpoint: %v", err)
+		} else {
+			v.pins, v.hasEnd = append(v.pins, &pin{Checkpoint: earlier, name: "the checkpoint that you gave"}), true
+		}
+	}
+	return v
+}
+
+func (v *verifier) take(r *Record) (err error) {
+	switch s := v.state; {
+	case v.replay != nil:
+		err = v.replay.take(r, s)
+	case r.Charter != nil:
+		err = s.Adopt(*r.Charter)
+	case s.Charter == nil:
+		err = governance.ErrNoCharter
+	case r.Type == governance.EventErasure:
+		err = s.Charter.CheckErasure(r.Document)
+	}
+	if err != nil {
+		return err
+	}
+	if r.Index == 0 {
+		windows := v.state.Charter.Owner.History().Windows
+		v.doubt = windows[len(windows)-1].Doubt
+	}
+	if r.SetAside != nil {
+		v.setAside++
+	}
+	if v.visit != nil {
+		v.visit(r, v.state)
+	}
+	return nil
+}
+
+func (v *verifier) read(from Source) {
+	c := v.c
+	// Whatever says how long the log is must be read before the log, which only grows.
+	v.cosigned = readCosignatures(c, from.Log)
+	v.roots = v.cosigned.wanted()
+	mark, _ := readMark(from.Home)
+	own, err := ReadCheckpoint(from.Log, CheckpointFile)
+	switch {
+	case err == nil:
+		v.pins, v.hasEnd = append(v.pins, &pin{Checkpoint: own, name: "its checkpoint"}), true
+	case !errors.Is(err, fs.ErrNotExist):
+		c.Fail("checkpoint_invalid", check.TamperedHint, "its checkpoint file cannot be read: %v", err)
+	}
+	if mark != nil && own != nil && mark.Origin == own.Origin {
+		v.pins = append(v.pins, &pin{Checkpoint: mark, name: "the home's high-water mark"})
+	}
+	segments, err := settledSegments(from.Log)
+	if err != nil {
+		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
+	}
+	if c.Failed() {
+		return
+	}
+	v.lines = newLineReader(from.Log, segments, Position{}, 0)
+	defer v.lines.Close()
+	if !slices.ContainsFunc(segments, func(s segment) bool { return s.Size > 0 }) {
+		v.Finish()
+		return
+	}
+	bulk.Chain(c, &check.Kind{Check: CheckRecord, Chain: func(*check.Run) check.Chain { return v }}, v.lines)
+}
+
+func readMark(home fs.FS) (*Checkpoint, error) {
+	if home == nil {
+		return nil, fs.ErrNotExist
+	}
+	return ReadCheckpoint(home, MarkFile)
+}
+
+// settledSegments lists a log, waiting out a write that is under way.
+func settledSegments(dir fs.FS) (segments []segment, err error) {
+	for try := range 20 {
+		before := segments
+		if segments, err = listSegments(dir); err != nil || endsInCommit(dir, segments) || try > 1 && slices.Equal(before, segments) {
+			break
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return segments, err
+}
+
+// Finish judges the log once every line has been added.
+func (v *verifier) Finish() {
+	c := v.c
+	var missing *gap
+	if v.lines != nil {
+		missing = v.lines.gap
+	}
+	unsigned := v.end(missing)
+	if c.Failed() {
+		return
+	}
+	c.Chain.Entries, v.head, v.last = int(v.tree.Size), v.signed.hash, v.signed.time
+	v.bindOwner()
+	charter := v.state.Charter
+	c.Fact("agent", "%s", charter.AgentID)
+	c.Fact("log", "%s, now under policy %d", charter.Log, charter.Serial)
+	v.finish()
+	c.Detail("origin", charter.Log)
+	c.Detail("root", v.tree.root().String())
+	if v.setAside > 0 {
+		c.Detail("set_aside", v.setAside)
+		c.Fact("recovered", "%d torn and unacknowledged tail(s) set aside after a crash", v.setAside)
+	}
+	if unsigned > 0 {
+		c.Doubt("tail_torn", "the gate's next write sets it aside and records that",
+			"the tail is torn, as after a crash: %d line(s) follow the last signature, at entry %d, and were never acknowledged", unsigned, v.tree.Size-1)
+	}
+	if !v.hasEnd && c.Trust.Head == "" {
+		c.Doubt("checkpoint_missing", "check the log's whole folder, or pass --checkpoint",
+			"no checkpoint says where the log should end, so its end could have been cut off")
+	}
+	if !v.cosigned.check(c, v.state.Charter, v.tree.Size, v.roots) && c.Trust.Checkpoint == nil && c.Trust.Head == "" {
+		c.Note("that the log and its checkpoint were not put back whole from an older copy: only a checkpoint kept elsewhere shows that (--checkpoint, --witness)")
+	}
+	if v.replay == nil {
+		c.Note("that each decision was the one the policy required (`chit audit replay` does)")
+	}
+	c.Note("that the facts in each entry are true, or that every action went through the gate: they are the gate's own claims")
+}
+
+// bindOwner ties the log to its owner. The log proves the owner's succession
+// by position, so the caller may know the owner by any of its keys.
+func (v *verifier) bindOwner() {
+	c, owner := v.c, v.state.Charter.Owner
+	history := owner.History()
+	windows := history.Windows
+	key, at := owner.Key(), max(v.last, windows[len(windows)-1].From)
+	trust := c.Trust
+	defer func() { c.Trust = trust }()
+	known := trust.History(owner.ID)
+	if known != nil {
+		shared := min(len(windows), len(known.Windows))
+		if !slices.EqualFunc(windows[:shared], known.Windows[:shared], func(a, b check.Window) bool { return a.Key == b.Key }) {
+			c.Fail("key_not_in_identity", check.TamperedHint, "the log and the identity file disagree on the owner's keys")
+			return
+		}
+	}
+	c.Trust = trust.Alone()
+	if known != nil && len(known.Windows) > len(windows) {
+		history = known
+	} else if history.Sovereign || known != nil {
+		// Recoveries within the log were held to the guardian that the log appoints.
+		history.Named, history.Windows = known != nil && known.Named, slices.Clone(windows)
+		for i := range history.Windows {
+			history.Windows[i].Doubt = ""
+		}
+	}
+	if history.Sovereign || known != nil {
+		c.Trust.AddHistory(history)
+	}
+	c.Trust.Pins = slices.Clone(trust.Pins)
+	for i, p := range c.Trust.Pins {
+		if slices.ContainsFunc(windows, func(w check.Window) bool { return w.Key == p.Key }) {
+			c.Trust.Pins[i].Key = key
+		}
+	}
+	c.Bind(owner.ID, key, at)
+	if v.doubt != "" {
+		c.Doubt("succession_unproven", check.GuardianHint, "%s", v.doubt)
+	}
+}
+
+// endsInCommit reports whether the last segment ends with a whole, signed line.
+func endsInCommit(dir fs.FS, segments []segment) bool {
+	if len(segments) == 0 {
+		return true
+	}
+	last := segments[len(segments)-1]
+	size := int64(len(commitText(sig.Signature{})))
+	tail := newLineReader(dir, []segment{last}, Position{last.First, max(last.Size-size, 0)}, last.First)
+	defer tail.Close()
+	item, _ := tail.Next()
+	return int64(len(item.Text)) == size-1 && item.Text[0] == ',' && item.Text[len(item.Text)-1] == '}'
+}

@@ -1,0 +1,90 @@
+package governance
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/receipt"
+)
+
+// MaxWaiting bounds the calls that wait for approval at one time.
+const MaxWaiting = 10_000
+
+// ApprovalID names the approval that a call would need.
+func ApprovalID(argsHash string) string { return argsHash[:min(len(argsHash), 12)] }
+
+// A Waiting is a call that was answered with Ask, until it is used or expires.
+type Waiting struct {
+	Index     int64         `json:"index"` // of the entry that asked first
+	Tool      string        `json:"tool"`
+	Risk      identity.Band `json:"risk"`
+	Amount    int64         `json:"amount,omitzero"`
+	Sender    string        `json:"sender"`
+	ArgsHash  string        `json:"args_hash"`
+	AskedAt   int64         `json:"asked_at"`
+	ExpiresAt int64         `json:"expires_at"`
+	Approvers []string      `json:"approvers,omitempty"`
+	Refused   Reason        `json:"refused,omitzero"`
+}
+
+// Live finds a waiting call that has not expired.
+func (s *State) Live(id string, now int64) *Waiting {
+	if w := s.Waiting[id]; w != nil && max(now, s.Clock) <= w.ExpiresAt {
+		return w
+	}
+	return nil
+}
+
+// Place names one entry of one log. An approval or receipt that holds it is good nowhere else.
+func (c *Charter) Place(index int64) string { return fmt.Sprintf("%s#%d", c.Log, index) }
+
+// applyApproval counts a decision whose signature holds.
+func (s *State) applyApproval(doc canon.Doc) error {
+	id, approver := doc.Text("approval_id"), doc.Text("motebit_id")
+	key, _ := sig.KeyFromHex(doc.Get("public_key").Raw())
+	c, w := s.Charter, s.Live(id, s.Clock)
+	owner, listed := approver == c.OwnerID && key == c.OwnerKey, false
+	if c.Quorum != nil {
+		known, ok := c.Quorum.Approvers[approver]
+		// The owner approves with its current key, whichever was listed before a rotation.
+		listed = ok && (owner || approver != c.OwnerID && known == key)
+	}
+	switch {
+	case !owner && !listed:
+		return fmt.Errorf("the approval is signed by %s, which is neither the owner's key nor an approver's", key.DID())
+	case w == nil:
+		return fmt.Errorf("no call is waiting as %.40q: it was used, has expired or never asked", id)
+	case doc.Text("run_id") != c.Place(w.Index) || doc.Text("args_hash") != w.ArgsHash ||
+		doc.Text("tool_name") != w.Tool || doc.Int("risk_level") != int64(w.Risk):
+		return fmt.Errorf("the approval was signed for another request than the one in entry %d", w.Index)
+	case w.Refused != "":
+		return errors.New(w.Refused.Explain())
+	case doc.Text("verdict") == receipt.Denied:
+		w.Refused = OwnerDenied
+	case !listed && c.ApprovalsNeeded(w.Risk) > 1:
+		return errors.New("the call needs a quorum, and the owner is not among its approvers")
+	case slices.Contains(w.Approvers, approver):
+		return fmt.Errorf("%s has already approved it", approver)
+	default:
+		w.Approvers = append(w.Approvers, approver)
+	}
+	return nil
+}
+
+// selfSigned checks a receipt's form and its signature under the key in it.
+// Whose key that must be is a matter of its position in the log.
+func selfSigned(c *check.Run, doc canon.Doc, kind func(*check.Run, canon.Doc)) {
+	trust := c.Trust
+	c.Trust = &distrust
+	if kind(c, doc); !c.Failed() && doc.Get("public_key").Missing() {
+		c.Fail("no_key", "", "it carries no public key")
+	}
+	c.Trust, c.Unproven = trust, nil
+}
+
+var distrust check.Trust

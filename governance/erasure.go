@@ -1,0 +1,95 @@
+package governance
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/receipt"
+)
+
+// A Run is the entries from First to Last, both included.
+type Run struct {
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
+}
+
+// An Erasure is the removal of the payloads of one sensitivity from some entries.
+type Erasure struct {
+	Sensitivity Sensitivity `json:"sensitivity"`
+	Entries     []Run       `json:"entries"`
+}
+
+// Covers reports whether the erasure took an entry's payload.
+func (e *Erasure) Covers(index int64, level Sensitivity) bool {
+	for _, run := range e.Entries {
+		if run.First <= index && index <= run.Last {
+			return level == e.Sensitivity
+		}
+	}
+	return false
+}
+
+// Target is the target_id of the erasure's certificate, such as "chit/…#4,7-9".
+func (e *Erasure) Target(log string) string {
+	parts := make([]string, len(e.Entries))
+	for i, run := range e.Entries {
+		if parts[i] = strconv.FormatInt(run.First, 10); run.Last > run.First {
+			parts[i] += "-" + strconv.FormatInt(run.Last, 10)
+		}
+	}
+	return log + "#" + strings.Join(parts, ",")
+}
+
+// ParseErasure reads what a log's deletion certificate says was erased.
+func ParseErasure(certificate canon.Value) (*Erasure, error) {
+	doc, e := certificate.Doc(), new(Erasure)
+	_, list, _ := strings.Cut(doc.Text("target_id"), "#")
+	for part := range strings.SplitSeq(list, ",") {
+		from, to, ranged := strings.Cut(part, "-")
+		if !ranged {
+			to = from
+		}
+		first, err := strconv.ParseInt(from, 10, 64)
+		last, err2 := strconv.ParseInt(to, 10, 64)
+		if err != nil || err2 != nil || last < first {
+			return nil, errors.New("the certificate's target is not a list of entries")
+		}
+		e.Entries = append(e.Entries, Run{first, last})
+	}
+	return e, e.Sensitivity.UnmarshalText(doc.Get("sensitivity").Raw())
+}
+
+// CheckErasure requires a certificate to be the agent's, and about this log.
+func (c *Charter) CheckErasure(certificate canon.Value) error {
+	doc := certificate.Doc()
+	e, err := ParseErasure(certificate)
+	if err != nil {
+		return err
+	}
+	if e.Target(c.Log) != doc.Text("target_id") {
+		return errors.New("the certificate is about another log")
+	}
+	err = check.Alone(func(run *check.Run) {
+		run.Trust.Pins = []check.Pin{{Key: c.AgentKey}}
+		receipt.CheckDeletion(run, doc)
+	})
+	if err != nil {
+		return fmt.Errorf("the deletion certificate: %w", err)
+	}
+	return nil
+}
+
+// maxRetention stands for no ceiling: a century, in days.
+const maxRetention = 36_500
+
+func retentionCeiling(level Sensitivity) int {
+	if days, limited := identity.RetentionCeiling(level.String()); limited {
+		return days
+	}
+	return maxRetention
+}

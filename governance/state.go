@@ -1,0 +1,212 @@
+package governance
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/sig"
+)
+
+// State is what a log's entries add up to. Only Apply changes it.
+type State struct {
+	Size     int64 `json:"size"`  // entries so far
+	Clock    int64 `json:"clock"` // the latest time, which only a reset takes back
+	Swept    int64 `json:"swept"`
+	Disarmed bool  `json:"disarmed"`
+
+	Charter *Charter `json:"-"`
+	// Guardians are all that the owner's identity files have named or been recovered by.
+	Guardians []identity.Key      `json:"guardians"`
+	Grants    []*LiveGrant        `json:"grants"`
+	Ended     map[string]bool     `json:"ended"`
+	Waiting   map[string]*Waiting `json:"waiting"`
+	Tiers     Tiers               `json:"tiers"`
+
+	// Pinned are guardians that the reader trusts although the log does not appoint them.
+	Pinned []identity.Key `json:"-"`
+}
+
+// ErrNoCharter refuses a log that does not begin as one must.
+var ErrNoCharter = errors.New("a log must start with its owner's governance")
+
+// NewState is the state before a log's first entry.
+func NewState() *State {
+	return &State{Ended: map[string]bool{}, Waiting: map[string]*Waiting{}, Tiers: Tiers{}}
+}
+
+type savedState struct {
+	*State
+	Documents Documents `json:"charter"`
+}
+
+// Save gives the state as bytes for a cache.
+func (s *State) Save() ([]byte, error) {
+	return json.Marshal(savedState{s, s.Charter.Documents}, jsontext.AllowInvalidUTF8(true))
+}
+
+// Restore reads what Save wrote, verifying its charter again.
+func Restore(saved []byte) (*State, error) {
+	r := savedState{State: NewState()}
+	err := json.Unmarshal(saved, &r, jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true))
+	if err == nil {
+		r.Charter, err = Load(r.Documents, r.Guardians...)
+	}
+	return r.State, err
+}
+
+// sweepEvery is how often, in milliseconds of the log's time, what has expired
+// is dropped. Nothing expired counts in between.
+const sweepEvery = 10_000
+
+// Apply adds the next entry, which must have passed Authenticate. It fails,
+// changing nothing that a decision depends on, if the entry could not have
+// been written by an honest gate: a decision is decided again.
+func (s *State) Apply(e *Event, at int64) error {
+	reset := e.Type == EventOrder && e.Order.Action == ActionReset
+	switch {
+	case s.Charter == nil && e.Type != EventCharter:
+		return ErrNoCharter
+	case at < s.Clock && !reset:
+		return fmt.Errorf("it is dated %s, before the entry ahead of it", check.Time(at))
+	}
+	clock := s.Clock
+	s.Clock = max(at, clock)
+	if err := s.apply(e, at); err != nil {
+		s.Clock = clock
+		return err
+	}
+	if s.Size++; at >= s.Swept+sweepEvery {
+		s.Swept = at
+		s.Grants = slices.DeleteFunc(s.Grants, func(g *LiveGrant) bool { return g.Grant.ExpiresAt < at })
+		maps.DeleteFunc(s.Waiting, func(_ string, w *Waiting) bool { return w.ExpiresAt < at })
+	}
+	return nil
+}
+
+func (s *State) apply(e *Event, at int64) error {
+	switch e.Type {
+	case EventCharter:
+		return s.Adopt(*e.Charter)
+	case EventDecision:
+		return s.applyCall(e.Call, at)
+	case EventOutcome:
+		return s.applyOutcome(e)
+	case EventApproval:
+		return s.applyApproval(e.Document.Doc())
+	case EventOrder:
+		return s.applyOrder(e, at)
+	case EventToken:
+		return s.applyToken(e.Token)
+	case EventRevocation:
+		return s.applyRevocation(e.Revocation)
+	case EventErasure:
+		return s.Charter.CheckErasure(e.Document)
+	case EventDisarm:
+		s.Disarmed = true
+		clear(s.Waiting)
+	}
+	return nil
+}
+
+// Next verifies documents that are to follow the charter in force.
+func (s *State) Next(d Documents) (*Charter, error) {
+	c, err := Load(d, slices.Concat(s.Guardians, s.Pinned)...)
+	if err == nil && s.Charter != nil {
+		err = c.succeeds(s.Charter, s.Pinned)
+	}
+	return c, err
+}
+
+// Adopt puts a new charter in force. It is all of Apply that is needed to
+// know which keys speak at each position of a log.
+func (s *State) Adopt(d Documents) error {
+	c, err := s.Next(d)
+	if err != nil {
+		return err
+	}
+	if g := c.Owner.Guardian; g != nil && !slices.Contains(s.Guardians, g.PublicKey) {
+		s.Guardians = append(s.Guardians, g.PublicKey)
+	}
+	if old := s.Charter; old != nil {
+		// A key may have changed because it was stolen, so nothing given under it stands.
+		if c.OwnerKey != old.OwnerKey || c.AgentKey != old.AgentKey || c.Pseudonyms != old.Pseudonyms {
+			s.endAuthority()
+		}
+		// Under new pseudonyms no session can be recognised, so all take the highest tier.
+		if c.Pseudonyms != old.Pseudonyms {
+			for _, t := range slices.Collect(maps.Values(s.Tiers)) {
+				s.Tiers.raise(everyone, everyone, t.Highest)
+			}
+		}
+	}
+	clear(s.Waiting)
+	s.Charter = c
+	return nil
+}
+
+func (s *State) endAuthority() {
+	for _, g := range s.Grants {
+		s.Ended[g.Grant.ID] = true
+	}
+	s.Grants = nil
+	clear(s.Waiting)
+}
+
+func (s *State) applyCall(call *Call, at int64) error {
+	p, f, r := &s.Charter.Policy, &call.Facts, &call.Ruling
+	if want := Decide(p, s, f, at); want != *r {
+		return fmt.Errorf("it records %s for %.80q, but policy %d required %s: %s",
+			r.describe(), f.Tool, s.Charter.Serial, want.describe(), want.Reason.Explain())
+	}
+	// The session is raised before the tool runs, so that its result cannot outrun the tier.
+	if (r.Decision == Allow || r.Prompt) && r.Sensitivity > None {
+		s.Tiers.raise(f.Sender, f.Session, p.Rule(f.Tool).Sensitivity)
+	}
+	switch id := ApprovalID(f.ArgsHash); {
+	case r.Decision == Ask && s.Live(id, at) == nil:
+		s.Waiting[id] = &Waiting{
+			Index: s.Size, Tool: f.Tool, Risk: r.Risk, Amount: f.Amount, Sender: f.Sender,
+			ArgsHash: f.ArgsHash, AskedAt: at, ExpiresAt: at + p.approvalTTL(),
+		}
+	case r.Reason == Approved && r.Decision == Allow, r.Reason == GrantRevoked:
+		delete(s.Waiting, id)
+	case r.Grant != "":
+		delete(s.Waiting, id)
+		if g := s.Grant(r.Grant); f.Amount > 0 && g.Grant.Ceiling != nil {
+			g.spend(Payment{At: at, Amount: f.Amount, Counterparty: f.Counterparty})
+		}
+	}
+	return nil
+}
+
+func (r *Ruling) describe() string {
+	text := fmt.Sprintf("%.20s at %s (%.40s", r.Decision, r.Risk, r.Reason)
+	if r.Grant != "" {
+		text += fmt.Sprintf(", grant %.80s", r.Grant)
+	}
+	if r.Sensitivity != None {
+		text += ", " + r.Sensitivity.String()
+	}
+	return text + ")"
+}
+
+func (s *State) applyOutcome(e *Event) error {
+	doc, c := e.Document.Doc(), s.Charter
+	if key, _ := sig.KeyFromHex(doc.Get("public_key").Raw()); key != c.AgentKey || doc.Text("motebit_id") != c.AgentID {
+		return errors.New("the receipt is not signed by the agent's key of that moment")
+	}
+	if doc.Text("task_id") != c.Place(e.Outcome.Call) {
+		return errors.New("the receipt was signed for another call")
+	}
+	if id := ApprovalID(doc.Text("args_hash")); e.Outcome.Prompted && s.Waiting[id] != nil && s.Waiting[id].Refused == "" {
+		delete(s.Waiting, id)
+	}
+	return nil
+}
