@@ -192,3 +192,6 @@ func (l *Log) Entry(index int64, at Position) (*Record, error) {
 
 // Close releases the log's files.
 func (l *Log) Close() { l.files.closeSegment() }
+
+// Torn reports whether anything follows the last signature.
+func (l *Log) Torn() bool { return l.tail > 0 }

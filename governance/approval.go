@@ -20,16 +20,17 @@ func ApprovalID(argsHash string) string { return argsHash[:min(len(argsHash), 12
 
 // A Waiting is a call that was answered with Ask, until it is used or expires.
 type Waiting struct {
-	Index     int64         `json:"index"` // of the entry that asked first
-	Tool      string        `json:"tool"`
-	Risk      identity.Band `json:"risk"`
-	Amount    int64         `json:"amount,omitzero"`
-	Sender    string        `json:"sender"`
-	ArgsHash  string        `json:"args_hash"`
-	AskedAt   int64         `json:"asked_at"`
-	ExpiresAt int64         `json:"expires_at"`
-	Approvers []string      `json:"approvers,omitempty"`
-	Refused   Reason        `json:"refused,omitzero"`
+	Index       int64         `json:"index"` // of the entry that asked first
+	Tool        string        `json:"tool"`
+	Risk        identity.Band `json:"risk"`
+	Amount      int64         `json:"amount,omitzero"`
+	Sender      string        `json:"sender"`
+	ArgsHash    string        `json:"args_hash"`
+	AskedAt     int64         `json:"asked_at"`
+	ExpiresAt   int64         `json:"expires_at"`
+	Sensitivity Sensitivity   `json:"sensitivity,omitzero"`
+	Approvers   []string      `json:"approvers,omitempty"`
+	Refused     Reason        `json:"refused,omitzero"`
 }
 
 // Live finds a waiting call that has not expired.

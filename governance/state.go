@@ -173,7 +173,7 @@ func (s *State) applyCall(call *Call, at int64) error {
 	case r.Decision == Ask && s.Live(id, at) == nil:
 		s.Waiting[id] = &Waiting{
 			Index: s.Size, Tool: f.Tool, Risk: r.Risk, Amount: f.Amount, Sender: f.Sender,
-			ArgsHash: f.ArgsHash, AskedAt: at, ExpiresAt: at + p.approvalTTL(),
+			ArgsHash: f.ArgsHash, Sensitivity: r.Sensitivity, AskedAt: at, ExpiresAt: at + p.approvalTTL(),
 		}
 	case r.Reason == Approved && r.Decision == Allow, r.Reason == GrantRevoked:
 		delete(s.Waiting, id)

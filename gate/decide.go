@@ -1,0 +1,150 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+)
+
+// A Request asks whether a tool may be called. Only Tool is required. The
+// model chooses Tool and Args; everything else must come from the adapter.
+type Request struct {
+	ID      string         `json:"id,omitzero"` // pairs the request with its answer and its outcome
+	Tool    string         `json:"tool"`
+	Args    jsontext.Value `json:"args,omitzero"`
+	Session string         `json:"session,omitzero"`
+
+	Sender string        `json:"-"` // governance.LocalSender if empty
+	Floor  identity.Band `json:"-"` // a hint, which can only raise the band
+	Dir    string        `json:"-"` // where relative paths start; without it they are refused
+	Prompt bool          `json:"-"` // the host can ask the person itself
+}
+
+// An Answer is the gate's decision, which is durable by the time it is given.
+type Answer struct {
+	ID string `json:"id,omitzero"`
+	governance.Ruling
+	Index   int64  `json:"index,omitzero"` // of the log's entry
+	Message string `json:"message,omitzero"`
+}
+
+// Allowed reports whether the action may go ahead.
+func (a Answer) Allowed() bool { return a.Decision == governance.Allow }
+
+// A RequestError means that a request was too malformed to decide or record.
+type RequestError struct{ Message string }
+
+func (e *RequestError) Error() string { return e.Message }
+
+func badRequest(format string, args ...any) error { return &RequestError{fmt.Sprintf(format, args...)} }
+
+// Decide rules on a request and records the ruling.
+func (g *Gate) Decide(ctx context.Context, r Request) (Answer, error) { return g.Submit(ctx, r)() }
+
+// Submit queues a request and returns at once. Requests that one goroutine
+// submits are decided in that order, and share syncs.
+func (g *Gate) Submit(ctx context.Context, r Request) (wait func() (Answer, error)) {
+	t := g.terms.Load()
+	c, err := t.read(r)
+	var answer Answer
+	done := func() error { return err }
+	if err == nil {
+		done = g.submit(ctx, len(r.Args), func(tx *Tx) (err error) {
+			if tx.terms.charter != t.charter { // the rules that say which arguments matter have changed
+				if c, err = tx.terms.read(r); err != nil {
+					return err
+				}
+			}
+			answer, err = tx.decide(c)
+			return err
+		})
+	}
+	return func() (Answer, error) {
+		if err := done(); err != nil {
+			return Answer{ID: r.ID, Ruling: governance.Ruling{Decision: governance.Deny}}, err
+		}
+		return answer, nil
+	}
+}
+
+// Decide is Gate.Decide within a larger change.
+func (tx *Tx) Decide(r Request) (Answer, error) {
+	c, err := tx.terms.read(r)
+	if err != nil {
+		return Answer{}, err
+	}
+	return tx.decide(c)
+}
+
+func (tx *Tx) decide(c *call) (Answer, error) {
+	g, state := tx.gate, tx.State()
+	c.decide(tx.terms, state, tx.wall, &g.waiting)
+	if c.Decision == governance.Ask && state.Live(c.Approval, tx.Now()) == nil {
+		if err := g.waiting.add(tx.terms, c); err != nil {
+			return Answer{}, err
+		}
+	}
+	event := &governance.Event{Type: governance.EventDecision, Call: &c.Call, StoredHash: c.storedHash}
+	position, err := tx.append(c.entryID, event, tx.Now())
+	if err != nil {
+		return Answer{}, err
+	}
+	answer := c.answer()
+	answer.Index = state.Size - 1
+	tx.keep(c.stored, c.Sensitivity)
+	if answer.Allowed() || answer.Prompt {
+		tx.calls[len(tx.calls)-1] = openCall{index: answer.Index, at: position, id: c.idTag, args: c.argsTag}
+	}
+	return answer, nil
+}
+
+// decide rules on a call. If the same call is waiting, it takes that one's
+// salt, so that it hashes to what the owner was asked to approve.
+func (c *call) decide(t *terms, s *governance.State, wall int64, room *waitingRoom) {
+	c.ClockBehind = clockBehind(wall, s)
+	c.Ruling = governance.Decide(&t.charter.Policy, s, &c.Facts, wall)
+	if c.Reason == governance.Automatic || len(s.Waiting) == 0 {
+		return
+	}
+	if id, salt := room.find(t.dir, c.identity(t)); s.Live(id, wall) != nil {
+		c.exact.Salt = salt
+		c.ArgsHash = c.exact.Hash()
+		c.Ruling = governance.Decide(&t.charter.Policy, s, &c.Facts, wall)
+	}
+}
+
+// identity is what two requests must share to be the same call.
+func (c *call) identity(t *terms) tag {
+	return t.names.tag("waiting", c.Sender, c.Session, c.exact.Dir, string(c.argsTag[:]))
+}
+
+func (c *call) answer() Answer {
+	a := Answer{ID: c.id, Ruling: c.Ruling}
+	switch c.Decision {
+	case governance.Ask:
+		a.Message = fmt.Sprintf("%s; the owner can run `chit approve %s`, and the same call is then allowed once", c.Reason.Explain(), c.Approval)
+	case governance.Deny:
+		a.Message = c.Reason.Explain() + c.detail
+	}
+	return a
+}
+
+// Waiting reports whether a call that was answered with Ask has yet to be
+// approved, denied or expire. It records nothing. Once it is false, ask again.
+func (g *Gate) Waiting(ctx context.Context, sender, approval string) (bool, error) {
+	waiting := false
+	err := g.Update(ctx, func(tx *Tx) error {
+		s := tx.State()
+		w := s.Live(approval, tx.Now())
+		waiting = w != nil && w.Sender == tx.terms.names.Sender(sender) && w.Refused == "" && len(w.Approvers) < s.Charter.ApprovalsNeeded(w.Risk)
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	return waiting, nil
+}

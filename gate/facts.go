@@ -1,0 +1,162 @@
+package gate
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/payload"
+)
+
+// MaxName bounds the bytes of a request's id, tool, session and sender.
+const MaxName = 256
+
+// A call is a request that has been read under one policy.
+type call struct {
+	governance.Call
+	id, entryID    string
+	detail         string // added to the message of a denial
+	idTag, argsTag tag
+	content
+}
+
+// content is arguments or a result, as given and as they may be stored.
+type content struct {
+	exact, stored *payload.Payload
+	storedHash    string // if the two differ
+}
+
+func newContent(p *payload.Payload, text []byte) content {
+	p.Salt, p.Value = payload.NewSalt(), string(text)
+	c := content{exact: p, stored: p}
+	if clean, found := redact.JSON(text, redact.All); found {
+		// With the first salt, the secret could be guessed from the hash of the exact value.
+		stored := *p
+		stored.Salt, stored.Value, stored.Redacted = payload.NewSalt(), string(clean), true
+		c.stored, c.storedHash = &stored, stored.Hash()
+	}
+	return c
+}
+
+// exactJSON makes JSON canonical without rounding its numbers. Absent text stands for empty.
+func exactJSON(what string, text []byte, empty string) (canon.Doc, error) {
+	if len(text) == 0 || string(text) == "null" {
+		text = []byte(empty)
+	}
+	doc, err := (&canon.Parser{Numbers: canon.Keep}).Parse(text)
+	if err != nil {
+		// The text of the error may quote a member's name.
+		return doc, badRequest("the %s cannot be read: %s", what, redact.Text(err.Error(), redact.All))
+	}
+	return doc, nil
+}
+
+func checkNames(names ...string) error {
+	for _, name := range names {
+		if len(name) > MaxName || !utf8.ValidString(name) {
+			return badRequest("an id, tool, session or sender must be UTF-8 of at most %d bytes", MaxName)
+		}
+	}
+	return nil
+}
+
+// read turns a request into facts. It is the only step of deciding that looks at arguments or the disk.
+func (t *terms) read(r Request) (*call, error) {
+	if err := checkNames(r.ID, r.Tool, r.Session, r.Sender); err != nil {
+		return nil, err
+	}
+	args, err := exactJSON("arguments", r.Args, "{}")
+	switch {
+	case err != nil:
+		return nil, err
+	case r.Tool == "":
+		return nil, badRequest("the request names no tool")
+	case args.Value().Kind() != '{':
+		return nil, badRequest("the arguments must be a JSON object")
+	case r.Floor > identity.Money || !utf8.ValidString(r.Dir):
+		return nil, badRequest("the request's band or folder is not valid")
+	}
+	c := &call{id: r.ID, entryID: redact.Text(r.ID, redact.All)}
+	c.content = newContent(&payload.Payload{Sender: r.Sender, Session: redact.Text(r.Session, redact.All), Dir: r.Dir}, args.Value())
+	c.Facts = governance.Facts{
+		Tool: redact.Text(r.Tool, redact.All), Sender: t.names.Sender(r.Sender), Session: t.names.Session(r.Session),
+		ArgsHash: c.exact.Hash(), Floor: r.Floor, CanPrompt: r.Prompt,
+	}
+	c.idTag, c.argsTag = t.names.tag("id", c.Sender, r.ID), t.names.tag("args", r.Tool, c.exact.Value)
+	if c.Tool != r.Tool || strings.TrimSpace(r.Tool) != r.Tool || strings.ContainsFunc(r.Tool, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		c.Fault = governance.BadName
+		return c, nil
+	}
+	rule := t.charter.Rule(r.Tool)
+	c.guard(t, &rule, args)
+	return c, nil
+}
+
+// guard reads the arguments that a rule names.
+func (c *call) guard(t *terms, rule *governance.Rule, args canon.Doc) {
+	if g := rule.Paths; g != nil {
+		c.Path = c.each(args, g.Arg, g.Default, func(path string) string { return allowedPath(g, path, c.exact.Dir, string(t.dir)) })
+	}
+	if g := rule.Hosts; g != nil {
+		c.Host = c.each(args, g.Arg, "", func(address string) string { return allowedHost(g, address) })
+	}
+	if rule.Amount != "" {
+		if amount, ok := c.arg(args, rule.Amount).Int(); ok && amount > 0 {
+			c.Amount = amount
+		}
+	}
+	if rule.Counterparty != "" {
+		c.Counterparty = t.names.Counterparty(c.arg(args, rule.Counterparty).Text())
+	}
+	switch {
+	case rule.Memory:
+		c.HoldsSecret = c.stored.Redacted
+		if label := c.arg(args, "sensitivity"); label != nil && c.Label.UnmarshalText(label.Raw()) != nil {
+			c.Fault = governance.UnknownLabel
+		}
+		if c.arg(args, "provenance") != nil {
+			c.Fault = governance.OwnProvenance
+		}
+	case rule.LeavesMachine && c.stored.Redacted:
+		_, c.HoldsSecret = redact.JSON(args.Value(), redact.Credentials)
+	}
+}
+
+// arg finds a guarded argument. Some tools match names in any letter case and
+// would read a twin that the gate never looked at, so a twin is a fault.
+func (c *call) arg(args canon.Doc, name string) (value canon.Value) {
+	for member, v := range args.Members() {
+		if text := member.Text(); text == name {
+			value = v
+		} else if strings.EqualFold(text, name) {
+			c.Fault, c.detail = governance.BadArgument, " ("+name+")"
+		}
+	}
+	return value
+}
+
+// each gives the allow item that the first argument matches, if they all match one.
+func (c *call) each(args canon.Doc, names []string, fallback string, match func(string) string) (first string) {
+	for _, name := range slices.Backward(names) {
+		value := c.arg(args, name)
+		text := value.Text()
+		if value == nil {
+			text = fallback
+		}
+		if text == "" || !utf8.ValidString(text) || bytes.Contains(value, []byte(`\u0000`)) {
+			c.Fault, c.detail = governance.BadArgument, " ("+name+")"
+			return ""
+		}
+		if first = match(text); first == "" {
+			c.detail = " (" + name + ")"
+			return ""
+		}
+	}
+	return first
+}

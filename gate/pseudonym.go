@@ -1,0 +1,110 @@
+package gate
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/sig"
+)
+
+const (
+	pseudonymFile   = "pseudonyms"
+	pseudonymHeader = "chit pseudonym key 1\n"
+)
+
+// Pseudonyms hide who is in a log from those who are handed it. They are keyed
+// by a secret that stays in the home, so a name cannot be found by guessing.
+type Pseudonyms struct {
+	// A function, so that no format verb can print the key.
+	key func() []byte
+}
+
+// LoadPseudonyms reads a home's key.
+func LoadPseudonyms(dir string) (*Pseudonyms, error) {
+	path := home.Dir(dir).Path(pseudonymFile)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; restore it, or run `chit policy seal`, which makes another and ends all grants", err)
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+		return nil, fmt.Errorf("others can read %s; run chmod 600 on it", path)
+	}
+	key := make([]byte, 32)
+	if !sig.DecodeHex(key, bytes.TrimPrefix(bytes.TrimSpace(text), []byte(pseudonymHeader))) {
+		return nil, fmt.Errorf("%s is damaged; restore it, or remove it and run `chit policy seal`", path)
+	}
+	return &Pseudonyms{func() []byte { return key }}, nil
+}
+
+func ensurePseudonyms(dir home.Dir) (*Pseudonyms, error) {
+	if _, err := os.Stat(dir.Path(pseudonymFile)); errors.Is(err, fs.ErrNotExist) {
+		var key [32]byte
+		_, _ = rand.Read(key[:]) // it never fails
+		if err := home.WriteFile(dir.Path(pseudonymFile), fmt.Appendf(nil, "%s%x\n", pseudonymHeader, key)); err != nil {
+			return nil, err
+		}
+	}
+	return LoadPseudonyms(string(dir))
+}
+
+// A tag is a keyed hash, cut to a length at which collisions are out of reach without the key.
+type tag [12]byte
+
+func (p *Pseudonyms) tag(parts ...string) tag {
+	mac := hmac.New(sha256.New, p.key())
+	text := make([]byte, 0, 256)
+	for _, part := range parts {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	mac.Write(text)
+	return tag(mac.Sum(text[:0]))
+}
+
+// Of is the pseudonym of a name of some class, such as "session".
+func (p *Pseudonyms) Of(class, name string) string {
+	if name == "" {
+		return ""
+	}
+	t := p.tag(class, name)
+	return hex.EncodeToString(t[:])
+}
+
+func (p *Pseudonyms) id() string { return p.Of("key", "id") }
+
+// Session is a session's name in the log.
+func (p *Pseudonyms) Session(name string) string { return p.Of("session", name) }
+
+// Sender is a sender's name in the log and the sealed policy.
+func (p *Pseudonyms) Sender(name string) string {
+	if name == "" || name == governance.LocalSender {
+		return governance.LocalSender
+	}
+	return p.Of("sender", name)
+}
+
+// Counterparty is a payee's name in the log. Spellings that differ in case or spacing share a limit.
+func (p *Pseudonyms) Counterparty(name string) string {
+	return p.Of("counterparty", strings.ToLower(strings.Join(strings.Fields(name), " ")))
+}
+
+// disguise gives a draft as it is sealed.
+func (p *Pseudonyms) disguise(draft *governance.Policy) governance.Policy {
+	sealed := *draft
+	sealed.Senders = map[string]governance.Role{}
+	for name, role := range draft.Senders {
+		sealed.Senders[p.Sender(name)] = role
+	}
+	return sealed
+}

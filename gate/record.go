@@ -1,0 +1,122 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/receipt"
+)
+
+// An Outcome is what came of a call that the gate let through. It names the
+// call by the Index of its answer, or else by its ID.
+type Outcome struct {
+	ID    string `json:"id,omitzero"`
+	Index int64  `json:"index,omitzero"`
+	// Tool and Args, if given, must be those that were decided.
+	Tool    string         `json:"tool,omitzero"`
+	Args    jsontext.Value `json:"args,omitzero"`
+	Session string         `json:"session,omitzero"`
+	Status  string         `json:"status,omitzero"` // completed (the default), failed or denied
+	Result  jsontext.Value `json:"result,omitzero"`
+
+	Sender string `json:"-"` // must be the one that asked
+}
+
+// Record logs an outcome, and gives its signed tool-invocation receipt. A
+// call that the host's own prompt let through is logged as an unsigned approval.
+func (g *Gate) Record(ctx context.Context, o Outcome) ([]byte, error) {
+	if err := checkNames(o.ID, o.Tool, o.Session, o.Sender); err != nil {
+		return nil, err
+	}
+	result, err := exactJSON("result", o.Result, "null")
+	switch o.Status = cmp.Or(o.Status, receipt.Completed); {
+	case err != nil:
+		return nil, err
+	case o.ID == "" && o.Index <= 0:
+		return nil, badRequest("an outcome needs the id or the index of its call")
+	case o.Status != receipt.Completed && o.Status != receipt.Failed && o.Status != receipt.Denied:
+		return nil, badRequest("a status is completed, failed or denied")
+	}
+	if o.Args != nil {
+		args, err := exactJSON("arguments", o.Args, "{}")
+		if o.Args = jsontext.Value(args.Value()); err != nil {
+			return nil, err
+		}
+	}
+	kept := newContent(new(payload.Payload), result.Value())
+	hash := kept.exact.Hash()
+	var signed []byte
+	if err := g.submit(ctx, len(o.Result), func(tx *Tx) (err error) {
+		signed, err = tx.record(&o, kept, hash)
+		return err
+	})(); err != nil {
+		return nil, err
+	}
+	return signed, nil
+}
+
+func (tx *Tx) record(o *Outcome, kept content, hash string) ([]byte, error) {
+	entry, err := tx.findCall(o)
+	if err != nil {
+		return nil, err
+	}
+	c, charter := entry.Call, tx.terms.charter
+	r := receipt.Invocation{
+		InvocationID: entry.ID, TaskID: charter.Place(entry.Index), Author: receipt.Author{ID: charter.AgentID}, ToolName: c.Tool,
+		StartedAt: min(entry.Time(), tx.Now()), CompletedAt: tx.Now(), Status: o.Status, ArgsHash: c.ArgsHash, ResultHash: hash,
+	}
+	signed, err := r.Sign(tx.gate.agent)
+	if err != nil {
+		return nil, err
+	}
+	level := max(c.Sensitivity, tx.State().Tiers.Of(c.Sender, c.Session))
+	if _, err := tx.append(entry.ID, &governance.Event{
+		Type: governance.EventOutcome, Document: signed, StoredHash: kept.storedHash,
+		Outcome: &governance.Outcome{Call: entry.Index, Prompted: c.Prompt, Session: c.Session, Sensitivity: level},
+	}, tx.Now()); err != nil {
+		return nil, err
+	}
+	tx.keep(kept.stored, level)
+	tx.settled = append(tx.settled, entry.Index)
+	tx.after = append(tx.after, func() { _ = writeCalls(tx.gate.dir, entry.Index, make([]openCall, 1)) })
+	return signed, nil
+}
+
+// findCall finds the latest open call that an outcome can be about.
+func (tx *Tx) findCall(o *Outcome) (*audit.Record, error) {
+	names, size := tx.terms.names, tx.State().Size
+	sender := names.Sender(o.Sender)
+	among, id := governance.Run{Last: size - int64(len(tx.calls)) - 1}, names.tag("id", sender, o.ID)
+	if o.Index > 0 {
+		among = governance.Run{First: o.Index, Last: min(o.Index, among.Last)}
+	}
+	failure := badRequest("this sender has no such call awaiting an outcome: it was not allowed, has one already, or is over %d entries old", audit.OutcomeWindow)
+	for open, err := range openCalls(tx.gate.dir, among, size) {
+		if err != nil {
+			return nil, err
+		}
+		if o.ID != "" && open.id != id || slices.Contains(tx.settled, open.index) {
+			continue
+		}
+		entry, err := tx.gate.log.Entry(open.index, open.at)
+		// A slot left from a log that was put back must not put a false outcome in this one.
+		if err != nil || entry.Call == nil || entry.Call.Sender != sender || entry.Call.Decision != governance.Allow && !entry.Call.Prompt {
+			continue
+		}
+		c := entry.Call
+		switch {
+		case o.Session != "" && names.Session(o.Session) != c.Session:
+		case o.Tool != "" && o.Tool != c.Tool, o.Args != nil && names.tag("args", c.Tool, string(o.Args)) != open.args:
+			failure = badRequest("the tool or its arguments are not those that were decided in entry %d", open.index)
+		default:
+			return entry, nil
+		}
+	}
+	return nil, failure
+}

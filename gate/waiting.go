@@ -1,0 +1,144 @@
+package gate
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"filippo.io/age"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/payload"
+)
+
+// A waiting call has a private file, named by a keyed hash of the call and by
+// its approval's id. It holds a header line, the salt on a line, and the exact
+// call encrypted to the owner, who must see all of what is to be approved. It
+// is not synced: if it is lost, the call simply asks again.
+const (
+	waitingDir    = "waiting"
+	waitingHeader = "chit waiting 1\n"
+)
+
+type waitingRoom struct {
+	ids   map[string]string // the approval's id, by the call's tag
+	stale bool              // another process may have changed the folder
+}
+
+func (w *waitingRoom) list(dir home.Dir) {
+	if w.ids != nil && !w.stale {
+		return
+	}
+	w.ids, w.stale = map[string]string{}, false
+	entries, _ := os.ReadDir(dir.Path(waitingDir))
+	for _, entry := range entries {
+		call, id, _ := strings.Cut(entry.Name(), "-")
+		w.ids[call] = id
+	}
+}
+
+func (w *waitingRoom) path(dir home.Dir, call string) string {
+	return dir.Path(waitingDir, call+"-"+w.ids[call])
+}
+
+func (w *waitingRoom) read(dir home.Dir, call string) (salt string, sealed []byte) {
+	text, _ := os.ReadFile(w.path(dir, call))
+	text, known := bytes.CutPrefix(text, []byte(waitingHeader))
+	if line, rest, whole := bytes.Cut(text, []byte("\n")); known && whole {
+		return string(line), rest
+	}
+	return "", nil
+}
+
+func (w *waitingRoom) find(dir home.Dir, call tag) (id, salt string) {
+	w.list(dir)
+	name := hex.EncodeToString(call[:])
+	if w.ids[name] != "" {
+		salt, _ = w.read(dir, name)
+	}
+	if salt == "" {
+		return "", ""
+	}
+	return w.ids[name], salt
+}
+
+func (w *waitingRoom) add(t *terms, c *call) (err error) {
+	var sealed []byte
+	if c.Sensitivity != governance.Secret {
+		if sealed, err = payload.Seal(t.recipient, c.exact); err != nil {
+			return err
+		}
+	}
+	identity := c.identity(t)
+	name := hex.EncodeToString(identity[:])
+	if w.list(t.dir); len(w.ids) == 0 {
+		if err := os.MkdirAll(t.dir.Path(waitingDir), 0o700); err != nil {
+			return err
+		}
+	}
+	w.remove(t.dir, name)
+	w.ids[name] = c.Approval
+	return os.WriteFile(w.path(t.dir, name), append([]byte(waitingHeader+c.exact.Salt+"\n"), sealed...), 0o600)
+}
+
+func (w *waitingRoom) remove(dir home.Dir, call string) {
+	if _, ok := w.ids[call]; ok {
+		_ = os.Remove(w.path(dir, call))
+		delete(w.ids, call)
+	}
+}
+
+// forget removes the files of the waiting calls that gone picks.
+func (w *waitingRoom) forget(dir home.Dir, s *governance.State, gone func(*governance.Waiting) bool) {
+	w.list(dir)
+	for call, id := range w.ids {
+		if waiting := s.Waiting[id]; waiting == nil || gone(waiting) {
+			w.remove(dir, call)
+		}
+	}
+}
+
+// sweep removes the files of calls that are used or expired.
+func (w *waitingRoom) sweep(dir home.Dir, s *governance.State) {
+	if w.list(dir); len(w.ids) != len(s.Waiting) {
+		w.forget(dir, s, func(*governance.Waiting) bool { return false })
+	}
+}
+
+// A WaitingCall is a waiting call as its approver should see it.
+type WaitingCall struct {
+	Args    string `json:"args"` // exact JSON; empty in a secret session, of which nothing is kept
+	Sender  string `json:"sender,omitzero"`
+	Session string `json:"session,omitzero"`
+	Dir     string `json:"dir,omitzero"`
+}
+
+// Reveal decrypts a waiting call with the owner's keys, and proves that it is
+// the one whose hash an approval would cover.
+func (v *View) Reveal(approval string, keys []age.Identity) (*WaitingCall, error) {
+	var room waitingRoom
+	room.list(v.terms.dir)
+	for call, id := range room.ids {
+		if id != approval || v.State.Waiting[id] == nil {
+			continue
+		}
+		salt, sealed := room.read(v.terms.dir, call)
+		if salt != "" && len(sealed) == 0 && v.State.Waiting[id].Sensitivity == governance.Secret {
+			return new(WaitingCall), nil
+		}
+		opened, err := payload.Open(sealed, keys)
+		if err != nil {
+			return nil, fmt.Errorf("the waiting call cannot be opened: %w", err)
+		}
+		if len(opened) != 1 || opened[0].Hash() != v.State.Waiting[id].ArgsHash {
+			return nil, errors.New("the stored arguments are not those of the waiting call; do not approve it")
+		}
+		p := opened[0]
+		return &WaitingCall{Args: p.Value, Sender: p.Sender, Session: p.Session, Dir: p.Dir}, nil
+	}
+	return nil, errors.New("the call's arguments are gone, as after an erasure or a power cut; have the agent ask again")
+}

@@ -1,0 +1,95 @@
+// Package payload keeps the arguments and results of calls, encrypted to the
+// owner and apart from the log, which holds only their salted hashes. Erasing
+// a payload takes its salt with it, so the hash leaves nothing to guess from.
+package payload
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+
+	"filippo.io/age"
+	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/internal/canon"
+)
+
+// A Payload is what the log leaves out of one entry.
+type Payload struct {
+	Index int64  `json:"index"`
+	Salt  string `json:"salt"`
+	// Value is the arguments or the result, as JSON text whose numbers are exact.
+	Value string `json:"value"`
+	// Redacted means that secrets were taken out of Value, which then has a salt and a hash of its own.
+	Redacted bool `json:"redacted,omitzero"`
+
+	// The names behind the entry's pseudonyms, and where relative paths began. No hash covers them.
+	Sender  string `json:"sender,omitzero"`
+	Session string `json:"session,omitzero"`
+	Dir     string `json:"dir,omitzero"`
+}
+
+// NewSalt gives 128 random bits as hex.
+func NewSalt() string {
+	var salt [16]byte
+	_, _ = rand.Read(salt[:]) // it never fails
+	return hex.EncodeToString(salt[:])
+}
+
+// Hash is the SHA-256 of the canonical JSON of {salt, value}.
+func (p *Payload) Hash() string {
+	text := canon.AppendString(append(make([]byte, 0, len(p.Value)+len(p.Value)/8+80), `{"salt":`...), p.Salt)
+	text = canon.AppendString(append(text, `,"value":`...), p.Value)
+	sum := sha256.Sum256(append(text, '}'))
+	return hex.EncodeToString(sum[:])
+}
+
+// Seal encrypts payloads, one to a line, as one age message.
+func Seal(to age.Recipient, payloads ...*Payload) ([]byte, error) {
+	var plain, sealed bytes.Buffer
+	for _, p := range payloads {
+		if err := json.MarshalWrite(&plain, p); err != nil {
+			return nil, err
+		}
+		plain.WriteByte('\n')
+	}
+	sealed.Grow(plain.Len() + plain.Len()/2048 + 256)
+	w, err := age.Encrypt(&sealed, to)
+	if err != nil {
+		return nil, err
+	}
+	_, err = w.Write(plain.Bytes())
+	if err = errors.Join(err, w.Close()); err != nil {
+		return nil, err
+	}
+	return sealed.Bytes(), nil
+}
+
+// ErrNoKey means that payloads were encrypted to a key that the vault does not hold.
+var ErrNoKey = errors.New("it is encrypted to a key that the vault does not hold, as after a recovery without the old seed")
+
+// Open undoes Seal.
+func Open(sealed []byte, keys []age.Identity) ([]*Payload, error) {
+	r, err := age.Decrypt(bytes.NewReader(sealed), keys...)
+	if _, unmatched := errors.AsType[*age.NoIdentityMatchError](err); unmatched {
+		return nil, ErrNoKey
+	} else if err != nil {
+		return nil, err
+	}
+	plain, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	var payloads []*Payload
+	for line := range bytes.Lines(plain) {
+		p := new(Payload)
+		if err := json.Unmarshal(line, p); err != nil {
+			return nil, err
+		}
+		payloads = append(payloads, p)
+	}
+	return payloads, nil
+}

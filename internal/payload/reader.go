@@ -1,0 +1,65 @@
+package payload
+
+import (
+	"errors"
+
+	"filippo.io/age"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/home"
+)
+
+// ErrAbsent means that a home holds no payload for an entry.
+var ErrAbsent = errors.New("no payload is stored for it")
+
+// A Reader finds the payloads of entries. It keeps one bucket of each
+// sensitivity, so reading a log in order reads each file once.
+type Reader struct {
+	Dir  home.Dir
+	Keys []age.Identity
+
+	open [governance.Secret + 1]*openBucket
+}
+
+type openBucket struct {
+	Bucket
+	frames []Frame
+	last   int // the frame that opened holds
+	opened []*Payload
+}
+
+// Find gives the payload of an entry, which the entry's hash for it must cover.
+func (r *Reader) Find(index int64, level governance.Sensitivity, hash string) (*Payload, error) {
+	b := r.open[level]
+	if want := BucketOf(level, index); b == nil || b.Bucket != want {
+		b = &openBucket{Bucket: want, last: -1}
+		for f, err := range want.Frames(r.Dir) {
+			if err != nil {
+				return nil, err
+			}
+			b.frames = append(b.frames, f)
+		}
+		r.open[level] = b
+	}
+	failure := ErrAbsent
+	// A commit that failed can leave a frame for an index that a later one used.
+	for i, f := range b.frames {
+		if index < f.First || index > f.Last {
+			continue
+		}
+		if i != b.last {
+			opened, err := f.Open(r.Keys)
+			if err != nil {
+				failure = err
+				continue
+			}
+			b.last, b.opened = i, opened
+		}
+		for _, p := range b.opened {
+			if p.Index == index && p.Hash() == hash {
+				return p, nil
+			}
+		}
+	}
+	return nil, failure
+}

@@ -1,0 +1,192 @@
+package payload
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"filippo.io/age"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/home"
+)
+
+// Dir is the folder of a home that holds its payloads.
+const Dir = "payloads"
+
+// BucketSize is how many entries share a file. Erasing rewrites one file at a time.
+const BucketSize = 1024
+
+// A Bucket is the file for one sensitivity and one run of entries. Each line
+// is a Frame: "payloads-1 FIRST LAST TIME BASE64".
+type Bucket struct {
+	Sensitivity governance.Sensitivity `json:"sensitivity"`
+	First       int64                  `json:"first"`
+}
+
+// BucketOf finds where an entry's payload belongs.
+func BucketOf(level governance.Sensitivity, index int64) Bucket {
+	return Bucket{level, index - index%BucketSize}
+}
+
+// Path is the bucket's file.
+func (b Bucket) Path(dir home.Dir) string {
+	return dir.Path(Dir, b.Sensitivity.String(), fmt.Sprintf("%012d", b.First))
+}
+
+// Buckets lists those of one sensitivity, oldest first.
+func Buckets(dir home.Dir, level governance.Sensitivity) ([]Bucket, error) {
+	entries, err := os.ReadDir(dir.Path(Dir, level.String()))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var list []Bucket
+	for _, entry := range entries {
+		if first, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil {
+			list = append(list, Bucket{level, first})
+		}
+	}
+	return list, err
+}
+
+const frameVersion = "payloads-1"
+
+// A Frame is the payloads of one commit within a bucket, as one age message.
+type Frame struct {
+	governance.Run
+	At     int64
+	base64 []byte
+}
+
+// NewFrame encrypts payloads, which are in order, that were made at a time.
+func NewFrame(to age.Recipient, at int64, payloads []*Payload) (Frame, error) {
+	sealed, err := Seal(to, payloads...)
+	run := governance.Run{First: payloads[0].Index, Last: payloads[len(payloads)-1].Index}
+	return Frame{run, at, base64.StdEncoding.AppendEncode(nil, sealed)}, err
+}
+
+// Open decrypts the frame.
+func (f Frame) Open(keys []age.Identity) ([]*Payload, error) {
+	sealed, err := base64.StdEncoding.AppendDecode(nil, f.base64)
+	if err != nil {
+		return nil, err
+	}
+	return Open(sealed, keys)
+}
+
+// The line break comes first, so that a line torn by a crash cannot swallow the next.
+func (f Frame) line() []byte {
+	line := fmt.Appendf(make([]byte, 0, len(f.base64)+80), "\n%s %d %d %d ", frameVersion, f.First, f.Last, f.At)
+	return append(append(line, f.base64...), '.')
+}
+
+// parseFrame is false for a line that a crash cut short, which no answer ever depended on.
+func parseFrame(line []byte) (f Frame, whole bool, err error) {
+	line, whole = bytes.CutSuffix(bytes.TrimSpace(line), []byte("."))
+	fields := bytes.SplitN(line, []byte(" "), 5)
+	if !whole || len(fields) < 5 {
+		return f, false, nil
+	}
+	f.base64 = fields[4]
+	if _, err := fmt.Sscanf(string(line[:len(line)-len(f.base64)]), frameVersion+" %d %d %d", &f.First, &f.Last, &f.At); err != nil {
+		return f, false, errors.New("it holds a line that this version of chit cannot read")
+	}
+	return f, true, nil
+}
+
+// Append adds a frame durably. The caller holds the home's lock.
+func (b Bucket) Append(dir home.Dir, f Frame) error {
+	path := b.Path(dir)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+			defer func() { _ = home.SyncDir(filepath.Dir(path)) }()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(f.line())
+	return errors.Join(err, home.SyncData(file), file.Close())
+}
+
+// Frames yields the bucket's frames, and none if it has no file.
+func (b Bucket) Frames(dir home.Dir) iter.Seq2[Frame, error] {
+	return func(yield func(Frame, error) bool) {
+		file, err := os.Open(b.Path(dir))
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				yield(Frame{}, err)
+			}
+			return
+		}
+		defer file.Close()
+		for lines := bufio.NewReader(file); ; {
+			line, readErr := lines.ReadBytes('\n')
+			f, whole, err := parseFrame(line)
+			if readErr != nil && !errors.Is(readErr, io.EOF) {
+				err = readErr
+			}
+			if err != nil {
+				yield(f, fmt.Errorf("%s: %w", file.Name(), err))
+				return
+			}
+			if whole && !yield(f, nil) || readErr != nil {
+				return
+			}
+		}
+	}
+}
+
+func (b Bucket) stagedPath(dir home.Dir) string { return b.Path(dir) + ".next" }
+
+// Stage writes the bucket's replacement beside it. Edit gives what becomes of
+// each frame, or nil to drop it. The caller holds the home's lock until Replace.
+func (b Bucket) Stage(dir home.Dir, edit func(Frame) (*Frame, error)) error {
+	file, err := os.OpenFile(b.stagedPath(dir), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriter(file)
+	for f, readErr := range b.Frames(dir) {
+		var kept *Frame
+		if err = readErr; err == nil {
+			kept, err = edit(f)
+		}
+		if err != nil {
+			break
+		} else if kept != nil {
+			_, _ = w.Write(kept.line()) // Flush reports it
+		}
+	}
+	if err = errors.Join(err, w.Flush(), file.Sync(), file.Close(), home.SyncDir(filepath.Dir(file.Name()))); err != nil {
+		b.Discard(dir)
+	}
+	return err
+}
+
+// Discard drops what Stage wrote.
+func (b Bucket) Discard(dir home.Dir) { _ = os.Remove(b.stagedPath(dir)) }
+
+// Replace puts what Stage wrote in the bucket's place. It may be repeated after a crash.
+func (b Bucket) Replace(dir home.Dir) error {
+	path := b.Path(dir)
+	if err := os.Rename(b.stagedPath(dir), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		_ = os.Remove(path)
+	}
+	return home.SyncDir(filepath.Dir(path))
+}
