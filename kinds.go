@@ -62,6 +62,15 @@ var coreKinds = []check.Kind{
 		Members: []string{"delegate_public_key", "scope"}, Check: governance.CheckLink, Chain: governance.TokenChain,
 	},
 	{
+		Type: "sealed-policy", Summary: "an owner's rules for one agent",
+		Members: []string{"owner_digest", "agent_digest"}, Check: governance.CheckPolicy,
+	},
+	{
+		Type: audit.LogType, Summary: "a gate's signed record of its decisions",
+		Members: []string{"previous_hash", "hash", "entry_id"}, Match: audit.IsLogEntry, Check: audit.CheckRecord, Chain: audit.LogChain,
+		Folder: audit.IsLog, CheckFolder: audit.CheckLog,
+	},
+	{
 		Type: "audit-chain", Summary: "Motebit's hash-chained record, as JSON or SQLite",
 		Members: []string{"previous_hash", "hash", "entry_id"}, Check: audit.CheckEntry, Chain: audit.Chain,
 		Magic: motebitdb.Magic, CheckFile: checkDatabase, Claims: motebitdb.HasChain,

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/sha256"
 	"encoding/hex"
@@ -234,7 +235,10 @@ func Begin(agent crypto.Signer, d governance.Documents, at int64) (map[string][]
 }
 
 // tornDir keeps what was set aside, outside the log because nothing vouches for it.
-const tornDir = "torn"
+const (
+	tornDir    = "torn"
+	tornHeader = "chit torn tail 1\n"
+)
 
 // SetAside moves whatever follows the last signature out of the log. It gives
 // the event that records this, or nil if there is nothing to record. The
@@ -245,6 +249,7 @@ func (l *Log) SetAside() (*governance.Event, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	fragment = bytes.TrimPrefix(fragment, []byte(tornHeader))
 	if l.tail > 0 {
 		file, err := l.segment()
 		if err != nil {
@@ -255,7 +260,7 @@ func (l *Log) SetAside() (*governance.Event, error) {
 			err = os.MkdirAll(filepath.Dir(path), 0o700)
 		}
 		if err == nil {
-			err = home.WriteFile(path, fragment)
+			err = home.WriteFile(path, append([]byte(tornHeader), fragment...))
 		}
 		if err == nil {
 			err = file.Truncate(l.last().Size)

@@ -166,3 +166,6 @@ func wordTraits(previous, word string) traits {
 	}
 	return 0
 }
+
+// Listed reports whether a name or pattern of the policy covers the tool.
+func (r Rule) Listed() bool { return !r.unlisted }

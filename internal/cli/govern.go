@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto"
 
+	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/home"
 )
 
@@ -16,10 +17,8 @@ type change struct {
 
 // govern puts a change in force as one step. Its keys must already be in custody.
 func (g *globals) govern(ctx context.Context, dir home.Dir, c change) error {
-	unlock, err := dir.Lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return dir.Commit(map[string][]byte{home.OwnerFile: c.ownerFile, home.AgentFile: c.agentFile})
+	_, err := gate.Seal(ctx, string(dir), gate.Change{
+		Owner: c.owner, Agent: c.agent, OwnerFile: c.ownerFile, AgentFile: c.agentFile, Recipient: c.recipient,
+	})
+	return err
 }

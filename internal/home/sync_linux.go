@@ -6,4 +6,6 @@ import (
 )
 
 // SyncData makes a file's content and length durable.
-func SyncData(f *os.File) error { return os.NewSyscallError("fdatasync", syscall.Fdatasync(int(f.Fd()))) }
+func SyncData(f *os.File) error {
+	return os.NewSyscallError("fdatasync", syscall.Fdatasync(int(f.Fd())))
+}

@@ -1,0 +1,242 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/receipt"
+)
+
+type waitingLine struct {
+	Approval string `json:"approval"`
+	Status   string `json:"status"`
+	Needed   int    `json:"approvals_needed"`
+	*governance.Waiting
+}
+
+func waitingLines(s *governance.State, now int64) []waitingLine {
+	var lines []waitingLine
+	for id := range maps.Keys(s.Waiting) {
+		if w := s.Live(id, now); w != nil && w.Refused == "" {
+			line := waitingLine{id, "waiting", s.Charter.ApprovalsNeeded(w.Risk), w}
+			if len(w.Approvers) >= line.Needed {
+				line.Status = receipt.Approved
+			}
+			lines = append(lines, line)
+		}
+	}
+	slices.SortFunc(lines, func(a, b waitingLine) int { return cmp.Compare(a.Index, b.Index) })
+	return lines
+}
+
+func (g *globals) approvalsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "approvals", Short: "List the calls that wait for approval", Args: cobra.NoArgs,
+		Long:    "List the calls that wait for approval, and those approved but not yet used.\nTheir arguments are encrypted; `chit approve ID` shows them.",
+		Example: "  chit approvals",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			view, err := g.view(cmd)
+			if err != nil {
+				return err
+			}
+			lines := waitingLines(view.State, time.Now().UnixMilli())
+			if len(lines) == 0 {
+				ui.Say(cmd, "nothing is waiting")
+			}
+			return printList(cmd, asJSON, lines, "ID\tTOOL\tRISK\tAMOUNT\tAPPROVALS\tEXPIRES", func(w waitingLine) string {
+				return fmt.Sprintf("%s\t%s\t%s\t%s\t%d of %d\t%s", w.Approval, ui.Safe(w.Tool), w.Risk,
+					ui.Dollars(w.Amount), len(w.Approvers), w.Needed, check.Time(w.ExpiresAt/1000*1000))
+			})
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// printList prints a table, or a line of JSON for each row.
+func printList[T any](cmd *cobra.Command, asJSON bool, rows []T, header string, cells func(T) string) (err error) {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	for i, row := range rows {
+		if asJSON {
+			err = errors.Join(err, ui.JSON(cmd.OutOrStdout(), row))
+			continue
+		} else if i == 0 {
+			fmt.Fprintln(table, header)
+		}
+		fmt.Fprintln(table, cells(row))
+	}
+	return errors.Join(err, table.Flush())
+}
+
+// answering is how the owner answers a waiting call.
+type answering struct {
+	verdict, reason, signed string
+	yes, draft, asJSON      bool
+}
+
+func (g *globals) approveCommand() *cobra.Command {
+	a := &answering{verdict: receipt.Approved}
+	return g.answerCommand(a, &cobra.Command{
+		Use:   "approve ID",
+		Short: "See a waiting call and sign its approval",
+		Long: `Show a waiting call with its exact arguments, and sign an approval. The same call
+is then allowed once, until it expires.
+
+Under a quorum, give each other approver the output of --draft. They sign it on
+their own machine with ` + "`chit sign approval`" + `, and --signed records the result.`,
+		Example: "  chit approve 7f3a9c1e52d0\n  chit approve 7f3a9c1e52d0 --draft > call.json\n  chit approve --signed decision.json",
+	})
+}
+
+func (g *globals) denyCommand() *cobra.Command {
+	a := &answering{verdict: receipt.Denied}
+	cmd := g.answerCommand(a, &cobra.Command{
+		Use:     "deny ID",
+		Short:   "Refuse a waiting call, or withdraw its approval",
+		Long:    "Sign a denial. The same call is then denied, even under a grant, until it would have expired.",
+		Example: "  chit deny 7f3a9c1e52d0 --reason 'wrong account'",
+	})
+	cmd.Flags().StringVar(&a.reason, "reason", "", "`TEXT` for the signed denial, which auditors will see")
+	return cmd
+}
+
+func (g *globals) answerCommand(a *answering, cmd *cobra.Command) *cobra.Command {
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if a.signed != "" {
+			return g.presentDecision(cmd, a)
+		} else if len(args) == 0 {
+			return errors.New("name the waiting call; `chit approvals` lists them")
+		}
+		view, err := g.view(cmd)
+		if err != nil {
+			return err
+		}
+		id := strings.ToLower(strings.TrimSpace(args[0]))
+		if _, err := gate.Draft(view.State, id, a.verdict, time.Now().UnixMilli()); err != nil {
+			return err
+		}
+		return g.asOwner(cmd, func(s *sitting) error { return a.answer(cmd, s, view, id) })
+	}
+	cmd.Flags().BoolVar(&a.yes, "yes", false, "do not ask before signing")
+	cmd.Flags().BoolVar(&a.draft, "draft", false, "show the call, and print the decision unsigned for another approver")
+	cmd.Flags().StringVar(&a.signed, "signed", "", "record the decision in `FILE`, which another approver signed")
+	cmd.Flags().BoolVar(&a.asJSON, "json", false, "print the signed decision")
+	return cmd
+}
+
+func (a *answering) answer(cmd *cobra.Command, s *sitting, view *gate.View, id string) error {
+	// A denial is safe to sign unseen, and must work when the arguments are gone.
+	if call, err := view.Reveal(id, s.vault.Identities()); err == nil {
+		showCall(cmd, view.State.Waiting[id], call)
+	} else if a.verdict == receipt.Approved {
+		return err
+	}
+	if a.verdict == receipt.Approved && !a.yes && !a.draft {
+		if err := confirm(cmd, "Approve this call?"); err != nil {
+			return err
+		}
+	}
+	decision, err := gate.Draft(view.State, id, a.verdict, time.Now().UnixMilli())
+	if err != nil {
+		return err
+	}
+	if decision.DeniedReason = redact.Text(a.reason, redact.All); a.draft {
+		return printDraft(cmd, decision)
+	}
+	decision.ID = s.owner.file.ID
+	signed, err := decision.Sign(s.owner.key)
+	if err != nil {
+		return err
+	}
+	return a.present(cmd, s.Gate, signed)
+}
+
+func printDraft(cmd *cobra.Command, decision *receipt.Approval) error {
+	doc, err := canon.Marshal(decision)
+	if err != nil {
+		return err
+	}
+	return ui.JSONLine(cmd.OutOrStdout(), doc.AppendWithout(nil, "motebit_id", "public_key", "device_id", "resolved_at"))
+}
+
+func showCall(cmd *cobra.Command, w *governance.Waiting, call *gate.WaitingCall) {
+	line := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(cmd.ErrOrStderr(), "%-10s %s\n", label, ui.Safe(text))
+		}
+	}
+	line("tool", fmt.Sprintf("%s (%s)", w.Tool, w.Risk))
+	if w.Amount > 0 {
+		line("amount", ui.Dollars(w.Amount))
+	}
+	line("asked", fmt.Sprintf("%s, by %s", check.Time(w.AskedAt), cmp.Or(call.Sender, w.Sender)))
+	line("session", call.Session)
+	line("folder", call.Dir)
+	args := jsontext.Value(call.Args)
+	if call.Args == "" || args.Indent(jsontext.WithIndent("  ")) != nil {
+		line("arguments", "not kept, since the session is secret")
+		return
+	}
+	label := "arguments"
+	for text := range strings.Lines(string(args)) {
+		line(label, strings.TrimSuffix(text, "\n"))
+		label = ""
+	}
+}
+
+func (g *globals) presentDecision(cmd *cobra.Command, a *answering) error {
+	signed, err := split.ReadFile(a.signed)
+	if err != nil {
+		return err
+	}
+	opened, err := g.openGate(cmd)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	return a.present(cmd, opened, signed)
+}
+
+func (a *answering) present(cmd *cobra.Command, to *gate.Gate, signed []byte) error {
+	doc, err := canon.Parse(signed)
+	if err != nil || !doc.Get("verdict").Is(a.verdict) {
+		return fmt.Errorf("%s is not a decision whose verdict is %s", a.signed, a.verdict)
+	}
+	if _, err := to.Present(cmd.Context(), signed); err != nil {
+		return err
+	}
+	if a.asJSON {
+		return ui.JSONLine(cmd.OutOrStdout(), doc.Value())
+	}
+	id, more := doc.Text("approval_id"), 0
+	if err := to.Update(cmd.Context(), func(tx *gate.Tx) error {
+		if w := tx.State().Waiting[id]; w != nil && w.Refused == "" {
+			more = tx.State().Charter.ApprovalsNeeded(w.Risk) - len(w.Approvers)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if _, err = fmt.Fprintln(cmd.OutOrStdout(), a.verdict, ui.Safe(id)); more > 0 {
+		ui.Say(cmd, "the quorum needs %d more; see `chit approve --help`", more)
+	}
+	return err
+}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/verifycli"
+)
+
+func (g *globals) auditCommand() *cobra.Command {
+	cmd := ui.Group("audit", "Read, replay and hand over the log", "  chit audit show --decision deny\n  chit audit replay",
+		verifycli.Replay("chit audit replay", g.ownLog))
+	cmd.AddCommand(g.evidenceCommands()...)
+	return cmd
+}
+
+// ownLog is the log that audit commands read when they are given none.
+func (g *globals) ownLog() (string, error) {
+	dir, err := g.localHome()
+	return dir.Path(home.LogDir), err
+}

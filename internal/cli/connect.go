@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"crypto"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/home"
+)
+
+// An asker is what commands that only ask or record need: a gate of their own, or a daemon's.
+type asker interface {
+	Decide(context.Context, gate.Request) (gate.Answer, error)
+	Submit(context.Context, gate.Request) func() (gate.Answer, error)
+	Waiting(ctx context.Context, sender, approval string) (bool, error)
+	Record(context.Context, gate.Outcome) ([]byte, error)
+	Disarm(context.Context) (int64, error)
+	Close() error
+}
+
+// connect reaches the gate: through --daemon if that is given, else by opening the home.
+func (g *globals) connect(cmd *cobra.Command) (asker, error) {
+	if g.daemon != "" {
+		return g.dialDaemon(cmd)
+	}
+	local, err := g.openGate(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return local, nil
+}
+
+var errOwnersOnly = errors.New("this command works on the home itself, not through --daemon; run it as the user who owns the home")
+
+// localHome finds the home for a command that a daemon does not serve.
+func (g *globals) localHome() (home.Dir, error) {
+	if g.daemon != "" {
+		return "", errOwnersOnly
+	}
+	return home.Find(g.home)
+}
+
+// openGate opens the home's own gate, which follows the agent's key through rotations.
+func (g *globals) openGate(cmd *cobra.Command) (*gate.Gate, error) {
+	dir, err := g.localHome()
+	if err != nil {
+		return nil, err
+	}
+	return gate.OpenWith(cmd.Context(), string(dir), gate.Options{Key: func(public identity.Key) (crypto.Signer, error) {
+		key, err := custody.LoadAgent(dir, public)
+		if err != nil {
+			return nil, fmt.Errorf("%w; `chit doctor` says how to mend it", err)
+		}
+		return key, nil
+	}})
+}
+
+// view reads the home as its gate would find it.
+func (g *globals) view(cmd *cobra.Command) (*gate.View, error) {
+	dir, err := g.localHome()
+	if err != nil {
+		return nil, err
+	}
+	return gate.Check(cmd.Context(), string(dir))
+}
+
+// A sitting is the owner at the gate, with the vault open.
+type sitting struct {
+	*gate.Gate
+	dir   home.Dir
+	owner *party
+	vault *custody.Vault
+}
+
+// asOwner opens the gate and then the vault, so that nobody types a passphrase for a gate that will not start.
+func (g *globals) asOwner(cmd *cobra.Command, do func(*sitting) error) error {
+	opened, err := g.openGate(cmd)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	s := &sitting{Gate: opened}
+	if s.dir, err = g.dir(); err != nil {
+		return err
+	}
+	if s.owner, s.vault, err = g.owner(cmd, s.dir); err != nil {
+		return err
+	}
+	return do(s)
+}

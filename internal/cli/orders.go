@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/ui"
+)
+
+func reportEntry(cmd *cobra.Command, asJSON bool, index int64, text string) error {
+	if asJSON {
+		return ui.JSON(cmd.OutOrStdout(), map[string]any{"index": index, "message": text})
+	}
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s (entry %d)\n", ui.Safe(text), index)
+	return err
+}
+
+// order has the owner sign one entry, and reports it.
+func (g *globals) order(cmd *cobra.Command, asJSON bool, text string, give func(*sitting) (int64, error)) error {
+	return g.asOwner(cmd, func(s *sitting) error {
+		index, err := give(s)
+		if err != nil {
+			return err
+		}
+		return reportEntry(cmd, asJSON, index, text)
+	})
+}
+
+func (g *globals) disarmCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "disarm", Short: "Deny everything but reading, at once", Example: "  chit disarm", Args: cobra.NoArgs,
+		Long: "Deny everything above R0_READ, whatever the grants, and end all waiting approvals.\nIt needs no passphrase. Only the owner undoes it, with `chit arm`.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			client, err := g.connect(cmd)
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+			index, err := client.Disarm(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return reportEntry(cmd, asJSON, index, "disarmed")
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (g *globals) armCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "arm", Short: "Undo disarm", Example: "  chit arm", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return g.order(cmd, asJSON, "armed", func(s *sitting) (int64, error) { return s.Arm(cmd.Context(), s.owner.key) })
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (g *globals) clockCommand() *cobra.Command {
+	var asJSON bool
+	reset := &cobra.Command{
+		Use: "reset", Short: "Take the log's time back to the clock's, ending all grants and approvals", Args: cobra.NoArgs,
+		Long: `The log's time never goes back, so that nothing expired can revive. If the clock
+once jumped ahead, grants and approvals stop counting when it is set right. This
+takes the log's time back, and ends all earlier grants and approvals.`,
+		Example: "  chit clock reset",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return g.order(cmd, asJSON, "the clock is reset, and all grants and approvals are ended", func(s *sitting) (int64, error) {
+				return s.ResetClock(cmd.Context(), s.owner.key)
+			})
+		},
+	}
+	jsonFlag(reset, &asJSON)
+	return ui.Group("clock", "Recover from a clock that jumped ahead", reset.Example, reset)
+}
+
+func (g *globals) sessionCommand() *cobra.Command {
+	var asJSON bool
+	var sender string
+	cmd := &cobra.Command{
+		Use:   "session NAME [LEVEL]",
+		Short: "Show or set a session's sensitivity",
+		Long: `Show a session's sensitivity or, as the owner, set it to none, personal, medical,
+financial or secret. From medical up, tools that leave the machine are denied.
+Tools can raise a session; only this lowers it. The NAME '' stands for what was
+done outside any session, which counts in all of them.`,
+		Example: "  chit session s1\n  chit session s1 medical",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var tier governance.Sensitivity
+			if len(args) == 2 {
+				if err := tier.UnmarshalText([]byte(args[1])); err != nil {
+					return err
+				}
+				return g.order(cmd, asJSON, fmt.Sprintf("session %q is set to %s", args[0], tier), func(s *sitting) (int64, error) {
+					return s.SetTier(cmd.Context(), s.owner.key, args[0], tier)
+				})
+			}
+			view, err := g.view(cmd)
+			if err != nil {
+				return err
+			}
+			if tier = view.State.Tiers.Of(view.Pseudonyms.Sender(sender), view.Pseudonyms.Session(args[0])); asJSON {
+				return ui.JSON(cmd.OutOrStdout(), map[string]any{"session": args[0], "sensitivity": tier})
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), tier)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&sender, "sender", "", "show the tier as the sender `NAME` has it (default local)")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}

@@ -1,0 +1,261 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/verifycli"
+)
+
+func (g *globals) policyCommand() *cobra.Command {
+	return ui.Group("policy", "Check, seal and try out the owner's policy", "  chit policy check\n  chit policy seal",
+		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand())
+}
+
+// draftPath is the file that a command names, or else the home's policy.yaml.
+func (g *globals) draftPath(args []string) (string, error) {
+	if len(args) > 0 {
+		return args[0], nil
+	}
+	dir, err := g.localHome()
+	return dir.Path(home.DraftFile), err
+}
+
+func (g *globals) policyCheckCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Check a policy without sealing it",
+		Long: `Check a policy's YAML, and exit 1 if it cannot be sealed. With no FILE, check the
+home's policy.yaml, show how it differs from the sealed policy, and make every
+check that the gate makes before it starts.`,
+		Example: "  chit policy check\n  chit policy check draft.yaml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := g.draftPath(args)
+			if err != nil {
+				return err
+			}
+			text, err := split.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			var changes []policyChange
+			draft, err := verifycli.ParsePolicy(path, text)
+			if err == nil && len(args) == 0 {
+				var view *gate.View
+				if view, err = g.view(cmd); err == nil {
+					changes, err = comparePolicies(&view.State.Charter.Policy, draft, view.Pseudonyms)
+				}
+			}
+			return reportCheck(cmd, asJSON, path, changes, err)
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policyChange, failure error) (err error) {
+	result := map[string]any{"file": path, "valid": failure == nil, "changes": changes}
+	switch {
+	case failure != nil:
+		ui.Say(cmd, "%v", failure)
+		result["error"], err = failure.Error(), ui.ExitRefused
+	case asJSON:
+	case len(changes) == 0:
+		fmt.Fprintf(cmd.OutOrStdout(), "%s is sound\n", ui.Safe(path))
+	default:
+		fmt.Fprintf(cmd.OutOrStdout(), "%s is sound, and `chit policy seal` would change:\n%s", ui.Safe(path), describeChanges(changes))
+	}
+	if asJSON {
+		return cmp.Or(ui.JSON(cmd.OutOrStdout(), result), err)
+	}
+	return err
+}
+
+// sealing is how a policy is to be sealed.
+type sealing struct {
+	yes, newLog, asJSON bool
+}
+
+func (g *globals) policySealCommand() *cobra.Command {
+	var how sealing
+	cmd := &cobra.Command{
+		Use:   "seal [FILE]",
+		Short: "Sign a policy and put it in force",
+		Long: `Check the home's policy.yaml, or FILE, show what changes, sign it with the owner's
+key and record it in the log. Running gates pick it up at once. Calls that were
+waiting for approval must ask again. FILE becomes the home's policy.yaml.`,
+		Example: "  chit policy seal",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := g.draftPath(args)
+			if err != nil {
+				return err
+			}
+			text, err := split.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			return g.sealPolicy(cmd, path, text, how)
+		},
+	}
+	cmd.Flags().BoolVar(&how.yes, "yes", false, "do not ask before signing")
+	cmd.Flags().BoolVar(&how.newLog, "new-log", false, "start a new log, moving a damaged one to the home's retired folder; all grants end")
+	jsonFlag(cmd, &how.asJSON)
+	return cmd
+}
+
+// sealPolicy seals a policy's text, which also becomes the home's policy.yaml. Its name is for errors.
+func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how sealing) error {
+	draft, err := verifycli.ParsePolicy(name, text)
+	if err != nil {
+		return err
+	}
+	dir, err := g.localHome()
+	if err != nil {
+		return err
+	}
+	var changes []policyChange
+	if !how.newLog {
+		if changes, err = pendingChanges(cmd, dir, draft); err != nil {
+			return err
+		}
+		fmt.Fprint(cmd.ErrOrStderr(), cmp.Or(describeChanges(changes), "  no rule changes\n"))
+	}
+	if err := confirmAtTerminal(cmd, how.yes, "Seal this policy?"); err != nil {
+		return err
+	}
+	charter, err := g.signPolicy(cmd, dir, gate.Change{Policy: draft, Draft: text, NewLog: how.newLog})
+	if err != nil {
+		return err
+	}
+	if how.asJSON {
+		return ui.JSON(cmd.OutOrStdout(), map[string]any{"serial": charter.Serial, "log": charter.Log, "changes": changes})
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "policy %d is in force\n", charter.Serial)
+	return err
+}
+
+// confirmAtTerminal asks a person who is there, and lets a script that has the passphrase go ahead.
+func confirmAtTerminal(cmd *cobra.Command, yes bool, question string) error {
+	if yes {
+		return nil
+	}
+	if err := confirm(cmd, question); !errors.Is(err, errNoTerminal) {
+		return err
+	}
+	return nil
+}
+
+// pendingChanges compares a draft with the policy in force. The log keeps a
+// copy of both identity files, so one that is lost or damaged is put back first.
+func pendingChanges(cmd *cobra.Command, dir home.Dir, draft *governance.Policy) ([]policyChange, error) {
+	current, err := gate.InForce(cmd.Context(), string(dir))
+	if err != nil {
+		return nil, err
+	}
+	for name, logged := range map[string]string{home.OwnerFile: current.Documents.Owner, home.AgentFile: current.Documents.Agent} {
+		if _, err := readIdentity(dir.Path(name)); err != nil {
+			if damaged, err := split.ReadFile(dir.Path(name)); err == nil {
+				if err := home.WriteFile(dir.Path(name+".damaged"), damaged); err != nil {
+					return nil, err
+				}
+			}
+			if err := home.WriteFile(dir.Path(name), []byte(logged)); err != nil {
+				return nil, err
+			}
+			ui.Say(cmd, "%s was missing or damaged, and has been put back from the log", dir.Path(name))
+		}
+	}
+	names, _ := gate.LoadPseudonyms(string(dir)) // without the key, every sender shows as changed
+	return comparePolicies(&current.Policy, draft, names)
+}
+
+func (g *globals) signPolicy(cmd *cobra.Command, dir home.Dir, c gate.Change) (*governance.Charter, error) {
+	// Held so that a rotation cannot slip in between, and be undone.
+	unlock, err := custody.Lock(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	owner, vault, err := g.owner(cmd, dir)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := g.agent(dir)
+	if err != nil {
+		return nil, err
+	}
+	c.Owner, c.OwnerFile, c.Agent, c.AgentFile, c.Recipient = owner.key, owner.text, agent.key, agent.text, vault.Recipient()
+	return gate.Seal(cmd.Context(), string(dir), c)
+}
+
+func (g *globals) policyExplainCommand() *cobra.Command {
+	var from origin
+	var at ui.Time
+	var draftFile string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "explain [TOOL [ARGS]]",
+		Short: "Say what the gate would answer and why, recording nothing",
+		Long: `Say what the gate would answer to a call of TOOL with the JSON arguments ARGS, or
+to each request on standard input. Nothing is recorded or used up. The exit
+status is that of ` + "`chit gate`.",
+		Example: `  chit policy explain pay '{"to":"acme","amount_micro":250000}'` + "\n  chit policy explain --policy draft.yaml < requests.jsonl",
+		Args:    cobra.MaximumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			draft, err := verifycli.ReadPolicy(draftFile)
+			if err != nil {
+				return err
+			}
+			view, err := g.view(cmd)
+			if err != nil {
+				return err
+			}
+			var total tally
+			explain := func(r gate.Request) error {
+				from.stamp(&r, workingDir())
+				answer, err := view.Explain(r, cmp.Or(at.Time, time.Now()), draft)
+				if err != nil {
+					return err
+				}
+				if answer.Message = cmp.Or(answer.Message, answer.Reason.Explain()); answer.Grant != "" {
+					answer.Message += ": " + answer.Grant
+				}
+				if line := total.add(answer, nil); asJSON {
+					return ui.JSON(cmd.OutOrStdout(), line)
+				}
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s, %s): %s\n", answer.Decision, ui.Safe(r.Tool), answer.Risk, answer.Reason, ui.Safe(answer.Message))
+				return err
+			}
+			if len(args) > 0 {
+				err = explain(gate.Request{Tool: args[0], Args: []byte(append(args, "{}")[1])})
+			} else {
+				err = eachLine(cmd, "request", func(number int, line []byte) error {
+					var r gate.Request
+					if err := decodeLine(number, line, &r, requestMembers); err != nil {
+						return err
+					}
+					return explain(r)
+				})
+			}
+			return cmp.Or(err, total.exit())
+		},
+	}
+	from.flags(cmd)
+	cmd.Flags().Var(&at, "at", "decide as of this time (default now)")
+	cmd.Flags().StringVar(&draftFile, "policy", "", "decide under the draft in `FILE` instead of the sealed policy")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/receipt"
+)
+
+// runArgs are what an approval of `chit run` covers.
+type runArgs struct {
+	Command []string `json:"command"`
+	Program string   `json:"program"` // as found on PATH
+	Dir     string   `json:"dir"`
+}
+
+func (g *globals) runCommand() *cobra.Command {
+	var from origin
+	var wait time.Duration
+	var tool, receiptFile string
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Run a command if the gate allows it, and record how it ended",
+		Long: `Ask the gate, run the command if it is allowed, and record its exit status. To
+the policy this is the tool "run", and at least R3_EXECUTE. The exit status is
+the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`,
+		Example: "  chit run --wait 5m -- make deploy",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, argv []string) error {
+			child := exec.Command(argv[0], argv[1:]...)
+			if child.Err != nil {
+				return child.Err
+			}
+			r := gate.Request{Tool: tool, Floor: identity.Execute}
+			from.stamp(&r, workingDir())
+			var err error
+			if r.Args, err = json.Marshal(runArgs{argv, child.Path, r.Dir}); err != nil {
+				return errors.New("the command's words must be UTF-8, so that the owner can read what is approved")
+			}
+			client, err := g.connect(cmd)
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+			answer, err := decideOrWait(cmd, client, r, wait)
+			if err != nil {
+				return err
+			} else if !answer.Allowed() {
+				var total tally
+				total.add(answer, nil)
+				return total.exit()
+			}
+			status, runErr := runChild(cmd, child)
+			o := gate.Outcome{Index: answer.Index, Sender: r.Sender, Status: receipt.Completed, Result: fmt.Appendf(nil, `{"exit_status":%d}`, status)}
+			if status != 0 {
+				o.Status = receipt.Failed
+			}
+			signed, err := client.Record(context.WithoutCancel(cmd.Context()), o)
+			if err != nil {
+				return fmt.Errorf("the command ran and exited %d, but that was not recorded: %w", status, err)
+			} else if receiptFile != "" {
+				err = os.WriteFile(receiptFile, append(signed, '\n'), 0o644)
+			}
+			if err = errors.Join(runErr, err); err == nil && status != 0 {
+				return ui.Exit(status)
+			}
+			return err
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	from.flags(cmd)
+	cmd.Flags().DurationVar(&wait, "wait", 0, "wait up to `DURATION` for the owner's approval")
+	cmd.Flags().StringVar(&tool, "tool", governance.RunTool, "the `NAME` that policies and grants know this command by")
+	cmd.Flags().StringVar(&receiptFile, "receipt", "", "write the signed receipt to `FILE`")
+	return cmd
+}
+
+// decideOrWait asks, says why if the answer is not allow, and asks again once the owner has answered.
+func decideOrWait(cmd *cobra.Command, client asker, r gate.Request, limit time.Duration) (gate.Answer, error) {
+	for deadline := time.Now().Add(limit); ; {
+		answer, err := client.Decide(cmd.Context(), r)
+		if err != nil || answer.Allowed() {
+			return answer, err
+		}
+		ui.Say(cmd, "%s (%s): %s", answer.Decision, answer.Risk, answer.Message)
+		for waiting := true; waiting; {
+			if answer.Decision != governance.Ask || !time.Now().Before(deadline) {
+				return answer, nil
+			}
+			time.Sleep(200 * time.Millisecond)
+			if waiting, err = client.Waiting(cmd.Context(), r.Sender, answer.Approval); err != nil {
+				return answer, err
+			}
+		}
+	}
+}
+
+// runChild outlives the signals that end the child, so that its end is still recorded.
+func runChild(cmd *cobra.Command, child *exec.Cmd) (status int, err error) {
+	const notStarted, signalled = 126, 128 // as shells report them
+	child.Stdin, child.Stdout, child.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer signal.Stop(signals)
+	if err := child.Start(); err != nil {
+		return notStarted, err
+	}
+	go func() {
+		for s := range signals {
+			// A terminal sends Ctrl-C to the child itself.
+			if s != os.Interrupt || !ui.IsTerminal(cmd.InOrStdin()) {
+				_ = child.Process.Signal(s)
+			}
+		}
+	}()
+	if err := child.Wait(); child.ProcessState == nil {
+		return notStarted, err
+	}
+	if how, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && how.Signaled() {
+		return signalled + int(how.Signal()), nil
+	}
+	return child.ProcessState.ExitCode(), nil
+}

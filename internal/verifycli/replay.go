@@ -1,0 +1,126 @@
+package verifycli
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit"
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/internal/ui"
+)
+
+// ParsePolicy reads a policy's YAML, naming its file in any error.
+func ParsePolicy(name string, text []byte) (*governance.Policy, error) {
+	p, err := governance.ParsePolicy(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return p, nil
+}
+
+// ReadPolicy reads the draft that a flag names, and gives nil if it names none.
+func ReadPolicy(path string) (*governance.Policy, error) {
+	if path == "" {
+		return nil, nil
+	}
+	text, err := split.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePolicy(path, text)
+}
+
+// LogPath is the log that a command names, or else the one that own gives. Own may be nil.
+func LogPath(args []string, own func() (string, error)) (string, error) {
+	switch {
+	case len(args) > 0:
+		return args[0], nil
+	case own == nil:
+		return "", errors.New("name a log's folder or a bundle")
+	}
+	return own()
+}
+
+// Replay makes the replay command. Own, if not nil, finds the log when none is named.
+func Replay(program string, own func() (string, error)) *cobra.Command {
+	var flags Flags
+	var draftFile string
+	cmd := &cobra.Command{
+		Use:   "replay [LOG]",
+		Short: "Verify a log and decide every request in it again",
+		Long: `Verify a log or a bundle, and decide every request in it again under the policy of
+that moment. It fails at the first entry that an honest gate would not have
+written, and otherwise prints totals. Exits and flags are those of verify.
+
+On a Motebit audit chain, it flags decisions that contradict the thresholds of
+the file given with --identity.`,
+		Example: fmt.Sprintf("  %[1]s log/\n  %[1]s log/ --policy draft.yaml\n  %[1]s motebit.db --identity motebit.md", program),
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := LogPath(args, own)
+			if err != nil {
+				return err
+			}
+			draft, err := ReadPolicy(draftFile)
+			if err != nil {
+				return err
+			}
+			return flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
+				r, totals := v.Replay(path, audit.ReplayOptions{Draft: draft})
+				if totals != nil && r.Valid {
+					addTotals(&r, totals, draft != nil)
+				}
+				return slices.Values([]chit.Result{r})
+			})
+		},
+	}
+	flags.AddTrust(cmd)
+	cmd.Flags().StringVar(&draftFile, "policy", "", "also show which decisions the draft policy in `FILE` would change")
+	return cmd
+}
+
+func addTotals(r *check.Result, t *audit.Totals, drafted bool) {
+	if r.Details == nil {
+		r.Details = map[string]any{}
+	}
+	r.Details["totals"] = t
+	fact := func(label, format string, args ...any) {
+		r.Facts = append(r.Facts, check.Fact{Label: label, Text: fmt.Sprintf(format, args...)})
+	}
+	for _, b := range t.Bands {
+		if b.Allow+b.Ask+b.Deny > 0 {
+			fact(b.Band.String(), "%d allowed, %d asked, %d denied", b.Allow, b.Ask, b.Deny)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(t.Spend)) {
+		fact("spent", "%s under grant %s", ui.Dollars(t.Spend[id]), id)
+	}
+	if t.ApprovedSpend > 0 {
+		fact("spent", "%s outside any grant", ui.Dollars(t.ApprovedSpend))
+	}
+	if t.Approvals+t.Unsigned > 0 {
+		fact("approvals", "%d signed decisions, and %d unsigned ones at a host's prompt", t.Approvals, t.Unsigned)
+	}
+	if t.Erasures > 0 {
+		fact("erasures", "%d certified", t.Erasures)
+	}
+	fact("no outcome", "%d allowed calls never reported back", t.NoOutcome)
+	if drafted {
+		fact("the draft", "would change %d decisions", t.Changed)
+	}
+	for _, c := range t.Changes {
+		doubt := ""
+		if c.Uncertain {
+			doubt = "; uncertain, since the log lacks the facts for that guard"
+		}
+		fact("", "entry %d, %s: %s would be %s (%s%s)", c.Index, c.Tool, c.Was, c.Would, c.Reason, doubt)
+	}
+}
