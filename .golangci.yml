@@ -7,6 +7,10 @@ linters:
       ignore-rules: [cancelled, cancelling]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Older releases do not know this option of the JSON library.
+      - linters: [staticcheck]
+        text: 'SA5008:.*embed'
 formatters:
   enable: [gofmt]
 issues:
