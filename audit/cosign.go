@@ -1,26 +1,223 @@
 package audit
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/split"
 )
 
-// cosignatures are what others have signed of a log. Nil stands for a log that came without its folder.
-type cosignatures struct{}
+// cosignatures are what witnesses and a fleet log have signed about a log, as far
+// as the caller asked for it. They must be read before the log's checkpoint: the
+// other way round, a log that grew in between would look rolled back.
+type cosignatures struct {
+	cosign.Demand
+	testimony []testimony // of each of Witnesses
+	inclusion cosign.Inclusion
+	noProof   error
+}
 
-func readCosignatures(*check.Run, fs.FS) *cosignatures { return nil }
+// A testimony is what one witness has said.
+type testimony struct {
+	name     string
+	cosigned []cosign.Cosignature
+	silence  error  // why its file gave no cosignature
+	refusal  string // unsigned: the publisher's own note
+}
+
+func readCosignatures(c *check.Run, dir fs.FS) *cosignatures {
+	t := c.Trust
+	demand, err := cosign.ParseDemand(t.Witnesses, t.Quorum, t.WitnessAge, t.Fleet)
+	if err != nil {
+		c.Fail("bad_witness", "", "%v", err)
+	}
+	o := &cosignatures{Demand: demand}
+	for _, w := range o.Witnesses {
+		said := testimony{name: w.Name()}
+		kept, err := readKept(dir, w.File())
+		var cosigned cosign.Cosignature
+		if err == nil {
+			cosigned, err = w.Open(kept)
+		}
+		if said.silence = err; err == nil {
+			said.cosigned = append(said.cosigned, cosigned)
+		}
+		// The caller's own checkpoint may carry cosignatures too.
+		if cosigned, err := w.Open(cosign.Tidy(t.Checkpoint)); err == nil {
+			said.cosigned = append(said.cosigned, cosigned)
+		}
+		if refusal, err := readKept(dir, w.RefusalFile()); err == nil {
+			said.refusal = fmt.Sprintf("%s refused the log when it was last published: %.200s", said.name, strings.TrimSpace(string(refusal)))
+		}
+		o.testimony = append(o.testimony, said)
+	}
+	if o.Fleet != nil {
+		var proof []byte
+		if proof, o.noProof = readKept(dir, o.Fleet.ProofFile()); o.noProof == nil {
+			o.inclusion, o.noProof = o.Fleet.OpenProof(proof)
+		}
+	}
+	return o
+}
+
+func readKept(dir fs.FS, name string) ([]byte, error) {
+	if info, err := fs.Stat(dir, name); errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("the log's folder holds nothing signed by that key")
+	} else if err == nil && (!info.Mode().IsRegular() || info.Size() > cosign.MaxSize) {
+		return nil, fmt.Errorf("%s is not a file of at most %d bytes", name, cosign.MaxSize)
+	}
+	f, err := dir.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := split.ReadText(f)
+	return cosign.Tidy(text), err
+}
 
 // wanted has a key for each size of the log whose root check needs.
-func (*cosignatures) wanted() map[int64]tlog.Hash { return nil }
+func (o *cosignatures) wanted() map[int64]tlog.Hash {
+	roots := map[int64]tlog.Hash{}
+	for _, said := range o.testimony {
+		for _, cosigned := range said.cosigned {
+			roots[cosigned.N] = tlog.Hash{}
+		}
+	}
+	if o.Fleet != nil && o.noProof == nil {
+		roots[o.inclusion.N] = tlog.Hash{}
+	}
+	return roots
+}
 
-// check holds a sound log to the caller's witnesses, and reports whether any vouched for it.
-func (*cosignatures) check(c *check.Run, _ *governance.Charter, _ int64, _ map[int64]tlog.Hash) bool {
-	if len(c.Trust.Witnesses) > 0 {
-		c.Fail("not_witnessed", "", "the log holds no cosignature")
+// prefixes stands for a log whose own hashes and signatures hold, with its roots at the sizes asked for.
+type prefixes struct {
+	origin string
+	size   int64
+	roots  map[int64]tlog.Hash
+}
+
+// extends fails the log unless it starts with the tree that somebody signed for.
+func (l prefixes) extends(c *check.Run, who string, h cosign.Head) bool {
+	const hint = "find the copy of the log that was published"
+	switch {
+	case h.Origin != l.origin:
+		c.Fail("other_log", hint, "%s signed for the log %.80q, and this is %s", who, h.Origin, l.origin)
+	case h.N > l.size:
+		c.Fail("rolled_back", hint, "%s signed for %d entries and the log has %d: it was rolled back", who, h.N, l.size)
+	case h.N > 0 && l.roots[h.N] != h.Hash:
+		c.Fail("forked", hint, "the first %d entries are not the ones that %s signed for: the log has forked", h.N, who)
+	default:
+		return true
 	}
 	return false
+}
+
+// check holds a sound log to the caller's demand, and reports whether that
+// named any witness. A nil o stands for a log that came without its folder.
+func (o *cosignatures) check(c *check.Run, charter *governance.Charter, size int64, roots map[int64]tlog.Hash) bool {
+	if o == nil {
+		if len(c.Trust.Witnesses) > 0 || c.Trust.Fleet != "" {
+			c.Fail("no_quorum", "check the log's whole folder", "entries alone carry no cosignature and no fleet proof")
+		}
+		return false
+	}
+	log := prefixes{charter.Log, size, roots}
+	if len(o.Witnesses) > 0 {
+		o.judgeWitnesses(c, log)
+	}
+	if o.Fleet != nil {
+		o.judgeFleet(c, log)
+	}
+	return len(o.Witnesses) > 0
+}
+
+// A reach is how much of the log one witness vouches for.
+type reach struct {
+	Name    string    `json:"name"`
+	Entries int64     `json:"entries"`
+	Time    time.Time `json:"time"`
+}
+
+// best is the longest of a witness's cosignatures that count, or the reason why none does.
+func (o *cosignatures) best(c *check.Run, log prefixes, said testimony) (best reach, absent string) {
+	absent = fmt.Sprintf("%s: %v", said.name, said.silence)
+	for _, cosigned := range said.cosigned {
+		switch {
+		case !log.extends(c, said.name, cosigned.Head) || cosigned.N == 0:
+			absent = said.name + " cosigned none of these entries"
+		case o.MaxAge > 0 && time.UnixMilli(c.Trust.Now).Sub(cosigned.Time) > o.MaxAge:
+			absent = fmt.Sprintf("%s last cosigned at %s, more than %s before the time of checking", said.name, check.Time(cosigned.Time.UnixMilli()), o.MaxAge)
+		case cosigned.N > best.Entries || cosigned.N == best.Entries && cosigned.Time.After(best.Time):
+			best = reach{said.name, cosigned.N, cosigned.Time}
+		}
+	}
+	if said.refusal != "" {
+		return reach{}, said.refusal
+	}
+	return best, absent
+}
+
+func (o *cosignatures) judgeWitnesses(c *check.Run, log prefixes) {
+	var counted []reach
+	var absent []string
+	for _, said := range o.testimony {
+		if best, why := o.best(c, log, said); best.Entries > 0 {
+			counted = append(counted, best)
+		} else {
+			absent = append(absent, why)
+		}
+	}
+	if c.Failed() {
+		return
+	}
+	if len(counted) < o.Quorum {
+		c.Fail("no_quorum", "check the keys, and run `chit audit publish` at the gate",
+			"cosigned by %d of the %d witnesses required: %s", len(counted), o.Quorum, strings.Join(absent, "; "))
+		return
+	}
+	slices.SortStableFunc(counted, func(a, b reach) int { return cmp.Or(cmp.Compare(b.Entries, a.Entries), b.Time.Compare(a.Time)) })
+	entries := counted[o.Quorum-1].Entries
+	since := slices.MinFunc(counted[:o.Quorum], func(a, b reach) int { return a.Time.Compare(b.Time) }).Time
+	c.Detail("cosigned", map[string]any{"entries": entries, "time": since, "quorum": o.Quorum, "witnesses": counted})
+	c.Fact("cosigned", "%d of %d entries, by a quorum of %d in %d, as of %s", entries, log.size, o.Quorum, len(o.Witnesses), check.Time(since.UnixMilli()))
+	for _, said := range o.testimony {
+		if said.refusal != "" {
+			c.Doubt("witness_refused", "ask that witness's operator what it has seen", "%s", said.refusal)
+		}
+	}
+	if entries < log.size {
+		c.Doubt("not_cosigned", "run `chit audit publish` at the gate, or accept the rest with --allow-unproven",
+			"only the first %d of %d entries are cosigned; the rest could be a fork", entries, log.size)
+	}
+	if o.MaxAge == 0 {
+		c.Note("that nothing followed the cosignatures: an old copy of a log carries old ones, which --witness-age refuses")
+	}
+}
+
+func (o *cosignatures) judgeFleet(c *check.Run, log prefixes) {
+	in, who := o.inclusion, "the fleet log "+o.Fleet.Origin
+	if o.noProof != nil {
+		c.Fail("no_fleet_proof", "check the key, and run `chit audit publish` at the gate", "%s: %v", who, o.noProof)
+		return
+	}
+	if !log.extends(c, who, in.Head) {
+		return
+	}
+	c.Detail("fleet", map[string]any{"origin": o.Fleet.Origin, "index": in.Index, "entries": in.N})
+	c.Fact("published", "%d of %d entries, as entry %d of %s", in.N, log.size, in.Index, o.Fleet.Origin)
+	if in.N < log.size {
+		c.Doubt("not_published", "run `chit audit publish` at the gate, or accept the rest with --allow-unproven",
+			"only the first %d of %d entries are in %s", in.N, log.size, who)
+	}
+	c.Note("that the gate published no other history to the fleet log, which `chit-log audit` checks")
 }
