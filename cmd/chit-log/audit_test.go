@@ -1,0 +1,165 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chit/chit/internal/cosign"
+)
+
+// A realGate is a home, used through the chit program of the main module.
+type realGate struct {
+	t            *testing.T
+	program, dir string
+}
+
+func newRealGate(t *testing.T) realGate {
+	root := t.TempDir()
+	g := realGate{t, filepath.Join(root, "chit"), filepath.Join(root, "home")}
+	build := exec.Command("go", "build", "-o", g.program, "./cmd/chit")
+	build.Dir = "../.."
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	passphrase := filepath.Join(root, "passphrase")
+	must(t, os.WriteFile(passphrase, []byte("a passphrase for tests\n"), 0o600))
+	g.chit(0, "", "init", "--no-keyring", "--passphrase-file", passphrase)
+	return g
+}
+
+func (g realGate) log() string { return filepath.Join(g.dir, "log") }
+
+func (g realGate) chit(status int, stdin string, args ...string) string {
+	g.t.Helper()
+	cmd := exec.Command(g.program, append([]string{"--home", g.dir}, args...)...)
+	cmd.Stdin, cmd.Env = strings.NewReader(stdin), append(os.Environ(), "DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent")
+	out, _ := cmd.CombinedOutput()
+	if got := cmd.ProcessState.ExitCode(); got != status {
+		g.t.Fatalf("chit %q: exit %d, want %d\n%s", args, got, status, out)
+	}
+	return string(out)
+}
+
+func (g realGate) decide(n int) { g.chit(3, strings.Repeat(`{"tool":"unlisted"}`+"\n", n), "gate") }
+
+func (g realGate) backup() realGate {
+	copied := realGate{g.t, g.program, filepath.Join(g.t.TempDir(), "home")}
+	must(g.t, exec.Command("cp", "-Rp", g.dir, copied.dir).Run())
+	return copied
+}
+
+func TestAuditExposesAForkedGate(t *testing.T) {
+	t.Parallel()
+	g, l := newRealGate(t), newLog(t)
+	p, fleetKey := l.start(t), l.key.String()
+	audit := func(status int, args ...string) string {
+		t.Helper()
+		return run(t, status, "", append([]string{"audit", p.url, "--key", fleetKey}, args...)...)
+	}
+	key := g.chit(0, "", "audit", "publish", "key")
+	g.chit(0, "", "audit", "publish", "add", "--fleet", fleetKey, p.url)
+	mentions(t, g.chit(2, "", "audit", "publish"), "not enrolled", strings.TrimSpace(key))
+	mentions(t, g.chit(1, "", "verify", g.log(), "--fleet", fleetKey), "nothing signed by that key")
+	mentions(t, audit(3, g.log()), "no checkpoint in this fleet log")
+
+	origin, _, _ := strings.Cut(key, "+")
+	stranger, sentinel := newGate(t, origin), newGate(t, "chit/other")
+	run(t, 0, key+stranger.key.String()+"\n"+sentinel.key.String(), "enrol", string(l.dir))
+	eventually(t, "enrolment", p.answers(200, sentinel.entry(1, "")))
+	g.decide(2)
+	g.chit(0, "", "audit", "publish")
+	restored := g.backup()
+	g.decide(3)
+	mentions(t, g.chit(3, "", "verify", g.log(), "--fleet", fleetKey), "first 3 of 6")
+	g.chit(0, "", "audit", "publish")
+	mentions(t, g.chit(0, "", "verify", g.log(), "--fleet", fleetKey), "6 of 6 entries, as entry 2 of fleet.test/log")
+	mentions(t, audit(0), origin, "log not checked")
+	mentions(t, audit(0, g.log(), "--json"), `"type":"gate"`, `"entries":6`, `"published":2`, `"status":"verified"`)
+
+	// A checkpoint under a key that is not the gate's cannot frame it.
+	p.mustAdd(t, 200, stranger.entry(6, "made up"))
+	mentions(t, audit(3, g.log()), "two keys signed", "a key that the log does not name")
+
+	mentions(t, audit(1, restored.log()), "published 6 entries", "has 3")
+	restored.decide(5)
+	restored.chit(0, "", "audit", "publish")
+	restored.chit(0, "", "verify", restored.log(), "--fleet", fleetKey) // one proof cannot show the other history
+	mentions(t, audit(1, restored.log(), "--json"), `"code":"forked"`)
+	audit(1, g.log())
+	g.decide(2)
+	g.chit(0, "", "audit", "publish")
+	mentions(t, audit(1), "one key signed two different logs of 8 entries")
+
+	segments, _ := filepath.Glob(filepath.Join(g.log(), "*.jsonl"))
+	edit(t, segments[0], `"unlisted"`, `"unlasted"`)
+	mentions(t, audit(1, g.log()), "does not verify")
+	mentions(t, audit(2, g.dir), "not a gate's log")
+}
+
+func edit(t *testing.T, path, from, to string) {
+	data, err := os.ReadFile(path)
+	must(t, err)
+	if !bytes.Contains(data, []byte(from)) {
+		t.Fatalf("no %q in %s", from, path)
+	}
+	must(t, os.WriteFile(path, bytes.Replace(data, []byte(from), []byte(to), 1), 0o600))
+}
+
+func TestAuditHoldsTheFleetLogToItsWord(t *testing.T) {
+	t.Parallel()
+	gate := newGate(t, "chit/\u202ea")
+	l := newLog(t, gate)
+	twin := testLog{folder(t.TempDir()), l.key}
+	must(t, os.CopyFS(string(twin.dir), os.DirFS(string(l.dir))))
+	p, second := l.start(t), twin.start(t)
+	audit := func(status int, from string, flags ...string) string {
+		t.Helper()
+		return run(t, status, "", append([]string{"audit", from, "--key", l.key.String()}, flags...)...)
+	}
+	mentions(t, audit(0, p.url), "entries: 0, gates: 0")
+	p.mustAdd(t, 200, gate.entry(9, ""))
+	p.mustAdd(t, 200, gate.entry(1, "")) // late, and so not the latest
+	mentions(t, audit(0, p.url, "--json"), `"entries":9`)
+	mentions(t, audit(0, p.url), `chit/\u202ea`)
+
+	kept := filepath.Join(t.TempDir(), "checkpoint")
+	must(t, os.WriteFile(kept, bytes.ReplaceAll(p.get(t, 200, "/checkpoint"), []byte("\n"), []byte("\r\n")), 0o600))
+	audit(0, p.url, "--checkpoint", kept)
+	second.mustAdd(t, 200, gate.entry(9, ""))
+	mentions(t, audit(1, second.url, "--checkpoint", kept), "once signed for 2 entries and now has 1")
+	second.mustAdd(t, 200, gate.entry(2, ""))
+	mentions(t, audit(1, second.url, "--checkpoint", kept), "not the ones that it once signed for")
+
+	mentions(t, run(t, 1, "", "audit", p.url, "--key", newLog(t).key.String()), "is --key this log's?")
+	tiles := l.dir.path(tilesDir)
+	edit(t, filepath.Join(tiles, "tile/entries/000.p/2"), string(gate.entry(1, "")), string(gate.entry(2, "")))
+	mentions(t, audit(1, tiles), "not the ones that the checkpoint signs")
+	audit(2, p.url+"/elsewhere")
+}
+
+func FuzzUnbundle(f *testing.F) {
+	f.Add([]byte("\x00\x01a\x00\x02bc"), uint8(2))
+	f.Fuzz(func(t *testing.T, data []byte, count uint8) {
+		if entries, err := unbundle(data, int(count)); err == nil && len(bytes.Join(entries, nil))+2*len(entries) > len(data) {
+			t.Error("more came out than went in")
+		}
+	})
+}
+
+func FuzzEnrolments(f *testing.F) {
+	f.Add("# gates\r\n" + cosign.LogKey{Origin: "chit/a", Public: [32]byte{3}}.String() + " a label\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		list, _ := parseEnrolments("", strings.NewReader(text))
+		for _, e := range list {
+			if again, err := parseEnrolments("", strings.NewReader("\n"+e.String())); err != nil || len(again) != 1 || again[0] != e {
+				t.Errorf("%v reads back as %v, %v", e, again, err)
+			}
+		}
+	})
+}

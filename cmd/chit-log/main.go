@@ -1,0 +1,28 @@
+// Command chit-log is a transparency log, on Tessera, of the checkpoints of
+// many gates. It records whatever an enrolled gate signs and keeps no state
+// about any of them, so servers can be added freely; an audit of the record
+// then shows a gate that told two histories.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/internal/ui"
+)
+
+func main() { os.Exit(ui.Main(root())) }
+
+func root() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "chit-log",
+		Short: "Keep one shared, append-only record of the checkpoints of many gates",
+		Example: `  chit-log init fleet --origin log.example.com/fleet > fleet.key
+  chit audit publish key | chit-log enrol fleet
+  chit-log serve fleet
+  chit-log audit http://127.0.0.1:7390 --key "$(cat fleet.key)"`,
+	}
+	cmd.AddCommand(initCommand(), keyCommand(), enrolCommand(), serveCommand(), auditCommand())
+	return cmd
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/ui"
+)
+
+// A row is the outcome for the fleet log or for one gate.
+type row struct {
+	Type      string   `json:"type"`
+	Origin    string   `json:"origin"`
+	Entries   int64    `json:"entries"`
+	Root      string   `json:"root,omitzero"`
+	Key       string   `json:"key,omitzero"`
+	Index     *int64   `json:"index,omitzero"` // of a gate's latest checkpoint, in the fleet log
+	Published int      `json:"published,omitzero"`
+	Logs      []string `json:"logs,omitzero"`
+	LogSize   int64    `json:"log_entries,omitzero"`
+	Findings  findings `json:",embed"`
+}
+
+func (l *ledger) rows(key cosign.LogKey) []row {
+	l.conclude()
+	rows := []row{{Type: "fleet", Origin: key.Origin, Entries: l.head.N, Key: key.String(), Findings: l.findings}}
+	if l.whole {
+		rows[0].Root = l.head.Hash.String()
+	}
+	for _, origin := range slices.Sorted(maps.Keys(l.gates)) {
+		h := l.gates[origin]
+		h.conclude()
+		r := row{Type: "gate", Origin: origin, Published: len(h.claims), Logs: h.logs, LogSize: h.logSize, Findings: h.findings}
+		if len(h.claims) > 0 {
+			latest := h.claims[len(h.claims)-1]
+			r.Entries, r.Root, r.Key, r.Index = latest.N, latest.Hash.String(), h.keys[latest.key].String(), &latest.index
+		}
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+func (l *ledger) report(to io.Writer, key cosign.LogKey, asJSON bool) error {
+	w, rows := bufio.NewWriter(to), l.rows(key)
+	if asJSON {
+		for _, r := range rows {
+			if err := ui.JSON(w, r); err != nil {
+				return err
+			}
+		}
+	} else {
+		printRows(w, rows)
+	}
+	has := func(status check.Status) bool {
+		return slices.ContainsFunc(rows, func(r row) bool { return r.Findings.Status == status })
+	}
+	switch err := w.Flush(); {
+	case err != nil:
+		return err
+	case has(check.Invalid):
+		return ui.ExitRefused
+	case has(check.Unproven):
+		return ui.ExitUnproven
+	}
+	return nil
+}
+
+// printRows leaves errors in w, to be found when it is flushed.
+func printRows(w *bufio.Writer, rows []row) {
+	fleet, gates := rows[0], rows[1:]
+	fmt.Fprintf(w, "fleet log %s: %s; entries: %d, gates: %d\n", ui.Safe(fleet.Origin), fleet.Findings.Status, fleet.Entries, len(gates))
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if len(gates) > 0 {
+		fmt.Fprintln(table, "\nGATE\tENTRIES\tROOT\tPUBLISHED\tSTATUS")
+	}
+	for _, r := range gates {
+		status := string(r.Findings.Status)
+		if r.Findings.Status == check.Verified && r.Logs == nil {
+			status = "log not checked"
+		} else if r.Findings.Status == check.Verified {
+			status += fmt.Sprintf(", for %d of the log's %d entries", r.Entries, r.LogSize)
+		}
+		fmt.Fprintf(table, "%s\t%d\t%.12s\t%d\t%s\n", ui.Safe(r.Origin), r.Entries, r.Root, r.Published, status)
+	}
+	_ = table.Flush()
+	for _, r := range rows {
+		for _, p := range slices.Concat(r.Findings.Errors, r.Findings.Unproven) {
+			fmt.Fprintf(w, "\n%s: %s\n", ui.Safe(r.Origin), ui.Safe(p.String()))
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"io/fs"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/chit/chit/internal/cosign"
+)
+
+// What one key may send to one server.
+const (
+	gateRate  = 10 // checkpoints a second
+	gateBurst = 20
+)
+
+// A member is an enrolled key, with its allowance.
+type member struct {
+	key cosign.LogKey
+
+	mu      sync.Mutex
+	largest int64
+	// Old checkpoints are public, so anyone can send one again. They draw on an
+	// allowance of their own, and cannot use up the gate's.
+	newer, older *rate.Limiter
+}
+
+func (m *member) allow(size int64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if size <= m.largest {
+		return m.older.Allow()
+	}
+	if !m.newer.Allow() {
+		return false
+	}
+	m.largest = size
+	return true
+}
+
+// A roster is the gates file as last read, by the text of each key.
+type roster struct {
+	dir     folder
+	members atomic.Pointer[map[string]*member]
+	read    fs.FileInfo // nil if there was no file
+}
+
+func newRoster(dir folder) (*roster, error) {
+	r := &roster{dir: dir}
+	r.members.Store(new(map[string]*member))
+	return r, r.load()
+}
+
+func (r *roster) find(key string) *member { return (*r.members.Load())[key] }
+
+func (r *roster) size() int { return len(*r.members.Load()) }
+
+// load shuts everyone out if the file is bad, since the edit may have been meant to remove a key.
+func (r *roster) load() error {
+	r.read, _ = os.Stat(r.dir.path(gatesFile))
+	list, _, err := r.dir.enrolments()
+	members := make(map[string]*member, len(list))
+	for _, e := range list {
+		text := e.key.String()
+		if members[text] = r.find(text); members[text] == nil {
+			members[text] = &member{key: e.key, newer: rate.NewLimiter(gateRate, gateBurst), older: rate.NewLimiter(gateRate, gateBurst)}
+		}
+	}
+	r.members.Store(&members)
+	return err
+}
+
+func (r *roster) changed() bool {
+	now, _ := os.Stat(r.dir.path(gatesFile))
+	if now == nil || r.read == nil {
+		return now != r.read
+	}
+	return !os.SameFile(now, r.read) || now.Size() != r.read.Size() || now.Mode() != r.read.Mode() || !now.ModTime().Equal(r.read.ModTime())
+}
+
+// watch follows the file until ctx ends.
+func (r *roster) watch(ctx context.Context, log *slog.Logger) {
+	for tick := time.Tick(250 * time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if !r.changed() {
+			continue
+		}
+		if err := r.load(); err != nil {
+			log.Error("every gate is refused until the list is mended", "error", err)
+		} else {
+			log.Info("read the list of gates", "keys", r.size())
+		}
+	}
+}
