@@ -81,6 +81,10 @@ var coreKinds = []check.Kind{
 func Kinds() []check.Kind { return slices.Clone(kinds) }
 
 func checkDatabase(c *check.Run, path string) {
+	readDatabase(c, path, &check.Kind{Check: audit.CheckEntry, Chain: audit.Chain})
+}
+
+func readDatabase(c *check.Run, path string, kind *check.Kind) {
 	rows, err := motebitdb.Open(path)
 	if errors.Is(err, motebitdb.ErrNoChain) {
 		c.Type = "unknown"
@@ -91,6 +95,6 @@ func checkDatabase(c *check.Run, path string) {
 		return
 	}
 	defer rows.Close()
-	bulk.Chain(c, &check.Kind{Check: audit.CheckEntry, Chain: audit.Chain}, rows)
+	bulk.Chain(c, kind, rows)
 	rows.DoubtEnd(c)
 }

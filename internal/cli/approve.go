@@ -62,7 +62,7 @@ func (g *globals) approvalsCommand() *cobra.Command {
 			}
 			return printList(cmd, asJSON, lines, "ID\tTOOL\tRISK\tAMOUNT\tAPPROVALS\tEXPIRES", func(w waitingLine) string {
 				return fmt.Sprintf("%s\t%s\t%s\t%s\t%d of %d\t%s", w.Approval, ui.Safe(w.Tool), w.Risk,
-					ui.Dollars(w.Amount), len(w.Approvers), w.Needed, check.Time(w.ExpiresAt/1000*1000))
+					governance.Dollars(w.Amount), len(w.Approvers), w.Needed, check.Time(w.ExpiresAt/1000*1000))
 			})
 		},
 	}
@@ -185,7 +185,7 @@ func showCall(cmd *cobra.Command, w *governance.Waiting, call *gate.WaitingCall)
 	}
 	line("tool", fmt.Sprintf("%s (%s)", w.Tool, w.Risk))
 	if w.Amount > 0 {
-		line("amount", ui.Dollars(w.Amount))
+		line("amount", governance.Dollars(w.Amount))
 	}
 	line("asked", fmt.Sprintf("%s, by %s", check.Time(w.AskedAt), cmp.Or(call.Sender, w.Sender)))
 	line("session", call.Session)

@@ -10,7 +10,7 @@ import (
 
 func (g *globals) auditCommand() *cobra.Command {
 	cmd := ui.Group("audit", "Read, replay and hand over the log", "  chit audit show --decision deny\n  chit audit replay",
-		verifycli.Replay("chit audit replay", g.ownLog), g.publishCommand())
+		g.auditShowCommand(), verifycli.Replay("chit audit replay", g.ownLog), g.publishCommand())
 	cmd.AddCommand(g.evidenceCommands()...)
 	return cmd
 }

@@ -23,6 +23,8 @@ func (g *globals) checkups() []checkup {
 		{"identities", checkIdentities},
 		{"vault", g.checkVault},
 		{"agent key", checkAgentKey},
+		{"governance", checkGate},
+		{"log", checkLog},
 	}
 }
 

@@ -181,9 +181,9 @@ func (g *globals) grantListCommand() *cobra.Command {
 				ui.Say(cmd, "no grant is in force")
 			}
 			return printList(cmd, asJSON, lines, "ID\tSCOPE\tSPENT\tEXPIRES", func(l grantLine) string {
-				spent := ui.Dollars(l.Spent)
+				spent := governance.Dollars(l.Spent)
 				if l.Ceiling != nil && l.Ceiling.Lifetime != nil {
-					spent += " of " + ui.Dollars(*l.Ceiling.Lifetime)
+					spent += " of " + governance.Dollars(*l.Ceiling.Lifetime)
 				}
 				return fmt.Sprintf("%s\t%s\t%s\t%s", ui.Safe(l.ID), ui.Clip(l.Scope, 60), spent, check.Time(l.ExpiresAt/1000*1000))
 			})

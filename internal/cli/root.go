@@ -30,7 +30,8 @@ func Root() *cobra.Command {
 	flags.StringVar(&g.daemon, "daemon", "", "ask the daemon at `ADDR` instead of opening the log")
 	root.AddCommand(verifycli.Verify("verify", "chit verify"))
 	root.AddCommand(g.policyCommand(), g.gateCommand(), g.recordCommand(), g.runCommand(), g.approvalsCommand(), g.approveCommand(),
-		g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.sessionCommand(), g.clockCommand(), g.auditCommand())
+		g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.sessionCommand(), g.clockCommand(), g.auditCommand(),
+		g.eraseCommand(), g.retainCommand())
 	root.AddCommand(slices.Concat(g.daemonCommands(), g.identityCommands(), g.trustCommands(), g.buzzCommands(), g.redactCommands(), g.evmCommands())...)
 	return root
 }

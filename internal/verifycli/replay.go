@@ -14,7 +14,6 @@ import (
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/split"
-	"github.com/chit/chit/internal/ui"
 )
 
 // ParsePolicy reads a policy's YAML, naming its file in any error.
@@ -61,7 +60,7 @@ that moment. It fails at the first entry that an honest gate would not have
 written, and otherwise prints totals. Exits and flags are those of verify.
 
 On a Motebit audit chain, it flags decisions that contradict the thresholds of
-the file given with --identity.`,
+the file given with --identity; --policy then gives the tools' bands.`,
 		Example: fmt.Sprintf("  %[1]s log/\n  %[1]s log/ --policy draft.yaml\n  %[1]s motebit.db --identity motebit.md", program),
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -101,16 +100,19 @@ func addTotals(r *check.Result, t *audit.Totals, drafted bool) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.Spend)) {
-		fact("spent", "%s under grant %s", ui.Dollars(t.Spend[id]), id)
+		fact("spent", "%s under grant %s", governance.Dollars(t.Spend[id]), id)
 	}
 	if t.ApprovedSpend > 0 {
-		fact("spent", "%s outside any grant", ui.Dollars(t.ApprovedSpend))
+		fact("spent", "%s outside any grant", governance.Dollars(t.ApprovedSpend))
 	}
 	if t.Approvals+t.Unsigned > 0 {
 		fact("approvals", "%d signed decisions, and %d unsigned ones at a host's prompt", t.Approvals, t.Unsigned)
 	}
 	if t.Erasures > 0 {
 		fact("erasures", "%d certified", t.Erasures)
+	}
+	if r.Type == "audit-chain" { // Motebit records none of the rest
+		return
 	}
 	fact("no outcome", "%d allowed calls never reported back", t.NoOutcome)
 	if drafted {

@@ -1,4 +1,4 @@
-package ui
+package governance
 
 import (
 	"fmt"

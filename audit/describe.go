@@ -1,0 +1,98 @@
+package audit
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/home"
+)
+
+// FindLog gives the log that a folder is, or that it holds as a home does, or nothing.
+func FindLog(path string) string {
+	for _, folder := range []string{path, filepath.Join(path, home.LogDir)} {
+		if entries, err := os.ReadDir(folder); err == nil && IsLog(os.DirFS(folder), entries) {
+			return folder
+		}
+	}
+	return ""
+}
+
+// A Subject is the call that an entry is about. An approval does not name its session.
+type Subject struct{ Tool, Session, ArgsHash string }
+
+// About gives the call that a decision, outcome or approval is about.
+func (r *Record) About() Subject {
+	switch r.Type {
+	case governance.EventDecision:
+		return Subject{r.Call.Tool, r.Call.Session, r.Call.ArgsHash}
+	case governance.EventOutcome, governance.EventApproval:
+		doc := r.Document.Doc()
+		about := Subject{Tool: doc.Text("tool_name"), ArgsHash: doc.Text("args_hash")}
+		if r.Outcome != nil {
+			about.Session = r.Outcome.Session
+		}
+		return about
+	}
+	return Subject{}
+}
+
+// Describe says what an entry is in a word, and the rest in a line. Both may hold anyone's text.
+func (r *Record) Describe() (word, rest string) {
+	doc := r.Document.Doc()
+	switch r.Type {
+	case governance.EventDecision:
+		return string(r.Call.Decision), describeCall(r.Call)
+	case governance.EventOutcome:
+		if rest = fmt.Sprintf("%s, from entry %d", doc.Text("tool_name"), r.Outcome.Call); r.Outcome.Prompted {
+			rest += ", approved unsigned at the host's prompt"
+		}
+		return doc.Text("status"), rest
+	case governance.EventApproval:
+		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s", doc.Text("tool_name"), doc.Text("approval_id"), doc.Text("motebit_id"))
+	case governance.EventCharter:
+		policy := r.Charter.Policy.Doc()
+		return "policy", fmt.Sprintf("number %d, for agent %s", policy.Int("serial"), policy.Text("agent_id"))
+	case governance.EventOrder:
+		return string(r.Order.Action), r.describeOrder()
+	case governance.EventToken:
+		return "token", fmt.Sprintf("%s, under grant %s until %s", r.Token.Scope, r.Token.GrantID, check.Time(r.Token.ExpiresAt))
+	case governance.EventRevocation:
+		return "revoked", "grant " + r.Revocation.GrantID
+	case governance.EventErasure:
+		return "erased", fmt.Sprintf("payloads of sensitivity %s in %s (%s)", doc.Text("sensitivity"), doc.Text("target_id"), doc.Text("reason"))
+	case governance.EventSetAside:
+		return "set aside", fmt.Sprintf("%d bytes of a torn tail that was never acknowledged", r.SetAside.Bytes)
+	case governance.EventDisarm:
+		return "disarm", "only reading is allowed"
+	}
+	return string(r.Type), ""
+}
+
+func describeCall(c *governance.Call) string {
+	text := fmt.Sprintf("%s, %s, %s", c.Tool, c.Risk, c.Reason)
+	if c.Amount > 0 {
+		text += ", " + governance.Dollars(c.Amount)
+	}
+	if c.Approval != "" {
+		text += ", approval " + c.Approval
+	}
+	if c.Grant != "" {
+		text += ", grant " + c.Grant
+	}
+	return text
+}
+
+func (r *Record) describeOrder() string {
+	switch o := r.Order; {
+	case r.Granted != nil:
+		return fmt.Sprintf("%s, as grant %s until %s", r.Granted.Scope, r.Granted.ID, check.Time(r.Granted.ExpiresAt))
+	case o.Action == governance.ActionTier:
+		return fmt.Sprintf("session %q is %s", o.Session, o.Tier)
+	case o.Action == governance.ActionReset:
+		return "the clock goes back, and all grants and approvals end"
+	}
+	return "by the owner"
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/internal/ui"
+)
+
+func (g *globals) eraseCommand() *cobra.Command {
+	var session string
+	var entries []int64
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "erase [ENTRY...]",
+		Short: "Erase the payloads of entries or of a session, and certify it",
+		Long: `Erase the stored arguments and results of some entries, or of a whole session, and
+print signed deletion certificates, which the log records too. Other entries of
+the same call (its asking, its allowing and its outcome) go with it. The log
+stays whole, and nothing in it can bring the data back.`,
+		Example: "  chit erase 41\n  chit erase --session s1 > certificates.jsonl",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, arg := range args {
+				index, err := strconv.ParseInt(arg, 10, 64)
+				if err != nil {
+					return fmt.Errorf("%q is not an entry's number, as `chit audit show` lists them; for a session, use --session", arg)
+				}
+				entries = append(entries, index)
+			}
+			if len(entries) == 0 && session == "" {
+				return errors.New("name the entries to erase, or a session with --session")
+			}
+			doomed, err := g.findErasable(cmd, entries, session)
+			if err != nil {
+				return err
+			}
+			if err := confirmAtTerminal(cmd, yes, fmt.Sprintf("Erase the payloads of %d entries for good?", len(doomed))); err != nil {
+				return err
+			}
+			return g.asOwner(cmd, func(s *sitting) error {
+				certificates, err := s.Erase(cmd.Context(), doomed, s.vault.Identities())
+				return printCertificates(cmd, certificates, err, "those entries have no stored payload left")
+			})
+		},
+	}
+	cmd.Flags().StringVar(&session, "session", "", "erase all that the session `NAME` left")
+	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask first")
+	cmd.Flags().Bool("json", true, "certificates are always JSON")
+	return cmd
+}
+
+// findErasable lists, in order, the entries that hold the named calls' or session's payloads.
+func (g *globals) findErasable(cmd *cobra.Command, entries []int64, session string) (doomed []int64, err error) {
+	view, err := g.view(cmd)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := g.ownLog()
+	if err != nil {
+		return nil, err
+	}
+	calls, err := callsOf(folder, entries)
+	if err != nil {
+		return nil, err
+	}
+	pseudonym := view.Pseudonyms.Session(session)
+	err = readLog(cmd, folder, false, func(r *audit.Record) {
+		if _, has := r.Sensitivity(); has {
+			if about := r.About(); calls[about.ArgsHash] || session != "" && about.Session == pseudonym {
+				doomed = append(doomed, r.Index)
+			}
+		}
+	})
+	if err == nil && len(doomed) == 0 {
+		err = fmt.Errorf("the log has no call in session %q; names must match exactly", session)
+	}
+	return doomed, err
+}
+
+// callsOf gives the hashes that the entries of one call share.
+func callsOf(folder string, entries []int64) (map[string]bool, error) {
+	log, err := audit.NewProver(audit.Folder(folder))
+	if err != nil {
+		return nil, err
+	}
+	calls := map[string]bool{}
+	for _, index := range entries {
+		line, err := log.Line(index)
+		if err != nil {
+			return nil, err
+		}
+		r, err := audit.ParseRecord(line, index)
+		if err != nil {
+			return nil, fmt.Errorf("entry %d: %w", index, err)
+		}
+		if _, has := r.Sensitivity(); !has {
+			return nil, fmt.Errorf("entry %d is of type %s, which has no payload; only decisions and outcomes do", index, r.Type)
+		}
+		calls[r.About().ArgsHash] = true
+	}
+	return calls, nil
+}
+
+// printCertificates prints those that were issued even if the work then failed.
+func printCertificates(cmd *cobra.Command, certificates [][]byte, failure error, none string) error {
+	for _, certificate := range certificates {
+		failure = errors.Join(failure, ui.JSONLine(cmd.OutOrStdout(), certificate))
+	}
+	if failure == nil && len(certificates) == 0 {
+		ui.Say(cmd, "%s", none)
+	}
+	return failure
+}
+
+func (g *globals) retainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "retain",
+		Short: "Erase the payloads that are past their retention",
+		Long: `Erase the payloads that are older than the policy's retention_days, and print signed
+deletion certificates, which the log records too. It needs no passphrase. The
+daemon does this by itself; without one, run it daily.`,
+		Example: "  chit retain",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			opened, err := g.openGate(cmd)
+			if err != nil {
+				return err
+			}
+			defer opened.Close()
+			certificates, err := opened.Retain(cmd.Context())
+			return printCertificates(cmd, certificates, err, "no payload is past its retention")
+		},
+	}
+	cmd.Flags().Bool("json", true, "certificates are always JSON")
+	return cmd
+}

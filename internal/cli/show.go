@@ -1,0 +1,222 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/verifycli"
+)
+
+// A filter picks entries of a log.
+type filter struct {
+	since, until            ui.Time
+	tool, decision, session string
+	entries                 []int64
+
+	pseudonym string // of the session
+}
+
+func (f *filter) picks(r *audit.Record) bool {
+	about := r.About()
+	matched, _ := path.Match(f.tool, about.Tool)
+	return (f.since.IsZero() || r.Time() >= f.since.UnixMilli()) && (f.until.IsZero() || r.Time() < f.until.UnixMilli()) &&
+		(f.tool == "" || about.Tool == f.tool || matched && about.Tool != "") &&
+		(f.decision == "" || r.Call != nil && string(r.Call.Decision) == f.decision) &&
+		(f.session == "" || about.Session == f.session || about.Session != "" && about.Session == f.pseudonym) &&
+		(f.entries == nil || slices.Contains(f.entries, r.Index))
+}
+
+// readLog verifies a log while visiting its entries, and fails if it is invalid.
+// A listing at a terminal is its own sign of progress.
+func readLog(cmd *cobra.Command, folder string, listed bool, visit func(*audit.Record)) error {
+	progress := ui.NewProgress(cmd, "entries read")
+	defer progress.Clear()
+	options := check.Options{}
+	if !listed || !ui.IsTerminal(cmd.OutOrStdout()) {
+		options.Progress = progress.Add
+	}
+	trust, err := check.NewTrust(options)
+	if err != nil {
+		return err
+	}
+	c := &check.Run{Trust: trust}
+	audit.Verify(c, audit.Folder(folder), func(r *audit.Record, _ *governance.State) { visit(r) })
+	if c.Conclude(); !c.Judged() {
+		return fmt.Errorf("%s: %w", folder, c.Err())
+	} else if !c.Valid {
+		progress.Clear()
+		ui.Say(cmd, "the log in %s is invalid, so rely on none of it: %v", folder, c.Err())
+		return ui.ExitRefused
+	}
+	return nil
+}
+
+func (g *globals) auditShowCommand() *cobra.Command {
+	var f filter
+	var payloads, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "show [LOG]",
+		Short: "List a log's entries, and for the owner their payloads",
+		Long: `List the entries of a log, by default the home's, verifying it on the way. With
+--payloads the owner also sees each call's arguments and result or, for one that
+was erased, its deletion certificate.`,
+		Example: "  chit audit show --decision deny --since 2026-03-01\n  chit audit show --entry 41 --payloads",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			folder, err := verifycli.LogPath(args, g.ownLog)
+			if err != nil {
+				return err
+			}
+			if folder = audit.FindLog(folder); folder == "" {
+				return errors.New("there is no log there; name a log's folder, or a home with --home")
+			}
+			if err := g.readyFilter(cmd, &f); err != nil {
+				return err
+			}
+			l := &listing{out: bufio.NewWriter(cmd.OutOrStdout()), asJSON: asJSON}
+			if payloads {
+				if err := g.openPayloads(cmd, l, folder); err != nil {
+					return err
+				}
+			}
+			err = readLog(cmd, folder, true, func(r *audit.Record) {
+				if l.err == nil && f.picks(r) {
+					l.print(r)
+				}
+			})
+			if err = cmp.Or(l.err, l.out.Flush(), err); err == nil && l.count == 0 {
+				ui.Say(cmd, "no entry matches")
+			}
+			return err
+		},
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.Var(&f.since, "since", "only entries from this time on")
+	set.Var(&f.until, "until", "only entries before this time")
+	set.StringVar(&f.tool, "tool", "", "only those about the tool `NAME`, in which * matches anything")
+	set.StringVar(&f.decision, "decision", "", "only decisions that are `WORD`: allow, ask or deny")
+	set.StringVar(&f.session, "session", "", "only those of a session, by its `NAME` or its pseudonym in the log")
+	set.Int64SliceVar(&f.entries, "entry", nil, "only entry `N` (repeats)")
+	set.BoolVar(&payloads, "payloads", false, "decrypt arguments and results; asks for the passphrase")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (g *globals) readyFilter(cmd *cobra.Command, f *filter) error {
+	if f.decision = strings.ToLower(f.decision); !slices.Contains([]string{"", "allow", "ask", "deny"}, f.decision) {
+		return fmt.Errorf("--decision is allow, ask or deny, not %q", f.decision)
+	}
+	if f.session == "" {
+		return nil
+	}
+	dir, err := g.localHome()
+	if err != nil {
+		return err
+	}
+	if names, err := gate.LoadPseudonyms(string(dir)); err == nil {
+		f.pseudonym = names.Session(f.session)
+	} else {
+		ui.Say(cmd, "without the home's key, --session matches only a pseudonym as the log spells it")
+	}
+	return nil
+}
+
+// A listing prints entries.
+type listing struct {
+	out      *bufio.Writer
+	asJSON   bool
+	payloads *payload.Reader
+	erasures []certified
+	count    int
+	err      error
+}
+
+type certified struct {
+	*governance.Erasure
+	index       int64
+	certificate canon.Value
+}
+
+// openPayloads reads the log once beforehand, since a certificate comes after the entry that it is about.
+func (g *globals) openPayloads(cmd *cobra.Command, l *listing, folder string) error {
+	dir, err := g.dir()
+	if err != nil {
+		return err
+	}
+	_, vault, err := g.owner(cmd, dir)
+	if err != nil {
+		return err
+	}
+	l.payloads = &payload.Reader{Dir: home.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
+	return readLog(cmd, folder, false, func(r *audit.Record) {
+		if r.Type == governance.EventErasure {
+			erasure, _ := governance.ParseErasure(r.Document) // the log's check has parsed it
+			l.erasures = append(l.erasures, certified{erasure, r.Index, r.Document})
+		}
+	})
+}
+
+type shownEntry struct {
+	Index int64                `json:"index"`
+	Time  int64                `json:"time"`
+	ID    string               `json:"id"`
+	Type  governance.EventType `json:"type"`
+	*governance.Event
+
+	Payload     jsontext.Value `json:"payload,omitzero"`
+	Redacted    bool           `json:"redacted,omitzero"`
+	Certificate canon.Value    `json:"certificate,omitzero"`
+	NoPayload   string         `json:"no_payload,omitzero"` // why not
+}
+
+func (l *listing) print(r *audit.Record) {
+	l.count++
+	shown := shownEntry{Index: r.Index, Time: r.Time(), ID: r.ID, Type: r.Type, Event: &r.Event}
+	if level, has := r.Sensitivity(); has && l.payloads != nil {
+		l.findPayload(&shown, level, r.PayloadHash())
+	}
+	if l.asJSON {
+		l.err = ui.JSON(l.out, &shown)
+		return
+	}
+	word, rest := r.Describe()
+	fmt.Fprintf(l.out, "%6d  %s  %-10s  %s\n", r.Index, check.Time(r.Time()/1000*1000), ui.Safe(word), ui.Safe(rest))
+	for _, detail := range []string{string(shown.Payload), shown.NoPayload, string(shown.Certificate)} {
+		if detail != "" {
+			fmt.Fprintf(l.out, "%8s%s\n", "", ui.Safe(detail))
+		}
+	}
+}
+
+func (l *listing) findPayload(shown *shownEntry, level governance.Sensitivity, hash string) {
+	p, err := l.payloads.Find(shown.Index, level, hash)
+	erased := slices.IndexFunc(l.erasures, func(c certified) bool { return c.Covers(shown.Index, level) })
+	switch {
+	case err == nil:
+		shown.Payload, shown.Redacted = jsontext.Value(p.Value), p.Redacted
+	case erased >= 0:
+		shown.Certificate, shown.NoPayload = l.erasures[erased].certificate, fmt.Sprintf("erased, as entry %d certifies", l.erasures[erased].index)
+	case level == governance.Secret:
+		shown.NoPayload = "never stored, since it is secret"
+	default:
+		shown.NoPayload = err.Error()
+	}
+}
