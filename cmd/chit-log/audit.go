@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -26,7 +27,7 @@ every checkpoint that the gate ever published.
   invalid   exit 1  a gate, or the fleet log itself, has forked or been rolled back
             exit 2  bad usage, or something cannot be read
   unproven  exit 3  a LOG was never published, or a key is in doubt`,
-		Example: `  chit-log audit https://log.example.com/fleet --key "$(cat fleet.key)" gate7/log`, Args: cobra.MinimumNArgs(1),
+		Example: `  chit-log audit https://log.example.com/fleet --key "$(cat fleet.key)" gate7/log`, Args: takes(math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			key, err := cosign.ParseLogKey(keyText)
 			if err != nil {

@@ -69,16 +69,15 @@ func TestAuditExposesAForkedGate(t *testing.T) {
 	mentions(t, audit(3, g.log()), "no checkpoint in this fleet log")
 
 	origin, _, _ := strings.Cut(key, "+")
-	stranger, sentinel := newGate(t, origin), newGate(t, "chit/other")
-	run(t, 0, key+stranger.key.String()+"\n"+sentinel.key.String(), "enrol", string(l.dir))
-	eventually(t, "enrolment", p.answers(200, sentinel.entry(1, "")))
+	stranger := newGate(t, origin)
+	run(t, 0, key+stranger.key.String(), "enrol", string(l.dir))
 	g.decide(2)
 	g.chit(0, "", "audit", "publish")
 	restored := g.backup()
 	g.decide(3)
 	mentions(t, g.chit(3, "", "verify", g.log(), "--fleet", fleetKey), "first 3 of 6")
 	g.chit(0, "", "audit", "publish")
-	mentions(t, g.chit(0, "", "verify", g.log(), "--fleet", fleetKey), "6 of 6 entries, as entry 2 of fleet.test/log")
+	mentions(t, g.chit(0, "", "verify", g.log(), "--fleet", fleetKey), "6 of 6 entries, as entry 1 of fleet.test/log")
 	mentions(t, audit(0), origin, "log not checked")
 	mentions(t, audit(0, g.log(), "--json"), `"type":"gate"`, `"entries":6`, `"published":2`, `"status":"verified"`)
 
@@ -125,7 +124,7 @@ func TestAuditHoldsTheFleetLogToItsWord(t *testing.T) {
 	mentions(t, audit(0, p.url), "entries: 0, gates: 0")
 	p.mustAdd(t, 200, gate.entry(9, ""))
 	p.mustAdd(t, 200, gate.entry(1, "")) // late, and so not the latest
-	mentions(t, audit(0, p.url, "--json"), `"entries":9`)
+	mentions(t, audit(0, p.url, "--json"), `"entries":9`, `"status":"listed"`)
 	mentions(t, audit(0, p.url), `chit/\u202ea`)
 
 	kept := filepath.Join(t.TempDir(), "checkpoint")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
 
@@ -34,6 +35,9 @@ func parseEnrolments(name string, r io.Reader) ([]enrolment, error) {
 	lines := bufio.NewScanner(split.Text(r))
 	n := 1
 	for ; lines.Scan(); n++ {
+		if strings.Contains(strings.TrimSpace(lines.Text()), "\r") {
+			return nil, fmt.Errorf("%s, line %d: lines must end in LF or CRLF, not in CR alone", name, n)
+		}
 		fields := strings.Fields(lines.Text())
 		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
 			continue
@@ -102,9 +106,9 @@ func enrolCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "enrol DIR [KEY...]", Aliases: []string{"enroll"}, Short: "Let gates publish to the log",
 		Long: `Add gates' verifier keys to DIR/gates.txt, from the arguments or else from standard
-input, one to a line. A running server notices within a second. A gate whose key
+input, one to a line. A running server needs no restart. A gate whose key
 has been rotated needs its new key enrolled too.`,
-		Example: "  chit audit publish key | chit-log enrol fleet", Args: cobra.MinimumNArgs(1),
+		Example: "  chit audit publish key | chit-log enrol fleet", Args: takes(math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, in := "standard input", cmd.InOrStdin()
 			if keys := args[1:]; len(keys) > 0 && (len(keys) > 1 || keys[0] != "-") || ui.IsTerminal(in) {

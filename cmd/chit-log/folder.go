@@ -97,7 +97,7 @@ func initCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "init DIR --origin NAME", Short: "Make a fleet log, and print the key that gates and auditors check it with",
-		Example: "  chit-log init fleet --origin log.example.com/fleet", Args: cobra.ExactArgs(1),
+		Example: "  chit-log init fleet --origin log.example.com/fleet", Args: takes(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := folder(args[0])
 			if err := dir.create(origin); err != nil {
@@ -115,7 +115,7 @@ func initCommand() *cobra.Command {
 func keyCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "key DIR", Short: "Print the log's verifier key", Example: "  chit-log key fleet", Args: cobra.ExactArgs(1),
+		Use: "key DIR", Short: "Print the log's verifier key", Example: "  chit-log key fleet", Args: takes(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return folder(args[0]).printKey(cmd, asJSON) },
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

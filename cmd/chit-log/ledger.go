@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -107,7 +109,9 @@ func (l *ledger) gate(origin string) *history {
 // readLedger reads every entry. Earlier holds checkpoints of the fleet log that it must extend.
 func readLedger(ctx context.Context, from source, key cosign.LogKey, earlier []cosign.Head, progress func(int)) (*ledger, error) {
 	signed, err := from.read(ctx, "checkpoint")
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; give the log's URL, from http:// or https:// on, or its %s folder", err, tilesDir)
+	} else if err != nil {
 		return nil, err
 	}
 	l := &ledger{gates: map[string]*history{}}

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -25,4 +26,14 @@ func root() *cobra.Command {
 	}
 	cmd.AddCommand(initCommand(), keyCommand(), enrolCommand(), serveCommand(), auditCommand())
 	return cmd
+}
+
+// takes requires from one argument up to most, and otherwise shows how the command is written.
+func takes(most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 || len(args) > most {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/chit/chit/internal/ui"
 )
 
+// listed is the status of a gate that has nothing against it, and whose log was not seen.
+const listed check.Status = "listed"
+
 // A row is the outcome for the fleet log or for one gate.
 type row struct {
 	Type      string   `json:"type"`
@@ -35,7 +38,9 @@ func (l *ledger) rows(key cosign.LogKey) []row {
 	}
 	for _, origin := range slices.Sorted(maps.Keys(l.gates)) {
 		h := l.gates[origin]
-		h.conclude()
+		if h.conclude(); h.Status == check.Verified && h.logs == nil {
+			h.Status = listed
+		}
 		r := row{Type: "gate", Origin: origin, Published: len(h.claims), Logs: h.logs, LogSize: h.logSize, Findings: h.findings}
 		if len(h.claims) > 0 {
 			latest := h.claims[len(h.claims)-1]
@@ -74,16 +79,21 @@ func (l *ledger) report(to io.Writer, key cosign.LogKey, asJSON bool) error {
 // printRows leaves errors in w, to be found when it is flushed.
 func printRows(w *bufio.Writer, rows []row) {
 	fleet, gates := rows[0], rows[1:]
-	fmt.Fprintf(w, "fleet log %s: %s; entries: %d, gates: %d\n", ui.Safe(fleet.Origin), fleet.Findings.Status, fleet.Entries, len(gates))
+	verdict := "is invalid"
+	if fleet.Findings.Status == check.Verified {
+		verdict = "matches its signed root"
+	}
+	fmt.Fprintf(w, "fleet log %s %s; entries: %d, gates: %d\n", ui.Safe(fleet.Origin), verdict, fleet.Entries, len(gates))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if len(gates) > 0 {
 		fmt.Fprintln(table, "\nGATE\tENTRIES\tROOT\tPUBLISHED\tSTATUS")
 	}
 	for _, r := range gates {
 		status := string(r.Findings.Status)
-		if r.Findings.Status == check.Verified && r.Logs == nil {
-			status = "log not checked"
-		} else if r.Findings.Status == check.Verified {
+		switch r.Findings.Status {
+		case listed:
+			status += ", log not checked"
+		case check.Verified:
 			status += fmt.Sprintf(", for %d of the log's %d entries", r.Entries, r.LogSize)
 		}
 		fmt.Fprintf(table, "%s\t%d\t%.12s\t%d\t%s\n", ui.Safe(r.Origin), r.Entries, r.Root, r.Published, status)

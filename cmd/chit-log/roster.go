@@ -48,16 +48,28 @@ func (m *member) allow(size int64) bool {
 type roster struct {
 	dir     folder
 	members atomic.Pointer[map[string]*member]
-	read    fs.FileInfo // nil if there was no file
+	log     *slog.Logger
+
+	mu   sync.Mutex
+	read fs.FileInfo // nil if there was no file
 }
 
-func newRoster(dir folder) (*roster, error) {
-	r := &roster{dir: dir}
+func newRoster(dir folder, log *slog.Logger) (*roster, error) {
+	r := &roster{dir: dir, log: log}
 	r.members.Store(new(map[string]*member))
 	return r, r.load()
 }
 
-func (r *roster) find(key string) *member { return (*r.members.Load())[key] }
+func (r *roster) known(key string) *member { return (*r.members.Load())[key] }
+
+// find looks at the file again before it gives nil, so that a gate can publish as soon as it is enrolled.
+func (r *roster) find(key string) *member {
+	if m := r.known(key); m != nil {
+		return m
+	}
+	r.refresh()
+	return r.known(key)
+}
 
 func (r *roster) size() int { return len(*r.members.Load()) }
 
@@ -68,7 +80,7 @@ func (r *roster) load() error {
 	members := make(map[string]*member, len(list))
 	for _, e := range list {
 		text := e.key.String()
-		if members[text] = r.find(text); members[text] == nil {
+		if members[text] = r.known(text); members[text] == nil {
 			members[text] = &member{key: e.key, newer: rate.NewLimiter(gateRate, gateBurst), older: rate.NewLimiter(gateRate, gateBurst)}
 		}
 	}
@@ -84,21 +96,27 @@ func (r *roster) changed() bool {
 	return !os.SameFile(now, r.read) || now.Size() != r.read.Size() || now.Mode() != r.read.Mode() || !now.ModTime().Equal(r.read.ModTime())
 }
 
-// watch follows the file until ctx ends.
-func (r *roster) watch(ctx context.Context, log *slog.Logger) {
+func (r *roster) refresh() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.changed() {
+		return
+	}
+	if err := r.load(); err != nil {
+		r.log.Error("every gate is refused until the list is mended", "error", err)
+	} else {
+		r.log.Info("read the list of gates", "keys", r.size())
+	}
+}
+
+// watch notices removed keys, until ctx ends.
+func (r *roster) watch(ctx context.Context) {
 	for tick := time.Tick(250 * time.Millisecond); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
-		}
-		if !r.changed() {
-			continue
-		}
-		if err := r.load(); err != nil {
-			log.Error("every gate is refused until the list is mended", "error", err)
-		} else {
-			log.Info("read the list of gates", "keys", r.size())
+			r.refresh()
 		}
 	}
 }

@@ -49,8 +49,12 @@ func startMariaDB(t *testing.T) string {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	password, setup, addr := rand.Text(), filepath.Join(dir, "setup.sql"), freeAddr(t)
-	must(t, os.WriteFile(setup, fmt.Appendf(nil,
-		"CREATE DATABASE fleet;\nCREATE USER fleet@'127.0.0.1' IDENTIFIED BY '%s';\nGRANT ALL ON fleet.* TO fleet@'127.0.0.1';\n", password), 0o600))
+	must(t, os.WriteFile(setup, fmt.Appendf(nil, `CREATE DATABASE fleet;
+CREATE DATABASE blank;
+CREATE USER fleet@'127.0.0.1' IDENTIFIED BY '%s';
+GRANT ALL ON blank.* TO fleet@'127.0.0.1';
+GRANT ALL ON fleet.* TO fleet@'127.0.0.1';
+`, password), 0o600))
 	host, port, _ := net.SplitHostPort(addr)
 	background(t, exec.Command("mariadbd", append(common,
 		"--bind-address="+host, "--port="+port, "--socket="+filepath.Join(dir, "socket"), "--skip-name-resolve", "--init-file="+setup)...))
@@ -111,7 +115,17 @@ func TestTwoServersShareALogAndOneIsKilled(t *testing.T) {
 	must(t, l.fsck(t, settings.Endpoint+"/fleet"))
 	l.holds(t, settings.Endpoint+"/fleet", acks)
 
-	l.start(t).mustAdd(t, 200, gates[0].entry(1e6, ""))
+	// A server that is pointed at an empty database must not start the log again.
+	server, _, _ := strings.Cut(settings.MySQL, ")/")
+	settings.MySQL = server + ")/blank"
+	text, err = json.Marshal(settings)
+	must(t, err)
+	must(t, os.WriteFile(second.dir.path(s3File), text, 0o600))
+	mentions(t, run(t, 2, "", "serve", string(second.dir), "--listen", "0"), "the right database")
+
+	back := l.start(t)
+	back.mustAdd(t, 200, gates[0].entry(1e6, ""))
+	l.holds(t, back.url, acks)
 }
 
 func FuzzS3Settings(f *testing.F) {

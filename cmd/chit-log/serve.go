@@ -29,7 +29,7 @@ func serveCommand() *cobra.Command {
 		Long: `Serve the log in DIR over HTTP, and print its URL once it is ready. The log is kept
 in DIR/tiles, or in S3 and MySQL if there is a DIR/s3.json; several servers may
 then share it.`,
-		Example: "  chit-log serve fleet\n  chit-log serve fleet --listen 10.0.0.5:7390", Args: cobra.ExactArgs(1),
+		Example: "  chit-log serve fleet\n  chit-log serve fleet --listen 10.0.0.5:7390", Args: takes(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if maxPending < 1 || maxPending > 1<<20 {
 				return errors.New("--max-pending is from 1 to 1048576")
@@ -83,7 +83,7 @@ func (f folder) serve(ctx context.Context, l net.Listener, maxPending int, log *
 	if err != nil {
 		return err
 	}
-	gates, err := newRoster(f)
+	gates, err := newRoster(f, log)
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (f folder) serve(ctx context.Context, l net.Listener, maxPending int, log *
 	if err != nil {
 		return err
 	}
-	go gates.watch(ctx, log)
+	go gates.watch(ctx)
 	log.Info("serving", "origin", key.Origin, "storage", storage.name, "keys", gates.size())
 	ready()
 	err = serve.Run(ctx, l, newServer(store, gates, maxPending, log))

@@ -80,7 +80,7 @@ func TestProofsVerifyOfflineAndTilesAreStandard(t *testing.T) {
 	if err != nil || in.Index >= 190 || in.Fleet.N != 570 {
 		t.Errorf("a repeat gave %+v, %v", in, err)
 	}
-	mentions(t, run(t, 0, "", "audit", p.url, "--key", l.key.String()), "verified; entries: 570, gates: 190")
+	mentions(t, run(t, 0, "", "audit", p.url, "--key", l.key.String()), "signed root; entries: 570, gates: 190")
 }
 
 func TestUnenrolledAndBadlySignedInputIsRefused(t *testing.T) {
@@ -131,7 +131,7 @@ func TestEnrolmentFollowsTheFile(t *testing.T) {
 	p := l.start(t)
 	p.mustAdd(t, 403, rotated.entry(2, ""))
 	mentions(t, run(t, 0, "", "enrol", string(l.dir), rotated.key.String(), first.key.String()), "1 enrolled, 1 already")
-	eventually(t, "a second key for one origin", p.answers(200, rotated.entry(2, "")))
+	p.mustAdd(t, 200, rotated.entry(2, ""))
 	p.mustAdd(t, 200, first.entry(1, ""))
 
 	saved := "\ufeff# from Notepad\r\n\r\n " + rotated.key.String() + "\tbuild box 7\r\n"
@@ -188,7 +188,9 @@ func TestALogOnDiskSurvivesAKillAndStopsCleanly(t *testing.T) {
 	must(t, l.fsck(t, p.url))
 	must(t, p.Process.Signal(syscall.SIGTERM))
 	must(t, p.Wait())
-	run(t, 0, "", "audit", l.dir.path(tilesDir), "--key", l.key.String())
+	must(t, os.RemoveAll(filepath.Join(l.dir.path(tilesDir), ".state")))
+	mentions(t, run(t, 2, "", "serve", string(l.dir), "--listen", "0"), "lost its state")
+	l.holds(t, l.dir.path(tilesDir), acks)
 }
 
 func TestDamagedTilesGiveNoAcknowledgement(t *testing.T) {

@@ -66,13 +66,22 @@ func (b backend) open(ctx context.Context, signer note.Signer, key cosign.LogKey
 	s.awaiter = tessera.NewPublicationAwaiter(ctx, s.checkpoint, b.poll)
 	// A new log on S3 has no checkpoint for its first second.
 	for deadline := time.Now().Add(readTimeout); ; time.Sleep(b.poll) {
-		_, err := s.head(ctx)
+		head, err := s.head(ctx)
 		if err == nil {
-			return s, nil
+			return s, s.reaches(ctx, head)
 		} else if !errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) {
 			return nil, fmt.Errorf("the log on %s cannot be read, or is not this key's: %w", b.name, err)
 		}
 	}
+}
+
+// reaches refuses a database that is behind the published checkpoint, from which the log would fork.
+func (s *store) reaches(ctx context.Context, head cosign.Head) error {
+	size, err := s.IntegratedSize(ctx)
+	if err == nil && size < uint64(head.N) {
+		return fmt.Errorf("the log has published %d entries and its state knows of %d; is this the right database, or an old copy?", head.N, size)
+	}
+	return err
 }
 
 func (s *store) checkpoint(ctx context.Context) ([]byte, error) {

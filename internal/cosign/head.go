@@ -69,8 +69,11 @@ func appendSignature(signed []byte, s note.Signature) []byte {
 	return fmt.Appendf(signed, "— %s %s\n", s.Name, s.Base64)
 }
 
-// Tidy undoes what an editor or a shell does to a saved checkpoint: CRLF, and
-// blank lines gained or lost at the ends. A note can hold none of those.
-func Tidy(saved []byte) []byte {
-	return append(bytes.TrimSpace(bytes.ReplaceAll(saved, []byte("\r\n"), []byte("\n"))), '\n')
+// Tidy undoes what an editor or a shell does to a saved checkpoint or proof:
+// CRLF, spaces around lines, and blank lines gained or lost at the ends.
+func Tidy(saved []byte) (tidy []byte) {
+	for line := range bytes.Lines(bytes.TrimSpace(saved)) {
+		tidy = append(append(tidy, bytes.TrimSpace(line)...), '\n')
+	}
+	return tidy
 }

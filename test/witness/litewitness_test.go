@@ -3,20 +3,26 @@
 package witness_test
 
 import (
+	"context"
 	"crypto/ed25519"
+	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/serve"
+	"github.com/chit/chit/internal/witness"
+	"github.com/chit/chit/test/kit"
 )
 
 type litewitness struct{ url, key, db string }
@@ -143,4 +149,50 @@ func TestLitewitnessCosignsAndARestoredLogIsCaught(t *testing.T) {
 	w.ctl(t, "add-key", rotated)
 	m.publish(0, "witness.test")
 	m.verify(0, "quorum of 1", "--witness", w.key)
+}
+
+func TestABusyLogNeverLooksRolledBack(t *testing.T) {
+	t.Parallel()
+	w, m := startLitewitness(t), newMachine(t)
+	key := m.publish(0, "", "key")
+	w.ctl(t, "add-log", key)
+	w.ctl(t, "add-key", key)
+	m.publish(0, "", "add", "--witness", w.key, w.url)
+	m.publish(0, "at size 1")
+
+	gate := kit.Command(t, "--home", m.dir, "gate")
+	requests, err := gate.StdinPipe()
+	must(t, err)
+	must(t, gate.Start())
+	var busy, publishers sync.WaitGroup
+	ctx, stop := context.WithCancel(t.Context())
+	busy.Go(func() {
+		for n := 0; n < 5000 && ctx.Err() == nil; n++ {
+			_, _ = io.WriteString(requests, `{"tool":"unlisted"}`+"\n")
+			time.Sleep(time.Millisecond)
+		}
+	})
+	for range 2 {
+		publishers.Go(func() {
+			for range 10 {
+				if outcomes, err := witness.Publish(ctx, home.Dir(m.dir)); err != nil || outcomes[0].Err != nil {
+					t.Error(outcomes, err)
+				}
+			}
+		})
+	}
+	for range 10 {
+		if out := kit.Run(t, "", "verify", m.log(), "--witness", w.key, "--allow-unproven"); out.Status != 0 {
+			t.Error(out)
+		}
+	}
+	publishers.Wait()
+	stop()
+	busy.Wait()
+	must(t, requests.Close())
+	_ = gate.Wait() // it exits 3, since each request waits for approval
+	if m.publish(0, "") == "witness witness.test signed for the log at size 1" {
+		t.Error("the gate wrote nothing")
+	}
+	m.verify(0, "quorum", "--witness", w.key)
 }
