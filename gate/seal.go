@@ -162,6 +162,9 @@ func (c Change) sign(dir home.Dir, sealed governance.SealedPolicy, s *governance
 	if err := policy.Indent(); err != nil {
 		return nil, err
 	}
+	if files[audit.AppointmentFile], err = audit.Appoint(c.Owner, charter); err != nil {
+		return nil, err
+	}
 	files[home.OwnerFile], files[home.AgentFile], files[home.PolicyFile] = c.OwnerFile, c.AgentFile, append(policy, '\n')
 	if c.Draft != nil {
 		files[home.DraftFile] = c.Draft
@@ -183,7 +186,7 @@ func startingPolicy(t identity.Thresholds) []byte {
 // retire moves a log, and all that is numbered by its entries, out of a new log's way.
 func retire(dir home.Dir) error {
 	to := dir.Path("retired", time.Now().UTC().Format("2006-01-02T150405.000"))
-	for _, name := range []string{payload.Dir, erasureFile, callsFile, audit.MarkFile, home.LogDir} {
+	for _, name := range []string{payload.Dir, erasureFile, callsFile, audit.MarkFile, audit.AppointmentFile, home.LogDir} {
 		if !exists(dir.Path(name)) {
 			continue
 		}

@@ -1,0 +1,229 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/cosign"
+)
+
+const tlogProofHeader = "c2sp.org/tlog-proof@v1"
+
+// IsInclusionProof recognises a C2SP tlog-proof.
+func IsInclusionProof(head []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(head), []byte(tlogProofHeader))
+}
+
+// IsConsistencyProof recognises what ProveGrowth writes, of any version.
+func IsConsistencyProof(doc canon.Doc) bool {
+	return strings.HasPrefix(doc.Text("spec"), "chit/consistency-proof@")
+}
+
+// A tlogProof is the parts of a C2SP tlog-proof. The parser in
+// transparency-dev/formats stops at lines of 64 KiB, which an entry can pass.
+type tlogProof struct {
+	extra      []byte
+	index      int64
+	path       tlog.RecordProof
+	checkpoint string
+}
+
+func parseTlogProof(text []byte) (p tlogProof, err error) {
+	head, checkpoint, _ := strings.Cut(string(cosign.Tidy(text)), "\n\n")
+	lines := strings.SplitN(head, "\n", 3+64)
+	if len(lines) < 3 || lines[0] != tlogProofHeader || !strings.HasPrefix(lines[1], "extra ") {
+		return p, errors.New("it lacks the line of extra data in which chit puts the entry")
+	}
+	if p.extra, err = base64.StdEncoding.Strict().DecodeString(lines[1][len("extra "):]); err != nil {
+		return p, errors.New("its extra data is not base64")
+	}
+	p.index, _ = strconv.ParseInt(strings.TrimPrefix(lines[2], "index "), 10, 62)
+	if p.index < 0 || lines[2] != "index "+strconv.FormatInt(p.index, 10) {
+		return p, errors.New("its third line is not the word index and a number")
+	}
+	for _, line := range lines[3:] {
+		h, err := tlog.ParseHash(line)
+		if err != nil || h.String() != line {
+			return p, errors.New("a line of its path is not a hash in base64")
+		}
+		p.path = append(p.path, h)
+	}
+	p.checkpoint = checkpoint
+	return p, nil
+}
+
+func readProof(c *check.Run, text []byte, spec string) *proof {
+	p := new(proof)
+	err := json.Unmarshal(text, p, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
+	switch inclusion := spec == inclusionSpec; {
+	case p.Spec != spec:
+		c.Fail("malformed", "if a later version of chit wrote it, use that version", "it does not hold a %s", spec)
+	case err != nil:
+		c.Fail("malformed", check.TamperedHint, "%v", err)
+	case inclusion != (p.Entry != nil) || inclusion != (p.Checkpoint == "") || p.Earlier == "" && (!inclusion || p.Consistency != nil):
+		c.Fail("malformed", check.TamperedHint, "its members are not those of a %s", spec)
+	default:
+		return p
+	}
+	return nil
+}
+
+// CheckInclusion verifies what ProveEntry writes.
+func CheckInclusion(c *check.Run, text []byte) {
+	t, err := parseTlogProof(text)
+	if err != nil {
+		c.Fail("malformed", check.TamperedHint, "%v", err)
+		return
+	}
+	p := readProof(c, t.extra, inclusionSpec)
+	if p == nil {
+		return
+	}
+	r, err := ParseRecord(p.Entry, t.index)
+	if err != nil || r.signed {
+		c.Fail("entry_edited", check.TamperedHint, "its entry is not as a gate wrote it: %v", cmp.Or(err, errors.New("it has a member that no hash covers")))
+		return
+	}
+	p.Checkpoint = t.checkpoint
+	now := p.check(c)
+	if now == nil {
+		return
+	}
+	if tlog.CheckRecord(t.path, now.Size, now.Root, t.index, r.hash.LeafHash()) != nil {
+		c.Fail("not_included", check.TamperedHint, "its path does not lead from the entry, at index %d, to the checkpoint's root", t.index)
+		return
+	}
+	c.Detail("index", t.index)
+	c.Detail("entry", p.Entry)
+	c.Fact("entry", "%d: %s, id %s, at %s", t.index, r.Type, r.ID, check.Time(r.time))
+	if call := r.Call; call != nil {
+		c.Fact("decision", "%s %s, at %s (%s)", call.Decision, call.Tool, call.Risk, call.Reason)
+		c.Fact("arguments", "hash %s", call.ArgsHash)
+		if call.Amount > 0 {
+			c.Fact("amount", "%d millionths of a dollar", call.Amount)
+		}
+	}
+	c.Note("that the entry followed the policy, that its facts are true, or what any other entry says")
+}
+
+// CheckConsistency verifies what ProveGrowth writes.
+func CheckConsistency(c *check.Run, doc canon.Doc) {
+	if p := readProof(c, doc.Value(), consistencySpec); p != nil && p.check(c) != nil {
+		c.Note("what the entries say, or that the gate showed no other continuation to someone else")
+	}
+}
+
+// check follows the keys from the owner to the checkpoint, which it gives unless they fail.
+func (p *proof) check(c *check.Run) *Checkpoint {
+	var a *governance.Appointment
+	c.Inside("appointment", func() { a = governance.ReadAppointment(c, p.Appointment.Doc()) })
+	if a == nil {
+		return nil
+	}
+	now, err := ParseCheckpoint([]byte(p.Checkpoint))
+	if err == nil && (now.Origin != a.Log || !now.SignedBy(a.AgentKey())) {
+		err = errors.New("it is not signed by the key that the owner appointed for that log")
+	}
+	if err != nil {
+		c.Fail("checkpoint_invalid", check.TamperedHint, "its checkpoint: %v", err)
+		return nil
+	}
+	// The owner is tied to a proof exactly as to a log.
+	v, windows := newVerifier(c), a.Owner.History().Windows
+	v.state.Charter, v.last, v.doubt = &governance.Charter{Owner: a.Owner}, a.AppointedAt, windows[len(windows)-1].Doubt
+	c.Chain = nil
+	v.bindOwner()
+	c.Fact("agent", "%s, with key %s, appointed at %s", a.AgentID, a.AgentKey().DID(), check.Time(a.AppointedAt))
+	c.Fact("log", "%s, at %d entries", now.Origin, now.Size)
+	c.Detail("origin", now.Origin)
+	c.Detail("size", now.Size)
+	c.Detail("root", now.Root.String())
+	c.Detail("agent_id", a.AgentID)
+	c.Detail("agent_key", a.AgentKey().DID())
+	c.Detail("appointed_at", a.AppointedAt)
+	covered := []*Checkpoint{now}
+	if earlier := p.checkGrowth(c, a, now); earlier != nil {
+		covered = append(covered, earlier)
+	}
+	for _, held := range v.pins {
+		if !slices.ContainsFunc(covered, held.sameTree) {
+			c.Fail("other_checkpoint", "ask for a proof made with `chit audit prove --since` and your checkpoint",
+				"it does not show that the log extends the checkpoint that you gave, of %d entries", held.Size)
+		} else if !slices.ContainsFunc(a.AgentKeys, held.SignedBy) {
+			doubtKey(c, "the checkpoint that you gave")
+		}
+	}
+	checkTenure(c, a)
+	if c.Failed() {
+		return nil
+	}
+	return now
+}
+
+func (c *Checkpoint) sameTree(other *Checkpoint) bool {
+	return c.Origin == other.Origin && c.Size == other.Size && c.Root == other.Root
+}
+
+const retiredHint = "ask for a new proof, or for a bundle; whoever holds a retired key can make a proof of anything"
+
+// doubtKey is for a checkpoint by an unknown key, which is what the holder of a retired key would be extending.
+func doubtKey(c *check.Run, checkpoint string) {
+	c.Doubt("key_retired", retiredHint, "%s is signed by none of the agent's keys in the appointment, so it may be by a later one", checkpoint)
+}
+
+func (p *proof) checkGrowth(c *check.Run, a *governance.Appointment, now *Checkpoint) *Checkpoint {
+	if p.Earlier == "" {
+		return nil
+	}
+	earlier, err := ParseCheckpoint([]byte(p.Earlier))
+	switch {
+	case err != nil:
+		c.Fail("checkpoint_invalid", check.TamperedHint, "its earlier checkpoint: %v", err)
+		return nil
+	case earlier.Origin != now.Origin || tlog.CheckTree(p.Consistency, now.Size, now.Root, earlier.Size, earlier.Root) != nil:
+		c.Fail("not_consistent", check.TamperedHint, "its hashes do not lead from the earlier checkpoint to the later")
+		return nil
+	case !slices.ContainsFunc(a.AgentKeys, earlier.SignedBy):
+		doubtKey(c, "its earlier checkpoint")
+	}
+	c.Detail("earlier_size", earlier.Size)
+	c.Detail("earlier_root", earlier.Root.String())
+	c.Fact("extends", "the first %d entries, with root %s", earlier.Size, earlier.Root)
+	if c.Trust.Checkpoint == nil {
+		c.Note("that the earlier checkpoint is the one that you hold (--checkpoint)")
+	}
+	return earlier
+}
+
+// checkTenure looks for a sign that the appointment has lapsed. None can come
+// from the proof: a retired key signs the same bytes as it did in office.
+func checkTenure(c *check.Run, a *governance.Appointment) {
+	c.StillHeld(a.ID, a.Key)
+	agent, others := c.Trust.History(a.AgentID), false
+	for _, h := range c.Trust.Histories {
+		others = others || h.Named && h != agent && h != c.Trust.History(a.ID)
+	}
+	switch {
+	case agent != nil && !slices.Contains(a.AgentKeys, agent.Windows[len(agent.Windows)-1].Key):
+		c.Doubt("key_retired", retiredHint, "the agent's key that signed it has since been retired")
+	case agent == nil && others:
+		c.Doubt("key_retired", retiredHint, "its agent, %.80s, is not one whose identity file you gave, and may have been replaced", a.AgentID)
+	}
+	confirmed := agent != nil && agent.Named && agent.Windows[len(agent.Windows)-1].Key == a.AgentKey()
+	c.Detail("agent_key_confirmed", confirmed)
+	if !confirmed {
+		c.Note("that the agent's key is still in office: a retired key can sign a proof of anything (pass the current identity files of owner and agent with --identity)")
+	}
+}
