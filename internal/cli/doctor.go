@@ -25,6 +25,7 @@ func (g *globals) checkups() []checkup {
 		{"agent key", checkAgentKey},
 		{"governance", checkGate},
 		{"log", checkLog},
+		{"hook", checkHook},
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 
 func (g *globals) policyCommand() *cobra.Command {
 	return ui.Group("policy", "Check, seal and try out the owner's policy", "  chit policy check\n  chit policy seal",
-		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand())
+		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand(), suggestCommand())
 }
 
 // draftPath is the file that a command names, or else the home's policy.yaml.

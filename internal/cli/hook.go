@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/hook"
+)
+
+// hookFlags are those of `chit hook`, which `chit hook install` passes on.
+func hookFlags(cmd *cobra.Command, h *hook.Hook) {
+	cmd.Flags().DurationVar(&h.Deadline, "deadline", hook.DefaultDeadline, "block the call if there is no answer within `DURATION`")
+	cmd.Flags().StringVar(&h.Sender, "sender", "", "ask as the policy's sender `NAME` (default local)")
+	cmd.Flags().BoolVar(&h.KeepSecrets, "keep-secrets", false, "let the model see credentials in tools' results")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if h.Deadline <= 0 || h.Deadline > hook.MaxDeadline {
+			return fmt.Errorf("--deadline may be up to %s: Claude Code lets a call through if it tires of waiting first", hook.MaxDeadline)
+		}
+		return nil
+	}
+}
+
+func (g *globals) hookCommand() *cobra.Command {
+	var h hook.Hook
+	cmd := &cobra.Command{
+		Use:   "hook",
+		Short: "Put Claude Code's tool calls behind the gate",
+		Long: "Answer one of Claude Code's tool events, read from standard input: decide a call before it runs, or record\n" +
+			"how it ended. Any error exits 2, which blocks the call. Claude Code runs this after `chit hook install`.",
+		Example: "  chit hook install\n  chit hook < event.json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// The gate is left open: its answer is durable, and closing could outlast the deadline.
+			h.Connect = func(ctx context.Context) (hook.Gate, error) {
+				cmd.SetContext(ctx)
+				return g.connect(cmd)
+			}
+			output, err := h.Run(cmd.Context(), cmd.InOrStdin())
+			if len(output) > 0 {
+				_, failed := cmd.OutOrStdout().Write(output)
+				err = errors.Join(err, failed)
+			}
+			if err != nil { // the model reads this
+				return errors.New(redact.Text(err.Error(), redact.All))
+			}
+			return nil
+		},
+	}
+	hookFlags(cmd, &h)
+	cmd.AddCommand(g.hookInstallCommand(), hookUninstallCommand())
+	return cmd
+}
+
+func checkHook(*cobra.Command, home.Dir) (found []finding) {
+	for _, path := range hook.SettingsFiles() {
+		switch installed, err := hook.Check(path); {
+		case installed && err != nil:
+			found = append(found, problem("run `chit hook install --settings "+path+"`", "%v", err))
+		case err != nil:
+			found = append(found, warning("correct the file", "%v", err))
+		case installed:
+			found = append(found, healthy("it is installed in %s", path))
+		}
+	}
+	return found
+}

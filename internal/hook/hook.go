@@ -1,0 +1,164 @@
+// Package hook speaks Claude Code's hook protocol for its three tool events,
+// and registers chit in Claude Code's settings.
+//
+// The host lets a call proceed when a hook crashes, prints nonsense or runs out
+// of time. So every failure here is an error for the caller to turn into exit
+// status 2, the one status that blocks, well before the host's own time limit.
+package hook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/receipt"
+)
+
+const (
+	before       = "PreToolUse"
+	after        = "PostToolUse"
+	afterFailure = "PostToolUseFailure"
+)
+
+const (
+	// DefaultDeadline is how long a run may take before it blocks the call.
+	DefaultDeadline = 5 * time.Second
+	// MaxDeadline leaves a margin below the limit that Install gives the host.
+	MaxDeadline = 25 * time.Second
+	hostTimeout = 30 * time.Second
+)
+
+// A Gate decides calls and records their outcomes, in this process or in the daemon.
+type Gate interface {
+	Decide(context.Context, gate.Request) (gate.Answer, error)
+	Record(context.Context, gate.Outcome) ([]byte, error)
+}
+
+// A Hook answers one event.
+type Hook struct {
+	Connect     func(context.Context) (Gate, error)
+	Deadline    time.Duration
+	Sender      string
+	KeepSecrets bool // leave credentials in the results that the model gets
+}
+
+// Run reads an event and gives what to print, which may be nothing. The
+// deadline covers everything, even input that never ends or a disk that hangs.
+func (h Hook) Run(ctx context.Context, in io.Reader) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, h.Deadline)
+	defer cancel()
+	type result struct {
+		output []byte
+		err    error
+	}
+	done := make(chan result, 1)
+	go func() { // a panic here ends the program with status 2 as well
+		output, err := h.handle(ctx, in)
+		done <- result{output, err}
+	}()
+	select {
+	case r := <-done:
+		return r.output, r.err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("no answer within %s, so the call is blocked; another chit process may be holding the log: run `chit doctor`", h.Deadline)
+	}
+}
+
+// An event is the host's input. Members that it adds later are ignored.
+type event struct {
+	canon.Doc
+	name, id, tool, session string
+	args                    jsontext.Value
+}
+
+func read(in io.Reader) (event, error) {
+	text, err := split.ReadText(in)
+	var doc canon.Doc
+	if err == nil {
+		doc, err = (&canon.Parser{Numbers: canon.Keep}).Parse(text)
+	}
+	if err != nil {
+		return event{}, fmt.Errorf("cannot read the hook's input: %w; Claude Code runs this command, after `chit hook install`", err)
+	}
+	e := event{doc, doc.Text("hook_event_name"), doc.Text("tool_use_id"), doc.Text("tool_name"), doc.Text("session_id"), jsontext.Value(doc.Get("tool_input"))}
+	switch {
+	case e.name != before && e.name != after && e.name != afterFailure:
+		return e, fmt.Errorf("hook_event_name must be %s, %s or %s", before, after, afterFailure)
+	case e.tool == "":
+		return e, errors.New("the hook's input has no tool_name")
+	case e.args.Kind() != '{':
+		return e, errors.New("the hook's input has no tool_input object")
+	}
+	return e, nil
+}
+
+func (h Hook) handle(ctx context.Context, in io.Reader) ([]byte, error) {
+	e, err := read(in)
+	if err != nil {
+		return nil, err
+	}
+	if e.name == before {
+		return h.decide(ctx, e)
+	}
+	return h.record(ctx, e)
+}
+
+func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
+	g, err := h.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The host does not promise a prompt where prompts are off, and without an id nothing could show its answer.
+	mode := e.Text("permission_mode")
+	canPrompt := mode != "bypassPermissions" && mode != "dontAsk" && e.id != ""
+	answer, err := g.Decide(ctx, gate.Request{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Dir: e.Text("cwd"), Prompt: canPrompt})
+	if err != nil {
+		return nil, err
+	}
+	decision, reason := governance.Deny, answer.Message
+	switch {
+	case answer.Allowed(): // saying so would skip the user's own prompts
+		return nil, nil
+	case answer.Decision == governance.Ask && answer.Prompt && canPrompt:
+		decision, reason = governance.Ask, fmt.Sprintf("this call is %s; a yes is logged as an unsigned approval", answer.Risk)
+	}
+	return output(before, `"permissionDecision":"%s","permissionDecisionReason":%s`, decision, canon.String("chit: "+reason)), nil
+}
+
+const redactionNote = "chit replaced secrets in this result with [REDACTED:…] marks. The real values are still in place at their source: do not write the marks back."
+
+func (h Hook) record(ctx context.Context, e event) (out []byte, err error) {
+	outcome := gate.Outcome{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Status: receipt.Completed, Result: jsontext.Value(e.Get("tool_response"))}
+	if e.name == afterFailure {
+		outcome.Status, outcome.Result = receipt.Failed, jsontext.Value(e.Get("error"))
+	} else if !h.KeepSecrets {
+		if clean, found := redact.JSON(outcome.Result, redact.Credentials); found {
+			outcome.Result = clean
+			out = output(after, `"updatedToolOutput":%s,"additionalContext":%s`, clean, canon.String(redactionNote))
+		}
+	}
+	if e.tool == "AskUserQuestion" || e.tool == "ExitPlanMode" { // the host adds the person's answers to their arguments
+		outcome.Args = nil
+	}
+	g, err := h.Connect(ctx)
+	if err == nil {
+		_, err = g.Record(ctx, outcome)
+	}
+	if err != nil {
+		return out, fmt.Errorf("the tool ran, but has no receipt: %w", err)
+	}
+	return out, nil
+}
+
+func output(event, members string, values ...any) []byte {
+	return fmt.Appendf(nil, `{"hookSpecificOutput":{"hookEventName":"%s",%s}}`+"\n", event, fmt.Sprintf(members, values...))
+}

@@ -1,0 +1,95 @@
+package hook
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+)
+
+// These edit a policy's text in place, since it is the owner's, comments and all.
+// The text must be a sound policy.
+
+// SetPromptBand sets host_prompt_up_to.
+func SetPromptBand(policy []byte, band identity.Band) []byte {
+	const name = "host_prompt_up_to"
+	root := parseYAML(policy)
+	if _, value := lookUp(root, name); value != nil {
+		at := offset(policy, value)
+		return slices.Concat(policy[:at], bytes.Replace(policy[at:], []byte(value.Value), []byte(band.String()), 1))
+	}
+	key, _ := lookUp(root, "deny_above")
+	return insertBefore(policy, root, key, name+": "+band.String())
+}
+
+// Protect keeps the tools that write files away from a path. It names those
+// that the policy lets run unasked and gives no deny list to add it to.
+func Protect(policy []byte, rules *governance.Policy, path string) (_ []byte, unguarded []string) {
+	for _, tool := range []string{"Edit", "MultiEdit", "NotebookEdit", "Write"} {
+		rule := rules.Rule(tool)
+		_, list := lookUp(parseYAML(policy), "tools", tool, "paths", "deny")
+		switch {
+		case list == nil || len(list.Content) == 0:
+			if rule.Listed() && !rule.Deny && rule.Risk <= rules.RequireApprovalAbove {
+				unguarded = append(unguarded, tool)
+			}
+		case !slices.ContainsFunc(list.Content, func(item *yaml.Node) bool {
+			return item.Value == path || strings.HasPrefix(item.Value, ".") && strings.HasSuffix(filepath.ToSlash(path), "/"+item.Value)
+		}):
+			policy = insertBefore(policy, list, list.Content[0], string(canon.String(path)))
+		}
+	}
+	return policy, unguarded
+}
+
+func parseYAML(text []byte) *yaml.Node {
+	var document yaml.Node
+	_ = yaml.Unmarshal(text, &document) // the caller has parsed it once already
+	return document.Content[0]
+}
+
+func lookUp(node *yaml.Node, path ...string) (key, value *yaml.Node) {
+	for pair := range slices.Chunk(node.Content, 2) {
+		if pair[0].Value != path[0] {
+			continue
+		}
+		if len(path) > 1 {
+			return lookUp(pair[1], path[1:]...)
+		}
+		return pair[0], pair[1]
+	}
+	return nil, nil
+}
+
+// offset finds a node, whose column counts characters.
+func offset(text []byte, node *yaml.Node) int {
+	at := 0
+	for range node.Line - 1 {
+		at += bytes.IndexByte(text[at:], '\n') + 1
+	}
+	for range node.Column - 1 {
+		_, n := utf8.DecodeRune(text[at:])
+		at += n
+	}
+	return at
+}
+
+// insertBefore adds an item to a list or mapping, written as its neighbour is.
+func insertBefore(text []byte, parent, neighbour *yaml.Node, item string) []byte {
+	at, separator := offset(text, neighbour), []byte(", ")
+	if parent.Style&yaml.FlowStyle == 0 {
+		start := bytes.LastIndexByte(text[:at], '\n') + 1
+		if separator = []byte("\n"); bytes.Contains(text, []byte("\r\n")) {
+			separator = []byte("\r\n")
+		}
+		separator = append(separator, text[start:at]...)
+	}
+	return slices.Concat(text[:at], []byte(item), separator, text[at:])
+}

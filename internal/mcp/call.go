@@ -1,0 +1,161 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/receipt"
+)
+
+const (
+	// gateWait bounds each use of the gate.
+	gateWait = 15 * time.Second
+	// pollEvery is how often a waiting call looks for the owner's answer.
+	pollEvery = 200 * time.Millisecond
+)
+
+// A turn keeps calls in the client's order, though they are decided side by side to share a sync.
+type turn struct {
+	after <-chan struct{}
+	done  chan struct{}
+}
+
+var errCancelled = errors.New("the client cancelled the call")
+
+// serve takes one tool call from decision to receipt.
+func (r *relay) serve(req *request, call toolCall, floor identity.Band, turn turn) {
+	// The client's id is its own text and may be reused, so the log gets a new one.
+	ask := gate.Request{
+		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: jsontext.Value(call.args),
+		Session: r.Session, Sender: r.Sender, Floor: floor, Dir: r.Dir,
+	}
+	answer, err := r.decide(ask)
+	if turn.after != nil {
+		<-turn.after
+	}
+	var unsent error
+	if err == nil && answer.Allowed() {
+		unsent = r.forward(req)
+	}
+	close(turn.done)
+	if err == nil && answer.Decision == governance.Ask && r.Wait > 0 {
+		if answer, err = r.await(req, ask, answer); err == nil && answer.Allowed() {
+			unsent = r.forward(req)
+		}
+	}
+	switch {
+	case err != nil:
+		r.say("cannot decide %s: %v", ask.Tool, err)
+		r.answer(req, call.toolError("the call was not made, because the gate could not decide: "+redact.Text(err.Error(), redact.All)))
+	case !answer.Allowed():
+		r.answer(req, call.toolError(answer.Message))
+	default:
+		r.finish(req, call, gate.Outcome{ID: ask.ID, Index: answer.Index, Tool: ask.Tool, Sender: r.Sender}, unsent)
+	}
+}
+
+func (r *relay) decide(ask gate.Request) (gate.Answer, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), gateWait)
+	defer cancel()
+	return r.Gate.Decide(ctx, ask)
+}
+
+// await waits for the owner, and then has the call decided afresh.
+func (r *relay) await(req *request, ask gate.Request, first gate.Answer) (gate.Answer, error) {
+	r.say("%s waits up to %s for `chit approve %s`", ask.Tool, r.Wait, first.Approval)
+	ctx, cancel := context.WithTimeout(r.waits, r.Wait)
+	defer cancel()
+	tick := time.NewTicker(pollEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return first, nil
+		case <-req.cancel:
+			return first, nil
+		case <-tick.C:
+		}
+		waiting, err := r.Gate.Waiting(ctx, r.Sender, first.Approval)
+		switch {
+		case ctx.Err() != nil:
+		case err != nil:
+			return first, err
+		case !waiting:
+			return r.decide(ask)
+		}
+	}
+}
+
+// forward is the only way in which a tool call reaches the server.
+func (r *relay) forward(req *request) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.open[string(req.id)] != req {
+		return errCancelled
+	}
+	if req.sent = r.server.send(req.line); !req.sent {
+		return errNotReading
+	}
+	return nil
+}
+
+// answer gives a result of our own, unless the client no longer wants one.
+func (r *relay) answer(req *request, result []byte) {
+	r.mu.Lock()
+	wanted := r.forget(req)
+	r.mu.Unlock()
+	if wanted {
+		r.toClient(response(req.id, "result", result))
+	}
+}
+
+// finish waits for an allowed call's outcome, records it, and only then lets the client have it.
+func (r *relay) finish(req *request, call toolCall, outcome gate.Outcome, unsent error) {
+	var line []byte
+	if errors.Is(unsent, errNotReading) {
+		r.fail(req, "the call was not made: "+unsent.Error())
+	}
+	select {
+	case <-req.cancel:
+		outcome.Status, outcome.Result = receipt.Failed, fmt.Appendf(nil, `{"cancelled":true,"reached_server":%t}`, unsent == nil)
+	case reply := <-req.reply:
+		reply = r.redacted(reply)
+		line = reply.line
+		outcome.Status, outcome.Result = statusOf(reply)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), gateWait)
+	defer cancel()
+	if _, err := r.Gate.Record(ctx, outcome); err != nil {
+		r.say("cannot record the outcome of %s: %v", outcome.Tool, err)
+		if line != nil {
+			line = response(req.id, "result", call.toolError(
+				"the call was made and may have taken effect, but its result is withheld because it could not be recorded: "+redact.Text(err.Error(), redact.All)))
+		}
+	}
+	if line != nil {
+		r.toClient(line)
+	}
+}
+
+// statusOf calls only a final result completed. Receipts have no status for an interim one.
+func statusOf(reply message) (string, jsontext.Value) {
+	if failure := reply.Get("error"); !failure.Missing() {
+		return receipt.Failed, jsontext.Value(failure)
+	}
+	result := reply.Get("result").Doc()
+	interim := result.Has("resultType") && !result.Get("resultType").Is("complete") || result.Has("task") && !result.Has("content")
+	status := receipt.Completed
+	if interim || result.Get("isError").Kind() == 't' {
+		status = receipt.Failed
+	}
+	return status, jsontext.Value(reply.Get("result"))
+}

@@ -1,0 +1,192 @@
+// Package mcp puts the gate between a Model Context Protocol client and a
+// server that it reaches over standard input and output.
+//
+// The proxy takes no part in the handshake, so it serves the generation that
+// opens with initialize and the one that does not alike. It reads each frame
+// itself, and passes on none that two readers could understand differently.
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/internal/canon"
+)
+
+const (
+	methodCall   = "tools/call"
+	methodList   = "tools/list"
+	methodCancel = "notifications/cancelled"
+
+	versionKey = "io.modelcontextprotocol/protocolVersion"
+)
+
+// JSON-RPC's error codes.
+const (
+	codeParse    = -32700
+	codeRequest  = -32600
+	codeParams   = -32602
+	codeInternal = -32603
+)
+
+// readLines calls handle with each line that is not blank, which handle may keep.
+// A line over the limit arrives cut short but still too long to parse.
+func readLines(r io.Reader, handle func(line []byte)) {
+	in := bufio.NewReaderSize(r, 64<<10)
+	var line []byte
+	for {
+		part, err := in.ReadSlice('\n')
+		if len(line) <= canon.MaxSize+len("\r\n") {
+			line = append(line, part...)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if len(line) <= canon.MaxSize+len("\r\n") {
+			line = bytes.Trim(bytes.TrimPrefix(line, []byte("\ufeff")), " \t\r\n")
+		}
+		if len(line) > 0 {
+			handle(line)
+		}
+		if line = nil; err != nil {
+			return
+		}
+	}
+}
+
+// A message is one JSON-RPC request, notification or response.
+type message struct {
+	canon.Doc
+	line   []byte
+	id     canon.Value // nil in a notification
+	method string      // empty in a response
+}
+
+func parseExact(text []byte) (canon.Doc, error) {
+	return (&canon.Parser{Numbers: canon.Keep}).Parse(text)
+}
+
+// parse reads a frame strictly. Some readers match names in any letter case,
+// take the last of a repeated name, or stop at a NUL, and none of them may see
+// a call where the proxy saw something else.
+func parse(line []byte) (message, error) {
+	doc, err := parseExact(line)
+	if err != nil {
+		return message{}, err
+	}
+	if doc.Value().Kind() != '{' {
+		return message{}, errors.New("it is not one JSON object; send the parts of a batch one to a line")
+	}
+	for name := range doc.Members() {
+		if !slices.ContainsFunc([]string{"jsonrpc", "id", "method", "params", "result", "error"}, name.Is) {
+			return message{}, errors.New("it has a member that JSON-RPC does not define")
+		}
+	}
+	m := message{Doc: doc, line: line, id: doc.Get("id"), method: doc.Text("method")}
+	isRequest := doc.Has("method")
+	switch {
+	case isRequest && (doc.Has("result") || doc.Has("error")), !isRequest && doc.Get("result").Missing() == doc.Get("error").Missing() && !doc.Has("result"):
+		return message{}, errors.New("it is neither a request nor a response")
+	case isRequest && (!plain(m.method) || m.method != methodCall && strings.EqualFold(m.method, methodCall)):
+		return message{}, errors.New("its method is not a plain name")
+	case isRequest && m.id != nil && m.id.Kind() != '"' && (m.id.Kind() != '0' || bytes.ContainsAny(m.id, ".eE")):
+		return message{}, errors.New("its id is neither a string nor an integer")
+	}
+	// A carriage return is white space to JSON, but ends the line for some readers.
+	for i, c := range line {
+		if c == '\r' {
+			line[i] = ' '
+		}
+	}
+	return m, nil
+}
+
+// plain reports whether a name is printable ASCII without spaces.
+func plain(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// A toolCall is the params of tools/call.
+type toolCall struct {
+	name   string
+	args   canon.Value
+	modern bool // the client speaks the generation that requires resultType
+}
+
+func parseCall(params canon.Doc) (toolCall, error) {
+	for member := range params.Members() {
+		name := member.Text()
+		folded := strings.ToLower(name)
+		if !plain(name) || name == "__proto__" || name != folded && (folded == "name" || folded == "arguments") {
+			return toolCall{}, errors.New("a member of params could be mistaken for name or arguments")
+		}
+	}
+	call := toolCall{params.Text("name"), params.Get("arguments"), params.Get("_meta").Doc().Has(versionKey)}
+	if call.args.Missing() {
+		call.args = canon.Value("{}")
+	}
+	// A server that trims or normalises names would run a tool under a name that the policy never saw.
+	if !plain(call.name) {
+		return call, errors.New("the tool's name must be printable ASCII without spaces")
+	}
+	if call.args.Kind() != '{' {
+		return call, errors.New("the tool's arguments must be an object")
+	}
+	return call, nil
+}
+
+// salvage finds the id of a frame that parse refused, so that nobody waits for ever.
+func salvage(line []byte) (id canon.Value, isRequest bool) {
+	d := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
+		return nil, false
+	}
+	for d.PeekKind() == '"' {
+		token, err := d.ReadToken()
+		if err != nil {
+			break
+		}
+		name := token.String()
+		isRequest = isRequest || name == "method"
+		value, err := d.ReadValue()
+		if err != nil {
+			break
+		}
+		if name == "id" && (value.Kind() == '"' || value.Kind() == '0') {
+			doc, _ := parseExact(value)
+			id = doc.Value()
+		}
+	}
+	return id, isRequest
+}
+
+func response(id canon.Value, member string, body []byte) []byte {
+	if id == nil {
+		id = canon.Value("null")
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"%s":%s}`, id, member, body)
+}
+
+func errorBody(code int, text string) []byte {
+	return fmt.Appendf(nil, `{"code":%d,"message":%s}`, code, canon.String("chit: "+text))
+}
+
+func errorResponse(id canon.Value, code int, text string) []byte {
+	return response(id, "error", errorBody(code, text))
+}
+
+// toolError is a result, since a client may keep a JSON-RPC error from the model.
+func (c toolCall) toolError(text string) []byte {
+	resultType := ""
+	if c.modern {
+		resultType = `,"resultType":"complete"`
+	}
+	return fmt.Appendf(nil, `{"content":[{"text":%s,"type":"text"}],"isError":true%s}`, canon.String("chit: "+text), resultType)
+}

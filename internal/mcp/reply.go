@@ -1,0 +1,128 @@
+package mcp
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/canon"
+)
+
+func (r *relay) fromServer(line []byte) {
+	m, err := parse(line)
+	switch {
+	case err != nil:
+		r.unreadable(line, err)
+	case m.method == "elicitation/create": // it is for the person, and its link may need a token
+		r.toClient(line)
+	case m.method != "" || m.id.Missing() && !m.Has("result"):
+		r.toClient(r.redacted(m).line)
+	default:
+		if req := r.take(m.id); req != nil {
+			r.deliver(req, m)
+		}
+	}
+}
+
+// take closes the request that a response answers. Any other response is
+// dropped: a client might take it for the result of a call that has no receipt.
+func (r *relay) take(id canon.Value) *request {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.abandoned, string(id))
+	req := r.open[string(id)]
+	if req == nil || !req.sent {
+		return nil
+	}
+	r.forget(req)
+	return req
+}
+
+func (r *relay) deliver(req *request, reply message) {
+	if req.reply != nil {
+		req.reply <- reply
+		return
+	}
+	if req.method == methodList {
+		r.mu.Lock()
+		for _, tool := range toolsOf(reply.Get("result").Doc()) {
+			r.floors[tool.name] = max(r.floors[tool.name], tool.floor)
+		}
+		r.mu.Unlock()
+	}
+	r.toClient(r.redacted(reply).line)
+}
+
+func (r *relay) unreadable(line []byte, cause error) {
+	text := "the server's answer was refused: " + cause.Error()
+	id, isRequest := salvage(line)
+	switch {
+	case isRequest:
+		r.say("dropped a message from the server: %v", cause)
+		if id != nil {
+			r.server.send(errorResponse(id, codeRequest, cause.Error()))
+		}
+	case id != nil:
+		if req := r.take(id); req != nil {
+			r.deliver(req, failure(req.id, text))
+		}
+	case len(line) > canon.MaxSize && line[0] == '{': // its id was in the part that was cut off
+		r.failSent(text)
+	default: // a server that logs to stdout
+		if _, err := r.stray.Write(append(line, '\n')); err != nil {
+			r.say("dropped a line from the server: %v", cause)
+		}
+	}
+}
+
+func failure(id canon.Value, text string) message {
+	m, _ := parse(errorResponse(id, codeInternal, text))
+	return m
+}
+
+// fail answers a request in the server's stead.
+func (r *relay) fail(req *request, text string) {
+	r.mu.Lock()
+	open := r.forget(req)
+	if open && req.sent {
+		r.abandoned[string(req.id)] = true
+	}
+	r.mu.Unlock()
+	if open {
+		r.deliver(req, failure(req.id, text))
+	}
+}
+
+// failSent fails every request that the server has been sent.
+func (r *relay) failSent(text string) {
+	r.mu.Lock()
+	sent := slices.DeleteFunc(slices.Collect(maps.Values(r.open)), func(req *request) bool { return !req.sent })
+	r.mu.Unlock()
+	for _, req := range sent {
+		r.fail(req, text)
+	}
+}
+
+// redacted gives a message from the server as the client may have it. One without secrets keeps its bytes.
+func (r *relay) redacted(m message) message {
+	for _, member := range []string{"result", "error", "params"} {
+		text, found := redact.JSON(m.Get(member), r.Mode)
+		if !found {
+			continue
+		}
+		clean, err := parseExact(text)
+		if err != nil {
+			return failure(m.id, "the server's message cannot be redacted: "+err.Error())
+		}
+		// These go back to the server and not to the model, and often look like tokens.
+		switch original := m.Get(member).Doc(); {
+		case original.Get("resultType").Is("input_required") && original.Has("requestState"):
+			clean = clean.With("requestState", original.Get("requestState"))
+		case original.Has("nextCursor") && !original.Has("content"):
+			clean = clean.With("nextCursor", original.Get("nextCursor"))
+		}
+		m.Doc = m.With(member, clean.Value())
+		m.line = m.Value()
+	}
+	return m
+}
