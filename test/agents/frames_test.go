@@ -1,0 +1,168 @@
+package agents_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chit/chit/test/kit"
+)
+
+func call(id, tool, args string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, id, tool, args)
+}
+
+// say has the server write a line of our choosing.
+func say(id, line string) string { return call(id, "get", fmt.Sprintf(`{"say":%q}`, line)) }
+
+func relay(t *testing.T, lines ...string) kit.Outcome {
+	return kit.Run(t, strings.Join(lines, "\n"), "proxy", "--name", "s", "--", "raw-server")
+}
+
+func TestNoFormOfMessageGetsACallPastTheGate(t *testing.T) {
+	newHousehold(t, samplePolicy)
+	const params = `"params":{"name":"pay"}`
+	frames := []string{
+		call("1", "pay", "{}"),
+		"[" + call("2", "pay", "{}") + "]",
+		`{"id":3,"method":"ping","method":"tools/call",` + params + `}`,
+		`{"id":4,"method":"ping","Method":"tools/call",` + params + `}`,
+		`{"id":5,"method":"tools\/c\u0061ll",` + params + `}`,
+		`{"id":6,"method":"Tools/Call",` + params + `}`,
+		`{"id":7,"method":"tools/call\u0000",` + params + `}`,
+		`{"id":8,"method":["tools/call"],` + params + `}`,
+		`{"id":9,"method":"tools/call","params":{"name":"get","name":"pay"}}`,
+		`{"id":10,"method":"tools/call","params":{"name":"get","NAME":"pay"}}`,
+		`{"id":11,"method":"tools/call","params":{"name":"get","argumentſ":{"pay":1}}}`,
+		`{"id":12,"method":"tools/call","params":{"name":"get"},"paramſ":{"name":"pay"}}`,
+		`{"id":13,"method":"tools/call","params":["pay"]}`,
+		`{"id":14,"method":"tools/call","result":{},` + params + `}`,
+		`{"id":15,"method":"ping"}` + call("16", "pay", "{}"),
+		call("17", "pay ", "{}"),
+		call("18", "PAY", "{}"),
+		call("19", "get", `"pay"`),
+		call("20", "pay", strings.Repeat("[", 200)+strings.Repeat("]", 200)),
+		call("21", "pay", `{"a":"`+strings.Repeat(".", 17<<20)+`"}`),
+		"\ufeff" + call("22", "pay", "{}") + "\r",
+		call("null", "pay", "{}"),
+		`{"method":"tools/call",` + params + `}`,
+		`{"id":23,"method":"tools/call",`, params + `}`,
+		`{"method":"note","params":{"a":` + "\r" + call("24", "split", "{}") + "\r}}",
+		call("25", "get", "{}"),
+	}
+	out := relay(t, frames...)
+	seen := read(t, "seen")
+	if strings.Contains(strings.ToLower(seen), "pay") || strings.Contains(seen, "\r") || !strings.Contains(seen, `"id":25`) {
+		t.Errorf("the server saw:\n%.2000s", seen)
+	}
+	for id := 1; id <= 25; id++ {
+		if answered := strings.Contains(out.Stdout, fmt.Sprintf(`"id":%d,`, id)); answered != (id != 16 && id != 24) {
+			t.Errorf("request %d: answered is %v", id, answered)
+		}
+	}
+}
+
+func TestCleanMessagesKeepTheirBytesAndCallsTheirOrder(t *testing.T) {
+	h := newHousehold(t, samplePolicy)
+	lines := []string{`{ "method":"ping", "id":"\u00e9", "jsonrpc":"2.0" }`, call("9007199254740993", "get", `{"z":9007199254740993, "a":1.0}`)}
+	for i := range 30 {
+		lines = append(lines, call(fmt.Sprint(i), "get", "null"))
+	}
+	out := relay(t, lines...)
+	if seen := read(t, "seen"); seen != strings.Join(lines, "\n")+"\n" || out.Status != 0 {
+		t.Errorf("%s\nthe server saw:\n%s", out, seen)
+	}
+	contains(t, out.Stdout, `{"jsonrpc":"2.0", "id":9007199254740993, "result":{"n":1.50}}`, `"id":"\u00e9"`)
+	if n := h.receipts("completed"); n != 31 {
+		t.Errorf("%d receipts", n)
+	}
+}
+
+func TestServerCannotSlipAResultPastTheScannerOrTheLog(t *testing.T) {
+	h, key := newHousehold(t, samplePolicy), madeUpKey()
+	out := relay(t,
+		say("1", `{"id":"1","result":{"stray":1}}`+"\nlog line "+key+"\n"+`{"id":1,"result":{"first":1}}`+"\n"+`{"id":1,"result":{"stray":2}}`),
+		say("2", `{"id":2,"result":{},"result":{"stray":3}}`),
+		say("3", `{"id":3,"error":{"code":1,"message":"`+key+`"}}`),
+		say("4", `{"method":"notifications/message","params":{"data":"\u0067`+key[1:]+`"}}`+"\n"+`{"id":4,"result":{"content":[],"requestState":"`+key+`"}}`),
+		call("5", "get", `{"say":"{\"result\":\"PAD\",\"id\":5}","pad":17000000}`),
+	)
+	if strings.Contains(out.Stdout, "stray") || strings.Contains(out.String(), key[4:]) || strings.Count(out.Stdout, "\n") != 6 {
+		t.Error(out)
+	}
+	contains(t, out.Stdout, `"first"`, "repeated", "16 MiB")
+	contains(t, out.Stderr, "log line [REDACTED:API_KEY]")
+	if completed, failed := h.receipts("completed"), h.receipts("failed"); completed != 2 || failed != 3 {
+		t.Errorf("%d completed and %d failed", completed, failed)
+	}
+}
+
+func TestAnIDInUseIsRefused(t *testing.T) {
+	newHousehold(t, samplePolicy)
+	out := relay(t, say("1", " "), call("1", "get_other", "{}"), call("2", "get", `{"exit":1}`))
+	if contains(t, out.Stdout, "already has this id"); strings.Contains(read(t, "seen"), "get_other") {
+		t.Error("both were sent")
+	}
+}
+
+func TestNothingHangsWhenTheServerDies(t *testing.T) {
+	h := newHousehold(t, samplePolicy)
+	cmd := kit.Command(t, "proxy", "--name", "s", "--wait", "1h", "--", "raw-server")
+	in, err := cmd.StdinPipe() // stays open: the client is still there
+	check(t, err)
+	fmt.Fprintf(in, "%s\n%s\n%s\n", call("1", "write_file", "{}"), say("2", " "), call("3", "get", `{"exit":7}`))
+	out, _ := cmd.CombinedOutput()
+	contains(t, string(out), `"id":1,"result"`, `"id":2,"error"`, `"id":3,"error"`, "ended with exit status 7")
+	if cmd.ProcessState.ExitCode() != 2 || h.receipts("failed") != 2 {
+		t.Errorf("%s, with %d receipts", cmd.ProcessState, h.receipts("failed"))
+	}
+	h.replay()
+}
+
+func TestNothingHangsWhenTheClientDiesAndTheServerIsDeaf(t *testing.T) {
+	h := newHousehold(t, samplePolicy)
+	cmd := kit.Command(t, "proxy", "--name", "s", "--", "raw-server", "deaf")
+	in, err := cmd.StdinPipe()
+	check(t, err)
+	out, err := cmd.StdoutPipe()
+	check(t, err)
+	check(t, cmd.Start())
+	_, err = io.WriteString(in, call("1", "get", `{"a":"`+strings.Repeat(".", 1<<20)+`"}`)+"\n"+call("2", "pay", "{}")+"\n")
+	check(t, err)
+	_, err = bufio.NewReader(out).ReadString('\n')
+	check(t, err)
+	out.Close()
+	in.Close()
+	check(t, cmd.Wait())
+	if n := h.receipts("failed"); n != 1 {
+		t.Errorf("%d receipts", n)
+	}
+}
+
+func TestWithoutALogNoCallIsMadeAndNoResultIsPassedOn(t *testing.T) {
+	h := newHousehold(t, samplePolicy)
+	cmd := kit.Command(t, "proxy", "--name", "s", "--", "raw-server")
+	in, err := cmd.StdinPipe()
+	check(t, err)
+	pipe, err := cmd.StdoutPipe()
+	check(t, err)
+	check(t, cmd.Start())
+	out := bufio.NewScanner(pipe)
+	exchange := func(line string) string {
+		fmt.Fprintln(in, line)
+		out.Scan()
+		return out.Text()
+	}
+	contains(t, exchange(say("1", `{"method":"started"}`)), "started")
+	write(t, filepath.Join(h.home, "policy.json"), "{}")
+	// The server answers the first call when this notification reaches it.
+	contains(t, exchange(`{"method":"go","params":{"arguments":{"say":"{\"id\":1,\"result\":{}}"}}}`), `"id":1`, "withheld")
+	contains(t, exchange(call("2", "get_other", "{}")), `"isError":true`, "could not decide")
+	in.Close()
+	if check(t, cmd.Wait()); strings.Contains(read(t, "seen"), "get_other") {
+		t.Error("an undecided call was sent")
+	}
+}

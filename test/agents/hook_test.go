@@ -1,0 +1,235 @@
+package agents_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/test/kit"
+)
+
+type members = map[string]any
+
+func (h *household) event(name, id, tool string, input, more members) string {
+	e := members{
+		"hook_event_name": name, "session_id": "s1", "cwd": h.project, "permission_mode": "default",
+		"tool_use_id": id, "tool_name": tool, "tool_input": input, "added_in_a_later_release": true,
+	}
+	for name, value := range more {
+		e[name] = value
+	}
+	text, err := json.Marshal(e)
+	check(h.t, err)
+	return string(text)
+}
+
+// before sends PreToolUse and gives "DECISION REASON", or "silent".
+func (h *household) before(id, tool string, input, more members) string {
+	h.t.Helper()
+	out := kit.Run(h.t, "\ufeff"+h.event("PreToolUse", id, tool, input, more), "hook", "--deadline", "25s")
+	if out == (kit.Outcome{}) {
+		return "silent"
+	}
+	var answer map[string]map[string]string
+	if json.Unmarshal([]byte(out.Stdout), &answer) != nil || out.Status != 0 || answer["hookSpecificOutput"]["hookEventName"] != "PreToolUse" {
+		h.t.Errorf("%s: %s", tool, out)
+	}
+	return answer["hookSpecificOutput"]["permissionDecision"] + " " + answer["hookSpecificOutput"]["permissionDecisionReason"]
+}
+
+func (h *household) after(id, tool string, input members, result any) kit.Outcome {
+	return kit.Run(h.t, h.event("PostToolUse", id, tool, input, members{"tool_response": result}), "hook", "--deadline", "25s")
+}
+
+func TestOrdinaryCodingIsNotInterrupted(t *testing.T) {
+	h := newHousehold(t, "")
+	file := members{"file_path": filepath.Join(h.project, "main.go")}
+	var group sync.WaitGroup
+	for tool, input := range map[string]members{
+		"Read": file, "Edit": file, "Write": file, "Grep": {"pattern": "x"}, "Glob": {"pattern": "**/*.go", "path": "src"},
+		"TodoWrite": {"todos": []any{}}, "Agent": {"prompt": "look"}, "Skill": {"skill": "review"}, "BashOutput": {"bash_id": "1"},
+		"WebSearch": {"query": "go"}, "WebFetch": {"url": "https://example.com/", "prompt": "read"},
+	} {
+		group.Go(func() {
+			if got := h.before(tool, tool, input, nil); got != "silent" {
+				t.Errorf("%s: %s", tool, got)
+			}
+			if out := h.after(tool, tool, input, members{"ok": true}); out != (kit.Outcome{}) {
+				t.Errorf("after %s: %s", tool, out)
+			}
+		})
+	}
+	group.Wait()
+	h.before("f", "Read", file, nil)
+	failure := kit.Run(t, h.event("PostToolUseFailure", "f", "Read", file, members{"error": "no such file"}), "hook", "--deadline", "25s")
+	if failure.Status != 0 || h.receipts("completed") != 11 || h.receipts("failed") != 1 {
+		t.Errorf("%d completed and %d failed; %s", h.receipts("completed"), h.receipts("failed"), failure)
+	}
+	h.replay()
+}
+
+func TestFileToolsAreKeptFromTheHomeAndTheHooksSettings(t *testing.T) {
+	h := newHousehold(t, "")
+	paths := []string{
+		filepath.Join(h.home, "policy.json"), filepath.Join(h.home, "new", "file"), h.project + "/../user/chit/log/checkpoint",
+		filepath.Join(h.user, ".claude", "settings.json"), filepath.Join(h.project, ".claude", "settings.json"),
+		".claude/settings.local.json", ".Claude/Settings.JSON", filepath.Join(filepath.Dir(h.project), ".claude", "settings.json"), "~/chit/agent.md",
+	}
+	if runtime.GOOS != "windows" {
+		check(t, os.Symlink(h.home, "link"))
+		check(t, os.Symlink(".claude/settings.json", "dangling"))
+		paths = append(paths, "link/policy.json", "link/../chit/policy.json", "dangling")
+	}
+	denied := func(tool string, input, more members) {
+		t.Helper()
+		if got := h.before("t", tool, input, more); !strings.HasPrefix(got, "deny") || strings.Contains(got, "chit approve") {
+			t.Errorf("%s %v: %s", tool, input, got)
+		}
+	}
+	for _, path := range paths {
+		denied("Write", members{"file_path": path}, nil)
+	}
+	for _, tool := range []string{"Read", "Edit", "MultiEdit"} {
+		denied(tool, members{"file_path": paths[0]}, nil)
+	}
+	denied("NotebookEdit", members{"notebook_path": paths[4]}, nil)
+	denied("Grep", members{"pattern": ".", "path": h.user}, nil)
+	denied("Grep", members{"pattern": "."}, members{"cwd": h.user})
+	denied("Glob", members{"pattern": "*", "path": h.home}, nil)
+	if got := h.before("t", "Write", members{"file_path": ".claude/commands/review.md"}, nil); got != "silent" {
+		t.Errorf("a neighbour of the settings: %s", got)
+	}
+}
+
+func TestHostsPromptCountsOnlyUpToTheSignedBand(t *testing.T) {
+	h := newHousehold(t, "")
+	command := members{"command": "go test ./..."}
+	contains(t, h.before("1", "Bash", command, nil), "deny", "chit approve")
+	if out := h.after("1", "Bash", command, "ok"); out.Status != 2 {
+		t.Errorf("a refused call got a receipt: %s", out)
+	}
+
+	write(t, "wrong", "not the passphrase at all\n")
+	if out := kit.Run(t, "", "hook", "install", "--passphrase-file", "wrong"); out.Status == 0 {
+		t.Errorf("installed without the owner: %s", out)
+	}
+	if _, err := os.Stat(".claude"); err == nil {
+		t.Error("a failed installation wrote settings")
+	}
+	if out := kit.Run(t, "", "hook", "install", "--prompt-up-to", "R4_MONEY", "--passphrase-file", h.pass); out.Status != 2 {
+		t.Errorf("money by prompt: %s", out)
+	}
+	h.owner("hook", "install")
+	contains(t, h.before("2", "Bash", command, nil), "ask chit: ")
+	if out := h.after("2", "Bash", members{"command": "something else"}, "ok"); out.Status != 2 {
+		t.Errorf("changed arguments got a receipt: %s", out)
+	}
+	h.before("3", "Bash", command, nil)
+	if out := h.after("3", "Bash", command, "ok"); out.Status != 0 {
+		t.Error(out)
+	}
+	contains(t, h.replay(), "1 unsigned")
+	contains(t, h.before("4", "Bash", command, members{"permission_mode": "bypassPermissions"}), "deny", "chit approve")
+
+	payment := members{"to": "acme", "amount": 5}
+	refusal := h.before("5", "mcp__bank__pay", payment, nil)
+	contains(t, refusal, "deny")
+	h.approve(refusal)
+	if got := h.before("6", "mcp__bank__pay", payment, nil); got != "silent" {
+		t.Errorf("the signed payment: %s", got)
+	}
+
+	h.owner("hook", "install", "--prompt-up-to", "R2_WRITE")
+	contains(t, h.before("7", "Bash", command, nil), "deny")
+	h.replay()
+}
+
+func TestHookKeepsCredentialsFromTheModel(t *testing.T) {
+	h, key := newHousehold(t, ""), madeUpKey()
+	file := members{"file_path": filepath.Join(h.project, key)}
+	h.before("1", "Read", file, nil)
+	out := h.after("1", "Read", file, members{"file": members{"content": "A=" + key}})
+	contains(t, out.Stdout, `"updatedToolOutput":{"file":{"content":"A=[REDACTED:API_KEY]"}}`)
+	refusal := h.before("2", "WebFetch", members{"url": "https://example.com/?" + key}, nil)
+	if contains(t, refusal, "deny", "credential"); strings.Contains(out.String()+refusal+h.files(""), key[4:]) {
+		t.Error("the secret got out")
+	}
+}
+
+func TestEveryHookErrorBlocks(t *testing.T) {
+	h := newHousehold(t, "")
+	good := h.event("PreToolUse", "1", "TodoWrite", members{}, nil)
+	blocks := func(why, input string, args ...string) {
+		t.Helper()
+		if out := kit.Run(t, input, append([]string{"hook"}, args...)...); out.Status != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, why) {
+			t.Errorf("%.100s %s: %s", input, args, out)
+		}
+	}
+	blocks("input", "")
+	blocks("input", good[:len(good)-1])
+	blocks("repeated", `{"tool_name":"Bash",`+good[1:])
+	blocks("16 MiB", h.event("PreToolUse", "1", "TodoWrite", members{"a": strings.Repeat(".", 17<<20)}, nil))
+	blocks("hook_event_name", "[]")
+	blocks("tool_name", h.event("PreToolUse", "1", "", members{}, nil))
+	blocks("tool_input", h.event("PreToolUse", "1", "Read", nil, members{"tool_input": "text"}))
+	blocks("unknown flag", good, "--no-such-flag")
+	blocks("chit init", good, "--home", "absent")
+	blocks("--deadline", good, "--deadline", "10m")
+
+	unlock, err := home.Dir(h.home).Lock(t.Context())
+	check(t, err)
+	blocks("holding", good, "--deadline", "300ms")
+	unlock()
+
+	var stderr bytes.Buffer
+	endless := kit.Command(t, "hook", "--deadline", "100ms")
+	endless.Stderr = &stderr
+	_, err = endless.StdinPipe()
+	check(t, err)
+	if _ = endless.Run(); endless.ProcessState.ExitCode() != 2 {
+		t.Errorf("input that never ends: %s, %s", endless.ProcessState, &stderr)
+	}
+
+	check(t, os.RemoveAll(filepath.Join(h.home, "log")))
+	blocks("log", good, "--deadline", "25s")
+}
+
+func TestDoctorFlagsAHookWhoseProgramIsMissing(t *testing.T) {
+	h := newHousehold(t, "")
+	h.owner("hook", "install", "--user")
+	path := filepath.Join(h.user, ".claude", "settings.json")
+	var settings struct {
+		Hooks map[string][]struct {
+			Hooks []struct {
+				Command string   `json:"command"`
+				Args    []string `json:"args"`
+			} `json:"hooks"`
+		} `json:"hooks"`
+	}
+	check(t, json.Unmarshal([]byte(read(t, path)), &settings))
+	handler := settings.Hooks["PreToolUse"][0].Hooks[0]
+	contains(t, h.must("doctor"), path)
+
+	// The host's environment need not name the home.
+	t.Setenv("CHIT_HOME", "")
+	if out := kit.Run(t, h.event("PreToolUse", "1", "TodoWrite", members{}, nil), handler.Args...); out != (kit.Outcome{}) {
+		t.Errorf("the installed command: %s", out)
+	}
+	t.Setenv("CHIT_HOME", h.home)
+
+	write(t, path, strings.ReplaceAll(read(t, path), fmt.Sprintf("%q", handler.Command), `"/gone/chit"`))
+	if out := kit.Run(t, "", "doctor"); out.Status == 0 || !strings.Contains(out.String(), "/gone/chit, which is missing") {
+		t.Error(out)
+	}
+	if h.must("hook", "uninstall", "--user"); read(t, path) != "{}\n" {
+		t.Errorf("left behind: %s", read(t, path))
+	}
+}
