@@ -1,13 +1,183 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/daemon"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/serve"
+	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/witness"
 )
 
-func (g *globals) daemonCommands() []*cobra.Command { return nil }
+// daemonSocket is where in its home a daemon listens, unless it is told otherwise.
+const daemonSocket = "daemon.sock"
 
+type daemonFlags struct {
+	listen, group, monitor string
+	rate                   int
+	publishEvery           time.Duration
+	check, json            bool
+}
+
+// A daemonReady is the line of `chit daemon --json`.
+type daemonReady struct {
+	Listen  string `json:"listen"`
+	Monitor string `json:"monitor,omitzero"`
+	Home    string `json:"home"`
+}
+
+func (g *globals) daemonCommands() []*cobra.Command {
+	var f daemonFlags
+	cmd := &cobra.Command{
+		Use: "daemon", Short: "Serve the gate to senders that hold a token", Args: cobra.NoArgs,
+		Long: `Serve the gate over HTTP on this machine until interrupted, so that the keys and
+the log can belong to another user than the agent. Commands that ask or record
+reach it with --daemon ADDR --token-file FILE. It takes up each newly sealed
+policy, erases payloads past their retention, and publishes to witnesses.`,
+		Example: "  chit daemon --check\n  chit daemon token bot -o bot.token\n  chit daemon --listen /run/chit/gate.sock --group agent",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return g.runDaemon(cmd, &f) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&f.check, "check", false, "make the start-up checks and exit")
+	flags.StringVar(&f.listen, "listen", "", "the `ADDR`: a socket's path, or 127.0.0.1:PORT (default "+daemonSocket+" in the home)")
+	flags.StringVar(&f.group, "group", "", "let the members of the system's `GROUP` use the socket")
+	flags.StringVar(&f.monitor, "monitor", "", "also serve health and metrics, and nothing else, at a loopback `ADDR`")
+	flags.IntVar(&f.rate, "rate", daemon.DefaultRate, "at most `N` requests a second from each sender")
+	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval, "the `DURATION` between checkpoints sent to the home's witnesses")
+	flags.BoolVar(&f.json, "json", false, "print the address as JSON once ready")
+	cmd.AddCommand(g.daemonTokenCommand())
+	return []*cobra.Command{cmd}
+}
+
+// socket checks the flags, and gives where they say to listen.
+func (f *daemonFlags) socket(dir home.Dir) (*daemon.Socket, error) {
+	if f.rate < 1 {
+		return nil, errors.New("--rate must be at least 1")
+	}
+	if f.publishEvery < time.Second {
+		return nil, errors.New("--publish-every must be at least 1s")
+	}
+	if f.monitor != "" {
+		if _, _, err := serve.ParseAddr(f.monitor); err != nil {
+			return nil, fmt.Errorf("--monitor: %w", err)
+		}
+	}
+	if f.group != "" && f.listen == "" {
+		return nil, errors.New("nobody else can reach a socket in the home; with --group, name another with --listen")
+	}
+	return daemon.NewSocket(cmp.Or(f.listen, "unix:"+dir.Path(daemonSocket)), f.group)
+}
+
+func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
+	dir, err := g.localHome()
+	if err != nil {
+		return err
+	}
+	socket, err := f.socket(dir)
+	if err != nil {
+		return err
+	}
+	opened, err := g.openGate(cmd)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	if risk := socket.Exposure(); risk != "" {
+		ui.Say(cmd, "%s", risk)
+	}
+	ready := daemonReady{Listen: socket.Addr, Home: string(dir)}
+	if f.check {
+		if f.json {
+			return ui.JSON(cmd.OutOrStdout(), ready)
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "ready: the identities, the sealed policy, the agent's key and the log in %s are sound\n", ui.Safe(ready.Home))
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	server, err := daemon.New(ctx, daemon.Config{Gate: opened, Home: dir, Rate: f.rate, Logger: logger, Now: time.Now})
+	if err != nil {
+		return err
+	}
+	return f.serve(ctx, cmd, server, socket)
+}
+
+func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *daemon.Server, socket *daemon.Socket) error {
+	listener, err := socket.Listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	ready := daemonReady{Listen: serve.Addr(listener), Home: string(server.Home)}
+	var monitor net.Listener
+	if f.monitor != "" {
+		if monitor, err = serve.Listen(f.monitor); err != nil {
+			return fmt.Errorf("--monitor: %w", err)
+		}
+		defer monitor.Close()
+		ready.Monitor = serve.Addr(monitor)
+		server.Logger.Info("serving health and metrics", "address", ready.Monitor)
+	}
+	server.Logger.Info("listening", "address", ready.Listen)
+	if f.json {
+		if err := ui.JSON(cmd.OutOrStdout(), ready); err != nil {
+			return err
+		}
+	}
+	jobs, ctx := errgroup.WithContext(ctx)
+	jobs.Go(func() error { return serve.Run(ctx, listener, server.Handler()) })
+	if monitor != nil {
+		jobs.Go(func() error { return serve.Run(ctx, monitor, server.Monitor()) })
+	}
+	jobs.Go(func() error { server.Maintain(ctx); return nil })
+	jobs.Go(func() error { witness.Run(ctx, server.Home, f.publishEvery, server.Logger); return nil })
+	defer server.Logger.Info("stopped")
+	return jobs.Wait()
+}
+
+// dialDaemon gives the gate that --daemon names.
 func (g *globals) dialDaemon(*cobra.Command) (asker, error) {
-	return nil, errors.New("this build has no daemon")
+	client, err := g.daemonClient()
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+func (g *globals) daemonClient() (*daemon.Client, error) {
+	switch {
+	case g.tokenFile == "":
+		return nil, errors.New("--daemon needs --token-file FILE; the owner makes one with `chit daemon token`")
+	case identity.IsToken([]byte(g.tokenFile)):
+		return nil, errors.New("--token-file takes the name of a file, not the token, which other users can see in a command line")
+	}
+	text, err := custody.ReadText(g.tokenFile)
+	if err != nil {
+		return nil, fmt.Errorf("--token-file: %w", err)
+	}
+	// The wrong file may hold another secret, which must not be sent anywhere.
+	token := bytes.TrimSpace(text.Reveal())
+	if !identity.IsToken(token) || bytes.ContainsAny(token, " \t\r\n") {
+		return nil, fmt.Errorf("%s does not hold one token; the owner makes one with `chit daemon token`", g.tokenFile)
+	}
+	return daemon.NewClient(g.daemon, custody.NewSecret(token))
 }

@@ -23,6 +23,7 @@ func (g *globals) checkups() []checkup {
 		{"identities", checkIdentities},
 		{"vault", g.checkVault},
 		{"agent key", checkAgentKey},
+		{"set-up", checkSetUp},
 		{"governance", checkGate},
 		{"log", checkLog},
 		{"hook", checkHook},
@@ -60,7 +61,7 @@ func (g *globals) doctorCommand() *cobra.Command {
 		Example: "  chit doctor", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := g.anyDir()
-			if err != nil {
+			if err != nil && g.daemon == "" {
 				return err
 			}
 			findings := g.examine(cmd, dir)
@@ -80,6 +81,9 @@ func (g *globals) doctorCommand() *cobra.Command {
 }
 
 func (g *globals) examine(cmd *cobra.Command, dir home.Dir) []finding {
+	if g.daemon != "" {
+		return g.examineDaemon(cmd)
+	}
 	var findings []finding
 	add := func(check string, found ...finding) {
 		for _, f := range found {

@@ -14,6 +14,7 @@ type globals struct {
 	home           string
 	passphraseFile string
 	daemon         string
+	tokenFile      string
 }
 
 // Root makes the chit program.
@@ -28,6 +29,7 @@ func Root() *cobra.Command {
 	flags.StringVar(&g.home, "home", "", "the `DIR` of keys, policy and log (default $CHIT_HOME, else chit in your configuration folder)")
 	flags.StringVar(&g.passphraseFile, "passphrase-file", "", "read the owner's passphrase from `FILE` instead of asking")
 	flags.StringVar(&g.daemon, "daemon", "", "ask the daemon at `ADDR` instead of opening the log")
+	flags.StringVar(&g.tokenFile, "token-file", "", "read the sender's token for --daemon from `FILE`")
 	root.AddCommand(verifycli.Verify("verify", "chit verify"))
 	root.AddCommand(g.policyCommand(), g.gateCommand(), g.recordCommand(), g.runCommand(), g.approvalsCommand(), g.approveCommand(),
 		g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.sessionCommand(), g.clockCommand(), g.auditCommand(),

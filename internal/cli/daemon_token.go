@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/daemon"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/ui"
+)
+
+// An issuedToken describes a token without giving it away.
+type issuedToken struct {
+	daemon.Pass
+	Role     governance.Role `json:"role"`
+	Audience string          `json:"audience"`
+	File     string          `json:"file"`
+}
+
+func (g *globals) daemonTokenCommand() *cobra.Command {
+	var t issuedToken
+	var ttl time.Duration
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "token SENDER -o FILE", Short: "Sign a token with which one sender asks the daemon", Args: cobra.ExactArgs(1),
+		Long: `Sign a token for a sender that the policy lists under senders, into a file that
+only you can read. It is good for this home's daemon alone. It ends when it
+expires, when the owner's key is rotated, or when the policy drops the sender.`,
+		Example: "  chit daemon token bot -o bot.token\n  chit daemon token claude --dir /srv/project --host-prompt --ttl 168h -o claude.token",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			t.Sender = args[0]
+			if err := g.issueToken(cmd, &t, ttl); err != nil {
+				return err
+			}
+			switch {
+			case t.Role == governance.RoleBlocked:
+				ui.Say(cmd, "the policy does not admit %q, so all that it asks will be denied; list it under senders, as guest or owner, and run `chit policy seal`", t.Sender)
+			case t.Sender == governance.LocalSender:
+				ui.Say(cmd, "%q is also whoever opens the home directly, so this token shares their role and their calls", t.Sender)
+			}
+			if asJSON {
+				return ui.JSON(cmd.OutOrStdout(), &t)
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "wrote %s: a token for %s (%s) until %s\n", ui.Safe(t.File), ui.Safe(t.Sender), t.Role, check.Time(t.ExpiresAt))
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&t.File, "output", "o", "", "write the token to `FILE`, which may hold an older one")
+	flags.DurationVar(&ttl, "ttl", daemon.DefaultTTL, "how long it lasts, as a `DURATION` of at most 8784h")
+	flags.StringVar(&t.Dir, "dir", "", "let a policy's . be the sender's working folder, if that is within `DIR`")
+	flags.BoolVar(&t.HostPrompt, "host-prompt", false, "believe the sender that its host asks a person (see host_prompt_up_to)")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// ready checks all that can be checked before the passphrase is asked for.
+func (t *issuedToken) ready(ttl time.Duration) (err error) {
+	switch {
+	case t.File == "" || t.File == "-":
+		return errors.New("a token is a secret, and is never printed; name its file with -o FILE")
+	case ttl < time.Second || ttl > daemon.MaxTTL:
+		return errors.New("--ttl must be from 1s to 8784h, which is 366 days")
+	}
+	if exists(t.File) {
+		if old, err := custody.ReadText(t.File); err != nil || len(old.Reveal()) > 0 && !identity.IsToken(old.Reveal()) {
+			return fmt.Errorf("%s exists, and is not a private file with a token; name another", t.File)
+		}
+	}
+	if t.Dir != "" {
+		if t.Dir, err = filepath.Abs(t.Dir); err == nil {
+			t.Dir, err = filepath.EvalSymlinks(t.Dir)
+		}
+		if err != nil {
+			return fmt.Errorf("--dir: %w", err)
+		}
+	}
+	return t.Check()
+}
+
+func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Duration) error {
+	if err := t.ready(ttl); err != nil {
+		return err
+	}
+	view, err := g.view(cmd)
+	if err != nil {
+		return err
+	}
+	owner, err := g.ownerAlone(cmd)
+	if err != nil {
+		return err
+	}
+	charter, now := view.State.Charter, time.Now().Truncate(time.Second)
+	t.Role, t.Audience, t.ExpiresAt = charter.Role(view.Pseudonyms.Sender(t.Sender)), daemon.Audience(charter), now.Add(ttl).UnixMilli()
+	token, err := t.Sign(owner.key, charter, now)
+	if err != nil {
+		return err
+	}
+	return home.WriteFile(t.File, []byte(token+"\n"))
+}

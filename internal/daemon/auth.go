@@ -1,0 +1,121 @@
+package daemon
+
+import (
+	"crypto/sha256"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/serve"
+)
+
+const (
+	maxCachedPasses = 4096
+	// A sender's bodies above largeBody are read maxLarge at a time, to bound memory.
+	largeBody = 256 << 10
+	maxLarge  = 2
+)
+
+// A caller is the sender of one HTTP request.
+type caller struct {
+	*Pass
+	*sighting
+	*allowance
+}
+
+// An allowance is shared by all the tokens of one sender.
+type allowance struct {
+	requests *rate.Limiter
+	large    chan struct{}
+}
+
+func (c *caller) role() governance.Role { return c.charter.Role(c.names.Sender(c.Sender)) }
+
+// A passCache holds the tokens that were verified under one charter. They are
+// kept by hash, so that the time of a look-up says nothing of their text.
+type passCache struct {
+	mu     sync.Mutex
+	passes map[[sha256.Size]byte]*Pass
+}
+
+func (c *passCache) open(token string, charter *governance.Charter, now time.Time) (*Pass, error) {
+	key := sha256.Sum256([]byte(token))
+	c.mu.Lock()
+	pass := c.passes[key]
+	c.mu.Unlock()
+	if pass != nil && now.UnixMilli() < pass.ExpiresAt {
+		return pass, nil
+	}
+	pass, err := openPass(token, charter, now)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.passes == nil || len(c.passes) >= maxCachedPasses {
+		c.passes = map[[sha256.Size]byte]*Pass{}
+	}
+	c.passes[key] = pass
+	return pass, nil
+}
+
+// identify finds who sent a request, and counts it against their rate.
+func (s *Server) identify(r *http.Request) (*caller, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return nil, serve.Errorf(http.StatusUnauthorized, "unauthorized", "this route needs a bearer token, which the owner makes with `chit daemon token`")
+	}
+	seen, err := s.current(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	// The log's time never steps back, so setting the clock back revives no token.
+	now := s.Now()
+	pass, err := seen.passes.open(strings.TrimSpace(token), seen.charter, time.UnixMilli(max(now.UnixMilli(), seen.clock)))
+	if err != nil {
+		return nil, serve.Errorf(http.StatusUnauthorized, "unauthorized", "the token is refused (%v); the owner makes a new one with `chit daemon token`", err)
+	}
+	known, ok := s.senders.Load(pass.Sender)
+	if !ok {
+		known, _ = s.senders.LoadOrStore(pass.Sender, &allowance{rate.NewLimiter(rate.Limit(s.Rate), s.Rate), make(chan struct{}, maxLarge)})
+	}
+	c := &caller{pass, seen, known.(*allowance)}
+	if !c.requests.Allow() {
+		return nil, serve.Errorf(http.StatusTooManyRequests, "rate-limited", "this sender may make %d requests a second; wait, or raise the daemon's --rate", s.Rate)
+	}
+	return c, nil
+}
+
+// An action is a route's work for a known sender. It gives the reply.
+type action func(c *caller, r *http.Request) (any, error)
+
+// admitted keeps an action from senders that the policy does not list. Deciding
+// needs no such check: the gate denies them itself, and records that it did.
+func admitted(do action) action {
+	return func(c *caller, r *http.Request) (any, error) {
+		if c.role() == governance.RoleBlocked {
+			return nil, serve.Errorf(http.StatusForbidden, "sender-refused", "%s", governance.SenderRefused.Explain())
+		}
+		return do(c, r)
+	}
+}
+
+func (s *Server) perform(r *http.Request, do action) (any, error) {
+	c, err := s.identify(r)
+	if err != nil {
+		return nil, err
+	}
+	if r.ContentLength < 0 || r.ContentLength > largeBody {
+		select {
+		case c.large <- struct{}{}:
+			defer func() { <-c.large }()
+		case <-r.Context().Done():
+			return nil, r.Context().Err()
+		}
+	}
+	return do(c, r)
+}

@@ -1,0 +1,77 @@
+package daemon
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+)
+
+// metrics are totals over all senders. No label takes its value from a request.
+type metrics struct {
+	serve                                     http.HandlerFunc
+	requests, decisions                       *prometheus.CounterVec
+	seconds                                   *prometheus.HistogramVec
+	retentionFailures                         prometheus.Counter
+	ready, disarmed, policy, entries, waiting prometheus.Gauge
+}
+
+func newMetrics() *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(registry)
+	gauge := func(name, help string) prometheus.Gauge {
+		return with.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	return &metrics{
+		serve:     promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP,
+		requests:  counter("chit_requests_total", "Requests to the routes that need a token.", "route", "status"),
+		decisions: counter("chit_decisions_total", "Decisions made through this daemon.", "decision", "risk"),
+		seconds: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "chit_request_duration_seconds", Help: "Time taken to answer.", Buckets: prometheus.ExponentialBuckets(0.00025, 4, 9),
+		}, []string{"route"}),
+		retentionFailures: counter("chit_retention_failures_total", "Rounds of erasing old payloads that failed.").WithLabelValues(),
+		ready:             gauge("chit_ready", "1 if the gate can decide."),
+		disarmed:          gauge("chit_disarmed", "1 if the gate is disarmed."),
+		policy:            gauge("chit_policy_serial", "The number of the policy in force."),
+		entries:           gauge("chit_log_entries", "Entries in the log."),
+		waiting:           gauge("chit_waiting_calls", "Calls that asked for approval and are not yet used or swept away."),
+	}
+}
+
+// route gives what counts the requests to one route.
+func (m *metrics) route(path string) func(status int, took time.Duration) {
+	seconds, answered := m.seconds.WithLabelValues(path), m.requests.WithLabelValues(path, "200")
+	return func(status int, took time.Duration) {
+		if seconds.Observe(took.Seconds()); status == http.StatusOK {
+			answered.Inc()
+		} else {
+			m.requests.WithLabelValues(path, strconv.Itoa(status)).Inc()
+		}
+	}
+}
+
+func (m *metrics) decided(a *gate.Answer) {
+	m.decisions.WithLabelValues(string(a.Decision), a.Risk.String()).Inc()
+}
+
+func (m *metrics) observe(s *governance.State) {
+	m.policy.Set(float64(s.Charter.Serial))
+	m.entries.Set(float64(s.Size))
+	m.waiting.Set(float64(len(s.Waiting)))
+	disarmed := 0.0
+	if s.Disarmed {
+		disarmed = 1
+	}
+	m.disarmed.Set(disarmed)
+}

@@ -1,0 +1,208 @@
+package daemon
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/serve"
+)
+
+func (s *Server) routes() []serve.Route {
+	return append([]serve.Route{
+		s.route(http.MethodPost, pathDecide, s.decide),
+		s.route(http.MethodPost, pathBatch, s.batch),
+		s.route(http.MethodPost, pathRecord, admitted(s.record)),
+		s.route(http.MethodGet, pathWaiting, admitted(s.waiting)),
+		s.route(http.MethodPost, pathDisarm, admitted(s.disarm)),
+		s.route(http.MethodGet, pathSelf, s.self),
+	}, s.openRoutes()...)
+}
+
+func (s *Server) openRoutes() []serve.Route {
+	return []serve.Route{
+		{Method: http.MethodGet, Path: pathHealth, Handler: s.health},
+		{Method: http.MethodGet, Path: pathMetrics, Handler: s.metrics.serve},
+	}
+}
+
+func (s *Server) route(method, path string, do action) serve.Route {
+	count := s.metrics.route(path)
+	return serve.Route{Method: method, Path: path, Handler: func(w http.ResponseWriter, r *http.Request) {
+		start, status := time.Now(), http.StatusOK
+		reply, err := s.perform(r, do)
+		if err != nil {
+			refusal := s.refusal(err)
+			switch reply, status = refusal, refusal.Status; status {
+			case http.StatusUnauthorized:
+				w.Header().Set("WWW-Authenticate", "Bearer")
+			case http.StatusTooManyRequests:
+				w.Header().Set("Retry-After", "1")
+			}
+		}
+		count(status, time.Since(start))
+		serve.JSON(w, status, reply)
+	}}
+}
+
+// refusal is what a client may know of an error. The cause of the gate's own
+// failure is for the operator.
+func (s *Server) refusal(err error) *serve.Error {
+	if refusal, ok := errors.AsType[*serve.Error](err); ok {
+		return refusal
+	} else if bad, ok := errors.AsType[*gate.RequestError](err); ok {
+		return serve.Errorf(http.StatusBadRequest, codeBadRequest, "%s", bad.Message)
+	} else if !errors.Is(err, context.Canceled) {
+		s.report(err)
+	}
+	return serve.Errorf(http.StatusServiceUnavailable, "unavailable", "the gate cannot decide, so nothing is allowed; the daemon's own output names the cause")
+}
+
+func malformed(err error) error {
+	return serve.Errorf(http.StatusBadRequest, codeBadRequest, "%.300s", redact.Text(err.Error(), redact.All))
+}
+
+// decode is as strict as `chit gate`, which leaves the strings in arguments to the gate.
+func decode(text []byte, into any) error {
+	if err := json.Unmarshal(text, into, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+		return malformed(err)
+	}
+	return nil
+}
+
+func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func() (*gate.Answer, error)) {
+	var r request
+	if err := decode(text, &r); err != nil {
+		return func() (*gate.Answer, error) { return nil, err }
+	}
+	decided := s.Gate.Submit(ctx, c.admit(&r, c.charter))
+	return func() (*gate.Answer, error) {
+		answer, err := decided()
+		if err != nil {
+			return nil, err
+		}
+		s.metrics.decided(&answer)
+		return &answer, nil
+	}
+}
+
+func (s *Server) decide(c *caller, r *http.Request) (any, error) {
+	body, err := serve.Body(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.submit(r.Context(), c, body)()
+}
+
+// batch decides in order as many of the requests as the sender's rate covers.
+func (s *Server) batch(c *caller, r *http.Request) (any, error) {
+	body, err := serve.Body(r)
+	if err != nil {
+		return nil, err
+	}
+	texts, err := splitBatch(body)
+	if err != nil {
+		return nil, err
+	}
+	var waits []func() (*gate.Answer, error)
+	for i, text := range texts {
+		if i > 0 && !c.requests.Allow() {
+			break
+		}
+		waits = append(waits, s.submit(r.Context(), c, text))
+	}
+	results := make([]result, len(waits))
+	for i, wait := range waits {
+		if results[i].Answer, err = wait(); err != nil {
+			results[i].Failure = s.refusal(err)
+		}
+	}
+	return results, nil
+}
+
+// splitBatch leaves what is wrong inside a request to fail that request alone.
+func splitBatch(body []byte) (texts []jsontext.Value, err error) {
+	shape := serve.Errorf(http.StatusBadRequest, codeBadRequest, "a batch is one JSON array of 1 to %d requests", maxBatch)
+	in := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if open, err := in.ReadToken(); err != nil || open.Kind() != '[' {
+		return nil, shape
+	}
+	for in.PeekKind() != ']' && len(texts) <= maxBatch {
+		text, err := in.ReadValue()
+		if err != nil {
+			return nil, malformed(err)
+		}
+		texts = append(texts, text.Clone())
+	}
+	if len(texts) == 0 || len(texts) > maxBatch || string(bytes.TrimSpace(body[in.InputOffset():])) != "]" {
+		return nil, shape
+	}
+	return texts, nil
+}
+
+func (s *Server) record(c *caller, r *http.Request) (any, error) {
+	var o gate.Outcome
+	body, err := serve.Body(r)
+	if err == nil {
+		err = decode(body, &o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.Sender = c.Sender
+	signed, err := s.Gate.Record(r.Context(), o)
+	return jsontext.Value(signed), err
+}
+
+func (s *Server) waiting(c *caller, r *http.Request) (any, error) {
+	sender, only := c.names.Sender(c.Sender), r.URL.Query()["approval"]
+	var calls []waitingCall
+	if err := s.Gate.Update(r.Context(), func(tx *gate.Tx) error {
+		state := tx.State()
+		for id := range state.Waiting {
+			w := state.Live(id, tx.Now())
+			if w != nil && w.Sender == sender && (only == nil || slices.Contains(only, id)) &&
+				w.Refused == "" && len(w.Approvers) < state.Charter.ApprovalsNeeded(w.Risk) {
+				calls = append(calls, waitingCall{id, w.Index, w.Tool, w.Risk, w.ExpiresAt})
+			}
+		}
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(calls, func(a, b waitingCall) int { return cmp.Compare(a.Index, b.Index) })
+	return calls, nil
+}
+
+func (s *Server) disarm(_ *caller, r *http.Request) (any, error) {
+	index, err := s.Gate.Disarm(r.Context())
+	if err == nil {
+		s.Logger.Warn("a sender disarmed the gate", "entry", index)
+	}
+	return entry{index}, err
+}
+
+func (s *Server) self(c *caller, r *http.Request) (any, error) {
+	if _, err := s.look(r.Context()); err != nil {
+		return nil, err
+	}
+	return &Self{Pass: *c.Pass, Role: c.role(), Log: c.charter.Log, Policy: c.charter.Serial, UID: os.Geteuid(), Home: string(s.Home)}, nil
+}
+
+func (s *Server) health(w http.ResponseWriter, r *http.Request) {
+	if _, err := s.look(r.Context()); err != nil {
+		serve.Fail(w, s.refusal(err))
+		return
+	}
+	serve.JSON(w, http.StatusOK, health{"ok"})
+}

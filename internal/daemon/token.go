@@ -1,0 +1,122 @@
+package daemon
+
+import (
+	"crypto"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+)
+
+// The lifetimes of a token.
+const (
+	DefaultTTL = 30 * 24 * time.Hour
+	MaxTTL     = 366 * 24 * time.Hour
+)
+
+// A Pass is what the owner's token says of its bearer. It travels as a URL
+// query in the token's device id, the one member that Motebit leaves to the signer.
+type Pass struct {
+	Sender string `json:"sender"`
+	// Dir is the folder within which the sender may place a policy's ".".
+	Dir string `json:"dir,omitzero"`
+	// HostPrompt lets the sender claim that a person is asked by its host.
+	HostPrompt bool  `json:"host_prompt,omitzero"`
+	ExpiresAt  int64 `json:"expires_at"` // Unix milliseconds
+}
+
+// Audience is what a token must be for: the daemon of this log, and no other service.
+func Audience(c *governance.Charter) string { return c.Log + "/daemon" }
+
+// Check refuses a pass that no daemon would honour.
+func (p *Pass) Check() error {
+	switch {
+	case p.Sender == "" || len(p.Sender) > gate.MaxName || !utf8.ValidString(p.Sender):
+		return fmt.Errorf("a sender's name must be UTF-8 of 1 to %d bytes", gate.MaxName)
+	case p.Dir != "" && !filepath.IsAbs(p.Dir):
+		return errors.New("a token's folder must be an absolute path")
+	}
+	return nil
+}
+
+// Sign gives the token, which is a secret.
+func (p *Pass) Sign(owner crypto.Signer, c *governance.Charter, now time.Time) (string, error) {
+	if err := p.Check(); err != nil {
+		return "", err
+	}
+	device := url.Values{"sender": {p.Sender}}
+	if p.Dir != "" {
+		device.Set("dir", p.Dir)
+	}
+	if p.HostPrompt {
+		device.Set("host_prompt", "true")
+	}
+	return identity.SignToken(owner, identity.Token{
+		ID: c.OwnerID, DeviceID: device.Encode(), Audience: Audience(c), IssuedAt: now.UnixMilli(), ExpiresAt: p.ExpiresAt,
+	})
+}
+
+// openPass verifies a token under the owner's current key alone.
+func openPass(token string, c *governance.Charter, now time.Time) (*Pass, error) {
+	t, err := identity.VerifyToken(token, []identity.Key{c.OwnerKey}, c.OwnerID, Audience(c), now)
+	if err != nil {
+		return nil, err
+	}
+	if t.ExpiresAt-t.IssuedAt > MaxTTL.Milliseconds() {
+		return nil, errors.New("it lasts longer than 366 days")
+	}
+	device, err := url.ParseQuery(t.DeviceID)
+	if err != nil {
+		return nil, errors.New("it names no sender")
+	}
+	for name, values := range device {
+		// A later version may add a term that narrows the token.
+		if len(values) != 1 || name != "sender" && name != "dir" && name != "host_prompt" {
+			return nil, fmt.Errorf("its term %.40q is unknown or repeated", name)
+		}
+	}
+	p := &Pass{Sender: device.Get("sender"), Dir: device.Get("dir"), HostPrompt: device.Get("host_prompt") == "true", ExpiresAt: t.ExpiresAt}
+	return p, p.Check()
+}
+
+// admit gives the gate's request, with only those claims that the pass supports.
+// A floor needs no support, since it can only raise the band.
+func (p *Pass) admit(r *request, c *governance.Charter) gate.Request {
+	admitted := r.Request
+	admitted.Sender, admitted.Floor, admitted.Prompt, admitted.Dir = p.Sender, r.Floor, r.Prompt && p.HostPrompt, r.Dir
+	// As the start of a relative path, a folder says no more than an absolute
+	// path would. But where the rule allows ".", it chooses what is allowed.
+	if guard := c.Rule(r.Tool).Paths; guard != nil && slices.ContainsFunc(guard.Allow, relative) {
+		admitted.Dir = p.confine(r.Dir)
+	}
+	return admitted
+}
+
+func relative(item string) bool {
+	return item != "*" && item != "~" && !strings.HasPrefix(filepath.ToSlash(item), "~/") && !filepath.IsAbs(item)
+}
+
+// confine gives the real path of dir if that is within the pass's folder, or
+// else nothing. The pass's own folder is taken as written, since the sender
+// may be able to put a link in its place.
+func (p *Pass) confine(dir string) string {
+	if p.Dir == "" || !filepath.IsAbs(dir) {
+		return ""
+	}
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return ""
+	}
+	if rest, err := filepath.Rel(p.Dir, resolved); err != nil || !filepath.IsLocal(rest) {
+		return ""
+	}
+	return resolved
+}
