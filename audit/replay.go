@@ -193,6 +193,9 @@ func (p *replay) compare(r *Record, s *governance.State) {
 	if now.Paths == nil && now.Hosts == nil && now.Amount == "" && facts.Fault == governance.BadArgument {
 		facts.Fault = ""
 	}
+	if facts.EVM != nil {
+		facts.EVM = real.EVM.Redraft(*facts.EVM, draft.EVM)
+	}
 	would := governance.Decide(&draft, s, &facts, r.time)
 	if would.Reason == governance.OtherCall { // its approval was for another band
 		would.Decision, would.Reason = governance.Ask, governance.NoGrant

@@ -7,7 +7,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/receipt/settle"
 )
 
 // A Request asks whether a tool may be called. Only Tool is required. The
@@ -22,6 +24,7 @@ type Request struct {
 	Floor  identity.Band `json:"-"` // a hint, which can only raise the band
 	Dir    string        `json:"-"` // where relative paths start; without it they are refused
 	Prompt bool          `json:"-"` // the host can ask the person itself
+	Stage  evm.Stage     `json:"-"` // where the signer is with a transaction
 }
 
 // An Answer is the gate's decision, which is durable by the time it is given.
@@ -30,6 +33,8 @@ type Answer struct {
 	governance.Ruling
 	Index   int64  `json:"index,omitzero"` // of the log's entry
 	Message string `json:"message,omitzero"`
+	// Evidence comes with an allowed transaction. Its Record is the approval, if one was used.
+	Evidence *settle.Evidence `json:"evidence,omitzero"`
 }
 
 // Allowed reports whether the action may go ahead.
@@ -88,13 +93,14 @@ func (tx *Tx) decide(c *call) (Answer, error) {
 			return Answer{}, err
 		}
 	}
+	evidence := c.evidence(state)
 	event := &governance.Event{Type: governance.EventDecision, Call: &c.Call, StoredHash: c.storedHash}
 	position, err := tx.append(c.entryID, event, tx.Now())
 	if err != nil {
 		return Answer{}, err
 	}
 	answer := c.answer()
-	answer.Index = state.Size - 1
+	answer.Index, answer.Evidence = state.Size-1, evidence
 	tx.keep(c.stored, c.Sensitivity)
 	if answer.Allowed() || answer.Prompt {
 		tx.calls[len(tx.calls)-1] = openCall{index: answer.Index, at: position, id: c.idTag, args: c.argsTag}
@@ -105,7 +111,9 @@ func (tx *Tx) decide(c *call) (Answer, error) {
 // decide rules on a call. If the same call is waiting, it takes that one's
 // salt, so that it hashes to what the owner was asked to approve.
 func (c *call) decide(t *terms, s *governance.State, wall int64, room *waitingRoom) {
-	c.ClockBehind = clockBehind(wall, s)
+	if c.ClockBehind = clockBehind(wall, s); c.Tool == evm.Tool {
+		c.observe(t, s)
+	}
 	c.Ruling = governance.Decide(&t.charter.Policy, s, &c.Facts, wall)
 	if c.Reason == governance.Automatic || len(s.Waiting) == 0 {
 		return

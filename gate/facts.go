@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
@@ -23,6 +24,7 @@ type call struct {
 	id, entryID    string
 	detail         string // added to the message of a denial
 	idTag, argsTag tag
+	stage          evm.Stage
 	content
 }
 
@@ -82,7 +84,7 @@ func (t *terms) read(r Request) (*call, error) {
 	case r.Floor > identity.Money || !utf8.ValidString(r.Dir):
 		return nil, badRequest("the request's band or folder is not valid")
 	}
-	c := &call{id: r.ID, entryID: redact.Text(r.ID, redact.All)}
+	c := &call{id: r.ID, stage: r.Stage, entryID: redact.Text(r.ID, redact.All)}
 	c.content = newContent(&payload.Payload{Sender: r.Sender, Session: redact.Text(r.Session, redact.All), Dir: r.Dir}, args.Value())
 	c.Facts = governance.Facts{
 		Tool: redact.Text(r.Tool, redact.All), Sender: t.names.Sender(r.Sender), Session: t.names.Session(r.Session),

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
@@ -31,6 +32,8 @@ type Waiting struct {
 	Sensitivity Sensitivity   `json:"sensitivity,omitzero"`
 	Approvers   []string      `json:"approvers,omitempty"`
 	Refused     Reason        `json:"refused,omitzero"`
+	// Signed is a transaction's approval, the owner's if there is one, for its proof of settlement.
+	Signed canon.Value `json:"signed,omitzero"`
 }
 
 // Live finds a waiting call that has not expired.
@@ -73,6 +76,9 @@ func (s *State) applyApproval(doc canon.Doc) error {
 		return fmt.Errorf("%s has already approved it", approver)
 	default:
 		w.Approvers = append(w.Approvers, approver)
+		if w.Tool == evm.Tool && (owner || w.Signed == nil) {
+			w.Signed = slices.Clone(doc.Value())
+		}
 	}
 	return nil
 }

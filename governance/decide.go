@@ -3,6 +3,7 @@ package governance
 import (
 	"slices"
 
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 )
 
@@ -25,6 +26,7 @@ type Facts struct {
 	HoldsSecret  bool        `json:"holds_secret,omitzero"` // looked for only where it matters
 	CanPrompt    bool        `json:"can_prompt,omitzero"`   // the host can ask the person
 	ClockBehind  bool        `json:"clock_behind,omitzero"` // the clock read well before the log's last entry
+	EVM          *evm.Facts  `json:"evm,omitzero"`          // of a call to evm.Tool
 }
 
 // A Decision is the answer to a request.
@@ -55,9 +57,16 @@ type Ruling struct {
 func Decide(p *Policy, s *State, f *Facts, now int64) Ruling {
 	now = max(now, s.Clock)
 	rule := p.Rule(f.Tool)
+	isTransaction := f.Tool == evm.Tool || f.EVM != nil
+	if isTransaction {
+		rule.Risk, rule.unlisted = identity.Money, false
+	}
 	tier := s.Tiers.Of(f.Sender, f.Session)
 	r := Ruling{Decision: Deny, Risk: max(rule.Risk, f.Floor), Sensitivity: max(tier, rule.Sensitivity, f.Label)}
-	if r.Reason = refusal(p, s, f, &rule, r.Risk, tier); r.Reason != "" {
+	if r.Reason = refusal(p, s, f, &rule, r.Risk, tier); r.Reason == "" && isTransaction {
+		r.Reason = guardTransaction(p, s, f, now)
+	}
+	if r.Reason != "" {
 		return r
 	}
 	if r.Risk <= p.MaxRiskAuto && r.Risk < identity.Money && !rule.unlisted {
@@ -113,6 +122,10 @@ func (r *Ruling) seekAuthority(p *Policy, s *State, f *Facts, rule *Rule, now in
 		r.Reason = ClockBehind
 		return
 	}
+	if f.EVM != nil && f.EVM.Broadcast {
+		r.renewAuthority(p, s, f.EVM)
+		return
+	}
 	id := ApprovalID(f.ArgsHash)
 	w := s.Live(id, now)
 	switch {
@@ -127,11 +140,19 @@ func (r *Ruling) seekAuthority(p *Policy, s *State, f *Facts, rule *Rule, now in
 		r.Decision, r.Reason, r.Approval = Allow, Approved, id
 		return
 	}
-	if r.Reason = Unlisted; !rule.unlisted {
-		if r.Grant, r.Reason = s.findGrant(f, rule, r.Risk, now); r.Grant != "" {
-			r.Decision = Allow
-			return
-		}
+	switch {
+	case f.EVM != nil && p.EVM.Triggered(f.EVM):
+		r.Grant, r.Reason = f.EVM.Grant, Granted
+	case f.EVM != nil:
+		r.Reason = NeedsConfirmation
+	case rule.unlisted:
+		r.Reason = Unlisted
+	default:
+		r.Grant, r.Reason = s.findGrant(f, rule, r.Risk, now)
+	}
+	if r.Grant != "" {
+		r.Decision = Allow
+		return
 	}
 	if w == nil && len(s.Waiting) >= MaxWaiting {
 		r.Reason = TooManyWaiting

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 )
@@ -72,6 +73,7 @@ func (s *State) applyOrder(e *Event, now int64) error {
 	case o.Action == ActionReset:
 		s.endAuthority()
 		s.Clock, s.Swept = now, now
+		s.EVM.Rewind(now)
 	default:
 		return fmt.Errorf("the order's action %.40q is unknown, or lacks what it names", o.Action)
 	}
@@ -110,7 +112,11 @@ func (s *State) addGrant(e *Event) error {
 	if err := checkCeiling(e.Delegation.Doc().Get("spend_ceiling")); err != nil {
 		return fmt.Errorf("the grant is refused: %w", err)
 	}
-	s.Grants = append(s.Grants, &LiveGrant{Grant: *g, Tools: ParseScope(g.Scope), Terms: e.Terms})
+	live := &LiveGrant{Grant: *g, Tools: ParseScope(g.Scope), Terms: e.Terms}
+	if err := live.readTerms(); err != nil {
+		return err
+	}
+	s.Grants = append(s.Grants, live)
 	return nil
 }
 
@@ -140,6 +146,9 @@ func (s *State) applyRevocation(r *Revocation) error {
 	s.Ended[r.GrantID] = true
 	if g := s.Grant(r.GrantID); g != nil {
 		s.Grants = slices.DeleteFunc(s.Grants, func(other *LiveGrant) bool { return other == g })
+		if g.Tools.Covers(evm.Tool) {
+			s.EVM.Withdraw()
+		}
 		for _, w := range s.Waiting {
 			if w.Refused == "" && g.Tools.Covers(w.Tool) {
 				w.Refused = GrantRevoked

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 )
 
@@ -30,6 +31,7 @@ type Policy struct {
 	// HostPromptUpTo is the highest band that a host's own prompt may approve, unsigned.
 	HostPromptUpTo *identity.Band      `json:"host_prompt_up_to,omitzero"`
 	RetentionDays  map[Sensitivity]int `json:"retention_days,omitempty"`
+	EVM            *evm.Policy         `json:"evm,omitzero"`
 
 	patterns []pattern           // highest risk first
 	folded   map[string][]string // exact names, by their lower case
@@ -160,7 +162,7 @@ func (p *Policy) ApprovalsNeeded(risk identity.Band) int {
 
 // Check refuses a policy that contradicts itself, and readies it for deciding.
 func (p *Policy) Check() error {
-	problems := []error{p.Thresholds.Check(), p.Quorum.check()}
+	problems := []error{p.Thresholds.Check(), p.Quorum.check(), p.EVM.Validate()}
 	if p.HostPromptUpTo != nil && *p.HostPromptUpTo >= identity.Money {
 		problems = append(problems, errors.New("host_prompt_up_to cannot be R4_MONEY: money always needs a signature"))
 	}

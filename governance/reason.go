@@ -1,5 +1,11 @@
 package governance
 
+import (
+	"cmp"
+
+	"github.com/chit/chit/governance/evm"
+)
+
 // A Reason is the ground of a Ruling, as a word that scripts can rely on.
 type Reason string
 
@@ -8,12 +14,14 @@ const (
 	Automatic Reason = "automatic"
 	Approved  Reason = "approved"
 	Granted   Reason = "granted"
+	Reserved  Reason = "reserved"
 )
 
 // Reasons to ask.
 const (
 	NoGrant              Reason = "no_grant"
 	Unlisted             Reason = "unlisted_tool"
+	NeedsConfirmation    Reason = "needs_confirmation"
 	NeedsToken           Reason = "needs_token"
 	Unmetered            Reason = "unmetered"
 	LifetimeExceeded     Reason = "lifetime_exceeded"
@@ -54,6 +62,8 @@ var explanations = []struct {
 	{Automatic, "its band runs without asking"},
 	{Approved, "this exact call was approved, for one use"},
 	{Granted, "a grant from the owner covers it"},
+	{Reserved, "the transaction was allowed when it was signed, and still is"},
+	{NeedsConfirmation, "a transaction needs the owner's confirmation, unless all four conditions of unattended signing hold"},
 	{NoGrant, "its band needs an approval or a grant, and no grant covers it"},
 	{Unlisted, "the policy does not list this tool, so it never runs without approval"},
 	{NeedsToken, "its grant lasts over 24 hours and has no live token"},
@@ -92,7 +102,7 @@ func (r Reason) Explain() string {
 			return e.text
 		}
 	}
-	return string(r)
+	return cmp.Or(evm.Reason(r).Explain(), string(r))
 }
 
 // ReadsArguments reports whether the reason comes from a guard on arguments.

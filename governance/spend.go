@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 )
@@ -15,6 +16,7 @@ type LiveGrant struct {
 	Grant Grant       `json:"grant"`
 	Tools Scope       `json:"tools"`
 	Terms canon.Value `json:"terms,omitzero"` // the document that its subject binding names
+	EVM   *evm.Terms  `json:"evm,omitzero"`   // the same, if it is for transactions
 	// Token is the latest minted under it; TokenTools is that token's scope.
 	Token      *Token `json:"token,omitzero"`
 	TokenTools Scope  `json:"token_tools,omitzero"`
@@ -74,7 +76,7 @@ func (g *LiveGrant) covers(f *Facts, rule *Rule, risk identity.Band, now int64) 
 	switch {
 	case g.Grant.Binding != nil: // its terms are limits that this call cannot be held to
 		return NoGrant
-	case g.Grant.NeedsToken() && (g.Token == nil || !g.Token.term().holds(now) || !g.TokenTools.Covers(f.Tool)):
+	case g.lacksToken(f.Tool, now):
 		return NeedsToken
 	case risk < identity.Money && rule.Amount == "":
 		return Granted
@@ -82,6 +84,10 @@ func (g *LiveGrant) covers(f *Facts, rule *Rule, risk identity.Band, now int64) 
 		return Unmetered
 	}
 	return g.affords(f, now)
+}
+
+func (g *LiveGrant) lacksToken(tool string, now int64) bool {
+	return g.Grant.NeedsToken() && (g.Token == nil || !g.Token.term().holds(now) || !g.TokenTools.Covers(tool))
 }
 
 // affords holds a payment to each limit. Reaching one exactly is allowed.

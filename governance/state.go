@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/sig"
 )
@@ -28,6 +29,7 @@ type State struct {
 	Ended     map[string]bool     `json:"ended"`
 	Waiting   map[string]*Waiting `json:"waiting"`
 	Tiers     Tiers               `json:"tiers"`
+	EVM       evm.Spending        `json:"evm,omitzero"`
 
 	// Pinned are guardians that the reader trusts although the log does not appoint them.
 	Pinned []identity.Key `json:"-"`
@@ -86,6 +88,7 @@ func (s *State) Apply(e *Event, at int64) error {
 		s.Swept = at
 		s.Grants = slices.DeleteFunc(s.Grants, func(g *LiveGrant) bool { return g.Grant.ExpiresAt < at })
 		maps.DeleteFunc(s.Waiting, func(_ string, w *Waiting) bool { return w.ExpiresAt < at })
+		maps.DeleteFunc(s.EVM.Grants, func(id string, _ map[string]evm.Amount) bool { return s.Grant(id) == nil })
 	}
 	return nil
 }
@@ -110,6 +113,7 @@ func (s *State) apply(e *Event, at int64) error {
 		return s.Charter.CheckErasure(e.Document)
 	case EventDisarm:
 		s.Disarmed = true
+		s.EVM.Withdraw()
 		clear(s.Waiting)
 	}
 	return nil
@@ -118,6 +122,9 @@ func (s *State) apply(e *Event, at int64) error {
 // Next verifies documents that are to follow the charter in force.
 func (s *State) Next(d Documents) (*Charter, error) {
 	c, err := Load(d, slices.Concat(s.Guardians, s.Pinned)...)
+	if err == nil {
+		err = c.EVM.Excludes(c.Agent.History().Windows)
+	}
 	if err == nil && s.Charter != nil {
 		err = c.succeeds(s.Charter, s.Pinned)
 	}
@@ -156,6 +163,7 @@ func (s *State) endAuthority() {
 		s.Ended[g.Grant.ID] = true
 	}
 	s.Grants = nil
+	s.EVM.Withdraw()
 	clear(s.Waiting)
 }
 
@@ -168,6 +176,9 @@ func (s *State) applyCall(call *Call, at int64) error {
 	// The session is raised before the tool runs, so that its result cannot outrun the tier.
 	if (r.Decision == Allow || r.Prompt) && r.Sensitivity > None {
 		s.Tiers.raise(f.Sender, f.Session, p.Rule(f.Tool).Sensitivity)
+	}
+	if f.EVM != nil {
+		s.EVM.Apply(p.EVM, f.EVM, r.Decision == Allow, r.Reason == Approved, at)
 	}
 	switch id := ApprovalID(f.ArgsHash); {
 	case r.Decision == Ask && s.Live(id, at) == nil:

@@ -80,7 +80,8 @@ func (a Amount) less(b Amount) Amount { return amountOf(new(big.Int).Sub(a.int()
 
 func (a Amount) String() string { return a.int().String() }
 
-func (a Amount) hex() string { return "0x" + a.int().Text(16) }
+// Hex gives the form that JSON-RPC takes.
+func (a Amount) Hex() string { return "0x" + a.int().Text(16) }
 
 // MarshalText gives the decimal digits.
 func (a Amount) MarshalText() ([]byte, error) { return a.int().Append(nil, 10), nil }

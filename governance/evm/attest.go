@@ -40,14 +40,7 @@ func (r *Request) Attest(signer crypto.Signer, a Attestation, now time.Time, lif
 	if doc, err = sig.SignStandard(signer, doc); err != nil {
 		return err
 	}
-	switch a.Mode {
-	case SlippageMode:
-		r.Slippage = doc.Value()
-	case TriggerMode:
-		r.Trigger = doc.Value()
-	default:
-		r.Attestation = doc.Value()
-	}
+	*r.slot(a.Mode) = doc.Value()
 	return nil
 }
 
@@ -64,8 +57,14 @@ func (a *Attestation) describe(s *subject) error {
 		if a.Venue, a.QuotedAt, a.IssuedAt, a.CapBps = &t.To, a.IssuedAt, 0, MaxSlippage; a.MinOut.IsZero() {
 			a.MinOut = s.call.MinOut
 		}
+		if a.MinOut.IsZero() {
+			return errors.New("no minimum output can be read from the calldata, and none was given")
+		}
 		for a.SelectedBps < MaxSlippage && !within(a.MinOut, a.QuoteOut, a.SelectedBps) {
 			a.SelectedBps++
+		}
+		if !within(a.MinOut, a.QuoteOut, a.SelectedBps) {
+			return fmt.Errorf("the minimum output of %s is more than %d basis points below the quote", a.MinOut, MaxSlippage)
 		}
 	case RouteMode:
 		if s.slippage == nil {
@@ -94,24 +93,61 @@ func (a *Attestation) exact() bool {
 	return true
 }
 
-// CheckShares holds what a simulated vault call returned to the share bounds of
-// the request's attestation. ERC-4626 has no argument that would do so on chain.
-func (r *Request) CheckShares(returned []byte) error {
-	var a Attestation
-	if r.Attestation == nil || r.Attestation.Decode(&a) != nil || a.MinShares == nil && a.MaxShares == nil {
-		return nil
-	}
-	t, err := r.Transaction()
+// CheckResult judges what a simulation of the request returned. Some tokens
+// answer false instead of reverting, and ERC-4626 has no argument that would
+// hold a vault to an attestation's share bounds on chain.
+func (r *Request) CheckResult(returned []byte) error {
+	s, err := r.subject()
 	if err != nil {
 		return err
 	}
 	result := words{data: returned}
 	shares := result.amount()
-	if selectorOf(t.Data) == "0xba087652" { // redeem takes shares and returns assets
+	if action := s.call.Action; len(s.tx.Data) > 0 && (action == Transfer || action == Approve) && !result.bad && shares.IsZero() {
+		return errors.New("the token answers false in simulation")
+	}
+	var a Attestation
+	if r.Attestation != nil {
+		if err := r.Attestation.Decode(&a); err != nil {
+			return err
+		}
+	}
+	if selectorOf(s.tx.Data) == "0xba087652" { // redeem takes shares and returns assets
 		shares = a.Amount
 	}
-	if result.bad || a.MinShares != nil && shares.Cmp(*a.MinShares) < 0 || a.MaxShares != nil && shares.Cmp(*a.MaxShares) > 0 {
+	if a.MinShares != nil && shares.Cmp(*a.MinShares) < 0 || a.MaxShares != nil && (result.bad || shares.Cmp(*a.MaxShares) > 0) {
 		return fmt.Errorf("the vault would move %s shares, which is outside the attestation's bounds", shares)
+	}
+	return nil
+}
+
+// Attach takes the attestations in a text: one alone, or beside its transaction
+// as `chit verify` reads it. Each replaces any earlier one of its kind.
+func (r *Request) Attach(text []byte) error {
+	doc, err := canon.Parse(text)
+	if err != nil {
+		return err
+	}
+	if tx := doc.Get("tx"); tx.Kind() == '{' && tx.Doc().Has("slippageGuard") {
+		r.Slippage = tx.Doc().Get("slippageGuard")
+	}
+	inner := attestationIn(doc)
+	slot := r.slot(Mode(inner.Text("mode")))
+	if slot == nil {
+		return errors.New("it is not a slippage guard, nor a route, vault, order or trigger attestation")
+	}
+	*slot = inner.Value()
+	return nil
+}
+
+func (r *Request) slot(mode Mode) *canon.Value {
+	switch mode {
+	case SlippageMode:
+		return &r.Slippage
+	case TriggerMode:
+		return &r.Trigger
+	case RouteMode, VaultMode, OrderMode:
+		return &r.Attestation
 	}
 	return nil
 }

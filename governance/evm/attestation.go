@@ -189,6 +189,8 @@ type Window struct {
 	Through int64 `json:"through"`
 }
 
-func (w Window) holds(now int64) bool {
-	return w.From > 0 && w.From <= w.Through && w.Through-w.From <= MaxAttestationLife && w.From-maxSkew <= now && now <= w.Through
+func (w Window) sound() bool {
+	return 0 < w.From && w.From <= w.Through && w.Through <= canon.MaxInt && w.Through-w.From <= MaxAttestationLife
 }
+
+func (w Window) holds(now int64) bool { return w.sound() && w.From-maxSkew <= now && now <= w.Through }

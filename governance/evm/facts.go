@@ -16,6 +16,8 @@ type Stage struct {
 	Broadcast bool `json:"broadcast,omitzero"`
 	OptIn     bool `json:"opt_in,omitzero"` // the environment allows unattended signing
 	Locked    bool `json:"locked,omitzero"`
+	// Abandoned gives a reservation back, when the signer will not broadcast.
+	Abandoned bool `json:"abandoned,omitzero"`
 }
 
 // Facts are all that the guards read of a request. Each place is a position in
@@ -104,7 +106,7 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 	if r.Grant != "" {
 		// Only the id of a known grant is logged: any other is the proposer's free text.
 		if terms := o.Terms(r.Grant); terms == nil {
-			f.Flaw = OutsideGrant
+			f.Flaw = GrantNotLive
 		} else {
 			f.Grant = r.Grant
 			f.InTerms = slices.Contains(terms.Destinations, t.To) && (call.Action == Route || f.ToSelf || slices.Contains(terms.Destinations, call.Party))
@@ -147,7 +149,7 @@ func (p *Policy) observeAttestations(f *Facts, r *Request, s *subject, o Observe
 		}
 		a := new(Attestation)
 		if slot.text.Kind() != '{' || slot.text.Decode(a) != nil || !slices.Contains(slot.modes, a.Mode) ||
-			a.Key == nil || !a.exact() || !sig.VerifyStandard(*a.Key, slot.text.Doc()) {
+			a.Key == nil || !a.exact() || !a.window().sound() || !sig.VerifyStandard(*a.Key, slot.text.Doc()) {
 			f.Flaw = AttestationInvalid
 			return call, fmt.Errorf("the fault is in %q", slot.name)
 		}

@@ -10,6 +10,8 @@ func (p *Policy) Check(s *Spending, terms *Terms, f *Facts, now int64) Reason {
 	switch {
 	case f.Locked:
 		return SignerLocked
+	case f.Abandoned:
+		return Abandoned
 	case f.Flaw != "":
 		return f.Flaw
 	case chain == nil:

@@ -256,7 +256,7 @@ func TestVaultsAndOrdersCountTheirTokens(t *testing.T) {
 	d.expect(t, "order", order(100), "")
 	d.expect(t, "order past the day's cap", order(51), OverDailyCap)
 	for shares, ok := range map[int]bool{89: false, 90: true} {
-		if err := deposit(100, sender).CheckShares(calldata("", shares)); (err == nil) != ok {
+		if err := deposit(100, sender).CheckResult(calldata("", shares)); (err == nil) != ok {
 			t.Errorf("%d shares: %v", shares, err)
 		}
 	}

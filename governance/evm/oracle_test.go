@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/check"
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/vectors"
@@ -237,7 +236,7 @@ func envelopeRefusal(envelope, settings canon.Doc, now int64) string {
 		chain.Tokens = append(chain.Tokens, Token{token, limit, limit})
 	}
 	d := &desk{now: now, Policy: Policy{Attesters: newDesk().Attesters, Chains: []Chain{chain}}}
-	if err := d.Policy.Validate(identity.Key{}); err != nil {
+	if err := d.Policy.Validate(); err != nil {
 		return err.Error()
 	}
 	// Oracle's policy sets the longest life, and chit's is fixed: keep the distance from it.

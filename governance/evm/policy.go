@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 )
 
@@ -66,14 +67,11 @@ func (p *Policy) Chain(id uint64) *Chain {
 	return nil
 }
 
-// Validate refuses a policy that could not mean what its writer wanted. The
-// agent's key may not vouch for the agent's own transactions.
-func (p *Policy) Validate(agent identity.Key) error {
+// Validate refuses a policy that could not mean what its writer wanted.
+func (p *Policy) Validate() error {
 	switch {
 	case p == nil:
 		return nil
-	case slices.Contains(p.Attesters, agent) || slices.Contains(p.Triggers, agent):
-		return errors.New("evm: the agent's own key cannot be an attester or a trigger; use the key of another home")
 	case p.Unattended && len(p.Triggers) == 0:
 		return errors.New("evm: unattended needs at least one key in triggers")
 	}
@@ -84,6 +82,16 @@ func (p *Policy) Validate(agent identity.Key) error {
 		}
 		if err := chain.validate(); err != nil {
 			return fmt.Errorf("evm: chain %d: %w", chain.ID, err)
+		}
+	}
+	return nil
+}
+
+// Excludes refuses a policy in which any key of the agent could vouch for the agent's own transactions.
+func (p *Policy) Excludes(agent []check.Window) error {
+	for _, w := range agent {
+		if p != nil && (slices.Contains(p.Attesters, w.Key) || slices.Contains(p.Triggers, w.Key)) {
+			return errors.New("evm: the agent's own key cannot be an attester or a trigger; use the key of another home")
 		}
 	}
 	return nil

@@ -37,7 +37,9 @@ const (
 	PaymentIDUsed      Reason = "payment_id_used"
 	NotReserved        Reason = "not_reserved"
 	SignerLocked       Reason = "signer_locked"
-	NotUnattended      Reason = "unattended_not_allowed"
+	Abandoned          Reason = "abandoned"
+	AuthorityWithdrawn Reason = "authority_withdrawn"
+	GrantNotLive       Reason = "grant_not_live"
 )
 
 // Explain says what a reason means and what to do. It is empty for one that is not of this package.
@@ -82,13 +84,13 @@ func (r Reason) Explain() string {
 	case AttestationMissing:
 		return "a vault deposit or withdrawal needs a vault attestation"
 	case AttestationInvalid:
-		return "a guard or attestation is malformed, or its Ed25519 signature does not match"
+		return "a guard or attestation is malformed or lives over two minutes, or its Ed25519 signature does not match"
 	case AttestationUnbound:
 		return "a guard or attestation was made for another transaction"
 	case AttesterUntrusted:
 		return "a guard or attestation is signed by a key that the policy does not list for it"
 	case AttestationStale:
-		return "a guard or attestation has expired, is dated in the future, or lives over two minutes; get a fresh one"
+		return "a guard or attestation has expired or is dated in the future; get a fresh one"
 	case AttestationUsed:
 		return "a guard or attestation has been used before"
 	case OverCap:
@@ -107,8 +109,12 @@ func (r Reason) Explain() string {
 		return "it was not reserved, or was already broadcast"
 	case SignerLocked:
 		return "the signer is locked, or its session has ended"
-	case NotUnattended:
-		return "unattended signing is no longer allowed"
+	case Abandoned:
+		return "the signer found that it would fail, and did not broadcast it"
+	case GrantNotLive:
+		return "the grant that it names is unknown, revoked or expired, or has no EVM terms"
+	case AuthorityWithdrawn:
+		return "since it was signed, the owner has revoked or changed the authority for it"
 	}
 	return ""
 }

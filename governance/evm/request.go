@@ -88,6 +88,8 @@ func (r *Request) subject() (*subject, error) {
 	switch {
 	case len(r.ID) > maxIDLength || len(r.Grant) > maxIDLength:
 		return nil, fmt.Errorf("its id or grant is longer than %d bytes", maxIDLength)
+	case r.ExpiresAt < 0 || r.ExpiresAt > canon.MaxInt:
+		return nil, errors.New("its expiry is not a time in Unix milliseconds")
 	case r.Confirmations > settle.MaxDescendants:
 		return nil, fmt.Errorf("it asks for more than %d confirmations", settle.MaxDescendants)
 	case !reflect.DeepEqual(r.Movements, movements(t, s.call)):

@@ -229,3 +229,25 @@ func (s *Spending) sweep(now int64) {
 		return len(r.Minutes) == 0
 	})
 }
+
+// Withdraw takes the owner's confirmation from all that is not yet broadcast.
+func (s *Spending) Withdraw() {
+	for _, reserved := range s.Reserved {
+		reserved.Confirmed = false
+	}
+}
+
+// Rewind follows a clock that the owner has set back. What was spent in its
+// future counts as spent now, and not until that future has passed.
+func (s *Spending) Rewind(now int64) {
+	s.SweptAt = now
+	for key, old := range s.Days {
+		s.Days[key] = new(Rolling)
+		for _, spend := range old.Minutes {
+			s.Days[key].add(spend.Amount, min(spend.At, now))
+		}
+	}
+	for _, reserved := range s.Reserved {
+		reserved.Charges = nil
+	}
+}

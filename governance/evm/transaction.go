@@ -123,12 +123,12 @@ func (t *Transaction) validate() error {
 func (t *Transaction) Wallet() map[string]string {
 	members := map[string]string{
 		"chainId": hexutil.EncodeUint64(t.Chain), "from": t.From.String(), "to": t.To.String(), "nonce": hexutil.EncodeUint64(t.Nonce),
-		"value": t.Value.hex(), "data": hexutil.Encode(t.Data), "gas": hexutil.EncodeUint64(t.Gas),
+		"value": t.Value.Hex(), "data": hexutil.Encode(t.Data), "gas": hexutil.EncodeUint64(t.Gas),
 	}
 	if t.Legacy {
-		members["gasPrice"] = t.MaxFee.hex()
+		members["gasPrice"] = t.MaxFee.Hex()
 	} else {
-		members["maxFeePerGas"], members["maxPriorityFeePerGas"] = t.MaxFee.hex(), t.Tip.hex()
+		members["maxFeePerGas"], members["maxPriorityFeePerGas"] = t.MaxFee.Hex(), t.Tip.Hex()
 	}
 	return members
 }

@@ -81,7 +81,7 @@ func readAttestation(c *check.Run, doc canon.Doc, mode Mode) *Attestation {
 	}
 	const hint = "to judge it as of another time, pass --at"
 	switch w, now := a.window(), c.Trust.Now; {
-	case !w.holds(w.From):
+	case !w.sound():
 		c.Fail("bad_lifetime", "ask for a fresh one", "it must expire after its issue, and within %d seconds", MaxAttestationLife/1000)
 	case now > w.Through:
 		c.Fail("expired", hint, "it expired at %s", check.Time(a.ExpiresAt))

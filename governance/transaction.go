@@ -1,0 +1,61 @@
+package governance
+
+import (
+	"fmt"
+
+	"github.com/chit/chit/governance/evm"
+)
+
+// EVMTerms finds the terms of a grant that has been put in force for transactions, or nil.
+func (s *State) EVMTerms(id string) *evm.Terms {
+	if g := s.Grant(id); g != nil {
+		return g.EVM
+	}
+	return nil
+}
+
+// guardTransaction gives the first reason of the EVM guards to refuse. A
+// request that names a grant stands or falls with it, even if it is approved.
+func guardTransaction(p *Policy, s *State, f *Facts, now int64) Reason {
+	t := f.EVM
+	if t == nil || f.Tool != evm.Tool {
+		return Reason(evm.MalformedRequest)
+	}
+	if t.Grant == "" {
+		return Reason(p.EVM.Check(&s.EVM, nil, t, now))
+	}
+	switch g := s.Grant(t.Grant); {
+	case g == nil || g.EVM == nil || !g.Tools.Covers(evm.Tool) || !g.Grant.term().holds(now):
+		return Reason(evm.GrantNotLive)
+	case g.lacksToken(evm.Tool, now):
+		return NeedsToken
+	default:
+		return Reason(p.EVM.Check(&s.EVM, g.EVM, t, now))
+	}
+}
+
+// renewAuthority rules on a broadcast, which rests on the authority that its signing had.
+func (r *Ruling) renewAuthority(p *Policy, s *State, t *evm.Facts) {
+	if r.Reason = Reason(evm.AuthorityWithdrawn); s.EVM.Confirmed(t) || p.EVM.Triggered(t) {
+		r.Decision, r.Reason = Allow, Reserved
+	}
+}
+
+// readTerms keeps a new grant's terms, if they are for transactions.
+func (g *LiveGrant) readTerms() (err error) {
+	if b := g.Grant.Binding; b == nil || b.ArtifactSchema != evm.TermsSchema {
+		return nil
+	}
+	if g.Grant.Ceiling != nil {
+		return fmt.Errorf("a grant with %s cannot have a spend ceiling, since chit knows no prices", evm.TermsSchema)
+	}
+	if g.EVM, err = evm.ParseTerms(g.Terms); err != nil {
+		return fmt.Errorf("the grant's terms are refused: %w", err)
+	}
+	return nil
+}
+
+// BindTo ties the grant to a document of some schema, given as canonical JSON.
+func (g *Grant) BindTo(schema string, document []byte) {
+	g.Binding = &SubjectBinding{Schema: BindingSchema, ArtifactSchema: schema, Method: BindingMethod, Digest: digest(document)}
+}
