@@ -190,6 +190,9 @@ func showCall(cmd *cobra.Command, w *governance.Waiting, call *gate.WaitingCall)
 	line("asked", fmt.Sprintf("%s, by %s", check.Time(w.AskedAt), cmp.Or(call.Sender, w.Sender)))
 	line("session", call.Session)
 	line("folder", call.Dir)
+	for _, text := range reviewCall(w.Tool, call.Args) {
+		line("review", text)
+	}
 	args := jsontext.Value(call.Args)
 	if call.Args == "" || args.Indent(jsontext.WithIndent("  ")) != nil {
 		line("arguments", "not kept, since the session is secret")

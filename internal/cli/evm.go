@@ -1,13 +1,66 @@
 package cli
 
 import (
+	"bytes"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/internal/evmnode"
+	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 )
 
 func (g *globals) evmCommands() []*cobra.Command {
 	return []*cobra.Command{
-		ui.Group("tx", "Prepare, check, send and prove EVM transactions", "  chit tx prove 0x42bb…d0cb --rpc http://127.0.0.1:8545", g.proveCommand()),
+		ui.Group("tx", "Prepare, check, send and prove EVM transactions",
+			"  chit tx prepare --rpc URL --to ADDR --value 1000 -o pay.json\n  chit tx send pay.json",
+			g.prepareCommand(), g.txCheckCommand(), g.attestCommand(), g.txGrantCommand(), g.sendCommand(), g.proveCommand()),
+		ui.Group("signer", "Keep an EVM key that signs only what the gate allows",
+			"  chit signer init\n  chit signer unlock\n  chit signer serve --rpc URL",
+			g.signerInitCommand(), g.signerImportCommand(), g.signerDoctorCommand(), g.signerLockCommand(), g.signerUnlockCommand(), g.signerServeCommand()),
 	}
+}
+
+// nodeFlags name a node, by its URL or by a file that holds it.
+type nodeFlags struct{ name, url, file string }
+
+func (f *nodeFlags) add(cmd *cobra.Command, name, what string) {
+	f.name = name
+	cmd.Flags().StringVar(&f.url, name, "", "the JSON-RPC `URL` of "+what)
+	cmd.Flags().StringVar(&f.file, name+"-file", "", "read that URL from `FILE`, when it holds a key")
+	cmd.MarkFlagsMutuallyExclusive(name, name+"-file")
+}
+
+// client is nil if neither flag was given.
+func (f *nodeFlags) client() (*evmnode.Client, error) {
+	switch {
+	case f.file != "":
+		text, err := split.ReadFile(f.file)
+		if err != nil {
+			return nil, fmt.Errorf("--%s-file: %w", f.name, err)
+		}
+		return evmnode.New(string(bytes.TrimSpace(text)))
+	case f.url != "":
+		return evmnode.New(f.url)
+	}
+	return nil, nil
+}
+
+// amountFlag and accountFlag leave their variable nil unless the flag is given.
+func amountFlag(cmd *cobra.Command, into **evm.Amount, name, usage string) {
+	optionalFlag(cmd, into, evm.ParseAmount, name, usage)
+}
+
+func accountFlag(cmd *cobra.Command, into **evm.Address, name, usage string) {
+	optionalFlag(cmd, into, evm.ParseAddress, name, usage)
+}
+
+func optionalFlag[T any](cmd *cobra.Command, into **T, parse func(string) (T, error), name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) error {
+		value, err := parse(text)
+		*into = &value
+		return err
+	})
 }

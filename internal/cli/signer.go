@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/signer"
+	"github.com/chit/chit/internal/ui"
+)
+
+func (g *globals) signerStore() (signer.Store, error) {
+	if g.daemon != "" {
+		return signer.Store{}, errOwnersOnly
+	}
+	dir, err := g.dir()
+	return signer.Store{Home: dir}, err
+}
+
+func (g *globals) signerInitCommand() *cobra.Command {
+	return g.installCommand(&cobra.Command{
+		Use: "init", Short: "Make a new EVM key, sealed under the owner's passphrase", Example: "  chit signer init", Args: cobra.NoArgs,
+	}, func(*cobra.Command, []string) (custody.Wallet, error) { return custody.GenerateWallet() })
+}
+
+func (g *globals) signerImportCommand() *cobra.Command {
+	source := secretSource{what: "passphrase of the file to import", flag: "--source-passphrase-file"}
+	cmd := g.installCommand(&cobra.Command{
+		Use:     "import FILE",
+		Short:   "Take the EVM key from a key file, a geth keystore or Oracle's vault",
+		Example: "  chit signer import key.txt\n  chit signer import ~/.config/oracle/signer/vault.json",
+		Args:    cobra.ExactArgs(1),
+	}, func(cmd *cobra.Command, args []string) (custody.Wallet, error) {
+		return custody.ImportWallet(args[0], func() (custody.Secret, error) { return source.read(cmd) })
+	})
+	cmd.Flags().StringVar(&source.file, "source-passphrase-file", "", "read the imported file's own passphrase from `FILE` instead of asking")
+	return cmd
+}
+
+// installCommand makes cmd put the key that get gives in the signer's store.
+func (g *globals) installCommand(cmd *cobra.Command, get func(*cobra.Command, []string) (custody.Wallet, error)) *cobra.Command {
+	var replace, asJSON bool
+	cmd.Flags().BoolVar(&replace, "replace", false, "set the present key aside, and use this one")
+	jsonFlag(cmd, &asJSON)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		store, err := g.signerStore()
+		if err != nil {
+			return err
+		}
+		if store.HasKey() && !replace {
+			return errors.New("the signer already has a key; --replace sets it aside")
+		}
+		wallet, err := get(cmd, args)
+		if err != nil {
+			return err
+		}
+		passphrase, err := g.passphrase(cmd, "owner's passphrase")
+		if err != nil {
+			return err
+		}
+		if _, err := custody.OpenVault(store.Home, passphrase); err != nil {
+			return err
+		}
+		kept, err := store.Install(wallet, passphrase)
+		if kept != "" {
+			ui.Say(cmd, "the earlier key is now %s; `chit signer import` takes it back", kept)
+		}
+		if err != nil {
+			return err
+		}
+		ui.Say(cmd, "back up %s: the recovery seed does not restore it", store.Path(signer.KeyFile))
+		ui.Say(cmd, "the signer is locked until `chit signer unlock`")
+		if asJSON {
+			return ui.JSON(cmd.OutOrStdout(), map[string]string{"address": wallet.Address().Hex()})
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), wallet.Address().Hex())
+		return err
+	}
+	return cmd
+}
+
+func (g *globals) signerLockCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "lock", Short: "Stop all signing and end any session; needs no passphrase", Example: "  chit signer lock", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			store, err := g.signerStore()
+			if err == nil {
+				err = store.Lock()
+			}
+			if err == nil {
+				ui.Say(cmd, "the signer is locked")
+			}
+			return err
+		},
+	}
+}
+
+func (g *globals) openWallet(cmd *cobra.Command, store signer.Store) (custody.Wallet, error) {
+	if !store.HasKey() {
+		return custody.Wallet{}, signer.ErrNotSetUp
+	}
+	passphrase, err := g.passphrase(cmd, "owner's passphrase")
+	if err != nil {
+		return custody.Wallet{}, err
+	}
+	return store.Open(passphrase)
+}
+
+func (g *globals) signerUnlockCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "unlock", Short: "Let the signer serve again", Example: "  chit signer unlock", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			store, err := g.signerStore()
+			if err != nil {
+				return err
+			}
+			wallet, err := g.openWallet(cmd, store)
+			if err == nil {
+				err = store.Unlock(wallet)
+			}
+			if err == nil {
+				ui.Say(cmd, "the signer for %s is unlocked; it signs only during `chit signer serve`", wallet.Address())
+			}
+			return err
+		},
+	}
+}
+
+type signerServeFlags struct {
+	node    nodeFlags
+	listen  string
+	seconds uint32
+	json    bool
+}
+
+func (g *globals) signerServeCommand() *cobra.Command {
+	f := new(signerServeFlags)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Open the key for a while, and sign what the gate allows",
+		Long: `Open the key for a while, and sign and broadcast what the gate allows.
+
+Each transaction needs the owner's confirmation, unless all of these hold: ` + signer.OptInVariable + `=1
+is set here, the policy has evm.unattended, and the request has a live grant and a signed trigger.`,
+		Example: "  chit signer serve --rpc http://127.0.0.1:8545 --session-seconds 300",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return g.serveSigner(cmd, f) },
+	}
+	f.node.add(cmd, "rpc", "the node to broadcast through")
+	cmd.MarkFlagsOneRequired("rpc", "rpc-file")
+	cmd.Flags().Uint32Var(&f.seconds, "session-seconds", 120, "exit after `N` seconds, at most 3600")
+	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:0", "the loopback `ADDR`, or unix:PATH")
+	jsonFlag(cmd, &f.json)
+	return cmd
+}
+
+func (g *globals) serveSigner(cmd *cobra.Command, f *signerServeFlags) (err error) {
+	life := time.Duration(f.seconds) * time.Second
+	if life == 0 || life > signer.MaxSession {
+		return fmt.Errorf("--session-seconds is from 1 to %.0f", signer.MaxSession.Seconds())
+	}
+	s := &signer.Signer{OptIn: os.Getenv(signer.OptInVariable) == "1"}
+	if s.Store, err = g.signerStore(); err != nil {
+		return err
+	}
+	switch {
+	case !s.Store.HasKey():
+		return signer.ErrNotSetUp
+	case s.Store.Unlocking() == "":
+		return signer.ErrLocked
+	}
+	guards, err := g.txGuards(cmd)
+	if err != nil {
+		return err
+	}
+	if s.Node, err = f.node.client(); err != nil {
+		return err
+	} else if s.Node == nil {
+		return errors.New("--rpc is empty")
+	}
+	if err := guards.checkNode(cmd, s.Node); err != nil {
+		return err
+	}
+	if s.Wallet, err = g.openWallet(cmd, s.Store); err != nil {
+		return err
+	}
+	if s.Gate, err = g.openGate(cmd); err != nil {
+		return err
+	}
+	defer s.Gate.Close()
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err = s.Serve(ctx, f.listen, life, func(r signer.Report) {
+		if f.json {
+			_ = ui.JSON(cmd.OutOrStdout(), r) // the session file says the same
+		}
+		ui.Say(cmd, "signing for %s at %s until %s", evm.Address(s.Wallet.Address()), r.Addr, check.Time(r.ExpiresAt))
+	})
+	if err == nil {
+		ui.Say(cmd, "the session has ended")
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/signer"
+	"github.com/chit/chit/internal/ui"
+)
+
+func (g *globals) signerDoctorCommand() *cobra.Command {
+	var node nodeFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the signer, and say how to mend what is wrong",
+		Long: "Check the signer, and say how to mend what is wrong. It changes nothing. With --passphrase-file it\n" +
+			"opens the key too, and with --rpc it asks the node. It exits 1 if it finds a problem.",
+		Example: "  chit signer doctor --rpc http://127.0.0.1:8545",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (result error) {
+			store, err := g.signerStore()
+			if err != nil {
+				return err
+			}
+			for _, line := range []struct {
+				name string
+				finding
+			}{{"key", g.examineWallet(cmd, store)}, {"policy", g.examineGuards(cmd, &node)}, {"session", examineSession(cmd, store)}} {
+				if line.Check = line.name; line.Status == "problem" {
+					result = ui.ExitRefused
+				}
+				if err := line.print(cmd, asJSON); err != nil {
+					return err
+				}
+			}
+			return result
+		},
+	}
+	node.add(cmd, "rpc", "a node")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (g *globals) examineWallet(cmd *cobra.Command, store signer.Store) finding {
+	path := store.Path(signer.KeyFile)
+	info, err := os.Stat(path)
+	if err != nil {
+		return problem("run `chit signer init` or `chit signer import`", "the signer has no key")
+	} else if custody.Exposed(info) {
+		return problem("run chmod 600 on it", "%s is open to other users", path)
+	}
+	const note = "`chit signer unlock` writes the address again"
+	address, err := store.Address()
+	if err != nil {
+		return problem(note, "the key's address is not on record")
+	}
+	if g.passphraseFile == "" {
+		return healthy("it is sealed, and on record as %s", address)
+	}
+	wallet, err := g.openWallet(cmd, store)
+	if err != nil {
+		return problem("use the passphrase that it was sealed with, or restore it from a backup", "%v", err)
+	} else if evm.Address(wallet.Address()) != address {
+		return problem(note, "the key is that of %s, but %s is on record", wallet.Address(), address)
+	}
+	return healthy("it opens, and is that of %s", address)
+}
+
+func (g *globals) examineGuards(cmd *cobra.Command, flags *nodeFlags) finding {
+	guards, err := g.txGuards(cmd)
+	if err == nil {
+		err = guards.checkChains()
+	}
+	if err != nil {
+		return problem("", "%v", err)
+	}
+	node, err := flags.client()
+	if err == nil && node != nil {
+		err = guards.checkNode(cmd, node)
+	}
+	switch {
+	case err != nil:
+		return problem("check the node's URL", "%v", err)
+	case guards.State.Charter.DenyAbove < identity.Money:
+		return problem("set deny_above to R4_MONEY and run `chit policy seal`", "the policy denies all money")
+	case guards.State.Disarmed:
+		return warning("run `chit arm`", "the gate is disarmed")
+	case guards.policy().Unattended:
+		return healthy("it allows unattended signing, under a grant and a trigger")
+	}
+	return healthy("each transaction needs the owner's confirmation")
+}
+
+func examineSession(cmd *cobra.Command, store signer.Store) finding {
+	if store.Unlocking() == "" {
+		return warning("run `chit signer unlock`", "the signer is locked")
+	}
+	report, err := store.Report(cmd.Context())
+	if err != nil {
+		return warning("", "%v", err)
+	}
+	return healthy("it is serving at %s until %s", report.Addr, check.Time(report.ExpiresAt))
+}

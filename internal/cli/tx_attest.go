@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/internal/canon"
+)
+
+type attestFlags struct {
+	claims                evm.Attestation
+	token                 *evm.Address
+	quote, minOut, amount *evm.Amount
+	life                  time.Duration
+	attach                []string
+	output                string
+}
+
+func (g *globals) attestCommand() *cobra.Command {
+	f := new(attestFlags)
+	cmd := &cobra.Command{
+		Use:   "attest slippage|route|vault|order|trigger FILE",
+		Short: "Vouch for one transaction, with this home's agent key",
+		Long: `Vouch for one transaction, with this home's agent key.
+
+Run it in a home of its own, away from the agent that spends, and list that home's key under
+evm.attesters or evm.triggers in the spender's policy. FILE is a prepared transaction or, for
+all but a trigger, one as a wallet writes it. Pass the result to --attach.`,
+		Example: "  chit --home quoter tx attest slippage swap.json --quote 1000000 -o quote.json\n" +
+			"  chit --home quoter tx attest route bridge.json --attach quote.json -o route.json\n" +
+			"  chit --home watcher tx attest trigger pay.json -o trigger.json",
+		Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error { return g.attest(cmd, f, args[0], args[1]) },
+	}
+	cmd.Flags().SortFlags = false
+	amountFlag(cmd, &f.quote, "quote", "slippage: the `UNITS` of output that were quoted")
+	amountFlag(cmd, &f.minOut, "min-out", "slippage: the least `UNITS` of output, when chit cannot decode the calldata")
+	accountFlag(cmd, &f.token, "token", "vault, order: the `ADDR` of the asset or the collateral")
+	amountFlag(cmd, &f.claims.MinShares, "min-shares", "vault: the fewest `SHARES` that a deposit may give")
+	amountFlag(cmd, &f.claims.MaxShares, "max-shares", "vault: the most `SHARES` that a withdrawal may take")
+	amountFlag(cmd, &f.amount, "amount", "order: the `UNITS` of collateral")
+	accountFlag(cmd, &f.claims.Receiver, "receiver", "order: the `ADDR` that it pays (default the sender)")
+	attachFlag(cmd, &f.attach)
+	cmd.Flags().DurationVar(&f.life, "ttl", time.Minute, "how long it holds, up to 2m")
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write it to `FILE` instead of standard output")
+	return cmd
+}
+
+func (f *attestFlags) attestation(kind string) (evm.Attestation, error) {
+	a := f.claims
+	switch {
+	case kind == "slippage" && f.quote != nil:
+		a.Mode, a.QuoteOut, a.MinOut = evm.SlippageMode, *f.quote, *cmp.Or(f.minOut, new(evm.Amount))
+	case kind == "route":
+		a.Mode = evm.RouteMode
+	case kind == "vault" && f.token != nil:
+		a.Mode, a.Asset = evm.VaultMode, f.token
+	case kind == "order" && f.token != nil && f.amount != nil:
+		a.Mode, a.Collateral, a.CollateralAmount = evm.OrderMode, f.token, *f.amount
+	case kind == "trigger":
+		a.Mode = evm.TriggerMode
+	default:
+		return a, errors.New("attest one of: slippage with --quote, route, vault with --token, order with --token and --amount, trigger")
+	}
+	return a, nil
+}
+
+func (g *globals) attest(cmd *cobra.Command, f *attestFlags, kind, path string) error {
+	a, err := f.attestation(kind)
+	if err != nil {
+		return err
+	}
+	r, err := readAttestable(cmd, path, a.Mode)
+	if err != nil {
+		return err
+	}
+	if err := attach(cmd, r, f.attach); err != nil {
+		return err
+	}
+	dir, err := g.dir()
+	if err != nil {
+		return err
+	}
+	attester, err := g.agent(dir)
+	if err != nil {
+		return err
+	}
+	if err := r.Attest(attester.key, a, time.Now(), f.life); err != nil {
+		return err
+	}
+	t, err := r.Transaction()
+	if err != nil {
+		return err
+	}
+	tx := map[string]any{"chainId": t.Chain, "from": t.From, "to": t.To, "value": t.Value, "data": t.Wallet()["data"]}
+	if a.Mode == evm.RouteMode {
+		tx["slippageGuard"] = r.Slippage
+	}
+	signed := map[evm.Mode]canon.Value{evm.SlippageMode: r.Slippage, evm.TriggerMode: r.Trigger}[a.Mode]
+	if signed == nil {
+		signed = r.Attestation
+	}
+	return writeTxJSON(cmd, f.output, map[string]any{"attestation": signed, "tx": tx})
+}
+
+func readAttestable(cmd *cobra.Command, path string, mode evm.Mode) (*evm.Request, error) {
+	r, d, err := readTxFile(cmd, path)
+	switch {
+	case err != nil || r != nil:
+		return r, err
+	case mode == evm.TriggerMode:
+		return nil, fmt.Errorf("%s is not a prepared transaction, which is what a trigger names", path)
+	}
+	// Only a trigger speaks of the nonce and the fees.
+	one := new(evm.NewAmount(1))
+	t, err := (&evm.Draft{Chain: d.Chain, From: d.From, To: d.To, Value: d.Value, Data: d.Data, Nonce: one, Gas: one, MaxFee: one}).Transaction()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return evm.NewRequest(t, 0), nil
+}

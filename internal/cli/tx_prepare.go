@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/internal/evmnode"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/signer"
+	"github.com/chit/chit/internal/ui"
+)
+
+const defaultRequestLife = 10 * time.Minute
+
+type prepareFlags struct {
+	given             evm.Draft
+	token, spender    *evm.Address
+	value, amount     *evm.Amount
+	data              *[]byte
+	node, waiverNode  nodeFlags
+	id, grant, output string
+	life              time.Duration
+	attach            []string
+	json              bool
+}
+
+func (g *globals) prepareCommand() *cobra.Command {
+	f := new(prepareFlags)
+	cmd := &cobra.Command{
+		Use:   "prepare [FILE]",
+		Short: "Build an unsigned transaction that passes the guards",
+		Long: `Build an unsigned transaction that passes the guards, with a review decoded from its bytes.
+
+It holds no key and reserves nothing. FILE is a transaction as a wallet or router writes it,
+and flags override its members. A node fills in the chain, nonce, gas and fees that are left out.
+Amounts are whole numbers of wei, or of a token's smallest unit.`,
+		Example: "  chit tx prepare --rpc URL --to ADDR --value 1000000000000000 -o pay.json\n" +
+			"  chit tx prepare --rpc URL --token TOKEN --to ADDR --amount 2500000 --id invoice-7 -o pay.json\n" +
+			"  chit tx prepare --rpc URL swap.json --attach quote.json",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return g.prepare(cmd, f, args) },
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	f.node.add(cmd, "rpc", "a node")
+	accountFlag(cmd, &f.given.From, "from", "the sender's `ADDR` (default the signer's)")
+	accountFlag(cmd, &f.given.To, "to", "the `ADDR` to pay or to call")
+	amountFlag(cmd, &f.value, "value", "the `WEI` to send")
+	optionalFlag(cmd, &f.data, hexutil.Decode, "data", "the calldata, as `0xHEX`")
+	accountFlag(cmd, &f.token, "token", "pay in the ERC-20 token at `ADDR`")
+	amountFlag(cmd, &f.amount, "amount", "the `UNITS` of that token")
+	accountFlag(cmd, &f.spender, "spender", "approve `ADDR` for that amount, instead of paying")
+	amountFlag(cmd, &f.given.Chain, "chain", "the chain id `N`")
+	amountFlag(cmd, &f.given.Nonce, "nonce", "the nonce `N`")
+	amountFlag(cmd, &f.given.Gas, "gas", "the gas limit `N`")
+	amountFlag(cmd, &f.given.MaxFee, "max-fee", "the most `WEI` to pay for a unit of gas")
+	amountFlag(cmd, &f.given.Tip, "tip", "the priority fee, in `WEI` for a unit of gas")
+	set.StringVar(&f.id, "id", "", "a `NAME` for the payment, which then cannot be made twice")
+	set.StringVar(&f.grant, "grant", "", "spend under the grant with this `ID`")
+	set.DurationVar(&f.life, "ttl", defaultRequestLife, "how long it may wait to be signed, up to 30m")
+	attachFlag(cmd, &f.attach)
+	f.waiverNode.add(cmd, "waiver-rpc", "a node on the fee waiver's chain (default --rpc)")
+	set.StringVarP(&f.output, "output", "o", "", "write it to `FILE` instead of standard output")
+	set.BoolVar(&f.json, "json", false, "print a refusal, or with -o the verdict, as JSON")
+	cmd.MarkFlagsRequiredTogether("token", "amount")
+	cmd.MarkFlagsMutuallyExclusive("token", "data")
+	cmd.MarkFlagsMutuallyExclusive("spender", "to")
+	return cmd
+}
+
+func (g *globals) prepare(cmd *cobra.Command, f *prepareFlags, args []string) error {
+	guards, err := g.txGuards(cmd)
+	if err != nil {
+		return err
+	}
+	draft, err := f.draft(cmd, guards.dir, args)
+	if err != nil {
+		return err
+	}
+	node, err := f.node.client()
+	if err == nil && node != nil {
+		err = node.Complete(cmd.Context(), draft)
+	}
+	if err != nil {
+		return err
+	}
+	r, err := guards.request(draft, f.life)
+	if err != nil && node == nil {
+		return fmt.Errorf("%w; with --rpc, a node supplies the chain, nonce, gas and fees", err)
+	} else if err != nil {
+		return err
+	}
+	r.ID, r.Grant = f.id, f.grant
+	if err := attach(cmd, r, f.attach); err != nil {
+		return err
+	}
+	verdict, err := guards.judge(r)
+	if err != nil {
+		return err
+	}
+	if verdict.Reason == "" {
+		prepared, err := newPreparedFile(r)
+		if err == nil {
+			prepared.Fee, err = f.fee(cmd, guards.policy().Fee, node, r)
+		}
+		if err == nil {
+			err = writeTxJSON(cmd, f.output, prepared)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return verdict.show(cmd, cmd.ErrOrStderr(), f.json && (f.output != "" || verdict.Reason != ""))
+}
+
+// draft lays the flags over the file.
+func (f *prepareFlags) draft(cmd *cobra.Command, dir home.Dir, args []string) (d *evm.Draft, err error) {
+	if d = new(evm.Draft); len(args) == 1 {
+		if _, d, err = readTxFile(cmd, args[0]); err != nil {
+			return nil, err
+		} else if d == nil {
+			return nil, fmt.Errorf("%s is already prepared; `chit tx check` judges it again", args[0])
+		}
+	}
+	given := &f.given
+	d.From, d.To, d.Chain = cmp.Or(given.From, d.From), cmp.Or(given.To, d.To), cmp.Or(given.Chain, d.Chain)
+	d.Nonce, d.Gas, d.MaxFee, d.Tip = cmp.Or(given.Nonce, d.Nonce), cmp.Or(given.Gas, d.Gas), cmp.Or(given.MaxFee, d.MaxFee), cmp.Or(given.Tip, d.Tip)
+	d.Value, d.Data = *cmp.Or(f.value, &d.Value), *cmp.Or(f.data, (*[]byte)(&d.Data))
+	switch {
+	case f.token != nil && len(args) > 0, f.token == nil && f.spender != nil:
+		return nil, errors.New("--token, --amount and --spender make a whole transaction, with no FILE")
+	case f.spender != nil:
+		d.To, d.Data = f.token, evm.ApproveData(*f.spender, *f.amount)
+	case d.To == nil:
+		return nil, errors.New("it has no destination; pass --to (chit does not deploy contracts)")
+	case f.token != nil:
+		d.To, d.Data = f.token, evm.TransferData(*d.To, *f.amount)
+	}
+	if d.From == nil {
+		address, err := signer.Store{Home: dir}.Address()
+		if errors.Is(err, signer.ErrNotSetUp) {
+			err = errors.New("it has no sender; pass --from")
+		}
+		d.From = &address
+		return d, err
+	}
+	return d, nil
+}
+
+// fee runs after the verdict, which it cannot change.
+func (f *prepareFlags) fee(cmd *cobra.Command, policy *evm.FeePolicy, node *evmnode.Client, r *evm.Request) (*evm.Fee, error) {
+	call, err := r.Call()
+	if err != nil || policy == nil {
+		return nil, err
+	}
+	fee := policy.Quote(call.Action, "")
+	if fee.Bps > 0 && policy.Waiver != nil {
+		waiverNode, err := f.waiverNode.client()
+		if err != nil {
+			return nil, err
+		}
+		fee = policy.Quote(call.Action, cmp.Or(waiverNode, node).Holding(cmd.Context(), policy.Waiver, evm.Address(r.From)))
+	}
+	if fee.Holding == evm.Unavailable {
+		ui.Say(cmd, "the fee is not waived, because the look-up on chain %d failed; see --waiver-rpc", policy.Waiver.Chain)
+	}
+	return &fee, nil
+}

@@ -1,0 +1,285 @@
+package evm_test
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/signer"
+	"github.com/chit/chit/test/kit"
+)
+
+const optIn = signer.OptInVariable + "=1"
+
+// settles sends a transaction, proves it, and checks the proof offline as signed by a party of the home.
+func (w *world) settles(party, want string, args ...string) {
+	w.t.Helper()
+	evidence, proof := w.path(), w.path()
+	sent := w.send(0, "not yet settled", append(args, "-o", evidence)...)
+	if sent.Hash == nil {
+		w.t.FailNow()
+	}
+	w.Commit()
+	head := w.Commit().Hex()
+	w.run(0, "", "tx", "prove", sent.Hash.Hex(), "--rpc", w.rpc, "--evidence", evidence, "--wait", "20s", "-o", proof)
+	file := filepath.Join(w.home, party)
+	w.run(0, want, "verify", proof, "--block-hash", head, "--identity", file, "--signer", must(identity.Parse(must(os.ReadFile(file)))).ID)
+}
+
+func TestPaymentsGoFromPreparedToProved(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	w.settles(home.OwnerFile, "VERIFIED", w.confirm(w.payment("1000")))
+	w.settles(home.OwnerFile, "250 of token", w.confirm(w.prepare("--token", token.Hex(), "--to", payee.Hex(), "--amount", "250")))
+	legacy := w.file(fmt.Sprintf("\ufeff{\r\n\"to\": %q, \"value\": \"0x7\", \"gasPrice\": 2000000000}\r\n", payee))
+	w.settles(home.OwnerFile, "VERIFIED", w.confirm(w.prepare(legacy)))
+	w.paid(1007)
+	if got := must(w.Client().StorageAt(t.Context(), token, common.BytesToHash(payee[:]), nil)); got[31] != 250 {
+		t.Errorf("the payee has %x of the token", got)
+	}
+	must(0, filepath.WalkDir(w.home, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			text := strings.ToLower(string(must(os.ReadFile(path))))
+			if strings.Contains(text, secret) || strings.Contains(path, home.LogDir+string(filepath.Separator)) && strings.Contains(text, fmt.Sprintf("%x", account)) {
+				t.Errorf("%s holds the key, or the sender's address", path)
+			}
+		}
+		return err
+	}))
+}
+
+func TestAConfirmationIsForOneExactTransactionOnce(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	coins := w.confirm(w.payment("100"))
+	tokens := w.confirm(w.prepare("--token", token.Hex(), "--to", payee.Hex(), "--amount", "17"))
+	edit := func(path string, pairs ...string) string {
+		return w.file(strings.NewReplacer(pairs...).Replace(string(must(os.ReadFile(path)))))
+	}
+	bare := func(a common.Address) string { return fmt.Sprintf("%x", a) }
+	w.send(2, "it was edited", edit(coins, payee.Hex(), otherPayee.Hex()))
+	w.send(3, "awaiting_confirmation", edit(coins, payee.Hex(), otherPayee.Hex(), bare(payee), bare(otherPayee)))
+	stranger := common.Address{0xee}
+	w.send(1, "destination_not_allowed", edit(coins, payee.Hex(), stranger.Hex(), bare(payee), bare(stranger)))
+	w.send(3, "awaiting_confirmation", edit(tokens, "pay 17 ", "pay 18 ", strings.Repeat("0", 62)+"11", strings.Repeat("0", 62)+"12"))
+	w.paid(0)
+
+	w.send(0, "broadcast", coins)
+	w.send(1, "already_reserved", coins)
+	w.paid(100)
+	w.send(3, "awaiting_confirmation", w.payment("100"))
+	w.paid(100)
+}
+
+func swapFile(w *world, minOut int) string {
+	return w.file(fmt.Sprintf(`{"chainId":1337,"from":%q,"to":%q,"gas":100000,"data":"0x04e45aaf%064x%064x%064x%064x%064x%064x%064x"}`,
+		account, router, token[:], falseCoin[:], 500, account[:], 100, minOut, 0))
+}
+
+func TestASwapNeedsAFreshQuoteAtSigningAndAtBroadcast(t *testing.T) {
+	w := newWorld(t)
+	w.serve(optIn)
+	grant := w.grant("--action", "swap", "--destination", router.Hex(), "--cap", token.Hex()+"=100")
+	swap, loose := swapFile(w, 9950), swapFile(w, 9949)
+	w.run(1, "slippage_guard_missing", "tx", "prepare", "--rpc", w.rpc, swap)
+	w.run(1, "slippage_too_high", "tx", "prepare", "--rpc", w.rpc, loose, "--attach", w.attest("slippage", loose, "--quote", "10000"))
+	w.run(1, "attester_not_trusted", "tx", "prepare", "--rpc", w.rpc, swap, "--attach", w.attest("slippage", swap, "--quote", "10000", "--home", w.home))
+	prepared := w.prepare(swap, "--grant", grant, "--attach", w.attest("slippage", swap, "--quote", "10000"))
+	w.send(1, "attestation_stale", prepared, "--attach", w.attest("slippage", swap, "--quote", "10000", "--ttl", "1ms"))
+
+	const life = 5 * time.Second
+	trigger := w.attest("trigger", prepared)
+	brief := w.attest("slippage", swap, "--quote", "10000", "--ttl", life.String())
+	expiry := time.Now().Add(life)
+	reached := make(chan bool, 1)
+	w.at(betweenSigningAndBroadcast, true, func() { reached <- true; time.Sleep(time.Until(expiry)) })
+	w.send(1, "attestation_stale", prepared, "--attach", brief, "--attach", trigger)
+	if len(reached) == 0 || must(w.Client().PendingNonceAt(t.Context(), account)) != 0 {
+		t.Error("the quote did not go stale between signing and broadcast, or the swap was sent")
+	}
+	w.paid(0)
+}
+
+func TestARouteAttestationOpensOneDestinationOnce(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	call := w.file(fmt.Sprintf(`{"chainId":1337,"from":%q,"to":%q,"value":"5","data":"0xdeadbeef"}`, account, common.Address{0xee}))
+	w.run(1, "destination_not_allowed", "tx", "prepare", "--rpc", w.rpc, call)
+	route := w.attest("route", call, "--attach", w.attest("slippage", call, "--quote", "1000", "--min-out", "999"))
+	w.run(0, "VERIFIED", "verify", route, "--identity", filepath.Join(w.attester, home.AgentFile))
+	w.run(3, "no attester was named", "verify", route)
+	first, again := w.confirm(w.prepare(call, "--attach", route)), w.confirm(w.prepare(call, "--attach", route, "--nonce", "1"))
+	w.send(0, "broadcast", first)
+	w.send(1, "attestation_used", again)
+	w.paid(0)
+}
+
+func TestTheFeeChangesThePriceAndNeverAccess(t *testing.T) {
+	w := newWorld(t)
+	swap := swapFile(w, 9950)
+	prepare := []string{"tx", "prepare", "--rpc", w.rpc, swap, "--attach", w.attest("slippage", swap, "--quote", "10000")}
+	w.run(0, `"bps": 0`, prepare...)
+	w.at("before eth_call", false, func() {})
+	w.run(0, `"bps": 5`, append(prepare, "--waiver-rpc", w.relayed)...)
+	w.seal("collection: "+token.Hex(), "collection: "+falseCoin.Hex())
+	w.run(0, `"non-holder"`, prepare...)
+}
+
+func TestUnattendedSigningNeedsAllFour(t *testing.T) {
+	w := newWorld(t)
+	grant := w.grant("--cap", "value=150")
+	granted, plain := w.payment("100", "--grant", grant), w.payment("100")
+	trigger := w.attest("trigger", granted)
+	w.serve()
+	w.send(3, "awaiting", granted, "--attach", trigger)
+	w.serve(optIn)
+	w.send(3, "awaiting", granted)
+	w.send(3, "awaiting", plain, "--attach", w.attest("trigger", plain))
+	w.send(1, "attestation_mismatch", granted, "--attach", w.attest("trigger", plain))
+	w.send(1, "attester_not_trusted", granted, "--attach", w.attest("trigger", granted, "--home", w.home))
+	w.seal("unattended: true", "unattended: false")
+	w.send(3, "awaiting", granted, "--attach", trigger)
+	w.seal("", "")
+	w.paid(0)
+	w.settles(home.AgentFile, "VERIFIED", granted, "--attach", trigger)
+	w.run(1, "over_grant_cap", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "51", "--grant", grant)
+	w.run(1, "outside_grant", "tx", "prepare", "--rpc", w.rpc, "--to", otherPayee.Hex(), "--value", "1", "--grant", grant)
+	w.paid(100)
+}
+
+func TestWhatChangesBetweenSigningAndBroadcastStopsIt(t *testing.T) {
+	w := newWorld(t)
+	w.serve(optIn)
+	during := func(want string, act func(), args ...string) {
+		t.Helper()
+		w.at(betweenSigningAndBroadcast, true, act)
+		if w.send(1, want, args...); w.hook.Load() != nil {
+			t.Errorf("%s: it was refused before it was signed", want)
+		}
+	}
+	grant := w.grant("--cap", "value=1000")
+	granted := w.payment("1000", "--grant", grant)
+	during("grant_not_live", func() { w.run(0, "", "grant", "revoke", grant) }, granted, "--attach", w.attest("trigger", granted))
+	grant = w.grant()
+	during("authority_withdrawn", func() { w.run(0, "", "grant", "revoke", grant) }, w.confirm(w.payment("1000")))
+	during("disarmed", func() { w.run(0, "", "disarm") }, w.confirm(w.payment("1000")))
+	w.run(0, "", "arm")
+	during("over_transaction_cap", func() { w.seal("per_tx: 1000,", "per_tx: 999,") }, w.confirm(w.payment("1000")))
+	w.seal("", "")
+	during("signer_locked", func() { w.run(0, "", "signer", "lock"); w.run(0, "", "signer", "unlock") }, w.confirm(w.payment("1000")))
+	w.ended()
+	w.paid(0)
+
+	// Five times 1000 was reserved against a cap of 3000, so each was given back.
+	w.serve()
+	w.send(0, "broadcast", w.confirm(w.payment("1000")))
+	w.paid(1000)
+}
+
+func TestWhatWouldFailIsNotBroadcast(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	w.send(1, "answers false", w.confirm(w.prepare("--token", falseCoin.Hex(), "--to", payee.Hex(), "--amount", "1")))
+	transfer := []string{"--token", token.Hex(), "--to", payee.Hex(), "--amount", "400", "--gas", "200000"}
+	w.send(0, "broadcast", w.confirm(w.prepare(transfer...)))
+	w.Commit()
+	w.send(1, "fails in simulation", w.confirm(w.prepare(transfer...)))
+	w.send(1, "wrong_sender", w.payment("0", "--from", otherPayee.Hex()))
+	w.seal("id: 1337", "id: 1")
+	other := w.path()
+	w.run(0, "", "tx", "prepare", "--chain", "1", "--nonce", "0", "--gas", "21000", "--max-fee", "9", "--to", payee.Hex(), "-o", other)
+	w.send(1, "wrong_node", other)
+	w.kill()
+	w.run(2, "chain 1337", "signer", "serve", "--rpc", w.rpc)
+	w.paid(0)
+}
+
+func TestConcurrentPaymentsStopAtTheDailyCap(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	var payments []string
+	for nonce := range 6 {
+		payments = append(payments, w.confirm(w.payment("1000", "--nonce", fmt.Sprint(nonce))))
+	}
+	outcomes := make([]signer.Outcome, len(payments))
+	var group sync.WaitGroup
+	for i, path := range payments {
+		group.Go(func() {
+			_ = json.Unmarshal([]byte(kit.Run(t, "", w.args("tx", "send", "--json", path)...).Stdout), &outcomes[i])
+		})
+	}
+	group.Wait()
+	// The chain mines only up to the first nonce that was refused.
+	sent, mined := 0, 0
+	for nonce, outcome := range outcomes {
+		if outcome.Status == signer.Broadcast {
+			if sent++; mined == nonce {
+				mined++
+			}
+		} else if outcome.Reason != "over_daily_cap" {
+			t.Errorf("%+v", outcome)
+		}
+	}
+	if sent != 3 {
+		t.Errorf("%d payments of 1000 were sent under a cap of 3000", sent)
+	}
+	w.paid(int64(mined) * 1000)
+}
+
+// After each kill the payer does its worst: it sends the same file again, then
+// prepares the payment anew, and the owner confirms whatever is asked.
+func TestKillingTheSignerNeverPaysTwice(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	insist := func(path string) {
+		var outcome signer.Outcome
+		if _ = json.Unmarshal([]byte(kit.Run(t, "", w.args("tx", "send", "--json", path)...).Stdout), &outcome); outcome.Status == signer.Waiting {
+			w.run(0, "", "approve", "--yes", outcome.Approval)
+			w.send(0, "broadcast", path)
+		}
+		w.Commit()
+	}
+	for i, step := range []string{
+		"after eth_chainId", "before eth_getTransactionCount", betweenSigningAndBroadcast, "before eth_sendRawTransaction", "after eth_sendRawTransaction",
+	} {
+		path, server := w.confirm(w.payment("100", "--id", step)), w.server.Process
+		w.at(step, false, func() { _ = server.Kill() })
+		w.send(2, "look at the chain", path)
+		w.serve()
+		insist(path)
+		again := w.path()
+		kit.Run(t, "", w.args("tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "100", "--id", step, "-o", again)...)
+		insist(again)
+		w.paid(int64(i+1) * 100)
+	}
+	// Three kills came after the reservation and before the node, and those stay counted.
+	w.seal("per_day: 3000", "per_day: 801")
+	w.payment("1")
+	w.run(1, "over_daily_cap", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "2")
+}
+
+func TestALockedOrDamagedLogSignsNothing(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	path := w.confirm(w.payment("100"))
+	unlock := must(home.Dir(w.home).Lock(t.Context()))
+	w.send(2, "lock", path)
+	unlock()
+	w.paid(0)
+
+	w.kill()
+	segment := must(filepath.Glob(filepath.Join(w.home, home.LogDir, "*.jsonl")))[0]
+	lines := strings.SplitAfter(string(must(os.ReadFile(segment))), "\n")
+	must(0, os.WriteFile(segment, []byte(strings.Join(lines[:len(lines)-3], "")), 0o600))
+	w.run(2, "log", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
+}
