@@ -15,7 +15,7 @@ import (
 const separator = string(filepath.Separator)
 
 // allowedPath gives the item of a guard that admits a path, or nothing. No
-// guard admits chit's own home.
+// guard admits chit's own home, or the program that the gate runs in.
 func allowedPath(g *governance.PathGuard, path, dir, home string) (item string) {
 	path, ok := absolute(path, dir)
 	if !ok {
@@ -25,12 +25,17 @@ func allowedPath(g *governance.PathGuard, path, dir, home string) (item string) 
 	// reverse, so both readings must pass.
 	for _, reading := range slices.Compact([]string{filepath.Clean(path), path}) {
 		real, err := resolve(reading)
-		if err != nil || forbidden(g, real, dir, home) || forbidden(g, filepath.Clean(reading), dir, home) {
+		if err != nil || isThisProgram(real) || slices.ContainsFunc(slices.Compact([]string{real, filepath.Clean(reading)}), func(path string) bool {
+			return forbidden(g, path, dir, home)
+		}) {
 			return ""
 		}
 		i := slices.IndexFunc(g.Allow, func(allow string) bool {
+			if allow == "*" {
+				return true
+			}
 			root, ok := place(allow, dir)
-			return allow == "*" || ok && within(real, root, runtime.GOOS == "windows")
+			return ok && within(real, root, runtime.GOOS == "windows")
 		})
 		if i < 0 {
 			return ""
@@ -38,6 +43,14 @@ func allowedPath(g *governance.PathGuard, path, dir, home string) (item string) 
 		item = g.Allow[i]
 	}
 	return item
+}
+
+// isThisProgram matters to a hook, which starts afresh for each call and so could be replaced.
+func isThisProgram(path string) bool {
+	self, _ := os.Executable()
+	a, _ := os.Stat(self)
+	b, _ := os.Stat(path)
+	return os.SameFile(a, b)
 }
 
 // absolute joins without cleaning. It refuses what a tool might expand or

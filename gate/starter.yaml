@@ -20,7 +20,7 @@ tools:
   # Claude Code's own tools, for `chit hook`. Where chit allows a call it says
   # nothing, so Claude Code's permission prompts still apply as they did.
   #
-  # No guard on paths admits chit's home. A relative item under deny applies in every folder.
+  # No guard on paths admits chit's home or program. A relative item under deny applies in every folder.
   Read:
     risk: R0_READ
     paths: {arg: file_path, allow: ["*"], deny: [.claude/settings.json, .claude/settings.local.json]}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 
@@ -35,6 +36,8 @@ func (g *globals) hookCommand() *cobra.Command {
 		Example: "  chit hook install\n  chit hook < event.json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A process's first Ed25519 key costs a millisecond of tables, which another core can build while the log is read.
+			go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 			// The gate is left open: its answer is durable, and closing could outlast the deadline.
 			h.Connect = func(ctx context.Context) (hook.Gate, error) {
 				cmd.SetContext(ctx)

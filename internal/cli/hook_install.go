@@ -76,7 +76,7 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		}
 		if g.daemon != "" {
 			ui.Say(cmd, "the daemon's policy is unchanged: its owner sets host_prompt_up_to to let Claude Code's prompt approve calls")
-		} else if err := g.sealForHook(cmd, band, yes, settings.Path, program); err != nil {
+		} else if err := g.sealForHook(cmd, band, yes, settings.Path); err != nil {
 			return err
 		}
 		if err := settings.Save(); err != nil {
@@ -99,8 +99,8 @@ func ownProgram() (string, error) {
 	return self, err
 }
 
-// sealForHook has the owner sign the prompt's band, and guards on the files that the hook depends on.
-func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, protect ...string) error {
+// sealForHook has the owner sign the prompt's band, and a guard on the settings file.
+func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, settings string) error {
 	view, err := g.view(cmd)
 	if err != nil {
 		return err
@@ -125,10 +125,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	if draft.HostPromptUpTo == nil || cmd.Flag("prompt-up-to").Changed {
 		text = hook.SetPromptBand(text, band)
 	}
-	var unguarded []string
-	for _, file := range protect {
-		text, unguarded = hook.Protect(text, draft, file)
-	}
+	text, unguarded := hook.Protect(text, draft, settings)
 	if unguarded != nil {
 		ui.Say(cmd, "warning: the policy lets %s run with no paths to deny, so the agent could remove the hook", strings.Join(unguarded, ", "))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -88,6 +89,10 @@ func TestFileToolsAreKeptFromTheHomeAndTheHooksSettings(t *testing.T) {
 		check(t, os.Symlink(".claude/settings.json", "dangling"))
 		paths = append(paths, "link/policy.json", "link/../chit/policy.json", "dangling")
 	}
+	program, err := exec.LookPath("chit")
+	check(t, err)
+	h.owner("hook", "install", "--settings", "elsewhere.json")
+	paths = append(paths, program, "elsewhere.json")
 	denied := func(tool string, input, more members) {
 		t.Helper()
 		if got := h.before("t", tool, input, more); !strings.HasPrefix(got, "deny") || strings.Contains(got, "chit approve") {
@@ -127,6 +132,13 @@ func TestHostsPromptCountsOnlyUpToTheSignedBand(t *testing.T) {
 	if out := kit.Run(t, "", "hook", "install", "--prompt-up-to", "R4_MONEY", "--passphrase-file", h.pass); out.Status != 2 {
 		t.Errorf("money by prompt: %s", out)
 	}
+	draft := filepath.Join(h.home, "policy.yaml")
+	sealed := read(t, draft)
+	write(t, draft, sealed+"  pay: {risk: R0_READ}\n")
+	if out := kit.Run(t, "", "hook", "install", "--passphrase-file", h.pass); out.Status != 2 || !strings.Contains(out.Stderr, "not sealed") {
+		t.Errorf("an edit to the draft was signed in passing: %s", out)
+	}
+	write(t, draft, sealed)
 	h.owner("hook", "install")
 	contains(t, h.before("2", "Bash", command, nil), "ask chit: ")
 	if out := h.after("2", "Bash", members{"command": "something else"}, "ok"); out.Status != 2 {

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -33,17 +34,23 @@ func hookSuite(b *Bench) {
 		b.writeFile("event", fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s","cwd":%q,"tool_use_id":"t%d","tool_name":"Read","tool_input":%s,"tool_response":{"content":"package main"}}`,
 			name, b.Dir, calls, input))
 	}
-	pre := b.Chit("hook")
-	pre.Stdin, pre.Runs = b.Path("event"), shortRuns
-	post := pre
-	pre.Before = func() { calls++; event("PreToolUse") }
-	post.Before = func() { b.Once(pre); event("PostToolUse") }
+	hook := b.Chit("hook")
+	hook.Stdin = b.Path("event")
 	report := func(log string) {
-		b.Report(Row{Name: "hook before a tool, " + log, Usage: b.Time(pre), Base: b.Version(), Against: "--version", Within: 2.5})
-		if len(b.Stdout()) > 0 {
-			panic("the call was not allowed: " + string(b.Stdout()))
+		// A run costs more the longer ago the state was cached, so the fastest run would flatter it.
+		var version, before, after []Usage
+		for range 64 {
+			calls++
+			version = append(version, b.Once(b.Chit("--version")))
+			event("PreToolUse")
+			if before = append(before, b.Once(hook)); len(b.Stdout()) > 0 {
+				panic("the call was not allowed: " + string(b.Stdout()))
+			}
+			event("PostToolUse")
+			after = append(after, b.Once(hook))
 		}
-		b.Report(Row{Name: "hook after a tool, " + log, Usage: b.Time(post), Base: b.Version(), Against: "--version", Within: 2.5})
+		b.Report(Row{Name: "hook before a tool, median, " + log, Usage: medianUsage(before), Base: medianUsage(version), Against: "--version", Within: 2.5})
+		b.Report(Row{Name: "hook after a tool, median, " + log, Usage: medianUsage(after), Base: medianUsage(version), Against: "--version", Within: 2.5})
 	}
 	report("new log")
 
@@ -52,6 +59,13 @@ func hookSuite(b *Bench) {
 	grow.Stdin = b.writeFile("requests", strings.Repeat(`{"tool":"TodoWrite"}`+"\n", n))
 	b.Once(grow)
 	report(fmt.Sprintf("log of %d entries", n))
+}
+
+func medianUsage(runs []Usage) Usage {
+	slices.SortFunc(runs, func(a, b Usage) int { return cmp.Compare(a.CPU, b.CPU) })
+	cpu := runs[len(runs)/2].CPU
+	slices.SortFunc(runs, func(a, b Usage) int { return cmp.Compare(a.Wall, b.Wall) })
+	return Usage{Wall: runs[len(runs)/2].Wall, CPU: cpu}
 }
 
 func proxySuite(b *Bench) {
