@@ -56,9 +56,9 @@ func (m machine) publish(status int, mention string, args ...string) string {
 	return m.chit(status, mention, append([]string{"audit", "publish"}, args...)...)
 }
 
-func (m machine) verify(status int, mention string, flags ...string) string {
+func (m machine) verify(status int, mention string, flags ...string) {
 	m.t.Helper()
-	return m.chit(status, mention, append([]string{"verify", m.log()}, flags...)...)
+	m.chit(status, mention, append([]string{"verify", m.log()}, flags...)...)
 }
 
 // decide adds n entries to the log.

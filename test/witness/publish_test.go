@@ -130,7 +130,9 @@ func TestBadAnswersLoseNothing(t *testing.T) {
 		"kept naming":         answer(409, "1\n"),
 		`500: \x1b[2Jcleared`: answer(500, "\x1b[2Jcleared"),
 		"503":                 answer(503, ""),
-		"307":                 func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/elsewhere", 307) },
+		"307": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+		},
 	} {
 		s.do(h)
 		m.publish(2, mention)
