@@ -32,6 +32,13 @@ func demandsOf(o *Options) (demands []demand) {
 	add(o.Subject != nil, "subject", append(tokens, "standing-delegation")...)
 	add(o.Audience != "", "audience", "auth-token")
 	add(o.Content != "", "content", "content-artifact")
+	scoped := []string{"capability", "signed-grant", "grant"}
+	owned := slices.Concat(scoped, []string{"nostr-event", "attested-event", "owner-attestation"})
+	add(o.Owners != nil, "owner", owned...)
+	add(o.Agent != "", "agent", owned...)
+	add(o.Action != "", "action", scoped...)
+	add(o.Chain != 0, "chain", append(scoped, "settlement-proof", "slippage-guard", "route-attestation", "vault-attestation", "order-attestation")...)
+	add(o.Stream != "", "stream", "audit-log", "buzz-audit-chain")
 	add(o.BlockHash != "", "block-hash", "settlement-proof")
 	return demands
 }
