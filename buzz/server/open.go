@@ -24,6 +24,10 @@ func openLog(path string, owners []string, now func() time.Time) (*auditLog, err
 	if _, err := os.Lstat(filepath.Join(dir, "checkpoint")); err == nil {
 		return nil, errors.New("that folder holds a gate's log, which clients may not write to; choose another")
 	}
+	// Opening a link would make its target, wherever that is.
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is a link, a folder or a special file; name the file itself")
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}

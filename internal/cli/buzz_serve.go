@@ -41,8 +41,8 @@ log of its own, apart from the gate's. GET /public/buzz lists the routes.`,
 			if f.config.Log, err = filepath.Abs(cmp.Or(f.config.Log, dir.Path("buzz", "audit.jsonl"))); err != nil {
 				return err
 			}
-			// The server knows a gate's log by its checkpoint, which this one may not have yet.
-			if filepath.Dir(f.config.Log) == dir.Path(home.LogDir) {
+			// The server knows only a folder that holds a checkpoint, which this one may not have yet.
+			if inside, err := filepath.Rel(dir.Path(home.LogDir), f.config.Log); err == nil && filepath.IsLocal(inside) {
 				return errors.New("--log names a file in the gate's log, which clients may not write to; choose another")
 			}
 			if err := f.read(cmd); err != nil {
