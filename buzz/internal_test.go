@@ -13,15 +13,19 @@ import (
 	"github.com/chit/chit/internal/vectors"
 )
 
+// Rows 0 to 14 get their answers. Rows 15 to 18 are not run: their messages are
+// not 32 bytes, Nostr signs only hashes, and the verifier takes nothing else.
 func TestBIP340(t *testing.T) {
 	rows, err := csv.NewReader(bytes.NewReader(vectors.Read(t, vectors.Outside(t, "buzz/bip340-test-vectors.csv")))).ReadAll()
 	if err != nil {
 		t.Fatal(err)
 	}
-	checked := 0
+	var checked int
+	var leftOut []string
 	for _, row := range rows[1:] {
 		message, _ := hex.DecodeString(row[4])
-		if len(message) != 32 { // Nostr signs only hashes
+		if len(message) != 32 {
+			leftOut = append(leftOut, row[0])
 			continue
 		}
 		key, err := parseNostrKey(strings.ToLower(row[2]))
@@ -30,8 +34,8 @@ func TestBIP340(t *testing.T) {
 		}
 		checked++
 	}
-	if checked != 15 {
-		t.Errorf("checked %d rows", checked)
+	if checked != 15 || strings.Join(leftOut, " ") != "15 16 17 18" {
+		t.Errorf("checked %d rows, and left out %v", checked, leftOut)
 	}
 }
 
