@@ -101,6 +101,9 @@ func CheckPresentation(c *check.Run, doc canon.Doc) {
 	holderID, count := c.SignerID, 0
 	var inner canon.Doc
 	for i, item := range doc.Get("verifiableCredential").Items() {
+		if c.Failed() {
+			return
+		}
 		inner, count = item.Index(inner), i+1
 		if c.Explain {
 			c.Fact("credential", "from %.80s", inner.Text("issuer"))

@@ -177,10 +177,10 @@ func (why reason) admits(c *check.Run, doc canon.Doc) bool {
 
 func checkBlock(c *check.Run, doc canon.Doc, who role, message []byte, at int64) (sig.Key, bool) {
 	block, shape := doc.Get(roleBlocks[who]).Doc(), roleShapes[who]
-	if !c.Shape(block, shape) || !c.Only(block, "suite", "signature", shape[0].Name, shape[len(shape)-1].Name) || !c.Suite(block, sig.SuiteB64) {
+	if !c.Shape(block, shape) || !c.Only(block, "suite", "signature", shape[0].Name, shape[len(shape)-1].Name) {
 		return sig.Key{}, false
 	}
-	s, ok := c.B64(block, "signature")
+	s, ok := standardSignature(c, block)
 	if !ok {
 		return sig.Key{}, false
 	}

@@ -24,10 +24,7 @@ func CheckDocument(c *check.Run, doc canon.Doc) {
 		i := max(0, slices.Index(keys, named))
 		keys[0], keys[i] = keys[i], keys[0]
 	}
-	if !c.Suite(doc, sig.SuiteB64) {
-		return
-	}
-	s, ok := c.B64(doc, "signature")
+	s, ok := standardSignature(c, doc)
 	if !ok {
 		return
 	}
@@ -37,6 +34,14 @@ func CheckDocument(c *check.Run, doc canon.Doc) {
 		c.Fact("checked", "only the signature")
 		c.Note("anything that it says: its kind, ids, dates and the signatures inside it")
 	}
+}
+
+// standardSignature reads the signature of the standard recipe, without checking it.
+func standardSignature(c *check.Run, doc canon.Doc) (sig.Signature, bool) {
+	if !c.Suite(doc, sig.SuiteB64) {
+		return sig.Signature{}, false
+	}
+	return c.B64(doc, "signature")
 }
 
 func specStarts(doc canon.Doc, prefix string) bool {

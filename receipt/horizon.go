@@ -55,7 +55,11 @@ func checkHorizon(c *check.Run, doc canon.Doc) {
 		}
 	}
 	id, at := who.Text(roleShapes[by][0].Name), doc.Int("issued_at")
-	key, ok := signedStandard(c, doc, id, at)
+	s, ok := standardSignature(c, doc)
+	if !ok {
+		return
+	}
+	key, ok := signedBy(c, id, c.Without(doc, "signature"), s, at)
 	if !ok {
 		return
 	}
@@ -67,20 +71,12 @@ func checkHorizon(c *check.Run, doc canon.Doc) {
 	}
 }
 
-func signedStandard(c *check.Run, doc canon.Doc, id string, at int64) (sig.Key, bool) {
-	s, ok := c.B64(doc, "signature")
-	if !ok || !c.Suite(doc, sig.SuiteB64) {
-		return sig.Key{}, false
-	}
-	return signedBy(c, id, c.Without(doc, "signature"), s, at)
-}
-
 // checkWitnesses counts the witnesses, all of whom must have signed.
 func checkWitnesses(c *check.Run, doc canon.Doc, issuer sig.Key, at int64) int {
 	message, seen := c.Without(doc, "signature", "witnessed_by"), []sig.Key{issuer}
 	for i, item := range doc.Get("witnessed_by").Items() {
-		if i == maxWitnesses {
-			c.Fail("too_large", "", "it has more than %d witnesses", maxWitnesses)
+		if i == maxWitnesses || i*len(message) > canon.MaxSize {
+			c.Fail("too_large", "", "it has more than %d witnesses, or they sign more than 16 MiB between them", maxWitnesses)
 		}
 		if c.Failed() {
 			break

@@ -56,6 +56,9 @@ func CheckRetention(c *check.Run, doc canon.Doc) {
 	}
 	var store, shape canon.Doc
 	for i, item := range doc.Get("stores").Items() {
+		if c.Failed() {
+			return
+		}
 		store = item.Index(store)
 		shape = store.Get("shape").Index(shape)
 		c.Inside(fmt.Sprintf("stores[%d]", i), func() {

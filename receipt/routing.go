@@ -32,7 +32,8 @@ var routingShape = []check.Member{
 func IsRouting(doc canon.Doc) bool { return specStarts(doc, "motebit/routing-transcript@") }
 
 // CheckRouting verifies a delegator's record of why it hired one worker, and
-// makes the choice again from the inputs in that record.
+// makes the choice again from the inputs in that record, as section 4 of
+// motebit/routing-transcript@1.0 describes.
 func CheckRouting(c *check.Run, doc canon.Doc) {
 	if !knownSpec(c, doc, "motebit/routing-transcript@1.0") || !c.Shape(doc, routingShape) {
 		return
@@ -54,6 +55,8 @@ func CheckRouting(c *check.Run, doc canon.Doc) {
 		c.Doubt("unsupported_algorithm_version", "a newer chit may know it", "its choice cannot be made again: it ranks by %.60q", doc.Text("algorithm_version"))
 	case r.fault != "":
 		c.Doubt(r.fault, unfaithfulHint, "the figures for %.80s do not follow from its seed and counts", r.faulty)
+	case math.IsInf(r.winnerScore, -1):
+		c.Doubt("winner_mismatch", unfaithfulHint, "its own figures put no trust in its winner")
 	case r.winnerScore < r.bestScore-tolerance || r.outranked:
 		c.Detail("recomputed_winner", r.best.Text())
 		c.Doubt("winner_mismatch", unfaithfulHint, "by its own figures %.80s should have won", r.best)

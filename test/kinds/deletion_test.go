@@ -65,6 +65,12 @@ func TestASignatureCannotBeCountedTwice(t *testing.T) {
 	expect(t, "verified", alice.standard(with(cut, "witnessed_by", "["+witness+"]")), chit.Options{})
 	expect(t, "unproven same_signer", alice.standard(with(cut, "witnessed_by", "["+witness+","+witness+"]")), chit.Options{})
 	expect(t, "invalid too_large", alice.standard(with(cut, "witnessed_by", "["+strings.Repeat(witness+",", 256)+witness+"]")), chit.Options{})
+
+	// Each witness signs all of it, so a large one may have few.
+	cut = with(cut, "padding", `"`+strings.Repeat("x", 1<<20)+`"`)
+	s = got(sig.Sign(bob, parse(cut).AppendWithout(nil, "signature", "witnessed_by")))
+	witness = fmt.Sprintf(`{"motebit_id":"%s","signature":"%s"}`, bob.key.DID(), s.B64())
+	expect(t, "invalid too_large", alice.standard(with(cut, "witnessed_by", "["+strings.Repeat(witness+",", 20)+witness+"]")), chit.Options{})
 }
 
 func TestAnUnsignedTombstoneProvesNothing(t *testing.T) {

@@ -83,6 +83,7 @@ func TestARoutingChoiceIsMadeAgain(t *testing.T) {
 		{"unproven winner_mismatch", transcript("b", "0.6", "0.75")},
 		{"verified", transcript("a", `"strength":0`, `"strength":1`, "0.75", "0.6963994498791717", `"alpha"`, `"theta":0.6963994498791717,"alpha"`, `"a"`, `"a😀"`)},
 		{"unproven axis_mismatch", transcript("a", "0.75", "0.9")},
+		{"unproven winner_mismatch", transcript("b", "trust_axis", "unstated", "alpha", "other")},
 		{"unproven theta_mismatch", transcript("a", `"strength":0`, `"strength":1`)},
 		{"unproven theta_mismatch", transcript("a", `"strength":0`, `"strength":1`, `"alpha":3`, `"alpha":9007199254740991`)},
 		{"unproven unsupported_algorithm_version", transcript("a", "selection@1", "selection@2")},
