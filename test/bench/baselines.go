@@ -163,6 +163,9 @@ func links(args []string) {
 			for line := range bytes.Lines(b.text) {
 				entry = append(entry[:0], line...)
 				must(entry.Canonicalize())
+				if at := bytes.Index(entry[:64], []byte(`"commit":"`)); at >= 0 { // a chit log's signature, which no hash covers
+					entry = slices.Delete(entry, at, at+len(`"commit":"",`)+86)
+				}
 				at, claimed := member(entry, `"hash":"`)
 				hash = append(hash[:0], claimed...)
 				entry = slices.Delete(entry, at, at+len(`"hash":"",`)+len(hash))
