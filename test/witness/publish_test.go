@@ -5,21 +5,22 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	formats "github.com/transparency-dev/formats/note"
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
-	"github.com/chit/chit/internal/witness"
+	"github.com/chit/chit/test/kit"
 )
 
 // A stand is a witness that cosigns anything, until it is told to do something else.
@@ -176,18 +177,29 @@ func TestAStalledWitnessDelaysNoDecision(t *testing.T) {
 		}
 		w.WriteHeader(http.StatusInternalServerError)
 	})
-	ctx, stop := context.WithCancel(t.Context())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		witness.Run(ctx, home.Dir(m.dir), 20*time.Millisecond, slog.New(slog.DiscardHandler))
-	}()
-	defer func() { stop(); <-stopped }()
+	token := filepath.Join(t.TempDir(), "token")
+	m.chit(0, "", "daemon", "token", "bot", "-o", token)
+	daemon := kit.Command(t, "--home", m.dir, "daemon", "--json", "--listen", "127.0.0.1:0", "--publish-every", "1s")
+	stdout, err := daemon.StdoutPipe()
+	must(t, err)
+	must(t, daemon.Start())
+	t.Cleanup(func() { _ = daemon.Wait() })
+	var ready struct {
+		Listen string `json:"listen"`
+	}
+	must(t, json.UnmarshalDecode(jsontext.NewDecoder(stdout), &ready))
 
-	request := <-asked
-	m.decide(3)
+	var request context.Context
+	select {
+	case request = <-asked:
+	case <-time.After(time.Minute):
+		t.Fatal("the daemon did not publish")
+	}
+	if out := kit.Run(t, `{"tool":"unlisted"}`, "gate", "--daemon", ready.Listen, "--token-file", token); out.Status != 3 {
+		t.Fatal(out)
+	}
 	if request.Err() != nil {
-		t.Fatal("the decisions came only after the publisher gave up")
+		t.Fatal("the decision came only after the publisher gave up")
 	}
 	close(release)
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
@@ -197,5 +209,5 @@ func TestAStalledWitnessDelaysNoDecision(t *testing.T) {
 			t.Fatal("the timer did not try again")
 		}
 	}
-	m.verify(0, "4 of 4", "--witness", s.key)
+	m.verify(0, "quorum of 1", "--witness", s.key)
 }
