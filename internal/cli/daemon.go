@@ -60,7 +60,7 @@ policy, erases payloads past their retention, and publishes to witnesses.`,
 	flags.StringVar(&f.group, "group", "", "let the members of the system's `GROUP` use the socket")
 	flags.StringVar(&f.monitor, "monitor", "", "also serve health and metrics, and nothing else, at a loopback `ADDR`")
 	flags.IntVar(&f.rate, "rate", daemon.DefaultRate, "at most `N` requests a second from each sender")
-	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval, "the `DURATION` between checkpoints sent to the home's witnesses")
+	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval, "the `DURATION` between checkpoints sent to the home's witnesses; 0 for never")
 	flags.BoolVar(&f.json, "json", false, "print the address as JSON once ready")
 	cmd.AddCommand(g.daemonTokenCommand())
 	return []*cobra.Command{cmd}
@@ -71,8 +71,8 @@ func (f *daemonFlags) socket(dir home.Dir) (*daemon.Socket, error) {
 	if f.rate < 1 {
 		return nil, errors.New("--rate must be at least 1")
 	}
-	if f.publishEvery < time.Second {
-		return nil, errors.New("--publish-every must be at least 1s")
+	if f.publishEvery != 0 && f.publishEvery < time.Second {
+		return nil, errors.New("--publish-every must be at least 1s, or 0 for never")
 	}
 	if f.monitor != "" {
 		if _, _, err := serve.ParseAddr(f.monitor); err != nil {

@@ -34,6 +34,10 @@ func (g *globals) examineDaemon(cmd *cobra.Command) (findings []finding) {
 	if socket, err := daemon.NewSocket(g.daemon, ""); err == nil && socket.Exposure() != "" {
 		add("socket", warning("start the daemon with another --listen", "%s", socket.Exposure()))
 	}
+	if own, _ := os.UserHomeDir(); self.Tilde != "" && self.Tilde != own {
+		add("paths", warning("set HOME to this user's folder for the daemon, or write those paths in full",
+			"to the daemon the policy's ~ is %s, so rules that use it do not cover this user's files", self.Tilde))
+	}
 	add("token", judgeToken(self))
 	add("set-up", judgeSetUp(self))
 	return findings
@@ -63,10 +67,8 @@ func judgeToken(self *daemon.Self) finding {
 // judgeSetUp tries the daemon's home, since differing users prove nothing if one is root.
 func judgeSetUp(self *daemon.Self) finding {
 	_, err := os.Stat(home.Dir(self.Home).Path(home.PolicyFile))
-	switch {
-	case err == nil || self.UID == os.Geteuid() && self.UID >= 0:
+	if err == nil || self.UID == os.Geteuid() && self.UID >= 0 {
 		return warning("run the daemon and the agent as different users, neither of them root, and keep the home at mode 700", "%s, since it can reach %s", oneUser, self.Home)
-	default:
-		return healthy("two OS users: the keys and the log are behind a daemon of another user, and this one cannot open %s", self.Home)
 	}
+	return healthy("two OS users: the keys and the log are behind a daemon of another user, and this one cannot open %s", self.Home)
 }

@@ -16,14 +16,14 @@ import (
 
 // metrics are totals over all senders. No label takes its value from a request.
 type metrics struct {
-	serve                                     http.HandlerFunc
-	requests, decisions                       *prometheus.CounterVec
-	seconds                                   *prometheus.HistogramVec
-	retentionFailures                         prometheus.Counter
-	ready, disarmed, policy, entries, waiting prometheus.Gauge
+	serve                              http.HandlerFunc
+	requests, decisions                *prometheus.CounterVec
+	seconds                            *prometheus.HistogramVec
+	retentionFailures                  prometheus.Counter
+	disarmed, policy, entries, waiting prometheus.Gauge
 }
 
-func newMetrics() *metrics {
+func newMetrics(ready func() bool) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
@@ -33,6 +33,7 @@ func newMetrics() *metrics {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "chit_ready", Help: "1 if the gate can decide."}, func() float64 { return oneIf(ready()) })
 	return &metrics{
 		serve:     promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP,
 		requests:  counter("chit_requests_total", "Requests to the routes that need a token.", "route", "status"),
@@ -41,7 +42,6 @@ func newMetrics() *metrics {
 			Name: "chit_request_duration_seconds", Help: "Time taken to answer.", Buckets: prometheus.ExponentialBuckets(0.00025, 4, 9),
 		}, []string{"route"}),
 		retentionFailures: counter("chit_retention_failures_total", "Rounds of erasing old payloads that failed.").WithLabelValues(),
-		ready:             gauge("chit_ready", "1 if the gate can decide."),
 		disarmed:          gauge("chit_disarmed", "1 if the gate is disarmed."),
 		policy:            gauge("chit_policy_serial", "The number of the policy in force."),
 		entries:           gauge("chit_log_entries", "Entries in the log."),
@@ -69,9 +69,12 @@ func (m *metrics) observe(s *governance.State) {
 	m.policy.Set(float64(s.Charter.Serial))
 	m.entries.Set(float64(s.Size))
 	m.waiting.Set(float64(len(s.Waiting)))
-	disarmed := 0.0
-	if s.Disarmed {
-		disarmed = 1
+	m.disarmed.Set(oneIf(s.Disarmed))
+}
+
+func oneIf(is bool) float64 {
+	if is {
+		return 1
 	}
-	m.disarmed.Set(disarmed)
+	return 0
 }

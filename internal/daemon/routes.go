@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/serve"
 )
@@ -42,7 +43,7 @@ func (s *Server) route(method, path string, do action) serve.Route {
 		start, status := time.Now(), http.StatusOK
 		reply, err := s.perform(r, do)
 		if err != nil {
-			refusal := s.refusal(err)
+			refusal := s.refusal(r.Context(), err)
 			switch reply, status = refusal, refusal.Status; status {
 			case http.StatusUnauthorized:
 				w.Header().Set("WWW-Authenticate", "Bearer")
@@ -57,14 +58,21 @@ func (s *Server) route(method, path string, do action) serve.Route {
 
 // refusal is what a client may know of an error. The cause of the gate's own
 // failure is for the operator.
-func (s *Server) refusal(err error) *serve.Error {
+func (s *Server) refusal(ctx context.Context, err error) *serve.Error {
 	if refusal, ok := errors.AsType[*serve.Error](err); ok {
 		return refusal
 	} else if bad, ok := errors.AsType[*gate.RequestError](err); ok {
 		return serve.Errorf(http.StatusBadRequest, codeBadRequest, "%s", bad.Message)
-	} else if !errors.Is(err, context.Canceled) {
-		s.report(err)
 	}
+	if ctx.Err() == nil && !s.faults.known(err) {
+		if _, unsound := s.look(ctx); unsound == nil {
+			s.faults.failed(err)
+		}
+	}
+	return unavailable()
+}
+
+func unavailable() *serve.Error {
 	return serve.Errorf(http.StatusServiceUnavailable, "unavailable", "the gate cannot decide, so nothing is allowed; the daemon's own output names the cause")
 }
 
@@ -85,13 +93,21 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 	if err := decode(text, &r); err != nil {
 		return func() (*gate.Answer, error) { return nil, err }
 	}
-	decided := s.Gate.Submit(ctx, c.admit(&r, c.charter))
+	asked := c.admit(&r, c.charter)
+	decided := s.Gate.Submit(ctx, asked)
 	return func() (*gate.Answer, error) {
 		answer, err := decided()
 		if err != nil {
 			return nil, err
 		}
+		s.faults.committed()
 		s.metrics.decided(&answer)
+		// A policy that was sealed while the request was under way may give its folder a say that it did not have.
+		if asked.Dir != "" && answer.Decision != governance.Deny {
+			if now, err := s.current(ctx); err != nil || now.charter != c.charter && c.admit(&r, now.charter).Dir != asked.Dir {
+				return nil, serve.Errorf(http.StatusConflict, "policy-changed", "the policy changed while this request was decided; ask again")
+			}
+		}
 		return &answer, nil
 	}
 }
@@ -124,7 +140,7 @@ func (s *Server) batch(c *caller, r *http.Request) (any, error) {
 	results := make([]result, len(waits))
 	for i, wait := range waits {
 		if results[i].Answer, err = wait(); err != nil {
-			results[i].Failure = s.refusal(err)
+			results[i].Failure = s.refusal(r.Context(), err)
 		}
 	}
 	return results, nil
@@ -193,15 +209,34 @@ func (s *Server) disarm(_ *caller, r *http.Request) (any, error) {
 }
 
 func (s *Server) self(c *caller, r *http.Request) (any, error) {
-	if _, err := s.look(r.Context()); err != nil {
-		return nil, err
+	if !s.ready(r.Context()) {
+		return nil, unavailable()
 	}
-	return &Self{Pass: *c.Pass, Role: c.role(), Log: c.charter.Log, Policy: c.charter.Serial, UID: os.Geteuid(), Home: string(s.Home)}, nil
+	return &Self{
+		Pass: *c.Pass, Role: c.role(), Log: c.charter.Log, Policy: c.charter.Serial,
+		UID: os.Geteuid(), Home: string(s.Home), Tilde: tilde(c.charter),
+	}, nil
+}
+
+// tilde gives the folder that ~ stands for, if a rule uses it.
+func tilde(c *governance.Charter) string {
+	for _, rule := range c.Tools {
+		if rule.Paths != nil && slices.ContainsFunc(slices.Concat(rule.Paths.Allow, rule.Paths.Deny), inUserFolder) {
+			folder, _ := os.UserHomeDir()
+			return cmp.Or(folder, "~")
+		}
+	}
+	return ""
+}
+
+func (s *Server) ready(ctx context.Context) bool {
+	_, err := s.look(ctx)
+	return err == nil && s.faults.none()
 }
 
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
-	if _, err := s.look(r.Context()); err != nil {
-		serve.Fail(w, s.refusal(err))
+	if !s.ready(r.Context()) {
+		serve.Fail(w, unavailable())
 		return
 	}
 	serve.JSON(w, http.StatusOK, health{"ok"})

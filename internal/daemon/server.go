@@ -44,9 +44,7 @@ type Server struct {
 	metrics *metrics
 	seen    atomic.Pointer[sighting]
 	senders sync.Map // *allowance by name; only the owner can add a name
-
-	mu    sync.Mutex
-	fault string // the failure that was logged last
+	faults  faults
 }
 
 // A sighting is the gate's governance as it was last found sound.
@@ -60,7 +58,8 @@ type sighting struct {
 
 // New makes a server, unless its gate cannot decide.
 func New(ctx context.Context, c Config) (*Server, error) {
-	s := &Server{Config: c, metrics: newMetrics()}
+	s := &Server{Config: c, faults: faults{logger: c.Logger, now: c.Now}}
+	s.metrics = newMetrics(s.faults.none)
 	if _, err := s.look(ctx); err != nil {
 		return nil, err
 	}
@@ -101,7 +100,7 @@ func (s *Server) look(ctx context.Context) (*sighting, error) {
 		return nil
 	})
 	if ctx.Err() == nil {
-		s.report(err)
+		s.faults.looked(err)
 	}
 	if err != nil {
 		return nil, err
@@ -118,23 +117,6 @@ func (s *Server) current(ctx context.Context) (*sighting, error) {
 		return seen, nil
 	}
 	return s.look(ctx)
-}
-
-// report logs a failure of the gate once, however many requests meet it, and then its end.
-func (s *Server) report(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case err == nil:
-		if s.metrics.ready.Set(1); s.fault != "" {
-			s.fault = ""
-			s.Logger.Info("the gate's governance and log are sound again")
-		}
-	case err.Error() != s.fault:
-		s.fault = err.Error()
-		s.metrics.ready.Set(0)
-		s.Logger.Error("the gate cannot decide, so nothing is allowed", "cause", s.fault)
-	}
 }
 
 // Maintain does what no request asks for, until ctx ends: it notices changes

@@ -100,8 +100,10 @@ func (p *Pass) admit(r *request, c *governance.Charter) gate.Request {
 	return admitted
 }
 
-func relative(item string) bool {
-	return item != "*" && item != "~" && !strings.HasPrefix(filepath.ToSlash(item), "~/") && !filepath.IsAbs(item)
+func relative(item string) bool { return item != "*" && !inUserFolder(item) && !filepath.IsAbs(item) }
+
+func inUserFolder(item string) bool {
+	return item == "~" || strings.HasPrefix(filepath.ToSlash(item), "~/")
 }
 
 // confine gives the real path of dir if that is within the pass's folder, or

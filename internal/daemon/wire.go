@@ -60,6 +60,7 @@ type Self struct {
 	Policy int64           `json:"policy"` // its serial number
 	UID    int             `json:"uid"`    // of the daemon; -1 on Windows
 	Home   string          `json:"home"`
+	Tilde  string          `json:"tilde,omitzero"` // what ~ stands for, if the policy uses it
 }
 
 type health struct {

@@ -1,0 +1,186 @@
+//go:build unix
+
+package daemon_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/vectors"
+)
+
+func TestShutdownUnderLoadAnswersAllThatItLogs(t *testing.T) {
+	s := newSite(t)
+	bob := s.token("bob")
+	p, before := s.start(), s.entries()
+	if mode := got(os.Stat(s.path("s"))).Mode().Perm(); mode != 0o600 {
+		t.Errorf("the socket's mode is %o", mode)
+	}
+	contains(t, s.try("daemon", "--listen", s.path("s")).Stderr, "already in use")
+	var answered atomic.Int64
+	var group sync.WaitGroup
+	for range 16 {
+		client := s.client(bob)
+		group.Go(func() {
+			for range 500 {
+				if _, err := client.Decide(t.Context(), gate.Request{Tool: "search"}); err != nil {
+					return
+				} else if answered.Add(1) == 200 {
+					_ = p.Process.Signal(syscall.SIGTERM)
+				}
+			}
+		})
+	}
+	if group.Wait(); answered.Load() < 200 {
+		t.Fatalf("only %d were answered", answered.Load())
+	}
+	if err := p.Wait(); err != nil || s.entries()-before != answered.Load() {
+		t.Errorf("%v; %d answered, %d logged\n%s", err, answered.Load(), s.entries()-before, &p.stderr)
+	}
+	if _, err := os.Stat(s.path("s")); err == nil {
+		t.Error("the socket was left")
+	}
+
+	killed := s.start()
+	_, _ = killed.Process.Kill(), killed.Wait()
+	s.start()
+	s.decide(bob, search)
+	s.owner("audit", "replay")
+}
+
+func TestMetricsAndOutputHoldNothingOfARequest(t *testing.T) {
+	s := newSite(t)
+	bob, p := s.token("bob"), s.start("--monitor", "127.0.0.1:0")
+	const mark = "zebra"
+	s.decide(bob, `{"id":"zebra","tool":"zebra","args":{"zebra":"zebra"},"session":"zebra","dir":"/zebra"}`)
+	s.decide(bob, search)
+	s.expect(400, bob, "POST /v1/decide", `{"zebra":1}`)
+	s.expect(401, mark, "POST /v1/decide", search)
+	s.expect(404, bob, "GET /zebra", "")
+	s.expect(200, bob, "GET /v1/waiting?approval=zebra", "")
+	s.expect(200, bob, "POST /v1/disarm", "")
+	must(t, os.Remove(filepath.Join(s.home, home.PolicyFile)))
+	for range 3 {
+		s.expect(503, bob, "POST /v1/decide", `{"tool":"zebra"}`)
+	}
+	s.addr = s.monitor
+	s.expect(404, bob, "POST /v1/decide", search)
+	s.expect(503, "", "GET /healthz", "")
+	metrics := s.expect(200, "", "GET /metrics", "")
+	contains(t, metrics, `chit_decisions_total{decision="allow",risk="R0_READ"} 1`, `chit_requests_total{route="/v1/decide",status="401"} 1`)
+	manual := string(got(os.ReadFile(vectors.Repo("docs", "daemon.md"))))
+	for line := range strings.Lines(metrics) {
+		if strings.HasPrefix(line, "# TYPE chit_") {
+			contains(t, manual, "`"+strings.Fields(line)[2])
+		}
+	}
+	must(t, p.Process.Signal(syscall.SIGTERM))
+	must(t, p.Wait())
+	for _, private := range []string{mark, "bob", bob[:40]} {
+		if all := metrics + p.stderr.String(); strings.Contains(all, private) {
+			t.Errorf("%q is in:\n%s", private, all)
+		}
+	}
+	if n := strings.Count(p.stderr.String(), "is missing"); n != 1 {
+		t.Errorf("the cause was logged %d times:\n%s", n, &p.stderr)
+	}
+}
+
+func TestDoctorTellsOfOneUserAndOfAnExposedAddress(t *testing.T) {
+	s := newSite(t)
+	s.token("bob", "--ttl", "1h")
+	contains(t, s.owner("doctor"), "one OS user")
+	s.start()
+	if out := s.as("bob", "", "doctor"); out.Status != 0 || strings.Contains(out.Stdout, "take tokens") {
+		t.Error(out)
+	} else {
+		contains(t, out.Stdout, "one OS user", "but only until")
+	}
+	must(t, os.Chmod(s.folder, 0o777))
+	contains(t, s.as("bob", "", "doctor").Stdout, "other users can put a socket")
+	s.start("--listen", "127.0.0.1:0")
+	contains(t, s.as("bob", "", "doctor").Stdout, "can take a loopback port", "decides under policy")
+	contains(t, s.try("daemon", "--check", "--listen", "0.0.0.0:0").Stderr, "not an address on this machine")
+}
+
+func TestTheAgentsUserCanAskButNotReachTheHome(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run processes as other users")
+	}
+	t.Parallel()
+	const keeper, agent, stranger = 61001, 61002, 61003 // ids alone, with no accounts
+	s := &site{T: t, folder: shortFolder(t)}
+	must(t, os.Chmod(s.folder, 0o755))
+	must(t, os.WriteFile(s.path("chit"), got(os.ReadFile(got(exec.LookPath("chit")))), 0o600))
+	must(t, os.Chmod(s.path("chit"), 0o755))
+	give := func(user int, name string, content []byte) string {
+		must(t, os.WriteFile(s.path(name), content, 0o600))
+		must(t, os.Chown(s.path(name), user, user))
+		return s.path(name)
+	}
+	command := func(user uint32, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), s.path("chit"), args...)
+		cmd.Dir, cmd.Env = s.folder, []string{"PATH=" + os.Getenv("PATH")}
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
+		return cmd
+	}
+	run := func(user uint32, status int, stdin string, args ...string) string {
+		t.Helper()
+		cmd := command(user, args...)
+		cmd.Stdin = strings.NewReader(stdin)
+		out, err := cmd.CombinedOutput()
+		if cmd.ProcessState.ExitCode() != status {
+			t.Fatalf("%q: %v, want exit %d\n%s", args, err, status, out)
+		}
+		return string(out)
+	}
+	must(t, os.Mkdir(s.path("gate"), 0o755))
+	must(t, os.Chmod(s.path("gate"), 0o755))
+	must(t, os.Chown(s.path("gate"), keeper, keeper))
+	dir, socket, pass := s.path("gate/home"), s.path("gate/s"), give(keeper, "pass", []byte("a passphrase for tests"))
+	owner := func(args ...string) { run(keeper, 0, "", append(args, "--home", dir, "--passphrase-file", pass)...) }
+	owner("init", "--no-keyring")
+	owner("policy", "seal", "--yes", give(keeper, "policy.yaml", []byte(policy)))
+	owner("daemon", "token", "bob", "-o", s.path("gate/token"))
+	token := got(os.ReadFile(s.path("gate/token")))
+
+	serving := []string{"daemon", "--json", "--home", dir, "--listen", socket, "--group", fmt.Sprint(agent)}
+	contains(t, run(keeper, 2, "", serving...), "must be a member")
+	member := command(keeper, serving...)
+	member.SysProcAttr.Credential.Groups = []uint32{agent}
+	s.launch(member)
+
+	through := []string{"--daemon", socket, "--token-file", give(agent, "token", token)}
+	contains(t, run(agent, 0, `{"id":"c1","tool":"search"}`, append(through, "gate")...), `"allow"`)
+	contains(t, run(agent, 0, `{"id":"c1"}`, append(through, "record")...), `"signature"`)
+	contains(t, run(agent, 3, "", append(through, "run", "--", "true")...), "chit approve")
+	contains(t, run(agent, 0, "", append(through, "doctor")...), "two OS users", "the policy's ~")
+	contains(t, run(0, 0, "", append(through, "doctor")...), "one OS user")
+	contains(t, run(agent, 2, search, "gate", "--home", dir), "permission denied")
+	contains(t, run(stranger, 2, search, "gate", "--daemon", socket, "--token-file", give(stranger, "copy", token)), "permission denied")
+	owner("audit", "replay")
+}
+
+func TestSystemdAcceptsTheUnit(t *testing.T) {
+	analyze, err := exec.LookPath("systemd-analyze")
+	if err != nil && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	must(t, err)
+	t.Parallel()
+	unit, path := got(os.ReadFile(vectors.Repo("packaging", "chit.service"))), filepath.Join(t.TempDir(), "chit.service")
+	must(t, os.WriteFile(path, bytes.Replace(unit, []byte("/usr/local/bin/chit"), []byte(got(exec.LookPath("chit"))), 1), 0o644))
+	if out, err := exec.CommandContext(t.Context(), analyze, "verify", "--man=no", path).CombinedOutput(); err != nil || bytes.Contains(out, []byte("chit.service")) {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
