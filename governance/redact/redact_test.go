@@ -110,7 +110,7 @@ var harmless = []string{
 	"token = lexer.next()", "token: identifier", "max_tokens: 4096", "next_page_token=" + made(30), "token: 0x" + strings.Repeat("a1", 20),
 	"tokenizeInputStreamWithEncoding", "api-gateway-7d9f8b6c5d-x2x4z", "sk-learn-compatible-estimators", "task-" + made(30),
 	"redis://localhost:6379/0", "https://example.com:8080/a@b", "postgres://app:${PASS}@db/x", "ssh://git@example.com:22/r",
-	pem("CERTIFICATE", made(64)), "it starts with -----BEGIN PRIVATE" + " KEY----- and so on",
+	made(70) + "/AIza" + made(35) + "+" + made(9), pem("CERTIFICATE", made(64)), "it starts with -----BEGIN PRIVATE" + " KEY----- and so on",
 }
 
 func TestSecretsAreReplacedAndNothingElse(t *testing.T) {

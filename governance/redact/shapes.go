@@ -46,6 +46,9 @@ func (s *scanner) key(i, wordEnd int) span {
 	if wordEnd-i < 20 && !is(at(text, wordEnd), joiner|dot) {
 		return span{}
 	}
+	if before := at(text, i-1); (before == '+' || before == '/') && i-skipBack(text, i, alnum|base64ed, 64) == 64 {
+		return span{} // in an encoded image, any prefix turns up by chance
+	}
 	for _, shape := range keyShapes[text[i]] {
 		if !hasPrefix(text[i:], shape.prefix) {
 			continue

@@ -71,10 +71,20 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 				passed = append(passed, "--"+name+"="+flag.Value.String())
 			}
 		}
+		if g.tokenFile != "" {
+			path, err := filepath.Abs(g.tokenFile)
+			if err != nil {
+				return err
+			}
+			passed = append(passed, "--token-file="+path)
+		}
 		if err := settings.Install(program, string(dir), passed...); err != nil {
 			return err
 		}
 		if g.daemon != "" {
+			if _, err := g.daemonClient(); err != nil { // a hook without its token would block every call
+				return err
+			}
 			ui.Say(cmd, "the daemon's policy is unchanged: its owner sets host_prompt_up_to to let Claude Code's prompt approve calls")
 		} else if err := g.sealForHook(cmd, band, yes, settings.Path); err != nil {
 			return err

@@ -36,20 +36,24 @@ const (
 	codeInternal = -32603
 )
 
+// tailSize is how much of an overlong line's end is kept, since some senders put the id last.
+const tailSize = 256
+
 // readLines calls handle with each line that is not blank, which handle may keep.
-// A line over the limit arrives cut short but still too long to parse.
+// A line over the limit arrives without its middle, but still too long to parse.
 func readLines(r io.Reader, handle func(line []byte)) {
 	in := bufio.NewReaderSize(r, 64<<10)
+	const most = canon.MaxSize + 2*tailSize
 	var line []byte
 	for {
 		part, err := in.ReadSlice('\n')
-		if len(line) <= canon.MaxSize+len("\r\n") {
-			line = append(line, part...)
+		if line = append(line, part...); len(line) > most {
+			line = append(line[:most-tailSize], line[len(line)-tailSize:]...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
-		if len(line) <= canon.MaxSize+len("\r\n") {
+		if len(line) < most {
 			line = bytes.Trim(bytes.TrimPrefix(line, []byte("\ufeff")), " \t\r\n")
 		}
 		if len(line) > 0 {
@@ -154,7 +158,7 @@ func salvage(line []byte) (id canon.Value, isRequest bool) {
 			break
 		}
 		name := token.String()
-		isRequest = isRequest || name == "method"
+		isRequest = isRequest || strings.EqualFold(name, "method")
 		value, err := d.ReadValue()
 		if err != nil {
 			break
@@ -162,6 +166,12 @@ func salvage(line []byte) (id canon.Value, isRequest bool) {
 		if name == "id" && (value.Kind() == '"' || value.Kind() == '0') {
 			doc, _ := parseExact(value)
 			id = doc.Value()
+		}
+	}
+	if tail := line[max(0, len(line)-tailSize):]; id == nil && bytes.Contains(tail, []byte(`"id"`)) {
+		last, _ := parseExact(append([]byte("{"), tail[bytes.LastIndex(tail, []byte(`"id"`)):]...))
+		if kind := last.Get("id").Kind(); kind == '"' || kind == '0' {
+			id = last.Get("id")
 		}
 	}
 	return id, isRequest

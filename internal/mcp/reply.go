@@ -66,7 +66,7 @@ func (r *relay) unreadable(line []byte, cause error) {
 		if req := r.take(id); req != nil {
 			r.deliver(req, failure(req.id, text))
 		}
-	case len(line) > canon.MaxSize && line[0] == '{': // its id was in the part that was cut off
+	case len(line) > canon.MaxSize && line[0] == '{': // it could be the answer to any request
 		r.failSent(text)
 	default: // a server that logs to stdout
 		if _, err := r.stray.Write(append(line, '\n')); err != nil {

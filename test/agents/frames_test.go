@@ -45,7 +45,7 @@ func TestNoFormOfMessageGetsACallPastTheGate(t *testing.T) {
 		call("18", "PAY", "{}"),
 		call("19", "get", `"pay"`),
 		call("20", "pay", strings.Repeat("[", 200)+strings.Repeat("]", 200)),
-		call("21", "pay", `{"a":"`+strings.Repeat(".", 17<<20)+`"}`),
+		`{"method":"tools/call",` + params + `,"a":"` + strings.Repeat(".", 17<<20) + `","id":21}`,
 		"\ufeff" + call("22", "pay", "{}") + "\r",
 		call("null", "pay", "{}"),
 		`{"method":"tools/call",` + params + `}`,
