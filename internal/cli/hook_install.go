@@ -14,6 +14,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/hook"
+	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/verifycli"
@@ -65,27 +66,15 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var passed []string
-		for _, name := range []string{"daemon", "deadline", "sender", "keep-secrets"} {
-			if flag := cmd.Flag(name); flag.Changed {
-				passed = append(passed, "--"+name+"="+flag.Value.String())
-			}
-		}
-		if g.tokenFile != "" {
-			path, err := filepath.Abs(g.tokenFile)
-			if err != nil {
-				return err
-			}
-			passed = append(passed, "--token-file="+path)
+		passed, err := g.hookArgs(cmd)
+		if err != nil {
+			return err
 		}
 		if err := settings.Install(program, string(dir), passed...); err != nil {
 			return err
 		}
 		if g.daemon != "" {
-			if _, err := g.daemonClient(); err != nil { // a hook without its token would block every call
-				return err
-			}
-			ui.Say(cmd, "the daemon's policy is unchanged: its owner sets host_prompt_up_to to let Claude Code's prompt approve calls")
+			ui.Say(cmd, "the daemon's policy is unchanged: for Claude Code's prompt to approve calls, its owner sets host_prompt_up_to and signs the token with --host-prompt")
 		} else if err := g.sealForHook(cmd, band, yes, settings.Path); err != nil {
 			return err
 		}
@@ -95,6 +84,27 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		return reportSettings(cmd, asJSON, settings, "installed", "the hook is in %s; start Claude Code again to use it\n")
 	}
 	return cmd
+}
+
+// hookArgs gives the flags that the hook is to run with, good from any folder.
+func (g *globals) hookArgs(cmd *cobra.Command) (args []string, err error) {
+	for _, name := range []string{"deadline", "sender", "keep-secrets"} {
+		if flag := cmd.Flag(name); flag.Changed {
+			args = append(args, "--"+name+"="+flag.Value.String())
+		}
+	}
+	if g.daemon == "" {
+		return args, nil
+	}
+	if _, err := g.daemonClient(); err != nil { // a hook without its token would block every call
+		return nil, err
+	}
+	network, address, err := serve.ParseAddr(g.daemon)
+	if network == "unix" {
+		address, err = filepath.Abs(address)
+	}
+	token, failed := filepath.Abs(g.tokenFile)
+	return append(args, "--daemon="+address, "--token-file="+token), errors.Join(err, failed)
 }
 
 // ownProgram prefers the name on PATH, which outlives an upgrade that moves the file behind it.

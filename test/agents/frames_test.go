@@ -166,3 +166,17 @@ func TestWithoutALogNoCallIsMadeAndNoResultIsPassedOn(t *testing.T) {
 		t.Error("an undecided call was sent")
 	}
 }
+
+func TestReceiptCoversTheResultAsTheClientReceivedIt(t *testing.T) {
+	h := newHousehold(t, samplePolicy)
+	out := relay(t, say("1", `{"id":1,"result":{"content":[{"text":"key `+madeUpKey()+`","type":"text"}]}}`))
+	const received = `{"content":[{"text":"key [REDACTED:API_KEY]","type":"text"}]}`
+	contains(t, out.Stdout, received)
+	// A payload is shown only if it matches its entry's hash, and stored_hash would mean that this is not the receipt's.
+	contains(t, h.owner("audit", "show", "--payloads", "--json"), `"payload":`+received)
+	for line := range strings.Lines(h.files("log")) {
+		if strings.Contains(line, "result_hash") && strings.Contains(line, "stored_hash") {
+			t.Errorf("the receipt covers something else: %s", line)
+		}
+	}
+}

@@ -214,10 +214,8 @@ func TestEveryHookErrorBlocks(t *testing.T) {
 	blocks("log", good, "--deadline", "25s")
 }
 
-func TestDoctorFlagsAHookWhoseProgramIsMissing(t *testing.T) {
-	h := newHousehold(t, "")
-	h.owner("hook", "install", "--user")
-	path := filepath.Join(h.user, ".claude", "settings.json")
+// installed reads the command that the host would run.
+func installed(t *testing.T, path string) (program string, args []string) {
 	var settings struct {
 		Hooks map[string][]struct {
 			Hooks []struct {
@@ -228,16 +226,24 @@ func TestDoctorFlagsAHookWhoseProgramIsMissing(t *testing.T) {
 	}
 	check(t, json.Unmarshal([]byte(read(t, path)), &settings))
 	handler := settings.Hooks["PreToolUse"][0].Hooks[0]
+	return handler.Command, handler.Args
+}
+
+func TestDoctorFlagsAHookWhoseProgramIsMissing(t *testing.T) {
+	h := newHousehold(t, "")
+	h.owner("hook", "install", "--user")
+	path := filepath.Join(h.user, ".claude", "settings.json")
+	program, args := installed(t, path)
 	contains(t, h.must("doctor"), path)
 
 	// The host's environment need not name the home.
 	t.Setenv("CHIT_HOME", "")
-	if out := kit.Run(t, h.event("PreToolUse", "1", "TodoWrite", members{}, nil), handler.Args...); out != (kit.Outcome{}) {
+	if out := kit.Run(t, h.event("PreToolUse", "1", "TodoWrite", members{}, nil), args...); out != (kit.Outcome{}) {
 		t.Errorf("the installed command: %s", out)
 	}
 	t.Setenv("CHIT_HOME", h.home)
 
-	write(t, path, strings.ReplaceAll(read(t, path), fmt.Sprintf("%q", handler.Command), `"/gone/chit"`))
+	write(t, path, strings.ReplaceAll(read(t, path), fmt.Sprintf("%q", program), `"/gone/chit"`))
 	if out := kit.Run(t, "", "doctor"); out.Status == 0 || !strings.Contains(out.String(), "/gone/chit, which is missing") {
 		t.Error(out)
 	}
