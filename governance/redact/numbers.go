@@ -24,7 +24,7 @@ func (s *scanner) number(i int) span {
 		after, more := at(text, end), is(at(text, end+1), digit)
 		if !is(after, letter) && after != '_' && (!more || after != '.' && after != '-') {
 			switch {
-			case shape == 324 && (separator == '-' || !(after == ' ' && more) && !is(at(text, i-2), digit)),
+			case shape == 324 && (separator == '-' || (after != ' ' || !more) && !is(at(text, i-2), digit)),
 				shape == 9 && from == i && mentionsSSN(text, i):
 				return span{i, end, ssn}
 			case (from == i || shape == 4444 || shape == 44443 || shape == 4441 || shape == 465 || shape == 464) && isCard(digits):

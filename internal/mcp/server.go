@@ -101,7 +101,7 @@ func (s *server) feed(stdin io.WriteCloser) {
 			return
 		}
 		if _, err := stdin.Write(lines); err != nil {
-			s.stop() // it can answer nothing more
+			_ = s.stop() // it can answer nothing more
 			return
 		}
 	}
