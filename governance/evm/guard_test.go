@@ -406,3 +406,15 @@ func FuzzCalldata(f *testing.F) {
 		}
 	})
 }
+
+func TestAClockSetBackNeitherFreesNorFreezesTheCap(t *testing.T) {
+	d := newDesk()
+	d.now += 400 * day
+	d.expect(t, "ahead", d.request(payee, 1000, nil), "")
+	d.expect(t, "ahead", d.request(payee, 1000, nil), "")
+	d.now = noon
+	d.Rewind(d.now)
+	d.expect(t, "today", d.request(payee, 1000, nil), OverDailyCap)
+	d.now += day + 1
+	d.expect(t, "tomorrow", d.request(payee, 1000, nil), "")
+}

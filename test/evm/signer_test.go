@@ -1,15 +1,18 @@
 package evm_test
 
 import (
+	"bufio"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/accounts/keystore"
 	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/serve"
@@ -85,4 +88,29 @@ func TestPrepareAndCheckHoldNoKey(t *testing.T) {
 	w.run(2, "memo", "tx", "check", w.file(strings.Replace(wallet, "{", `{"memo":1,`, 1)))
 	w.run(2, "checksum", "tx", "check", w.file(strings.Replace(wallet, account.Hex(), strings.Replace(account.Hex(), "E", "e", 1), 1)))
 	w.run(2, "--rpc", "tx", "prepare", "--from", account.Hex(), "--to", payee.Hex())
+}
+
+func TestTheSignerAndTheDaemonRefuseEachOthersTokens(t *testing.T) {
+	w := newWorld(t)
+	w.seal("evm:", "senders: {bot: owner}\nevm:")
+	file := w.path()
+	w.run(0, "", "daemon", "token", "bot", "-o", file)
+	w.serve()
+	daemon := kit.Command(t, w.args("daemon", "--listen", "127.0.0.1:0", "--json")...)
+	out := must(daemon.StdoutPipe())
+	must(0, daemon.Start())
+	defer func() { _, _ = daemon.Process.Kill(), daemon.Wait() }()
+	var ready struct {
+		Listen string `json:"listen"`
+	}
+	must(0, json.Unmarshal(must(bufio.NewReader(out).ReadBytes('\n')), &ready))
+
+	session, pass := must(signer.Store{Home: home.Dir(w.home)}.Session()), strings.TrimSpace(string(must(os.ReadFile(file))))
+	got := []int{
+		statusOf(t, ready.Listen, "/v1/self", pass), statusOf(t, ready.Listen, "/v1/self", session.Token),
+		statusOf(t, session.Addr, "/v1/status", session.Token), statusOf(t, session.Addr, "/v1/status", pass),
+	}
+	if !slices.Equal(got, []int{http.StatusOK, http.StatusUnauthorized, http.StatusOK, http.StatusUnauthorized}) {
+		t.Error(got)
+	}
 }

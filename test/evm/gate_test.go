@@ -1,0 +1,77 @@
+package evm_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/test/kit"
+)
+
+func requestIn(path string) canon.Value {
+	return must(canon.Parse(must(os.ReadFile(path)))).Get("request")
+}
+
+func TestNoRuleOrOrdinaryGrantLetsATransactionRun(t *testing.T) {
+	w := newWorld(t)
+	w.seal("evm:", "tools: {evm_transaction: {risk: R0_READ}}\nevm:")
+	w.run(0, "", "grant", "issue", "--scope", "*", "--max-micro", "1000000")
+	call := fmt.Sprintf(`{"tool":%q,"args":%s}`, evm.Tool, requestIn(w.payment("1")))
+	for line, want := range map[string]string{
+		call: `"decision":"ask","risk":"R4_MONEY","reason":"needs_confirmation"`,
+		strings.Replace(call, `"args":{`, `"args":{"broadcast":true,`, 1): "malformed_transaction",
+		strings.Replace(call, `"args":{`, `"args":{"opt_in":true,`, 1):    "malformed_transaction",
+	} {
+		if got := kit.Run(t, line+"\n", w.args("gate")...); got.Status == 0 || !strings.Contains(got.Stdout, want) {
+			t.Errorf("want %s, got %s", want, got)
+		}
+	}
+	agent := must(identity.Parse(must(os.ReadFile(filepath.Join(w.home, home.AgentFile))))).Key()
+	w.run(2, "agent's own key", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, "triggers: [", "triggers: ["+agent.DID()+", ", 1)))
+	w.run(2, "did you mean recipients", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, "recipients:", "recipents:", 1)))
+}
+
+func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	w.send(0, "broadcast", w.confirm(w.payment("1000")))
+	log, ordered := filepath.Join(w.home, home.LogDir), fmt.Sprintf("recipients: [%s, %s]", payee, otherPayee)
+	draft := func(recipients string) string {
+		return w.file(strings.Replace(w.policy, ordered, "recipients: ["+recipients+"]", 1))
+	}
+	w.run(0, string(evm.RecipientRefused), "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()))
+	if out := w.run(0, "", "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()+", "+payee.Hex())); strings.Contains(out, "changes") {
+		t.Errorf("the order of a list changes a decision: %s", out)
+	}
+
+	// Whoever holds the agent's key can sign any entry, but none of these replays.
+	state := must(gate.Check(t.Context(), w.home)).State
+	args := requestIn(w.payment("1000"))
+	for want, forge := range map[string]func(*evm.Facts){
+		"needs_confirmation":      func(*evm.Facts) {},
+		"not_reserved":            func(f *evm.Facts) { f.Broadcast = true },
+		"over_transaction_cap":    func(f *evm.Facts) { f.Value = evm.NewAmount(1001) },
+		"token_not_allowed":       func(f *evm.Facts) { f.Token = new(99) },
+		"grant_not_live":          func(f *evm.Facts) { f.Grant, f.OptIn = "made up", true },
+		"destination_not_allowed": func(f *evm.Facts) { f.Destination = -1 },
+	} {
+		facts := must(state.Charter.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper}))
+		forge(facts)
+		err := state.Apply(&governance.Event{Type: governance.EventDecision, Call: &governance.Call{
+			Facts:  governance.Facts{Tool: evm.Tool, Sender: governance.LocalSender, EVM: facts},
+			Ruling: governance.Ruling{Decision: governance.Allow, Risk: identity.Money, Reason: governance.Approved},
+		}}, time.Now().UnixMilli())
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %s, got %v", want, err)
+		}
+	}
+}
