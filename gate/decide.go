@@ -112,7 +112,7 @@ func (tx *Tx) decide(c *call) (Answer, error) {
 // salt, so that it hashes to what the owner was asked to approve.
 func (c *call) decide(t *terms, s *governance.State, wall int64, room *waitingRoom) {
 	if c.ClockBehind = clockBehind(wall, s); c.Tool == evm.Tool {
-		c.observe(t, s)
+		c.observe(t, s, wall)
 	}
 	c.Ruling = governance.Decide(&t.charter.Policy, s, &c.Facts, wall)
 	if c.Reason == governance.Automatic || len(s.Waiting) == 0 {

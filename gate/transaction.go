@@ -8,7 +8,7 @@ import (
 )
 
 // observe reads a transaction's facts. Unlike other arguments, it needs the state: the terms of its grant.
-func (c *call) observe(t *terms, s *governance.State) {
+func (c *call) observe(t *terms, s *governance.State, wall int64) {
 	var err error
 	c.EVM, err = t.charter.EVM.Observe([]byte(c.exact.Value), evm.Observer{
 		Stage: c.stage, Terms: s.EVMTerms,
@@ -16,6 +16,8 @@ func (c *call) observe(t *terms, s *governance.State) {
 	})
 	if err != nil {
 		c.detail = " (" + redact.Text(err.Error(), redact.All) + ")"
+	} else if excess := t.charter.EVM.Excess(&s.EVM, s.EVMTerms(c.EVM.Grant), c.EVM, max(wall, s.Clock)); excess != "" && !s.Disarmed {
+		c.detail = " (" + excess + ")"
 	}
 }
 

@@ -33,7 +33,16 @@ func (p *Policy) Check(s *Spending, terms *Terms, f *Facts, now int64) Reason {
 	if f.Grant != "" && (terms == nil || terms.Chain != f.Chain || !f.InTerms || !slices.Contains(terms.Actions, f.Action)) {
 		return OutsideGrant
 	}
-	return s.checkCaps(chain, terms, f, now)
+	reason, _ := s.checkCaps(chain, terms, f, now)
+	return reason
+}
+
+// Excess says which cap a transaction would pass and by how much, if Check refuses it for that.
+func (p *Policy) Excess(s *Spending, terms *Terms, f *Facts, now int64) (text string) {
+	if reason := p.Check(s, terms, f, now); reason == OverCap || reason == OverDailyCap || reason == OverGrantCap {
+		_, text = s.checkCaps(p.Chain(f.Chain), terms, f, now)
+	}
+	return text
 }
 
 // Triggered reports whether a transaction that passed Check under a live grant

@@ -401,7 +401,7 @@ func FuzzCalldata(f *testing.F) {
 		tx := &Transaction{Data: data}
 		c := DecodeCall(tx)
 		c.describe(tx)
-		if tx.Data = append(data[:len(data):len(data)], 0); c.Action != Unknown && c.Flaw == "" && DecodeCall(tx).Flaw == "" {
+		if tx.Data = slices.Concat(data, []byte{0}); c.Action != Unknown && c.Flaw == "" && DecodeCall(tx).Flaw == "" {
 			t.Fatal("a call decodes with a byte added")
 		}
 	})

@@ -236,7 +236,7 @@ func envelopeRefusal(envelope, settings canon.Doc, now int64) string {
 		chain.Tokens = append(chain.Tokens, Token{token, limit, limit})
 	}
 	d := &desk{now: now, Policy: Policy{Attesters: newDesk().Attesters, Chains: []Chain{chain}}}
-	if err := d.Policy.Validate(); err != nil {
+	if err := d.Validate(); err != nil {
 		return err.Error()
 	}
 	// Oracle's policy sets the longest life, and chit's is fixed: keep the distance from it.

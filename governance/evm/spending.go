@@ -1,6 +1,7 @@
 package evm
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -129,7 +130,7 @@ func (s *Spending) checkOnce(f *Facts) Reason {
 	return ""
 }
 
-func (s *Spending) checkCaps(chain *Chain, terms *Terms, f *Facts, now int64) Reason {
+func (s *Spending) checkCaps(chain *Chain, terms *Terms, f *Facts, now int64) (Reason, string) {
 	for _, c := range chain.charges(f) {
 		more := c.amount
 		if f.Broadcast {
@@ -137,16 +138,19 @@ func (s *Spending) checkCaps(chain *Chain, terms *Terms, f *Facts, now int64) Re
 			more = more.less(s.Reserved[f.Request].Charges[c.asset])
 		}
 		today, _ := s.Days[dayKey(f.Chain, c.asset)].since(now)
-		switch {
+		over := func(used, limit Amount) string {
+			return fmt.Sprintf("%s: it takes %s, and %s is left", c.asset, c.amount, limit.less(used))
+		}
+		switch granted := s.Grants[f.Grant][c.asset]; {
 		case c.amount.Cmp(c.cap.PerTx) > 0:
-			return OverCap
+			return OverCap, fmt.Sprintf("%s: it takes %s, and the cap is %s", c.asset, c.amount, c.cap.PerTx)
 		case today.Add(more).Cmp(c.cap.PerDay) > 0:
-			return OverDailyCap
-		case f.Grant != "" && c.asset != gasAsset && s.Grants[f.Grant][c.asset].Add(more).Cmp(terms.Caps[c.asset]) > 0:
-			return OverGrantCap
+			return OverDailyCap, over(today, c.cap.PerDay)
+		case f.Grant != "" && c.asset != gasAsset && granted.Add(more).Cmp(terms.Caps[c.asset]) > 0:
+			return OverGrantCap, over(granted, terms.Caps[c.asset])
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // Confirmed reports whether the owner approved a request that is reserved.

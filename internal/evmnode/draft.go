@@ -2,6 +2,7 @@ package evmnode
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -26,7 +27,7 @@ func (c *Client) Complete(ctx context.Context, d *evm.Draft) error {
 			return err
 		}
 	}
-	if d.GasPrice == nil && d.MaxFee == nil {
+	if d.GasPrice == nil && (d.MaxFee == nil || d.Tip == nil) {
 		if err := c.price(ctx, d); err != nil {
 			return err
 		}
@@ -54,6 +55,9 @@ func (c *Client) price(ctx context.Context, d *evm.Draft) error {
 		return err
 	}
 	if block.BaseFee == nil {
+		if d.MaxFee != nil {
+			return errors.New("the node's chain has no base fee; state a gasPrice, or no fee")
+		}
 		return c.Call(ctx, &d.GasPrice, "eth_gasPrice")
 	}
 	if d.Tip == nil {
@@ -61,7 +65,11 @@ func (c *Client) price(ctx context.Context, d *evm.Draft) error {
 			return err
 		}
 	}
-	d.MaxFee = new(block.BaseFee.Times(2).Add(*d.Tip))
+	if d.MaxFee == nil {
+		d.MaxFee = new(block.BaseFee.Times(2).Add(*d.Tip))
+	} else if d.Tip.Cmp(*d.MaxFee) > 0 {
+		d.Tip = d.MaxFee
+	}
 	return nil
 }
 

@@ -39,7 +39,7 @@ func (w *world) settles(party, want string, args ...string) {
 func TestPaymentsGoFromPreparedToProved(t *testing.T) {
 	w := newWorld(t)
 	w.serve()
-	w.settles(home.OwnerFile, "VERIFIED", w.confirm(w.payment("1000")))
+	w.settles(home.OwnerFile, "VERIFIED", w.confirm(w.payment("1000", "--max-fee", "3000000000")))
 	w.settles(home.OwnerFile, "250 of token", w.confirm(w.prepare("--token", token.Hex(), "--to", payee.Hex(), "--amount", "250")))
 	legacy := w.file(fmt.Sprintf("\ufeff{\r\n\"to\": %q, \"value\": \"0x7\", \"gasPrice\": 2000000000}\r\n", payee))
 	w.settles(home.OwnerFile, "VERIFIED", w.confirm(w.prepare(legacy)))
@@ -265,7 +265,7 @@ func TestKillingTheSignerNeverPaysTwice(t *testing.T) {
 	// Three kills came after the reservation and before the node, and those stay counted.
 	w.seal("per_day: 3000", "per_day: 801")
 	w.payment("1")
-	w.run(1, "over_daily_cap", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "2")
+	w.run(1, "value: it takes 2, and 1 is left", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "2")
 }
 
 func TestALockedOrDamagedLogSignsNothing(t *testing.T) {

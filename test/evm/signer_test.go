@@ -71,7 +71,10 @@ func statusOf(t *testing.T, addr, path, token string) int {
 	client, base, err := serve.Client(addr)
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, must(base, err)+path, nil))
 	request.Header.Set("Authorization", "Bearer "+token)
-	reply := must(client.Do(request))
+	reply, err := client.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer reply.Body.Close()
 	return reply.StatusCode
 }

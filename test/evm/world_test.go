@@ -138,7 +138,10 @@ func (w *world) relay(reply http.ResponseWriter, r *http.Request) {
 	if json.Unmarshal(body, &call) != nil || !proceed("before") {
 		return
 	}
-	answer := must(http.Post(w.rpc, "application/json", bytes.NewReader(body)))
+	answer, err := http.Post(w.rpc, "application/json", bytes.NewReader(body))
+	if err != nil {
+		return
+	}
 	defer answer.Body.Close()
 	if proceed("after") {
 		_, _ = io.Copy(reply, answer.Body)
