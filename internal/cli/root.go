@@ -35,5 +35,6 @@ func Root() *cobra.Command {
 		g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.sessionCommand(), g.clockCommand(), g.auditCommand(),
 		g.eraseCommand(), g.retainCommand())
 	root.AddCommand(slices.Concat(g.daemonCommands(), g.identityCommands(), g.trustCommands(), g.buzzCommands(), g.redactCommands(), g.evmCommands())...)
+	showOverview(root)
 	return root
 }

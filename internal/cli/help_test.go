@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+func TestTheOverviewNamesEveryCommandOnOneScreen(t *testing.T) {
+	root := Root()
+	for _, cmd := range root.Commands() {
+		if !regexp.MustCompile(`(?m)^  (\w+, )*` + cmd.Name() + `\b`).MatchString(overview) {
+			t.Errorf("it lacks the command %s", cmd.Name())
+		}
+	}
+	root.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		if !strings.Contains(overview, "--"+flag.Name) {
+			t.Errorf("it lacks the flag --%s", flag.Name)
+		}
+	})
+	if strings.Count(overview, "\n") > 23 || regexp.MustCompile(`.{81}`).MatchString(overview) {
+		t.Error("it does not fit in 80 by 24 with a prompt")
+	}
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	var walk func(*cobra.Command)
+	walk = func(cmd *cobra.Command) {
+		if cmd.Short == "" || !strings.Contains(cmd.Example, "chit") {
+			t.Errorf("%s lacks a summary or an example", cmd.CommandPath())
+		}
+		for _, inner := range cmd.Commands() {
+			walk(inner)
+		}
+	}
+	walk(Root())
+}
