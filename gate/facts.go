@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"bytes"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,6 +10,7 @@ import (
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/facts"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -96,69 +95,9 @@ func (t *terms) read(r Request) (*call, error) {
 		return c, nil
 	}
 	rule := t.charter.Rule(r.Tool)
-	c.guard(t, &rule, args)
+	c.detail = facts.Reader{
+		Path:         func(g *governance.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(t.dir)) },
+		Counterparty: t.names.Counterparty, Redacted: c.stored.Redacted,
+	}.Read(&c.Facts, &rule, args)
 	return c, nil
-}
-
-// guard reads the arguments that a rule names.
-func (c *call) guard(t *terms, rule *governance.Rule, args canon.Doc) {
-	if g := rule.Paths; g != nil {
-		c.Path = c.each(args, g.Arg, g.Default, func(path string) string { return allowedPath(g, path, c.exact.Dir, string(t.dir)) })
-	}
-	if g := rule.Hosts; g != nil {
-		c.Host = c.each(args, g.Arg, "", func(address string) string { return allowedHost(g, address) })
-	}
-	if rule.Amount != "" {
-		if amount, ok := c.arg(args, rule.Amount).Int(); ok && amount > 0 {
-			c.Amount = amount
-		}
-	}
-	if rule.Counterparty != "" {
-		c.Counterparty = t.names.Counterparty(c.arg(args, rule.Counterparty).Text())
-	}
-	switch {
-	case rule.Memory:
-		c.HoldsSecret = c.stored.Redacted
-		if label := c.arg(args, "sensitivity"); label != nil && c.Label.UnmarshalText(label.Raw()) != nil {
-			c.Fault = governance.UnknownLabel
-		}
-		if c.arg(args, "provenance") != nil {
-			c.Fault = governance.OwnProvenance
-		}
-	case rule.LeavesMachine && c.stored.Redacted:
-		_, c.HoldsSecret = redact.JSON(args.Value(), redact.Credentials)
-	}
-}
-
-// arg finds a guarded argument. Some tools match names in any letter case and
-// would read a twin that the gate never looked at, so a twin is a fault.
-func (c *call) arg(args canon.Doc, name string) (value canon.Value) {
-	for member, v := range args.Members() {
-		if text := member.Text(); text == name {
-			value = v
-		} else if strings.EqualFold(text, name) {
-			c.Fault, c.detail = governance.BadArgument, " ("+name+")"
-		}
-	}
-	return value
-}
-
-// each gives the allow item that the first argument matches, if they all match one.
-func (c *call) each(args canon.Doc, names []string, fallback string, match func(string) string) (first string) {
-	for _, name := range slices.Backward(names) {
-		value := c.arg(args, name)
-		text := value.Text()
-		if value == nil {
-			text = fallback
-		}
-		if text == "" || !utf8.ValidString(text) || bytes.Contains(value, []byte(`\u0000`)) {
-			c.Fault, c.detail = governance.BadArgument, " ("+name+")"
-			return ""
-		}
-		if first = match(text); first == "" {
-			c.detail = " (" + name + ")"
-			return ""
-		}
-	}
-	return first
 }

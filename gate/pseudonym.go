@@ -12,9 +12,9 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"strings"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/facts"
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/sig"
 )
@@ -96,7 +96,7 @@ func (p *Pseudonyms) Sender(name string) string {
 
 // Counterparty is a payee's name in the log. Spellings that differ in case or spacing share a limit.
 func (p *Pseudonyms) Counterparty(name string) string {
-	return p.Of("counterparty", strings.ToLower(strings.Join(strings.Fields(name), " ")))
+	return p.Of("counterparty", facts.Payee(name))
 }
 
 // disguise gives a draft as it is sealed.
