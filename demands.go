@@ -24,7 +24,8 @@ func demandsOf(o *Options) (demands []demand) {
 	logs := []string{"log", "bundle"}
 	tokens := []string{"delegation-token", "delegation-chain"}
 	add(o.Head != "", "head", append(logs, "audit-chain", "audit-log", "buzz-audit-chain")...)
-	add(o.Checkpoint != nil, "checkpoint", logs...)
+	add(o.Checkpoint != nil, "checkpoint", append(logs, "inclusion-proof", "consistency-proof")...)
+	add(o.AgeIdentity != nil, "age-identity", "bundle")
 	add(len(o.Witnesses) > 0, "witness", logs...)
 	add(o.Fleet != "", "fleet", logs...)
 	add(o.Verdict != "", "expect-verdict", "approval-decision")

@@ -14,8 +14,8 @@ import (
 	"github.com/chit/chit/internal/split"
 )
 
-// Replay verifies the log in a folder and decides every request in it again.
-// A file is taken for a Motebit audit chain, whose decisions are held to the
+// Replay verifies the log in a folder or a bundle and decides every request in it
+// again. Any other file is taken for a Motebit audit chain, whose decisions are held to the
 // thresholds of Options.Identities. The totals are nil if the path holds neither.
 func (v *Verifier) Replay(path string, o audit.ReplayOptions) (Result, *audit.Totals) {
 	c := &check.Run{Trust: v.trust, Explain: true}
@@ -27,11 +27,31 @@ func (v *Verifier) Replay(path string, o audit.ReplayOptions) (Result, *audit.To
 		totals = audit.Replay(c, audit.Folder(folder), o)
 	} else if info.IsDir() {
 		c.Fail(check.CodeUnrecognised, "name the log folder of a home", "the folder holds no log")
+	} else if isZip(path) {
+		c.Type = audit.BundleType
+		totals = audit.ReplayBundle(c, path, o)
 	} else {
 		totals = v.replayFile(c, path, o)
 	}
+	if v.trust.AgeIdentity != nil && c.Type != audit.BundleType && !c.Failed() {
+		c.Fail("nothing_to_hold", "name a bundle, or leave the flag out", "--age-identity applies only to a bundle")
+	}
 	c.Conclude()
 	return c.Result, totals
+}
+
+func isZip(path string) bool {
+	if !isRegular(path) { // a pipe can be read only once
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head := make([]byte, len(audit.BundleMagic))
+	_, _ = file.ReadAt(head, 0)
+	return string(head) == audit.BundleMagic
 }
 
 // replayFile replays a Motebit audit chain, as JSON or SQLite.

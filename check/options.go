@@ -39,7 +39,9 @@ type Options struct {
 	Quorum     int           // how many of them must have cosigned; all if zero
 	WitnessAge time.Duration // if set, older cosignatures do not count
 	Fleet      string        // the key of a fleet log that must hold a log's checkpoint
-	Stream     string        // one stream of an Oracle log
+	// AgeIdentity is the auditor's age identity file, which opens the payloads in a bundle.
+	AgeIdentity []byte
+	Stream      string // one stream of an Oracle log
 
 	Content      string // path of the file that a content manifest covers
 	ArtifactType string // what a content manifest must call that file

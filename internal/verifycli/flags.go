@@ -23,6 +23,7 @@ type Flags struct {
 
 	identities, revocations                                []string
 	grant, subject, checkpoint, roots, secret, application string
+	ageIdentity                                            string
 }
 
 // AddTrust adds the flags that apply to any artifact, logs included.
@@ -42,6 +43,7 @@ func (f *Flags) AddTrust(cmd *cobra.Command) {
 	set.IntVar(&o.Quorum, "quorum", 0, "require only `N` of the witnesses")
 	set.DurationVar(&o.WitnessAge, "witness-age", 0, "count only cosignatures made within `DURATION` of the time of checking")
 	set.StringVar(&o.Fleet, "fleet", "", "the `KEY` of a fleet log that must hold a log's checkpoint")
+	set.StringVar(&f.ageIdentity, "age-identity", "", "the auditor's age key `FILE`, to check the payloads that a bundle discloses")
 }
 
 // addKinds adds the flags that only some kinds read.
@@ -107,6 +109,7 @@ func (f *Flags) Options(cmd *cobra.Command) (check.Options, error) {
 	o.Grant = read("grant", f.grant, split.ReadFile)
 	o.Subject = read("subject", f.subject, split.ReadFile)
 	o.Checkpoint = read("checkpoint", f.checkpoint, split.ReadFile)
+	o.AgeIdentity = read("age-identity", f.ageIdentity, split.ReadFile)
 	o.Roots = read("roots", f.roots, split.ReadFile)
 	o.Secret = read("secret-file", f.secret, split.ReadFile)
 	o.ApplicationID = read("android-attestation-application-id", f.application, os.ReadFile)

@@ -1,0 +1,236 @@
+package audit
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/home"
+)
+
+// BundleType is the type of a bundle in a Result.
+const BundleType = "bundle"
+
+// BundleMagic is how a zip file starts.
+const BundleMagic = "PK\x03\x04"
+
+const (
+	formatFile   = "chit-bundle"
+	bundleSpec   = "chit/bundle@1"
+	payloadsFile = "payloads.age"
+
+	maxBundleFiles = 65_536
+	maxBundleName  = 255
+	maxDirectory   = 16 << 20
+	// A bundle may unpack to freeExpansion plus maxRatio times its size. A log packs about fivefold.
+	maxRatio      = 100
+	freeExpansion = 64 << 20
+)
+
+var errNotBundle = errors.New("it starts as a zip file does, but is not one that `chit audit export` made")
+
+// A bundle is an open zip file whose names and sizes are within the limits.
+type bundle struct {
+	fs.FS
+	file  *os.File
+	names []string // of its files
+}
+
+// A rationed reader bounds what a zip's directory can make us hold.
+type rationed struct {
+	io.ReaderAt
+	left int64 // no limit if negative
+}
+
+func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
+	if r.left >= 0 {
+		if r.left = max(r.left-int64(len(p)), 0); r.left == 0 {
+			return 0, fmt.Errorf("its list of files is over %d MiB", maxDirectory>>20)
+		}
+	}
+	return r.ReaderAt.ReadAt(p, offset)
+}
+
+func openBundle(name string) (b *bundle, err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	b = &bundle{file: file}
+	info, err := file.Stat()
+	if err == nil {
+		err = b.list(info.Size())
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *bundle) list(size int64) error {
+	source := &rationed{b.file, maxDirectory}
+	archive, err := zip.NewReader(source, size)
+	if source.left = -1; err != nil {
+		// Export puts the marker first, and a file's name comes 30 bytes into its header.
+		first := make([]byte, len(formatFile))
+		if _, _ = b.file.ReadAt(first, 30); string(first) != formatFile {
+			return errNotBundle
+		}
+		return fmt.Errorf("it cannot be read as a zip file, and may have been cut short: %w", err)
+	}
+	// One that was unpacked and packed again may have gained a folder around it.
+	marker := slices.IndexFunc(archive.File, func(f *zip.File) bool { return path.Base(f.Name) == formatFile && !f.Mode().IsDir() })
+	if marker < 0 {
+		return errNotBundle
+	}
+	if len(archive.File) > maxBundleFiles {
+		return fmt.Errorf("it holds more than %d files", maxBundleFiles)
+	}
+	prefix := strings.TrimSuffix(archive.File[marker].Name, formatFile)
+	room, seen := uint64(freeExpansion+maxRatio*size), map[string]bool{}
+	for _, f := range archive.File {
+		name, isDir := strings.CutSuffix(f.Name, "/")
+		inner, inside := strings.CutPrefix(name, prefix)
+		switch folded := strings.ToLower(name); {
+		case len(name) > maxBundleName || !fs.ValidPath(name) || strings.ContainsAny(name, `\:`):
+			return fmt.Errorf("it holds a file with the unsafe name %.80q", f.Name)
+		case seen[folded]:
+			return fmt.Errorf("it holds %q twice, so two readers could see different files", name)
+		case f.UncompressedSize64 > room:
+			return fmt.Errorf("it would unpack to more than %d MiB plus %d times its size", freeExpansion>>20, maxRatio)
+		case isDir || strings.HasPrefix(name, "__MACOSX/") || path.Base(name) == ".DS_Store":
+		case !f.Mode().IsRegular() || !inside:
+			return fmt.Errorf("%q is not a plain file in the bundle's folder", name)
+		default:
+			seen[folded], room, b.names = true, room-f.UncompressedSize64, append(b.names, inner)
+		}
+	}
+	b.FS, err = fs.Sub(archive, path.Clean(prefix))
+	return err
+}
+
+// checkFormat refuses a version that this one might misread.
+func (b *bundle) checkFormat() error {
+	file, err := b.Open(formatFile)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, 80))
+	if text = bytes.TrimSpace(text); err == nil && string(text) != bundleSpec {
+		err = fmt.Errorf("its format is %q, and this version of chit reads %s", text, bundleSpec)
+	}
+	return err
+}
+
+func (b *bundle) source() Source {
+	log, _ := fs.Sub(b, home.LogDir) // the name is valid
+	return Source{Log: log}
+}
+
+// IsBundle tells a bundle, sound or not, from a folder's other zip files.
+func IsBundle(name string) bool {
+	b, err := openBundle(name)
+	if err == nil {
+		_ = b.file.Close()
+	}
+	return !errors.Is(err, errNotBundle)
+}
+
+// CheckBundle verifies a bundle in place: its log as Verify does, the files
+// beside it against the log, and with the auditor's key what is disclosed.
+func CheckBundle(c *check.Run, name string) {
+	readBundle(c, name, nil, func(from Source, visit visitor) { Verify(c, from, visit) })
+}
+
+// ReplayBundle is CheckBundle with a Replay of the log. The totals are nil if it cannot be opened.
+func ReplayBundle(c *check.Run, name string, o ReplayOptions) (totals *Totals) {
+	readBundle(c, name, o.Visit, func(from Source, visit visitor) {
+		o.Visit = visit
+		totals = Replay(c, from, o)
+	})
+	return totals
+}
+
+type visitor = func(*Record, *governance.State)
+
+func readBundle(c *check.Run, name string, visit visitor, read func(Source, visitor)) {
+	b, err := openBundle(name)
+	if errors.Is(err, errNotBundle) {
+		c.Type = "unknown"
+		c.Fail(check.CodeUnrecognised, "unpack it and check the folder", "%v", err)
+		return
+	} else if err == nil {
+		defer b.file.Close()
+		err = b.checkFormat()
+	}
+	if err != nil {
+		c.Fail("bundle_refused", check.TamperedHint, "%v", err)
+		return
+	}
+	disclosed := openDisclosure(c, b)
+	if c.Failed() {
+		return
+	}
+	defer disclosed.close()
+	sums := map[string]hash.Hash{}
+	copies := newCopies(func(name string) io.Writer {
+		sums[name] = sha256.New()
+		return sums[name]
+	})
+	read(b.source(), func(r *Record, s *governance.State) {
+		copies.add(r, s)
+		disclosed.take(r, s)
+		if visit != nil {
+			visit(r, s)
+		}
+	})
+	if c.Failed() {
+		return
+	}
+	copies.finish()
+	b.compare(c, sums)
+	c.Fact("beside it", "%d receipts, %d approvals and %d deletion certificates, each as in the log",
+		copies.count[receiptsFile], copies.count[approvalsFile], copies.count[certificatesFile])
+	disclosed.finish(c)
+}
+
+// compare requires every file to be one that the log vouches for.
+func (b *bundle) compare(c *check.Run, sums map[string]hash.Hash) {
+	for _, name := range b.names {
+		inLog, isInLog := strings.CutPrefix(name, home.LogDir+"/")
+		known := isInLog && (inLog == CheckpointFile || IsSegment(inLog) || isCosignature(inLog))
+		if !known && sums[name] == nil && name != formatFile && name != payloadsFile {
+			c.Fail("bundle_altered", check.TamperedHint, "it holds %q, which nothing in its log vouches for", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(sums)) {
+		sum := sha256.New()
+		file, err := b.Open(name)
+		if err == nil {
+			_, err = io.Copy(sum, file)
+			_ = file.Close()
+		}
+		if err != nil || !bytes.Equal(sum.Sum(nil), sums[name].Sum(nil)) {
+			c.Fail("bundle_altered", check.TamperedHint, "%s is missing, or is not what the log holds", name)
+		}
+	}
+}
+
+// isCosignature recognises the files in a log's folder that witnesses and fleet logs have given.
+func isCosignature(name string) bool {
+	return (strings.HasPrefix(name, "witness-") || strings.HasPrefix(name, "fleet-")) && !strings.Contains(name, "/")
+}

@@ -1,0 +1,70 @@
+package audit
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/home"
+)
+
+const (
+	receiptsFile     = "receipts.jsonl"
+	approvalsFile    = "approvals.jsonl"
+	certificatesFile = "certificates.jsonl"
+)
+
+// copies are the documents of a log that verify by themselves, as the files of
+// a bundle. Export writes them, and a verifier hashes them to compare.
+type copies struct {
+	create func(name string) io.Writer // which must keep its own errors
+	files  map[string]io.Writer
+	count  map[string]int
+
+	owner    string
+	agentIDs []string
+	agents   []string // the latest identity file of each
+}
+
+func newCopies(create func(name string) io.Writer) *copies {
+	return &copies{create: create, files: map[string]io.Writer{}, count: map[string]int{}}
+}
+
+func (c *copies) add(r *Record, s *governance.State) {
+	switch r.Type {
+	case governance.EventOutcome:
+		c.line(receiptsFile, r.Document)
+	case governance.EventApproval:
+		c.line(approvalsFile, r.Document)
+	case governance.EventErasure:
+		c.line(certificatesFile, r.Document)
+	case governance.EventCharter:
+		c.owner = r.Charter.Owner
+		if i := slices.Index(c.agentIDs, s.Charter.AgentID); i >= 0 {
+			c.agents[i] = r.Charter.Agent
+		} else {
+			c.agentIDs, c.agents = append(c.agentIDs, s.Charter.AgentID), append(c.agents, r.Charter.Agent)
+		}
+	}
+}
+
+func (c *copies) line(name string, document []byte) {
+	if c.count[name]++; c.files[name] == nil {
+		c.files[name] = c.create(name)
+	}
+	_, _ = c.files[name].Write(document)
+	_, _ = io.WriteString(c.files[name], "\n")
+}
+
+// finish adds the identity files, which tie rotated keys to their ids.
+func (c *copies) finish() {
+	_, _ = io.WriteString(c.create(home.OwnerFile), c.owner)
+	for i, text := range c.agents {
+		name := home.AgentFile
+		if i < len(c.agents)-1 {
+			name = fmt.Sprintf("former-agent-%d.md", i+1)
+		}
+		_, _ = io.WriteString(c.create(name), text)
+	}
+}

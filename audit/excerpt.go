@@ -1,0 +1,29 @@
+package audit
+
+import (
+	"bytes"
+	"errors"
+)
+
+// Excerpt gives up to count lines of the log in a folder or a bundle, starting
+// with entry first. It checks nothing: it is for looking at a damaged log.
+func Excerpt(path string, first int64, count int) (excerpt [][]byte, err error) {
+	from := Folder(FindLog(path))
+	if FindLog(path) == "" {
+		b, err := openBundle(path)
+		if err != nil {
+			return nil, err
+		}
+		defer b.file.Close()
+		from = b.source()
+	}
+	segments, err := listSegments(from.Log)
+	lines := newLineReader(from.Log, segments, Position{}, 0)
+	defer lines.Close()
+	for item, ok := lines.Next(); ok && len(excerpt) < count; item, ok = lines.Next() {
+		if lines.next > first {
+			excerpt = append(excerpt, bytes.Clone(item.Text))
+		}
+	}
+	return excerpt, errors.Join(err, lines.Err())
+}

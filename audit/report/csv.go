@@ -1,0 +1,70 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/ui"
+)
+
+// A CSV writes a log's decisions, one to a row.
+type CSV struct {
+	Rows int
+	w    *csv.Writer
+}
+
+// NewCSV starts with the row of names.
+func NewCSV(w io.Writer) *CSV {
+	t := &CSV{w: csv.NewWriter(w)}
+	t.w.UseCRLF = true
+	_ = t.w.Write([]string{ // Flush reports it
+		"entry", "time", "id", "tool", "decision", "risk", "reason", "amount_micro", "counterparty", "grant", "approval",
+		"sender", "session", "sensitivity", "path", "host", "policy", "args_hash",
+	})
+	return t
+}
+
+// Add is a Visit for a replay.
+func (t *CSV) Add(r *audit.Record, s *governance.State) {
+	c := r.Call
+	if c == nil {
+		return
+	}
+	var amount string
+	if c.Amount > 0 {
+		amount = strconv.FormatInt(c.Amount, 10)
+	}
+	t.Rows++
+	_ = t.w.Write([]string{
+		strconv.FormatInt(r.Index, 10), time.UnixMilli(r.Time()).UTC().Format("2006-01-02T15:04:05.000Z"), cell(r.ID), cell(c.Tool),
+		cell(string(c.Decision)), c.Risk.String(), cell(string(c.Reason)), amount, cell(c.Counterparty), cell(c.Grant), cell(c.Approval),
+		cell(c.Sender), cell(c.Session), c.Sensitivity.String(), cell(c.Path), cell(c.Host), strconv.FormatInt(s.Charter.Serial, 10), cell(c.ArgsHash),
+	})
+}
+
+// Flush ends the table, and reports any failure to write it.
+func (t *CSV) Flush() error {
+	t.w.Flush()
+	return t.w.Error()
+}
+
+// cell puts an apostrophe before text that a spreadsheet would run as a formula
+// or read as a number, and after a semicolon, at which some locales split.
+func cell(text string) string {
+	parts := strings.Split(ui.Safe(text), ";")
+	for i, part := range parts {
+		first, _ := utf8.DecodeRuneInString(part)
+		wordy := strings.ContainsFunc(part, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' })
+		if part != "" && !unicode.IsLetter(first) && first != '/' && (!unicode.IsDigit(first) || !wordy) {
+			parts[i] = "'" + part
+		}
+	}
+	return strings.Join(parts, ";")
+}

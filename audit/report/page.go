@@ -1,0 +1,239 @@
+package report
+
+import (
+	"cmp"
+	_ "embed" // for the style and the script
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/governance"
+)
+
+var (
+	//go:embed style.css
+	style string
+	//go:embed search.js
+	script string
+)
+
+func (p *page) write() {
+	rows, whole := p.rows()
+	p.listed = map[int64]bool{}
+	for _, r := range rows {
+		p.listed[r.index] = true
+	}
+	// A browser hashes them with LF, whatever a checkout did to the files.
+	css, js := strings.ReplaceAll(style, "\r\n", "\n"), strings.ReplaceAll(script, "\r\n", "\n")
+	p.f(`<!doctype html><html lang="en"><meta charset="utf-8">`)
+	p.f(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src %s; script-src %s">`, allowed(css), allowed(js))
+	p.f(`<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="generator" content="chit/report@1"><link rel="icon" href="data:,">`)
+	p.f(`<title>%s: audit report on %s</title><style>`, p.Result.Status, p.Result.Source)
+	p.out.WriteString(css)
+	p.f(`</style><main><header class="top"><p><b>chit</b> Audit report</p><p>Checked %s UTC</p></header>`, stamp(p.Checked.UnixMilli()))
+	p.verdict()
+	if p.entries > 0 {
+		p.figures()
+		p.chart()
+		p.spending()
+		p.approving()
+		p.governing()
+	} else if !p.isLog() && p.totals != nil && p.Result.Valid {
+		p.totalsAlone()
+	}
+	if len(rows) > 0 {
+		p.table(rows, whole)
+	}
+	p.f(`<footer>Written by %s. This page is not signed: it is a reading of the evidence, and anyone who holds that can repeat it with <code>chit-verify report</code>.</footer></main><script>`, p.Program)
+	p.out.WriteString(js)
+	p.f("</script></html>\n")
+}
+
+func (p *page) verdict() {
+	r := &p.Result
+	title, sign, meaning := "Invalid", "M13 13l14 14M27 13L13 27", "A check failed. Do not rely on this evidence."
+	broken, isBroken := p.broken()
+	switch {
+	case r.Status == check.Verified && p.isLog():
+		title, sign = "Verified", "M11 21l6 6 12-13"
+		meaning = fmt.Sprintf("All %s entries are intact and signed, and each decision is the one that the owner’s policy required.", grouped(p.entries))
+	case r.Status == check.Verified:
+		title, sign, meaning = "Verified", "M11 21l6 6 12-13", "The entries link up to the head that was given, and no decision contradicts the thresholds."
+	case r.Status == check.Unproven:
+		title, sign, meaning = "Unproven", "M20 10v13M20 29v1", "The entries are intact, but something essential is not established."
+	case isBroken:
+		meaning = fmt.Sprintf("The log fails at entry %d. Do not rely on it from there on.", broken)
+	}
+	p.f(`<section id="verdict" class="card %s"><div class="verdict"><svg viewBox="0 0 40 40" aria-hidden="true"><circle cx="20" cy="20" r="20"/><path d="%s"/></svg>`, r.Status, sign)
+	if p.f(`<div><h1>%s</h1><p>%s</p></div>`, title, meaning); isBroken {
+		p.f(`<a class="button" id="first-bad" href="#e%d">Go to entry %d</a>`, int(broken), int(broken))
+	}
+	p.f(`</div><div class="halves"><div>`)
+	p.problems("What failed", r.Errors)
+	p.f(`<h2>Not established</h2><ul id="unknown">`)
+	p.items(r.Unproven)
+	if r.Valid {
+		for _, text := range r.Unchecked {
+			p.f(`<li>%s.`, sentence(text))
+		}
+		if len(p.Trusted) == 0 {
+			p.f(`<li>That this is the owner you mean: anyone can make a key and a log (--signer, --identity).`)
+		}
+	} else {
+		p.f(`<li>Who the owner is, or that this is the whole log. Everything below is what the log claims, counted over the %s entries that passed.`, p.entries)
+	}
+	p.f(`</ul></div><div><h2>What was checked</h2><dl><dt>%s<dd>%s`, r.Type, r.Source)
+	if r.Valid {
+		for _, fact := range r.Facts {
+			p.f(`<dt>%s<dd>%s`, fact.Label, fact.Text)
+		}
+	} else if c := p.charter; c != nil {
+		p.f(`<dt>its owner<dd>%s, it claims<dt>its agent<dd>%s<dt>its name<dd>%s`, c.OwnerID, c.AgentID, c.Log)
+	}
+	for _, given := range p.Trusted {
+		p.f(`<dt>held to<dd>%s`, given)
+	}
+	p.f(`</dl></div></div></section>`)
+}
+
+// sentence raises the first letter of one of our own notes.
+func sentence(text string) string {
+	return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):]
+}
+
+func (p *page) problems(title string, problems []check.Problem) {
+	if len(problems) > 0 {
+		p.f(`<h2>%s</h2><ul>`, title)
+		p.items(problems)
+		p.f(`</ul>`)
+	}
+}
+
+func (p *page) items(problems []check.Problem) {
+	for _, problem := range problems {
+		if p.f(`<li><b>%s.</b>`, problem.String()); problem.Hint != "" {
+			p.f(` %s.`, sentence(problem.Hint))
+		}
+	}
+}
+
+func (p *page) figures() {
+	var all counts
+	for _, c := range p.bands {
+		all.add(c)
+	}
+	p.f(`<dl class="figures card">`)
+	p.f(`<div><dt>Entries<dd id="total">%s</div>`, p.entries)
+	p.f(`<div><dt>Allowed<dd id="allowed">%s</div><div><dt>Asked<dd id="asked">%s</div><div><dt>Denied<dd id="denied">%s</div>`, all[0], all[1], all[2])
+	if p.f(`<div><dt>Spent<dd id="spent">%s</div>`, dollars(p.spent)); p.Result.Valid && p.totals != nil {
+		p.f(`<div><dt>Allowed, no outcome<dd>%s</div>`, int64(p.totals.NoOutcome))
+	}
+	p.f(`</dl>`)
+}
+
+func (p *page) totalsAlone() {
+	p.section("timeline", "Decisions by risk band", "A Motebit chain gives only totals.")
+	p.f(`<div class="scroll"><table>`)
+	p.head("Band", ">Allowed", ">Asked", ">Denied")
+	for _, b := range p.totals.Bands {
+		p.f(`<tr><td class="k">%s<td class="n">%s<td class="n">%s<td class="n">%s`, b.Band, int64(b.Allow), int64(b.Ask), int64(b.Deny))
+	}
+	p.f(`</tbody></table></div></section>`)
+}
+
+func (p *page) spending() {
+	p.section("spend", "Spend against each grant", dollars(p.spent-p.ungranted)+" under grants, and "+dollars(p.ungranted)+" outside any.")
+	list(p, &p.grants, "No grant was put in force.", func(g *grant) {
+		p.place(g.place)
+		p.f(`<td class="m">%s<small>%s</small><td class="n">%s<td class="n">%s<td>`, g.scope, g.id, g.calls, dollars(g.spent))
+		if g.ceiling != nil && g.ceiling.Lifetime != nil && *g.ceiling.Lifetime > 0 {
+			share := min(100*float64(g.spent)/float64(*g.ceiling.Lifetime), 100)
+			p.f(`<svg class="meter" viewBox="0 0 100 6" preserveAspectRatio="none" aria-hidden="true"><rect width="100" height="6"/><rect width="%.1f" height="6"/></svg>`, share)
+			p.f(`%d%% of %s`, int(share), dollars(*g.ceiling.Lifetime))
+		}
+		until := "in force until "
+		if g.expires < p.last {
+			until = "expired "
+		}
+		p.f(`<small>%s</small><td>%s`, limits(g.ceiling), cmp.Or(g.ended, until+stamp(g.expires)))
+	}, "Scope and id", ">Calls", ">Spent", "Limit", "At the log’s end")
+	p.f(`</section>`)
+}
+
+// limits spells those of a ceiling that apply within its window.
+func limits(c *governance.Ceiling) string {
+	if c == nil {
+		return "no ceiling in dollars"
+	}
+	var said []string
+	if c.Cumulative != nil {
+		said = append(said, dollars(*c.Cumulative))
+	}
+	if c.PerCounterparty != nil {
+		said = append(said, dollars(*c.PerCounterparty)+" to one payee")
+	}
+	if c.MaxCount != nil {
+		said = append(said, plural(*c.MaxCount, "payment"))
+	}
+	if c.Window == nil || said == nil {
+		return ""
+	}
+	return strings.Join(said, ", ") + " in any " + span(*c.Window)
+}
+
+func (p *page) approver(id string) string {
+	switch {
+	case id == "":
+		return "a host’s prompt, unsigned"
+	case p.approvers[id].owner:
+		return "the owner"
+	}
+	return id
+}
+
+func (p *page) approving() {
+	p.section("approvals", "Approvals", "Each is for one exact call, once.")
+	if ids := slices.Sorted(maps.Keys(p.approvers)); len(ids) > 0 {
+		p.f(`<ul class="people">`)
+		for _, id := range ids[:min(len(ids), maxListed/p.share)] {
+			p.f(`<li><b>%s</b> approved %s and denied %s`, p.approver(id), p.approvers[id].approved, p.approvers[id].denied)
+		}
+		p.f(`</ul>`)
+	}
+	list(p, &p.approvals, "No call was approved or denied by a person.", func(a approval) {
+		p.place(a.place)
+		p.f(`<td>`)
+		p.word(a.verdict)
+		p.f(`<td class="k">%s<td class="m">%s<td>%s<td>%s`, a.band, a.tool, p.approver(a.by), a.reason)
+	}, "Verdict", "Band", "Tool", "Given by", "Remark")
+	p.f(`</section>`)
+}
+
+func (p *page) governing() {
+	p.section("policy", "Policy changes", "With disarming, the owner’s orders and recoveries from a crash.")
+	list(p, &p.changes, "", func(c change) {
+		p.place(c.place)
+		p.f(`<td>`)
+		p.word(c.what)
+		p.f(`<td>%s`, c.detail)
+	}, "Event", "What changed")
+	p.f(`</section>`)
+
+	p.section("keys", "Key succession", "A key counts from its entry until the next key’s.")
+	list(p, &p.keys, "", func(k succession) {
+		p.place(k.place)
+		p.f(`<td>`)
+		p.word(k.role)
+		p.f(`<td class="m">%s<small>%s</small><td>%s`, k.key.DID(), k.id, k.how)
+	}, "Whose", "Key and id", "How it came")
+	p.f(`</section>`)
+
+	p.section("erasures", "Erasures", "A certificate is the agent’s word that payloads are gone. Their entries stay.")
+	list(p, &p.erasures, "No payload was erased.", func(e erasure) {
+		p.place(e.place)
+		p.f(`<td>%s<td>%s<td class="n">%s<td class="m">%s`, e.level, strings.ReplaceAll(e.reason, "_", " "), e.count, e.target)
+	}, "Sensitivity", "Reason", ">Count", "Entries")
+	p.f(`</section>`)
+}

@@ -1,0 +1,311 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/receipt"
+)
+
+const (
+	maxRows   = 5000 // a log of up to this many entries is listed whole
+	maxListed = 200  // in each of the smaller tables
+)
+
+// A sample keeps the first and the latest items of a series, and counts them all.
+type sample[T any] struct {
+	head, ring []T
+	count      int
+}
+
+func (s *sample[T]) add(item T, half int) {
+	switch s.count++; {
+	case len(s.head) < half:
+		s.head = append(s.head, item)
+	case len(s.ring) < half:
+		s.ring = append(s.ring, item)
+	default:
+		s.ring[(s.count-1)%half] = item
+	}
+}
+
+// ends gives up to n items from each end, in order.
+func (s *sample[T]) ends(n int) []T {
+	cut := 0
+	if s.count > len(s.head)+len(s.ring) {
+		cut = s.count % len(s.ring)
+	}
+	all := slices.Concat(s.head, s.ring[cut:], s.ring[:cut])
+	if len(all) > 2*n {
+		return slices.Delete(all, n, len(all)-n)
+	}
+	return all
+}
+
+// A place is where something stands in the log.
+type place struct{ index, time int64 }
+
+type grant struct {
+	place
+	id, scope string
+	expires   int64
+	ceiling   *governance.Ceiling
+	spent     int64
+	calls     int64
+	ended     string
+}
+
+type approval struct {
+	place
+	verdict, tool, band, by, reason string
+}
+
+type tally struct {
+	owner            bool
+	approved, denied int64
+}
+
+type change struct {
+	place
+	what, detail string
+}
+
+type succession struct {
+	place
+	role, id, how string
+	key           identity.Key
+}
+
+type erasure struct {
+	place
+	level, reason, target string
+	count                 int64
+}
+
+// A summary is what the entries that passed add up to.
+type summary struct {
+	entries     int64
+	first, last int64 // times
+	charter     *governance.Charter
+	timeline    timeline
+	bands       [identity.Money + 1]counts
+	spent       int64 // in all
+	ungranted   int64
+
+	all, notable sample[row]
+	grants       sample[*grant]
+	live         map[string]*grant
+	approvals    sample[approval]
+	approvers    map[string]*tally
+	changes      sample[change]
+	keys         sample[succession]
+	erasures     sample[erasure]
+}
+
+func newSummary() *summary {
+	return &summary{live: map[string]*grant{}, approvers: map[string]*tally{}}
+}
+
+func (m *summary) add(r *audit.Record, s *governance.State) {
+	at := place{r.Index, r.Time()}
+	if m.entries++; r.Index == 0 {
+		m.first = at.time
+	}
+	m.last = at.time
+	entry := newRow(r)
+	if m.all.add(entry, maxRows/2); !entry.routine {
+		m.notable.add(entry, maxRows/4)
+	}
+	switch r.Type {
+	case governance.EventDecision:
+		m.decision(at, r.Call)
+	case governance.EventOutcome:
+		if r.Outcome.Prompted {
+			m.approval(approval{place: at, verdict: receipt.Approved, tool: clip(r.About().Tool), reason: fmt.Sprintf("entry %d ran; nobody signed for it", r.Outcome.Call)})
+		}
+	case governance.EventApproval:
+		doc := r.Document.Doc()
+		m.approval(approval{at, doc.Text("verdict"), clip(doc.Text("tool_name")), identity.Band(doc.Int("risk_level")).String(),
+			clip(doc.Text("motebit_id")), clip(doc.Text("denied_reason"))})
+	case governance.EventCharter:
+		m.govern(at, s.Charter)
+		m.sweep(at, s, "ended by new keys")
+	case governance.EventRevocation:
+		m.sweep(at, s, "revoked")
+	case governance.EventErasure:
+		m.erasure(at, r.Document)
+	case governance.EventToken:
+	default:
+		if g := r.Granted; g != nil {
+			m.live[g.ID] = &grant{place: at, id: clip(g.ID), scope: clip(g.Scope), expires: g.ExpiresAt, ceiling: g.Ceiling}
+			m.grants.add(m.live[g.ID], maxListed/2)
+		} else {
+			m.changes.add(change{at, entry.word, entry.rest}, maxListed/2)
+		}
+		m.sweep(at, s, "ended by a clock reset")
+	}
+}
+
+func (m *summary) decision(at place, c *governance.Call) {
+	m.bands[c.Risk].count(c.Decision)
+	m.timeline.at(at.time).bands[c.Risk].count(c.Decision)
+	if c.Decision != governance.Allow {
+		return
+	}
+	m.spent = sum(m.spent, c.Amount)
+	if g := m.live[c.Grant]; g != nil {
+		g.calls, g.spent = g.calls+1, sum(g.spent, c.Amount)
+	} else {
+		m.ungranted = sum(m.ungranted, c.Amount)
+	}
+}
+
+// sum stops at the largest amount, which enough approvals could pass.
+func sum(total, amount int64) int64 { return total + min(max(amount, 0), 1<<63-1-total) }
+
+// sweep notes why the grants that are no longer in force ended.
+func (m *summary) sweep(at place, s *governance.State, why string) {
+	if len(m.live) == len(s.Grants) {
+		return
+	}
+	for id, g := range m.live {
+		if s.Ended[id] && g.expires >= at.time {
+			g.ended = fmt.Sprintf("%s in entry %d", why, at.index)
+		}
+		if s.Ended[id] || g.expires < s.Swept {
+			delete(m.live, id)
+		}
+	}
+}
+
+func (m *summary) approval(a approval) {
+	m.approvals.add(a, maxListed/2)
+	t := m.approvers[a.by]
+	if t == nil {
+		t = &tally{owner: a.by == m.charter.OwnerID}
+		m.approvers[a.by] = t
+	}
+	if a.verdict == receipt.Approved {
+		t.approved++
+	} else {
+		t.denied++
+	}
+}
+
+func (m *summary) erasure(at place, certificate canon.Value) {
+	e, _ := governance.ParseErasure(certificate) // the replay has parsed it
+	gone := erasure{place: at, level: e.Sensitivity.String(), reason: clip(certificate.Doc().Text("reason")), target: clip(e.Target("")[1:])}
+	for _, run := range e.Entries {
+		gone.count += run.Last - run.First + 1
+	}
+	m.erasures.add(gone, maxListed/2)
+}
+
+func (m *summary) govern(at place, next *governance.Charter) {
+	old := m.charter
+	m.charter = next
+	m.timeline.at(at.time).policy = next.Serial
+	var owner, agent *identity.File
+	detail := fmt.Sprintf("runs up to %s, refuses above %s; %d tool rules", next.MaxRiskAuto, next.DenyAbove, len(next.Tools))
+	if old != nil {
+		owner, agent, detail = old.Owner, old.Agent, differences(old, next)
+	}
+	m.changes.add(change{at, fmt.Sprintf("policy %d", next.Serial), clip(detail)}, maxListed/2)
+	m.succeed(at, "owner", owner, next.Owner)
+	m.succeed(at, "agent", agent, next.Agent)
+}
+
+// succeed lists the keys of an identity that the log had not seen.
+func (m *summary) succeed(at place, role string, old, next *identity.File) {
+	windows, known, first := next.History().Windows, 0, "first key"
+	if old != nil && old.ID == next.ID {
+		known = min(len(old.History().Windows), len(windows))
+		if old.Key() != next.Key() && windows[known-1].Key != old.Key() { // an agent put back from another copy
+			known = len(windows) - 1
+		}
+	} else if old != nil {
+		first = "first key of a new agent"
+	}
+	for i := known; i < len(windows); i++ {
+		how := first
+		if i > 0 {
+			if how = "rotated: signed by the key before it"; next.Succession[i-1].Recovery {
+				how = "recovered: signed by a guardian"
+			}
+			if reason := next.Succession[i-1].Reason; reason != nil {
+				how += " (" + *reason + ")"
+			}
+		}
+		if i < len(windows)-1 {
+			how += "; already retired by then"
+		}
+		m.keys.add(succession{at, role, clip(next.ID), clip(how), windows[i].Key}, maxListed/2)
+	}
+}
+
+// differences says what a new policy changes.
+func differences(old, next *governance.Charter) string {
+	var said []string
+	before, _ := canon.Marshal(&old.Policy) // both were read from JSON
+	after, _ := canon.Marshal(&next.Policy)
+	names := map[string]bool{}
+	for _, doc := range []canon.Doc{before, after} {
+		for name := range doc.Members() {
+			names[name.Text()] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		switch was, is := before.Get(name), after.Get(name); {
+		case name == "tools" || bytes.Equal(was, is):
+		case was.Kind() == '"' && is.Kind() == '"':
+			said = append(said, fmt.Sprintf("%s %s → %s", name, was.Text(), is.Text()))
+		default:
+			said = append(said, name+" changed")
+		}
+	}
+	said = append(said, toolDifferences(old.Tools, next.Tools)...)
+	if old.OwnerKey != next.OwnerKey || old.AgentKey != next.AgentKey {
+		said = append(said, "new keys, which end all grants and approvals")
+	}
+	if said == nil {
+		return "no rule changed"
+	}
+	return strings.Join(said, "; ")
+}
+
+func toolDifferences(old, next map[string]*governance.Rule) (said []string) {
+	var added, changed, removed []string
+	for _, name := range slices.Sorted(maps.Keys(next)) {
+		switch was, is := old[name], next[name]; {
+		case was == nil:
+			added = append(added, name)
+		case was.Risk != is.Risk:
+			changed = append(changed, fmt.Sprintf("%s (%s → %s)", name, was.Risk, is.Risk))
+		case !reflect.DeepEqual(was, is):
+			changed = append(changed, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(old)) {
+		if next[name] == nil {
+			removed = append(removed, name)
+		}
+	}
+	for i, names := range [][]string{changed, removed, added} {
+		const shown = 6
+		if len(names) > shown {
+			names = append(names[:shown], fmt.Sprintf("%d more", len(names)-shown))
+		}
+		if names != nil {
+			said = append(said, [...]string{"changes ", "removes ", "adds "}[i]+strings.Join(names, ", "))
+		}
+	}
+	return said
+}

@@ -1,0 +1,130 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/receipt"
+)
+
+// A row is one entry in the table. A decision is put into words only if it is shown.
+type row struct {
+	index, time    int64
+	id, word, rest string
+	call           *governance.Call
+	routine        bool // allowed automatically, or completed
+	unverified     bool
+}
+
+func newRow(r *audit.Record) row {
+	entry := row{index: r.Index, time: r.Time(), id: clip(r.ID), call: r.Call}
+	if r.Call != nil {
+		entry.routine = r.Call.Reason == governance.Automatic
+		return entry
+	}
+	word, rest := r.Describe()
+	entry.word, entry.rest = clip(word), clip(rest)
+	entry.routine = r.Outcome != nil && !r.Outcome.Prompted && word == receipt.Completed
+	return entry
+}
+
+// rawRow shows what a line claims, though nothing vouches for it.
+func rawRow(index int64, line []byte) row {
+	entry := row{index: index, word: "unreadable", rest: clip(string(line)), unverified: true}
+	doc, err := canon.Parse(line)
+	if err != nil {
+		return entry
+	}
+	entry.time, entry.id = doc.Int("timestamp"), clip(doc.Text("entry_id"))
+	entry.word, entry.rest = clip(cmp.Or(doc.Text("event_type"), entry.word)), clip(string(doc.Get("data")))
+	if call := new(governance.Call); doc.Get("data").Decode(call) == nil && call.Decision != "" {
+		entry.call = call
+	} else if r, err := audit.ParseRecord(line, index); err == nil {
+		entry = newRow(r)
+	}
+	entry.routine, entry.unverified = false, true
+	return entry
+}
+
+// rows picks the entries to list, and says whether they are all of them.
+func (p *page) rows() (rows []row, whole bool) {
+	if whole = p.all.count <= maxRows/p.share; whole {
+		return append(p.all.ends(maxRows), p.excerpt...), true
+	}
+	rows = slices.Concat(p.all.ends(maxRows/10/p.share), p.notable.ends(maxRows/4/p.share), p.excerpt)
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.index, b.index) })
+	return slices.CompactFunc(rows, func(a, b row) bool { return a.index == b.index }), false
+}
+
+func (p *page) table(rows []row, whole bool) {
+	p.section("entries", "Entries", "")
+	if !whole {
+		p.f(`<p class="aside" id="summarised"><b>Summarised.</b> This table lists %s of %s entries: the first, the latest, and `, int64(len(rows)-len(p.excerpt)), p.entries)
+		if shown := len(p.notable.ends(maxRows / 4 / p.share)); shown == p.notable.count {
+			p.f(`every one that was not routine. `)
+		} else {
+			p.f(`the first and latest of the %s that were not routine. `, int64(p.notable.count))
+		}
+		p.f(`The figures above count them all. <code>chit audit export --csv</code> gives every decision.</p>`)
+	}
+	p.f(`<div class="tools" hidden><input id="search" type="search" placeholder="Search by tool, reason, id, grant or entry" aria-label="Search the entries">`)
+	p.f(`<label><input id="notable" type="checkbox"> Hide routine</label><output id="count"></output></div>`)
+	p.f(`<div class="scroll" tabindex="0"><table id="log">`)
+	p.head(">Entry", "Time (UTC)", "Event", "Band", "Tool", "Detail", "Request id")
+	broken, isBroken := p.broken()
+	for _, r := range rows {
+		p.row(r, isBroken && r.index == broken)
+	}
+	p.f(`</tbody></table></div><p class="aside print">Routine entries, allowed automatically or completed, are left out of print.</p></section>`)
+}
+
+func (p *page) row(r row, bad bool) {
+	class, band, tool := "", "", ""
+	switch {
+	case bad:
+		class = "bad"
+	case r.unverified:
+		class = "unverified"
+	case r.routine:
+		class = "routine"
+	}
+	if c := r.call; c != nil {
+		r.word, band, tool, r.rest = string(c.Decision), c.Risk.String(), c.Tool, callDetail(c)
+	}
+	p.f(`<tr id="e%d" class="%s"><td class="n">%d<td class="t">%s<td>`, int(r.index), class, int(r.index), stamp(r.time))
+	p.word(r.word)
+	p.f(`<td class="k">%s<td class="m">%s<td>`, band, tool)
+	if bad {
+		p.f(`<b class="flag">First bad entry</b> `)
+	} else if r.unverified {
+		p.f(`<i>not verified:</i> `)
+	}
+	p.f(`%s<td class="m">%s`, r.rest, r.id)
+}
+
+func callDetail(c *governance.Call) string {
+	parts := []string{strings.ReplaceAll(string(c.Reason), "_", " ")}
+	add := func(label, text string) {
+		if text != "" {
+			parts = append(parts, label+text)
+		}
+	}
+	if c.Amount > 0 {
+		add("", dollars(c.Amount))
+	}
+	add("approval ", c.Approval)
+	add("grant ", c.Grant)
+	add("path ", c.Path)
+	add("host ", c.Host)
+	if c.Sender != governance.LocalSender {
+		add("sender ", c.Sender)
+	}
+	if c.Sensitivity > governance.None {
+		add("", c.Sensitivity.String())
+	}
+	return strings.Join(parts, " · ")
+}

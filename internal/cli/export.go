@@ -1,0 +1,238 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"filippo.io/age"
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit"
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/report"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/verifycli"
+)
+
+type exportFlags struct {
+	output, ceiling string
+	entries, to     []string
+	csv, json       bool
+}
+
+func (g *globals) exportCommand() *cobra.Command {
+	var f exportFlags
+	cmd := &cobra.Command{
+		Use:   "export [LOG] -o FILE",
+		Short: "Write the log as one bundle for an auditor, or its decisions as CSV",
+		Long: `Write a log, by default the home's, as one zip with its receipts, approvals,
+deletion certificates and cosignatures. The gate may be running. It holds no
+argument or result unless the owner discloses some, to an auditor's age key; only
+that asks for the passphrase.
+
+With --csv, or a FILE that ends in .csv, write the decisions as a table instead.`,
+		Example: `  chit audit export -o bundle.zip
+  chit audit export -o bundle.zip --disclose 41,50-90 --to age1...
+  chit audit export -o decisions.csv`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.csv = f.csv || strings.EqualFold(filepath.Ext(f.output), ".csv")
+			if f.csv && f.output == "" {
+				f.output = verifycli.Stdout
+			}
+			disclosing := slices.ContainsFunc([]string{"disclose", "to", "up-to"}, cmd.Flags().Changed)
+			switch {
+			case f.output == "" || !f.csv && f.output == verifycli.Stdout && ui.IsTerminal(cmd.OutOrStdout()):
+				return errors.New("name the bundle's file with -o, as in -o bundle.zip")
+			case f.json && f.output == verifycli.Stdout:
+				return errors.New("--json needs standard output; name a file with -o")
+			case f.csv && disclosing:
+				return errors.New("a CSV file holds no payloads; disclose them in a bundle")
+			case disclosing && (len(f.entries) == 0 || len(f.to) == 0):
+				return errors.New("to disclose payloads, name the entries with --disclose and the auditor's age key with --to")
+			case f.csv:
+				return refusal(cmd, g.exportCSV(cmd, args, &f), audit.ErrInvalid)
+			}
+			return refusal(cmd, g.exportBundle(cmd, args, &f), audit.ErrInvalid)
+		},
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.StringVarP(&f.output, "output", "o", "", "write to `FILE`, or - for standard output")
+	set.StringSliceVar(&f.entries, "disclose", nil, "include the payloads of these `ENTRIES`: all, or numbers and ranges such as 4,7-9")
+	set.StringArrayVar(&f.to, "to", nil, "encrypt them to this age public `KEY`, or to those in a file (repeats)")
+	set.StringVar(&f.ceiling, "up-to", "personal", "keep back payloads more sensitive than `LEVEL`")
+	set.BoolVar(&f.csv, "csv", false, "write the decisions as CSV")
+	jsonFlag(cmd, &f.json)
+	return cmd
+}
+
+func (g *globals) exportCSV(cmd *cobra.Command, args []string, f *exportFlags) error {
+	path, err := verifycli.LogPath(args, g.ownLog)
+	if err != nil {
+		return err
+	}
+	progress := ui.NewProgress(cmd, "entries read")
+	v, err := chit.NewVerifier(chit.Options{Progress: progress.Add})
+	if err != nil {
+		return err
+	}
+	var table *report.CSV
+	var result chit.Result
+	err = verifycli.WriteOutput(cmd, f.output, path, func(w io.Writer, _ string) error {
+		defer progress.Clear()
+		table = report.NewCSV(w)
+		if result, _ = v.Replay(path, audit.ReplayOptions{Visit: table.Add}); !result.Judged() {
+			return fmt.Errorf("%s: %w", path, result.Err())
+		} else if !result.Valid {
+			return fmt.Errorf("%w: %w", audit.ErrInvalid, result.Err())
+		}
+		return table.Flush()
+	})
+	if err != nil {
+		return err
+	}
+	if result.Status == chit.Unproven {
+		ui.Say(cmd, "the log is unproven: %v", result.Err())
+	}
+	if f.json {
+		return ui.JSON(cmd.OutOrStdout(), map[string]any{"file": f.output, "decisions": table.Rows, "status": result.Status})
+	} else if f.output != verifycli.Stdout {
+		ui.Say(cmd, "wrote %d decisions to %s", table.Rows, f.output)
+	}
+	return nil
+}
+
+func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags) error {
+	folder, err := g.findLog(args)
+	if err != nil {
+		return err
+	}
+	progress, d := ui.NewProgress(cmd, "entries read"), new(discloser)
+	var made *audit.Exported
+	err = verifycli.WriteOutput(cmd, f.output, folder, func(w io.Writer, scratch string) (err error) {
+		defer progress.Clear()
+		options := audit.ExportOptions{Scratch: scratch, Progress: progress.Add}
+		if len(f.entries) > 0 {
+			if options.To, err = g.readyDisclosure(cmd, d, f, folder); err != nil {
+				return err
+			}
+			options.Disclose = d.payload
+		}
+		if made, err = audit.Export(w, audit.Folder(folder), options); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(d.runs, func(r governance.Run) bool { return r.First >= made.Entries }); i >= 0 {
+			return fmt.Errorf("--disclose: the log has entries 0 to %d, not %d", made.Entries-1, d.runs[i].First)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if d.Sensitive > 0 {
+		ui.Say(cmd, "%d payloads above %s were kept back; --up-to raises that", d.Sensitive, d.ceiling)
+	}
+	if d.Absent > 0 {
+		ui.Say(cmd, "%d payloads were erased, never stored, or are under a key that the vault no longer holds", d.Absent)
+	}
+	if f.json {
+		return ui.JSON(cmd.OutOrStdout(), struct {
+			File string `json:"file"`
+			*audit.Exported
+			undisclosed
+		}{f.output, made, d.undisclosed})
+	}
+	ui.Say(cmd, "wrote %s: %d entries, %d receipts, %d approvals, %d certificates and %d disclosed payloads",
+		f.output, made.Entries, made.Receipts, made.Approvals, made.Certificates, made.Disclosed)
+	return nil
+}
+
+// A discloser opens the payloads that the owner chose.
+type discloser struct {
+	runs    []governance.Run
+	ceiling governance.Sensitivity
+	reader  payload.Reader
+	undisclosed
+}
+
+// undisclosed counts the chosen payloads that stay out.
+type undisclosed struct {
+	Sensitive int `json:"too_sensitive"`
+	Absent    int `json:"absent"`
+}
+
+// readyDisclosure reads the flags first, so that nobody types a passphrase for a slip.
+func (g *globals) readyDisclosure(cmd *cobra.Command, d *discloser, f *exportFlags, folder string) (to []age.Recipient, err error) {
+	if err := d.ceiling.UnmarshalText([]byte(f.ceiling)); err != nil {
+		return nil, fmt.Errorf("--up-to: %w", err)
+	}
+	for _, text := range f.entries {
+		run, ok := parseRun(strings.TrimSpace(text))
+		if d.runs = append(d.runs, run); !ok {
+			return nil, fmt.Errorf("--disclose takes all, or numbers and ranges such as 4,7-9, not %q", text)
+		}
+	}
+	for _, key := range f.to {
+		text := []byte(strings.TrimSpace(key))
+		if _, err := os.Stat(key); err == nil {
+			text, _ = split.ReadFile(key) // what cannot be read holds no key
+		}
+		more, err := age.ParseRecipients(strings.NewReader(string(text)))
+		if to = append(to, more...); err != nil { // it may be a secret key, so it is not repeated
+			return nil, errors.New("--to takes an age public key, which starts with age1, or a file of them; `age-keygen -y` prints an auditor's")
+		}
+	}
+	dir, err := g.dir()
+	if err != nil {
+		return nil, err
+	}
+	_, vault, err := g.owner(cmd, dir)
+	if err != nil {
+		return nil, err
+	}
+	d.reader = payload.Reader{Dir: home.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
+	return to, nil
+}
+
+func parseRun(text string) (governance.Run, bool) {
+	if strings.EqualFold(text, "all") {
+		return governance.Run{Last: math.MaxInt64}, true
+	}
+	from, until, ranged := strings.Cut(text, "-")
+	if !ranged {
+		until = from
+	}
+	first, err := strconv.ParseInt(from, 10, 64)
+	last, err2 := strconv.ParseInt(until, 10, 64)
+	return governance.Run{First: first, Last: last}, err == nil && err2 == nil && first <= last
+}
+
+func (d *discloser) payload(r *audit.Record) (salt, value string, err error) {
+	level, _ := r.Sensitivity()
+	if !slices.ContainsFunc(d.runs, func(run governance.Run) bool { return run.First <= r.Index && r.Index <= run.Last }) {
+		return "", "", nil
+	} else if level > d.ceiling && level < governance.Secret {
+		d.Sensitive++
+		return "", "", nil
+	}
+	p, err := d.reader.Find(r.Index, level, r.PayloadHash())
+	if errors.Is(err, payload.ErrAbsent) || errors.Is(err, payload.ErrNoKey) {
+		d.Absent++
+		return "", "", nil
+	} else if err != nil {
+		return "", "", fmt.Errorf("the payload of entry %d: %w", r.Index, err)
+	}
+	return p.Salt, p.Value, nil
+}

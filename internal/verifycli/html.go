@@ -1,0 +1,75 @@
+package verifycli
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit"
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/report"
+	"github.com/chit/chit/internal/ui"
+)
+
+var errUnjudged = errors.New("there is nothing to report on")
+
+// HTMLReport makes the report command. Own, if not nil, finds the log when none is named.
+func HTMLReport(program string, own func() (string, error)) *cobra.Command {
+	var flags Flags
+	var output string
+	cmd := &cobra.Command{
+		Use:   "report [LOG] -o FILE",
+		Short: "Replay a log and write what was found as one HTML page",
+		Long: `Replay a log or a bundle, and write the verdict, a timeline, spend, approvals,
+policy changes, keys, erasures and a searchable table as one HTML file that makes
+no request. An invalid log gets a page too, which leads to the first bad entry.
+Exits and flags are those of verify.`,
+		Example: "  " + program + " log/ -o report.html\n  " + program + " bundle.zip --age-identity auditor.key -o report.html",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := LogPath(args, own)
+			if err != nil {
+				return err
+			}
+			if output == "" || output == Stdout {
+				return errors.New("name the page's file with -o, as in -o report.html")
+			}
+			var verdict error
+			err = WriteOutput(cmd, output, path, func(w io.Writer, _ string) error {
+				var page *report.Report
+				verdict = flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
+					page = report.New(path, func(o audit.ReplayOptions) (chit.Result, *audit.Totals) { return v.Replay(path, o) })
+					return slices.Values([]chit.Result{page.Result})
+				})
+				if page == nil || !page.Result.Judged() {
+					return cmp.Or(verdict, errUnjudged)
+				}
+				page.Checked, page.Program = cmp.Or(flags.at.Time, time.Now()), cmd.Root().Name()+" "+ui.Version()
+				page.Trusted = trusted(cmd)
+				return page.WriteHTML(w)
+			})
+			if err == nil {
+				ui.Say(cmd, "wrote %s", output)
+			}
+			return cmp.Or(err, verdict)
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the page to `FILE`")
+	flags.AddTrust(cmd)
+	return cmd
+}
+
+// trusted lists what the verdict was held to, for a reader who did not see the command.
+func trusted(cmd *cobra.Command) (given []string) {
+	for _, name := range []string{"signer", "key", "identity", "guardian", "checkpoint", "head", "witness", "quorum", "witness-age", "fleet"} {
+		if flag := cmd.Flags().Lookup(name); flag.Changed {
+			given = append(given, "--"+name+" "+flag.Value.String())
+		}
+	}
+	return given
+}
