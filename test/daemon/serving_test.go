@@ -2,6 +2,7 @@ package daemon_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/sumdb/note"
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
@@ -208,4 +210,29 @@ func TestOldPayloadsAreErasedUnattended(t *testing.T) {
 	if !strings.Contains(string(got(os.ReadFile(segments[0]))), "self_enforcement") {
 		t.Error("the log has no certificate of erasure")
 	}
+}
+
+func TestTheDaemonPublishesToWitnessesUnattended(t *testing.T) {
+	s := newSite(t)
+	_, key, err := note.GenerateKey(rand.Reader, "witness")
+	must(t, err)
+	sent := make(chan string, 1)
+	witness := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		select {
+		case sent <- string(body):
+		default:
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer witness.Close()
+	s.owner("audit", "publish", "add", "--witness", key, witness.URL)
+	s.start()
+	select {
+	case body := <-sent:
+		contains(t, body, got(gate.Check(t.Context(), s.home)).State.Charter.Log)
+	case <-time.After(30 * time.Second):
+		t.Fatal("no checkpoint came")
+	}
+	s.expect(http.StatusOK, "", "GET /healthz", "")
 }

@@ -183,6 +183,26 @@ func TestClaimsCountOnlyAsFarAsTheTokenSays(t *testing.T) {
 	}
 }
 
+func TestAFolderGainsNothingFromAPolicySealedMidRequest(t *testing.T) {
+	s := newSite(t)
+	bob, next := s.token("bob"), &site{T: t, home: s.path("copy"), pass: s.pass}
+	s.embed()
+	must(t, os.CopyFS(next.home, os.DirFS(s.home)))
+	must(t, filepath.WalkDir(next.home, func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
+	next.seal(strings.Replace(policy, `allow: ["*"]`, "allow: [.]", 1))
+
+	unlock, client := got(home.Dir(s.home).Lock(t.Context())), s.client(bob)
+	wait := client.Submit(t.Context(), gate.Request{Tool: "read_any", Args: []byte(`{"path":"x"}`), Dir: s.folder})
+	time.Sleep(300 * time.Millisecond) // for the request to reach the lock; it must not be allowed either way
+	for _, name := range []string{home.OwnerFile, home.PolicyFile} {
+		must(t, home.WriteFile(filepath.Join(s.home, name), got(os.ReadFile(filepath.Join(next.home, name)))))
+	}
+	unlock()
+	if a, err := wait(); a.Reason != governance.PathRefused && (err == nil || !strings.Contains(err.Error(), "policy changed")) {
+		t.Errorf("%+v, %v", a, err)
+	}
+}
+
 func TestATokenStaysInItsPrivateFile(t *testing.T) {
 	s := newSite(t)
 	out := s.try("daemon", "token", "a stranger&dir=/", "-o", s.path("t"), "--json")
