@@ -159,7 +159,8 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 
 type grantLine struct {
 	governance.Grant
-	Spent int64 `json:"spent_micro"`
+	Spent int64         `json:"spent_micro"`
+	EVM   *evmGrantLine `json:"evm,omitzero"`
 }
 
 func (g *globals) grantListCommand() *cobra.Command {
@@ -174,7 +175,7 @@ func (g *globals) grantListCommand() *cobra.Command {
 			var lines []grantLine
 			for _, live := range view.State.Grants {
 				if live.Grant.ExpiresAt >= max(time.Now().UnixMilli(), view.State.Clock) {
-					lines = append(lines, grantLine{live.Grant, live.Spent})
+					lines = append(lines, grantLine{live.Grant, live.Spent, newEVMGrantLine(view.State, live)})
 				}
 			}
 			if len(lines) == 0 {
@@ -184,6 +185,8 @@ func (g *globals) grantListCommand() *cobra.Command {
 				spent := governance.Dollars(l.Spent)
 				if l.Ceiling != nil && l.Ceiling.Lifetime != nil {
 					spent += " of " + governance.Dollars(*l.Ceiling.Lifetime)
+				} else if l.EVM != nil {
+					spent = l.EVM.String()
 				}
 				return fmt.Sprintf("%s\t%s\t%s\t%s", ui.Safe(l.ID), ui.Clip(l.Scope, 60), spent, check.Time(l.ExpiresAt/1000*1000))
 			})

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -100,4 +102,25 @@ func (g *globals) grantTransactions(cmd *cobra.Command, f *txGrantFlags) error {
 	grant := &governance.Grant{Scope: evm.Tool, Subject: f.subject}
 	grant.BindTo(evm.TermsSchema, doc.Value())
 	return g.issueGrant(cmd, grant, f.life, doc.Value())
+}
+
+// An evmGrantLine is what `chit grant list` adds for a grant of transactions.
+type evmGrantLine struct {
+	Terms *evm.Terms            `json:"terms"`
+	Spent map[string]evm.Amount `json:"spent"`
+}
+
+func newEVMGrantLine(s *governance.State, live *governance.LiveGrant) *evmGrantLine {
+	if live.EVM == nil {
+		return nil
+	}
+	return &evmGrantLine{live.EVM, s.EVM.Grants[live.Grant.ID]}
+}
+
+func (l *evmGrantLine) String() string {
+	var sums []string
+	for _, asset := range slices.Sorted(maps.Keys(l.Terms.Caps)) {
+		sums = append(sums, fmt.Sprintf("%s %s of %s", asset, l.Spent[asset], l.Terms.Caps[asset]))
+	}
+	return strings.Join(sums, ", ")
 }

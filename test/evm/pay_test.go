@@ -152,6 +152,7 @@ func TestUnattendedSigningNeedsAllFour(t *testing.T) {
 	w.seal("", "")
 	w.paid(0)
 	w.settles(home.AgentFile, "VERIFIED", granted, "--attach", trigger)
+	w.run(0, "value 100 of 150", "grant", "list")
 	w.run(1, "over_grant_cap", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "51", "--grant", grant)
 	w.run(1, "outside_grant", "tx", "prepare", "--rpc", w.rpc, "--to", otherPayee.Hex(), "--value", "1", "--grant", grant)
 	w.paid(100)
