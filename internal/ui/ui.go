@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"unicode"
@@ -37,7 +36,7 @@ func (e Exit) Error() string { return "exit status " + strconv.Itoa(int(e)) }
 // Main runs a program's root command and gives its exit status.
 func Main(root *cobra.Command) int {
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.Version = Version()
+	root.Version = thisBuild().String()
 	root.Flags().BoolP("version", "V", false, "print the version")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
@@ -55,17 +54,6 @@ func Main(root *cobra.Command) int {
 		}
 	}
 	return int(ExitUsage)
-}
-
-// version is set by the linker in a release.
-var version string
-
-// Version names this build.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
 }
 
 // Group makes a command that only holds others, and refuses a word that names none.
