@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -118,6 +119,9 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 	if err != nil {
 		return err
 	}
+	// The live heap is so small that the collector would run every few commits.
+	// Raising its percentage instead would multiply the cost of a large request.
+	defer runtime.KeepAlive(make([]byte, 8<<20))
 	return f.serve(ctx, cmd, server, socket)
 }
 
