@@ -203,7 +203,7 @@ func readBundle(c *check.Run, name string, visit visitor, read func(Source, visi
 	}
 	copies.finish()
 	b.compare(c, sums)
-	c.Fact("beside it", "%d receipts, %d approvals and %d deletion certificates, each as in the log",
+	c.Fact("beside it", "receipts (%d), approvals (%d) and deletion certificates (%d), each as in the log",
 		copies.count[receiptsFile], copies.count[approvalsFile], copies.count[certificatesFile])
 	disclosed.finish(c)
 }

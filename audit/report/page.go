@@ -51,18 +51,25 @@ func (p *page) write() {
 	p.f("</script></html>\n")
 }
 
+// The signs of the three verdicts, as SVG paths.
+const (
+	tick    = "M11 21l6 6 12-13"
+	warning = "M20 10v13M20 29v1"
+	cross   = "M13 13l14 14M27 13L13 27"
+)
+
 func (p *page) verdict() {
 	r := &p.Result
-	title, sign, meaning := "Invalid", "M13 13l14 14M27 13L13 27", "A check failed. Do not rely on this evidence."
+	title, sign, meaning := "Invalid", cross, "A check failed. Do not rely on this evidence."
 	broken, isBroken := p.broken()
 	switch {
 	case r.Status == check.Verified && p.isLog():
-		title, sign = "Verified", "M11 21l6 6 12-13"
-		meaning = fmt.Sprintf("All %s entries are intact and signed, and each decision is the one that the owner’s policy required.", grouped(p.entries))
+		title, sign = "Verified", tick
+		meaning = fmt.Sprintf("All %s entries are intact and signed, and each decision is what the owner’s policy required of its recorded facts.", grouped(p.entries))
 	case r.Status == check.Verified:
-		title, sign, meaning = "Verified", "M11 21l6 6 12-13", "The entries link up to the head that was given, and no decision contradicts the thresholds."
+		title, sign, meaning = "Verified", tick, "The entries link up to the head that was given, and no decision contradicts the thresholds."
 	case r.Status == check.Unproven:
-		title, sign, meaning = "Unproven", "M20 10v13M20 29v1", "The entries are intact, but something essential is not established."
+		title, sign, meaning = "Unproven", warning, "The entries are intact, but something essential is not established."
 	case isBroken:
 		meaning = fmt.Sprintf("The log fails at entry %d. Do not rely on it from there on.", broken)
 	}
@@ -71,20 +78,24 @@ func (p *page) verdict() {
 		p.f(`<a class="button" id="first-bad" href="#e%d">Go to entry %d</a>`, int(broken), int(broken))
 	}
 	p.f(`</div><div class="halves"><div>`)
-	p.problems("What failed", r.Errors)
+	if len(r.Errors) > 0 {
+		p.f(`<h2>What failed</h2><ul>`)
+		p.items(r.Errors)
+		p.f(`</ul>`)
+	}
 	p.f(`<h2>Not established</h2><ul id="unknown">`)
 	p.items(r.Unproven)
 	if r.Valid {
 		for _, text := range r.Unchecked {
 			p.f(`<li>%s.`, sentence(text))
 		}
-		if len(p.Trusted) == 0 {
+		if !p.OwnerKnown && p.isLog() {
 			p.f(`<li>That this is the owner you mean: anyone can make a key and a log (--signer, --identity).`)
 		}
 	} else {
 		p.f(`<li>Who the owner is, or that this is the whole log. Everything below is what the log claims, counted over the %s entries that passed.`, p.entries)
 	}
-	p.f(`</ul></div><div><h2>What was checked</h2><dl><dt>%s<dd>%s`, r.Type, r.Source)
+	p.f(`</ul></div><div><h2>What was checked</h2><dl><dt>source<dd>%s (%s)`, r.Source, r.Type)
 	if r.Valid {
 		for _, fact := range r.Facts {
 			p.f(`<dt>%s<dd>%s`, fact.Label, fact.Text)
@@ -101,14 +112,6 @@ func (p *page) verdict() {
 // sentence raises the first letter of one of our own notes.
 func sentence(text string) string {
 	return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):]
-}
-
-func (p *page) problems(title string, problems []check.Problem) {
-	if len(problems) > 0 {
-		p.f(`<h2>%s</h2><ul>`, title)
-		p.items(problems)
-		p.f(`</ul>`)
-	}
 }
 
 func (p *page) items(problems []check.Problem) {

@@ -24,6 +24,8 @@ type Report struct {
 	Program string
 	// Trusted says what the verdict was held to, such as a key or a checkpoint.
 	Trusted []string
+	// OwnerKnown means that one of those names the owner.
+	OwnerKnown bool
 
 	*summary
 	totals  *audit.Totals

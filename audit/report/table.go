@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chit/chit/audit"
@@ -94,6 +95,9 @@ func (p *page) row(r row, bad bool) {
 	}
 	if c := r.call; c != nil {
 		r.word, band, tool, r.rest = string(c.Decision), c.Risk.String(), c.Tool, callDetail(c)
+	}
+	if r.id == strconv.FormatInt(r.index, 10) { // the request had none
+		r.id = ""
 	}
 	p.f(`<tr id="e%d" class="%s"><td class="n">%d<td class="t">%s<td>`, int(r.index), class, int(r.index), stamp(r.time))
 	p.word(r.word)

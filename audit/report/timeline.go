@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/chit/chit/governance"
@@ -32,7 +33,7 @@ type bucket struct {
 }
 
 const (
-	maxBuckets = 120
+	maxBuckets = 150
 	minute     = 60_000
 	hour       = 60 * minute
 	day        = 24 * hour
@@ -63,13 +64,15 @@ func (t *timeline) at(ms int64) *bucket {
 	return t.buckets[n]
 }
 
-func (t *timeline) widen() {
-	factor := int64(2)
-	for i, width := range widths[:len(widths)-1] {
-		if width == t.width {
-			factor = widths[i+1] / width
-		}
+func wider(width int64) int64 {
+	if i := slices.Index(widths, width); i >= 0 && i+1 < len(widths) {
+		return widths[i+1]
 	}
+	return 2 * width
+}
+
+func (t *timeline) widen() {
+	factor := wider(t.width) / t.width
 	merged := map[int64]*bucket{}
 	for n, b := range t.buckets {
 		into := cmp.Or(merged[n/factor], new(bucket))
@@ -135,21 +138,22 @@ func (p *page) axis(slots int64, step, bottom float64) {
 		layout = "15:04:05.00"
 	case whole < hour:
 		layout = "15:04:05"
-	case whole < 6*day:
+	case whole < 9*day:
 		layout = "Jan 2 15:04"
 	case whole < 300*day:
 		layout = "Jan 2"
 	}
-	every := int64(4)
-	for _, round := range []int64{6, 10, 12, 20, 24} {
-		if every*6 < slots || t.width < day && t.width >= hour && every*t.width%(6*hour) != 0 {
-			every = round
-		}
+	every := t.width
+	for slots*t.width/every > 8 {
+		every = wider(every)
+	}
+	if every >= day && layout == "Jan 2 15:04" {
+		layout = "Jan 2"
 	}
 	labelled := -100.0
 	for n := range slots {
 		x := plotLeft + step*float64(n)
-		if (t.first+n)%every == 0 {
+		if (t.first+n)*t.width%every == 0 {
 			p.f(`<path class="grid" d="M%.1f %gV%g"/><text class="tick" x="%.1f" y="%g">%s</text>`,
 				x, plotTop, bottom+5, x, bottom+19, time.UnixMilli((t.first+n)*t.width).UTC().Format(layout))
 		}
@@ -173,7 +177,7 @@ func (p *page) lane(band identity.Band, base, step float64) {
 		p.f(`<text class="label" x="0" y="%g">peak %s</text>`, base-11, peak)
 	}
 	for i, n := range p.bands[band] {
-		p.f(`<text class="total%s" x="%g" y="%g">%s</text>`, map[bool]string{true: " zero"}[n == 0], column(i), base-20, n)
+		p.f(`<text class="total" data-n="%s" x="%g" y="%g">%[1]s</text>`, n, column(i), base-20)
 	}
 	for n := t.first; n <= t.last; n++ {
 		b := t.buckets[n]

@@ -154,7 +154,7 @@ func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags
 			undisclosed
 		}{f.output, made, d.undisclosed})
 	}
-	ui.Say(cmd, "wrote %s: %d entries, %d receipts, %d approvals, %d certificates and %d disclosed payloads",
+	ui.Say(cmd, "wrote %s (entries %d, receipts %d, approvals %d, certificates %d, disclosed payloads %d)",
 		f.output, made.Entries, made.Receipts, made.Approvals, made.Certificates, made.Disclosed)
 	return nil
 }

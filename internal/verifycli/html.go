@@ -50,7 +50,7 @@ Exits and flags are those of verify.`,
 					return cmp.Or(verdict, errUnjudged)
 				}
 				page.Checked, page.Program = cmp.Or(flags.at.Time, time.Now()), cmd.Root().Name()+" "+ui.Version()
-				page.Trusted = trusted(cmd)
+				page.Trusted, page.OwnerKnown = trusted(cmd), slices.ContainsFunc([]string{"signer", "key", "identity"}, cmd.Flags().Changed)
 				return page.WriteHTML(w)
 			})
 			if err == nil {
