@@ -161,6 +161,7 @@ func (l *Log) Commit(agent crypto.Signer) error {
 	if err := l.write(d.start, d.text); err != nil {
 		return err
 	}
+	l.signed = c
 	if err := errors.Join(overwrite(l.dir.Path(home.LogDir, CheckpointFile), c.Note), overwrite(l.dir.Path(MarkFile), c.Note)); err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ func (c *Checkpoint) appendText(dst []byte) []byte {
 // ParseCheckpoint reads a signed checkpoint. It does not check who signed it; SignedBy does.
 func ParseCheckpoint(signed []byte) (*Checkpoint, error) {
 	// A note can hold no carriage return, so those that Git or Windows added are safe to drop.
+	signed = bytes.TrimPrefix(signed, []byte("\ufeff"))
 	c := &Checkpoint{Note: append(bytes.TrimSpace(bytes.ReplaceAll(signed, []byte("\r\n"), []byte("\n"))), '\n')}
 	lines := strings.SplitN(string(c.Note), "\n", 4)
 	if len(lines) == 4 && len(signed) <= maxCheckpoint {
@@ -70,7 +71,7 @@ func ReadCheckpoint(dir fs.FS, name string) (*Checkpoint, error) {
 		}
 		last = append([]byte{}, text...)
 	}
-	return ParseCheckpoint(bytes.TrimPrefix(last, []byte("\ufeff")))
+	return ParseCheckpoint(last)
 }
 
 // SignedBy reports whether an agent's key signed the checkpoint.

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,18 +32,25 @@ type Log struct {
 	tail     int64 // bytes after the last signature
 	cached   int64 // the size of the log at which the state was last saved
 	interval int64 // entries between saves
+	signed   *Checkpoint
 
 	draft draft
 	files files
 }
 
 // OpenLog reads a home's log, from its cached state if that proves sound. It
-// refuses a log that is damaged, forged, or shorter than it has been.
-func OpenLog(dir string) (*Log, error) {
+// refuses a log that is damaged, forged, or shorter than it has been. It must
+// also extend any of the earlier checkpoints that are its own.
+func OpenLog(dir string, earlier ...*Checkpoint) (*Log, error) {
 	l := &Log{SegmentSize: DefaultSegmentSize, dir: home.Dir(dir)}
 	pins, err := l.readPins()
 	if err != nil {
 		return nil, err
+	}
+	for _, c := range earlier {
+		if c != nil && c.Origin == pins[0].Origin {
+			pins = append(pins, pin{Checkpoint: c, name: "the last checkpoint that this process signed"})
+		}
 	}
 	segments, err := listSegments(l.logFS())
 	if err != nil {
@@ -157,6 +165,28 @@ var ErrChanged = errors.New("the log's files have changed")
 
 // Refresh reads what other processes have appended, and reports whether there was any.
 func (l *Log) Refresh() (grew bool, err error) {
+	if grew, err = l.catchUp(); err == nil && !(l.reaches(home.LogDir, CheckpointFile) && l.reaches(MarkFile)) {
+		err = ErrChanged
+	}
+	return grew, err
+}
+
+// reaches reports whether the entries read so far extend a checkpoint file.
+// Without it, what another process appended could be cut off again unseen.
+func (l *Log) reaches(names ...string) bool {
+	text, _ := os.ReadFile(l.dir.Path(names...))
+	if l.signed != nil && bytes.Equal(text, l.signed.Note) {
+		return true
+	}
+	c, err := ParseCheckpoint(text)
+	t := &l.fold.tree
+	return err == nil && (c.Size < t.Size || c.Size == t.Size && c.Root == t.root())
+}
+
+// Signed is the checkpoint of the last commit that this Log made, or nil.
+func (l *Log) Signed() *Checkpoint { return l.signed }
+
+func (l *Log) catchUp() (grew bool, err error) {
 	last, size := *l.last(), l.fold.tree.Size
 	info, err := os.Stat(l.segmentPath(last.First))
 	if err != nil || !os.SameFile(info, l.newest) || info.Size() < last.Size {

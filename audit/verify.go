@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -40,7 +41,13 @@ type Source struct {
 
 // Folder is the log in a folder on disk.
 func Folder(path string) Source {
-	return Source{Log: os.DirFS(path), Home: os.DirFS(path + string(filepath.Separator) + "..")}
+	around := path + string(filepath.Separator) + ".."
+	given, _ := os.Stat(path)
+	// An older copy that lies beside the home's own log is not held to its mark.
+	if own, err := os.Stat(around + string(filepath.Separator) + home.LogDir); err != nil || !os.SameFile(given, own) {
+		return Source{Log: os.DirFS(path)}
+	}
+	return Source{Log: os.DirFS(path), Home: os.DirFS(around)}
 }
 
 // CheckLog verifies the hashes and signatures of the log in a folder.
@@ -124,7 +131,7 @@ func (v *verifier) read(from Source) {
 	case !errors.Is(err, fs.ErrNotExist):
 		c.Fail("checkpoint_invalid", check.TamperedHint, "its checkpoint file cannot be read: %v", err)
 	}
-	if mark != nil && own != nil && mark.Origin == own.Origin {
+	if mark != nil && (own == nil || mark.Origin == own.Origin) {
 		v.pins = append(v.pins, &pin{Checkpoint: mark, name: "the home's high-water mark"})
 	}
 	segments, err := settledSegments(from.Log)
@@ -143,11 +150,11 @@ func (v *verifier) read(from Source) {
 	bulk.Chain(c, &check.Kind{Check: CheckRecord, Chain: func(*check.Run) check.Chain { return v }}, v.lines)
 }
 
-func readMark(home fs.FS) (*Checkpoint, error) {
-	if home == nil {
+func readMark(dir fs.FS) (*Checkpoint, error) {
+	if dir == nil {
 		return nil, fs.ErrNotExist
 	}
-	return ReadCheckpoint(home, MarkFile)
+	return ReadCheckpoint(dir, MarkFile)
 }
 
 // settledSegments lists a log, waiting out a write that is under way.

@@ -7,6 +7,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	"errors"
@@ -51,6 +52,7 @@ type Gate struct {
 
 	// The rest belongs to the goroutine that commits.
 	log     *audit.Log
+	signed  *audit.Checkpoint // the last, which outlives log so that a home put back whole is noticed
 	agent   crypto.Signer
 	stamps  stamps
 	waiting waitingRoom
@@ -183,6 +185,7 @@ func (g *Gate) transact(batch []*operation) error {
 
 func (g *Gate) drop() {
 	if g.log != nil {
+		g.signed = cmp.Or(g.log.Signed(), g.signed)
 		g.log.Close()
 	}
 	g.log, g.stamps, g.waiting = nil, stamps{}, waitingRoom{}
@@ -230,7 +233,7 @@ func (g *Gate) ready(tx *Tx) (err error) {
 // govern reads the governance on disk, and finds the key that it names.
 func (g *Gate) govern() (t *terms, err error) {
 	g.stamps = stamps{}
-	if t, g.log, err = load(g.dir, g.log); err != nil {
+	if t, g.log, err = load(g.dir, g.log, g.signed); err != nil {
 		return nil, err
 	}
 	if g.options.SegmentSize > 0 {

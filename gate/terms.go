@@ -74,13 +74,13 @@ func readDocuments(dir home.Dir) (d governance.Documents, err error) {
 // load makes every check that a gate must pass before it answers. The charter
 // that it gives is the log's own, or a newer one that may follow it. It opens
 // the log unless one is given, and returns the log whether or not it fails.
-func load(dir home.Dir, log *audit.Log) (*terms, *audit.Log, error) {
+func load(dir home.Dir, log *audit.Log, earlier ...*audit.Checkpoint) (*terms, *audit.Log, error) {
 	d, err := readDocuments(dir)
 	if err != nil {
 		return nil, log, err
 	}
 	if log == nil {
-		if log, err = audit.OpenLog(string(dir)); err != nil {
+		if log, err = audit.OpenLog(string(dir), earlier...); err != nil {
 			return nil, nil, err
 		}
 	}
