@@ -66,6 +66,8 @@ func (s *State) applyApproval(doc canon.Doc) error {
 	case doc.Text("run_id") != c.Place(w.Index) || doc.Text("args_hash") != w.ArgsHash ||
 		doc.Text("tool_name") != w.Tool || doc.Int("risk_level") != int64(w.Risk):
 		return fmt.Errorf("the approval was signed for another request than the one in entry %d", w.Index)
+	case !owner && w.Risk < c.Quorum.RiskFloor:
+		return errors.New("the call is below the quorum's risk_floor, so only the owner can answer it")
 	case w.Refused != "":
 		return errors.New(w.Refused.Explain())
 	case doc.Text("verdict") == receipt.Denied:

@@ -1,6 +1,7 @@
 package governance
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,7 +34,7 @@ type Policy struct {
 	RetentionDays  map[Sensitivity]int `json:"retention_days,omitempty"`
 	EVM            *evm.Policy         `json:"evm,omitzero"`
 
-	patterns []pattern           // highest risk first
+	patterns []pattern           // by risk and then length, since the guards of the last to match count
 	folded   map[string][]string // exact names, by their lower case
 }
 
@@ -182,7 +183,9 @@ func (p *Policy) Check() error {
 			p.folded[strings.ToLower(name)] = append(p.folded[strings.ToLower(name)], name)
 		}
 	}
-	slices.SortStableFunc(p.patterns, func(a, b pattern) int { return int(b.rule.Risk) - int(a.rule.Risk) })
+	slices.SortStableFunc(p.patterns, func(a, b pattern) int {
+		return cmp.Or(cmp.Compare(a.rule.Risk, b.rule.Risk), cmp.Compare(a.length(), b.length()))
+	})
 	return errors.Join(problems...)
 }
 

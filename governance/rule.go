@@ -26,17 +26,28 @@ func (p pattern) matches(name string) bool {
 	return ok && strings.HasSuffix(name, p.parts[last])
 }
 
+// length counts the characters that the pattern spells out.
+func (p pattern) length() (n int) {
+	for _, part := range p.parts {
+		n += len(part)
+	}
+	return n
+}
+
 // Rule gives all that applies to a tool: what the policy lists, and what its
 // name demands whatever the policy says.
 func (p *Policy) Rule(tool string) Rule {
 	lower := strings.ToLower(tool)
 	rule := p.listed(tool, lower)
 	if rule.unlisted {
-		if rule.Risk = identity.Execute; suggestsMoney(lower) {
+		if rule.Risk = max(rule.Risk, identity.Execute); suggestsMoney(lower) {
 			rule.Risk = identity.Money
 		}
 	}
 	traits := traitsOf(tool)
+	if lower != tool { // a capital may start a word, or hide one: "sKill"
+		traits |= traitsOf(lower) &^ reads
+	}
 	if traits&shell != 0 {
 		rule.Risk = max(rule.Risk, identity.Execute)
 	}
@@ -54,30 +65,26 @@ func (p *Policy) listed(tool, lower string) Rule {
 	for _, pattern := range p.patterns {
 		if pattern.matches(tool) {
 			rule.tighten(pattern.rule)
+			rule.unlisted = false
 		}
 	}
-	// A server may ignore letter case, so a loose pattern must not admit "PAY" past the rule for "pay".
-	if !rule.unlisted {
-		for _, name := range p.folded[lower] {
-			rule.tighten(p.Tools[name])
-		}
+	// A server may ignore letter case, so nothing looser may admit "PAY" past the rule for "pay".
+	for _, name := range p.folded[lower] {
+		rule.tighten(p.Tools[name])
 	}
 	return rule
 }
 
 // tighten adds another matching rule. Every restriction of either applies;
-// where both have a guard of one sort, that of the higher risk does.
+// where both have a guard of one sort, the other's does.
 func (r *Rule) tighten(other *Rule) {
-	high, low := *r, *other
-	if r.unlisted || other.Risk > r.Risk {
-		high, low = low, high
-	}
 	*r = Rule{
-		Risk: high.Risk, Sensitivity: max(high.Sensitivity, low.Sensitivity),
-		Deny: high.Deny || low.Deny, OwnerOnly: high.OwnerOnly || low.OwnerOnly,
-		LeavesMachine: high.LeavesMachine || low.LeavesMachine, Memory: high.Memory || low.Memory,
-		Paths: cmp.Or(high.Paths, low.Paths), Hosts: cmp.Or(high.Hosts, low.Hosts),
-		Amount: cmp.Or(high.Amount, low.Amount), Counterparty: cmp.Or(high.Counterparty, low.Counterparty),
+		Risk: max(other.Risk, r.Risk), Sensitivity: max(other.Sensitivity, r.Sensitivity),
+		Deny: other.Deny || r.Deny, OwnerOnly: other.OwnerOnly || r.OwnerOnly,
+		LeavesMachine: other.LeavesMachine || r.LeavesMachine, Memory: other.Memory || r.Memory,
+		Paths: cmp.Or(other.Paths, r.Paths), Hosts: cmp.Or(other.Hosts, r.Hosts),
+		Amount: cmp.Or(other.Amount, r.Amount), Counterparty: cmp.Or(other.Counterparty, r.Counterparty),
+		unlisted: r.unlisted,
 	}
 }
 
@@ -152,7 +159,7 @@ func wordTraits(previous, word string) traits {
 			return privileged
 		}
 	case "sign", "send", "cow":
-		if previous == "evm" {
+		if previous == "evm" || previous == "btc" || previous == "bitcoin" || previous == "sol" || previous == "solana" {
 			return privileged
 		}
 	case "book":

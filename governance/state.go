@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -169,6 +170,9 @@ func (s *State) endAuthority() {
 
 func (s *State) applyCall(call *Call, at int64) error {
 	p, f, r := &s.Charter.Policy, &call.Facts, &call.Ruling
+	if f.Amount < 0 || f.Amount > canon.MaxInt {
+		return errors.New("its amount is not from 0 to 2^53")
+	}
 	if want := Decide(p, s, f, at); want != *r {
 		return fmt.Errorf("it records %s for %.80q, but policy %d required %s: %s",
 			r.describe(), f.Tool, s.Charter.Serial, want.describe(), want.Reason.Explain())
@@ -190,7 +194,7 @@ func (s *State) applyCall(call *Call, at int64) error {
 		delete(s.Waiting, id)
 	case r.Grant != "":
 		delete(s.Waiting, id)
-		if g := s.Grant(r.Grant); f.Amount > 0 && g.Grant.Ceiling != nil {
+		if g := s.Grant(r.Grant); g != nil && f.Amount > 0 && g.Grant.Ceiling != nil {
 			g.spend(Payment{At: at, Amount: f.Amount, Counterparty: f.Counterparty})
 		}
 	}

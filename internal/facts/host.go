@@ -33,7 +33,8 @@ func allowedHost(g *governance.HostGuard, address string) string {
 			name = strings.Trim(item, "[]")
 		}
 		name = strings.ToLower(strings.TrimSuffix(name, "."))
-		if (onlyPort == "" || onlyPort == port) && (item == "*" || host == name || strings.HasSuffix(host, "."+name)) {
+		below := net.ParseIP(name) == nil && strings.HasSuffix(host, "."+name)
+		if (onlyPort == "" || onlyPort == port) && (item == "*" || host == name || below) {
 			return item
 		}
 	}
