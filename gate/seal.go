@@ -105,16 +105,15 @@ func (c Change) write(ctx context.Context, dir home.Dir) (*governance.Charter, e
 	if err != nil {
 		return nil, err
 	}
-	if fresh {
-		first, err := audit.Begin(c.Agent, charter.Documents, charter.SealedAt)
-		if maps.Copy(files, first); err == nil {
-			err = retire(dir)
-		}
-		if err != nil {
-			return nil, err
-		}
+	if !fresh {
+		return charter, dir.Commit(files)
 	}
-	return charter, dir.Commit(files)
+	first, err := audit.Begin(c.Agent, charter.Documents, charter.SealedAt)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(files, first)
+	return charter, dir.Commit(files, retire(dir)...)
 }
 
 // sign makes the charter that follows sealed, and adds its files.
@@ -183,19 +182,13 @@ func startingPolicy(t identity.Thresholds) []byte {
 	return text
 }
 
-// retire moves a log, and all that is numbered by its entries, out of a new log's way.
-func retire(dir home.Dir) error {
-	to := dir.Path("retired", time.Now().UTC().Format("2006-01-02T150405.000"))
+// retire gives the moves that take a log, and all that is numbered by its entries, out of a new log's way.
+func retire(dir home.Dir) (moves []home.Move) {
+	to := filepath.Join("retired", time.Now().UTC().Format("2006-01-02T150405.000"))
 	for _, name := range []string{payload.Dir, erasureFile, callsFile, audit.MarkFile, audit.AppointmentFile, home.LogDir} {
-		if !exists(dir.Path(name)) {
-			continue
-		}
-		if err := os.MkdirAll(to, 0o700); err != nil {
-			return err
-		}
-		if err := os.Rename(dir.Path(name), filepath.Join(to, name)); err != nil {
-			return err
+		if exists(dir.Path(name)) {
+			moves = append(moves, home.Move{From: name, To: filepath.Join(to, name)})
 		}
 	}
-	return nil
+	return moves
 }

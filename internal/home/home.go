@@ -101,14 +101,39 @@ func wait(ctx context.Context, lock *flock.Flock) error {
 
 type journal struct {
 	Version int               `json:"version"`
+	Moves   []Move            `json:"moves,omitempty"`
 	Files   map[string][]byte `json:"files"`
+}
+
+// A Move renames a file or folder within the home, to a name that is not in use.
+type Move struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+func (d Dir) move(m Move) error {
+	if !filepath.IsLocal(m.From) || !filepath.IsLocal(m.To) {
+		return fmt.Errorf("%s names a file outside the home", d.Path(journalFile))
+	}
+	to := d.Path(m.To)
+	if _, err := os.Lstat(to); !errors.Is(err, fs.ErrNotExist) {
+		return err // nil if it was made before a crash, and then From is already the new file
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(d.Path(m.From), to); err != nil {
+		return err
+	}
+	return errors.Join(SyncDir(filepath.Dir(to)), SyncDir(string(d)))
 }
 
 // Commit replaces several files of the home as one change: after a crash the
 // next Lock finds all of the old or makes all of the new. The caller holds the
 // lock. The contents pass through a journal, so they must not be bare secrets.
-func (d Dir) Commit(files map[string][]byte) error {
-	text, err := json.Marshal(journal{Version: 1, Files: files})
+// Any moves are part of the change, and come first.
+func (d Dir) Commit(files map[string][]byte, moves ...Move) error {
+	text, err := json.Marshal(journal{Version: 1, Moves: moves, Files: files})
 	if err != nil {
 		return err
 	}
@@ -129,6 +154,11 @@ func (d Dir) rollForward() error {
 	var j journal
 	if err := json.Unmarshal(text, &j); err != nil || j.Version != 1 {
 		return fmt.Errorf("%s holds an unfinished change that this version of chit cannot read", path)
+	}
+	for _, m := range j.Moves {
+		if err := d.move(m); err != nil {
+			return err
+		}
 	}
 	for name, content := range j.Files {
 		if !filepath.IsLocal(name) {
