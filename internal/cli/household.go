@@ -190,7 +190,11 @@ func (g *globals) adopt(cmd *cobra.Command, s setup, dir home.Dir, owner *party,
 		}
 	}
 	h.keyring = h.keyring && !s.noKeyring
-	return h, g.install(cmd, h)
+	if err := g.install(cmd, h); err != nil {
+		return h, err
+	}
+	sayUnopened(cmd, h)
+	return h, nil
 }
 
 // enter makes a private home if there is none, and locks its keys.
