@@ -12,6 +12,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"github.com/chit/chit/internal/vectors"
+	"github.com/chit/chit/test/kit"
 )
 
 // secretService starts gnome-keyring on a bus of its own, so that nobody's real keyring is touched.
@@ -71,6 +72,10 @@ func TestTheAgentsKeyRestsInARealKeyring(t *testing.T) {
 		}
 		return err == nil
 	}
+	if out := blankDevice(t).onBus("init"); !strings.Contains(out, "not a keyring") {
+		t.Fatalf("a test reached a keyring that it had not claimed as its own: %s", out)
+	}
+	t.Setenv(kit.OwnBus, "yes")
 	d, other := blankDevice(t), blankDevice(t)
 	if out := d.onBus("init"); !strings.Contains(out, "in the system keyring") {
 		t.Fatal(out)
@@ -81,7 +86,7 @@ func TestTheAgentsKeyRestsInARealKeyring(t *testing.T) {
 		t.Fatal("each home must have an item of its own")
 	}
 	sign := []string{"sign", "auth-token", "--audience", "sync"}
-	d.ok(d.onBus(sign...), "verify", "-", "--identity", d.file("agent"))
+	d.ok(d.onBus(sign...), "verify", "-", "--identity", d.file("agent"), "--audience", "sync")
 	d.refuses("keyring", "", sign...)
 
 	d.copy().onBus("identity", "rotate", "--agent")

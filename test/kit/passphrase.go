@@ -3,13 +3,29 @@ package kit
 import (
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"testing"
+
+	"github.com/zalando/go-keyring"
 
 	"github.com/chit/chit/internal/custody"
 )
 
-// A sound work factor would cost each test seconds.
-func init() { custody.WeakenForTests() }
+// OwnBus is the environment variable by which a test says that it has started
+// the D-Bus session itself, so that chit may use the keyring there.
+const OwnBus = "CHIT_TEST_OWN_BUS"
+
+// This runs in the test's process and in each program that Main provides.
+func init() {
+	custody.WeakenForTests() // a sound work factor would cost each test seconds
+	// No test may reach the keyring of whoever runs it, however chit is started.
+	if runtime.GOOS != "linux" {
+		keyring.MockInitWithError(keyring.ErrUnsupportedPlatform)
+	} else if name, nowhere, _ := strings.Cut(noBus, "="); os.Getenv(OwnBus) == "" {
+		_ = os.Setenv(name, nowhere) // only a malformed name can fail
+	}
+}
 
 // NewHome runs chit init in a new folder, and gives the home and its passphrase file.
 func NewHome(t testing.TB) (dir, passphraseFile string) {
