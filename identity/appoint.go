@@ -45,13 +45,11 @@ type GuardianRevocation struct {
 }
 
 // RevokeGuardian removes the guardian, who need not agree, and gives the
-// record for the guardian to countersign. Sign the file afterwards.
+// record for the guardian to countersign. Recoveries that it made go on naming
+// it, as their FormerGuardian. Sign the file afterwards.
 func (f *File) RevokeGuardian(current crypto.Signer, at time.Time) (*GuardianRevocation, error) {
 	if f.Guardian == nil {
 		return nil, errNoGuardian
-	}
-	if slices.ContainsFunc(f.Succession, func(s Succession) bool { return s.Recovery }) {
-		return nil, errors.New("the guardian has recovered this identity, and the file must name it for that recovery to verify; to part with it, start a new identity")
 	}
 	if err := signsAs(current, f.Key(), "the identity's current key"); err != nil {
 		return nil, err
@@ -60,6 +58,12 @@ func (f *File) RevokeGuardian(current crypto.Signer, at time.Time) (*GuardianRev
 	signature, err := signHex(current, message)
 	if err != nil {
 		return nil, err
+	}
+	f.Succession = slices.Clone(f.Succession)
+	for i, s := range f.Succession {
+		if s.Recovery && s.FormerGuardian == (Key{}) {
+			f.Succession[i].FormerGuardian = f.Guardian.PublicKey
+		}
 	}
 	f.Guardian = nil
 	return &GuardianRevocation{Payload: string(message), IdentitySignature: signature, Timestamp: at.UnixMilli()}, nil

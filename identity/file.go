@@ -10,7 +10,6 @@ package identity
 import (
 	"bytes"
 	"crypto"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -113,8 +112,8 @@ func (f *File) History() *check.History {
 func (f *File) Digest() [32]byte { return f.digest }
 
 // Parse reads an identity file, and refuses one that `chit verify` would call
-// invalid. A recovery by none of the given guardians is not refused if the
-// file's own guardian signed it, but leaves a Doubt in the History.
+// invalid with the given guardians pinned. A recovery by a guardian whom only
+// the file names leaves a Doubt in the History.
 func Parse(text []byte, guardians ...Key) (*File, error) {
 	var f *File
 	if err := check.Alone(func(c *check.Run) { f = read(c, text, guardians) }); err != nil {
@@ -236,17 +235,14 @@ func read(c *check.Run, text []byte, guardians []Key) *File {
 }
 
 func (f *File) checkSuccession(c *check.Run, records canon.Value, created int64, pinned []Key) {
-	var own []Key
-	if f.Guardian != nil && !slices.Contains(pinned, f.Guardian.PublicKey) {
-		own = []Key{f.Guardian.PublicKey}
-	}
 	line := lineage{created: created}
 	for i, record := range records.Items() {
 		if i == MaxRotations {
 			c.Fail("too_large", "", "it has more than %d succession records", MaxRotations)
 			return
 		}
-		c.Inside(recordPath("succession", i), func() { line.add(c, checkRecord(c, record.Doc(), pinned, own)) })
+		pins, own := f.recoverers(f.Succession[i], pinned)
+		c.Inside(recordPath("succession", i), func() { line.add(c, checkRecord(c, record.Doc(), pins, own)) })
 		if c.Failed() {
 			return
 		}

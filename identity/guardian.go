@@ -2,6 +2,7 @@ package identity
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
@@ -29,6 +30,22 @@ func (f *File) checkGuardian(c *check.Run) {
 		(!ok || !c.Holds(g.PublicKey, attestationMessage(g.PublicKey, f.ID), s)) {
 		c.Fail("guardian_invalid", check.TamperedHint, "the guardian's attestation is not signed by the guardian")
 	}
+}
+
+// recoverers gives the keys that may have signed a recovery: those that the
+// caller pinned, and failing those the file's own word. A former guardian counts
+// for its own records alone, and a caller who has stopped pinning it is told
+// that they are unproven, not forged.
+func (f *File) recoverers(s Succession, pinned []Key) (pins, own []Key) {
+	switch former := []Key{s.FormerGuardian}; {
+	case slices.Contains(pinned, s.FormerGuardian):
+		return former, nil
+	case s.FormerGuardian != Key{}:
+		return nil, former
+	case f.Guardian != nil:
+		return pinned, []Key{f.Guardian.PublicKey}
+	}
+	return pinned, nil
 }
 
 var guardianRevocationShape = []check.Member{{Name: "timestamp", Form: check.Millis}}

@@ -58,8 +58,8 @@ func (f *File) Recover(s Succession) error {
 	if f.Guardian == nil {
 		return errNoGuardian
 	}
-	if !s.Recovery {
-		return errors.New("the record is not a recovery")
+	if !s.Recovery || s.FormerGuardian != (Key{}) {
+		return errors.New("the record is not a recovery by the current guardian")
 	}
 	return f.succeed(s)
 }

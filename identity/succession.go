@@ -22,6 +22,8 @@ type Succession struct {
 	NewKeySignature   string  `json:"new_key_signature"`
 	Recovery          bool    `json:"recovery,omitzero"`
 	GuardianSignature string  `json:"guardian_signature,omitzero"`
+	// FormerGuardian made this recovery and has since been revoked. The member is chit's own.
+	FormerGuardian Key `json:"former_guardian_public_key,omitzero"`
 }
 
 // successionMessage appends the bytes that every signature of a record covers.

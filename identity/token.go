@@ -123,7 +123,8 @@ func CheckToken(c *check.Run, text []byte) {
 	c.Fact("for", "%s", t.Audience)
 	c.Fact("until", "%s", check.Time(t.ExpiresAt))
 	if c.Trust.Audience == "" {
-		c.Note("that it was meant for you (pass --audience)")
+		c.Doubt("audience_unchecked", "pass the audience that you expect with --audience",
+			"it is for %.80q, and nothing says that this is you: a token can be replayed to anyone who does not ask", t.Audience)
 	}
 	c.Note("that its bearer is its signer: a copy works until it expires")
 }

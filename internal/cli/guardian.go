@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,11 +66,15 @@ func (g *globals) revokeGuardianCommand() *cobra.Command {
 	var agent bool
 	cmd := &cobra.Command{
 		Use: "revoke", Short: "Remove the guardian, and print the record for it to countersign",
+		Long: "Remove the guardian, who need not agree, and print the record for it to countersign. If it has recovered the\n" +
+			"identity, chit still follows that recovery, but Motebit's own software will report the chain of keys as broken.",
 		Example: "  chit identity guardian revoke > parting.json", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var record *identity.GuardianRevocation
+			var recovered bool
 			_, err := g.amend(cmd, func(h *household) (err error) {
 				p := h.party(agent)
+				recovered = slices.ContainsFunc(p.file.Succession, func(s identity.Succession) bool { return s.Recovery && s.FormerGuardian == identity.Key{} })
 				if record, err = p.file.RevokeGuardian(p.key, time.Now()); err != nil {
 					return err
 				}
@@ -78,7 +83,12 @@ func (g *globals) revokeGuardianCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ui.Say(cmd, "the guardian is removed; tell verifiers to stop pinning its key, or it can still recover the identity in their eyes")
+			if recovered {
+				ui.Say(cmd, "the guardian is removed, but verifiers still need its key for the recovery that it made")
+				ui.Say(cmd, "have them pin it only beside --identity and the file that they get from you, or it can still recover the identity in their eyes")
+			} else {
+				ui.Say(cmd, "the guardian is removed; tell verifiers to stop pinning its key, or it can still recover the identity in their eyes")
+			}
 			ui.Say(cmd, "the record verifies once the guardian has run `chit identity guardian sign` on it")
 			return ui.JSON(cmd.OutOrStdout(), record)
 		},

@@ -60,6 +60,12 @@ func (g *globals) restoreOwner(cmd *cobra.Command, s setup, seedFile, identityFi
 			return nil, fmt.Errorf("%w; pass a good copy with --identity", err)
 		}
 	}
+	// A backup under the same key may still name a guardian who has since been revoked.
+	if own, err := readIdentity(dir.Path(home.OwnerFile)); err == nil && owner.file != nil && own.file.ID == owner.file.ID &&
+		own.file.Key() == owner.file.Key() && own.file.Digest() != owner.file.Digest() {
+		ui.Say(cmd, "the home's own %s is sound and has the same key, so it is kept in place of %s", home.OwnerFile, identityFile)
+		owner = own
+	}
 	if owner.key, err = readSeed(cmd, seedFile); err != nil {
 		return nil, err
 	}
