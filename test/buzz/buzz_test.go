@@ -90,6 +90,7 @@ func TestServeRefusesToStartUnsafely(t *testing.T) {
 }
 
 // The names of a Go program's functions stay in it even when it is stripped.
+// It does hold age, with which an auditor opens the payloads of a bundle.
 func TestBuiltVerifierHoldsNoCustodyCode(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "chit-verify.exe")
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", path, "./cmd/chit-verify")
@@ -103,7 +104,7 @@ func TestBuiltVerifierHoldsNoCustodyCode(t *testing.T) {
 	// Each name is put together here, so that this program holds it only as chit's own code does.
 	for _, name := range [][]string{
 		{"chit/internal", "custody."}, {"chit/internal", "cli."}, {"chit/internal", "serve."}, {"chit/buzz", "server."},
-		{"filippo.io", "age."}, {"zalando", "go-keyring."}, {"net", "http.(*Server)"}, {"net", "http.(*Client)"},
+		{"zalando", "go-keyring."}, {"net", "http.(*Server)"}, {"net", "http.(*Client)"},
 	} {
 		symbol := []byte(strings.Join(name, "/"))
 		if !bytes.Contains(everything, symbol) {
@@ -128,7 +129,7 @@ func TestBuiltVerifierHoldsNoCustodyCode(t *testing.T) {
 	info, err := buildinfo.ReadFile(path)
 	must(t, err)
 	for _, module := range info.Deps {
-		if module.Path == "filippo.io/age" || strings.Contains(module.Path, "keyring") || strings.Contains(module.Path, "dbus") {
+		if strings.Contains(module.Path, "keyring") || strings.Contains(module.Path, "dbus") {
 			t.Errorf("chit-verify is built from %s", module.Path)
 		}
 	}
