@@ -44,7 +44,10 @@ the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`
 			if child.Err != nil {
 				return child.Err
 			}
-			r := gate.Request{Tool: tool, Floor: identity.Execute}
+			r := gate.Request{Tool: governance.RunTool, Floor: identity.Execute}
+			if tool != "" { // under run, so that a command cannot borrow another tool's grant
+				r.Tool += "__" + tool
+			}
 			from.stamp(&r, workingDir())
 			var err error
 			if r.Args, err = json.Marshal(runArgs{argv, child.Path, r.Dir}); err != nil {
@@ -83,7 +86,7 @@ the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`
 	cmd.Flags().SetInterspersed(false)
 	from.flags(cmd)
 	cmd.Flags().DurationVar(&wait, "wait", 0, "wait up to `DURATION` for the owner's approval")
-	cmd.Flags().StringVar(&tool, "tool", governance.RunTool, "the `NAME` that policies and grants know this command by")
+	cmd.Flags().StringVar(&tool, "tool", "", "ask as the tool run__`NAME`, which policies and grants can tell from run")
 	cmd.Flags().StringVar(&receiptFile, "receipt", "", "write the signed receipt to `FILE`")
 	return cmd
 }
