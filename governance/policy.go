@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 
@@ -167,6 +168,9 @@ func (p *Policy) Check() error {
 	if p.HostPromptUpTo != nil && *p.HostPromptUpTo >= identity.Money {
 		problems = append(problems, errors.New("host_prompt_up_to cannot be R4_MONEY: money always needs a signature"))
 	}
+	if _, blank := p.Senders[""]; blank {
+		problems = append(problems, errors.New("a sender needs a name; whoever opens the home directly is called local"))
+	}
 	for level := None; level <= Secret; level++ {
 		if days, ceiling := p.Retention(level), retentionCeiling(level); days < 0 || days > ceiling {
 			problems = append(problems, fmt.Errorf("retention_days for %s is %d; it may be from 0 to %d", level, days, ceiling))
@@ -209,6 +213,10 @@ func (r *Rule) check(name string) error {
 		return errors.New("it needs a name and a risk")
 	case strings.ContainsAny(name, "?[]{}|^$"):
 		return errors.New("the only wildcard in a name is *")
+	case strings.ContainsAny(name, ",()"):
+		return errors.New("a rule has one name or pattern, which is matched against the tool's name and not its arguments")
+	case strings.TrimSpace(name) != name || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }):
+		return errors.New("a name with an invisible character, or a space at either end, can match no tool")
 	case r.Counterparty != "" && r.Amount == "":
 		return errors.New("counterparty means nothing without amount")
 	case r.Paths != nil && len(r.Paths.Arg) == 0, r.Hosts != nil && len(r.Hosts.Arg) == 0:
@@ -216,7 +224,7 @@ func (r *Rule) check(name string) error {
 	}
 	if r.Hosts != nil {
 		for _, host := range r.Hosts.Allow {
-			if host == "" || host != "*" && strings.ContainsAny(host, "/*@ ") {
+			if host == "" || host != "*" && strings.ContainsAny(host, "/*@ ,") {
 				return fmt.Errorf("%q is not a host; write example.com, which covers its subdomains too", host)
 			}
 		}
