@@ -141,6 +141,11 @@ func (v *verifier) read(from Source) {
 	if c.Failed() {
 		return
 	}
+	// Whoever reads *.jsonl with another tool would take such a file for part of the log.
+	names, _ := fs.Glob(from.Log, "[^.]*.jsonl")
+	if names = slices.DeleteFunc(names, IsSegment); len(names) > 0 {
+		c.Doubt("stray_file", "move it out of the log's folder", "%.80q is no part of the log, and nothing vouches for it", names[0])
+	}
 	v.lines = newLineReader(from.Log, segments, Position{}, 0)
 	defer v.lines.Close()
 	if !slices.ContainsFunc(segments, func(s segment) bool { return s.Size > 0 }) {

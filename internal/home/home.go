@@ -122,7 +122,7 @@ func (d Dir) move(m Move) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
-	if err := os.Rename(d.Path(m.From), to); err != nil {
+	if err := os.Rename(d.Path(m.From), to); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return errors.Join(SyncDir(filepath.Dir(to)), SyncDir(string(d)))

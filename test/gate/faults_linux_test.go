@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/test/kit"
@@ -153,9 +154,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 
 func TestAnInterruptedSealLeavesTheOldPolicyOrTheNew(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("strace"); err != nil && os.Getenv("CI") == "" {
-		t.Skip(err)
-	}
+	needStrace(t)
 	dir, passphrase := kit.NewHome(t)
 	start := &world{t: t, dir: dir, owner: newParty(), agent: newParty()}
 	draft := filepath.Join(t.TempDir(), "draft.yaml")
@@ -164,14 +163,8 @@ func TestAnInterruptedSealLeavesTheOldPolicyOrTheNew(t *testing.T) {
 		seen := map[int]int{}
 		for n := 1; n < 100; n++ {
 			w := start.copy(t)
-			chit := kit.Command(t, append([]string{"policy", "seal", draft, "--home", w.dir, "--passphrase-file", passphrase}, flags...)...)
-			trace := []string{"-f", "-qq", "-o", os.DevNull, "-e", "trace=fsync,renameat", "-e", fmt.Sprintf("inject=fsync,renameat:signal=KILL:when=%d", n)}
-			cmd := exec.Command("strace", append(trace, chit.Args...)...)
-			cmd.Env = chit.Env
-			if out, err := cmd.CombinedOutput(); err == nil {
+			if _, ended := killedAt(t, "fsync", n, "", append([]string{"policy", "seal", draft, "--home", w.dir, "--passphrase-file", passphrase}, flags...)...); ended {
 				break
-			} else if cmd.ProcessState.Exited() {
-				t.Fatalf("%v: %s", err, out)
 			}
 			out := w.run(`{"tool":"note"}`, "gate")
 			if seen[out.Status]++; out.Status != 0 && out.Status != 3 {
@@ -183,4 +176,55 @@ func TestAnInterruptedSealLeavesTheOldPolicyOrTheNew(t *testing.T) {
 			t.Errorf("%q: want both the old policy and the new, got exits %v", flags, seen)
 		}
 	}
+}
+
+// Random kills seldom land between two writes, so this kills a gate at each, while it recovers from a torn tail and commits.
+func TestAKillAtAnyWriteIsRecoveredFrom(t *testing.T) {
+	t.Parallel()
+	needStrace(t)
+	start := newWorld(t, usualPolicy)
+	start.grant("pay", time.Hour, lifetime(5))
+	start.burst(97) // the next entries bring a cache, and a longer checkpoint
+	start.restart()
+	appendTo(start.lastSegment(), []byte(`{"actor_id":"torn`))
+	killed := 0
+	for _, call := range []string{"pwrite64", "ftruncate", "fdatasync", "fsync", "renameat"} {
+		for n := 1; n < 20; n++ {
+			w := start.copy(t)
+			out, ended := killedAt(t, call, n, string(requestLine("", pay("a", 3))), "gate", "--home", w.dir)
+			if r := w.verify(); !r.Valid {
+				t.Errorf("killed at %s %d: %v", call, n, r.Err())
+			}
+			if again := w.decide(pay("a", 3)); again.Allowed() && strings.Contains(out, `"allow"`) {
+				t.Errorf("killed at %s %d: an acknowledged payment was forgotten", call, n)
+			}
+			w.sound()
+			if wantResult(t, w.verify(), check.Verified, `"set_aside":1`); ended {
+				break
+			}
+			killed++
+		}
+	}
+	if killed < 5 {
+		t.Errorf("killed at only %d points", killed)
+	}
+}
+
+func needStrace(t *testing.T) {
+	if _, err := exec.LookPath("strace"); err != nil && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+}
+
+// killedAt runs chit, and kills it as one of its threads enters a system call for the nth time, unless it has ended.
+func killedAt(t *testing.T, call string, n int, stdin string, args ...string) (output string, ended bool) {
+	chit := kit.Command(t, args...)
+	trace := []string{"-f", "-qq", "-o", os.DevNull, "-e", "trace=/^" + call, "-e", fmt.Sprintf("inject=/^%s:signal=KILL:when=%d", call, n)}
+	cmd := exec.Command("strace", append(trace, chit.Args...)...)
+	cmd.Env, cmd.Stdin = chit.Env, strings.NewReader(stdin)
+	out, err := cmd.CombinedOutput()
+	if err != nil && (cmd.ProcessState == nil || cmd.ProcessState.Exited()) {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return string(out), err == nil
 }

@@ -79,7 +79,9 @@ func (w *world) forge(key custody.Key, e *governance.Event, at int64) int {
 	return int(tree.size - 1)
 }
 
-func (w *world) entry(index int64) *audit.Record { return got(audit.ParseRecord(w.lines()[index], index)) }
+func (w *world) entry(index int64) *audit.Record {
+	return got(audit.ParseRecord(w.lines()[index], index))
+}
 
 // again gives a copy of the event in an entry.
 func (w *world) again(index int64) *governance.Event {

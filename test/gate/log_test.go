@@ -189,6 +189,14 @@ func TestAnOlderCopyBesideTheLogIsNotCalledCut(t *testing.T) {
 	wantResult(t, verifyPath(w.path("log-monday"), chit.Options{}), check.Verified, "")
 }
 
+func TestAStrayFileOfEntriesIsNotPassedOver(t *testing.T) {
+	w := newWorld(t, usualPolicy)
+	write(w.path("log", "._entries-000000000000.jsonl"), []byte("as macOS leaves on a memory stick"))
+	wantResult(t, w.verify(), check.Verified, "")
+	write(w.path("log", "entries-000000000000b.jsonl"), []byte("{}"))
+	wantResult(t, w.verify(), check.Unproven, "stray_file")
+}
+
 func TestTheChainHoldsAcrossSegmentsAndAMissingOneIsNamed(t *testing.T) {
 	w := newWorld(t, usualPolicy)
 	w.segmentSize = 2000
