@@ -21,16 +21,18 @@ func (v *Verifier) Replay(path string, o audit.ReplayOptions) (Result, *audit.To
 	c := &check.Run{Trust: v.trust, Explain: true}
 	c.Source, c.Type = path, audit.LogType
 	var totals *audit.Totals
-	if info, err := os.Stat(path); err != nil {
+	info, err := os.Stat(path)
+	switch folder := audit.FindLog(path); {
+	case err != nil:
 		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
-	} else if folder := audit.FindLog(path); folder != "" {
+	case folder != "":
 		totals = audit.Replay(c, audit.Folder(folder), o)
-	} else if info.IsDir() {
+	case info.IsDir():
 		c.Fail(check.CodeUnrecognised, "name the log folder of a home", "the folder holds no log")
-	} else if isZip(path) {
+	case isZip(path):
 		c.Type = audit.BundleType
 		totals = audit.ReplayBundle(c, path, o)
-	} else {
+	default:
 		totals = v.replayFile(c, path, o)
 	}
 	if v.trust.AgeIdentity != nil && c.Type != audit.BundleType && !c.Failed() {

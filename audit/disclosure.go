@@ -114,7 +114,7 @@ func (d *disclosure) take(r *Record, s *governance.State) {
 		d.Results++
 	default:
 		d.Arguments++
-		d.judge(r, d.auditor.Compare(s.Charter, &r.Call.Facts, p.Value, r.StoredHash != ""))
+		d.judge(r, d.auditor.Compare(s, &r.Call.Facts, p.Value, r.StoredHash != ""))
 	}
 	d.advance()
 }
@@ -162,7 +162,7 @@ func (d *disclosure) finish(c *check.Run) {
 		}
 	}
 	note(d.Withheld, "the facts of the %d calls whose arguments are not disclosed")
-	note(d.Unjudged, "all the facts of %d disclosed calls: some depend on the gate's disk, a chain's state or a secret that was taken out")
+	note(d.Unjudged, "all the facts of %d disclosed calls: some depend on the gate's disk or on a secret that was taken out")
 	note(d.Redacted, "that %d payloads, stored with secrets taken out, are otherwise what was sent")
 	c.Note("where links on the gate's disk led, or whom a pseudonym stands for beyond that one counterparty keeps one")
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	_ "embed" // for the style and the script
 	"fmt"
 	"maps"
@@ -9,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/chit/chit/check"
-	"github.com/chit/chit/governance"
 )
 
 var (
@@ -144,46 +142,6 @@ func (p *page) totalsAlone() {
 		p.f(`<tr><td class="k">%s<td class="n">%s<td class="n">%s<td class="n">%s`, b.Band, int64(b.Allow), int64(b.Ask), int64(b.Deny))
 	}
 	p.f(`</tbody></table></div></section>`)
-}
-
-func (p *page) spending() {
-	p.section("spend", "Spend against each grant", dollars(p.spent-p.ungranted)+" under grants, and "+dollars(p.ungranted)+" outside any.")
-	list(p, &p.grants, "No grant was put in force.", func(g *grant) {
-		p.place(g.place)
-		p.f(`<td class="m">%s<small>%s</small><td class="n">%s<td class="n">%s<td>`, g.scope, g.id, g.calls, dollars(g.spent))
-		if g.ceiling != nil && g.ceiling.Lifetime != nil && *g.ceiling.Lifetime > 0 {
-			share := min(100*float64(g.spent)/float64(*g.ceiling.Lifetime), 100)
-			p.f(`<svg class="meter" viewBox="0 0 100 6" preserveAspectRatio="none" aria-hidden="true"><rect width="100" height="6"/><rect width="%.1f" height="6"/></svg>`, share)
-			p.f(`%d%% of %s`, int(share), dollars(*g.ceiling.Lifetime))
-		}
-		until := "in force until "
-		if g.expires < p.last {
-			until = "expired "
-		}
-		p.f(`<small>%s</small><td>%s`, limits(g.ceiling), cmp.Or(g.ended, until+stamp(g.expires)))
-	}, "Scope and id", ">Calls", ">Spent", "Limit", "At the log’s end")
-	p.f(`</section>`)
-}
-
-// limits spells those of a ceiling that apply within its window.
-func limits(c *governance.Ceiling) string {
-	if c == nil {
-		return "no ceiling in dollars"
-	}
-	var said []string
-	if c.Cumulative != nil {
-		said = append(said, dollars(*c.Cumulative))
-	}
-	if c.PerCounterparty != nil {
-		said = append(said, dollars(*c.PerCounterparty)+" to one payee")
-	}
-	if c.MaxCount != nil {
-		said = append(said, plural(*c.MaxCount, "payment"))
-	}
-	if c.Window == nil || said == nil {
-		return ""
-	}
-	return strings.Join(said, ", ") + " in any " + span(*c.Window)
 }
 
 func (p *page) approver(id string) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/receipt"
@@ -61,6 +62,9 @@ type grant struct {
 	spent     int64
 	calls     int64
 	ended     string
+	// Terms are those of a grant for transactions, and assets what it has reserved, in base units.
+	terms  *evm.Terms
+	assets map[string]evm.Amount
 }
 
 type approval struct {
@@ -92,13 +96,14 @@ type erasure struct {
 
 // A summary is what the entries that passed add up to.
 type summary struct {
-	entries     int64
-	first, last int64 // times
-	charter     *governance.Charter
-	timeline    timeline
-	bands       [identity.Money + 1]counts
-	spent       int64 // in all
-	ungranted   int64
+	entries      int64
+	first, last  int64 // times
+	charter      *governance.Charter
+	timeline     timeline
+	bands        [identity.Money + 1]counts
+	spent        int64 // in all
+	ungranted    int64
+	transactions int64 // allowed to be broadcast
 
 	all, notable sample[row]
 	grants       sample[*grant]
@@ -126,7 +131,7 @@ func (m *summary) add(r *audit.Record, s *governance.State) {
 	}
 	switch r.Type {
 	case governance.EventDecision:
-		m.decision(at, r.Call)
+		m.decision(at, r.Call, s)
 	case governance.EventOutcome:
 		if r.Outcome.Prompted {
 			m.approval(approval{place: at, verdict: receipt.Approved, tool: clip(r.About().Tool), reason: fmt.Sprintf("entry %d ran; nobody signed for it", r.Outcome.Call)})
@@ -145,7 +150,7 @@ func (m *summary) add(r *audit.Record, s *governance.State) {
 	case governance.EventToken:
 	default:
 		if g := r.Granted; g != nil {
-			m.live[g.ID] = &grant{place: at, id: clip(g.ID), scope: clip(g.Scope), expires: g.ExpiresAt, ceiling: g.Ceiling}
+			m.live[g.ID] = &grant{place: at, id: clip(g.ID), scope: clip(g.Scope), expires: g.ExpiresAt, ceiling: g.Ceiling, terms: s.EVMTerms(g.ID)}
 			m.grants.add(m.live[g.ID], maxListed/2)
 		} else {
 			m.changes.add(change{at, entry.word, entry.rest}, maxListed/2)
@@ -154,10 +159,21 @@ func (m *summary) add(r *audit.Record, s *governance.State) {
 	}
 }
 
-func (m *summary) decision(at place, c *governance.Call) {
+func (m *summary) decision(at place, c *governance.Call, s *governance.State) {
 	m.bands[c.Risk].count(c.Decision)
 	m.timeline.at(at.time).bands[c.Risk].count(c.Decision)
-	if c.Decision != governance.Allow {
+	if t := c.EVM; t != nil {
+		// The state has the sums, with any reservation that was given back.
+		if g := m.live[t.Grant]; g != nil && s.Grant(t.Grant) != nil {
+			g.assets = maps.Clone(s.EVM.Grants[t.Grant])
+		}
+		if c.Decision == governance.Allow && t.Broadcast {
+			if m.transactions++; m.live[t.Grant] != nil {
+				m.live[t.Grant].calls++
+			}
+		}
+	}
+	if c.Decision != governance.Allow || c.EVM != nil {
 		return
 	}
 	m.spent = sum(m.spent, c.Amount)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,6 +120,9 @@ func callDetail(c *governance.Call) string {
 	}
 	if c.Amount > 0 {
 		add("", dollars(c.Amount))
+	}
+	if t := c.EVM; t != nil {
+		add("", fmt.Sprintf("%s on chain %d, value %s, amount %s", t.Action, t.Chain, t.Value, t.Amount))
 	}
 	add("approval ", c.Approval)
 	add("grant ", c.Grant)

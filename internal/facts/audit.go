@@ -26,8 +26,8 @@ type Finding struct {
 	Unjudged bool   // some fact could not be compared
 }
 
-// Compare reads the arguments, which are JSON text, as the gate should have under a charter.
-func (a *Auditor) Compare(charter *governance.Charter, recorded *governance.Facts, value string, redacted bool) (f Finding) {
+// Compare reads the arguments, which are JSON text, as the gate should have. The state is the one after their entry.
+func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value string, redacted bool) (f Finding) {
 	args, err := (&canon.Parser{Numbers: canon.Keep}).Parse([]byte(value))
 	switch {
 	case err != nil && redacted: // two names may have become the same
@@ -37,14 +37,16 @@ func (a *Auditor) Compare(charter *governance.Charter, recorded *governance.Fact
 	case recorded.Fault == governance.BadName: // refused before any argument was read
 		return f
 	}
-	rule, read := charter.Rule(recorded.Tool), governance.Facts{}
+	rule, read := s.Charter.Rule(recorded.Tool), governance.Facts{}
 	if !redacted && (rule.Memory || rule.LeavesMachine) {
 		_, found := redact.JSON(args.Value(), redact.Credentials)
 		if found && !recorded.HoldsSecret { // a later chit may know more shapes than the gate did
 			f.Doubtful = "its arguments hold what looks like a credential, and it records none"
 		}
 	}
-	f.Unjudged = recorded.Tool == evm.Tool || redacted && rule.LeavesMachine && !rule.Memory
+	if f.Unjudged = redacted && rule.LeavesMachine && !rule.Memory; recorded.Tool == evm.Tool {
+		f.transaction(s, recorded.EVM, value, redacted)
+	}
 	paths := func(g *governance.PathGuard, name string) string { return f.path(g, name, recorded) }
 	Reader{Path: paths, Counterparty: Payee, Redacted: redacted}.Read(&read, &rule, args)
 
@@ -54,12 +56,12 @@ func (a *Auditor) Compare(charter *governance.Charter, recorded *governance.Fact
 		guarded = append(guarded, names...)
 		if redacted && slices.ContainsFunc(names, func(name string) bool { return strings.Contains(args.Text(name), "[REDACTED:") }) {
 			f.Unjudged = true
-		} else if got != want && f.False == "" {
-			f.False = fmt.Sprintf("it records %s %.80q, and its arguments give %.80q", what, fmt.Sprint(got), fmt.Sprint(want))
+		} else if got != want {
+			f.refute(what, fmt.Sprint(got), fmt.Sprint(want))
 		}
 	}
 	compare("the amount", recorded.Amount, read.Amount, rule.Amount)
-	compare("that a counterparty was named:", recorded.Counterparty != "", read.Counterparty != "", rule.Counterparty)
+	compare("the presence of a counterparty", recorded.Counterparty != "", read.Counterparty != "", rule.Counterparty)
 	if rule.Hosts != nil {
 		compare("the host", recorded.Host, read.Host, rule.Hosts.Arg...)
 	}
@@ -67,17 +69,23 @@ func (a *Auditor) Compare(charter *governance.Charter, recorded *governance.Fact
 		compare("the path", recorded.Path, read.Path, rule.Paths.Arg...)
 	}
 	if rule.Memory {
-		compare("that a secret was found:", recorded.HoldsSecret, read.HoldsSecret)
+		compare("the presence of a secret", recorded.HoldsSecret, read.HoldsSecret)
 		compare("the label", recorded.Label, read.Label, "sensitivity")
 	}
 	// A refused path hides any fault in the arguments after it, and whether it was rightly refused is unknown.
 	if recorded.Path != "" || rule.Paths == nil {
 		compare("the fault", recorded.Fault, read.Fault, guarded...)
 	}
-	if name := read.Counterparty; name != "" && !(redacted && strings.Contains(name, "[redacted:")) && f.False == "" {
-		f.False = a.payee(charter.Pseudonyms, name, recorded.Counterparty)
+	if name := read.Counterparty; name != "" && (!redacted || !strings.Contains(name, "[redacted:")) && f.False == "" {
+		f.False = a.payee(s.Charter.Pseudonyms, name, recorded.Counterparty)
 	}
 	return f
+}
+
+func (f *Finding) refute(what, recorded, read string) {
+	if f.False == "" {
+		f.False = fmt.Sprintf("it records %s as %.80q, and its arguments give %.80q", what, recorded, read)
+	}
 }
 
 // path stands in for the gate's guard, which followed links on its own disk. It

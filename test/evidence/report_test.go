@@ -31,6 +31,7 @@ var keep = flag.String("keep", "", "copy the sample week's log into this `folder
 // week is a few days of an agent's work, on a clock that runs ahead.
 func (w *world) week() *world {
 	random := newRandom()
+	w.ahead = time.Until(time.Now().Truncate(24 * time.Hour).Add(36 * time.Hour)) // from noon, whenever the test runs
 	for hour := range 5 * 24 {
 		w.ahead += time.Hour
 		busy := max(0, 7-max(w.now().UTC().Hour()-14, 14-w.now().UTC().Hour()))
