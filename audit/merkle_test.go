@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -33,7 +34,10 @@ func checkpointText(size uint64, root string) []byte {
 // The vectors' leaves are not entries and nobody signed their roots, so they
 // take the steps of CheckInclusion and CheckConsistency that read and check hashes.
 func (m *merkleCase) included() bool {
-	lines := append([]string{tlogProofHeader, "extra AAAA", fmt.Sprint("index ", m.Index)}, m.Proof...)
+	lines := []string{tlogProofHeader, "extra AAAA", fmt.Sprint("index ", m.Index)}
+	for _, hash := range m.Proof {
+		lines = append(lines, cmp.Or(hash, "====")) // a blank line would end the path, not add an empty hash
+	}
 	p, err := parseTlogProof(append([]byte(strings.Join(lines, "\n")+"\n\n"), checkpointText(m.Size, m.Root)...))
 	if err != nil {
 		return false

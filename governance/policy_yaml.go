@@ -35,7 +35,7 @@ func ParsePolicy(text []byte) (*Policy, error) {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) || err == nil && len(root.Content) == 0 {
 		return nil, errors.New("it is empty; a policy needs max_risk_auto, require_approval_above and deny_above")
 	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w%s", err, likelyCause(text))
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) {
 		return nil, errors.New("it holds a second YAML document, which would be ignored; remove the --- line")
@@ -49,6 +49,19 @@ func ParsePolicy(text []byte) (*Policy, error) {
 		return nil, err
 	}
 	return p, p.Check()
+}
+
+// likelyCause names what editors and web pages put in, which YAML's own errors do not.
+func likelyCause(text []byte) string {
+	switch {
+	case bytes.Contains(text, []byte("```")):
+		return "; remove the ``` lines"
+	case bytes.Contains(text, []byte("\u00a0")):
+		return "; the file has no-break spaces where YAML needs plain ones"
+	case bytes.Contains(text, []byte("\n\t")):
+		return "; indent with spaces, not tabs"
+	}
+	return ""
 }
 
 func atLine(n *yaml.Node, format string, args ...any) error {

@@ -13,14 +13,15 @@ const thresholdLines = "max_risk_auto: R1_DRAFT\nrequire_approval_above: R1_DRAF
 
 // Each text follows the three thresholds, so it starts on line 4.
 var mistakes = map[string]string{
-	"tool: {}":                 `line 4: unknown key "tool"; did you mean tools?`,
-	"Tools: {}":                `line 4: unknown key "Tools"; did you mean tools?`,
-	"tools:\n  a: {riks: R0}":  `line 5: unknown key "riks"; did you mean risk?`,
-	"tools:\n  a: {risk: R2}":  "did you mean R2_WRITE?",
-	"tools:\n  a: {risk: 2}":   "line 5",
-	"tools:\n  a:":             "line 5: risk is missing",
-	"senders: {bob: gest}":     "did you mean guest?",
-	"retention_days: {med: 1}": "did you mean medical?",
+	"tools:\n\ta: {risk: R0_READ}": "not tabs",
+	"tool: {}":                     `line 4: unknown key "tool"; did you mean tools?`,
+	"Tools: {}":                    `line 4: unknown key "Tools"; did you mean tools?`,
+	"tools:\n  a: {riks: R0}":      `line 5: unknown key "riks"; did you mean risk?`,
+	"tools:\n  a: {risk: R2}":      "did you mean R2_WRITE?",
+	"tools:\n  a: {risk: 2}":       "line 5",
+	"tools:\n  a:":                 "line 5: risk is missing",
+	"senders: {bob: gest}":         "did you mean guest?",
+	"retention_days: {med: 1}":     "did you mean medical?",
 	"tools:\n  a:\n    risk: R0_READ\n    paths: {arg: p, alow: [/]}":  `line 7: unknown key "alow"; did you mean allow?`,
 	"tools:\n  a: {risk: R0_READ, paths: {arg: p}}":                    "allow is missing",
 	"tools:\n  a: {risk: R0_READ, paths: }":                            "arg is missing",
