@@ -104,7 +104,7 @@ func TestNoPackageWorksAtStartUp(t *testing.T) {
 				case *ast.ValueSpec:
 					return n.Names[0].Name != "_"
 				case *ast.CallExpr:
-					if work = types.ExprString(n.Fun); slices.Contains(trivial, work) || name == "kinds.go" && work == "slices.Concat" {
+					if work = types.ExprString(n.Fun); slices.Contains(trivial, work) {
 						work = ""
 					}
 				case *ast.CompositeLit:

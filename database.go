@@ -1,0 +1,29 @@
+package chit
+
+import (
+	"errors"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/motebitdb"
+)
+
+func checkDatabase(c *check.Run, path string) {
+	readDatabase(c, path, &check.Kind{Check: audit.CheckEntry, Chain: audit.Chain})
+}
+
+func readDatabase(c *check.Run, path string, kind *check.Kind) {
+	rows, err := motebitdb.Open(path)
+	if errors.Is(err, motebitdb.ErrNoChain) {
+		c.Type = "unknown"
+		c.Fail(check.CodeUnrecognised, "Motebit keeps its chain in motebit.db", "%v", err)
+		return
+	} else if err != nil {
+		c.Fail(check.CodeUnreadable, "copy the database again, with its -wal file", "%v", err)
+		return
+	}
+	defer rows.Close()
+	bulk.Chain(c, kind, rows)
+	rows.DoubtEnd(c)
+}
