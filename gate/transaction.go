@@ -1,9 +1,13 @@
 package gate
 
 import (
+	"fmt"
+
+	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/receipt/settle"
 )
 
@@ -31,4 +35,26 @@ func (c *call) evidence(s *governance.State) *settle.Evidence {
 		e.Record = s.Waiting[c.Approval].Signed
 	}
 	return e
+}
+
+// An Anchor is for a caller that guards more than the agent's key can reach,
+// and so cannot take the home's word for who its owner is or what they signed.
+type Anchor struct {
+	Owner   identity.Key
+	checked *audit.Log
+}
+
+// Hold fails unless the policy in force is Owner's, and the state is the sum of
+// the log's entries. It reads the whole log whenever the gate has opened it anew.
+func (a *Anchor) Hold(tx *Tx) error {
+	if owner := tx.State().Charter.OwnerKey; owner != a.Owner {
+		return fmt.Errorf("the home is now governed by %s, not by the owner who opened the key", owner.DID())
+	}
+	if log := tx.gate.log; log != a.checked {
+		if err := log.CheckCache(); err != nil {
+			return err
+		}
+		a.checked = log
+	}
+	return nil
 }

@@ -1,10 +1,12 @@
 package cli
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/internal/evmnode"
@@ -35,17 +37,24 @@ func (f *nodeFlags) add(cmd *cobra.Command, name, what string) {
 
 // client is nil if neither flag was given.
 func (f *nodeFlags) client() (*evmnode.Client, error) {
-	switch {
-	case f.file != "":
-		text, err := split.ReadFile(f.file)
-		if err != nil {
-			return nil, fmt.Errorf("--%s-file: %w", f.name, err)
-		}
-		return evmnode.New(string(bytes.TrimSpace(text)))
-	case f.url != "":
+	if f.url == "" && f.file == "" {
+		return nil, nil
+	}
+	return f.required()
+}
+
+func (f *nodeFlags) required() (*evmnode.Client, error) {
+	if f.file == "" {
 		return evmnode.New(f.url)
 	}
-	return nil, nil
+	if strings.Contains(f.file, "://") {
+		return nil, fmt.Errorf("--%s-file takes the name of a file that holds the URL, not the URL", f.name)
+	}
+	text, err := split.ReadFile(f.file)
+	if err != nil {
+		return nil, fmt.Errorf("--%s-file: %w", f.name, err)
+	}
+	return evmnode.New(string(text))
 }
 
 // amountFlag and accountFlag leave their variable nil unless the flag is given.
@@ -63,4 +72,13 @@ func optionalFlag[T any](cmd *cobra.Command, into **T, parse func(string) (T, er
 		*into = &value
 		return err
 	})
+	cmd.SetFlagErrorFunc(withoutValue)
+}
+
+// withoutValue keeps a refused value out of the message: a private key looks much like an address.
+func withoutValue(cmd *cobra.Command, err error) error {
+	if refused, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		err = fmt.Errorf("--%s: %w", refused.GetFlag().Name, refused.Unwrap())
+	}
+	return cmd.Root().FlagErrorFunc()(cmd, err)
 }

@@ -1,27 +1,25 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/evmnode"
-	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/receipt/settle"
 )
 
 type proveFlags struct {
-	request                               evmnode.Request
-	rpc, rpcFile, evidence, until, output string
-	json                                  bool
+	request                 evmnode.Request
+	node                    nodeFlags
+	evidence, until, output string
+	json                    bool
 }
 
 func (g *globals) proveCommand() *cobra.Command {
@@ -41,8 +39,7 @@ The exit status is 0 when the proof is written, 1 when it shows a revert or a mi
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
-	set.StringVar(&f.rpc, "rpc", "", "the node's JSON-RPC `URL`")
-	set.StringVar(&f.rpcFile, "rpc-file", "", "read that URL from `FILE`, when it holds a key")
+	f.node.add(cmd, "rpc", "a node")
 	set.StringVar(&f.evidence, "evidence", "", "the `FILE` with the signed record of what was prepared")
 	set.Uint64Var(&f.request.Chain, "chain", 0, "the chain id `N` that the node must be on (default the evidence's)")
 	set.Uint64Var(&f.request.Confirmations, "confirmations", 1, "gather `N` blocks, counting the transaction's own")
@@ -51,7 +48,6 @@ The exit status is 0 when the proof is written, 1 when it shows a revert or a mi
 	set.StringVarP(&f.output, "output", "o", "", "write the proof to `FILE` instead of standard output")
 	set.BoolVar(&f.json, "json", false, "with -o, print what the proof shows as a line of JSON")
 	cmd.MarkFlagsOneRequired("rpc", "rpc-file")
-	cmd.MarkFlagsMutuallyExclusive("rpc", "rpc-file")
 	return cmd
 }
 
@@ -70,19 +66,10 @@ func (f *proveFlags) run(cmd *cobra.Command, hash string) error {
 	} else if err != nil {
 		return err
 	}
-	text, err := json.Marshal(proof, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
+	if err := writeTxJSON(cmd, f.output, proof); err != nil {
 		return err
 	}
-	if text = append(text, '\n'); f.output == "" {
-		_, err = cmd.OutOrStdout().Write(text)
-	} else {
-		err = home.WriteFile(f.output, text)
-	}
-	if err != nil {
-		return err
-	}
-	return f.report(cmd, proof, text)
+	return f.report(cmd, proof)
 }
 
 // read fills in the request from the argument and the flags.
@@ -100,14 +87,7 @@ func (f *proveFlags) read(cmd *cobra.Command, hash string) (node *evmnode.Client
 			return nil, fmt.Errorf("--evidence: %w", err)
 		}
 	}
-	if cmd.Flags().Changed("rpc-file") {
-		text, err := split.ReadFile(f.rpcFile)
-		if err != nil {
-			return nil, fmt.Errorf("--rpc-file: %w", err)
-		}
-		f.rpc = string(bytes.TrimSpace(text))
-	}
-	return evmnode.New(f.rpc)
+	return f.node.required()
 }
 
 // readEvidence takes the evidence itself, or anything that has it as a member, such as an earlier proof.
@@ -131,7 +111,11 @@ func readEvidence(path string) (*settle.Evidence, error) {
 }
 
 // report checks the proof as its reader will, and says what remains to be done.
-func (f *proveFlags) report(cmd *cobra.Command, proof *settle.Proof, text []byte) error {
+func (f *proveFlags) report(cmd *cobra.Command, proof *settle.Proof) error {
+	text, err := json.Marshal(proof)
+	if err != nil {
+		return err
+	}
 	result, _ := chit.Verify(text, chit.Options{Chain: f.request.Chain, BlockHash: f.until}) // the result holds the error
 	result.Source = f.output
 	if f.json && f.output != "" {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/internal/ui"
 )
@@ -39,7 +42,11 @@ func (g *globals) signerImportCommand() *cobra.Command {
 		Example: "  chit signer import key.txt\n  chit signer import ~/.config/oracle/signer/vault.json",
 		Args:    cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, args []string) (custody.Wallet, error) {
-		return custody.ImportWallet(args[0], func() (custody.Secret, error) { return source.read(cmd) })
+		wallet, err := custody.ImportWallet(args[0], func() (custody.Secret, error) { return source.read(cmd) })
+		if errors.Is(err, fs.ErrNotExist) && !exists(args[0]) {
+			err = errors.New("there is no such file to import; if that was the key itself, put it in a file, and clear it from your shell's history")
+		}
+		return wallet, err
 	})
 	cmd.Flags().StringVar(&source.file, "source-passphrase-file", "", "read the imported file's own passphrase from `FILE` instead of asking")
 	return cmd
@@ -62,21 +69,19 @@ func (g *globals) installCommand(cmd *cobra.Command, get func(*cobra.Command, []
 		if err != nil {
 			return err
 		}
-		passphrase, err := g.passphrase(cmd, "owner's passphrase")
+		_, vault, err := g.owner(cmd, store.Home)
 		if err != nil {
 			return err
 		}
-		if _, err := custody.OpenVault(store.Home, passphrase); err != nil {
-			return err
-		}
-		kept, err := store.Install(wallet, passphrase)
+		kept, err := store.Install(wallet, vault)
 		if kept != "" {
 			ui.Say(cmd, "the earlier key is now %s; `chit signer import` takes it back", kept)
 		}
 		if err != nil {
 			return err
 		}
-		ui.Say(cmd, "back up %s: the recovery seed does not restore it", store.Path(signer.KeyFile))
+		ui.Say(cmd, "before you fund it, copy %s to another machine or disk: neither the recovery seed nor a guardian can restore this key", store.Path(signer.KeyFile))
+		ui.Say(cmd, "the copy opens only with today's passphrase, so keep that too; `chit signer import COPY` restores it")
 		ui.Say(cmd, "the signer is locked until `chit signer unlock`")
 		if asJSON {
 			return ui.JSON(cmd.OutOrStdout(), map[string]string{"address": wallet.Address().Hex()})
@@ -103,15 +108,36 @@ func (g *globals) signerLockCommand() *cobra.Command {
 	}
 }
 
-func (g *globals) openWallet(cmd *cobra.Command, store signer.Store) (custody.Wallet, error) {
+// openWallet gives the key with its owner: the one whose vault the same passphrase opens.
+func (g *globals) openWallet(cmd *cobra.Command, store signer.Store) (w custody.Wallet, whose identity.Key, err error) {
 	if !store.HasKey() {
-		return custody.Wallet{}, signer.ErrNotSetUp
+		return w, whose, signer.ErrNotSetUp
 	}
-	passphrase, err := g.passphrase(cmd, "owner's passphrase")
+	owner, vault, err := g.owner(cmd, store.Home)
 	if err != nil {
-		return custody.Wallet{}, err
+		return w, whose, err
 	}
-	return store.Open(passphrase)
+	w, err = store.Open(vault)
+	return w, owner.key.PublicKey(), err
+}
+
+// changePassphrase saves the vault, and the signer's key if there is one, under the next passphrase.
+func changePassphrase(cmd *cobra.Command, dir home.Dir, vault *custody.Vault, next custody.Secret) error {
+	store := signer.Store{Home: dir}
+	wallet, err := store.Open(vault)
+	vault.SetPassphrase(next)
+	if err := vault.Save(); err != nil || !store.HasKey() {
+		return err
+	}
+	if err == nil {
+		err = vault.SealWallet(store.Path(signer.KeyFile), wallet)
+	}
+	if err != nil {
+		ui.Say(cmd, "the signer's key keeps the passphrase that it had: %v", err)
+	} else {
+		ui.Say(cmd, "back up %s again: earlier copies open only with the old passphrase", store.Path(signer.KeyFile))
+	}
+	return nil
 }
 
 func (g *globals) signerUnlockCommand() *cobra.Command {
@@ -122,7 +148,7 @@ func (g *globals) signerUnlockCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			wallet, err := g.openWallet(cmd, store)
+			wallet, _, err := g.openWallet(cmd, store)
 			if err == nil {
 				err = store.Unlock(wallet)
 			}
@@ -181,15 +207,13 @@ func (g *globals) serveSigner(cmd *cobra.Command, f *signerServeFlags) (err erro
 	if err != nil {
 		return err
 	}
-	if s.Node, err = f.node.client(); err != nil {
+	if s.Node, err = f.node.required(); err != nil {
 		return err
-	} else if s.Node == nil {
-		return errors.New("--rpc is empty")
 	}
 	if err := guards.checkNode(cmd, s.Node); err != nil {
 		return err
 	}
-	if s.Wallet, err = g.openWallet(cmd, s.Store); err != nil {
+	if s.Wallet, s.Anchor.Owner, err = g.openWallet(cmd, s.Store); err != nil {
 		return err
 	}
 	if s.Gate, err = g.openGate(cmd); err != nil {

@@ -63,7 +63,7 @@ func (g *globals) examineWallet(cmd *cobra.Command, store signer.Store) finding 
 	if g.passphraseFile == "" {
 		return healthy("it is sealed, and on record as %s", address)
 	}
-	wallet, err := g.openWallet(cmd, store)
+	wallet, _, err := g.openWallet(cmd, store)
 	if err != nil {
 		return problem("use the passphrase that it was sealed with, or restore it from a backup", "%v", err)
 	} else if evm.Address(wallet.Address()) != address {

@@ -76,3 +76,9 @@ func OpenWallet(path string, passphrase Secret) (Wallet, error) {
 	}
 	return parseWallet([]byte(text.EVM))
 }
+
+// SealWallet seals a key under the vault's passphrase.
+func (v *Vault) SealWallet(path string, w Wallet) error { return w.Seal(path, v.passphrase) }
+
+// OpenWallet opens a key with the vault's passphrase, which shows that both are one owner's.
+func (v *Vault) OpenWallet(path string) (Wallet, error) { return OpenWallet(path, v.passphrase) }

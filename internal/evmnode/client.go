@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 const (
 	maxReply    = 64 << 20
 	callTimeout = 30 * time.Second
+	minSecret   = 8
 	maxRetries  = 3 // of a call that the node's rate limit turned away
 
 	codeNoMethod = -32601
@@ -45,6 +47,7 @@ func (e *Error) Error() string {
 // A Client calls one node. Its errors name the host but not the rest of the URL, which often holds a key.
 type Client struct {
 	url, host string
+	secrets   *strings.Replacer
 	http      http.Client
 }
 
@@ -54,7 +57,7 @@ func New(address string) (*Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("a node's address is an http or https URL, such as http://127.0.0.1:8545")
 	}
-	return &Client{url: u.String(), host: u.Host, http: http.Client{
+	return &Client{url: u.String(), host: u.Host, secrets: secretsOf(u), http: http.Client{
 		Timeout:       callTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
@@ -63,9 +66,35 @@ func New(address string) (*Client, error) {
 // Call decodes a method's result into result.
 func (c *Client) Call(ctx context.Context, result any, method string, params ...any) error {
 	if err := c.call(ctx, result, method, params); err != nil {
-		return fmt.Errorf("%s at %s: %w", method, c.host, err)
+		return fmt.Errorf("%s at %s: %w", method, c.host, hiddenError{err, c.secrets})
 	}
 	return nil
+}
+
+// A hiddenError is an error in which a server may have repeated its URL.
+type hiddenError struct {
+	error
+	secrets *strings.Replacer
+}
+
+func (e hiddenError) Error() string { return e.secrets.Replace(e.error.Error()) }
+func (e hiddenError) Unwrap() error { return e.error }
+
+// secretsOf hides each part of a URL, but for its host, that is long enough to be a key.
+func secretsOf(u *url.URL) *strings.Replacer {
+	password, _ := u.User.Password()
+	query, _ := url.QueryUnescape(u.RawQuery) // the raw form is listed too
+	parts := strings.FieldsFunc(strings.Join([]string{u.User.Username(), password, u.Path, u.EscapedPath(), query, u.RawQuery}, "/"),
+		func(r rune) bool { return strings.ContainsRune("/&=", r) })
+	// Of two that start at one place, a Replacer takes the first.
+	slices.SortFunc(parts, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, part := range parts {
+		if len(part) >= minSecret {
+			pairs = append(pairs, part, "[hidden]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 func (c *Client) call(ctx context.Context, result any, method string, params []any) error {
@@ -89,6 +118,7 @@ func (c *Client) call(ctx context.Context, result any, method string, params []a
 	err = json.Unmarshal(body, &reply)
 	switch {
 	case err == nil && reply.Error != nil:
+		reply.Error.Message = c.secrets.Replace(reply.Error.Message) // before it is clipped
 		return reply.Error
 	case status != http.StatusOK:
 		return fmt.Errorf("the node answered HTTP %d %s", status, http.StatusText(status))

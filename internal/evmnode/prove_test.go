@@ -186,7 +186,16 @@ func TestErrorsNameTheCauseButNotTheURLsKey(t *testing.T) {
 		},
 		"not JSON-RPC": func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") },
 		`"no\n"`:       func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"error":{"message":"no\n"}}`) },
-		"EOF":          func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"no such project": func(w http.ResponseWriter, r *http.Request) {
+			_ = json.MarshalWrite(w, object{"error": object{"message": "no such project: " + r.RequestURI}})
+		},
+		"malformed HTTP": func(w http.ResponseWriter, r *http.Request) {
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_, _ = io.WriteString(conn, "POST "+r.RequestURI+" HTTP/1.1\r\n\r\n")
+				conn.Close()
+			}
+		},
+		"EOF": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
 		_, err := serve(t, handler).ChainID(t.Context())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "made-up-key") {

@@ -19,8 +19,8 @@ import (
 const (
 	statusPath = "/v1/status"
 	sendPath   = "/v1/send"
-	// sendWait covers four waits for the log's lock and four for the node.
-	sendWait = 70 * time.Second
+	// sendWait covers four waits for the log's lock and five for the node.
+	sendWait = 80 * time.Second
 	maxReply = 4 << 20
 )
 

@@ -82,6 +82,9 @@ func (s *Signer) send(ctx context.Context, args []byte) (*Outcome, error) {
 // ask looks at the signer's lock only once it is the log's turn, however long that takes.
 func (s *Signer) ask(ctx context.Context, args []byte, stage evm.Stage) (answer gate.Answer, err error) {
 	if err = s.Gate.Update(ctx, func(tx *gate.Tx) (err error) {
+		if err := s.Anchor.Hold(tx); err != nil {
+			return err
+		}
 		stage.OptIn, stage.Locked = s.OptIn, s.locked()
 		answer, err = tx.Decide(gate.Request{Tool: evm.Tool, Args: args, Stage: stage})
 		return err
@@ -147,12 +150,8 @@ func (s *Signer) call(ctx context.Context, result any, method string, params ...
 
 // rehearse finds what would waste the fee or the reservation. The node sees no signature yet.
 func (s *Signer) rehearse(ctx context.Context, r *evm.Request, t *evm.Transaction) error {
-	var mined hexutil.Uint64
-	if err := s.call(ctx, &mined, "eth_getTransactionCount", t.From, "latest"); err != nil {
+	if err := s.checkNonce(ctx, t); err != nil {
 		return err
-	}
-	if t.Nonce < uint64(mined) {
-		return fmt.Errorf("nonce %d is already used, perhaps by this same payment; look at the chain", t.Nonce)
 	}
 	call := t.Wallet()
 	delete(call, "nonce")
@@ -161,4 +160,20 @@ func (s *Signer) rehearse(ctx context.Context, r *evm.Request, t *evm.Transactio
 		return fmt.Errorf("it fails in simulation: %w", err)
 	}
 	return r.CheckResult(returned)
+}
+
+// checkNonce also refuses to skip a nonce. Such a transaction would lie in the
+// node's queue, to be set off after a revocation or with other days' spend.
+func (s *Signer) checkNonce(ctx context.Context, t *evm.Transaction) error {
+	var mined, next hexutil.Uint64
+	if err := s.call(ctx, &mined, "eth_getTransactionCount", t.From, "latest"); err != nil || t.Nonce == uint64(mined) {
+		return err
+	}
+	if t.Nonce < uint64(mined) {
+		return fmt.Errorf("nonce %d is already used, perhaps by this same payment; look at the chain", t.Nonce)
+	}
+	if err := s.call(ctx, &next, "eth_getTransactionCount", t.From, "pending"); err != nil || t.Nonce <= uint64(next) {
+		return err
+	}
+	return fmt.Errorf("its nonce is %d, and the account's next is %d; send transactions in order", t.Nonce, next)
 }

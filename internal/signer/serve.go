@@ -34,6 +34,8 @@ type Signer struct {
 	Store  Store
 	Wallet custody.Wallet
 	Gate   *gate.Gate
+	// Anchor names the owner whose passphrase opened Wallet.
+	Anchor gate.Anchor
 	Node   *evmnode.Client
 	OptIn  bool
 
@@ -59,6 +61,9 @@ func (s *Signer) Serve(ctx context.Context, addr string, life time.Duration, rea
 	defer release()
 	if s.unlocking = s.Store.Unlocking(); s.unlocking == "" {
 		return ErrLocked
+	}
+	if err := s.Gate.Update(ctx, s.Anchor.Hold); err != nil {
+		return err
 	}
 	l, err := serve.Listen(addr)
 	if err != nil {

@@ -65,7 +65,7 @@ func (s Store) HasKey() bool {
 
 // Install seals a key and leaves the signer locked. An earlier key may still
 // hold funds, so it is kept, under the path that is returned.
-func (s Store) Install(w custody.Wallet, passphrase custody.Secret) (kept string, err error) {
+func (s Store) Install(w custody.Wallet, owner *custody.Vault) (kept string, err error) {
 	release, err := s.claim()
 	if err != nil {
 		return "", err
@@ -80,7 +80,7 @@ func (s Store) Install(w custody.Wallet, passphrase custody.Secret) (kept string
 			return "", err
 		}
 	}
-	if err := w.Seal(s.Path(KeyFile), passphrase); err != nil {
+	if err := owner.SealWallet(s.Path(KeyFile), w); err != nil {
 		return kept, err
 	}
 	return kept, s.noteAddress(w)
@@ -91,8 +91,13 @@ func (s Store) noteAddress(w custody.Wallet) error {
 }
 
 // Open reads the key.
-func (s Store) Open(passphrase custody.Secret) (custody.Wallet, error) {
-	return custody.OpenWallet(s.Path(KeyFile), passphrase)
+func (s Store) Open(owner *custody.Vault) (custody.Wallet, error) {
+	path := s.Path(KeyFile)
+	w, err := owner.OpenWallet(path)
+	if errors.Is(err, custody.ErrPassphrase) {
+		err = fmt.Errorf("the signer's key is sealed under an earlier passphrase; `chit signer import --replace %s` asks for that one, and moves it to the present one", path)
+	}
+	return w, err
 }
 
 // Lock stops all signing until Unlock. It needs no passphrase and waits for nothing.
