@@ -1,6 +1,7 @@
 package evm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,8 +28,8 @@ type Facts struct {
 	// Flaw is why no policy may allow the request.
 	Flaw Reason `json:"flaw,omitzero"`
 
-	// Request, Payment and Slot are pseudonyms: of the request, of its id, and of
-	// its chain, sender and nonce.
+	// Request, Payment and Slot are pseudonyms: of the request, of its id or else
+	// its effect, and of its chain, sender and nonce.
 	Request   string `json:"request,omitzero"`
 	Payment   string `json:"payment,omitzero"`
 	Slot      string `json:"slot,omitzero"`
@@ -91,9 +92,6 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 	t := s.tx
 	f.Flaw, f.Request, f.ExpiresAt, f.Chain, f.Confirmations = s.call.Flaw, o.Pseudonym(s.request), r.ExpiresAt, t.Chain, r.Confirmations
 	f.Value, f.Gas, f.Fee = t.Value, NewAmount(t.Gas), t.MaxFee.Times(t.Gas)
-	if r.ID != "" {
-		f.Payment, f.Slot = o.Pseudonym("payment "+r.ID), o.Pseudonym(fmt.Sprintf("slot %d %x %d", t.Chain, t.From[:], t.Nonce))
-	}
 	chain := p.Chain(t.Chain)
 	if chain == nil || f.Flaw != "" {
 		return f, nil
@@ -103,6 +101,9 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 		return f, err
 	}
 	chain.locate(f, t, call)
+	if name := paymentName(r.ID, t, call); name != "" {
+		f.Payment, f.Slot = o.Pseudonym(name), o.Pseudonym(fmt.Sprintf("slot %d %x %d", t.Chain, t.From[:], t.Nonce))
+	}
 	if r.Grant != "" {
 		// Only the id of a known grant is logged: any other is the proposer's free text.
 		if terms := o.Terms(r.Grant); terms == nil {
@@ -113,6 +114,19 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 		}
 	}
 	return f, nil
+}
+
+// paymentName names a payment that has no id by its effect, leaving out all that
+// preparing it again may change: the nonce, fees, quote, deadline and route.
+func paymentName(id string, t *Transaction, c Call) string {
+	switch {
+	case id != "":
+		return "payment " + id
+	case c.Action == Approve: // it sets an allowance, and moves nothing
+		return ""
+	}
+	token := cmp.Or(c.Token, new(Address))
+	return fmt.Sprintf("effect %d %s %x %x %s %x %s %x %x", t.Chain, c.Action, t.From[:], t.To[:], t.Value, token[:], c.Amount, c.Party[:], c.Output[:])
 }
 
 func (c *Chain) locate(f *Facts, t *Transaction, call Call) {

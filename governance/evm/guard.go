@@ -24,7 +24,7 @@ func (p *Policy) Check(s *Spending, terms *Terms, f *Facts, now int64) Reason {
 	if reason := chain.checkCall(f); reason != "" {
 		return reason
 	}
-	if reason := s.checkOnce(f); reason != "" {
+	if reason := s.checkOnce(chain, f); reason != "" {
 		return reason
 	}
 	if reason := p.checkAttestations(s, f, now); reason != "" {

@@ -61,7 +61,9 @@ func newDesk() *desk {
 
 func (d *desk) request(to Address, value uint64, data []byte) *Request {
 	d.nonce++
-	return NewRequest(&Transaction{Chain: 1, From: sender, To: to, Nonce: d.nonce, Value: NewAmount(value), Data: data, Gas: 50_000, MaxFee: NewAmount(2)}, d.now+60_000)
+	r := NewRequest(&Transaction{Chain: 1, From: sender, To: to, Nonce: d.nonce, Value: NewAmount(value), Data: data, Gas: 50_000, MaxFee: NewAmount(2)}, d.now+60_000)
+	r.ID = fmt.Sprint(d.nonce)
+	return r
 }
 
 func (d *desk) observe(args []byte, stage Stage) *Facts {
@@ -330,7 +332,7 @@ func TestARequestIsReservedAndBroadcastOnce(t *testing.T) {
 	}
 	next := d.request(payee, 1, nil)
 	next.ID = r.ID
-	d.expect(t, "the id at another nonce", next, PaymentIDUsed)
+	d.expect(t, "the id at another nonce", next, AlreadyPaid)
 	r.ExpiresAt++
 	d.expect(t, "the id at its own nonce", r, "")
 	d.now = r.ExpiresAt + minute
@@ -357,6 +359,10 @@ func TestTheProposerCannotChooseWhatAProofExpects(t *testing.T) {
 	r := d.quote(d.request(router, 0, swap(sender, 10, 9950)), 10_000)
 	r.Movements[0].Min = "1"
 	d.expect(t, "lowered", r, MalformedRequest)
+	r = d.request(coin, 0, calldata("23b872dd", stranger, payee, 7))
+	if m := r.Movements; len(m) != 1 || Address(*m[0].From) != stranger || Address(*m[0].To) != payee || m[0].Min != "7" || m[0].Max != "7" {
+		t.Errorf("a transferFrom expects %+v", m)
+	}
 }
 
 func TestFactsHoldNoAddress(t *testing.T) {

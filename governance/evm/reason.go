@@ -34,7 +34,7 @@ const (
 	OutsideGrant       Reason = "outside_grant"
 	OverGrantCap       Reason = "over_grant_cap"
 	AlreadyReserved    Reason = "already_reserved"
-	PaymentIDUsed      Reason = "payment_id_used"
+	AlreadyPaid        Reason = "already_paid"
 	NotReserved        Reason = "not_reserved"
 	SignerLocked       Reason = "signer_locked"
 	Abandoned          Reason = "abandoned"
@@ -103,10 +103,10 @@ func (r Reason) Explain() string {
 		return "it would take the spend under the grant above a cap in its terms"
 	case AlreadyReserved:
 		return "this request was already allowed once; look at the chain before you prepare it again"
-	case PaymentIDUsed:
-		return "its id was used with another nonce, so that payment may have been made; look at the chain"
+	case AlreadyPaid:
+		return "this payment was allowed before with another nonce, so it may have been made; look at the chain, and to pay again on purpose give it a new --id"
 	case NotReserved:
-		return "it was not reserved, or was already broadcast"
+		return "it takes more than was reserved, or was already broadcast"
 	case SignerLocked:
 		return "the signer is locked, or its session has ended"
 	case Abandoned:

@@ -25,7 +25,8 @@ const (
 type Request struct {
 	settle.Prepared `json:",embed"`
 	// ID names the payment. Once allowed, it works only with the same chain,
-	// sender and nonce, of which a chain accepts one transaction.
+	// sender and nonce, of which a chain accepts one transaction. Without an ID, all
+	// requests with the same effect are one payment.
 	ID        string `json:"id,omitzero"`
 	ExpiresAt int64  `json:"expires_at"`
 	// Grant, if set, must be live and cover the transaction.
@@ -99,9 +100,13 @@ func (r *Request) subject() (*subject, error) {
 	return s, nil
 }
 
-// movements is what a proof of settlement must show for a swap. Payments and
-// approvals speak for themselves, and of other calls nothing is known.
+// movements is what a proof of settlement must show for a swap or a transferFrom.
+// Other payments and approvals speak for themselves, and of the rest nothing is known.
 func movements(t *Transaction, c Call) []settle.Movement {
+	if c.Action == Transfer && c.Holder != nil {
+		amount := c.Amount.String()
+		return []settle.Movement{{Token: common.Address(*c.Token), From: (*common.Address)(c.Holder), To: new(common.Address(c.Party)), Min: amount, Max: amount}}
+	}
 	if c.Action != Swap {
 		return nil
 	}

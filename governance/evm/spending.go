@@ -37,18 +37,23 @@ type Spending struct {
 
 // A Reservation is spend that was counted before its transaction was signed.
 type Reservation struct {
-	At        int64 `json:"at"`
-	ExpiresAt int64 `json:"expires_at"`
+	At        int64  `json:"at"`
+	ExpiresAt int64  `json:"expires_at"`
+	Chain     uint64 `json:"chain"`
+	Grant     string `json:"grant,omitzero"`
+	Payment   string `json:"payment,omitzero"`
 	// Confirmed says that the owner approved it, and no trigger stood in.
 	Confirmed bool `json:"confirmed,omitzero"`
 	// Charges are kept for as long as they could be refunded: until the broadcast is decided.
 	Charges map[string]Amount `json:"charges,omitempty"`
 }
 
-// A Payment ties a request's id to a chain, sender and nonce.
+// A Payment ties a request's id, or its effect, to a chain, sender and nonce.
 type Payment struct {
 	Slot string `json:"slot"`
 	At   int64  `json:"at"`
+	// Tries counts its signatures that a node may have seen.
+	Tries int `json:"tries"`
 }
 
 // Rolling is one asset's spend over the last day. Spend within one minute is
@@ -116,26 +121,31 @@ func (c *Chain) charges(f *Facts) []charge {
 
 func dayKey(chain uint64, asset string) string { return strconv.FormatUint(chain, 10) + " " + asset }
 
-func (s *Spending) checkOnce(f *Facts) Reason {
+func (s *Spending) checkOnce(chain *Chain, f *Facts) Reason {
 	reserved := s.Reserved[f.Request]
 	payment, known := s.Payments[f.Payment]
 	switch {
-	case f.Broadcast && (reserved == nil || len(reserved.Charges) == 0):
+	case f.Broadcast && !reserved.covers(chain, f):
 		return NotReserved
 	case !f.Broadcast && reserved != nil:
 		return AlreadyReserved
 	case known && payment.Slot != f.Slot:
-		return PaymentIDUsed
+		return AlreadyPaid
 	}
 	return ""
+}
+
+// covers reports whether a broadcast takes no more than was reserved, and from the same sums.
+func (r *Reservation) covers(chain *Chain, f *Facts) bool {
+	return r != nil && len(r.Charges) > 0 && r.Chain == f.Chain && r.Grant == f.Grant && r.Payment == f.Payment &&
+		!slices.ContainsFunc(chain.charges(f), func(c charge) bool { return c.amount.Cmp(r.Charges[c.asset]) > 0 })
 }
 
 func (s *Spending) checkCaps(chain *Chain, terms *Terms, f *Facts, now int64) (Reason, string) {
 	for _, c := range chain.charges(f) {
 		more := c.amount
 		if f.Broadcast {
-			// The sums already hold what was reserved.
-			more = more.less(s.Reserved[f.Request].Charges[c.asset])
+			more = Amount{} // the sums already hold it
 		}
 		today, _ := s.Days[dayKey(f.Chain, c.asset)].since(now)
 		over := func(used, limit Amount) string {
@@ -165,8 +175,8 @@ func (s *Spending) Confirmed(f *Facts) bool {
 func (s *Spending) Apply(p *Policy, f *Facts, allowed, confirmed bool, now int64) {
 	switch reserved := s.Reserved[f.Request]; {
 	case f.Broadcast && reserved != nil:
-		if !allowed {
-			s.refund(f, reserved)
+		if !allowed && len(reserved.Charges) > 0 {
+			s.refund(reserved)
 		}
 		reserved.Charges = nil
 	case !f.Broadcast && allowed:
@@ -188,7 +198,7 @@ func put[V any](m *map[string]V, key string, value V) {
 }
 
 func (s *Spending) reserve(chain *Chain, f *Facts, confirmed bool, now int64) {
-	reserved := &Reservation{At: now, ExpiresAt: f.ExpiresAt, Confirmed: confirmed}
+	reserved := &Reservation{At: now, ExpiresAt: f.ExpiresAt, Chain: f.Chain, Grant: f.Grant, Payment: f.Payment, Confirmed: confirmed}
 	put(&s.Reserved, f.Request, reserved)
 	for _, c := range chain.charges(f) {
 		put(&reserved.Charges, c.asset, c.amount)
@@ -208,14 +218,20 @@ func (s *Spending) reserve(chain *Chain, f *Facts, confirmed bool, now int64) {
 		}
 	}
 	if f.Payment != "" {
-		put(&s.Payments, f.Payment, Payment{f.Slot, now})
+		put(&s.Payments, f.Payment, Payment{f.Slot, now, s.Payments[f.Payment].Tries + 1})
 	}
 }
 
-func (s *Spending) refund(f *Facts, reserved *Reservation) {
+func (s *Spending) refund(reserved *Reservation) {
+	if payment := s.Payments[reserved.Payment]; payment.Tries > 1 {
+		payment.Tries--
+		s.Payments[reserved.Payment] = payment
+	} else {
+		delete(s.Payments, reserved.Payment)
+	}
 	for asset, amount := range reserved.Charges {
-		s.Days[dayKey(f.Chain, asset)].refund(amount, reserved.At)
-		if sums := s.Grants[f.Grant]; sums != nil {
+		s.Days[dayKey(reserved.Chain, asset)].refund(amount, reserved.At)
+		if sums := s.Grants[reserved.Grant]; sums != nil {
 			sums[asset] = sums[asset].less(amount)
 		}
 	}

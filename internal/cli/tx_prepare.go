@@ -61,7 +61,7 @@ Amounts are whole numbers of wei, or of a token's smallest unit.`,
 	amountFlag(cmd, &f.given.Gas, "gas", "the gas limit `N`")
 	amountFlag(cmd, &f.given.MaxFee, "max-fee", "the most `WEI` to pay for a unit of gas")
 	amountFlag(cmd, &f.given.Tip, "tip", "the priority fee, in `WEI` for a unit of gas")
-	set.StringVar(&f.id, "id", "", "a `NAME` for the payment, which then cannot be made twice")
+	set.StringVar(&f.id, "id", "", "a `NAME` for the payment; without one, the same payment is not made twice in 30 days")
 	set.StringVar(&f.grant, "grant", "", "spend under the grant with this `ID`")
 	set.DurationVar(&f.life, "ttl", defaultRequestLife, "how long it may wait to be signed, up to 30m")
 	attachFlag(cmd, &f.attach)

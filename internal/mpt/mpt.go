@@ -2,8 +2,10 @@
 // Ethereum keeps a block's transactions and receipts: item i is stored under
 // the RLP of i.
 //
-// go-ethereum's trie package does the same, but brings its databases and KZG
-// code, which would run at the start of every command. The tests compare the two.
+// go-ethereum's trie package does the same, but imports its database, metrics,
+// syslog and KZG code. That adds about a megabyte to each binary, and over a
+// third to the processor time of starting one, which a hook pays at every tool
+// call. The tests compare the two.
 package mpt
 
 import (

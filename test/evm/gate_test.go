@@ -55,7 +55,7 @@ func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
 
 	// Whoever holds the agent's key can sign any entry, but none of these replays.
 	state := must(gate.Check(t.Context(), w.home)).State
-	args := requestIn(w.payment("1000"))
+	args := requestIn(w.payment("1000", "--id", "another"))
 	for want, forge := range map[string]func(*evm.Facts){
 		"needs_confirmation":      func(*evm.Facts) {},
 		"not_reserved":            func(f *evm.Facts) { f.Broadcast = true },

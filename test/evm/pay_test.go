@@ -3,6 +3,7 @@ package evm_test
 import (
 	"fmt"
 	"io/fs"
+	"math/big"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/identity"
@@ -77,7 +80,7 @@ func TestAConfirmationIsForOneExactTransactionOnce(t *testing.T) {
 	w.send(0, "broadcast", coins)
 	w.send(1, "already_reserved", coins)
 	w.paid(100)
-	w.send(3, "awaiting_confirmation", w.payment("100"))
+	w.send(3, "awaiting_confirmation", w.payment("100", "--id", "once more"))
 	w.paid(100)
 }
 
@@ -118,7 +121,7 @@ func TestARouteAttestationOpensOneDestinationOnce(t *testing.T) {
 	route := w.attest("route", call, "--attach", w.attest("slippage", call, "--quote", "1000", "--min-out", "999"))
 	w.run(0, "VERIFIED", "verify", route, "--identity", filepath.Join(w.attester, home.AgentFile))
 	w.run(3, "no attester was named", "verify", route)
-	first, again := w.confirm(w.prepare(call, "--attach", route)), w.confirm(w.prepare(call, "--attach", route, "--nonce", "1"))
+	first, again := w.confirm(w.prepare(call, "--attach", route)), w.confirm(w.prepare(call, "--attach", route, "--nonce", "1", "--id", "again"))
 	w.send(0, "broadcast", first)
 	w.send(1, "attestation_used", again)
 	w.paid(0)
@@ -194,7 +197,9 @@ func TestWhatWouldFailIsNotBroadcast(t *testing.T) {
 	transfer := []string{"--token", token.Hex(), "--to", payee.Hex(), "--amount", "400", "--gas", "200000"}
 	w.send(0, "broadcast", w.confirm(w.prepare(transfer...)))
 	w.Commit()
-	w.send(1, "fails in simulation", w.confirm(w.prepare(transfer...)))
+	w.send(1, "fails in simulation", w.confirm(w.prepare(append(transfer, "--id", "again")...)))
+	w.send(1, "in order", w.confirm(w.payment("0", "--nonce", "2")))
+	w.send(0, "broadcast", w.confirm(w.payment("0")))
 	w.send(1, "wrong_sender", w.payment("0", "--from", otherPayee.Hex()))
 	w.seal("id: 1337", "id: 1")
 	other := w.path()
@@ -210,7 +215,11 @@ func TestConcurrentPaymentsStopAtTheDailyCap(t *testing.T) {
 	w.serve()
 	var payments []string
 	for nonce := range 6 {
-		payments = append(payments, w.confirm(w.payment("1000", "--nonce", fmt.Sprint(nonce))))
+		// Each payment replaces a cheap transaction, so that none leaves a gap in whatever order they come.
+		must(0, w.Client().SendTransaction(t.Context(), types.MustSignNewTx(must(crypto.HexToECDSA(secret)), types.NewLondonSigner(big.NewInt(1337)),
+			&types.DynamicFeeTx{Nonce: uint64(nonce), To: &account, Gas: 21000, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(3e9)})))
+		n := fmt.Sprint(nonce)
+		payments = append(payments, w.confirm(w.payment("1000", "--nonce", n, "--id", n, "--tip", "2000000000", "--max-fee", "6000000000")))
 	}
 	outcomes := make([]signer.Outcome, len(payments))
 	var group sync.WaitGroup
@@ -220,25 +229,16 @@ func TestConcurrentPaymentsStopAtTheDailyCap(t *testing.T) {
 		})
 	}
 	group.Wait()
-	// The chain mines only up to the first nonce that was refused.
-	sent, mined := 0, 0
-	for nonce, outcome := range outcomes {
-		if outcome.Status == signer.Broadcast {
-			if sent++; mined == nonce {
-				mined++
-			}
-		} else if outcome.Reason != "over_daily_cap" {
+	for _, outcome := range outcomes {
+		if outcome.Status != signer.Broadcast && outcome.Reason != "over_daily_cap" {
 			t.Errorf("%+v", outcome)
 		}
 	}
-	if sent != 3 {
-		t.Errorf("%d payments of 1000 were sent under a cap of 3000", sent)
-	}
-	w.paid(int64(mined) * 1000)
+	w.paid(3000)
 }
 
 // After each kill the payer does its worst: it sends the same file again, then
-// prepares the payment anew, and the owner confirms whatever is asked.
+// prepares the payment anew with no id, and the owner confirms whatever is asked.
 func TestKillingTheSignerNeverPaysTwice(t *testing.T) {
 	w := newWorld(t)
 	w.serve()
@@ -250,21 +250,24 @@ func TestKillingTheSignerNeverPaysTwice(t *testing.T) {
 		}
 		w.Commit()
 	}
+	var total int64
 	for i, step := range []string{
 		"after eth_chainId", "before eth_getTransactionCount", betweenSigningAndBroadcast, "before eth_sendRawTransaction", "after eth_sendRawTransaction",
 	} {
-		path, server := w.confirm(w.payment("100", "--id", step)), w.server.Process
+		value := fmt.Sprint(100 + i)
+		path, server := w.confirm(w.payment(value)), w.server.Process
 		w.at(step, false, func() { _ = server.Kill() })
 		w.send(2, "look at the chain", path)
 		w.serve()
 		insist(path)
 		again := w.path()
-		kit.Run(t, "", w.args("tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "100", "--id", step, "-o", again)...)
+		kit.Run(t, "", w.args("tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", value, "-o", again)...)
 		insist(again)
-		w.paid(int64(i+1) * 100)
+		total += int64(100 + i)
+		w.paid(total)
 	}
 	// Three kills came after the reservation and before the node, and those stay counted.
-	w.seal("per_day: 3000", "per_day: 801")
+	w.seal("per_day: 3000", "per_day: 817")
 	w.payment("1")
 	w.run(1, "value: it takes 2, and 1 is left", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "2")
 }
