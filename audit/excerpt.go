@@ -6,7 +6,8 @@ import (
 )
 
 // Excerpt gives up to count lines of the log in a folder or a bundle, starting
-// with entry first. It checks nothing: it is for looking at a damaged log.
+// with entry first and ending at any missing file. It checks nothing:
+// it is for looking at a damaged log.
 func Excerpt(path string, first int64, count int) (excerpt [][]byte, err error) {
 	from := Folder(FindLog(path))
 	if FindLog(path) == "" {
@@ -20,7 +21,7 @@ func Excerpt(path string, first int64, count int) (excerpt [][]byte, err error) 
 	segments, err := listSegments(from.Log)
 	lines := newLineReader(from.Log, segments, Position{}, 0)
 	defer lines.Close()
-	for item, ok := lines.Next(); ok && len(excerpt) < count; item, ok = lines.Next() {
+	for item, ok := lines.Next(); ok && lines.gap == nil && len(excerpt) < count; item, ok = lines.Next() {
 		if lines.next > first {
 			excerpt = append(excerpt, bytes.Clone(item.Text))
 		}

@@ -112,7 +112,7 @@ func CheckInclusion(c *check.Run, text []byte) {
 		c.Fact("decision", "%s %s, at %s (%s)", call.Decision, call.Tool, call.Risk, call.Reason)
 		c.Fact("arguments", "hash %s", call.ArgsHash)
 		if call.Amount > 0 {
-			c.Fact("amount", "%d millionths of a dollar", call.Amount)
+			c.Fact("amount", "%s", governance.Dollars(call.Amount))
 		}
 	}
 	c.Note("that the entry followed the policy, that its facts are true, or what any other entry says")

@@ -15,11 +15,12 @@ func evidenceSuite(b *Bench) {
 	for _, proof := range [][]string{{"one entry", fmt.Sprint(n / 3)}, {"growth", "--since=" + early}} {
 		prove := b.Chit("audit", "prove", proof[1])
 		prove.Runs = shortRuns
+		usage := b.Time(prove)
+		b.Once(b.ChitVerify(b.writeFile("proof", string(b.Stdout()))))
 		b.Report(Row{
-			Name: fmt.Sprintf("`chit audit prove`, %s, from %d entries", proof[0], n), Usage: b.Time(prove),
+			Name: fmt.Sprintf("`chit audit prove`, %s, from %d entries", proof[0], n), Usage: usage,
 			Base: b.Version(), Against: "`chit --version`", Within: 3,
 		})
-		b.Once(b.ChitVerify(b.writeFile("proof", string(b.Stdout()))))
 	}
 
 	replay := b.Time(b.Chit("audit", "replay"))

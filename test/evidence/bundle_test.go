@@ -298,8 +298,10 @@ func FuzzBundle(f *testing.F) {
 	path := filepath.Join(f.TempDir(), "fuzz.zip")
 	f.Fuzz(func(t *testing.T, input []byte) {
 		must(os.WriteFile(path, input, 0o600))
-		if r := verify(path, w.asAuditor()); r.Status == chit.Verified && r.Chain.Entries != 3 {
-			t.Errorf("%+v", r)
+		for _, o := range []chit.Options{{}, w.asAuditor()} {
+			if r := verify(path, o); r.Status == chit.Verified && r.Chain.Entries != 3 {
+				t.Errorf("%+v", r)
+			}
 		}
 	})
 }

@@ -243,6 +243,18 @@ func TestALargeReportSummarisesAndSaysSo(t *testing.T) {
 	}
 }
 
+func TestAReportShowsAMissingFileAsMissing(t *testing.T) {
+	w := newWorld(t)
+	for range 3 {
+		w.search(200)
+	}
+	must(os.Remove(got(filepath.Glob(filepath.Join(w.log(), "*.jsonl")))[1]))
+	_, bad, _ := strings.Cut(string(got(os.ReadFile(report(t, w.log(), 1)))), `class="bad">`)
+	if !strings.Contains(bad, ">missing<") || strings.Contains(bad, "<tr") {
+		t.Errorf("from the first bad entry on: %.300s", bad)
+	}
+}
+
 func TestCSVCellsStayText(t *testing.T) {
 	w := newWorld(t)
 	cells := [][2]string{
