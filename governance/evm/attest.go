@@ -15,8 +15,8 @@ import (
 // cannot say: a quote's QuoteOut (and MinOut, if the calldata has none), a
 // vault's Asset and share bounds, or an order's Receiver and collateral.
 func (r *Request) Attest(signer crypto.Signer, a Attestation, now time.Time, life time.Duration) error {
-	if life <= 0 || life.Milliseconds() > MaxAttestationLife {
-		return fmt.Errorf("an attestation lives for at most %d seconds", MaxAttestationLife/1000)
+	if life <= 0 || life.Milliseconds() > maxAttestationLife {
+		return fmt.Errorf("an attestation lives for at most %d seconds", maxAttestationLife/1000)
 	}
 	s, err := r.subject()
 	if err != nil {

@@ -25,8 +25,8 @@ const (
 )
 
 const (
-	// MaxAttestationLife is in milliseconds.
-	MaxAttestationLife = 120_000
+	// maxAttestationLife is in milliseconds.
+	maxAttestationLife = 120_000
 	// maxSkew is how far an attester's clock may run ahead, in milliseconds.
 	maxSkew = 5_000
 )
@@ -190,7 +190,7 @@ type Window struct {
 }
 
 func (w Window) sound() bool {
-	return 0 < w.From && w.From <= w.Through && w.Through <= canon.MaxInt && w.Through-w.From <= MaxAttestationLife
+	return 0 < w.From && w.From <= w.Through && w.Through <= canon.MaxInt && w.Through-w.From <= maxAttestationLife
 }
 
 func (w Window) holds(now int64) bool { return w.sound() && w.From-maxSkew <= now && now <= w.Through }

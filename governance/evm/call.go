@@ -39,9 +39,9 @@ type Call struct {
 	Flaw Reason
 }
 
-// DecodeCall reads a transaction's calldata. It accepts only the one encoding
+// decodeCall reads a transaction's calldata. It accepts only the one encoding
 // that Solidity writes, so that a contract cannot read other arguments than these.
-func DecodeCall(t *Transaction) Call {
+func decodeCall(t *Transaction) Call {
 	if len(t.Data) == 0 {
 		return Call{Action: Transfer, Party: t.To}
 	}

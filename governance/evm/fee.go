@@ -22,7 +22,6 @@ type Holding string
 const (
 	Holder      Holding = "holder"
 	NonHolder   Holding = "non-holder"
-	NoWallet    Holding = "wallet-required"
 	Unavailable Holding = "unavailable"
 )
 

@@ -18,7 +18,7 @@ func (p *Policy) Check(s *Spending, terms *Terms, f *Facts, now int64) Reason {
 		return ChainRefused
 	case now >= f.ExpiresAt:
 		return RequestExpired
-	case f.ExpiresAt-now > MaxRequestLife:
+	case f.ExpiresAt-now > maxRequestLife:
 		return RequestTooLong
 	}
 	if reason := chain.checkCall(f); reason != "" {

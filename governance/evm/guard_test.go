@@ -392,7 +392,7 @@ func FuzzRequest(f *testing.F) {
 		}
 		if draft, err := ParseDraft(text); err == nil {
 			if tx, err := draft.Transaction(); err == nil {
-				must(DecodeUnsigned(tx.From, tx.Unsigned()))
+				must(decodeUnsigned(tx.From, tx.Unsigned()))
 			}
 		}
 	})
@@ -405,9 +405,9 @@ func FuzzCalldata(f *testing.F) {
 	f.Add(calldata("8fcbaf0c", sender, router, 0, 0, 1, 27, 1, 1))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		tx := &Transaction{Data: data}
-		c := DecodeCall(tx)
+		c := decodeCall(tx)
 		c.describe(tx)
-		if tx.Data = slices.Concat(data, []byte{0}); c.Action != Unknown && c.Flaw == "" && DecodeCall(tx).Flaw == "" {
+		if tx.Data = slices.Concat(data, []byte{0}); c.Action != Unknown && c.Flaw == "" && decodeCall(tx).Flaw == "" {
 			t.Fatal("a call decodes with a byte added")
 		}
 	})

@@ -134,7 +134,7 @@ func txPolicyRefusal(doc, context canon.Doc, now int64) string {
 	amount := func(name string) Amount { return decode[Amount](settings.Get(name)) }
 	d := &desk{now: now, Policy: Policy{Attesters: newDesk().Attesters}}
 	r := NewRequest(tx, now+1000)
-	call := DecodeCall(tx)
+	call := decodeCall(tx)
 	var tokens []Token
 	for _, name := range []string{"approvalGuard", "tokenTransferGuard"} {
 		if guard := doc.Get(name); guard != nil {
@@ -240,7 +240,7 @@ func envelopeRefusal(envelope, settings canon.Doc, now int64) string {
 		return err.Error()
 	}
 	// Oracle's policy sets the longest life, and chit's is fixed: keep the distance from it.
-	r := NewRequest(tx, envelope.Int("expiresAtMs")-settings.Int("maxTtlMs")+MaxRequestLife)
+	r := NewRequest(tx, envelope.Int("expiresAtMs")-settings.Int("maxTtlMs")+maxRequestLife)
 	r.Slippage = resign(envelope.Get("autoSlippage"), tx, nil)
 	return string(d.decide(r, Stage{}))
 }
@@ -260,7 +260,7 @@ func TestOnlyAHolderHasTheFeeWaived(t *testing.T) {
 		}
 		holding := HoldingOf(returned)
 		if doc.Text("wallet") == "" {
-			holding = NoWallet
+			holding = "wallet-required" // chit always has a sender to look up
 		}
 		fee, want := policy.Quote(map[string]Action{"swap": Swap, "bridge": Route}[doc.Text("action")], holding), c.Expect.Doc()
 		if int64(fee.Bps) != want.Int("bps") || fee.Reason != strings.TrimPrefix(want.Text("reason"), "locals-only-") || string(fee.Holding) != want.Text("holderVerificationStatus") {

@@ -16,8 +16,8 @@ import (
 const (
 	// Tool is the name under which a transaction reaches the gate.
 	Tool = settle.Tool
-	// MaxRequestLife is in milliseconds.
-	MaxRequestLife = 30 * 60_000
+	// maxRequestLife is in milliseconds.
+	maxRequestLife = 30 * 60_000
 	maxIDLength    = 128
 )
 
@@ -40,7 +40,7 @@ type Request struct {
 // NewRequest wraps a transaction, to be signed before a time in Unix milliseconds.
 func NewRequest(t *Transaction, expiresAt int64) *Request {
 	return &Request{
-		Prepared:  settle.Prepared{From: common.Address(t.From), Unsigned: t.Unsigned(), Movements: movements(t, DecodeCall(t))},
+		Prepared:  settle.Prepared{From: common.Address(t.From), Unsigned: t.Unsigned(), Movements: movements(t, decodeCall(t))},
 		ExpiresAt: expiresAt,
 	}
 }
@@ -72,11 +72,11 @@ func decodeStrictly(text []byte, into any) error {
 
 // Transaction decodes the bytes to be signed.
 func (r *Request) Transaction() (*Transaction, error) {
-	return DecodeUnsigned(Address(r.From), r.Unsigned)
+	return decodeUnsigned(Address(r.From), r.Unsigned)
 }
 
-// Hash names the request, less its attestations.
-func (r *Request) Hash() string {
+// hash names the request, less its attestations.
+func (r *Request) hash() string {
 	return sha256Hex(fmt.Appendf(nil, "chit evm request 1\n%x\n%x\n%q\n%d\n%q\n%d", r.From[:], []byte(r.Unsigned), r.ID, r.ExpiresAt, r.Grant, r.Confirmations))
 }
 
@@ -85,7 +85,7 @@ func (r *Request) subject() (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{tx: t, call: DecodeCall(t), slippage: r.Slippage, request: r.Hash()}
+	s := &subject{tx: t, call: decodeCall(t), slippage: r.Slippage, request: r.hash()}
 	switch {
 	case len(r.ID) > maxIDLength || len(r.Grant) > maxIDLength:
 		return nil, fmt.Errorf("its id or grant is longer than %d bytes", maxIDLength)

@@ -11,8 +11,8 @@ import (
 	"github.com/chit/chit/internal/canon"
 )
 
-// MaxData is the most calldata that a transaction may carry.
-const MaxData = 128 << 10
+// maxData is the most calldata that a transaction may carry.
+const maxData = 128 << 10
 
 // A Transaction is an unsigned call or payment. It cannot deploy a contract,
 // carry blobs or delegate an account: those have no form here.
@@ -81,8 +81,8 @@ func (t *Transaction) encode(tail ...*big.Int) []byte {
 	return append([]byte{dynamicFeeType}, list...)
 }
 
-// DecodeUnsigned is the inverse of Unsigned.
-func DecodeUnsigned(from Address, unsigned []byte) (*Transaction, error) {
+// decodeUnsigned is the inverse of Unsigned.
+func decodeUnsigned(from Address, unsigned []byte) (*Transaction, error) {
 	var t *Transaction
 	switch {
 	case len(unsigned) > 0 && unsigned[0] == dynamicFeeType:
@@ -113,8 +113,8 @@ func (t *Transaction) validate() error {
 		return errors.New("its value, gas or fee is too large for any chain")
 	case t.Tip.Cmp(t.MaxFee) > 0:
 		return errors.New("its priority fee is above its highest fee")
-	case len(t.Data) > MaxData:
-		return fmt.Errorf("its calldata is longer than %d KiB", MaxData>>10)
+	case len(t.Data) > maxData:
+		return fmt.Errorf("its calldata is longer than %d KiB", maxData>>10)
 	}
 	return nil
 }

@@ -82,7 +82,7 @@ func readAttestation(c *check.Run, doc canon.Doc, mode Mode) *Attestation {
 	const hint = "to judge it as of another time, pass --at"
 	switch w, now := a.window(), c.Trust.Now; {
 	case !w.sound():
-		c.Fail("bad_lifetime", "ask for a fresh one", "it must expire after its issue, and within %d seconds", MaxAttestationLife/1000)
+		c.Fail("bad_lifetime", "ask for a fresh one", "it must expire after its issue, and within %d seconds", maxAttestationLife/1000)
 	case now > w.Through:
 		c.Fail("expired", hint, "it expired at %s", check.Time(a.ExpiresAt))
 	case !w.holds(now):
@@ -133,7 +133,7 @@ func readSubject(c *check.Run, doc canon.Doc) *subject {
 	} else {
 		s.tx.From = *tx.From
 	}
-	s.call = DecodeCall(s.tx)
+	s.call = decodeCall(s.tx)
 	for _, name := range []string{"madSlippage", "slippageGuard"} {
 		if guard := doc.Get(name); guard.Kind() == '{' {
 			s.slippage = guard

@@ -55,8 +55,8 @@ type walletText struct {
 	EVM     string `json:"evm"`
 }
 
-// Seal writes the key to an age file under a passphrase.
-func (w Wallet) Seal(path string, passphrase Secret) error {
+// seal writes the key to an age file under a passphrase.
+func (w Wallet) seal(path string, passphrase Secret) error {
 	text, err := json.Marshal(walletText{1, hex.EncodeToString(crypto.FromECDSA(w.private()))})
 	if err != nil {
 		return err
@@ -64,8 +64,8 @@ func (w Wallet) Seal(path string, passphrase Secret) error {
 	return Seal(path, passphrase, NewSecret(text))
 }
 
-// OpenWallet reads a file that [Wallet.Seal] wrote.
-func OpenWallet(path string, passphrase Secret) (Wallet, error) {
+// openWallet reads a file that seal wrote.
+func openWallet(path string, passphrase Secret) (Wallet, error) {
 	content, err := Unseal(path, passphrase)
 	if err != nil {
 		return Wallet{}, err
@@ -78,7 +78,7 @@ func OpenWallet(path string, passphrase Secret) (Wallet, error) {
 }
 
 // SealWallet seals a key under the vault's passphrase.
-func (v *Vault) SealWallet(path string, w Wallet) error { return w.Seal(path, v.passphrase) }
+func (v *Vault) SealWallet(path string, w Wallet) error { return w.seal(path, v.passphrase) }
 
 // OpenWallet opens a key with the vault's passphrase, which shows that both are one owner's.
-func (v *Vault) OpenWallet(path string) (Wallet, error) { return OpenWallet(path, v.passphrase) }
+func (v *Vault) OpenWallet(path string) (Wallet, error) { return openWallet(path, v.passphrase) }

@@ -32,7 +32,7 @@ func ImportWallet(path string, passphrase func() (Secret, error)) (Wallet, error
 		if err != nil {
 			return Wallet{}, err
 		}
-		return OpenWallet(path, secret)
+		return openWallet(path, secret)
 	}
 	w, err := importText(content.Reveal(), passphrase)
 	if err != nil {

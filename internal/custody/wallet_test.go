@@ -45,13 +45,13 @@ func TestAWalletRestsSealedAndNeverPrints(t *testing.T) {
 	digits := strings.Repeat("c4", 32)
 	w, err := importText([]byte(" 0X"+strings.ToUpper(digits)+"\r\n\r\n"), nil)
 	path := filepath.Join(t.TempDir(), "key.age")
-	if err := errors.Join(err, w.Seal(path, NewSecret([]byte("right")))); err != nil {
+	if err := errors.Join(err, w.seal(path, NewSecret([]byte("right")))); err != nil {
 		t.Fatal(err)
 	}
 	if again, err := ImportWallet(path, typed("right")); err != nil || again.Address() != w.Address() {
 		t.Errorf("%s, %v", again.Address(), err)
 	}
-	if _, err := OpenWallet(path, NewSecret([]byte("wrong"))); !errors.Is(err, ErrPassphrase) {
+	if _, err := openWallet(path, NewSecret([]byte("wrong"))); !errors.Is(err, ErrPassphrase) {
 		t.Error(err)
 	}
 	sealed, _ := os.ReadFile(path)
