@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -71,7 +72,7 @@ func (l *Log) Append(id string, e *governance.Event, at int64) (Position, error)
 	if err != nil {
 		return Position{}, err
 	}
-	text, err := json.Marshal(&hashedEntry{actor, e, id, e.Type, f.head.String(), at}, lenient)
+	text, err := json.Marshal(&hashedEntry{actor, e, id, e.Type, f.head.String(), at}, lenient())
 	if err != nil {
 		return Position{}, err
 	}
@@ -101,7 +102,9 @@ func (l *Log) Append(id string, e *governance.Event, at int64) (Position, error)
 	return position, nil
 }
 
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
+var lenient = sync.OnceValue(func() json.Options {
+	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
+})
 
 func (l *Log) actor(e *governance.Event) (string, error) {
 	switch charter := l.fold.state.Charter; {

@@ -165,7 +165,7 @@ var ErrChanged = errors.New("the log's files have changed")
 
 // Refresh reads what other processes have appended, and reports whether there was any.
 func (l *Log) Refresh() (grew bool, err error) {
-	if grew, err = l.catchUp(); err == nil && !(l.reaches(home.LogDir, CheckpointFile) && l.reaches(MarkFile)) {
+	if grew, err = l.catchUp(); err == nil && (!l.reaches(home.LogDir, CheckpointFile) || !l.reaches(MarkFile)) {
 		err = ErrChanged
 	}
 	return grew, err

@@ -70,7 +70,7 @@ func ProveEntry(from Source, index int64, since *Checkpoint) ([]byte, error) {
 		return nil, err
 	}
 	p.Spec, p.Entry = inclusionSpec, entry.AppendWithout(nil, commitMember)
-	extra, err := json.Marshal(p, lenient)
+	extra, err := json.Marshal(p, lenient())
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func ProveGrowth(from Source, since *Checkpoint) ([]byte, error) {
 		return nil, err
 	}
 	p.Spec, p.Checkpoint = consistencySpec, string(prover.Checkpoint.Note)
-	text, err := json.Marshal(p, lenient, jsontext.WithIndent("  "))
+	text, err := json.Marshal(p, lenient(), jsontext.WithIndent("  "))
 	return append(text, '\n'), err
 }
 

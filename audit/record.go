@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"sync"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -84,7 +86,7 @@ func CheckRecord(c *check.Run, doc canon.Doc) {
 		c.Fail("malformed", "", "it has a member that no hash covers")
 	}
 	r.ID, r.Type = doc.Text("entry_id"), governance.EventType(doc.Text("event_type"))
-	if err := json.Unmarshal(doc.Get("data"), &r.Event, strictly); err != nil {
+	if err := json.Unmarshal(doc.Get("data"), &r.Event, strictly()); err != nil {
 		c.Fail("malformed", "", "its data is not as this version of chit writes it: %v", err)
 		return
 	}
@@ -92,7 +94,9 @@ func CheckRecord(c *check.Run, doc canon.Doc) {
 }
 
 // The text is canonical, so repeated names have been refused already.
-var strictly = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+var strictly = sync.OnceValue(func() json.Options {
+	return json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+})
 
 // ParseRecord reads one line of a log by itself. That proves nothing about
 // who wrote it: only its place under a signed checkpoint does.

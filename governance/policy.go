@@ -102,7 +102,7 @@ const (
 	RoleBlocked Role = "blocked"
 )
 
-var roleNames = []string{string(RoleOwner), string(RoleGuest), string(RoleBlocked)}
+var roleNames = []string{"owner", "guest", "blocked"}
 
 // UnmarshalText accepts the three roles alone.
 func (r *Role) UnmarshalText(text []byte) error {
