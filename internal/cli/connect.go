@@ -43,6 +43,10 @@ func (g *globals) localHome() (home.Dir, error) {
 	if g.daemon != "" {
 		return "", errOwnersOnly
 	}
+	// An empty --daemon must not turn a token's sender into the local owner.
+	if g.tokenFile != "" {
+		return "", errors.New("--token-file goes with --daemon ADDR, which is missing or empty")
+	}
 	return home.Find(g.home)
 }
 

@@ -111,12 +111,11 @@ func answerAll(cmd *cobra.Command, client asker, from *origin) error {
 		dir := workingDir()
 		read <- eachLine(cmd, "request", func(number int, line []byte) error {
 			var r gate.Request
-			if err := decodeLine(number, line, &r, requestMembers); err != nil {
-				pending <- func() (gate.Answer, error) { return gate.Answer{ID: r.ID}, err }
-				return nil
+			malformed := decodeLine(number, line, &r, requestMembers)
+			wait := func() (gate.Answer, error) { return gate.Answer{ID: r.ID}, malformed }
+			if from.stamp(&r, dir); malformed == nil {
+				wait = client.Submit(cmd.Context(), r)
 			}
-			from.stamp(&r, dir)
-			wait := client.Submit(cmd.Context(), r)
 			if len(line) > large { // reading further ahead would hold too much
 				answer, err := wait()
 				wait = func() (gate.Answer, error) { return answer, err }

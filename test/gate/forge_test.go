@@ -90,10 +90,10 @@ func (w *world) again(index int64) *governance.Event {
 	return &e
 }
 
-func allowed(tool string, risk identity.Band, why governance.Reason) *governance.Event {
+func allowed(tool string, risk identity.Band) *governance.Event {
 	return &governance.Event{Type: governance.EventDecision, Call: &governance.Call{
 		Facts:  governance.Facts{Tool: tool, Sender: governance.LocalSender, ArgsHash: strings.Repeat("ab", 32)},
-		Ruling: governance.Ruling{Decision: governance.Allow, Risk: risk, Reason: why},
+		Ruling: governance.Ruling{Decision: governance.Allow, Risk: risk, Reason: governance.Automatic},
 	}}
 }
 
@@ -111,9 +111,9 @@ func document(kind governance.EventType, signed []byte) *governance.Event {
 }
 
 // charterBy seals the next policy, which lets everything run, as owner.
-func (w *world) charterBy(owner *party, step int64) *governance.Event {
+func (w *world) charterBy(owner *party) *governance.Event {
 	sealed := *w.state().Charter.SealedPolicy
-	sealed.Serial += step
+	sealed.Serial++
 	sealed.MaxRiskAuto, sealed.RequireApprovalAbove = identity.Execute, identity.Execute
 	owner.file.Governance.Thresholds = sealed.Thresholds
 	return &governance.Event{Type: governance.EventCharter, Charter: &got(sealed.Seal(owner.key, owner.text(), w.agent.text())).Documents}
@@ -146,10 +146,10 @@ func frozenWorld(t testing.TB, policy string) *world {
 func TestTheForgerCanWriteAnHonestEntry(t *testing.T) {
 	w := frozenWorld(t, usualPolicy)
 	at := w.now().UnixMilli()
-	index := w.forge(w.agent.key, allowed("search", identity.Read, governance.Automatic), at)
+	index := w.forge(w.agent.key, allowed("search", identity.Read), at)
 	w.forge(w.agent.key, w.outcome(int64(index), func(*receipt.Invocation) {}), at)
 	w.forge(w.agent.key, w.order(w.owner, governance.Order{Action: governance.ActionArm}, nil), at)
-	w.forge(w.agent.key, w.charterBy(w.owner, 1), at)
+	w.forge(w.agent.key, w.charterBy(w.owner), at)
 	w.sound()
 }
 
@@ -158,7 +158,7 @@ var forgeries = []struct {
 	forge       func(*world) *governance.Event
 }{
 	{"an allow above the threshold", "required ask", func(*world) *governance.Event {
-		return allowed("deploy", identity.Execute, governance.Automatic)
+		return allowed("deploy", identity.Execute)
 	}},
 	{"an allow above deny_above, under a grant", "above_deny_threshold", func(w *world) *governance.Event {
 		must(w.seal(strings.Replace(usualPolicy, "deny_above: R4_MONEY", "deny_above: R2_WRITE", 1)))
@@ -170,7 +170,7 @@ var forgeries = []struct {
 		return e
 	}},
 	{"an unlisted tool run by itself", "unlisted_tool", func(*world) *governance.Event {
-		return allowed("other", identity.Read, governance.Automatic)
+		return allowed("other", identity.Read)
 	}},
 	{"an overspend", "lifetime_exceeded", func(w *world) *governance.Event {
 		w.grant("pay", time.Hour, lifetime(9))
@@ -183,7 +183,7 @@ var forgeries = []struct {
 		return e
 	}},
 	{"an amount that lowers the totals", "amount", func(*world) *governance.Event {
-		e := allowed("search", identity.Read, governance.Automatic)
+		e := allowed("search", identity.Read)
 		e.Call.Amount = -5
 		return e
 	}},
@@ -222,9 +222,9 @@ var forgeries = []struct {
 		must(w.seal(""))
 		return document(governance.EventApproval, w.decision(thief, w.decide(pay("a", 5)).Approval, receipt.Approved))
 	}},
-	{"a policy signed by a stranger", "the log's owner is", func(w *world) *governance.Event { return w.charterBy(newParty(), 1) }},
+	{"a policy signed by a stranger", "the log's owner is", func(w *world) *governance.Event { return w.charterBy(newParty()) }},
 	{"a policy edited after signing", "signature", func(w *world) *governance.Event {
-		e := w.charterBy(w.owner, 1)
+		e := w.charterBy(w.owner)
 		e.Charter.Policy = []byte(strings.Replace(string(e.Charter.Policy), "R4_MONEY\"}", "R0_READ\"}", 1))
 		return e
 	}},
@@ -236,7 +236,7 @@ var forgeries = []struct {
 		thief := w.owner.twin()
 		w.owner.rotate()
 		must(w.seal(""))
-		return w.charterBy(thief, 1)
+		return w.charterBy(thief)
 	}},
 	{"an owner recovered by the forger's own guardian", "guardian", func(w *world) *governance.Event { return w.usurped() }},
 	{"the same where the owner has a guardian", "guardian", func(w *world) *governance.Event {
@@ -252,7 +252,7 @@ var forgeries = []struct {
 		got(w.owner.file.RevokeGuardian(w.owner.key, time.Now()))
 		must(w.seal(""))
 		thief.recover(guardian)
-		return w.charterBy(thief, 1)
+		return w.charterBy(thief)
 	}},
 	{"a repeated order", "another entry", func(w *world) *governance.Event {
 		index := got(w.gate().Arm(w.t.Context(), w.owner.key))
@@ -291,17 +291,17 @@ var forgeries = []struct {
 	}},
 	{"an allow while disarmed", "disarmed", func(w *world) *governance.Event {
 		got(w.gate().Disarm(w.t.Context()))
-		return allowed("draft", identity.Draft, governance.Automatic)
+		return allowed("draft", identity.Draft)
 	}},
 	{"an allow for an unlisted sender", "sender_refused", func(w *world) *governance.Event {
 		return w.overruled(gate.Request{Tool: "search", Sender: "stranger"}, governance.Automatic, "")
 	}},
 	{"a session's tier left out", "medical", func(w *world) *governance.Event {
 		w.decide(call("chart", ""))
-		return allowed("search", identity.Read, governance.Automatic)
+		return allowed("search", identity.Read)
 	}},
 	{"a decision dressed as another event", "not that of", func(*world) *governance.Event {
-		e := allowed("deploy", identity.Execute, governance.Automatic)
+		e := allowed("deploy", identity.Execute)
 		e.Type = governance.EventDisarm
 		return e
 	}},
@@ -313,7 +313,7 @@ func (w *world) usurped() *governance.Event {
 	thief, guardian := w.owner.twin(), custody.Generate()
 	thief.appoint(guardian)
 	thief.recover(guardian)
-	return w.charterBy(thief, 1)
+	return w.charterBy(thief)
 }
 
 // forged appends a forgery and an honest entry after it, and requires replay to name the first.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/check"
-	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/custody"
@@ -51,7 +50,7 @@ func TestALogVerifiesFromItsFirstKeyAndNamesARetiredOne(t *testing.T) {
 				wantResult(t, verifyPath(w.path("log"), o), check.Verified, "")
 			}
 			if strings.HasPrefix(name, "agent") {
-				w.forge(oldAgent, allowed("search", identity.Read, governance.Automatic), w.now().UnixMilli())
+				w.forge(oldAgent, allowed("search", identity.Read), w.now().UnixMilli())
 				wantResult(t, w.verify(), check.Invalid, "retired")
 				w.refusesToStart("retired")
 			}
