@@ -1,6 +1,9 @@
 package redact
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 // assignment looks for NAME=VALUE or NAME: VALUE around the sign at i.
 func (s *scanner) assignment(i int) span {
@@ -9,6 +12,8 @@ func (s *scanner) assignment(i int) span {
 	switch next := at(text, from); {
 	case text[i] == ':' && next == '=', text[i] == '=' && next == '>':
 		from++
+	case next == ' ' && text[i] == ':' && s.mode == Messages && !is(at(text, i-1), quote):
+		return span{}
 	case next == text[i]: // a comparison, or a path in C++ or Rust
 		return span{}
 	}
@@ -36,7 +41,9 @@ func (s *scanner) assignment(i int) span {
 		}
 	}
 	r := roleOf(text[start:end], s.mode)
-	if equalFold(text[start:end], "key") && !quoted {
+	if sign := at(text, start-1); (sign == '?' || sign == '&') && oneOf(text[start:end], "key", "sig") && isOpaque(clip(text, from, window)) {
+		r = role{apiKey, opaque}
+	} else if equalFold(text[start:end], "key") && !quoted {
 		before := text[skipBack(text, max(0, start-1), letter, 16):max(0, start-1)]
 		switch {
 		case oneOf(before, "api", "secret", "private", "access"):
@@ -48,7 +55,38 @@ func (s *scanner) assignment(i int) span {
 	if r.label == "" {
 		return span{}
 	}
+	// secret := other, or password=password
+	value := skip(near(text, from), from, blank)
+	if word := text[value:skip(near(text, value), value, urlSafe)]; len(word) > 0 &&
+		(from > i+1 && text[i] == ':' && !has(word, digit) || has(word, joiner) && bytes.Equal(word, text[start:end])) {
+		return span{}
+	}
 	return s.value(r, from, text[i] == ':' || spaced)
+}
+
+// nearName looks for an opaque token at i with a telling name up to three words
+// before it, as in .netrc, a typed declaration or define('DB_PASSWORD', '…').
+func (s *scanner) nearName(i int) span {
+	text := s.text
+	if !is(at(text, i-1), blank|quote) || !isOpaque(clip(text, i, window)) {
+		return span{}
+	}
+	end := i
+	for range 3 {
+		for limit := end - 6; end > max(0, limit) && strings.IndexByte(" \t\"'`:=,", text[end-1]) >= 0; {
+			end--
+		}
+		start := skipBack(text, end, urlSafe, longestName)
+		if r := roleOf(text[start:end], Credentials); r.label != "" && r.needs <= unbroken {
+			return span{i, skip(text, i, urlSafe|base64ed), r.label}
+		}
+		// Any other word in between may be the name of a neighbouring, harmless value.
+		if !oneOf(text[start:end], "is", "string", "str", "value", "b") {
+			break
+		}
+		end = start
+	}
+	return span{}
 }
 
 // flag looks for --NAME VALUE at i.
@@ -176,6 +214,11 @@ func isCode(value []byte, loose bool) bool {
 	}
 	end := skip(value, 0, urlSafe|dot)
 	name, after := value[:end], at(value, end)
+	dotted := has(bytes.TrimRight(name, "."), dot)
+	// base64.b64encode(…), ed25519.PrivateKey, pair[1]
+	if dotted && loose && (after == '(' || roleOf(name, All).label != "") || after == '[' && only(name, lower|joiner) && end > 0 && bytes.HasSuffix(bytes.TrimRight(value, ")"), []byte("]")) {
+		return true
+	}
 	if end == 0 || has(name, digit) && random(name) {
 		return false
 	}
@@ -186,7 +229,6 @@ func isCode(value []byte, loose bool) bool {
 		return false
 	}
 	// self.password, cfg.Token, or a variable that is itself named for a secret
-	dotted := has(bytes.TrimRight(name, "."), dot)
 	return dotted && loose || roleOf(name, All).label != "" && (dotted || !has(name, joiner) && len(name) <= 12 || loose && !bytes.Contains(name, []byte("-"))) ||
 		oneOf(name, "string", "str", "bytes", "byte", "bool", "boolean", "int", "any", "none", "null", "nil", "true", "false", "secretstr")
 }

@@ -15,6 +15,7 @@ const (
 	anything  evidence = iota
 	unbroken           // eight or more bytes without a space
 	generated          // long and random, since the name has harmless uses too
+	opaque             // unmistakably generated, since the name is weak or only nearby
 	longHex
 	scheme // an HTTP credential, such as "Basic …"
 	digits
@@ -62,14 +63,20 @@ func roleOf(name []byte, mode Mode) role {
 	if bytes.HasSuffix(name, []byte("_PASS")) {
 		return role{password, anything}
 	}
+	if string(letters) == "auth" || string(letters) == "pass" {
+		return role{secret, opaque}
+	}
 	for i := range endings {
 		e := &endings[i]
 		if n := len(letters) - len(e.ending); n >= 0 && letters[n] == e.ending[0] && string(letters[n:]) == e.ending {
-			if e.role.needs == digits && mode == Credentials {
+			if e.role.needs == digits && mode != All {
 				break
 			}
 			return e.role
 		}
+	}
+	if bytes.HasSuffix(name, []byte("_KEY")) && !bytes.Contains(name, []byte("PUB")) && !bytes.HasSuffix(name, []byte("SITE_KEY")) {
+		return role{apiKey, opaque}
 	}
 	return role{}
 }
@@ -81,7 +88,10 @@ func (r role) fits(value []byte) bool {
 	}
 	switch r.needs {
 	case unbroken:
-		return len(value) >= 8 && !has(value, space) && !isPath(value)
+		typeName := r.label == privateKey && len(value) < 40 && only(value, letter|joiner)
+		return len(value) >= 8 && !has(value, space) && !isPath(value) && !typeName
+	case opaque:
+		return isOpaque(bytes.TrimPrefix(value, []byte("base64:")))
 	case generated:
 		address := len(value) == 42 && hasPrefix(value, "0x") // a token on a blockchain is public
 		word := value[:skipUntil(value, 0, space)]
@@ -99,6 +109,13 @@ func (r role) fits(value []byte) bool {
 		return len(value) >= 3 && only(value, digit|joiner|blank)
 	}
 	return !isPath(value) || r.label == password && !hasPrefix(value, "/home/") && !hasPrefix(value, "/run/")
+}
+
+// isOpaque recognises a token that no hash in hex, id or identifier resembles.
+func isOpaque(value []byte) bool {
+	token := value[:skip(value, 0, urlSafe|base64ed)]
+	digits, capitals := changes(token)
+	return len(token) >= 20 && digits > 0 && has(token, upper) && has(token, lower) && (digits+capitals)*4 >= len(token) && !only(token, hex|joiner) && !hasPrefix(token, "0x")
 }
 
 func isPath(value []byte) bool {

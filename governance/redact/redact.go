@@ -20,6 +20,8 @@ const (
 	All Mode = iota
 	// Credentials leaves card numbers and SSNs alone.
 	Credentials
+	// Messages is Credentials for a program's own errors, in which "passphrase: EOF" gives a cause and not a value.
+	Messages
 )
 
 // A label names a kind of secret in its replacement.

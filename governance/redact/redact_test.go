@@ -72,6 +72,15 @@ func secrets() []string {
 		"server --token «SECRET|" + made(16) + "» --password «PASSWORD|swordfish» --port 1",
 		"https://api.example/?access_token=«SECRET|" + made(16) + "»&page=2",
 		"API key: «API_KEY|" + made(12) + "»",
+		"STRIPE_KEY=«API_KEY|" + made(30) + "»",
+		"APP_KEY=«API_KEY|base64:" + made(43) + "=»",
+		"machine example.com login me password «PASSWORD|" + made(24) + "»",
+		"define('DB_PASSWORD', '«PASSWORD|" + made(24) + "»');",
+		`const apiKey: string = "«API_KEY|` + made(24) + `»";`,
+		`<add key="ApiKey" value="«API_KEY|` + made(24) + `»"/>`,
+		"_auth=«SECRET|" + made(24) + "»",
+		"«CONNECTION_STRING|https://" + made(30) + "@git.example/r.git»",
+		"https://maps.example/?key=«API_KEY|" + made(30) + "»&z=1",
 		"key=«HEX_SECRET|" + strings.Repeat("ab", 16) + "»",
 		"ssn «SSN|078-05-1120», «SSN|078 05 1120» or SSN «SSN|078051120»",
 		"«CARD_NUMBER|4111 1111 1111 1111» 12 29, «CARD_NUMBER|3782-822463-10005», «CARD_NUMBER|5555555555554444».",
@@ -109,6 +118,10 @@ var harmless = []string{
 	`input("Password: ")`, "use --password to set it", "/etc/passwd:1:root", "PWD=/srv/app", "PASSWORD=\nNEXT=1",
 	"token = lexer.next()", "token: identifier", "max_tokens: 4096", "next_page_token=" + made(30), "token: 0x" + strings.Repeat("a1", 20),
 	"tokenizeInputStreamWithEncoding", "api-gateway-7d9f8b6c5d-x2x4z", "sk-learn-compatible-estimators", "task-" + made(30),
+	"password = base64.b16encode(raw[8:])", "private_key: ed25519.Ed25519PrivateKey, n: int", "private_key: _SSH_KEY_TYPES,",
+	"f(key_password=key_password, Passwd=pair[1])", "secret := clients*each", "PUBLIC_KEY=" + made(40), "GPG_KEY=" + strings.Repeat("A1", 20),
+	`START = "-----BEGIN OPENSSH PRIVATE` + ` KEY-----"` + "\n" + `END = "-----END OPENSSH PRIVATE` + ` KEY-----"`,
+	"the secret commit " + made(30), "password reset in " + strings.Repeat("a1", 20), "auth: required",
 	"redis://localhost:6379/0", "https://example.com:8080/a@b", "postgres://app:${PASS}@db/x", "ssh://git@example.com:22/r",
 	made(70) + "/AIza" + made(35) + "+" + made(9), pem("CERTIFICATE", made(64)), "it starts with -----BEGIN PRIVATE" + " KEY----- and so on",
 }
@@ -146,6 +159,14 @@ func TestHashesIDsTimesAndEncodedFilesAreIntact(t *testing.T) {
 	for _, text := range texts {
 		if got := redact.Text(text, redact.All); got != text {
 			t.Errorf("%.80s became %.80s", text, got)
+		}
+	}
+}
+
+func TestMessagesKeepTheirCauses(t *testing.T) {
+	for _, marked := range []string{"reading the passphrase: EOF", `unknown command "«API_KEY|ghp_` + made(36) + `»"`, "no file password=«PASSWORD|hunter2»"} {
+		if input, want := unmark(marked, redact.Messages); redact.Text(input, redact.Messages) != want {
+			t.Errorf("%q became %q", input, redact.Text(input, redact.Messages))
 		}
 	}
 }

@@ -28,7 +28,10 @@ func (s *scanner) scan(text []byte, mode Mode) []span {
 		case c == ' ':
 		case is(c, alnum):
 			next = skip(text, i, alnum)
-			if found = s.word(i, next); found.label == "" {
+			if found = s.word(i, next); found.label == "" && next-i >= 12 {
+				found = s.nearName(i)
+			}
+			if found.label == "" {
 				s.phraseWord(i, next)
 			}
 		case c == ':' || c == '=':
@@ -199,7 +202,11 @@ func oneOf(text []byte, words ...string) bool {
 // random tells generated text from an identifier, by how often it changes
 // between digits and letters, or from small letters to capitals.
 func random(text []byte) bool {
-	digits, capitals := 0, 0
+	digits, capitals := changes(text)
+	return digits >= 3 || (digits+capitals)*5 >= len(text)
+}
+
+func changes(text []byte) (digits, capitals int) {
 	for i := 1; i < len(text); i++ {
 		switch a, b := text[i-1], text[i]; {
 		case is(a, digit) && is(b, letter), is(a, letter) && is(b, digit):
@@ -208,5 +215,5 @@ func random(text []byte) bool {
 			capitals++
 		}
 	}
-	return digits >= 3 || (digits+capitals)*5 >= len(text)
+	return digits, capitals
 }

@@ -140,6 +140,8 @@ func (s *scanner) pem(i int) span {
 	}
 	body := i + len(title) + 2*len(dashes)
 	switch n := bytes.Index(clip(text, body, maxPEM), []byte(dashes)); {
+	case n >= 0 && n < 40 && is(at(text, body), quote): // a program's constants for the two lines
+		return span{}
 	case n >= 0 && hasPrefix(text[body+n:], dashes+"END "):
 		end := skip(text, body+n+len(dashes), alnum|blank)
 		if hasPrefix(text[end:], dashes) {
@@ -190,6 +192,8 @@ func (s *scanner) url(i int) span {
 			colon = j
 		} else if c == '@' && colon >= 0 {
 			host = j
+		} else if c == '@' && web && j < i+window && isOpaque(text[i+3:j]) { // a token in the user's place
+			colon, host = i+2, j
 		}
 	}
 	if host < 0 || placeholder(text[colon+1:host]) {
