@@ -49,23 +49,23 @@ func (p *Payload) Hash() string {
 
 // Seal encrypts payloads, one to a line, as one age message.
 func Seal(to age.Recipient, payloads ...*Payload) ([]byte, error) {
-	var plain, sealed bytes.Buffer
+	var plain bytes.Buffer
 	for _, p := range payloads {
 		if err := json.MarshalWrite(&plain, p); err != nil {
 			return nil, err
 		}
 		plain.WriteByte('\n')
 	}
-	sealed.Grow(plain.Len() + plain.Len()/2048 + 256)
-	w, err := age.Encrypt(&sealed, to)
-	if err != nil {
+	m := begin(to)
+	if m.err != nil {
+		return nil, m.err
+	}
+	m.sealed.Grow(plain.Len() + plain.Len()/2048 + 32)
+	_, err := m.body.Write(plain.Bytes())
+	if err = errors.Join(err, m.body.Close()); err != nil {
 		return nil, err
 	}
-	_, err = w.Write(plain.Bytes())
-	if err = errors.Join(err, w.Close()); err != nil {
-		return nil, err
-	}
-	return sealed.Bytes(), nil
+	return m.sealed.Bytes(), nil
 }
 
 // ErrNoKey means that payloads were encrypted to a key that the vault does not hold.
