@@ -55,7 +55,7 @@ func (r *relay) serve(req *request, call toolCall, floor identity.Band, turn tur
 	switch {
 	case err != nil:
 		r.say("cannot decide %s: %v", ask.Tool, err)
-		r.answer(req, call.toolError("the call was not made, because the gate could not decide: "+redact.Text(err.Error(), redact.All)))
+		r.answer(req, call.toolError("the call was not made, because the gate could not decide: "+redact.Text(err.Error(), redact.Messages)))
 	case !answer.Allowed():
 		r.answer(req, call.toolError(answer.Message))
 	default:
@@ -138,7 +138,7 @@ func (r *relay) finish(req *request, call toolCall, outcome gate.Outcome, unsent
 		r.say("cannot record the outcome of %s: %v", outcome.Tool, err)
 		if line != nil {
 			line = response(req.id, "result", call.toolError(
-				"the call was made and may have taken effect, but its result is withheld because it could not be recorded: "+redact.Text(err.Error(), redact.All)))
+				"the call was made and may have taken effect, but its result is withheld because it could not be recorded: "+redact.Text(err.Error(), redact.Messages)))
 		}
 	}
 	if line != nil {

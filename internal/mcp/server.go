@@ -56,7 +56,7 @@ func (s *server) start(stderr io.Writer, handle func(line []byte)) error {
 	}
 	if err != nil {
 		stdout.Close()
-		return fmt.Errorf("cannot start the server: %s; give its program and each argument separately after --", redact.Text(err.Error(), redact.All))
+		return fmt.Errorf("cannot start the server: %w; give its program and each argument separately after --", err)
 	}
 	go s.feed(stdin)
 	go func() {
@@ -65,7 +65,7 @@ func (s *server) start(stderr io.Writer, handle func(line []byte)) error {
 	}()
 	go func() {
 		if _ = s.cmd.Wait(); !s.cmd.ProcessState.Success() {
-			s.err = fmt.Errorf("the server %s ended with %s", redact.Text(filepath.Base(s.cmd.Path), redact.All), s.cmd.ProcessState)
+			s.err = fmt.Errorf("the server %s ended with %s", filepath.Base(s.cmd.Path), s.cmd.ProcessState)
 		}
 		diagnostics.Close()
 		close(s.exited)

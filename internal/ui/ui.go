@@ -19,6 +19,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/chit/chit/governance/redact"
 )
 
 // An Exit ends the program with a status and no message, when the output has said it all.
@@ -48,7 +50,7 @@ func Main(root *cobra.Command) int {
 	if exit, ok := errors.AsType[Exit](err); ok {
 		return int(exit)
 	}
-	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+	for line := range strings.Lines(redact.Text(err.Error(), redact.Messages)) {
 		if line = strings.TrimSpace(line); line != "" {
 			Say(root, "%s", line)
 		}

@@ -1,6 +1,7 @@
 package privacy
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,8 +10,10 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -88,6 +91,34 @@ func TestRetentionErasesWhatIsPastItAndNoMore(t *testing.T) {
 	over := filepath.Join(t.TempDir(), "over.yaml")
 	h.check(os.WriteFile(over, []byte(strings.Replace(policy, "medical: 10", "medical: 91", 1)), 0o600))
 	h.chit(2, "", "policy", "seal", over)
+}
+
+func TestTheDaemonRunsRetentionUnattended(t *testing.T) {
+	h := newHouse(t)
+	h.chit(0, request("a", "search", `{"q":"lemur"}`)+request("b", "chart", `{"q":"okapi"}`), "gate")
+	h.check(os.WriteFile(filepath.Join(h.dir, home.DraftFile), []byte(strings.Replace(policy, "medical: 10", "medical: 0", 1)), 0o600))
+	h.chit(0, "", "policy", "seal", "--yes")
+	h.holds(true, "okapi")
+
+	daemon := kit.Command(t, "daemon", "--home", h.dir, "--listen", "127.0.0.1:0")
+	diagnostics, err := daemon.StderrPipe()
+	h.check(err)
+	h.check(daemon.Start())
+	stop := func() { _ = daemon.Process.Kill() }
+	defer time.AfterFunc(time.Minute, stop).Stop()
+	lines := bufio.NewScanner(diagnostics)
+	for lines.Scan() && !strings.Contains(lines.Text(), "retention") {
+		t.Log(lines.Text())
+	}
+	stop()
+	_ = daemon.Wait()
+	h.holds(false, "okapi")
+	h.holds(true, "lemur")
+	certificate := regexp.MustCompile(`(?m)^ +(\{.*self_enforcement.*\n)`).FindStringSubmatch(h.chit(0, "", "audit", "show", "--payloads"))
+	if certificate == nil {
+		t.Fatal("the erased entry shows no certificate")
+	}
+	h.verified(certificate[1])
 }
 
 func TestAnInterruptedErasureFinishesOnTheNextRun(t *testing.T) {
