@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/chit/chit/governance"
 )
 
@@ -21,22 +23,19 @@ func allowedPath(g *governance.PathGuard, path, dir, home string) (item string) 
 	if !ok {
 		return ""
 	}
+	from := newOrigins(dir)
+	denied, ok := from.denied(g, home)
+	if !ok {
+		return ""
+	}
 	// The kernel follows a link before it applies "..", and many tools do the
 	// reverse, so both readings must pass.
 	for _, reading := range slices.Compact([]string{filepath.Clean(path), path}) {
-		real, err := resolve(reading)
-		if err != nil || isThisProgram(real) || slices.ContainsFunc(slices.Compact([]string{real, filepath.Clean(reading)}), func(path string) bool {
-			return forbidden(g, path, dir, home)
-		}) {
+		real, err := resolve("", reading)
+		if err != nil || isThisProgram(real) || denied(real) || denied(filepath.Clean(reading)) {
 			return ""
 		}
-		i := slices.IndexFunc(g.Allow, func(allow string) bool {
-			if allow == "*" {
-				return true
-			}
-			root, ok := place(allow, dir)
-			return ok && within(real, root, runtime.GOOS == "windows")
-		})
+		i := slices.IndexFunc(g.Allow, func(allow string) bool { return from.admits(allow, real) })
 		if i < 0 {
 			return ""
 		}
@@ -68,57 +67,105 @@ func absolute(path, dir string) (string, bool) {
 	return dir + separator + path, filepath.IsAbs(dir) && !strings.ContainsAny(path[:1], "~$%") && !strings.Contains(path, "://")
 }
 
-// place resolves a path of the policy's: ~ is the user's folder, and a relative one starts at dir.
-func place(item, dir string) (string, bool) {
-	if rest, ok := strings.CutPrefix(item, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
-		user, err := os.UserHomeDir()
-		if item = user + rest; err != nil {
-			return "", false
-		}
+// origins are the folders from which a policy's paths start, resolved. One that is unknown is empty.
+type origins struct{ caller, user string }
+
+func newOrigins(dir string) (o origins) {
+	if filepath.IsAbs(dir) {
+		o.caller, _ = resolve("", dir)
 	}
-	path, ok := absolute(item, dir)
-	if !ok {
+	if user, _ := os.UserHomeDir(); filepath.IsAbs(user) {
+		o.user, _ = resolve("", user)
+	}
+	return o
+}
+
+func isRelative(item string) bool { return !filepath.IsAbs(item) && item[0] != '~' }
+
+// place resolves a path of the policy's: ~ is the user's folder, and a relative one starts at the caller's.
+func (o origins) place(item string) (string, bool) {
+	from := o.caller
+	if rest, ok := strings.CutPrefix(item, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		from, item = o.user, "."+rest
+	}
+	if _, ok := absolute(item, from); !ok {
 		return "", false
 	}
-	real, err := resolve(path)
+	real, err := resolve(from, item)
 	return real, err == nil
 }
 
-// forbidden ignores letter case, as some file systems do. A relative deny
-// item, such as .git/hooks, is denied in every folder.
-func forbidden(g *governance.PathGuard, path, dir, home string) bool {
-	if absHome, err := filepath.Abs(home); err == nil {
-		home = absHome
+// admits reports whether an allow item covers a resolved path. A caller that
+// happens to start in the user's folder does not get the shell's start-up files with it.
+func (o origins) admits(item, path string) bool {
+	if item == "*" {
+		return true
 	}
-	for _, item := range append([]string{home}, g.Deny...) {
-		relative := !filepath.IsAbs(item) && item[0] != '~'
-		if item == "*" || relative && strings.Contains(strings.ToLower(path+separator), strings.ToLower(separator+filepath.Clean(item)+separator)) {
-			return true
-		}
-		root, ok := place(item, dir)
-		if !ok && item == home || ok && (within(path, root, true) || g.Recursive && !relative && within(root, path, true)) {
-			return true
-		}
-	}
-	return false
+	root, ok := o.place(item)
+	tooWide := isRelative(item) && o.user != "" && within(o.user, root, true)
+	return ok && !tooWide && within(path, root, runtime.GOOS == "windows")
 }
+
+// denied gives a test for the paths that a guard refuses. It ignores letter case and
+// Unicode form, as some file systems do. A relative item, such as .git/hooks, is denied in every folder.
+func (o origins) denied(g *governance.PathGuard, home string) (test func(path string) bool, ok bool) {
+	home, err := filepath.Abs(home)
+	if err != nil {
+		return nil, false
+	}
+	if home, ok = o.place(home); !ok || slices.Contains(g.Deny, "*") {
+		return nil, false
+	}
+	var names, nearby []string
+	fixed := []string{home} // which a recursive tool may not enclose either
+	add := func(list *[]string, item string) {
+		if root, ok := o.place(item); ok {
+			*list = append(*list, root)
+		}
+	}
+	for _, item := range g.Deny {
+		if !isRelative(item) {
+			add(&fixed, item)
+			continue
+		}
+		names = append(names, fold(separator+filepath.Clean(item)+separator))
+		add(&nearby, item)
+		if item[0] == '.' && filepath.IsLocal(item) && filepath.Clean(item) != "." { // the user's own .ssh may be a link
+			add(&fixed, "~/"+item)
+		}
+	}
+	return func(path string) bool {
+		lower := fold(path + separator)
+		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(lower, name) }) ||
+			slices.ContainsFunc(nearby, func(root string) bool { return within(path, root, true) }) ||
+			slices.ContainsFunc(fixed, func(root string) bool { return within(path, root, true) || g.Recursive && within(root, path, true) })
+	}, true
+}
+
+// fold spells alike the names that macOS or Windows takes for one file.
+func fold(path string) string { return strings.ToLower(norm.NFC.String(path)) }
 
 func within(path, root string, anyCase bool) bool {
 	if anyCase {
-		path, root = strings.ToLower(path), strings.ToLower(root)
+		path, root = fold(path), fold(root)
 	}
 	return strings.HasPrefix(path+separator, strings.TrimSuffix(root, separator)+separator)
 }
 
-// resolve follows an absolute path as the kernel would. Unlike
-// filepath.EvalSymlinks it goes on where a name does not exist yet, since a
-// tool may create it, even through a link that dangles.
-func resolve(path string) (string, error) {
-	real := filepath.VolumeName(path) + separator
-	names := strings.Split(filepath.FromSlash(path[len(real)-1:]), separator)
+// resolve follows a path as the kernel would, a relative one from the resolved
+// folder real. Unlike filepath.EvalSymlinks it goes on where a name does not
+// exist yet, since a tool may create it, even through a link that dangles.
+func resolve(real, path string) (string, error) {
+	if filepath.IsAbs(path) {
+		real = filepath.VolumeName(path) + separator
+		path = path[len(real)-1:]
+	}
+	names := strings.Split(filepath.FromSlash(path), separator)
 	for links := 0; len(names) > 0; {
 		next := filepath.Join(real, names[0])
-		names = names[1:]
+		if names = names[1:]; next == real {
+			continue
+		}
 		info, err := os.Lstat(next)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err

@@ -7,6 +7,10 @@ max_risk_auto: R1_DRAFT            # at or below: runs
 require_approval_above: R1_DRAFT   # the three must not descend
 deny_above: R4_MONEY               # above: never. In between: needs an approval or a grant
 
+# Who may ask through `chit daemon`, each as owner, guest or blocked:
+#
+# senders: {my-bot: owner, visitor: guest}
+
 # A tool that is not listed never runs without approval. For example:
 #
 #   search: {risk: R0_READ}
@@ -20,43 +24,59 @@ tools:
   # Claude Code's own tools, for `chit hook`. Where chit allows a call it says
   # nothing, so Claude Code's permission prompts still apply as they did.
   #
-  # No guard on paths admits chit's home or program. A relative item under deny applies in every folder.
+  # Reading goes anywhere but where credentials are kept. A relative item under
+  # deny applies in every folder, and no guard admits chit's home or program.
   Read:
     risk: R0_READ
-    paths: {arg: file_path, allow: ["*"], deny: [.claude/settings.json, .claude/settings.local.json]}
+    paths:
+      arg: file_path
+      allow: ["*"]
+      deny: [.ssh, .gnupg, .aws, .azure, .kube, .netrc, .git-credentials, .docker/config.json, .config/gh, .config/gcloud,
+             .claude/.credentials.json, .claude/settings.json, .claude/settings.local.json, /proc]
   Grep:
     risk: R0_READ
-    paths: {arg: path, default: ., recursive: true, allow: ["*"], deny: [.claude/settings.json, .claude/settings.local.json]}
+    paths:
+      arg: path
+      default: .
+      recursive: true
+      allow: ["*"]
+      deny: [.ssh, .gnupg, .aws, .azure, .kube, .netrc, .git-credentials, .docker/config.json, .config/gh, .config/gcloud,
+             .claude/.credentials.json, .claude/settings.json, .claude/settings.local.json, /proc]
   Glob:
     risk: R0_READ
     paths: {arg: path, default: ., allow: ["*"]}
 
-  # An edit counts as a draft here. Make these R2_WRITE to be asked about each,
-  # or allow only [.] to keep them inside the project.
+  # Editing stays in the project (.) and Claude Code's scratch files, plans and
+  # notes, and away from files that name commands which would run ungated.
+  # Add your other folders to allow, or use R2_WRITE to be asked about each edit.
   Edit:
     risk: R1_DRAFT
     paths:
       arg: file_path
-      allow: ["*"]
-      deny: [.claude/settings.json, .claude/settings.local.json, ~/.claude/settings.json, ~/.claude.json, .mcp.json]
+      allow: [., /tmp, ~/.claude/plans, ~/.claude/projects]
+      deny: [.git, .husky, .mcp.json, .claude/settings.json, .claude/settings.local.json,
+             .claude/agents, .claude/commands, .claude/hooks, .claude/skills]
   MultiEdit:
     risk: R1_DRAFT
     paths:
       arg: file_path
-      allow: ["*"]
-      deny: [.claude/settings.json, .claude/settings.local.json, ~/.claude/settings.json, ~/.claude.json, .mcp.json]
+      allow: [., /tmp, ~/.claude/plans, ~/.claude/projects]
+      deny: [.git, .husky, .mcp.json, .claude/settings.json, .claude/settings.local.json,
+             .claude/agents, .claude/commands, .claude/hooks, .claude/skills]
   Write:
     risk: R1_DRAFT
     paths:
       arg: file_path
-      allow: ["*"]
-      deny: [.claude/settings.json, .claude/settings.local.json, ~/.claude/settings.json, ~/.claude.json, .mcp.json]
+      allow: [., /tmp, ~/.claude/plans, ~/.claude/projects]
+      deny: [.git, .husky, .mcp.json, .claude/settings.json, .claude/settings.local.json,
+             .claude/agents, .claude/commands, .claude/hooks, .claude/skills]
   NotebookEdit:
     risk: R1_DRAFT
     paths:
       arg: notebook_path
-      allow: ["*"]
-      deny: [.claude/settings.json, .claude/settings.local.json, ~/.claude/settings.json, ~/.claude.json, .mcp.json]
+      allow: [., /tmp, ~/.claude/plans, ~/.claude/projects]
+      deny: [.git, .husky, .mcp.json, .claude/settings.json, .claude/settings.local.json,
+             .claude/agents, .claude/commands, .claude/hooks, .claude/skills]
 
   WebFetch: {risk: R1_DRAFT, leaves_machine: true}
   WebSearch: {risk: R1_DRAFT, leaves_machine: true}

@@ -3,12 +3,11 @@ package cli
 import (
 	"context"
 	"crypto/ed25519"
-	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/hook"
 )
@@ -43,15 +42,12 @@ func (g *globals) hookCommand() *cobra.Command {
 				cmd.SetContext(ctx)
 				return g.connect(cmd)
 			}
+			h.Project = os.Getenv("CLAUDE_PROJECT_DIR")
 			output, err := h.Run(cmd.Context(), cmd.InOrStdin())
 			if len(output) > 0 {
-				_, failed := cmd.OutOrStdout().Write(output)
-				err = errors.Join(err, failed)
+				_, err = cmd.OutOrStdout().Write(output)
 			}
-			if err != nil { // the model reads this
-				return errors.New(redact.Text(err.Error(), redact.All))
-			}
-			return nil
+			return err
 		},
 	}
 	hookFlags(cmd, &h)

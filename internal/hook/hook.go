@@ -7,10 +7,13 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,28 +51,40 @@ type Hook struct {
 	Connect     func(context.Context) (Gate, error)
 	Deadline    time.Duration
 	Sender      string
-	KeepSecrets bool // leave credentials in the results that the model gets
+	Project     string // the folder in which the host was started, if known
+	KeepSecrets bool   // leave credentials in the results that the model gets
 }
 
 // Run reads an event and gives what to print, which may be nothing. The
 // deadline covers everything, even input that never ends or a disk that hangs.
 func (h Hook) Run(ctx context.Context, in io.Reader) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, h.Deadline)
+	ctx, cancel := context.WithTimeoutCause(ctx, h.Deadline,
+		fmt.Errorf("no answer within %s; another chit process may be holding the log: run `chit doctor`", h.Deadline))
 	defer cancel()
-	type result struct {
-		output []byte
-		err    error
+	e, err := inTime(ctx, func() (event, error) { return read(in) })
+	switch {
+	case err != nil:
+		return nil, err
+	case e.name == before:
+		return inTime(ctx, func() ([]byte, error) { return h.decide(ctx, e) })
 	}
-	done := make(chan result, 1)
-	go func() { // a panic here ends the program with status 2 as well
-		output, err := h.handle(ctx, in)
-		done <- result{output, err}
+	return h.record(ctx, e)
+}
+
+// inTime gives up on work when ctx ends. A panic in work ends the program with status 2 as well.
+func inTime[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = work()
+		done <- err
 	}()
 	select {
-	case r := <-done:
-		return r.output, r.err
+	case err := <-done:
+		return value, err
 	case <-ctx.Done():
-		return nil, fmt.Errorf("no answer within %s, so the call is blocked; another chit process may be holding the log: run `chit doctor`", h.Deadline)
+		return none, context.Cause(ctx)
 	}
 }
 
@@ -101,16 +116,19 @@ func read(in io.Reader) (event, error) {
 	return e, nil
 }
 
-func (h Hook) handle(ctx context.Context, in io.Reader) ([]byte, error) {
-	e, err := read(in)
-	if err != nil {
-		return nil, err
+// folder is what the policy's "." means. The host's cwd follows a shell's cd, which
+// should not shrink the project for a file that is named in full.
+func (h Hook) folder(e event) string {
+	cwd, args := e.Text("cwd"), e.Get("tool_input").Doc()
+	below, err := filepath.Rel(h.Project, cwd)
+	if filepath.IsAbs(h.Project) && err == nil && filepath.IsLocal(below) && (e.tool == "Read" || slices.Contains(editors(), e.tool)) &&
+		filepath.IsAbs(cmp.Or(args.Text("file_path"), args.Text("notebook_path"))) && args.Has("file_path") != args.Has("notebook_path") {
+		return h.Project
 	}
-	if e.name == before {
-		return h.decide(ctx, e)
-	}
-	return h.record(ctx, e)
+	return cwd
 }
+
+func editors() []string { return []string{"Edit", "MultiEdit", "NotebookEdit", "Write"} }
 
 func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
 	g, err := h.Connect(ctx)
@@ -120,7 +138,7 @@ func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
 	// The host does not promise a prompt where prompts are off, and without an id nothing could show its answer.
 	mode := e.Text("permission_mode")
 	canPrompt := mode != "bypassPermissions" && mode != "dontAsk" && e.id != ""
-	answer, err := g.Decide(ctx, gate.Request{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Dir: e.Text("cwd"), Prompt: canPrompt})
+	answer, err := g.Decide(ctx, gate.Request{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Dir: h.folder(e), Prompt: canPrompt})
 	if err != nil {
 		return nil, err
 	}
@@ -134,29 +152,47 @@ func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
 	return output(before, `"permissionDecision":"%s","permissionDecisionReason":%s`, decision, canon.String("chit: "+reason)), nil
 }
 
-const redactionNote = "chit replaced secrets in this result with [REDACTED:…] marks. The real values are still in place at their source: do not write the marks back."
+const (
+	redactionNote = "chit replaced secrets in this result with [REDACTED:…] marks. The real values are still in place at their source: do not write the marks back."
+	leakWarning   = "chit: the error text of %s holds what looks like a credential. A hook cannot replace it, so the model has seen it; consider changing it"
+)
 
-func (h Hook) record(ctx context.Context, e event) (out []byte, err error) {
+func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
 	outcome := gate.Outcome{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Status: receipt.Completed, Result: jsontext.Value(e.Get("tool_response"))}
 	if e.name == afterFailure {
 		outcome.Status, outcome.Result = receipt.Failed, jsontext.Value(e.Get("error"))
-	} else if !h.KeepSecrets {
-		if clean, found := redact.JSON(outcome.Result, redact.Credentials); found {
+	}
+	clean, found := outcome.Result, false
+	if !h.KeepSecrets {
+		if clean, found = redact.JSON(outcome.Result, redact.Credentials); e.name == after {
 			outcome.Result = clean
-			out = output(after, `"updatedToolOutput":%s,"additionalContext":%s`, clean, canon.String(redactionNote))
 		}
 	}
 	if e.tool == "AskUserQuestion" || e.tool == "ExitPlanMode" { // the host adds the person's answers to their arguments
 		outcome.Args = nil
 	}
-	g, err := h.Connect(ctx)
-	if err == nil {
-		_, err = g.Record(ctx, outcome)
-	}
+	_, err := inTime(ctx, func() ([]byte, error) {
+		g, err := h.Connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return g.Record(ctx, outcome)
+	})
 	if err != nil {
-		return out, fmt.Errorf("the tool ran, but has no receipt: %w", err)
+		err = fmt.Errorf("the tool ran, but has no receipt: %w", err)
 	}
-	return out, nil
+	if !found {
+		return nil, err
+	}
+	// The host may read our output only on status 0, so a failure must travel inside it.
+	trouble := ""
+	if err != nil {
+		trouble = "\nchit: " + redact.Text(err.Error(), redact.Messages)
+	}
+	if e.name == afterFailure {
+		return fmt.Appendf(nil, `{"systemMessage":%s}`+"\n", canon.String(fmt.Sprintf(leakWarning, redact.Text(e.tool, redact.All))+trouble)), nil
+	}
+	return output(after, `"updatedToolOutput":%s,"additionalContext":%s`, clean, canon.String(redactionNote+trouble)), nil
 }
 
 func output(event, members string, values ...any) []byte {

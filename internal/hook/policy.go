@@ -32,7 +32,7 @@ func SetPromptBand(policy []byte, band identity.Band) []byte {
 // Protect keeps the tools that write files away from a path. It names those
 // that the policy lets run unasked and gives no deny list to add it to.
 func Protect(policy []byte, rules *governance.Policy, path string) (_ []byte, unguarded []string) {
-	for _, tool := range []string{"Edit", "MultiEdit", "NotebookEdit", "Write"} {
+	for _, tool := range editors() {
 		rule := rules.Rule(tool)
 		_, list := lookUp(parseYAML(policy), "tools", tool, "paths", "deny")
 		switch {

@@ -92,7 +92,8 @@ func TestFileToolsAreKeptFromTheHomeAndTheHooksSettings(t *testing.T) {
 	program, err := exec.LookPath("chit")
 	check(t, err)
 	h.owner("hook", "install", "--settings", "elsewhere.json")
-	paths = append(paths, program, "elsewhere.json")
+	h.owner("hook", "install", "--settings", "caf\u00e9.json")
+	paths = append(paths, program, "elsewhere.json", "cafe\u0301.json")
 	denied := func(tool string, input, more members) {
 		t.Helper()
 		if got := h.before("t", tool, input, more); !strings.HasPrefix(got, "deny") || strings.Contains(got, "chit approve") {
@@ -109,9 +110,43 @@ func TestFileToolsAreKeptFromTheHomeAndTheHooksSettings(t *testing.T) {
 	denied("Grep", members{"pattern": ".", "path": h.user}, nil)
 	denied("Grep", members{"pattern": "."}, members{"cwd": h.user})
 	denied("Glob", members{"pattern": "*", "path": h.home}, nil)
-	if got := h.before("t", "Write", members{"file_path": ".claude/commands/review.md"}, nil); got != "silent" {
+	if got := h.before("t", "Write", members{"file_path": ".claude/rules/style.md"}, nil); got != "silent" {
 		t.Errorf("a neighbour of the settings: %s", got)
 	}
+}
+
+func TestStartingPolicyLeavesFileToolsNoWayOut(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it needs symbolic links")
+	}
+	h := newHousehold(t, "")
+	expect := func(want, tool, cwd string, paths ...string) {
+		t.Helper()
+		for _, path := range paths {
+			input := members{"file_path": path, "path": path}
+			if got := h.before("t", tool, input, members{"cwd": cwd}); !strings.HasPrefix(got, want) {
+				t.Errorf("%s %s from %s: %s", tool, path, cwd, got)
+			}
+		}
+	}
+	check(t, os.Symlink(h.user+"/dotfiles/keys", h.user+"/.ssh"))
+	expect("deny", "Read", h.project, h.user+"/.ssh/id", h.user+"/dotfiles/keys/id", "/srv/other/.aws/credentials", "/proc/1/environ")
+	expect("deny", "Grep", h.project, h.user+"/dotfiles", h.user+"/.config")
+	expect("silent", "Read", h.project, "/usr/include/stdio.h", ".git/HEAD")
+
+	// Nothing is written, so these need not exist. The test's own folders may be in /tmp, which is allowed.
+	const user, project = "/chit-test/me", "/chit-test/me/project"
+	t.Setenv("HOME", user)
+	expect("deny", "Write", project, user+"/.bashrc", "../.ssh/authorized_keys", "/etc/profile",
+		".git/hooks/pre-commit", "vendor/x/.git/config", ".claude/skills/a/SKILL.md")
+	expect("deny", "Write", user, ".bashrc")
+	expect("deny", "Write", "/", "/etc/profile")
+	expect("silent", "Write", project, ".gitignore", ".github/workflows/ci.yml", "/tmp/scratch", user+"/.claude/plans/a.md")
+
+	t.Setenv("CLAUDE_PROJECT_DIR", project)
+	expect("silent", "Edit", project+"/src", project+"/README.md")
+	expect("deny", "Edit", project+"/src", user+"/other/README.md")
+	h.replay()
 }
 
 func TestHostsPromptCountsOnlyUpToTheSignedBand(t *testing.T) {
@@ -173,6 +208,28 @@ func TestHookKeepsCredentialsFromTheModel(t *testing.T) {
 	refusal := h.before("2", "WebFetch", members{"url": "https://example.com/?" + key}, nil)
 	if contains(t, refusal, "deny", "credential"); strings.Contains(out.String()+refusal+h.files(""), key[4:]) {
 		t.Error("the secret got out")
+	}
+}
+
+func TestResultIsRedactedEvenWhenItCannotBeRecorded(t *testing.T) {
+	h, key := newHousehold(t, ""), madeUpKey()
+	unlock, err := home.Dir(h.home).Lock(t.Context())
+	check(t, err)
+	locked := kit.Run(t, h.event("PostToolUse", "1", "Read", members{}, members{"tool_response": key}), "hook", "--deadline", "1s")
+	unlock()
+	for _, out := range []kit.Outcome{locked, h.after("never decided", "Read", members{}, key)} {
+		if contains(t, out.Stdout, `"updatedToolOutput":"[REDACTED:API_KEY]"`, "no receipt"); out.Status != 0 {
+			t.Errorf("the host may ignore this output: %s", out)
+		}
+	}
+}
+
+func TestPersonIsToldOfACredentialInAnErrorText(t *testing.T) {
+	h, key := newHousehold(t, ""), madeUpKey()
+	h.before("1", "TodoWrite", members{}, nil)
+	out := kit.Run(t, h.event("PostToolUseFailure", "1", "TodoWrite", members{}, members{"error": "bad " + key}), "hook", "--deadline", "25s")
+	if contains(t, out.Stdout, "systemMessage", "credential"); out.Status != 0 || h.receipts("failed") != 1 || strings.Contains(out.String(), key) {
+		t.Error(out)
 	}
 }
 

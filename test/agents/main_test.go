@@ -36,6 +36,7 @@ func newHousehold(t *testing.T, policy string) *household {
 		t.Setenv(name, h.user)
 	}
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
+	t.Setenv("CLAUDE_PROJECT_DIR", "")
 	t.Setenv("CHIT_HOME", h.home)
 	t.Chdir(h.project)
 	write(t, h.pass, "correct horse battery staple\n")
