@@ -1,35 +1,46 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
 
-// manual gives one man page for a program and all its commands. With a page for
+// A page is one man page for a program and all its commands. With a page for
 // each, `chit verify` and chit-verify would both claim chit-verify(1).
+type page struct {
+	program     string
+	commands    strings.Builder
+	globalFlags string // every command's help repeats them, and the page gives them once
+}
+
 func manual(program string) (string, error) {
-	name := filepath.Base(program)
 	help, err := output(nil, program, "--help")
 	if err != nil {
 		return "", err
 	}
-	summary, _, _ := strings.Cut(help, "\n\n")
-	page := new(strings.Builder)
-	fmt.Fprintf(page, ".TH %s 1 \"\" chit\n.nh\n.ad l\n.SH NAME\n%s \\- %s\n.SH DESCRIPTION\n%s.SH COMMANDS\n",
-		strings.ToUpper(name), escape(name), escape(summary), roff(help))
-	if err := describeCommands(page, program, nil); err != nil {
+	p := page{program: program}
+	if err := p.addCommands(nil); err != nil {
 		return "", err
 	}
-	page.WriteString(".SH SEE ALSO\nThe guides under docs/, in the release's archive or in /usr/share/doc/chit.\n")
-	return page.String(), nil
+	name := filepath.Base(program)
+	summary := help[:strings.IndexAny(help, ".\n")]
+	text := fmt.Sprintf(".TH %s 1 \"\" chit\n.nh\n.ad l\n.SH NAME\n%s \\- %s\n.SH DESCRIPTION\n%s",
+		strings.ToUpper(name), escape(name), escape(strings.TrimPrefix(summary, name+" ")), roff(help))
+	if p.globalFlags != "" {
+		text += ".SH GLOBAL FLAGS\n" + roff(p.globalFlags)
+	}
+	return text + ".SH COMMANDS\n" + p.commands.String() +
+		".SH SEE ALSO\nThe guides under docs/, in the release's archive or in /usr/share/doc/chit.\n", nil
 }
 
-// describeCommands adds a section for each command below path.
-func describeCommands(page *strings.Builder, program string, path []string) error {
+// addCommands adds a section for each command below path.
+func (p *page) addCommands(path []string) error {
 	// What may follow `help` is exactly the commands, each with its summary after a tab.
-	offered, err := output(nil, program, slices.Concat([]string{"__complete", "help"}, path, []string{""})...)
+	offered, err := output(nil, p.program, slices.Concat([]string{"__complete", "help"}, path, []string{""})...)
 	if err != nil {
 		return err
 	}
@@ -39,42 +50,36 @@ func describeCommands(page *strings.Builder, program string, path []string) erro
 			continue
 		}
 		command := append(slices.Clone(path), word)
-		help, err := output(nil, program, append([]string{"help"}, command...)...)
+		help, err := output(nil, p.program, append([]string{"help"}, command...)...)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(page, ".SS %s\n%s", escape(filepath.Base(program)+" "+strings.Join(command, " ")), roff(help))
-		if err := describeCommands(page, program, command); err != nil {
+		help, _, _ = strings.Cut(help, "\nUse \"") // which points to the help that follows
+		help, global, _ := strings.Cut(help, "\nGlobal Flags:\n")
+		p.globalFlags = cmp.Or(p.globalFlags, global)
+		fmt.Fprintf(&p.commands, ".SS %s\n%s", escape(filepath.Base(p.program)+" "+strings.Join(command, " ")), roff(help))
+		if err := p.addCommands(command); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// roff sets one help text. Prose and flags are filled, and the rest keeps its lines.
+// roff sets one help text. Prose and flags are filled, and indented lines stay lines.
 func roff(help string) string {
 	var b strings.Builder
-	heading := ""
+	isFlag := regexp.MustCompile(`^(?:  (-\w, --.+?)|      (--.+?))  +(.*)`)
 	for line := range strings.Lines(help) {
 		line = strings.TrimRight(line, " \n")
-		indented := strings.HasPrefix(line, " ")
-		if !indented && strings.HasSuffix(line, ":") && (heading != "" || line == "Usage:") {
-			heading = line
-		}
-		switch {
-		case heading == "Global Flags:" || heading != "" && strings.HasPrefix(line, `Use "`):
-			// The top of the page has the first, and the page is the second.
+		switch flag := isFlag.FindStringSubmatch(line); {
 		case line == "":
 			b.WriteString(".PP\n")
-		case line == heading:
-			b.WriteString(".I " + escape(line) + "\n")
-		case heading == "Flags:" && strings.HasPrefix(strings.TrimSpace(line), "-"):
-			flag, meaning, _ := strings.Cut(strings.TrimSpace(line), "  ")
-			fmt.Fprintf(&b, ".TP\n.B %s\n%s\n", escape(flag), escape(strings.TrimSpace(meaning)))
-		case indented && heading != "Flags:":
-			fmt.Fprintf(&b, ".br\n%s\n.br\n", escape(line))
+		case flag != nil:
+			fmt.Fprintf(&b, ".TP\n.B %s\n%s\n", escape(flag[1]+flag[2]), escape(flag[3]))
+		case line[0] == ' ':
+			b.WriteString(escape(line) + "\n.br\n")
 		default:
-			b.WriteString(escape(strings.TrimSpace(line)) + "\n")
+			b.WriteString(escape(line) + "\n")
 		}
 	}
 	return b.String()
