@@ -49,6 +49,7 @@ archives:
       - {src: SECURITY.md, info: *text}
       - {src: 'docs/*.md', info: *text}
       - {src: 'spec/examples/*', info: *text}
+      - {src: packaging/chit.service, info: *text}
       - {src: packaging/generated/chit/NOTICES.txt, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit/man/*', dst: man, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit/completions/*', dst: completions, strip_parent: true, info: *text}

@@ -64,7 +64,7 @@ func (r release) downloads(t *testing.T) map[string]download {
 	}
 	for _, arch := range []string{"amd64", "arm64"} {
 		for _, system := range []string{"linux", "darwin", "windows"} {
-			archive(system, arch, guides, "chit", "chit-verify")
+			archive(system, arch, append([]string{"packaging/chit.service"}, guides...), "chit", "chit-verify")
 		}
 		archive("linux", arch, []string{"docs/fleet.md"}, "chit-log")
 		all[r.file("chit", arch+".deb")] = download{"linux", arch, debian}
@@ -127,6 +127,9 @@ func (r release) checkProgram(t *testing.T, m member, d download, notices string
 			t.Errorf("%s was not built with %s=%s", m.name, key, value)
 		}
 	}
+	if !strings.Contains(notices, "bip39-english.LICENSE") && bytes.Contains(m.data, []byte("abandon\nability\n")) {
+		t.Errorf("%s embeds BIP 39's words, but the notices lack their licence", m.name)
+	}
 	for _, dep := range info.Deps {
 		wanted := []string{"==== " + dep.Path + "@" + dep.Version + ": "}
 		switch dep.Path {
@@ -163,7 +166,10 @@ func newKeyFinder(t *testing.T) (k keyFinder) {
 		`seed": *"[0-9a-f]{64}"`,
 	}
 	for _, seed := range seeds {
-		forms = append(forms, string(seed[1]))
+		// Every program has long runs of 0 and of f, which two of the seeds are.
+		if len(bytes.Trim(seed[1], "0f")) > 0 {
+			forms = append(forms, string(seed[1]))
+		}
 	}
 	for _, form := range forms {
 		k = append(k, regexp.MustCompile(form))
