@@ -44,6 +44,8 @@ func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool)
 		return false
 	case isJSON:
 		f.json(source, split.New(head, r))
+	case isPacked(head):
+		f.Refuse(source, check.CodeUnrecognised, "unpack it and check what it holds", "it is compressed, or an archive")
 	case bytes.Contains(head, []byte("\n{\"")):
 		f.json(source, split.Lines(head, r))
 	default:
@@ -54,6 +56,14 @@ func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool)
 		f.Empty(source)
 	}
 	return true
+}
+
+// isPacked recognises gzip, zstd, xz and tar. Lines of JSON can show through any of them.
+func isPacked(head []byte) bool {
+	at := func(offset int, magic string) bool {
+		return bytes.HasPrefix(head[min(offset, len(head)):], []byte(magic))
+	}
+	return at(0, "\x1f\x8b") || at(0, "\x28\xb5\x2f\xfd") || at(0, "\xfd7zXZ\x00") || at(257, "ustar\x00") || at(257, "ustar  \x00")
 }
 
 // Empty adds the failure of an input that holds no artifact.

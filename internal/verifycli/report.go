@@ -23,6 +23,7 @@ type Report struct {
 	terminal bool
 	first    check.Result // held back until it is known whether it is alone
 	total    int
+	signers  signers
 
 	verified, unproven, invalid, unjudged int
 }
@@ -42,6 +43,7 @@ func (p *Report) Add(r *check.Result) error {
 		p.unjudged++
 	case r.Status == check.Verified:
 		p.verified++
+		p.signers.add(r)
 	case r.Status == check.Unproven:
 		p.unproven++
 	default:
@@ -116,6 +118,7 @@ func (p *Report) summary(skipped int) {
 		fmt.Fprintf(p.w, "; %s", skippedText(skipped))
 	}
 	fmt.Fprintln(p.w)
+	p.list("signed by", p.signers.lines())
 }
 
 func (p *Report) heading(r *check.Result, located bool) {
@@ -137,6 +140,14 @@ func (p *Report) heading(r *check.Result, located bool) {
 
 func (p *Report) line(label, text string) {
 	fmt.Fprintf(p.w, "  %-13s %s\n", ui.Safe(label), ui.Clip(text, 400))
+}
+
+// list labels only the first of its lines.
+func (p *Report) list(label string, texts []string) {
+	for _, text := range texts {
+		p.line(label, text)
+		label = ""
+	}
 }
 
 func (p *Report) problems(r *check.Result) {
@@ -170,10 +181,6 @@ func (p *Report) account(r *check.Result) {
 	}
 	p.problems(r)
 	if r.Valid {
-		label := "not checked"
-		for _, text := range r.Unchecked {
-			p.line(label, text)
-			label = ""
-		}
+		p.list("not checked", r.Unchecked)
 	}
 }
