@@ -77,10 +77,13 @@ func (p *party) rotate(reason string) error {
 }
 
 func adviseNewKey(cmd *cobra.Command, agent bool) {
+	ui.Say(cmd, "any grants and waiting calls have ended with the old key")
 	if agent {
 		ui.Say(cmd, "verifiers now need the new %s, with --identity", home.AgentFile)
+		ui.Say(cmd, "any witness or fleet log must enrol the new key, which `chit audit publish key` prints")
 		return
 	}
+	ui.Say(cmd, "so have any tokens for the daemon; sign new ones with `chit daemon token`")
 	ui.Say(cmd, "verifiers now need the new %s, with --identity; the old recovery seed restores nothing", home.OwnerFile)
 	adviseSeed(cmd)
 }

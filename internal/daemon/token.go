@@ -68,6 +68,9 @@ func (p *Pass) Sign(owner crypto.Signer, c *governance.Charter, now time.Time) (
 func openPass(token string, c *governance.Charter, now time.Time) (*Pass, error) {
 	t, err := identity.VerifyToken(token, []identity.Key{c.OwnerKey}, c.OwnerID, Audience(c), now)
 	if err != nil {
+		if fromRetiredKey(token, c, now) {
+			return nil, errors.New("the owner's key has changed since it was signed")
+		}
 		return nil, err
 	}
 	if t.ExpiresAt-t.IssuedAt > MaxTTL.Milliseconds() {
@@ -85,6 +88,17 @@ func openPass(token string, c *governance.Charter, now time.Time) (*Pass, error)
 	}
 	p := &Pass{Sender: device.Get("sender"), Dir: device.Get("dir"), HostPrompt: device.Get("host_prompt") == "true", ExpiresAt: t.ExpiresAt}
 	return p, p.Check()
+}
+
+// fromRetiredKey spares an honest token from being called altered. It tries
+// only the key before the current one, so that a refusal stays cheap.
+func fromRetiredKey(token string, c *governance.Charter, now time.Time) bool {
+	keys := c.Owner.History().Windows
+	if len(keys) < 2 {
+		return false
+	}
+	_, err := identity.VerifyToken(token, []identity.Key{keys[len(keys)-2].Key}, c.OwnerID, Audience(c), now)
+	return err == nil
 }
 
 // admit gives the gate's request, with only those claims that the pass supports.
