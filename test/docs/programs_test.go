@@ -1,0 +1,49 @@
+package docs
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/chit/chit/internal/vectors"
+)
+
+const aroundAFragment = `package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/chit/chit"
+)
+
+func main() {
+`
+
+// Each program says what it prints in a comment beside its Println.
+func TestTheReadmesProgramsRun(t *testing.T) {
+	for _, b := range readPage(t, "README.md").blocks {
+		if b.language != "go" {
+			continue
+		}
+		source, file := b.text, filepath.Join(t.TempDir(), "main.go")
+		if !strings.HasPrefix(source, "package ") {
+			source = aroundAFragment + source + "}\n"
+		}
+		if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var stderr strings.Builder
+		run := exec.CommandContext(t.Context(), "go", "run", file)
+		run.Dir, run.Stderr = vectors.Repo(), &stderr
+		got, err := run.Output()
+		want := regexp.MustCompile(`Println.*// (.*\n)`).FindStringSubmatch(source)
+		if err != nil || want == nil || string(got) != want[1] {
+			t.Errorf("%s\nprints %q: %v\n%s", b.text, got, err, &stderr)
+		}
+	}
+}
