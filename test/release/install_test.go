@@ -89,7 +89,8 @@ func TestTheDebianPackageDoesTheMainJob(t *testing.T) {
 		}
 	}
 	dpkg := func(action, argument string) {
-		run(t, root, "dpkg", "--root", root, "--log", filepath.Join(root, "dpkg.log"), "--force-not-root", action, argument)
+		// Small system images tell dpkg to leave documents out.
+		run(t, root, "dpkg", "--root", root, "--log", filepath.Join(root, "dpkg.log"), "--force-not-root", "--path-include=*", action, argument)
 	}
 	dpkg("--install", file)
 	bin := filepath.Join(root, "usr/bin")
