@@ -137,8 +137,7 @@ func (g *globals) passphraseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			vault.SetPassphrase(passphrase)
-			if err := vault.Save(); err != nil {
+			if err := changePassphrase(cmd, dir, vault, passphrase); err != nil {
 				return err
 			}
 			ui.Say(cmd, "the passphrase is changed; older copies of the vault still open with the old one, so if that was exposed, run `chit identity rotate` too")

@@ -77,6 +77,22 @@ func TestAnHonestCacheDoesNotStopTheSigner(t *testing.T) {
 	w.paid(3)
 }
 
+func TestTheKeyFollowsTheOwnersPassphraseAndComesBackFromACopy(t *testing.T) {
+	w := newWorld(t)
+	old, next := w.passphrase, w.file("another long passphrase")
+	backup := w.file(string(must(os.ReadFile(filepath.Join(w.home, "signer", "key.age")))))
+	w.run(0, "back up", "identity", "passphrase", "--new-passphrase-file", next)
+	w.run(2, "passphrase is wrong", "signer", "unlock")
+	w.passphrase = next
+	w.run(0, account.Hex(), "signer", "unlock")
+
+	must(0, os.WriteFile(filepath.Join(w.home, "signer", "key.age"), must(os.ReadFile(backup)), 0o600))
+	w.run(2, "earlier passphrase", "signer", "unlock")
+	must(0, os.RemoveAll(filepath.Join(w.home, "signer")))
+	w.run(0, "before you fund it", "signer", "import", backup, "--source-passphrase-file", old)
+	w.run(0, account.Hex(), "signer", "unlock")
+}
+
 func TestASecretInTheWrongPlaceIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	w := new(world)
