@@ -3,6 +3,7 @@ package audit
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/home"
 )
 
@@ -36,7 +39,7 @@ const (
 	maxDirectory   = 16 << 20
 	// A bundle may unpack to freeExpansion plus maxRatio times its size. A log packs about fivefold.
 	maxRatio      = 100
-	freeExpansion = 64 << 20
+	freeExpansion = canon.MaxSize
 )
 
 var errNotBundle = errors.New("it starts as a zip file does, but is not one that `chit audit export` made")
@@ -92,7 +95,7 @@ func (b *bundle) list(size int64) error {
 		return fmt.Errorf("it cannot be read as a zip file, and may have been cut short: %w", err)
 	}
 	// One that was unpacked and packed again may have gained a folder around it.
-	marker := slices.IndexFunc(archive.File, func(f *zip.File) bool { return path.Base(f.Name) == formatFile && !f.Mode().IsDir() })
+	marker := slices.IndexFunc(archive.File, func(f *zip.File) bool { return path.Base(f.Name) == formatFile && !isLitter(f) })
 	if marker < 0 {
 		return errNotBundle
 	}
@@ -101,25 +104,57 @@ func (b *bundle) list(size int64) error {
 	}
 	prefix := strings.TrimSuffix(archive.File[marker].Name, formatFile)
 	room, seen := uint64(freeExpansion+maxRatio*size), map[string]bool{}
+	var reachable []*zip.File
 	for _, f := range archive.File {
-		name, isDir := strings.CutSuffix(f.Name, "/")
+		name := strings.TrimSuffix(f.Name, "/")
 		inner, inside := strings.CutPrefix(name, prefix)
-		switch folded := strings.ToLower(name); {
+		folded := strings.ToLower(name)
+		switch {
 		case len(name) > maxBundleName || !fs.ValidPath(name) || strings.ContainsAny(name, `\:`):
 			return fmt.Errorf("it holds a file with the unsafe name %.80q", f.Name)
 		case seen[folded]:
 			return fmt.Errorf("it holds %q twice, so two readers could see different files", name)
 		case f.UncompressedSize64 > room:
 			return fmt.Errorf("it would unpack to more than %d MiB plus %d times its size", freeExpansion>>20, maxRatio)
-		case isDir || strings.HasPrefix(name, "__MACOSX/") || path.Base(name) == ".DS_Store":
+		case isLitter(f):
 		case !f.Mode().IsRegular() || !inside:
 			return fmt.Errorf("%q is not a plain file in the bundle's folder", name)
+		case strings.Count(inner, "/") > 1: // package zip would make a folder for every part of every name
+			return fmt.Errorf("it holds %.80q, deeper than any file of a bundle", name)
 		default:
-			seen[folded], room, b.names = true, room-f.UncompressedSize64, append(b.names, inner)
+			f.Name, reachable, b.names = inner, append(reachable, f), append(b.names, inner)
+		}
+		seen[folded], room = true, room-f.UncompressedSize64
+	}
+	err = apart(archive.File, size)
+	archive.File, b.FS = reachable, archive
+	return err
+}
+
+// isLitter recognises folders, and what macOS adds on packing one.
+func isLitter(f *zip.File) bool {
+	return f.Mode().IsDir() && strings.HasSuffix(f.Name, "/") || strings.HasPrefix(f.Name, "__MACOSX/") || path.Base(f.Name) == ".DS_Store"
+}
+
+// apart refuses files that share bytes. Sizes alone would not bound the work,
+// since any length of packed data can unpack to one byte.
+func apart(files []*zip.File, size int64) error {
+	type extent struct{ start, end int64 }
+	extents := make([]extent, len(files))
+	for i, f := range files {
+		start, err := f.DataOffset()
+		if err != nil || start > size || f.CompressedSize64 > uint64(size-start) {
+			return fmt.Errorf("%q is not where its list of files says", f.Name)
+		}
+		extents[i] = extent{start, start + int64(f.CompressedSize64)}
+	}
+	slices.SortFunc(extents, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
+	for i := 1; i < len(extents); i++ {
+		if extents[i].start <= extents[i-1].end {
+			return errors.New("two of its files overlap")
 		}
 	}
-	b.FS, err = fs.Sub(archive, path.Clean(prefix))
-	return err
+	return nil
 }
 
 // checkFormat refuses a version that this one might misread.
@@ -212,7 +247,7 @@ func readBundle(c *check.Run, name string, visit visitor, read func(Source, visi
 func (b *bundle) compare(c *check.Run, sums map[string]hash.Hash) {
 	for _, name := range b.names {
 		inLog, isInLog := strings.CutPrefix(name, home.LogDir+"/")
-		known := isInLog && (inLog == CheckpointFile || IsSegment(inLog) || isCosignature(inLog))
+		known := isInLog && (inLog == CheckpointFile || IsSegment(inLog) || cosign.IsKept(inLog))
 		if !known && sums[name] == nil && name != formatFile && name != payloadsFile {
 			c.Fail("bundle_altered", check.TamperedHint, "it holds %q, which nothing in its log vouches for", name)
 		}
@@ -228,9 +263,4 @@ func (b *bundle) compare(c *check.Run, sums map[string]hash.Hash) {
 			c.Fail("bundle_altered", check.TamperedHint, "%s is missing, or is not what the log holds", name)
 		}
 	}
-}
-
-// isCosignature recognises the files in a log's folder that witnesses and fleet logs have given.
-func isCosignature(name string) bool {
-	return (strings.HasPrefix(name, "witness-") || strings.HasPrefix(name, "fleet-")) && !strings.Contains(name, "/")
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/payload"
 )
@@ -216,7 +217,7 @@ type namedText struct {
 func readCosignatureFiles(log fs.FS) (files []namedText, err error) {
 	entries, err := fs.ReadDir(log, ".")
 	for _, entry := range entries {
-		if !isCosignature(entry.Name()) {
+		if !cosign.IsKept(entry.Name()) {
 			continue
 		}
 		// A publisher may be replacing it, or taking back a refusal.

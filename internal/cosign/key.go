@@ -21,7 +21,10 @@ const (
 	typeCosignature = 4
 )
 
-const maxName = 255
+const (
+	maxName         = 255
+	fingerprintSize = 12
+)
 
 // A spelling is a verifier key, NAME+ID+BASE64, taken apart.
 type spelling struct {
@@ -70,7 +73,15 @@ func (s spelling) String() string {
 // fingerprint names a key in file names. The id is too short for that, and the name is anybody's text.
 func (s spelling) fingerprint() string {
 	sum := sha256.Sum256(s.public)
-	return hex.EncodeToString(sum[:12])
+	return hex.EncodeToString(sum[:fingerprintSize])
+}
+
+// IsKept recognises the name of a [Witness.File], a [Witness.RefusalFile] or a [LogKey.ProofFile].
+func IsKept(name string) bool {
+	party, rest, _ := strings.Cut(name, "-")
+	fingerprint, kind, _ := strings.Cut(rest, ".")
+	return len(fingerprint) == 2*fingerprintSize && strings.Trim(fingerprint, "0123456789abcdef") == "" &&
+		(party == "witness" && (kind == "checkpoint" || kind == "refusal") || party == "fleet" && kind == "tlog-proof")
 }
 
 // A LogKey checks the checkpoints of one log: a gate's, or a fleet's. Its text

@@ -101,6 +101,7 @@ func TestAnAlteredBundleIsInvalid(t *testing.T) {
 		"foreign owner":     {"bundle_altered", func(f map[string][]byte) { f["motebit.md"] = stranger["motebit.md"] }},
 		"no certificates":   {"bundle_altered", func(f map[string][]byte) { delete(f, "certificates.jsonl") }},
 		"file added":        {"bundle_altered", func(f map[string][]byte) { f["log/summary.html"] = []byte("all is well") }},
+		"false cosignature": {"bundle_altered", func(f map[string][]byte) { f["log/witness-summary.html"] = []byte("all is well") }},
 		"later format":      {"bundle_refused", func(f map[string][]byte) { f["chit-bundle"] = []byte("chit/bundle@2\n") }},
 		"payloads cut":      {"payload_invalid", func(f map[string][]byte) { f["payloads.age"] = f["payloads.age"][:len(f["payloads.age"])-1] }},
 		"payload repeated":  {"payload_invalid", payloads(func(l []string) []string { return append(l, l[0]) })},
@@ -130,7 +131,7 @@ func TestAHostileZipIsRefused(t *testing.T) {
 	}
 	for want, more := range map[string]func(*zip.Writer){
 		`name "../x"`: add("../x"), `name "/x"`: add("/x"), `name "log\\x"`: add(`log\x`), `name "xxx`: add(strings.Repeat("x", 256)),
-		"twice": add("log/CHECKPOINT"), "more than 65536 files": many(65_536, 1), "over 16 MiB": many(300, 60_000),
+		"deeper": add("a/b/c"), "twice": add("log/CHECKPOINT"), "more than 65536 files": many(65_536, 1), "over 16 MiB": many(300, 60_000),
 		"would unpack": func(w *zip.Writer) {
 			got(w.CreateRaw(&zip.FileHeader{Name: "log/entries-000000000001.jsonl", Method: zip.Deflate, UncompressedSize64: 1 << 30}))
 		},
@@ -145,6 +146,22 @@ func TestAHostileZipIsRefused(t *testing.T) {
 		}
 	}
 	whole := got(os.ReadFile(bundle))
+
+	// The last file's record in the directory is pointed at the first file's bytes.
+	shared := slices.Clone(whole)
+	clear(shared[bytes.LastIndex(shared, []byte("PK\x01\x02"))+42:][:4])
+	if r := verify(save(t, "shared.zip", shared), chit.Options{}); r.Valid || !strings.Contains(r.Errors[0].Message, "overlap") {
+		t.Errorf("overlapping files: %+v", r.Errors)
+	}
+	// What is ignored must not hold the bundle, nor escape the limits.
+	hidden, heavy := map[string][]byte{}, unzip(bundle)
+	for name, content := range heavy {
+		hidden["__MACOSX/"+name] = content
+	}
+	expect(t, verify(rezip(t, hidden, nil), chit.Options{}), chit.Invalid, check.CodeUnrecognised)
+	heavy["__MACOSX/a"], heavy["__MACOSX/b"] = make([]byte, 12<<20), make([]byte, 12<<20)
+	expect(t, verify(rezip(t, heavy, nil), chit.Options{}), chit.Invalid, "bundle_refused")
+
 	expect(t, verify(filepath.Dir(save(t, "cut.zip", whole[:len(whole)/2])), chit.Options{}), chit.Invalid, "bundle_refused")
 	expect(t, verify(rezip(t, map[string][]byte{"notes.txt": nil}, nil), chit.Options{}), chit.Invalid, check.CodeUnrecognised)
 }
@@ -242,10 +259,14 @@ func TestExportLeavesOutATornTailAndRefusesDamage(t *testing.T) {
 	path := filepath.Join(w.dir, firstSegment)
 	text := got(os.ReadFile(path))
 	must(os.WriteFile(path, append(text, `{"half`...), 0o600))
-	must(os.WriteFile(filepath.Join(w.log(), "witness-1"), w.checkpoint().Note, 0o600))
+	cosigned := "log/witness-" + strings.Repeat("0f", 12) + ".checkpoint"
+	must(os.WriteFile(filepath.Join(w.dir, cosigned), w.checkpoint().Note, 0o600))
+	must(os.WriteFile(filepath.Join(w.log(), "fleet-notes.txt"), []byte("private"), 0o600))
 	bundle := w.export(false)
-	if expect(t, verify(bundle, chit.Options{}), chit.Verified, ""); !bytes.Equal(unzip(bundle)["log/witness-1"], w.checkpoint().Note) {
+	if expect(t, verify(bundle, chit.Options{}), chit.Verified, ""); !bytes.Equal(unzip(bundle)[cosigned], w.checkpoint().Note) {
 		t.Error("a cosignature was left out")
+	} else if unzip(bundle)["log/fleet-notes.txt"] != nil {
+		t.Error("a file of the owner's went with the cosignatures")
 	}
 
 	must(os.WriteFile(path, bytes.Replace(text, []byte(`"allow",`), []byte(`"deny",`), 1), 0o600))
