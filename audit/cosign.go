@@ -189,7 +189,8 @@ func (o *cosignatures) judgeWitnesses(c *check.Run, log prefixes) {
 	entries := counted[o.Quorum-1].Entries
 	since := slices.MinFunc(counted[:o.Quorum], func(a, b reach) int { return a.Time.Compare(b.Time) }).Time
 	c.Detail("cosigned", map[string]any{"entries": entries, "time": since, "quorum": o.Quorum, "witnesses": counted})
-	c.Fact("cosigned", "%d of %d entries, by a quorum of %d in %d, as of %s", entries, log.size, o.Quorum, len(o.Witnesses), check.Time(since.UnixMilli()))
+	age, at := max(time.UnixMilli(c.Trust.Now).Sub(since), 0), check.Time(since.UnixMilli())
+	c.Fact("cosigned", "%d of %d entries, by a quorum of %d in %d, at %s (%s ago)", entries, log.size, o.Quorum, len(o.Witnesses), at, roughly(age))
 	for _, said := range o.testimony {
 		if said.refusal != "" {
 			c.Doubt("witness_refused", "ask that witness's operator what it has seen", "%s", said.refusal)
@@ -199,9 +200,22 @@ func (o *cosignatures) judgeWitnesses(c *check.Run, log prefixes) {
 		c.Doubt("not_cosigned", "run `chit audit publish` at the gate, or accept the rest with --allow-unproven",
 			"only the first %d of %d entries are cosigned; the rest could be a fork", entries, log.size)
 	}
-	if o.MaxAge == 0 {
-		c.Note("that nothing followed the cosignatures: an old copy of a log carries old ones, which --witness-age refuses")
+	if o.MaxAge == 0 && age > usualAge {
+		c.Doubt("cosignature_old", "ask for a newly published copy, pass --at with the time at which you got this one, or allow more with --witness-age",
+			"it was last cosigned %s ago, and a copy restored from then would look the same", roughly(age))
 	}
+	c.Note("that the log did not go on after " + at + ": an older copy carries genuine cosignatures (--witness-age bounds how old)")
+}
+
+// usualAge is how old cosignatures may be, if the caller does not say, before they
+// leave a rollback in doubt. A daemon renews them every minute, even on an idle log.
+const usualAge = 24 * time.Hour
+
+func roughly(age time.Duration) string {
+	if days := age / (24 * time.Hour); days > 1 {
+		return fmt.Sprintf("%d days", int64(days))
+	}
+	return age.Truncate(time.Second).String()
 }
 
 func (o *cosignatures) judgeFleet(c *check.Run, log prefixes) {

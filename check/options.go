@@ -37,7 +37,7 @@ type Options struct {
 	Checkpoint []byte        // an earlier checkpoint that a log must extend
 	Witnesses  []string      // witness keys, in the signed-note form
 	Quorum     int           // how many of them must have cosigned; all if zero
-	WitnessAge time.Duration // if set, older cosignatures do not count
+	WitnessAge time.Duration // older cosignatures do not count; if zero, those over a day old are unproven
 	Fleet      string        // the key of a fleet log that must hold a log's checkpoint
 	// AgeIdentity is the auditor's age identity file, which opens the payloads in a bundle.
 	AgeIdentity []byte

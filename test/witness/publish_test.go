@@ -114,6 +114,21 @@ func TestAQuorumReachesAsFarAsItsSlowestMember(t *testing.T) {
 	m.chit(1, "no cosignature", "verify", m.only("*.jsonl"), "--witness", a.key)
 }
 
+func TestAnOldCosignatureLeavesARollbackInDoubt(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	s := m.addStand("a.test")
+	m.publish(0, "a.test")
+	after := func(hours time.Duration, more ...string) []string {
+		return append(more, "--witness", s.key, "--at", time.Now().Add(hours*time.Hour).Format(time.RFC3339))
+	}
+	m.verify(0, "did not go on after", after(23)...)
+	m.verify(3, "cosignature_old", after(25, "--json")...)
+	m.verify(3, "3 days ago", after(73)...)
+	m.verify(0, "(3 days ago)", after(73, "--witness-age", "100h")...)
+	m.verify(1, "last cosigned at", after(73, "--witness-age", "70h")...)
+}
+
 func TestBadAnswersLoseNothing(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
