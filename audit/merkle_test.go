@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -34,17 +35,17 @@ func checkpointText(size uint64, root string) []byte {
 // The vectors' leaves are not entries and nobody signed their roots, so they
 // take the steps of CheckInclusion and CheckConsistency that read and check hashes.
 func (m *merkleCase) included() bool {
-	lines := []string{tlogProofHeader, "extra AAAA", fmt.Sprint("index ", m.Index)}
+	lines := []string{cosign.ProofHeader, "extra AAAA", fmt.Sprint("index ", m.Index)}
 	for _, hash := range m.Proof {
 		lines = append(lines, cmp.Or(hash, "====")) // a blank line would end the path, not add an empty hash
 	}
-	p, err := parseTlogProof(append([]byte(strings.Join(lines, "\n")+"\n\n"), checkpointText(m.Size, m.Root)...))
+	p, err := cosign.ParseProof(append([]byte(strings.Join(lines, "\n")+"\n\n"), checkpointText(m.Size, m.Root)...))
 	if err != nil {
 		return false
 	}
-	now, err := ParseCheckpoint([]byte(p.checkpoint))
+	now, err := ParseCheckpoint(p.Checkpoint)
 	leaf, err2 := tlog.ParseHash(m.Leaf)
-	return err == nil && err2 == nil && tlog.CheckRecord(p.path, now.Size, now.Root, p.index, leaf) == nil
+	return err == nil && err2 == nil && tlog.CheckRecord(p.Path, now.Size, now.Root, p.Index, leaf) == nil
 }
 
 func (m *merkleCase) consistent() bool {

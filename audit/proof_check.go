@@ -3,10 +3,9 @@ package audit
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -19,49 +18,14 @@ import (
 	"github.com/chit/chit/internal/cosign"
 )
 
-const tlogProofHeader = "c2sp.org/tlog-proof@v1"
-
 // IsInclusionProof recognises a C2SP tlog-proof.
 func IsInclusionProof(head []byte) bool {
-	return bytes.HasPrefix(bytes.TrimSpace(head), []byte(tlogProofHeader))
+	return bytes.HasPrefix(bytes.TrimSpace(head), []byte(cosign.ProofHeader))
 }
 
 // IsConsistencyProof recognises what ProveGrowth writes, of any version.
 func IsConsistencyProof(doc canon.Doc) bool {
 	return strings.HasPrefix(doc.Text("spec"), "chit/consistency-proof@")
-}
-
-// A tlogProof is the parts of a C2SP tlog-proof. The parser in
-// transparency-dev/formats stops at lines of 64 KiB, which an entry can pass.
-type tlogProof struct {
-	extra      []byte
-	index      int64
-	path       tlog.RecordProof
-	checkpoint string
-}
-
-func parseTlogProof(text []byte) (p tlogProof, err error) {
-	head, checkpoint, _ := strings.Cut(string(cosign.Tidy(text)), "\n\n")
-	lines := strings.SplitN(head, "\n", 3+64)
-	if len(lines) < 3 || lines[0] != tlogProofHeader || !strings.HasPrefix(lines[1], "extra ") {
-		return p, errors.New("it lacks the line of extra data in which chit puts the entry")
-	}
-	if p.extra, err = base64.StdEncoding.Strict().DecodeString(lines[1][len("extra "):]); err != nil {
-		return p, errors.New("its extra data is not base64")
-	}
-	p.index, _ = strconv.ParseInt(strings.TrimPrefix(lines[2], "index "), 10, 62)
-	if p.index < 0 || lines[2] != "index "+strconv.FormatInt(p.index, 10) {
-		return p, errors.New("its third line is not the word index and a number")
-	}
-	for _, line := range lines[3:] {
-		h, err := tlog.ParseHash(line)
-		if err != nil || h.String() != line {
-			return p, errors.New("a line of its path is not a hash in base64")
-		}
-		p.path = append(p.path, h)
-	}
-	p.checkpoint = checkpoint
-	return p, nil
 }
 
 func readProof(c *check.Run, text []byte, spec string) *proof {
@@ -82,32 +46,32 @@ func readProof(c *check.Run, text []byte, spec string) *proof {
 
 // CheckInclusion verifies what ProveEntry writes.
 func CheckInclusion(c *check.Run, text []byte) {
-	t, err := parseTlogProof(text)
+	t, err := cosign.ParseProof(cosign.Tidy(text))
 	if err != nil {
 		c.Fail("malformed", check.TamperedHint, "%v", err)
 		return
 	}
-	p := readProof(c, t.extra, inclusionSpec)
+	p := readProof(c, t.Extra, inclusionSpec)
 	if p == nil {
 		return
 	}
-	r, err := ParseRecord(p.Entry, t.index)
+	r, err := ParseRecord(p.Entry, t.Index)
 	if err != nil || r.signed {
 		c.Fail("entry_edited", check.TamperedHint, "its entry is not as a gate wrote it: %v", cmp.Or(err, errors.New("it has a member that no hash covers")))
 		return
 	}
-	p.Checkpoint = t.checkpoint
-	now := p.check(c)
+	p.Checkpoint = string(t.Checkpoint)
+	a, now := p.check(c)
 	if now == nil {
 		return
 	}
-	if tlog.CheckRecord(t.path, now.Size, now.Root, t.index, r.hash.LeafHash()) != nil {
-		c.Fail("not_included", check.TamperedHint, "its path does not lead from the entry, at index %d, to the checkpoint's root", t.index)
+	if tlog.CheckRecord(t.Path, now.Size, now.Root, t.Index, r.hash.LeafHash()) != nil {
+		c.Fail("not_included", check.TamperedHint, "its path does not lead from the entry, at index %d, to the checkpoint's root", t.Index)
 		return
 	}
-	c.Detail("index", t.index)
+	c.Detail("index", t.Index)
 	c.Detail("entry", p.Entry)
-	c.Fact("entry", "%d: %s, id %s, at %s", t.index, r.Type, r.ID, check.Time(r.time))
+	c.Fact("entry", "%d: %s, id %s, at %s", t.Index, r.Type, r.ID, check.Time(r.time))
 	if call := r.Call; call != nil {
 		c.Fact("decision", "%s %s, at %s (%s)", call.Decision, call.Tool, call.Risk, call.Reason)
 		c.Fact("arguments", "hash %s", call.ArgsHash)
@@ -115,22 +79,41 @@ func CheckInclusion(c *check.Run, text []byte) {
 			c.Fact("amount", "%s", governance.Dollars(call.Amount))
 		}
 	}
+	checkAuthor(c, a, r)
 	c.Note("that the entry followed the policy, that its facts are true, or what any other entry says")
+}
+
+// checkAuthor keeps an entry that the agent made up from passing for the owner's word.
+func checkAuthor(c *check.Run, a *governance.Appointment, r *Record) {
+	switch r.Type {
+	case governance.EventApproval, governance.EventOrder:
+		signer := r.Document.Doc().Text("public_key") // ParseRecord has held its signature to this key
+		if slices.ContainsFunc(a.Owner.History().Windows, func(w check.Window) bool { return strings.EqualFold(hex.EncodeToString(w.Key[:]), signer) }) {
+			c.Fact(string(r.Type), "signed by a key of the owner's")
+		} else {
+			c.Doubt("author_unproven", "replay a bundle, which holds the policy and its approvers",
+				"the %s in it is not signed by the owner, and a proof cannot show who else may sign one", r.Type)
+		}
+	case governance.EventCharter, governance.EventToken, governance.EventRevocation:
+		c.Note("that the owner signed the document in the entry: a proof shows only that the agent recorded it")
+	}
 }
 
 // CheckConsistency verifies what ProveGrowth writes.
 func CheckConsistency(c *check.Run, doc canon.Doc) {
-	if p := readProof(c, doc.Value(), consistencySpec); p != nil && p.check(c) != nil {
+	if p := readProof(c, doc.Value(), consistencySpec); p != nil {
+		if _, now := p.check(c); now == nil {
+			return
+		}
 		c.Note("what the entries say, or that the gate showed no other continuation to someone else")
 	}
 }
 
 // check follows the keys from the owner to the checkpoint, which it gives unless they fail.
-func (p *proof) check(c *check.Run) *Checkpoint {
-	var a *governance.Appointment
+func (p *proof) check(c *check.Run) (a *governance.Appointment, now *Checkpoint) {
 	c.Inside("appointment", func() { a = governance.ReadAppointment(c, p.Appointment.Doc()) })
 	if a == nil {
-		return nil
+		return nil, nil
 	}
 	now, err := ParseCheckpoint([]byte(p.Checkpoint))
 	if err == nil && (now.Origin != a.Log || !now.SignedBy(a.AgentKey())) {
@@ -138,7 +121,7 @@ func (p *proof) check(c *check.Run) *Checkpoint {
 	}
 	if err != nil {
 		c.Fail("checkpoint_invalid", check.TamperedHint, "its checkpoint: %v", err)
-		return nil
+		return nil, nil
 	}
 	// The owner is tied to a proof exactly as to a log.
 	v, windows := newVerifier(c), a.Owner.History().Windows
@@ -167,9 +150,9 @@ func (p *proof) check(c *check.Run) *Checkpoint {
 	}
 	checkTenure(c, a)
 	if c.Failed() {
-		return nil
+		return nil, nil
 	}
-	return now
+	return a, now
 }
 
 func (c *Checkpoint) sameTree(other *Checkpoint) bool {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/transparency-dev/formats/proof"
 	"golang.org/x/mod/sumdb/tlog"
 )
 
@@ -86,38 +85,25 @@ type Inclusion struct {
 	Fleet Head
 }
 
-// FormatProof spells a tlog-proof that carries its entry as the extra data.
-func FormatProof(entry []byte, index int64, path tlog.RecordProof, signed []byte) []byte {
-	p := proof.TLogProof{Index: uint64(index), Checkpoint: signed, ExtraData: entry}
-	for _, h := range path {
-		p.Hashes = append(p.Hashes, h)
-	}
-	return p.Marshal()
-}
-
 // OpenProof checks what FormatProof made, for the fleet log whose key is k.
 func (k LogKey) OpenProof(data []byte) (Inclusion, error) {
 	if len(data) > MaxSize {
 		return Inclusion{}, fmt.Errorf("a proof is at most %d bytes", MaxSize)
 	}
-	var p proof.TLogProof
-	if err := p.Unmarshal(data); err != nil {
+	p, err := ParseProof(data)
+	if err != nil {
 		return Inclusion{}, err
 	}
 	fleet, err := k.Open(p.Checkpoint)
 	if err != nil {
 		return Inclusion{}, fmt.Errorf("the fleet log's checkpoint: %w", err)
 	}
-	path := make(tlog.RecordProof, len(p.Hashes))
-	for i, h := range p.Hashes {
-		path[i] = h
-	}
-	if p.Index >= uint64(fleet.N) || tlog.CheckRecord(path, fleet.N, fleet.Hash, int64(p.Index), tlog.RecordHash(p.ExtraData)) != nil {
+	if tlog.CheckRecord(p.Path, fleet.N, fleet.Hash, p.Index, tlog.RecordHash(p.Extra)) != nil {
 		return Inclusion{}, errors.New("the proof does not lead from its entry to the fleet log's root")
 	}
-	entry, err := OpenEntry(p.ExtraData)
+	entry, err := OpenEntry(p.Extra)
 	if err != nil {
 		return Inclusion{}, fmt.Errorf("the gate's checkpoint: %w", err)
 	}
-	return Inclusion{entry, int64(p.Index), fleet}, nil
+	return Inclusion{entry, p.Index, fleet}, nil
 }
