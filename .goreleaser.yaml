@@ -1,4 +1,5 @@
 # Nothing here depends on the clock, the folder or the user, so a commit always gives the same bytes.
+# That takes --parallelism 1, which fixes the order of the programs in an archive.
 version: 2
 project_name: chit
 
