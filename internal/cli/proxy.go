@@ -85,11 +85,10 @@ func suggestCommand() *cobra.Command {
 				ui.Say(cmd, "the server has no tools")
 				return nil
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), "tools:")
 			for _, rule := range rules {
 				fmt.Fprint(cmd.OutOrStdout(), rule.YAML())
 			}
-			ui.Say(cmd, "these are guesses from the server's own words: review them, add them to policy.yaml, then run `chit policy seal`")
+			ui.Say(cmd, "these are guesses from the server's own words: review them, add them under tools: in policy.yaml, then run `chit policy seal`")
 			return nil
 		},
 	}

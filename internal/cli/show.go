@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -43,7 +44,12 @@ func (f *filter) picks(r *audit.Record) bool {
 		(f.entries == nil || slices.Contains(f.entries, r.Index))
 }
 
-// readLog verifies a log while visiting its entries, and fails if it is invalid.
+func isBundleFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular() && audit.IsBundle(name)
+}
+
+// readLog verifies a log's folder or a bundle while visiting its entries, and fails if it is invalid.
 // A listing at a terminal is its own sign of progress.
 func readLog(cmd *cobra.Command, folder string, listed bool, visit func(*audit.Record)) error {
 	progress := ui.NewProgress(cmd, "entries read")
@@ -57,7 +63,12 @@ func readLog(cmd *cobra.Command, folder string, listed bool, visit func(*audit.R
 		return err
 	}
 	c := &check.Run{Trust: trust}
-	audit.Verify(c, audit.Folder(folder), func(r *audit.Record, _ *governance.State) { visit(r) })
+	each := func(r *audit.Record, _ *governance.State) { visit(r) }
+	if isBundleFile(folder) {
+		audit.ReplayBundle(c, folder, audit.ReplayOptions{Visit: each})
+	} else {
+		audit.Verify(c, audit.Folder(folder), each)
+	}
 	if c.Conclude(); !c.Judged() {
 		return fmt.Errorf("%s: %w", folder, c.Err())
 	} else if !c.Valid {
@@ -74,9 +85,9 @@ func (g *globals) auditShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [LOG]",
 		Short: "List a log's entries, and for the owner their payloads",
-		Long: `List the entries of a log, by default the home's, verifying it on the way. With
---payloads the owner also sees each call's arguments and result or, for one that
-was erased, its deletion certificate.`,
+		Long: `List the entries of a log or a bundle, by default the home's log, verifying it on
+the way. With --payloads the owner also sees each call's arguments and result or,
+for one that was erased, its deletion certificate.`,
 		Example: "  chit audit show --decision deny --since 2026-03-01\n  chit audit show --entry 41 --payloads",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -84,8 +95,13 @@ was erased, its deletion certificate.`,
 			if err != nil {
 				return err
 			}
-			if folder = audit.FindLog(folder); folder == "" {
-				return errors.New("there is no log there; name a log's folder, or a home with --home")
+			switch log := audit.FindLog(folder); {
+			case log != "":
+				folder = log
+			case !isBundleFile(folder):
+				return fmt.Errorf("there is no log in %s; name a log's folder or a bundle, or a home with --home", folder)
+			case payloads:
+				return errors.New("--payloads reads a home's own payloads, and not a bundle's")
 			}
 			if err := g.readyFilter(cmd, &f); err != nil {
 				return err

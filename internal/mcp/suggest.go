@@ -21,7 +21,7 @@ type Suggestion struct {
 	LeavesMachine bool          `json:"leaves_machine,omitzero"`
 	Why           string        `json:"why"`
 	Description   string        `json:"description,omitzero"`
-	// Guards are lines that the owner may complete, for arguments that look like paths, URLs or amounts.
+	// Guards are lines that the owner may complete, for arguments that look like paths, URLs or payments.
 	Guards []string `json:"guards,omitempty"`
 }
 
@@ -62,6 +62,8 @@ func (t tool) suggest(server string) Suggestion {
 			urls, s.LeavesMachine = append(urls, arg), true
 		case s.Risk == identity.Money && strings.Contains(lower, "amount"):
 			s.Guards = append(s.Guards, "amount: "+arg+"  # only if it counts millionths of a dollar")
+		case s.Risk == identity.Money && slices.Contains([]string{"to", "payee", "recipient", "destination"}, lower):
+			s.Guards = append(s.Guards, "counterparty: "+arg+"  # with amount")
 		}
 	}
 	if paths != nil {

@@ -181,8 +181,8 @@ func TestSuggestedRulesCanBeSealed(t *testing.T) {
 	rules := h.must("policy", "suggest", "--name", "s", "--", "sdk-server")
 	contains(t, rules, "\"mcp__s__get_text\":\n    risk: R0_READ", "\"mcp__s__write_file\":\n    risk: R2_WRITE",
 		"\"mcp__s__get_and_wipe\":\n    risk: R3_EXECUTE", "\"mcp__s__pay\":\n    risk: R4_MONEY", "\"mcp__s__leak\":\n    risk: R3_EXECUTE", "# paths: {arg: [path]")
-	thresholds, _, _ := strings.Cut(samplePolicy, "tools:")
-	write(t, filepath.Join(h.home, "policy.yaml"), thresholds+rules)
+	draft := filepath.Join(h.home, "policy.yaml")
+	write(t, draft, read(t, draft)+rules)
 	h.owner("policy", "seal")
 	if got := connect(t, "2025-06-18", "--name", "s", "--", "sdk-server").call(t.Context(), "get_text", "hello"); got != "hello" {
 		t.Errorf("under the suggested rules: %s", got)
