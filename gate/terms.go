@@ -15,6 +15,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -88,7 +89,7 @@ func load(dir home.Dir, log *audit.Log, earlier ...*audit.Checkpoint) (*terms, *
 	if t.charter, err = charterFor(d, log.State()); err != nil {
 		return nil, log, fmt.Errorf("the governance in %s is refused: %w; the owner can run `chit policy seal` again, or `chit doctor`", dir, err)
 	}
-	if t.recipient, err = age.ParseX25519Recipient(t.charter.Recipient); err != nil {
+	if t.recipient, err = payload.ParseRecipient(t.charter.Recipient); err != nil {
 		return nil, log, fmt.Errorf("the sealed policy's payload_recipient: %w", err)
 	}
 	if t.names, err = LoadPseudonyms(string(dir)); err == nil && t.names.id() != t.charter.Pseudonyms {
