@@ -150,7 +150,7 @@ func TestHashesIDsTimesAndEncodedFilesAreIntact(t *testing.T) {
 	r := rand.New(source)
 	file := make([]byte, 1<<20)
 	_, _ = source.Read(file)
-	texts := []string{base64.StdEncoding.EncodeToString(file)}
+	texts := []string{base64.StdEncoding.EncodeToString(file), base64.URLEncoding.EncodeToString(file), made(40) + "-sk-" + made(40)}
 	for i := range 20000 {
 		sum := file[i*32:][:32]
 		ms := 1e12 + r.Int64N(1e12)

@@ -46,12 +46,12 @@ func (s *scanner) key(i, wordEnd int) span {
 	if wordEnd-i < 20 && !is(at(text, wordEnd), joiner|dot) {
 		return span{}
 	}
-	if before := at(text, i-1); (before == '+' || before == '/') && i-skipBack(text, i, alnum|base64ed, 64) == 64 {
-		return span{} // in an encoded image, any prefix turns up by chance
-	}
 	for _, shape := range keyShapes[text[i]] {
 		if !hasPrefix(text[i:], shape.prefix) {
 			continue
+		}
+		if inEncoding(text, i) {
+			return span{}
 		}
 		body := i + len(shape.prefix)
 		if end := skip(text, body, shape.body); end-body >= shape.least {
@@ -59,6 +59,14 @@ func (s *scanner) key(i, wordEnd int) span {
 		}
 	}
 	return s.genericKey(i, wordEnd)
+}
+
+// inEncoding reports whether i is well into a run of base64, where any prefix turns up by chance.
+func inEncoding(text []byte, i int) bool {
+	if before := at(text, i-1); before == '+' || before == '/' {
+		return i-skipBack(text, i, alnum|base64ed, 64) == 64
+	}
+	return is(at(text, i-1), joiner) && isOpaque(text[skipBack(text, i, urlSafe, 128):i])
 }
 
 // genericKey looks for a word such as sk or token with random text joined to it.
@@ -76,7 +84,7 @@ func (s *scanner) genericKey(i, wordEnd int) span {
 			}
 		}
 	}
-	if body < 0 {
+	if body < 0 || inEncoding(text, i) {
 		return span{}
 	}
 	start := text[body:skip(near(text, body), body, set)]
@@ -188,11 +196,12 @@ func (s *scanner) url(i int) span {
 		if (c == '/' || c == '?' || c == '#') && (web || colon < 0 || host >= 0 || only(text[colon+1:j], digit)) {
 			break
 		}
-		if c == ':' && colon < 0 {
+		switch {
+		case c == ':' && colon < 0:
 			colon = j
-		} else if c == '@' && colon >= 0 {
+		case c == '@' && colon >= 0:
 			host = j
-		} else if c == '@' && web && j < i+window && isOpaque(text[i+3:j]) { // a token in the user's place
+		case c == '@' && web && j < i+window && isOpaque(text[i+3:j]): // a token in the user's place
 			colon, host = i+2, j
 		}
 	}
