@@ -210,7 +210,7 @@ func (l *Log) write(at Position, text []byte) error {
 // after a power cut. One small write in place is never torn there, but a
 // change of length could be, so that is done durably.
 func overwrite(path string, text []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	file, err := home.Open(path, os.O_WRONLY)
 	if err != nil {
 		return home.WriteFile(path, text)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -174,7 +175,12 @@ func (l *Log) Refresh() (grew bool, err error) {
 // reaches reports whether the entries read so far extend a checkpoint file.
 // Without it, what another process appended could be cut off again unseen.
 func (l *Log) reaches(names ...string) bool {
-	text, _ := os.ReadFile(l.dir.Path(names...))
+	file, err := home.Open(l.dir.Path(names...), os.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(file)
 	if l.signed != nil && bytes.Equal(text, l.signed.Note) {
 		return true
 	}

@@ -49,7 +49,7 @@ func writeCalls(dir home.Dir, first int64, calls []openCall) error {
 	if len(calls) == 0 {
 		return nil
 	}
-	file, err := os.OpenFile(dir.Path(callsFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	file, err := home.Open(dir.Path(callsFile), os.O_WRONLY|os.O_CREATE)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func writeCalls(dir home.Dir, first int64, calls []openCall) error {
 // openCalls yields the open calls among some entries, newest first, of a log that has size entries.
 func openCalls(dir home.Dir, among governance.Run, size int64) iter.Seq2[openCall, error] {
 	return func(yield func(openCall, error) bool) {
-		file, err := os.Open(dir.Path(callsFile))
+		file, err := home.Open(dir.Path(callsFile), os.O_RDONLY)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(openCall{}, err)

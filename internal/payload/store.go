@@ -105,7 +105,7 @@ func parseFrame(line []byte) (f Frame, whole bool, err error) {
 // Append adds a frame durably. The caller holds the home's lock.
 func (b Bucket) Append(dir home.Dir, f Frame) error {
 	path := b.Path(dir)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	file, err := home.Open(path, os.O_WRONLY|os.O_APPEND)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
