@@ -94,43 +94,6 @@ func (e *erasure) spare(f payload.Frame, doomed []int64, keys []age.Identity, to
 	return &f, err
 }
 
-// Retain removes the payloads that are past the policy's retention, and gives their certificates.
-func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
-	if err := g.Update(ctx, func(*Tx) error { return nil }); err != nil {
-		return nil, err
-	}
-	for level := governance.None; level < governance.Secret; level++ {
-		days := int64(g.terms.Load().charter.Retention(level))
-		horizon := g.options.Now().UnixMilli() - days*24*time.Hour.Milliseconds()
-		buckets, err := payload.Buckets(g.dir, level)
-		for _, bucket := range buckets {
-			if err != nil || !startsBefore(g.dir, bucket, horizon) {
-				continue
-			}
-			e := &erasure{Bucket: bucket, Reason: "self_enforcement"}
-			certificates, err = g.erase(ctx, certificates, e, func(_ *Tx, f payload.Frame) (*payload.Frame, error) {
-				if f.At > horizon {
-					return &f, nil
-				}
-				e.add(f.Run)
-				return nil, nil
-			})
-		}
-		if err != nil {
-			return certificates, err
-		}
-	}
-	return certificates, nil
-}
-
-// startsBefore spares the lock the buckets that hold nothing old. An error is left for Stage to report.
-func startsBefore(dir home.Dir, b payload.Bucket, horizon int64) bool {
-	for f, err := range b.Frames(dir) {
-		return err != nil || f.At <= horizon
-	}
-	return false
-}
-
 // erase rewrites one bucket, in a commit of its own making, and adds its certificate if anything went.
 func (g *Gate) erase(ctx context.Context, certificates [][]byte, e *erasure, edit func(*Tx, payload.Frame) (*payload.Frame, error)) ([][]byte, error) {
 	var certificate []byte

@@ -184,7 +184,7 @@ func startingPolicy(t identity.Thresholds) []byte {
 
 // retire gives the moves that take a log, and all that is numbered by its entries, out of a new log's way.
 func retire(dir home.Dir) (moves []home.Move) {
-	to := filepath.Join("retired", time.Now().UTC().Format("2006-01-02T150405.000"))
+	to := filepath.Join(retiredDir, time.Now().UTC().Format("2006-01-02T150405.000"))
 	for _, name := range []string{payload.Dir, erasureFile, callsFile, audit.MarkFile, audit.AppointmentFile, home.LogDir} {
 		if exists(dir.Path(name)) {
 			moves = append(moves, home.Move{From: name, To: filepath.Join(to, name)})

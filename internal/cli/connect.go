@@ -24,8 +24,17 @@ type asker interface {
 	Close() error
 }
 
-// connect reaches the gate: through --daemon if that is given, else by opening the home.
+// connect reaches the gate. With no daemon to do so, it also sees to retention.
 func (g *globals) connect(cmd *cobra.Command) (asker, error) {
+	client, err := g.reach(cmd)
+	if local, ok := client.(*gate.Gate); ok {
+		g.keepRetention(cmd, local)
+	}
+	return client, err
+}
+
+// reach goes through --daemon if that is given, and else opens the home.
+func (g *globals) reach(cmd *cobra.Command) (asker, error) {
 	if g.daemon != "" {
 		return g.dialDaemon(cmd)
 	}

@@ -34,7 +34,7 @@ func (g *globals) disarmCommand() *cobra.Command {
 		Use: "disarm", Short: "Deny everything but reading, at once", Example: "  chit disarm", Args: cobra.NoArgs,
 		Long: "Deny everything above R0_READ, whatever the grants, and end all waiting approvals.\nIt needs no passphrase. Only the owner undoes it, with `chit arm`.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, err := g.connect(cmd)
+			client, err := g.reach(cmd)
 			if err != nil {
 				return err
 			}

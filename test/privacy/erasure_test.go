@@ -93,6 +93,28 @@ func TestRetentionErasesWhatIsPastItAndNoMore(t *testing.T) {
 	h.chit(2, "", "policy", "seal", over)
 }
 
+func TestRetentionRunsWithoutADaemonAndReachesRetiredLogs(t *testing.T) {
+	h := newHouse(t)
+	h.chit(0, request("a", "search", `{"q":"lemur"}`)+request("b", "chart", `{"q":"okapi"}`), "gate")
+	h.check(os.Remove(filepath.Join(h.dir, "high-water")))
+	h.chit(0, "", "policy", "seal", "--yes", "--new-log")
+	h.chit(0, request("b", "chart", `{"q":"tapir"}`), "gate")
+	h.check(os.WriteFile(filepath.Join(h.dir, home.DraftFile), []byte(strings.Replace(policy, "medical: 10", "medical: 0", 1)), 0o600))
+	h.chit(0, "", "policy", "seal", "--yes")
+	h.expect("automatic", request("a", "search", `{}`))
+	h.holds(true, "lemur", "okapi", "tapir")
+
+	earlier := time.Now().Add(-61 * time.Minute)
+	h.check(os.Chtimes(filepath.Join(h.dir, "retained"), earlier, earlier))
+	h.expect("automatic", request("a", "search", `{}`))
+	h.holds(false, "okapi", "tapir")
+	h.holds(true, "lemur")
+	if last, err := os.Stat(filepath.Join(h.dir, "retained")); err != nil || time.Since(last.ModTime()) > time.Hour {
+		t.Errorf("the run was not noted: %v", err)
+	}
+	h.chit(0, "", "audit", "replay")
+}
+
 func TestTheDaemonRunsRetentionUnattended(t *testing.T) {
 	h := newHouse(t)
 	h.chit(0, request("a", "search", `{"q":"lemur"}`)+request("b", "chart", `{"q":"okapi"}`), "gate")
