@@ -23,8 +23,7 @@ func eachLine(cmd *cobra.Command, what string, do func(number int, line []byte) 
 	if ui.IsTerminal(cmd.InOrStdin()) {
 		ui.Say(cmd, "type one %s to a line, as JSON; Ctrl-D ends", what)
 	}
-	lines := bufio.NewScanner(split.Text(cmd.InOrStdin()))
-	lines.Buffer(make([]byte, 64<<10), canon.MaxSize+len("\r\n"))
+	lines := split.Scanner(split.Text(cmd.InOrStdin()), canon.MaxSize)
 	number, seen := 0, false
 	for lines.Scan() {
 		number++

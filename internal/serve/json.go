@@ -41,19 +41,6 @@ func Body(r *http.Request) ([]byte, error) {
 	return bytes.TrimPrefix(body, []byte("\ufeff")), nil
 }
 
-// Decode reads a request's JSON into a Go value, refusing unknown and repeated
-// member names. Pass its error to Fail.
-func Decode(r *http.Request, into any) error {
-	body, err := Body(r)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
-		return Errorf(http.StatusBadRequest, "invalid-json", "%.300s", err.Error())
-	}
-	return nil
-}
-
 // JSON answers with v, as one line that nothing may cache or take for a page.
 func JSON(w http.ResponseWriter, status int, v any) {
 	body, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))

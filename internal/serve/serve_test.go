@@ -27,19 +27,18 @@ func TestOnlyLocalAddressesParse(t *testing.T) {
 }
 
 func echo(w http.ResponseWriter, r *http.Request) {
-	var request struct{ Text string }
-	switch err := Decode(r, &request); {
+	switch body, err := Body(r); {
 	case err != nil:
 		Fail(w, err)
-	case request.Text == "break":
+	case strings.Contains(string(body), "break"):
 		Fail(w, errors.New("private detail"))
 	default:
-		JSON(w, http.StatusOK, request)
+		JSON(w, http.StatusOK, string(body))
 	}
 }
 
 func TestGuardRefusesPagesAndExcess(t *testing.T) {
-	handler := Guard(Limits{MaxBody: 32, PerMinute: 8}, Routes(Route{http.MethodPost, "/", echo}))
+	handler := Guard(Limits{MaxBody: 32, PerMinute: 6}, Routes(Route{http.MethodPost, "/", echo}))
 	large := `{"Text":"` + strings.Repeat("a", 32) + `"}`
 	for _, c := range []struct {
 		body   string
@@ -52,8 +51,6 @@ func TestGuardRefusesPagesAndExcess(t *testing.T) {
 		{`{"Text":"hello"}`, func(r *http.Request) { r.Host = "[::1]:80" }, "hello"},
 		{large, nil, "payload-too-large"},
 		{large, func(r *http.Request) { r.ContentLength = -1 }, "payload-too-large"},
-		{`{"Text":"a","Text":"b"}`, nil, "invalid-json"},
-		{`{"text":"a"}`, nil, "invalid-json"},
 		{`{"Text":"break"}`, nil, "internal-error"},
 		{`{}`, func(r *http.Request) { r.Method = http.MethodGet }, "method-not-allowed"},
 		{`{}`, func(r *http.Request) { r.URL.Path = "/other" }, "not-found"},
