@@ -59,7 +59,8 @@ type Verifier struct {
 }
 
 // Reader yields a result for each artifact in r, in order, and at least one.
-// The name becomes each result's Source.
+// The name becomes each result's Source. A grant that a later artifact revokes
+// is yielded again, as invalid.
 func (v *Verifier) Reader(name string, r io.Reader) iter.Seq[Result] {
 	return v.run(func(w *walker) { w.reader(&bulk.Source{Name: name, Trust: v.trust}, r, "", nil) })
 }
@@ -78,7 +79,8 @@ func (v *Verifier) Inputs(stdin io.Reader, paths ...string) iter.Seq[Result] {
 }
 
 func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] {
-	return held(&v.trust.Options, bulk.Run(kinds, v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, feed: f}) }))
+	results := bulk.Run(kinds, v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, feed: f}) })
+	return held(&v.trust.Options, withRevocations(results))
 }
 
 // Skipped counts the files in folders that were not artifacts.

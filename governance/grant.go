@@ -98,6 +98,7 @@ func CheckGrant(c *check.Run, doc canon.Doc) {
 	}
 	g.bind(c, g.IssuedAt)
 	liveAt(c, c.Trust.Now, g.NotBefore, g.ExpiresAt)
+	c.Detail("grant_id", g.ID)
 	checkRevoked(c, g.ID, g.DelegatorKey)
 	g.checkSubject(c)
 	if !c.Explain {

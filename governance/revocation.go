@@ -47,6 +47,7 @@ func CheckRevocation(c *check.Run, doc canon.Doc) {
 		return
 	}
 	c.Bind(r.DelegatorID, r.DelegatorKey, r.RevokedAt)
+	c.Detail("grant_id", r.GrantID)
 	if c.Explain {
 		c.Fact("revokes", "grant %s, dated %s", r.GrantID, check.Time(r.RevokedAt))
 		c.Note("that the signer made that grant: it has no effect on anyone else's")

@@ -86,6 +86,7 @@ func (t *Token) judge(c *check.Run, v *check.Verdict) {
 	if t.GrantID == "" {
 		return
 	}
+	c.Detail("grant_id", t.GrantID)
 	var signature string
 	if v.Revocation, signature = checkRevoked(c, t.GrantID, t.DelegatorKey); signature != "" {
 		v.EvidenceBasis = append(v.EvidenceBasis, check.Evidence{Kind: "revocation", Ref: signature})
