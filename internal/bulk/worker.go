@@ -106,7 +106,9 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 		return
 	}
 	if kind.Chain == nil {
-		kind.Check(c, doc)
+		if kind.Check(c, doc); w.parser.Rounded != nil && !c.Failed() {
+			c.Doubt("number_rounded", "ask the signer to write it as a string", "the last digits of %.40s could have been changed, since only its rounded value is covered", w.parser.Rounded)
+		}
 		return
 	}
 	inner := &check.Run{Trust: c.Trust, Raw: text}

@@ -65,6 +65,8 @@ func (p *Parser) number(start int) int {
 		return p.fail(start, fmt.Errorf("%w (write %.40s as a string)", ErrInexact, literal))
 	case p.Numbers == Keep && !exact(literal, p.out[mark:]):
 		p.out = append(p.out[:mark], literal...)
+	case p.Numbers == Round && i == whole && !exact(literal, p.out[mark:]):
+		p.Rounded = literal
 	}
 	return i
 }

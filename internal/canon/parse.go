@@ -51,6 +51,8 @@ const (
 // A Parser reuses its memory from one value to the next. The zero value is ready.
 type Parser struct {
 	Numbers Numbers
+	// Rounded is an integer of the last value that lost digits, if any did.
+	Rounded []byte
 
 	src     []byte
 	copied  int // src from here to the cursor is canonical as it stands, and not yet in out
@@ -69,7 +71,7 @@ func (p *Parser) Parse(src []byte) (Doc, error) {
 	if len(src) > MaxSize {
 		return Doc{}, ErrTooLarge
 	}
-	p.src, p.copied, p.err = src, 0, nil
+	p.src, p.copied, p.err, p.Rounded = src, 0, nil, nil
 	p.out = slices.Grow(p.out[:0], len(src)+8)
 	p.members = p.members[:0]
 	i := p.value(p.space(0), 0)
