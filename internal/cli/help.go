@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/internal/ui"
 )
 
 // overview stands in for cobra's list of commands, which would not fit on a screen.
@@ -33,6 +35,11 @@ Example:
 `
 
 func showOverview(root *cobra.Command) {
+	// A host that drops a hook's arguments must not take the help for consent.
+	root.RunE = func(*cobra.Command, []string) error {
+		fmt.Fprint(root.ErrOrStderr(), overview)
+		return ui.ExitUsage
+	}
 	usual := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		if cmd == root {
