@@ -54,7 +54,8 @@ func (r *Record) Describe() (word, rest string) {
 		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s", doc.Text("tool_name"), doc.Text("approval_id"), doc.Text("motebit_id"))
 	case governance.EventCharter:
 		policy := r.Charter.Policy.Doc()
-		return "policy", fmt.Sprintf("number %d, for agent %s", policy.Int("serial"), policy.Text("agent_id"))
+		return "policy", fmt.Sprintf("number %d, for agent %s; owner's key %.8s, agent's %.8s",
+			policy.Int("serial"), policy.Text("agent_id"), policy.Text("public_key"), policy.Text("agent_public_key"))
 	case governance.EventOrder:
 		return string(r.Order.Action), r.describeOrder()
 	case governance.EventToken:
