@@ -45,6 +45,15 @@ func TestNeighboursApply(t *testing.T) {
 	}
 }
 
+func TestAnIdentityNamedBesideAFolderAppliesToIt(t *testing.T) {
+	dir := folderOf(t, map[string]string{
+		"a.json": string(minted(t, "receipt/window-current.json")), "b.json": string(minted(t, "receipt/window-retired.json")),
+	})
+	if got := outcomes(readPaths(chit.Options{}, dir, vectors.Own("motebit/identity/rotated-twice.md"))); got != "verified key_retired verified" {
+		t.Error(got)
+	}
+}
+
 func TestAnOldCopyOfAnIdentityIsUnprovenBesideANewer(t *testing.T) {
 	old, current := vectors.Own("motebit/identity/rotated-once.md"), vectors.Own("motebit/identity/rotated-twice.md")
 	if got := outcomes(readPaths(chit.Options{}, old, current)); got != "key_retired verified" {

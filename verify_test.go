@@ -129,7 +129,10 @@ func TestAStreamGetsTheAnswersOfItsArtifactsAlone(t *testing.T) {
 		for _, dir := range []string{"receipt", "tool-invocation", "approval", "grant", "token", "revocation"} {
 			for _, path := range sure(filepath.Glob(vectors.Own("motebit/" + dir + "/*.json"))) {
 				if doc, err := canon.Parse(vectors.Read(t, path)); err == nil {
-					lines, alone = append(lines, doc.Value()), append(alone, readAll(options, doc.Value())[0])
+					// A sound revocation is meant to change its grant's answer.
+					if r := readAll(options, doc.Value())[0]; dir != "revocation" || !r.Valid {
+						lines, alone = append(lines, doc.Value()), append(alone, r)
+					}
 				}
 			}
 		}

@@ -47,23 +47,24 @@ func (w *walker) paths(paths []string) {
 			folders[path] = true
 		}
 	}
-	trust := w.neighbours(files)
+	trust := w.neighbours(w.trust, files, len(paths) == 1)
 	for i := 0; i < len(paths) && !w.feed.Stopped(); i++ {
 		switch source := (&bulk.Source{Name: paths[i], Trust: trust}); {
 		case paths[i] == "-" && w.stdin != nil:
 			w.reader(source, w.stdin, "", nil)
 		case folders[paths[i]]:
-			w.folder(paths[i])
+			w.folder(paths[i], trust)
 		default:
 			w.file(source, nil)
 		}
 	}
 }
 
-func (w *walker) folder(path string) {
+// folder feeds a tree, to which the identity files that were named beside it apply too.
+func (w *walker) folder(path string, named *check.Trust) {
 	before := w.feed.Count()
 	list := w.list(path, nil)
-	trust := w.neighbours(list)
+	trust := w.neighbours(named, list, false)
 	for _, f := range list {
 		if w.feed.Stopped() {
 			return
@@ -189,10 +190,10 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, path string, claim fun
 // neighbours adds what a folder's own files say about each other. An identity
 // counts only if it proves itself, since anyone can sign a file for a random
 // id or invent a guardian. Revocations are gathered when a grant first needs them.
-func (w *walker) neighbours(list []found) *check.Trust {
-	trust := w.trust.Clone()
+func (w *walker) neighbours(known *check.Trust, list []found, alone bool) *check.Trust {
+	trust := known.Clone()
 	for _, f := range list {
-		if f.kind != nil || hasJSONName(f.path) || len(list) == 1 {
+		if f.kind != nil || hasJSONName(f.path) || alone {
 			continue
 		}
 		if file := readIdentity(f.path, trust.GuardianKeys); file != nil {
