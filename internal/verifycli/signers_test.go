@@ -1,0 +1,18 @@
+package verifycli
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/chit/chit/check"
+)
+
+func TestSignersPastTheListAreStillCounted(t *testing.T) {
+	var s signers
+	for i := range 2 * (maxSigners + 3) {
+		s.add(&check.Result{SignerID: "id" + strconv.Itoa(i%(maxSigners+3))})
+	}
+	if lines := s.lines(); len(lines) != maxSigners+1 || lines[0] != "id0 (2 verified)" || lines[maxSigners] != "others (6 verified), whom --json names" {
+		t.Errorf("%q", lines)
+	}
+}
