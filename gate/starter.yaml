@@ -11,11 +11,6 @@ deny_above: R4_MONEY               # above: never. In between: needs an approval
 #
 # senders: {my-bot: owner, visitor: guest}
 
-# Who may ask through `chit daemon`. For example:
-#
-# senders:
-#   bot: guest                     # or owner, who may also use owner-only tools
-
 # A tool that is not listed never runs without approval. For example:
 #
 #   search: {risk: R0_READ}
