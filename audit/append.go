@@ -142,7 +142,8 @@ func (l *Log) sign(agent crypto.Signer) (*Checkpoint, error) {
 	}
 	d.text = append(d.text[:len(d.text)-len("}\n")], commitText(s)...)
 	f.signed, f.c.Chain.Entries, d.records = last, int(f.tree.Size), d.records[:0]
-	return c, c.seal(charter.AgentKey, s)
+	c.seal(charter.AgentKey, s)
+	return c, nil
 }
 
 func commitText(s sig.Signature) string { return `,"` + commitMember + `":"` + s.B64() + "\"}\n" }

@@ -146,7 +146,7 @@ func (e *exporter) read(from Source) (*Checkpoint, error) {
 	e.last, e.Origin, e.Entries = v.signed, v.state.Charter.Log, v.tree.Size
 	e.Receipts, e.Approvals, e.Certificates = copies.count[receiptsFile], copies.count[approvalsFile], copies.count[certificatesFile]
 	checkpoint := &Checkpoint{Origin: e.Origin, Size: e.Entries, Root: v.tree.root()}
-	e.fail(checkpoint.seal(v.state.Charter.AgentKey, e.last.signature))
+	checkpoint.seal(v.state.Charter.AgentKey, e.last.signature)
 	return checkpoint, e.err
 }
 

@@ -155,9 +155,7 @@ func (p *proof) check(c *check.Run) (a *governance.Appointment, now *Checkpoint)
 	return a, now
 }
 
-func (c *Checkpoint) sameTree(other *Checkpoint) bool {
-	return c.Origin == other.Origin && c.Size == other.Size && c.Root == other.Root
-}
+func (c *Checkpoint) sameTree(other *Checkpoint) bool { return c.head() == other.head() }
 
 const retiredHint = "ask for a new proof, or for a bundle; whoever holds a retired key can make a proof of anything"
 

@@ -9,6 +9,7 @@ package cosign
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"strconv"
@@ -30,8 +31,25 @@ type Head struct {
 	tlog.Tree
 }
 
-// String gives the text of the checkpoint.
-func (h Head) String() string { return fmt.Sprintf("%s\n%d\n%s\n", h.Origin, h.N, h.Hash) }
+// Append appends the text of the checkpoint, which is what is signed.
+func (h Head) Append(dst []byte) []byte {
+	dst = append(append(dst, h.Origin...), '\n')
+	dst = append(strconv.AppendInt(dst, h.N, 10), '\n')
+	return append(base64.StdEncoding.AppendEncode(dst, h.Hash[:]), '\n')
+}
+
+func (h Head) String() string { return string(h.Append(nil)) }
+
+// Peek reads what a signed checkpoint says, and checks no signature.
+func Peek(signed []byte) (Head, error) {
+	text, _, found := strings.Cut(string(signed), "\n\n")
+	if !found || len(signed) > MaxSize {
+		return Head{}, errNotCheckpoint
+	}
+	return parseHead(text + "\n")
+}
+
+var errNotCheckpoint = errors.New("it is not a checkpoint: an origin, a size and a root on three lines, then a blank line and signatures")
 
 // parseHead accepts only the spelling that String gives.
 func parseHead(text string) (h Head, err error) {
@@ -41,7 +59,7 @@ func parseHead(text string) (h Head, err error) {
 		h.Hash, _ = tlog.ParseHash(lines[2])
 	}
 	if h.Origin == "" || h.N < 0 || h.N >= maxLeaves || h.String() != text {
-		return Head{}, errors.New("the text is not a checkpoint: an origin, a size and a root hash, one to a line")
+		return Head{}, errNotCheckpoint
 	}
 	return h, nil
 }
@@ -70,9 +88,9 @@ func appendSignature(signed []byte, s note.Signature) []byte {
 }
 
 // Tidy undoes what an editor or a shell does to a saved checkpoint or proof:
-// CRLF, spaces around lines, and blank lines gained or lost at the ends.
+// a byte-order mark, CRLF, spaces around lines, and blank lines gained or lost at the ends.
 func Tidy(saved []byte) (tidy []byte) {
-	for line := range bytes.Lines(bytes.TrimSpace(saved)) {
+	for line := range bytes.Lines(bytes.TrimSpace(bytes.TrimPrefix(saved, []byte("\ufeff")))) {
 		tidy = append(append(tidy, bytes.TrimSpace(line)...), '\n')
 	}
 	return tidy

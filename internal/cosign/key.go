@@ -114,6 +114,12 @@ func (k LogKey) Open(signed []byte) (Head, error) {
 	return h, err
 }
 
+// Seal spells the checkpoint of a head, given k's signature of its text.
+func (k LogKey) Seal(h Head, s sig.Signature) []byte {
+	line := append(binary.BigEndian.AppendUint32(nil, k.spelling().hash()), s[:]...)
+	return appendSignature(append(h.Append(nil), '\n'), note.Signature{Name: k.Origin, Base64: base64.StdEncoding.EncodeToString(line)})
+}
+
 func (k LogKey) open(signed []byte) (Head, note.Signature, error) {
 	h, s, err := open(signed, oneRule(k))
 	if err == nil && h.Origin != k.Origin {
