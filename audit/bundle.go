@@ -34,9 +34,9 @@ const (
 	bundleSpec   = "chit/bundle@1"
 	payloadsFile = "payloads.age"
 
-	maxBundleFiles = 65_536
+	maxBundleFiles = 16_384
 	maxBundleName  = 255
-	maxDirectory   = 16 << 20
+	maxDirectory   = 4 << 20
 	// A bundle may unpack to freeExpansion plus maxRatio times its size. A log packs about fivefold.
 	maxRatio      = 100
 	freeExpansion = canon.MaxSize

@@ -106,9 +106,12 @@ func (r *lineReader) open() bool {
 	return r.err == nil
 }
 
-// Next gives the next line that is not blank.
+// maxBlanks is the longest run of blank lines that is passed over.
+const maxBlanks = 256
+
+// Next gives the next line that is not blank, or the blank one that makes a run too long.
 func (r *lineReader) Next() (split.Item, bool) {
-	for r.file != nil || r.open() {
+	for blanks := 0; r.file != nil || r.open(); {
 		r.start = r.end
 		text, size := r.readLine()
 		if r.end.Offset += size; size == 0 {
@@ -118,10 +121,11 @@ func (r *lineReader) Next() (split.Item, bool) {
 		if r.line++; r.start.Offset == 0 {
 			text = bytes.TrimPrefix(text, []byte("\ufeff"))
 		}
-		if text = bytes.Trim(text, " \t\r\n"); len(text) > 0 {
+		if text = bytes.Trim(text, " \t\r\n"); len(text) > 0 || blanks == maxBlanks {
 			r.next++
 			return split.Item{Text: text, Line: r.line}, true
 		}
+		blanks++
 	}
 	return split.Item{}, false
 }

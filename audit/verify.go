@@ -152,7 +152,8 @@ func (v *verifier) read(from Source) {
 		v.Finish()
 		return
 	}
-	bulk.Chain(c, &check.Kind{Check: CheckRecord, Chain: func(*check.Run) check.Chain { return v }}, v.lines)
+	reading := &patience{verifier: v, lineReader: v.lines}
+	bulk.Chain(c, &check.Kind{Check: CheckRecord, Chain: func(*check.Run) check.Chain { return reading }}, reading)
 }
 
 func readMark(dir fs.FS) (*Checkpoint, error) {

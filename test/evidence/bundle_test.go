@@ -131,7 +131,7 @@ func TestAHostileZipIsRefused(t *testing.T) {
 	}
 	for want, more := range map[string]func(*zip.Writer){
 		`name "../x"`: add("../x"), `name "/x"`: add("/x"), `name "log\\x"`: add(`log\x`), `name "xxx`: add(strings.Repeat("x", 256)),
-		"deeper": add("a/b/c"), "twice": add("log/CHECKPOINT"), "more than 65536 files": many(65_536, 1), "over 16 MiB": many(300, 60_000),
+		"deeper": add("a/b/c"), "twice": add("log/CHECKPOINT"), "more than 16384 files": many(16_384, 1), "over 4 MiB": many(80, 60_000),
 		"would unpack": func(w *zip.Writer) {
 			got(w.CreateRaw(&zip.FileHeader{Name: "log/entries-000000000001.jsonl", Method: zip.Deflate, UncompressedSize64: 1 << 30}))
 		},
@@ -164,6 +164,18 @@ func TestAHostileZipIsRefused(t *testing.T) {
 
 	expect(t, verify(filepath.Dir(save(t, "cut.zip", whole[:len(whole)/2])), chit.Options{}), chit.Invalid, "bundle_refused")
 	expect(t, verify(rezip(t, map[string][]byte{"notes.txt": nil}, nil), chit.Options{}), chit.Invalid, check.CodeUnrecognised)
+}
+
+func TestAFloodOfJunkLinesIsNotReadToItsEnd(t *testing.T) {
+	files := unzip(newWorld(t).export(false))
+	sound := files[firstSegment]
+	for _, line := range []string{"\n", "x\n", "{}\n"} {
+		files[firstSegment] = append(slices.Clone(sound), strings.Repeat(line, 15<<20/len(line))...)
+		r := verify(rezip(t, files, nil), chit.Options{})
+		if expect(t, r, chit.Invalid, "entry_unreadable"); *r.Chain.BrokenAt != 1 || r.Chain.Entries > 50_000 {
+			t.Errorf("%q: %+v", line, r.Chain)
+		}
+	}
 }
 
 func TestDisclosedArgumentsExposeFalseFacts(t *testing.T) {

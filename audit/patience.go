@@ -1,0 +1,38 @@
+package audit
+
+import (
+	"sync/atomic"
+
+	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/split"
+)
+
+// maxStrays is more than a crash can leave, so the verdict is settled by then.
+const maxStrays = 4 * MaxCommit
+
+// A patience stops the reading of a log once it has met too many lines that do not
+// follow the one before. Such lines pack to almost nothing, and each takes time to refuse.
+type patience struct {
+	*verifier
+	*lineReader
+	before Hash
+	strays atomic.Int64 // Add and Next run on different goroutines
+}
+
+func (p *patience) Add(entry *check.Entry) {
+	r, _ := entry.Link.(*Record)
+	if r == nil || !r.intact || r.previous != p.before {
+		p.strays.Add(1)
+	}
+	if r != nil {
+		p.before = r.hash
+	}
+	p.verifier.Add(entry)
+}
+
+func (p *patience) Next() (split.Item, bool) {
+	if p.strays.Load() > maxStrays {
+		return split.Item{}, false
+	}
+	return p.lineReader.Next()
+}
