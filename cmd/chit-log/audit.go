@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/audit"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -33,8 +34,16 @@ every checkpoint that the gate ever published.
 			if err != nil {
 				return fmt.Errorf("--key, which `chit-log key` prints: %w", err)
 			}
+			var logs []string
+			for _, path := range args[1:] {
+				folder := audit.FindLog(path)
+				if folder == "" {
+					return fmt.Errorf("%s is not a gate's log; name a log's folder, a home, or an unzipped bundle", path)
+				}
+				logs = append(logs, folder)
+			}
 			// Each thing is read before whatever must extend it, so that live logs never look rolled back.
-			earlier, err := promises(key, args[1:])
+			earlier, err := promises(key, logs)
 			if err != nil {
 				return err
 			}
@@ -51,7 +60,7 @@ every checkpoint that the gate ever published.
 			if err != nil {
 				return err
 			}
-			for _, path := range args[1:] {
+			for _, path := range logs {
 				if err := l.compare(path, progress.Add); err != nil {
 					return fmt.Errorf("%s: %w", path, err)
 				}

@@ -66,7 +66,7 @@ func TestAuditExposesAForkedGate(t *testing.T) {
 	g.chit(0, "", "audit", "publish", "add", "--fleet", fleetKey, p.url)
 	mentions(t, g.chit(2, "", "audit", "publish"), "not enrolled", strings.TrimSpace(key))
 	mentions(t, g.chit(1, "", "verify", g.log(), "--fleet", fleetKey), "nothing signed by that key")
-	mentions(t, audit(3, g.log()), "no checkpoint in this fleet log")
+	mentions(t, audit(3, g.dir), "no checkpoint in this fleet log")
 
 	origin, _, _ := strings.Cut(key, "+")
 	stranger := newGate(t, origin)
@@ -98,7 +98,7 @@ func TestAuditExposesAForkedGate(t *testing.T) {
 	segments, _ := filepath.Glob(filepath.Join(g.log(), "*.jsonl"))
 	edit(t, segments[0], `"unlisted"`, `"unlasted"`)
 	mentions(t, audit(1, g.log()), "does not verify")
-	mentions(t, audit(2, g.dir), "not a gate's log")
+	mentions(t, audit(2, filepath.Join(g.log(), "checkpoint")), "not a gate's log")
 }
 
 func edit(t *testing.T, path, from, to string) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/chit/chit/audit"
@@ -16,13 +15,6 @@ import (
 
 // verifyLog checks a gate's log by itself, and gives its origin and the keys that its agent has had.
 func verifyLog(path string, progress func(int)) (result *check.Result, origin string, keys []identity.Key, err error) {
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return nil, "", nil, err
-	}
-	if !audit.IsLog(os.DirFS(path), entries) {
-		return nil, "", nil, errors.New("this is not a gate's log; name the folder that holds its checkpoint")
-	}
 	trust, err := check.NewTrust(check.Options{Progress: progress})
 	if err != nil {
 		return nil, "", nil, err
