@@ -16,6 +16,7 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/facts"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/split"
 )
 
 // maxPayloadLine allows for a value of the largest size with every byte escaped once more.
@@ -66,8 +67,7 @@ func openDisclosure(c *check.Run, b *bundle) *disclosure {
 	} else if err != nil {
 		c.Fail("payload_invalid", check.TamperedHint, "%s: %v", payloadsFile, err)
 	} else {
-		d.lines = bufio.NewScanner(plain)
-		d.lines.Buffer(nil, maxPayloadLine)
+		d.lines = split.Scanner(plain, maxPayloadLine)
 		d.advance()
 	}
 	return d
