@@ -104,6 +104,7 @@ func TestTheTreesEdgeGivesTlogsRootsAndTiles(t *testing.T) {
 func FuzzCheckpoint(f *testing.F) {
 	f.Add(checkpointText(3, tlog.Hash{1}.String()))
 	f.Add([]byte("\ufeffo\r\n+1\r\n" + tlog.Hash{}.String() + "\r\n\r\n— o A\r\n"))
+	f.Add([]byte("o\r\r\n1\n" + tlog.Hash{}.String() + "\n\n0"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		c, err := ParseCheckpoint(text)
 		if err != nil {

@@ -1,11 +1,6 @@
 package audit
 
 import (
-	"sync"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
@@ -25,7 +20,7 @@ type Record struct {
 	link
 	signed    bool
 	signature sig.Signature
-	line      int
+	call      governance.Call // what Call points to, so that one allocation serves
 	end       Position
 }
 
@@ -69,7 +64,7 @@ func IsLogEntry(doc canon.Doc) bool {
 // CheckRecord checks all of a log's entry that does not depend on the others.
 // The Link is a *Record whenever the entry's place in the chain could be read.
 func CheckRecord(c *check.Run, doc canon.Doc) {
-	r := &Record{line: c.Line}
+	r := new(Record)
 	if !r.read(c, doc) {
 		return
 	}
@@ -85,18 +80,16 @@ func CheckRecord(c *check.Run, doc canon.Doc) {
 	if doc.Len() > members {
 		c.Fail("malformed", "", "it has a member that no hash covers")
 	}
-	r.ID, r.Type = doc.Text("entry_id"), governance.EventType(doc.Text("event_type"))
-	if err := json.Unmarshal(doc.Get("data"), &r.Event, strictly()); err != nil {
+	r.ID, r.Type = doc.Text("entry_id"), governance.EventDecision
+	if kind := doc.Get("event_type"); !kind.Is(string(r.Type)) {
+		r.Type = governance.EventType(kind.Text())
+	}
+	if err := r.Decode(doc.Get("data"), &r.call); err != nil {
 		c.Fail("malformed", "", "its data is not as this version of chit writes it: %v", err)
 		return
 	}
 	r.Authenticate(c)
 }
-
-// The text is canonical, so repeated names have been refused already.
-var strictly = sync.OnceValue(func() json.Options {
-	return json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-})
 
 // ParseRecord reads one line of a log by itself. That proves nothing about
 // who wrote it: only its place under a signed checkpoint does.

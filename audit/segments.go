@@ -121,7 +121,7 @@ func (r *lineReader) Next() (split.Item, bool) {
 		if r.line++; r.start.Offset == 0 {
 			text = bytes.TrimPrefix(text, []byte("\ufeff"))
 		}
-		if text = bytes.Trim(text, " \t\r\n"); len(text) > 0 || blanks == maxBlanks {
+		if text = trim(text); len(text) > 0 || blanks == maxBlanks {
 			r.next++
 			return split.Item{Text: text, Line: r.line}, true
 		}
@@ -161,4 +161,12 @@ func (r *lineReader) Close() {
 		_ = r.file.Close()
 		r.file = nil
 	}
+}
+
+// trim drops JSON's white space from both ends.
+func trim(line []byte) []byte {
+	if n := len(line); n > 2 && line[0] == '{' && string(line[n-2:]) == "}\n" {
+		return line[:n-1]
+	}
+	return bytes.Trim(line, " \t\r\n")
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"crypto/sha256"
 	"math/bits"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -19,7 +20,11 @@ type tree struct {
 }
 
 // LeafHash is the Merkle leaf of an entry.
-func (h Hash) LeafHash() tlog.Hash { return tlog.RecordHash(h[:]) }
+func (h Hash) LeafHash() tlog.Hash {
+	var leaf [1 + len(h)]byte // as tlog.RecordHash, in one call
+	copy(leaf[1:], h[:])
+	return sha256.Sum256(leaf[:])
+}
 
 // add appends a leaf. When that completes a tile, it gives the tile's hash.
 func (t *tree) add(node tlog.Hash) (tile tlog.Hash, whole bool) {

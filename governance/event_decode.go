@@ -3,6 +3,7 @@ package governance
 import (
 	"encoding"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,52 +18,59 @@ var strictly = sync.OnceValue(func() json.Options {
 	return json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 })
 
-// Decode fills in an event, whose Type is set, from an entry's data. A member that it does not know is an error.
-func (e *Event) Decode(data canon.Value) error {
-	if e.Type == EventDecision {
-		if e.Call = decodePlainCall(data); e.Call != nil {
-			return nil
-		}
+// Decode fills in an event, whose Type is set, from an entry's data. A
+// member that it does not know is an error. Room is a zero Call that it may use.
+func (e *Event) Decode(data canon.Value, room *Call) error {
+	if e.Type == EventDecision && room.decodePlain(data) {
+		e.Call = room
+		return nil
 	}
 	return json.Unmarshal(data, e, strictly())
 }
 
-// callFields locates the members of a Call by name.
-var callFields = sync.OnceValue(func() map[string][]int {
-	fields := map[string][]int{}
+// callFields are the members of a Call, in the order of canonical JSON.
+var callFields = sync.OnceValue(func() (fields []callField) {
 	for _, f := range reflect.VisibleFields(reflect.TypeFor[Call]()) {
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields[name] = f.Index
+			fields = append(fields, callField{name, f.Index})
 		}
 	}
+	slices.SortFunc(fields, func(a, b callField) int { return strings.Compare(a.name, b.name) })
 	return fields
 })
 
-// decodePlainCall reads the usual entry, a flat object with no escapes, in a
-// third of the general decoder's time; that was most of what a replay cost
-// beyond hashing. It gives nil for anything else.
-func decodePlainCall(data canon.Value) *Call {
-	call, text := new(Call), string(data)
+type callField struct {
+	name  string
+	index []int
+}
+
+// decodePlain reads the usual entry, a flat object with no escapes, in a third
+// of the general decoder's time; that was most of what a replay cost beyond
+// hashing. It is false for anything else.
+func (c *Call) decodePlain(data canon.Value) bool {
+	text := string(data)
 	if data.Kind() != '{' || len(text) == len("{}") || strings.Contains(text, `\`) {
-		return nil
+		return false
 	}
-	target, fields := reflect.ValueOf(call).Elem(), callFields()
+	target, fields := reflect.ValueOf(c).Elem(), callFields()
 	for at := 1; at < len(text); {
-		name, rest, _ := strings.Cut(text[at+1:], `"`)
-		rest, at = rest[1:], at+len(name)+len(`"":`)
-		var size int
+		name := text[at+1:][:strings.IndexByte(text[at+1:], '"')]
+		for len(fields) > 0 && fields[0].name != name {
+			fields = fields[1:]
+		}
+		at += len(name) + len(`"":`)
+		rest, size := text[at:], 0
 		if rest[0] == '"' {
 			size = strings.IndexByte(rest[1:], '"') + len(`""`)
 		} else {
 			size = strings.IndexAny(rest, ",}")
 		}
-		index := fields[name]
-		if index == nil || !setPlain(target.FieldByIndex(index), data[at:at+size], rest[:size]) {
-			return nil
+		if len(fields) == 0 || !setPlain(target.FieldByIndex(fields[0].index), data[at:at+size], rest[:size]) {
+			return false
 		}
 		at += size + 1
 	}
-	return call
+	return true
 }
 
 // setPlain sets a field from a value, of which text is a copy to share.

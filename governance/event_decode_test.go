@@ -14,7 +14,7 @@ const fullCall = `{"amount":5,"approval":"a","args_hash":"b","can_prompt":true,"
 	`"provenance":"p","reason":"granted","risk":"R4_MONEY","sender":"s","sensitivity":"secret","session":"","tool":"pay"}`
 
 func TestTheUsualEntryTakesTheShortWay(t *testing.T) {
-	if call := decodePlainCall(canon.Value(fullCall)); call == nil || call.Amount != 5 || call.Counterparty != "c,}" || call.Sensitivity != Secret {
+	if call := new(Call); !call.decodePlain(canon.Value(fullCall)) || call.Amount != 5 || call.Counterparty != "c,}" || call.Sensitivity != Secret {
 		t.Fatalf("%+v", call)
 	}
 }
@@ -31,7 +31,7 @@ func FuzzTheShortWayAgreesWithTheDecoder(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if call := decodePlainCall(doc.Value()); call != nil {
+		if call := new(Call); call.decodePlain(doc.Value()) {
 			var general Event
 			if err := json.Unmarshal(doc.Value(), &general, strictly()); err != nil || !reflect.DeepEqual(general, Event{Call: call}) {
 				t.Fatalf("short: %+v\ngeneral: %+v, %v", call, general.Call, err)

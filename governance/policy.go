@@ -36,6 +36,7 @@ type Policy struct {
 	EVM            *evm.Policy         `json:"evm,omitzero"`
 
 	patterns []pattern           // by risk and then length, since the guards of the last to match count
+	exact    map[string]*Rule    // all that applies to each name that is listed exactly
 	folded   map[string][]string // exact names, by their lower case
 }
 
@@ -176,7 +177,7 @@ func (p *Policy) Check() error {
 			problems = append(problems, fmt.Errorf("retention_days for %s is %d; it may be from 0 to %d", level, days, ceiling))
 		}
 	}
-	p.patterns, p.folded = nil, map[string][]string{}
+	p.patterns, p.exact, p.folded = nil, map[string]*Rule{}, map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		rule := p.Tools[name]
 		if err := rule.check(name); err != nil {
@@ -184,6 +185,7 @@ func (p *Policy) Check() error {
 		} else if parts := strings.Split(name, "*"); len(parts) > 1 {
 			p.patterns = append(p.patterns, pattern{parts, rule})
 		} else {
+			p.exact[name] = new(p.resolve(name))
 			p.folded[strings.ToLower(name)] = append(p.folded[strings.ToLower(name)], name)
 		}
 	}

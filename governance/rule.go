@@ -37,6 +37,13 @@ func (p pattern) length() (n int) {
 // Rule gives all that applies to a tool: what the policy lists, and what its
 // name demands whatever the policy says.
 func (p *Policy) Rule(tool string) Rule {
+	if exact := p.exact[tool]; exact != nil {
+		return *exact
+	}
+	return p.resolve(tool)
+}
+
+func (p *Policy) resolve(tool string) Rule {
 	lower := strings.ToLower(tool)
 	rule := p.listed(tool, lower)
 	if rule.unlisted {

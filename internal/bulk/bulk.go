@@ -185,6 +185,7 @@ func Chain(c *check.Run, kind *check.Kind, items Items) {
 	source := &Source{Name: c.Source, Trust: c.Trust}
 	s := newSeries(c, kind.Chain)
 	for range Run(nil, c.Trust.Progress, func(f *Feed) {
+		f.size = 512 // few entries hold a signature, and a chunk that stays in cache is faster
 		for item, ok := items.Next(); ok; item, ok = items.Next() {
 			f.addItem(source, kind, s, item)
 		}

@@ -66,8 +66,12 @@ func (p *Parser) sort(members []member) error {
 			}
 		}
 	}
+	// Members that are in place stay there; in a chain's entry that is most of the text.
+	for p.ordered = ordered; ordered[0].start == members[0].start; {
+		ordered, members = ordered[1:], members[1:]
+	}
 	base := members[0].start
-	p.ordered, p.scratch = ordered, append(p.scratch[:0], out[base:]...)
+	p.scratch = append(p.scratch[:0], out[base:]...)
 	at := base
 	for i := range ordered {
 		if i > 0 {

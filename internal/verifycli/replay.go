@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -73,6 +74,7 @@ the file given with --identity; --policy then gives the tools' bands.`,
 				return err
 			}
 			return flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
+				debug.SetGCPercent(200) // little is live at once, so collecting less often is cheap
 				r, totals := v.Replay(path, audit.ReplayOptions{Draft: draft})
 				if totals != nil && r.Valid {
 					addTotals(&r, totals, draft != nil)
