@@ -202,13 +202,13 @@ func (w *walker) neighbours(known *check.Trust, list []found, alone bool) *check
 			}
 		}
 	}
-	gather := sync.OnceValue(func() revocations { return gatherRevocations(list) })
+	gather := sync.OnceValue(func() *claims { return gatherRevocations(list) })
 	trust.Revoked = func(id string, key identity.Key) (string, bool) {
 		if signature := w.revoked[revoked{id, key}]; signature != "" {
 			return signature, true
 		}
 		local := gather()
-		return local[revoked{id, key}], w.revoked != nil || len(local) > 0
+		return local.signature(revoked{id, key}), w.revoked != nil || local.anySound
 	}
 	return trust
 }
@@ -239,8 +239,8 @@ func readIdentity(path string, guardians []identity.Key) (file *identity.File) {
 	return file
 }
 
-func gatherRevocations(list []found) revocations {
-	set := revocations{}
+func gatherRevocations(list []found) *claims {
+	set := &claims{by: map[revoked]*claim{}}
 	for _, f := range list {
 		peek(f.path, func(head []byte, rest io.Reader) {
 			if !isJSON(f.path, bytes.TrimSpace(head)) {
@@ -250,7 +250,7 @@ func gatherRevocations(list []found) revocations {
 			for item, ok := items.Next(); ok; item, ok = items.Next() {
 				// The member's name could also be spelt with escapes.
 				if bytes.Contains(item.Text, []byte("revoked_at")) || bytes.Contains(item.Text, []byte(`\u00`)) {
-					_ = set.add(item)
+					set.add(item.Text)
 				}
 			}
 		})
