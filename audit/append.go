@@ -1,14 +1,12 @@
 package audit
 
 import (
-	"bytes"
 	"crypto"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -237,49 +235,6 @@ func Begin(agent crypto.Signer, d governance.Documents, at int64) (map[string][]
 	return map[string][]byte{
 		filepath.Join(home.LogDir, segmentName(0)): l.draft.text, filepath.Join(home.LogDir, CheckpointFile): c.Note, MarkFile: c.Note,
 	}, nil
-}
-
-// tornDir keeps what was set aside, outside the log because nothing vouches for it.
-const (
-	tornDir    = "torn"
-	tornHeader = "chit torn tail 1\n"
-)
-
-// SetAside moves whatever follows the last signature out of the log. It gives
-// the event that records this, or nil if there is nothing to record. The
-// fragment is saved first, so a crash on the way loses neither it nor the record.
-func (l *Log) SetAside() (*governance.Event, error) {
-	path := l.dir.Path(tornDir, fmt.Sprintf("%s-%d", filepath.Base(l.State().Charter.Log), l.fold.tree.Size))
-	fragment, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	fragment = bytes.TrimPrefix(fragment, []byte(tornHeader))
-	if l.tail > 0 {
-		file, err := l.segment()
-		if err != nil {
-			return nil, err
-		}
-		more, err := io.ReadAll(io.NewSectionReader(file, l.last().Size, l.tail))
-		if fragment = append(fragment, more...); err == nil {
-			err = os.MkdirAll(filepath.Dir(path), 0o700)
-		}
-		if err == nil {
-			err = home.WriteFile(path, append([]byte(tornHeader), fragment...))
-		}
-		if err == nil {
-			err = file.Truncate(l.last().Size)
-		}
-		if err != nil {
-			return nil, err
-		}
-		l.tail = 0
-	}
-	if len(fragment) == 0 {
-		return nil, nil
-	}
-	sum := sha256.Sum256(fragment)
-	return &governance.Event{Type: governance.EventSetAside, SetAside: &governance.SetAside{Bytes: int64(len(fragment)), SHA256: hex.EncodeToString(sum[:])}}, nil
 }
 
 // files are a Log's open files.

@@ -161,13 +161,13 @@ func (l *Log) segmentPath(first int64) string { return l.dir.Path(home.LogDir, s
 
 func (l *Log) last() *segment { return &l.segments[len(l.segments)-1] }
 
-// ErrChanged means that the files are no longer those that a Log was read from.
-var ErrChanged = errors.New("the log's files have changed")
+// errChanged means that the files are no longer those that a Log was read from.
+var errChanged = errors.New("the log's files have changed")
 
 // Refresh reads what other processes have appended, and reports whether there was any.
 func (l *Log) Refresh() (grew bool, err error) {
 	if grew, err = l.catchUp(); err == nil && (!l.reaches(home.LogDir, CheckpointFile) || !l.reaches(MarkFile)) {
-		err = ErrChanged
+		err = errChanged
 	}
 	return grew, err
 }
@@ -196,7 +196,7 @@ func (l *Log) catchUp() (grew bool, err error) {
 	last, size := *l.last(), l.fold.tree.Size
 	info, err := os.Stat(l.segmentPath(last.First))
 	if err != nil || !os.SameFile(info, l.newest) || info.Size() < last.Size {
-		return false, ErrChanged
+		return false, errChanged
 	}
 	if info.Size() == last.Size && l.tail == 0 {
 		// Another writer may have started the next file.

@@ -144,6 +144,9 @@ func Check(ctx context.Context, dir string) (*View, error) {
 	return &View{State: log.State(), Pseudonyms: t.names, terms: t}, nil
 }
 
+// ClockBehind reports whether a time is so far before the log's that no grant or approval would count.
+func (v *View) ClockBehind(now time.Time) bool { return clockBehind(now.UnixMilli(), v.State) }
+
 // Explain says what the gate would answer at a time, and records nothing. With
 // a draft, it decides under that instead of the sealed policy.
 func (v *View) Explain(r Request, at time.Time, draft *governance.Policy) (Answer, error) {

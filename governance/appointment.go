@@ -8,8 +8,8 @@ import (
 	"github.com/chit/chit/internal/canon"
 )
 
-// AppointmentSpec is the version of an appointment's format.
-const AppointmentSpec = "chit/appointment@1"
+// appointmentSpec is the version of an appointment's format.
+const appointmentSpec = "chit/appointment@1"
 
 // An Appointment is the owner's word on which key signs a log. The sealed
 // policy says the same, but cannot be shown without its rules.
@@ -31,7 +31,7 @@ func (a *Appointment) AgentKey() identity.Key { return a.AgentKeys[len(a.AgentKe
 
 // Appoint signs the appointment that goes with the charter.
 func (c *Charter) Appoint(owner crypto.Signer) (canon.Value, error) {
-	a := Appointment{Spec: AppointmentSpec, Log: c.Log, AppointedAt: c.SealedAt, Pedigree: c.Owner.Pedigree(), AgentID: c.AgentID}
+	a := Appointment{Spec: appointmentSpec, Log: c.Log, AppointedAt: c.SealedAt, Pedigree: c.Owner.Pedigree(), AgentID: c.AgentID}
 	for _, w := range c.Agent.History().Windows {
 		a.AgentKeys = append(a.AgentKeys, w.Key)
 	}
@@ -39,7 +39,7 @@ func (c *Charter) Appoint(owner crypto.Signer) (canon.Value, error) {
 }
 
 var appointmentShape = []check.Member{
-	{Name: "spec", OneOf: []string{AppointmentSpec}},
+	{Name: "spec", OneOf: []string{appointmentSpec}},
 	{Name: "public_key", Form: check.PublicKey},
 	{Name: "motebit_id", Form: check.Name},
 	{Name: "appointed_at", Form: check.Millis},

@@ -13,11 +13,11 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-// MaxWaiting bounds the calls that wait for approval at one time.
-const MaxWaiting = 10_000
+// maxWaiting bounds the calls that wait for approval at one time.
+const maxWaiting = 10_000
 
-// ApprovalID names the approval that a call would need.
-func ApprovalID(argsHash string) string { return argsHash[:min(len(argsHash), 12)] }
+// approvalID names the approval that a call would need.
+func approvalID(argsHash string) string { return argsHash[:min(len(argsHash), 12)] }
 
 // A Waiting is a call that was answered with Ask, until it is used or expires.
 type Waiting struct {

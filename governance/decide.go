@@ -126,7 +126,7 @@ func (r *Ruling) seekAuthority(p *Policy, s *State, f *Facts, rule *Rule, now in
 		r.renewAuthority(p, s, f.EVM)
 		return
 	}
-	id := ApprovalID(f.ArgsHash)
+	id := approvalID(f.ArgsHash)
 	w := s.Live(id, now)
 	switch {
 	case w == nil:
@@ -154,7 +154,7 @@ func (r *Ruling) seekAuthority(p *Policy, s *State, f *Facts, rule *Rule, now in
 		r.Decision = Allow
 		return
 	}
-	if w == nil && len(s.Waiting) >= MaxWaiting {
+	if w == nil && len(s.Waiting) >= maxWaiting {
 		r.Reason = TooManyWaiting
 		return
 	}

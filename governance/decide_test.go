@@ -39,7 +39,7 @@ func randomState(random *rand.Rand, f *Facts, risk identity.Band, now int64) *St
 		}}
 	}
 	if random.IntN(2) == 0 {
-		s.Waiting[ApprovalID(f.ArgsHash)] = &Waiting{
+		s.Waiting[approvalID(f.ArgsHash)] = &Waiting{
 			Tool: oneOf(random, f.Tool, f.Tool, "a"), Sender: f.Sender, ArgsHash: f.ArgsHash, Amount: f.Amount, Risk: risk,
 			ExpiresAt: now + oneOf[int64](random, -1, 0, 10, 10), Approvers: oneOf(random, nil, []string{"owner"}), Refused: oneOf(random, "", "", OwnerDenied),
 		}
@@ -65,7 +65,7 @@ func TestDecideKeepsItsInvariants(t *testing.T) {
 		seen[r.Reason]++
 
 		at, allowed := max(now, s.Clock), r.Decision == Allow
-		w, g := s.Waiting[ApprovalID(f.ArgsHash)], s.Grant(r.Grant)
+		w, g := s.Waiting[approvalID(f.ArgsHash)], s.Grant(r.Grant)
 		approved := w != nil && w.Tool == f.Tool && w.Refused == "" && len(w.Approvers) > 0 && at <= w.ExpiresAt
 		granted := g != nil && g.Tools.Covers(f.Tool) && g.Grant.IssuedAt <= at && at <= g.Grant.ExpiresAt &&
 			g.Grant.ExpiresAt-g.Grant.IssuedAt <= MaxAuthority.Milliseconds() && rule.Listed() &&

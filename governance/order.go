@@ -14,8 +14,8 @@ import (
 	"github.com/chit/chit/internal/canon"
 )
 
-// OrderSpec is the version of an order's format.
-const OrderSpec = "chit/order@1"
+// orderSpec is the version of an order's format.
+const orderSpec = "chit/order@1"
 
 // An Action is what an order does.
 type Action string
@@ -41,11 +41,11 @@ type Order struct {
 	Tier     Sensitivity  `json:"tier,omitzero"`
 }
 
-var orderShape = []check.Member{{Name: "spec", OneOf: []string{OrderSpec}}, {Name: "public_key", Form: check.PublicKey}}
+var orderShape = []check.Member{{Name: "spec", OneOf: []string{orderSpec}}, {Name: "public_key", Form: check.PublicKey}}
 
 // Event signs the order for the next entry. A grant and its terms go with ActionGrant.
 func (o Order) Event(owner crypto.Signer, s *State, now int64, grant, terms canon.Value) (*Event, error) {
-	o.Spec, o.Place, o.IssuedAt, o.Key = OrderSpec, s.Charter.Place(s.Size), now, s.Charter.OwnerKey
+	o.Spec, o.Place, o.IssuedAt, o.Key = orderSpec, s.Charter.Place(s.Size), now, s.Charter.OwnerKey
 	if grant != nil {
 		o.Grant = digest(grant)
 	}
@@ -80,8 +80,8 @@ func (s *State) applyOrder(e *Event, now int64) error {
 	return nil
 }
 
-// MaxGrants bounds the grants in force at one time.
-const MaxGrants = 10_000
+// maxGrants bounds the grants in force at one time.
+const maxGrants = 10_000
 
 // Grant finds a grant in force.
 func (s *State) Grant(id string) *LiveGrant {
@@ -104,8 +104,8 @@ func (s *State) addGrant(e *Event) error {
 		return fmt.Errorf("grant %.80q is already in force", g.ID)
 	case g.ExpiresAt < s.Clock:
 		return fmt.Errorf("the grant expired at %s", check.Time(g.ExpiresAt))
-	case len(s.Grants) >= MaxGrants:
-		return fmt.Errorf("%d grants are already in force", MaxGrants)
+	case len(s.Grants) >= maxGrants:
+		return fmt.Errorf("%d grants are already in force", maxGrants)
 	case (g.Binding != nil || e.Terms != nil) && (g.Binding == nil || !g.Binding.matches(e.Terms.Doc())):
 		return errors.New("the grant must come with exactly the document that its subject binding names")
 	}

@@ -20,14 +20,14 @@ import (
 	"github.com/chit/chit/internal/canon"
 )
 
-// MaxPolicySize bounds a policy's YAML; it holds some ten thousand rules.
-const MaxPolicySize = 1 << 20
+// maxPolicySize bounds a policy's YAML; it holds some ten thousand rules.
+const maxPolicySize = 1 << 20
 
 // ParsePolicy reads a policy's YAML. Since a misspelt rule would block
 // nothing, anything that it does not know is an error, with its line. Values
 // are read by the type that is wanted, so YAML's guesses never apply.
 func ParsePolicy(text []byte) (*Policy, error) {
-	if len(text) > MaxPolicySize {
+	if len(text) > maxPolicySize {
 		return nil, errors.New("a policy may be at most 1 MiB")
 	}
 	var root, second yaml.Node

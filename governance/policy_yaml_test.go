@@ -59,7 +59,7 @@ func TestAMistakeInAPolicyIsRefusedWithItsLine(t *testing.T) {
 		"":                                     "empty",
 		"# nothing\n":                          "empty",
 		thresholdLines[:57]:                    "deny_above is missing",
-		strings.Repeat("#", MaxPolicySize+1):   "1 MiB",
+		strings.Repeat("#", maxPolicySize+1):   "1 MiB",
 		"tools: " + strings.Repeat("[", 1<<16): "",
 		strings.Replace(thresholdLines, "R4_MONEY", "R0_READ", 1): "descend",
 	} {

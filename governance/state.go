@@ -184,7 +184,7 @@ func (s *State) applyCall(call *Call, at int64) error {
 	if f.EVM != nil {
 		s.EVM.Apply(p.EVM, f.EVM, r.Decision == Allow, r.Reason == Approved, at)
 	}
-	switch id := ApprovalID(f.ArgsHash); {
+	switch id := approvalID(f.ArgsHash); {
 	case r.Decision == Ask && s.Live(id, at) == nil:
 		s.Waiting[id] = &Waiting{
 			Index: s.Size, Tool: f.Tool, Risk: r.Risk, Amount: f.Amount, Sender: f.Sender,
@@ -220,7 +220,7 @@ func (s *State) applyOutcome(e *Event) error {
 	if doc.Text("task_id") != c.Place(e.Outcome.Call) {
 		return errors.New("the receipt was signed for another call")
 	}
-	if id := ApprovalID(doc.Text("args_hash")); e.Outcome.Prompted && s.Waiting[id] != nil && s.Waiting[id].Refused == "" {
+	if id := approvalID(doc.Text("args_hash")); e.Outcome.Prompted && s.Waiting[id] != nil && s.Waiting[id].Refused == "" {
 		delete(s.Waiting, id)
 	}
 	return nil

@@ -59,7 +59,7 @@ func (p *Parser) number(start int) int {
 	}
 	p.drop(start, i)
 	mark := len(p.out)
-	p.out = AppendNumber(p.out, f)
+	p.out = appendNumber(p.out, f)
 	switch {
 	case p.Numbers == Refuse && i == whole && math.Abs(f) > MaxInt:
 		return p.fail(start, fmt.Errorf("%w (write %.40s as a string)", ErrInexact, literal))
@@ -71,8 +71,8 @@ func (p *Parser) number(start int) int {
 	return i
 }
 
-// AppendNumber appends f as ECMAScript prints it.
-func AppendNumber(dst []byte, f float64) []byte {
+// appendNumber appends f as ECMAScript prints it.
+func appendNumber(dst []byte, f float64) []byte {
 	if f == 0 {
 		return append(dst, '0')
 	}

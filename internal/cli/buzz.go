@@ -16,9 +16,9 @@ import (
 const capabilityExample = `  chit buzz message --agent 0x2bb9...1b45 --chain 8453 --action exec.broadcast > message.txt
   chit buzz assemble message.txt --owner 0x32Cb...0811 --signature 0x86a5...3f1c > capability.json`
 
-func (g *globals) buzzCommands() []*cobra.Command {
-	return []*cobra.Command{ui.Group("buzz", "Make Oracle capabilities with an outside wallet, and serve Buzz clients",
-		capabilityExample, capabilityMessageCommand(), capabilityAssembleCommand(), g.buzzServeCommand())}
+func (g *globals) buzzCommand() *cobra.Command {
+	return ui.Group("buzz", "Make Oracle capabilities with an outside wallet, and serve Buzz clients",
+		capabilityExample, capabilityMessageCommand(), capabilityAssembleCommand(), g.buzzServeCommand())
 }
 
 func capabilityMessageCommand() *cobra.Command {

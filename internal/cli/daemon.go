@@ -43,7 +43,7 @@ type daemonReady struct {
 	Home    string `json:"home"`
 }
 
-func (g *globals) daemonCommands() []*cobra.Command {
+func (g *globals) daemonCommand() *cobra.Command {
 	var f daemonFlags
 	cmd := &cobra.Command{
 		Use: "daemon", Short: "Serve the gate to senders that hold a token", Args: cobra.NoArgs,
@@ -64,7 +64,7 @@ policy, erases payloads past their retention, and publishes to witnesses.`,
 	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval, "the `DURATION` between checkpoints sent to the home's witnesses; 0 for never")
 	flags.BoolVar(&f.json, "json", false, "print the address as JSON once ready")
 	cmd.AddCommand(g.daemonTokenCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // socket checks the flags, and gives where they say to listen.

@@ -14,15 +14,16 @@ import (
 	"github.com/chit/chit/internal/ui"
 )
 
-func (g *globals) evmCommands() []*cobra.Command {
-	return []*cobra.Command{
-		ui.Group("tx", "Prepare, check, send and prove EVM transactions",
-			"  chit tx prepare --rpc URL --to ADDR --value 1000 -o pay.json\n  chit tx send pay.json",
-			g.prepareCommand(), g.txCheckCommand(), g.attestCommand(), g.txGrantCommand(), g.sendCommand(), g.proveCommand()),
-		ui.Group("signer", "Keep an EVM key that signs only what the gate allows",
-			"  chit signer init\n  chit signer unlock\n  chit signer serve --rpc URL",
-			g.signerInitCommand(), g.signerImportCommand(), g.signerDoctorCommand(), g.signerLockCommand(), g.signerUnlockCommand(), g.signerServeCommand()),
-	}
+func (g *globals) txCommand() *cobra.Command {
+	return ui.Group("tx", "Prepare, check, send and prove EVM transactions",
+		"  chit tx prepare --rpc URL --to ADDR --value 1000 -o pay.json\n  chit tx send pay.json",
+		g.prepareCommand(), g.txCheckCommand(), g.attestCommand(), g.txGrantCommand(), g.sendCommand(), g.proveCommand())
+}
+
+func (g *globals) signerCommand() *cobra.Command {
+	return ui.Group("signer", "Keep an EVM key that signs only what the gate allows",
+		"  chit signer init\n  chit signer unlock\n  chit signer serve --rpc URL",
+		g.signerInitCommand(), g.signerImportCommand(), g.signerDoctorCommand(), g.signerLockCommand(), g.signerUnlockCommand(), g.signerServeCommand())
 }
 
 // nodeFlags name a node, by its URL or by a file that holds it.

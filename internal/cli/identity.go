@@ -11,12 +11,11 @@ import (
 	"github.com/chit/chit/internal/ui"
 )
 
-func (g *globals) identityCommands() []*cobra.Command {
-	group := ui.Group("identity", "Show, rotate, back up and recover the two identities",
+func (g *globals) identityCommand() *cobra.Command {
+	return ui.Group("identity", "Show, rotate, back up and recover the two identities",
 		"  chit identity show\n  chit identity rotate --agent",
 		g.showCommand(), g.rotateCommand(), g.seedCommand(), g.passphraseCommand(), g.restoreCommand(),
 		g.guardianCommand(), g.recoverCommand(), g.pairCommand(), g.importCommand())
-	return []*cobra.Command{g.initCommand(), group, g.signCommands(), g.doctorCommand()}
 }
 
 func agentFlag(cmd *cobra.Command, agent *bool) {

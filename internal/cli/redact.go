@@ -12,10 +12,6 @@ import (
 	"github.com/chit/chit/internal/ui"
 )
 
-func (g *globals) redactCommands() []*cobra.Command {
-	return []*cobra.Command{redactCommand(), g.proxyCommand(), g.hookCommand()}
-}
-
 // modeFlag adds --credentials-only, and gives the mode that it chooses.
 func modeFlag(cmd *cobra.Command) func() redact.Mode {
 	only := cmd.Flags().Bool("credentials-only", false, "leave card numbers and SSNs alone")

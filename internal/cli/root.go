@@ -2,8 +2,6 @@
 package cli
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/internal/verifycli"
@@ -30,11 +28,14 @@ func Root() *cobra.Command {
 	flags.StringVar(&g.passphraseFile, "passphrase-file", "", "read the owner's passphrase from `FILE` instead of asking")
 	flags.StringVar(&g.daemon, "daemon", "", "ask the daemon at `ADDR` instead of opening the log")
 	flags.StringVar(&g.tokenFile, "token-file", "", "read the sender's token for --daemon from `FILE`")
-	root.AddCommand(verifycli.Verify("verify", "chit verify"))
-	root.AddCommand(g.policyCommand(), g.gateCommand(), g.recordCommand(), g.runCommand(), g.approvalsCommand(), g.approveCommand(),
-		g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.sessionCommand(), g.clockCommand(), g.auditCommand(),
-		g.eraseCommand(), g.retainCommand())
-	root.AddCommand(slices.Concat(g.daemonCommands(), g.identityCommands(), g.trustCommands(), g.buzzCommands(), g.redactCommands(), g.evmCommands())...)
+	root.AddCommand(
+		verifycli.Verify("verify", "chit verify"), g.trustCommand(), g.auditCommand(),
+		g.initCommand(), g.doctorCommand(), g.identityCommand(), g.signGroup(), g.policyCommand(),
+		g.hookCommand(), g.proxyCommand(), g.daemonCommand(), g.gateCommand(), g.recordCommand(), g.runCommand(),
+		g.txCommand(), g.signerCommand(), g.buzzCommand(),
+		g.approvalsCommand(), g.approveCommand(), g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.clockCommand(),
+		g.sessionCommand(), g.eraseCommand(), g.retainCommand(), redactCommand(),
+	)
 	showOverview(root)
 	return root
 }

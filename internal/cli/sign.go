@@ -21,10 +21,10 @@ import (
 	"github.com/chit/chit/internal/ui"
 )
 
-func (g *globals) signCommands() *cobra.Command {
+func (g *globals) signGroup() *cobra.Command {
 	return ui.Group("sign", "Sign receipts, approvals, delegations and tokens",
 		`  echo '{"prompt":"add 2 and 2","result":"4"}' | chit sign receipt > receipt.json`,
-		slices.Concat(g.coreSignCommands(), g.moreSignCommands())...)
+		slices.Concat(g.signReceiptCommands(), g.signStatementCommands())...)
 }
 
 // A signing is one kind under `chit sign`.

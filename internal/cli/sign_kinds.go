@@ -20,7 +20,7 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-func (g *globals) coreSignCommands() []*cobra.Command {
+func (g *globals) signReceiptCommands() []*cobra.Command {
 	return []*cobra.Command{
 		g.signReceiptCommand(),
 		g.signCommand(&cobra.Command{

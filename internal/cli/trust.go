@@ -29,7 +29,7 @@ type trustFlags struct {
 	json          bool
 }
 
-func (g *globals) trustCommands() []*cobra.Command {
+func (g *globals) trustCommand() *cobra.Command {
 	var f trustFlags
 	cmd := &cobra.Command{
 		Use: "trust PATH...", Short: "Show one identity's own record with each agent that has worked for it",
@@ -50,7 +50,7 @@ afresh each time, and no gate reads it.`,
 	set.StringArrayVar(&f.identities, "identity", nil, "an identity `FILE`, for keys that have changed (repeats)")
 	set.StringArrayVar(&f.options.Guardians, "guardian", nil, "a guardian's `KEY`, to accept its recoveries (repeats)")
 	set.BoolVar(&f.json, "json", false, "print one line of JSON for each counterparty")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (g *globals) trust(cmd *cobra.Command, f *trustFlags, paths []string) error {

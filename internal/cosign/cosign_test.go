@@ -66,7 +66,7 @@ func TestNoDamagedProofSaysSomethingElse(t *testing.T) {
 	}
 	_, stranger := logOf("other.test")
 	stranger.Origin = fleet.Origin
-	if _, err := stranger.OpenProof(proof); !errors.Is(err, ErrUnsigned) {
+	if _, err := stranger.OpenProof(proof); !errors.Is(err, errUnsigned) {
 		t.Errorf("another key: %v", err)
 	}
 }
@@ -90,7 +90,7 @@ func TestCosignatures(t *testing.T) {
 		if _, err := w.Open(bytes.Replace(cosigned, []byte("\n7\n"), []byte("\n8\n"), 1)); err == nil {
 			t.Error("a cosignature holds for another size")
 		}
-		if _, err := w.Attach(own, nil); !errors.Is(err, ErrUnsigned) {
+		if _, err := w.Attach(own, nil); !errors.Is(err, errUnsigned) {
 			t.Errorf("an empty answer: %v", err)
 		}
 		// An answer that brings a checkpoint of its own must not pass for a cosignature on ours.

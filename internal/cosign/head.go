@@ -64,8 +64,8 @@ func parseHead(text string) (h Head, err error) {
 	return h, nil
 }
 
-// ErrUnsigned means that a checkpoint has no signature by the key in question.
-var ErrUnsigned = errors.New("the checkpoint has no signature by that key")
+// errUnsigned means that a checkpoint has no signature by the key in question.
+var errUnsigned = errors.New("the checkpoint has no signature by that key")
 
 // open reads a checkpoint that v must have signed.
 func open(signed []byte, v note.Verifier) (Head, note.Signature, error) {
@@ -74,7 +74,7 @@ func open(signed []byte, v note.Verifier) (Head, note.Signature, error) {
 	}
 	n, err := note.Open(signed, note.VerifierList(v))
 	if _, unknown := errors.AsType[*note.UnverifiedNoteError](err); unknown {
-		err = ErrUnsigned
+		err = errUnsigned
 	}
 	if err != nil {
 		return Head{}, note.Signature{}, err

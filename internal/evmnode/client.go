@@ -31,8 +31,8 @@ const (
 	codeNoMethod = -32601
 )
 
-// ErrNotFound is a node's answer of null.
-var ErrNotFound = errors.New("the node does not have it")
+// errNotFound is a node's answer of null.
+var errNotFound = errors.New("the node does not have it")
 
 // An Error is a node's refusal of a call.
 type Error struct {
@@ -125,7 +125,7 @@ func (c *Client) call(ctx context.Context, result any, method string, params []a
 	case err != nil || reply.Result == nil:
 		return errors.New("the answer is not JSON-RPC; check the node's URL")
 	case reply.Result.Kind() == 'n':
-		return ErrNotFound
+		return errNotFound
 	}
 	return json.Unmarshal(reply.Result, result)
 }

@@ -100,7 +100,7 @@ type place struct {
 // locate finds the transaction's block, once it is deep enough.
 func (c *Client) locate(ctx context.Context, r *Request) (at place, err error) {
 	err = c.Call(ctx, &at, "eth_getTransactionReceipt", r.Hash)
-	if refusal, ok := errors.AsType[*Error](err); errors.Is(err, ErrNotFound) || ok && strings.Contains(refusal.Message, "indexing is in progress") {
+	if refusal, ok := errors.AsType[*Error](err); errors.Is(err, errNotFound) || ok && strings.Contains(refusal.Message, "indexing is in progress") {
 		return at, fmt.Errorf("%w: the node knows of no block that holds %s", ErrPending, r.Hash)
 	} else if err != nil {
 		return at, err

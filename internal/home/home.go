@@ -57,8 +57,8 @@ func (d Dir) Path(names ...string) string {
 // ErrBusy means that another process kept the lock for too long.
 var ErrBusy = errors.New("another chit process is holding the home's lock")
 
-// LockWait is how long Lock waits when its context has no earlier deadline.
-const LockWait = 10 * time.Second
+// lockWait is how long Lock waits when its context has no earlier deadline.
+const lockWait = 10 * time.Second
 
 // Lock takes the kernel lock that all writers share, and finishes any change
 // that a crash interrupted. The lock ends with its holder and is never taken over.
@@ -81,7 +81,7 @@ func (d Dir) Lock(ctx context.Context) (unlock func(), err error) {
 
 // wait queues in the kernel, where a busy writer cannot starve us as it would a poller.
 func wait(ctx context.Context, lock *flock.Flock) error {
-	ctx, cancel := context.WithTimeout(ctx, LockWait)
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
 	got := make(chan error)
 	go func() {

@@ -12,12 +12,12 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// DefaultMaxBody is the size of the largest request, unless Limits says otherwise.
-const DefaultMaxBody = 1 << 20
+// defaultMaxBody is the size of the largest request, unless Limits says otherwise.
+const defaultMaxBody = 1 << 20
 
 // Limits bound what clients may ask of a service.
 type Limits struct {
-	MaxBody int64 // bytes; DefaultMaxBody if zero
+	MaxBody int64 // bytes; defaultMaxBody if zero
 	// PerMinute is shared by all clients, since a local one can take any
 	// loopback address that it likes. All of it may come at once. Zero is no limit.
 	PerMinute int
@@ -25,7 +25,7 @@ type Limits struct {
 
 // Guard passes on the requests that are within limits and that no web page caused.
 func Guard(limits Limits, next http.Handler) http.Handler {
-	maxBody := cmp.Or(limits.MaxBody, DefaultMaxBody)
+	maxBody := cmp.Or(limits.MaxBody, defaultMaxBody)
 	allowance := rate.NewLimiter(rate.Limit(limits.PerMinute)/60, limits.PerMinute)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Pages are turned away first, so that they cannot use up the allowance.

@@ -18,7 +18,7 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-func (g *globals) moreSignCommands() []*cobra.Command {
+func (g *globals) signStatementCommands() []*cobra.Command {
 	return []*cobra.Command{
 		g.signCommand(&cobra.Command{
 			Use: "deletion [FILE]", Short: "Sign a certificate that a record was deleted, or a log cut",
