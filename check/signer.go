@@ -246,7 +246,7 @@ type spelling struct{ did, id string }
 func (c *Run) spell(key sig.Key) *spelling {
 	names := c.keys[key]
 	if names == nil {
-		if c.keys == nil || len(c.keys) >= 2048 {
+		if c.keys == nil || len(c.keys) >= 1024 {
 			c.keys = map[sig.Key]*spelling{}
 		}
 		names = &spelling{did: key.DID(), id: key.SovereignID()}

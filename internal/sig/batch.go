@@ -15,7 +15,7 @@ const (
 	// suspectGroup is how many signatures share the blame when a batch fails.
 	// At one bad signature in a hundred, most groups of this size still pass.
 	suspectGroup  = 16
-	maxCachedKeys = 2048
+	maxCachedKeys = 1024
 	groupOrder    = "1000000000000000000000000000000014def9dea2f79cd65812631a5cf5d3ed"
 )
 
