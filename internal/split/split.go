@@ -167,7 +167,7 @@ func (s *Reader) chooseMode() mode {
 	rest := s.rest()
 	first, after, _ := bytes.Cut(rest, []byte("\n"))
 	if whole && n <= len(first) {
-		if first[0] == '{' && bytes.HasPrefix(bytes.TrimSpace(first[n:]), []byte("{")) {
+		if first[0] == '{' && bytes.HasPrefix(bytes.TrimLeft(first[n:], " \t\r"), []byte("{")) {
 			return documents
 		}
 		return lines
