@@ -48,7 +48,7 @@ archives:
       - {src: LICENSE, info: &text {owner: root, group: root, mode: 0644, mtime: '{{ .CommitDate }}'}}
       - {src: README.md, info: *text}
       - {src: SECURITY.md, info: *text}
-      - {src: 'docs/*.md', info: *text}
+      - {src: 'docs/*', info: *text}
       - {src: 'spec/examples/*', info: *text}
       - {src: packaging/chit.service, info: *text}
       - {src: packaging/generated/chit/NOTICES.txt, strip_parent: true, info: *text}
@@ -85,7 +85,7 @@ nfpms:
       - {src: LICENSE, dst: /usr/share/doc/chit/copyright, file_info: &readable {mode: 0644}}
       - {src: README.md, dst: /usr/share/doc/chit/README.md, file_info: *readable}
       - {src: SECURITY.md, dst: /usr/share/doc/chit/SECURITY.md, file_info: *readable}
-      - {src: 'docs/*.md', dst: /usr/share/doc/chit/docs/, file_info: *readable}
+      - {src: 'docs/*', dst: /usr/share/doc/chit/docs/, file_info: *readable}
       - {src: 'spec/examples/*', dst: /usr/share/doc/chit/spec/examples/, file_info: *readable}
       - {src: packaging/generated/debian/chit.service, dst: /usr/share/doc/chit/examples/chit.service, file_info: *readable}
       - {src: packaging/generated/chit/NOTICES.txt, dst: /usr/share/doc/chit/NOTICES.txt, file_info: *readable}
