@@ -136,7 +136,7 @@ func TestAStreamGetsTheAnswersOfItsArtifactsAlone(t *testing.T) {
 				}
 			}
 		}
-		rapid.Check(t, func(t *rapid.T) {
+		vectors.Property(t, func(t *rapid.T) {
 			picks := rapid.SliceOfN(rapid.IntRange(0, len(lines)-1), 2, 40).Draw(t, "artifacts")
 			var stream []byte
 			for _, n := range picks {

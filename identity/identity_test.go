@@ -27,7 +27,7 @@ func TestAnyTextSurvivesTheFile(t *testing.T) {
 	first, public := numberedKey(1)
 	second, _ := numberedKey(2)
 	text := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"\n---\n", "a: b", "# c", "- d", "null", signatureMark, "\r\n"}))
-	rapid.Check(t, func(t *rapid.T) {
+	vectors.Property(t, func(t *rapid.T) {
 		owner, reason := text.Draw(t, "owner"), "because "+text.Draw(t, "reason")
 		f := New(public, owner, noon)
 		f.Other = jsontext.Value(`{"extra":{"kept":[1,{"as":` + string(canon.String(owner)) + `}]}}`)

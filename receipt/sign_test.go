@@ -10,6 +10,7 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/vectors"
 	"github.com/chit/chit/receipt"
 )
 
@@ -18,7 +19,7 @@ func signingKey(n byte) ed25519.PrivateKey {
 }
 
 func TestSignedReceiptsVerifyAndHoldEveryField(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	vectors.Property(t, func(t *rapid.T) {
 		text := func() string { return rapid.String().Draw(t, "text") }
 		child, err := new(receipt.Execution).Sign(signingKey(2))
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/internal/vectors"
 )
 
 const noon = 1788264000000
@@ -265,7 +266,7 @@ func TestVaultsAndOrdersCountTheirTokens(t *testing.T) {
 }
 
 func TestNoDayHoldsMoreThanTheCap(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	vectors.Property(t, func(t *rapid.T) {
 		d := newDesk()
 		var paid []Spend
 		sum := func(span int64) (total Amount) {

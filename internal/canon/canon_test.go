@@ -213,7 +213,7 @@ func jsonText(t *rapid.T, depth int) string {
 
 func TestAgreesWithJSONText(t *testing.T) {
 	var parser canon.Parser
-	rapid.Check(t, func(t *rapid.T) {
+	vectors.Property(t, func(t *rapid.T) {
 		for range 10 {
 			text := []byte(jsonText(t, 0))
 			damaged := bytes.Clone(text)

@@ -115,7 +115,7 @@ func together(batch *sig.Batch, claims []claim) (good []bool, suspects []int) {
 
 func TestBatchAndSingleAlwaysAgree(t *testing.T) {
 	var batch sig.Batch
-	rapid.Check(t, func(t *rapid.T) {
+	vectors.Property(t, func(t *rapid.T) {
 		// Past 190 points the library changes its method.
 		claims := make([]claim, rapid.SampledFrom([]int{1, 2, 16, 17, 40, 200}).Draw(t, "size"))
 		want, faults := make([]bool, len(claims)), rapid.SampledFrom([]int{0, 1, len(claims)}).Draw(t, "faults")

@@ -121,7 +121,8 @@ func TestTheAgentsUserCanAskButNotReachTheHome(t *testing.T) {
 	const keeper, agent, stranger = 61001, 61002, 61003 // ids alone, with no accounts
 	s := &site{T: t, folder: shortFolder(t)}
 	must(t, os.Chmod(s.folder, 0o755))
-	must(t, os.WriteFile(s.path("chit"), got(os.ReadFile(got(exec.LookPath("chit")))), 0o600))
+	// Were this process to write it, another test's fork could hold it open, and it could not be run.
+	must(t, exec.Command("cp", got(exec.LookPath("chit")), s.path("chit")).Run())
 	must(t, os.Chmod(s.path("chit"), 0o755))
 	give := func(user int, name string, content []byte) string {
 		must(t, os.WriteFile(s.path(name), content, 0o600))
