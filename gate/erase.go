@@ -99,7 +99,7 @@ func (g *Gate) erase(ctx context.Context, certificates [][]byte, e *erasure, edi
 	var certificate []byte
 	// Its size keeps a second erasure, which would need the same file, out of this commit.
 	err := g.submit(ctx, maxBatchBytes, func(tx *Tx) (err error) {
-		if !exists(e.Bucket.Path(g.dir)) {
+		if !home.Exists(e.Bucket.Path(g.dir)) {
 			return nil
 		}
 		if err := e.Bucket.Stage(g.dir, func(f payload.Frame) (*payload.Frame, error) { return edit(tx, f) }); err != nil {

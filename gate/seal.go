@@ -4,11 +4,8 @@ import (
 	"context"
 	"crypto"
 	_ "embed" // for the starting policy
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"time"
@@ -53,11 +50,6 @@ func Seal(ctx context.Context, dir string, c Change) (*governance.Charter, error
 	return charter, g.Close()
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
 // InForce gives the latest sound charter of a home, even if its files are
 // damaged, for showing what a new one would change.
 func InForce(ctx context.Context, dir string) (*governance.Charter, error) {
@@ -92,7 +84,7 @@ func (c Change) write(ctx context.Context, dir home.Dir) (*governance.Charter, e
 	}
 	defer unlock()
 	state, sealed := governance.NewState(), governance.SealedPolicy{Log: governance.NewOrigin()}
-	fresh := c.NewLog || !exists(dir.Path(home.PolicyFile)) && !exists(dir.Path(home.LogDir)) && !exists(dir.Path(audit.MarkFile))
+	fresh := c.NewLog || !home.Exists(dir.Path(home.PolicyFile)) && !home.Exists(dir.Path(home.LogDir)) && !home.Exists(dir.Path(audit.MarkFile))
 	if !fresh {
 		var latest *governance.Charter
 		if state, latest, err = history(dir); err != nil {
@@ -131,7 +123,7 @@ func (c Change) sign(dir home.Dir, sealed governance.SealedPolicy, s *governance
 		if c.Policy, err = governance.ParsePolicy(text); err != nil {
 			return nil, err
 		}
-		if !exists(dir.Path(home.DraftFile)) {
+		if !home.Exists(dir.Path(home.DraftFile)) {
 			c.Draft = text
 		}
 	}
@@ -186,7 +178,7 @@ func startingPolicy(t identity.Thresholds) []byte {
 func retire(dir home.Dir) (moves []home.Move) {
 	to := filepath.Join(retiredDir, time.Now().UTC().Format("2006-01-02T150405.000"))
 	for _, name := range []string{payload.Dir, erasureFile, callsFile, audit.MarkFile, audit.AppointmentFile, home.LogDir} {
-		if exists(dir.Path(name)) {
+		if home.Exists(dir.Path(name)) {
 			moves = append(moves, home.Move{From: name, To: filepath.Join(to, name)})
 		}
 	}

@@ -71,7 +71,7 @@ func (t *issuedToken) ready(ttl time.Duration) (err error) {
 	case ttl < time.Second || ttl > daemon.MaxTTL:
 		return errors.New("--ttl must be from 1s to 8784h, which is 366 days")
 	}
-	if exists(t.File) {
+	if home.Exists(t.File) {
 		if old, err := custody.ReadText(t.File); err != nil || len(old.Reveal()) > 0 && !identity.IsToken(old.Reveal()) {
 			return fmt.Errorf("%s exists, and is not a private file with a token; name another", t.File)
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/hook"
 	"github.com/chit/chit/internal/serve"
-	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/verifycli"
 )
@@ -125,11 +124,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	if err != nil {
 		return err
 	}
-	path, err := g.draftPath(nil)
-	if err != nil {
-		return err
-	}
-	original, err := split.ReadFile(path)
+	path, original, err := g.readDraft(nil)
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (g *globals) install(cmd *cobra.Command, h *household) error {
 
 // amend changes the identities of a home whose owner knows the passphrase.
 func (g *globals) amend(cmd *cobra.Command, edit func(*household) error) (*household, error) {
-	if dir, err := g.dir(); err == nil && !exists(dir.Path(home.AgentFile)) {
+	if dir, err := g.dir(); err == nil && !home.Exists(dir.Path(home.AgentFile)) {
 		return nil, fmt.Errorf("%s is missing; put back a copy, or get a new agent with `chit identity restore --agent`", dir.Path(home.AgentFile))
 	}
 	return g.repair(cmd, edit)
@@ -100,7 +100,7 @@ func (g *globals) repair(cmd *cobra.Command, edit func(*household) error) (*hous
 // A home without the agent's file gets a new agent.
 func (h *household) findAgent(cmd *cobra.Command) (err error) {
 	path := h.dir.Path(home.AgentFile)
-	if !exists(path) {
+	if !home.Exists(path) {
 		h.keyring = true
 		h.agent, err = newParty(h.owner.file.ID)
 		ui.Say(cmd, "this home gets a new agent of its own")
@@ -214,7 +214,7 @@ func vacant(dir home.Dir) error {
 	for _, path := range []string{
 		dir.Path(home.OwnerFile), dir.Path(home.AgentFile), dir.Path(home.PolicyFile), dir.Path(custody.KeysDir, custody.SpareFile),
 	} {
-		if exists(path) {
+		if home.Exists(path) {
 			return fmt.Errorf("%s already exists, and chit never overwrites an identity; name another home with --home, or see `chit doctor`", path)
 		}
 	}

@@ -70,7 +70,7 @@ func (f *importFlags) read(cmd *cobra.Command, dir string) (*party, error) {
 	switch beside := filepath.Join(dir, home.OwnerFile); {
 	case f.identityFile != "":
 		p, err = readIdentity(f.identityFile)
-	case exists(beside):
+	case home.Exists(beside):
 		p, err = readIdentity(beside)
 	case source.IdentityFile != "":
 		p, err = parseIdentity("the identity file in config.json", []byte(source.IdentityFile))

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +30,7 @@ func (p *party) sign() (err error) {
 func (g *globals) dir() (home.Dir, error) {
 	dir, err := g.anyDir()
 	switch {
-	case err != nil || exists(dir.Path(home.OwnerFile)):
+	case err != nil || home.Exists(dir.Path(home.OwnerFile)):
 	case vacant(dir) == nil:
 		err = fmt.Errorf("%s holds no identity; run `chit init`, or name another home with --home", dir)
 	default:
@@ -44,15 +42,10 @@ func (g *globals) dir() (home.Dir, error) {
 // anyDir finds a home that need not exist, and finishes a setup that was cut short while writing its files.
 func (g *globals) anyDir() (home.Dir, error) {
 	dir, err := home.Find(g.home)
-	if err == nil && (!exists(dir.Path(home.OwnerFile)) || !exists(dir.Path(home.AgentFile))) && exists(dir.Path(custody.VaultFile)) {
+	if err == nil && (!home.Exists(dir.Path(home.OwnerFile)) || !home.Exists(dir.Path(home.AgentFile))) && home.Exists(dir.Path(custody.VaultFile)) {
 		err = settled(context.Background(), dir)
 	}
 	return dir, err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // readIdentity reads an identity file, without its key.
@@ -83,7 +76,7 @@ func settled(ctx context.Context, dir home.Dir) error {
 
 // owner asks for the passphrase and opens the vault. The caller must not hold the home's lock.
 func (g *globals) owner(cmd *cobra.Command, dir home.Dir) (*party, *custody.Vault, error) {
-	if !exists(dir.Path(custody.VaultFile)) {
+	if !home.Exists(dir.Path(custody.VaultFile)) {
 		return nil, nil, fmt.Errorf("%s is missing; `chit identity restore` makes it again from the recovery seed", dir.Path(custody.VaultFile))
 	}
 	passphrase, err := g.passphrase(cmd, "owner's passphrase")

@@ -22,13 +22,19 @@ func (g *globals) policyCommand() *cobra.Command {
 		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand(), suggestCommand())
 }
 
-// draftPath is the file that a command names, or else the home's policy.yaml.
-func (g *globals) draftPath(args []string) (string, error) {
+// readDraft reads the file that a command names, or else the home's policy.yaml.
+func (g *globals) readDraft(args []string) (path string, text []byte, err error) {
 	if len(args) > 0 {
-		return args[0], nil
+		path = args[0]
+	} else {
+		dir, err := g.localHome()
+		if err != nil {
+			return "", nil, err
+		}
+		path = dir.Path(home.DraftFile)
 	}
-	dir, err := g.localHome()
-	return dir.Path(home.DraftFile), err
+	text, err = split.ReadFile(path)
+	return path, text, err
 }
 
 func (g *globals) policyCheckCommand() *cobra.Command {
@@ -42,11 +48,7 @@ check that the gate makes before it starts.`,
 		Example: "  chit policy check\n  chit policy check draft.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path, err := g.draftPath(args)
-			if err != nil {
-				return err
-			}
-			text, err := split.ReadFile(path)
+			path, text, err := g.readDraft(args)
 			if err != nil {
 				return err
 			}
@@ -99,11 +101,7 @@ waiting for approval must ask again. FILE becomes the home's policy.yaml.`,
 		Example: "  chit policy seal",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path, err := g.draftPath(args)
-			if err != nil {
-				return err
-			}
-			text, err := split.ReadFile(path)
+			path, text, err := g.readDraft(args)
 			if err != nil {
 				return err
 			}

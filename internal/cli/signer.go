@@ -43,7 +43,7 @@ func (g *globals) signerImportCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, args []string) (custody.Wallet, error) {
 		wallet, err := custody.ImportWallet(args[0], func() (custody.Secret, error) { return source.read(cmd) })
-		if errors.Is(err, fs.ErrNotExist) && !exists(args[0]) {
+		if errors.Is(err, fs.ErrNotExist) && !home.Exists(args[0]) {
 			err = errors.New("there is no such file to import; if that was the key itself, put it in a file, and clear it from your shell's history")
 		}
 		return wallet, err

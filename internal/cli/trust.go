@@ -112,7 +112,7 @@ func (g *globals) trustSelf(cmd *cobra.Command, f *trustFlags) (string, error) {
 		path = dir.Path(home.AgentFile)
 	case f.as == "":
 		return "", errors.New("--as is empty; give it a value or leave it out")
-	case !exists(path) && !strings.EqualFold(filepath.Ext(path), ".md"):
+	case !home.Exists(path) && !strings.EqualFold(filepath.Ext(path), ".md"):
 		return f.as, nil
 	}
 	self, err := readIdentity(path)

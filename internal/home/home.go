@@ -194,6 +194,12 @@ func WriteFile(path string, content []byte) error {
 	return SyncDir(filepath.Dir(path))
 }
 
+// Exists is false only if nothing has that name. A path that cannot be examined may hold something.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // SyncDir makes the names in a folder durable.
 func SyncDir(path string) error {
 	if runtime.GOOS == "windows" { // it has no such call, and journals names itself
