@@ -15,8 +15,8 @@ import (
 	"iter"
 	"sync/atomic"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/check"
 )
 
 type (

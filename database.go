@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/motebitdb"
 )
 
@@ -25,5 +25,5 @@ func readDatabase(c *check.Run, path string, kind *check.Kind) {
 	}
 	defer rows.Close()
 	bulk.Chain(c, kind, rows)
-	rows.DoubtEnd(c)
+	rows.EndNotProved(c)
 }

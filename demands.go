@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 )
 
 // A demand is an option that only some types of artifact are held to. Were it

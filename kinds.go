@@ -5,13 +5,13 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/buzz"
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/motebitdb"
 	"github.com/chit/chit/receipt"
-	"github.com/chit/chit/receipt/settle"
 )
 
 // kinds is everything that chit can verify. The first row that matches wins.

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/motebitdb"
 	"github.com/chit/chit/internal/split"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 )
 
 // A grantRef names a grant by its id and its delegator's key.

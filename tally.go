@@ -5,9 +5,9 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/receipt"
 )
 

@@ -20,8 +20,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/vectors"
 )
 

@@ -13,9 +13,9 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -197,7 +197,7 @@ func (w *walker) neighbours(known *check.Trust, list []found, alone bool) *check
 			continue
 		}
 		if file := readIdentity(f.path, trust.GuardianKeys); file != nil {
-			if h := file.History(); h.Sovereign && h.Windows[len(h.Windows)-1].Doubt == "" {
+			if h := file.History(); h.Sovereign && h.Windows[len(h.Windows)-1].NotProved == "" {
 				trust.AddHistory(h)
 			}
 		}

@@ -15,10 +15,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -80,7 +80,7 @@ func (l *Log) Append(id string, e *governance.Event, at int64) (Position, error)
 		err = canon.ErrTooLarge
 	}
 	if err == nil {
-		err = check.Alone(e.Authenticate)
+		err = check.Standalone(e.Authenticate)
 	}
 	r := &Record{Index: f.state.Size, link: link{hash: sha256.Sum256(doc.Value()), time: at}}
 	if err == nil {
@@ -105,17 +105,17 @@ var lenient = sync.OnceValue(func() json.Options {
 })
 
 func (l *Log) actor(e *governance.Event) (string, error) {
-	switch charter := l.fold.state.Charter; {
-	case e.Charter != nil:
-		return e.Charter.Policy.Doc().Text("motebit_id"), nil
-	case charter == nil:
-		return "", governance.ErrNoCharter
-	case e.Type == governance.EventOrder || e.Type == governance.EventRevocation || e.Type == governance.EventToken:
-		return charter.OwnerID, nil
+	switch signedPolicy := l.fold.state.SignedPolicy; {
+	case e.SignedPolicy != nil:
+		return e.SignedPolicy.Policy.Doc().Text("motebit_id"), nil
+	case signedPolicy == nil:
+		return "", governance.ErrNoPolicy
+	case e.Type == governance.EventCommand || e.Type == governance.EventRevocation || e.Type == governance.EventToken:
+		return signedPolicy.OwnerID, nil
 	case e.Type == governance.EventApproval:
 		return e.Document.Doc().Text("motebit_id"), nil
 	default:
-		return charter.AgentID, nil
+		return signedPolicy.AgentID, nil
 	}
 }
 
@@ -125,22 +125,22 @@ func (l *Log) Pending() int { return len(l.draft.records) }
 // sign finishes the draft's text with the signature of its checkpoint.
 func (l *Log) sign(agent crypto.Signer) (*Checkpoint, error) {
 	f, d := l.fold, &l.draft
-	charter, last := f.state.Charter, d.records[len(d.records)-1]
-	if key, err := sig.KeyOf(agent); err != nil || key != charter.AgentKey {
-		return nil, fmt.Errorf("the signing key is not the agent's key that policy %d names", charter.Serial)
+	signedPolicy, last := f.state.SignedPolicy, d.records[len(d.records)-1]
+	if key, err := sig.KeyOf(agent); err != nil || key != signedPolicy.AgentKey {
+		return nil, fmt.Errorf("the signing key is not the agent's key that policy %d names", signedPolicy.Serial)
 	}
 	last.end.Offset += int64(len(commitText(sig.Signature{})) - len("}\n"))
 	for _, r := range d.records {
 		f.leaf(r)
 	}
-	c := &Checkpoint{Origin: charter.Log, Size: f.tree.Size, Root: f.tree.root()}
+	c := &Checkpoint{Origin: signedPolicy.Log, Size: f.tree.Size, Root: f.tree.root()}
 	s, err := sig.Sign(agent, c.appendText(nil))
 	if err != nil {
 		return nil, err
 	}
 	d.text = append(d.text[:len(d.text)-len("}\n")], commitText(s)...)
 	f.signed, f.c.Chain.Entries, d.records = last, int(f.tree.Size), d.records[:0]
-	c.seal(charter.AgentKey, s)
+	c.seal(signedPolicy.AgentKey, s)
 	return c, nil
 }
 
@@ -164,7 +164,7 @@ func (l *Log) Commit(agent crypto.Signer) error {
 		return err
 	}
 	l.signed = c
-	if err := errors.Join(overwrite(l.dir.Path(home.LogDir, CheckpointFile), c.Note), overwrite(l.dir.Path(MarkFile), c.Note)); err != nil {
+	if err := errors.Join(overwrite(l.dir.Path(homedir.LogDir, CheckpointFile), c.Note), overwrite(l.dir.Path(MarkFile), c.Note)); err != nil {
 		return err
 	}
 	l.saveCache()
@@ -179,7 +179,7 @@ func (l *Log) write(at Position, text []byte) error {
 			err = old.Sync()
 		}
 		if l.files.closeSegment(); err == nil {
-			err = home.WriteFile(l.segmentPath(at.Segment), nil)
+			err = homedir.WriteFile(l.segmentPath(at.Segment), nil)
 		}
 		if err == nil {
 			l.newest, err = os.Stat(l.segmentPath(at.Segment))
@@ -194,7 +194,7 @@ func (l *Log) write(at Position, text []byte) error {
 		return err
 	}
 	if _, err = file.WriteAt(text, at.Offset); err == nil {
-		err = home.SyncData(file)
+		err = homedir.SyncData(file)
 	}
 	if err != nil {
 		// Nobody was told of it. If this fails too, the next writer sets it aside.
@@ -209,12 +209,12 @@ func (l *Log) write(at Position, text []byte) error {
 // after a power cut. One small write in place is never torn there, but a
 // change of length could be, so that is done durably.
 func overwrite(path string, text []byte) error {
-	file, err := home.Open(path, os.O_WRONLY)
+	file, err := homedir.Open(path, os.O_WRONLY)
 	if err != nil {
-		return home.WriteFile(path, text)
+		return homedir.WriteFile(path, text)
 	}
 	if size, err := file.Seek(0, io.SeekEnd); err != nil || size != int64(len(text)) {
-		return errors.Join(file.Close(), home.WriteFile(path, text))
+		return errors.Join(file.Close(), homedir.WriteFile(path, text))
 	}
 	_, err = file.WriteAt(text, 0)
 	return errors.Join(err, file.Close())
@@ -225,7 +225,7 @@ func overwrite(path string, text []byte) error {
 func Begin(agent crypto.Signer, d governance.Documents, at int64) (map[string][]byte, error) {
 	l := &Log{SegmentSize: DefaultSegmentSize, segments: []segment{{}}}
 	l.start(governance.NewState(), nil)
-	if _, err := l.Append("", &governance.Event{Type: governance.EventCharter, Charter: &d}, at); err != nil {
+	if _, err := l.Append("", &governance.Event{Type: governance.EventGovernance, SignedPolicy: &d}, at); err != nil {
 		return nil, err
 	}
 	c, err := l.sign(agent)
@@ -233,7 +233,7 @@ func Begin(agent crypto.Signer, d governance.Documents, at int64) (map[string][]
 		return nil, err
 	}
 	return map[string][]byte{
-		filepath.Join(home.LogDir, segmentName(0)): l.draft.text, filepath.Join(home.LogDir, CheckpointFile): c.Note, MarkFile: c.Note,
+		filepath.Join(homedir.LogDir, segmentName(0)): l.draft.text, filepath.Join(homedir.LogDir, CheckpointFile): c.Note, MarkFile: c.Note,
 	}, nil
 }
 

@@ -16,11 +16,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // BundleType is the type of a bundle in a Result.
@@ -172,7 +172,7 @@ func (b *bundle) checkFormat() error {
 }
 
 func (b *bundle) source() Source {
-	log, _ := fs.Sub(b, home.LogDir) // the name is valid
+	log, _ := fs.Sub(b, homedir.LogDir) // the name is valid
 	return Source{Log: log}
 }
 
@@ -246,7 +246,7 @@ func readBundle(c *check.Run, name string, visit visitor, read func(Source, visi
 // compare requires every file to be one that the log vouches for.
 func (b *bundle) compare(c *check.Run, sums map[string]hash.Hash) {
 	for _, name := range b.names {
-		inLog, isInLog := strings.CutPrefix(name, home.LogDir+"/")
+		inLog, isInLog := strings.CutPrefix(name, homedir.LogDir+"/")
 		known := isInLog && (inLog == CheckpointFile || IsSegment(inLog) || cosign.IsKept(inLog))
 		if !known && sums[name] == nil && name != formatFile && name != payloadsFile {
 			c.Fail("bundle_altered", check.TamperedHint, "it holds %q, which nothing in its log vouches for", name)

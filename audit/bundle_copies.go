@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 const (
@@ -39,12 +39,12 @@ func (c *copies) add(r *Record, s *governance.State) {
 		c.line(approvalsFile, r.Document)
 	case governance.EventErasure:
 		c.line(certificatesFile, r.Document)
-	case governance.EventCharter:
-		c.owner = r.Charter.Owner
-		if i := slices.Index(c.agentIDs, s.Charter.AgentID); i >= 0 {
-			c.agents[i] = r.Charter.Agent
+	case governance.EventGovernance:
+		c.owner = r.SignedPolicy.Owner
+		if i := slices.Index(c.agentIDs, s.SignedPolicy.AgentID); i >= 0 {
+			c.agents[i] = r.SignedPolicy.Agent
 		} else {
-			c.agentIDs, c.agents = append(c.agentIDs, s.Charter.AgentID), append(c.agents, r.Charter.Agent)
+			c.agentIDs, c.agents = append(c.agentIDs, s.SignedPolicy.AgentID), append(c.agents, r.SignedPolicy.Agent)
 		}
 	}
 }
@@ -59,9 +59,9 @@ func (c *copies) line(name string, document []byte) {
 
 // finish adds the identity files, which tie rotated keys to their ids.
 func (c *copies) finish() {
-	_, _ = io.WriteString(c.create(home.OwnerFile), c.owner)
+	_, _ = io.WriteString(c.create(homedir.OwnerFile), c.owner)
 	for i, text := range c.agents {
-		name := home.AgentFile
+		name := homedir.AgentFile
 		if i < len(c.agents)-1 {
 			name = fmt.Sprintf("former-agent-%d.md", i+1)
 		}

@@ -30,5 +30,5 @@ func (l *Log) CheckCache() error {
 }
 
 func spell(s *governance.State) ([]byte, error) {
-	return json.Marshal([]any{s, s.Charter.Documents}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return json.Marshal([]any{s, s.SignedPolicy.Documents}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }

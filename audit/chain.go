@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/check"
 )
 
 const damageHint = "entries before it are still linked; compare with a backup or another copy"
@@ -127,12 +127,12 @@ func (m *motebitChain) Finish() {
 		return
 	}
 	if c.Trust.Head == "" {
-		c.Doubt("head_unpinned", "pass the head hash, from a record kept elsewhere, with --head",
+		c.NotProved("head_unpinned", "pass the head hash, from a record kept elsewhere, with --head",
 			"the entries link up, but nobody signed them, so the end could have been cut off or the whole rewritten")
 	}
-	c.Note("who wrote the entries, or that they tell everything that happened")
+	c.NotChecked("who wrote the entries, or that they tell everything that happened")
 	if m.extra {
-		c.Note("members beyond Motebit's seven, which some entries have and no hash covers")
+		c.NotChecked("members beyond Motebit's seven, which some entries have and no hash covers")
 	}
 }
 

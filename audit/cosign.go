@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/split"
 )
@@ -124,14 +124,14 @@ func (l prefixes) extends(c *check.Run, who string, h cosign.Head) bool {
 
 // check holds a sound log to the caller's demand, and reports whether that
 // named any witness. A nil o stands for a log that came without its folder.
-func (o *cosignatures) check(c *check.Run, charter *governance.Charter, size int64, roots map[int64]tlog.Hash) bool {
+func (o *cosignatures) check(c *check.Run, signedPolicy *governance.SignedPolicy, size int64, roots map[int64]tlog.Hash) bool {
 	if o == nil {
 		if len(c.Trust.Witnesses) > 0 || c.Trust.Fleet != "" {
 			c.Fail("no_quorum", "check the log's whole folder", "entries alone carry no cosignature and no fleet proof")
 		}
 		return false
 	}
-	log := prefixes{charter.Log, size, roots}
+	log := prefixes{signedPolicy.Log, size, roots}
 	if len(o.Witnesses) > 0 {
 		o.judgeWitnesses(c, log)
 	}
@@ -193,18 +193,18 @@ func (o *cosignatures) judgeWitnesses(c *check.Run, log prefixes) {
 	c.Fact("cosigned", "%d of %d entries, by a quorum of %d in %d, at %s (%s ago)", entries, log.size, o.Quorum, len(o.Witnesses), at, roughly(age))
 	for _, said := range o.testimony {
 		if said.refusal != "" {
-			c.Doubt("witness_refused", "ask that witness's operator what it has seen", "%s", said.refusal)
+			c.NotProved("witness_refused", "ask that witness's operator what it has seen", "%s", said.refusal)
 		}
 	}
 	if entries < log.size {
-		c.Doubt("not_cosigned", "run `chit audit publish` at the gate, or accept the rest with --allow-unproven",
+		c.NotProved("not_cosigned", "run `chit audit publish` at the gate, or accept the rest with --allow-unproven",
 			"only the first %d of %d entries are cosigned; the rest could be a fork", entries, log.size)
 	}
 	if o.MaxAge == 0 && age > usualAge {
-		c.Doubt("cosignature_old", "ask for a newly published copy, pass --at with the time at which you got this one, or allow more with --witness-age",
+		c.NotProved("cosignature_old", "ask for a newly published copy, pass --at with the time at which you got this one, or allow more with --witness-age",
 			"it was last cosigned %s ago, and a copy restored from then would look the same", roughly(age))
 	}
-	c.Note("that the log did not go on after " + at + ": an older copy carries genuine cosignatures (--witness-age bounds how old)")
+	c.NotChecked("that the log did not go on after " + at + ": an older copy carries genuine cosignatures (--witness-age bounds how old)")
 }
 
 // usualAge is how old cosignatures may be, if the caller does not say, before they
@@ -230,8 +230,8 @@ func (o *cosignatures) judgeFleet(c *check.Run, log prefixes) {
 	c.Detail("fleet", map[string]any{"origin": o.Fleet.Origin, "index": in.Index, "entries": in.N})
 	c.Fact("published", "%d of %d entries, as entry %d of %s", in.N, log.size, in.Index, o.Fleet.Origin)
 	if in.N < log.size {
-		c.Doubt("not_published", "run `chit audit publish` at the gate, or accept the rest with --allow-unproven",
+		c.NotProved("not_published", "run `chit audit publish` at the gate, or accept the rest with --allow-unproven",
 			"only the first %d of %d entries are in %s", in.N, log.size, who)
 	}
-	c.Note("that the gate published no other history to the fleet log, which `chit-log audit` checks")
+	c.NotChecked("that the gate published no other history to the fleet log, which `chit-log audit` checks")
 }

@@ -5,14 +5,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // FindLog gives the log that a folder is, or that it holds as a home does, or nothing.
 func FindLog(path string) string {
-	for _, folder := range []string{path, filepath.Join(path, home.LogDir)} {
+	for _, folder := range []string{path, filepath.Join(path, homedir.LogDir)} {
 		if entries, err := os.ReadDir(folder); err == nil && IsLog(os.DirFS(folder), entries) {
 			return folder
 		}
@@ -52,12 +52,12 @@ func (r *Record) Describe() (word, rest string) {
 		return doc.Text("status"), rest
 	case governance.EventApproval:
 		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s", doc.Text("tool_name"), doc.Text("approval_id"), doc.Text("motebit_id"))
-	case governance.EventCharter:
-		policy := r.Charter.Policy.Doc()
+	case governance.EventGovernance:
+		policy := r.SignedPolicy.Policy.Doc()
 		return "policy", fmt.Sprintf("number %d, for agent %s; owner's key %.8s, agent's %.8s",
 			policy.Int("serial"), policy.Text("agent_id"), policy.Text("public_key"), policy.Text("agent_public_key"))
-	case governance.EventOrder:
-		return string(r.Order.Action), r.describeOrder()
+	case governance.EventCommand:
+		return string(r.Command.Action), r.describeCommand()
 	case governance.EventToken:
 		return "token", fmt.Sprintf("%s, under grant %s until %s", r.Token.Scope, r.Token.GrantID, check.Time(r.Token.ExpiresAt))
 	case governance.EventRevocation:
@@ -86,8 +86,8 @@ func describeCall(c *governance.Call) string {
 	return text
 }
 
-func (r *Record) describeOrder() string {
-	switch o := r.Order; {
+func (r *Record) describeCommand() string {
+	switch o := r.Command; {
 	case r.Granted != nil:
 		return fmt.Sprintf("%s, as grant %s until %s", r.Granted.Scope, r.Granted.ID, check.Time(r.Granted.ExpiresAt))
 	case o.Action == governance.ActionTier:

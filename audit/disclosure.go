@@ -11,10 +11,10 @@ import (
 	"filippo.io/age"
 	"github.com/go-json-experiment/json"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/facts"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/facts"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/split"
 )
@@ -124,7 +124,7 @@ func (d *disclosure) judge(r *Record, f facts.Finding) {
 	case f.False != "":
 		d.refuse(r, "facts_false", forgeryHint, f.False)
 	case f.Doubtful != "":
-		d.found.Doubt("facts_doubtful", "read that payload, and ask the owner about it", "entry %d: %s", r.Index, f.Doubtful)
+		d.found.NotProved("facts_doubtful", "read that payload, and ask the owner about it", "entry %d: %s", r.Index, f.Doubtful)
 	case f.Unjudged:
 		d.Unjudged++
 	}
@@ -140,10 +140,10 @@ func (d *disclosure) finish(c *check.Run) {
 	switch {
 	case d.lines != nil:
 	case d.present:
-		c.Note("the payloads that it discloses, which only the auditor's key opens (--age-identity)")
+		c.NotChecked("the payloads that it discloses, which only the auditor's key opens (--age-identity)")
 		return
 	case c.Trust.AgeIdentity != nil:
-		c.Doubt("nothing_disclosed", "ask the owner to export it with --disclose", "you gave a key for payloads, and the bundle holds none")
+		c.NotProved("nothing_disclosed", "ask the owner to export it with --disclose", "you gave a key for payloads, and the bundle holds none")
 		return
 	default:
 		return
@@ -158,11 +158,11 @@ func (d *disclosure) finish(c *check.Run) {
 	c.Fact("disclosed", "the arguments of %d calls and %d results, which match their hashes and the recorded facts", d.Arguments, d.Results)
 	note := func(count int, format string) {
 		if count > 0 {
-			c.Note(fmt.Sprintf(format, count))
+			c.NotChecked(fmt.Sprintf(format, count))
 		}
 	}
 	note(d.Withheld, "the facts of the %d calls whose arguments are not disclosed")
 	note(d.Unjudged, "all the facts of %d disclosed calls: some depend on the gate's disk or on a secret that was taken out")
 	note(d.Redacted, "that %d payloads, stored with secrets taken out, are otherwise what was sent")
-	c.Note("where links on the gate's disk led, or whom a pseudonym stands for beyond that one counterparty keeps one")
+	c.NotChecked("where links on the gate's disk led, or whom a pseudonym stands for beyond that one counterparty keeps one")
 }

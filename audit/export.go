@@ -17,10 +17,10 @@ import (
 	"filippo.io/age"
 	"github.com/go-json-experiment/json"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -66,9 +66,9 @@ func Export(w io.Writer, from Source, o ExportOptions) (*Exported, error) {
 	e.zip, e.at = zip.NewWriter(w), time.UnixMilli(e.last.time).UTC()
 	e.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	e.put(formatFile, bytes.NewReader([]byte(bundleSpec+"\n")))
-	e.put(path.Join(home.LogDir, CheckpointFile), bytes.NewReader(checkpoint.Note))
+	e.put(path.Join(homedir.LogDir, CheckpointFile), bytes.NewReader(checkpoint.Note))
 	for _, f := range cosigned {
-		e.put(path.Join(home.LogDir, f.name), bytes.NewReader(f.text))
+		e.put(path.Join(homedir.LogDir, f.name), bytes.NewReader(f.text))
 	}
 	e.putEntries(from.Log)
 	for _, s := range e.spools {
@@ -143,10 +143,10 @@ func (e *exporter) read(from Source) (*Checkpoint, error) {
 	if copies.finish(); e.sealed != nil {
 		e.fail(e.sealed.Close())
 	}
-	e.last, e.Origin, e.Entries = v.signed, v.state.Charter.Log, v.tree.Size
+	e.last, e.Origin, e.Entries = v.signed, v.state.SignedPolicy.Log, v.tree.Size
 	e.Receipts, e.Approvals, e.Certificates = copies.count[receiptsFile], copies.count[approvalsFile], copies.count[certificatesFile]
 	checkpoint := &Checkpoint{Origin: e.Origin, Size: e.Entries, Root: v.tree.root()}
-	checkpoint.seal(v.state.Charter.AgentKey, e.last.signature)
+	checkpoint.seal(v.state.SignedPolicy.AgentKey, e.last.signature)
 	return checkpoint, e.err
 }
 
@@ -198,7 +198,7 @@ func (e *exporter) putEntries(log fs.FS) {
 		if text = item.Text; lines.end.Segment != segment {
 			e.fail(out.Flush())
 			segment = lines.end.Segment
-			out.Reset(e.create(path.Join(home.LogDir, segmentName(segment))))
+			out.Reset(e.create(path.Join(homedir.LogDir, segmentName(segment))))
 		}
 		_, _ = out.Write(text) // WriteByte reports it
 		e.fail(cmp.Or(lines.Err(), out.WriteByte('\n')))

@@ -5,9 +5,9 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 )
 
 // MaxCommit bounds the entries under one signature, which a reader must hold until it comes.
@@ -85,17 +85,17 @@ func (f *fold) commit(last *Record) {
 	var err error
 	for _, r := range f.pending {
 		f.leaf(r)
-		if before := f.state.Charter; err == nil {
-			if failed, err = r, f.apply(r); before != nil && before.AgentKey != f.state.Charter.AgentKey {
+		if before := f.state.SignedPolicy; err == nil {
+			if failed, err = r, f.apply(r); before != nil && before.AgentKey != f.state.SignedPolicy.AgentKey {
 				f.retired = append(f.retired, before.AgentKey)
 			}
 		}
 	}
 	f.pending = f.pending[:0]
-	if charter := f.state.Charter; charter != nil {
-		c.Checkpoint, c.key = Checkpoint{Origin: charter.Log, Size: f.tree.Size, Root: f.tree.root()}, charter.AgentKey
+	if signedPolicy := f.state.SignedPolicy; signedPolicy != nil {
+		c.Checkpoint, c.key = Checkpoint{Origin: signedPolicy.Log, Size: f.tree.Size, Root: f.tree.root()}, signedPolicy.AgentKey
 		// After a refused change of governance there is no saying whose signature is due.
-		if err == nil || failed.Type != governance.EventCharter {
+		if err == nil || failed.Type != governance.EventGovernance {
 			f.sigs.add(c)
 		}
 	}
@@ -161,8 +161,8 @@ func (f *fold) checkPins() {
 		switch {
 		case p.met:
 			continue
-		case f.state.Charter != nil && p.Origin != f.state.Charter.Log:
-			f.c.Fail("checkpoint_invalid", "check that both come from the same gate", "%s is for log %.80q, not %s", p.name, p.Origin, f.state.Charter.Log)
+		case f.state.SignedPolicy != nil && p.Origin != f.state.SignedPolicy.Log:
+			f.c.Fail("checkpoint_invalid", "check that both come from the same gate", "%s is for log %.80q, not %s", p.name, p.Origin, f.state.SignedPolicy.Log)
 		case p.Size > f.tree.Size:
 			f.refuse(f.tree.Size, "log_cut", hint, "the log was cut short: %d entries expected by %s, %d found", p.Size, p.name, f.tree.Size)
 		default:
@@ -170,7 +170,7 @@ func (f *fold) checkPins() {
 		}
 		return
 	}
-	if f.state.Charter == nil {
+	if f.state.SignedPolicy == nil {
 		f.c.Fail("empty", "check that the log was copied whole", "the log has no signed entry, so it proves nothing")
 	}
 }

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // DefaultSegmentSize is the size past which a commit starts a new file.
@@ -26,7 +26,7 @@ const DefaultSegmentSize = 32 << 20
 type Log struct {
 	SegmentSize int64
 
-	dir      home.Dir
+	dir      homedir.Dir
 	fold     *fold
 	segments []segment // the last one's size reaches to the last signature
 	newest   fs.FileInfo
@@ -43,7 +43,7 @@ type Log struct {
 // refuses a log that is damaged, forged, or shorter than it has been. It must
 // also extend any of the earlier checkpoints that are its own.
 func OpenLog(dir string, earlier ...*Checkpoint) (*Log, error) {
-	l := &Log{SegmentSize: DefaultSegmentSize, dir: home.Dir(dir)}
+	l := &Log{SegmentSize: DefaultSegmentSize, dir: homedir.Dir(dir)}
 	pins, err := l.readPins()
 	if err != nil {
 		return nil, err
@@ -67,14 +67,14 @@ func OpenLog(dir string, earlier ...*Checkpoint) (*Log, error) {
 	return l, nil
 }
 
-func (l *Log) logFS() fs.FS { return os.DirFS(l.dir.Path(home.LogDir)) }
+func (l *Log) logFS() fs.FS { return os.DirFS(l.dir.Path(homedir.LogDir)) }
 
 func (l *Log) readPins() (pins []pin, err error) {
-	names := [2]string{filepath.Join(home.LogDir, CheckpointFile), MarkFile}
+	names := [2]string{filepath.Join(homedir.LogDir, CheckpointFile), MarkFile}
 	for i, name := range names {
 		c, err := ReadCheckpoint(os.DirFS(string(l.dir)), filepath.ToSlash(name))
-		if _, gone := os.Stat(l.dir.Path(home.LogDir)); errors.Is(gone, fs.ErrNotExist) {
-			return nil, fmt.Errorf("the log %s is missing; restore it from a backup, or start another with `chit policy seal --new-log`", l.dir.Path(home.LogDir))
+		if _, gone := os.Stat(l.dir.Path(homedir.LogDir)); errors.Is(gone, fs.ErrNotExist) {
+			return nil, fmt.Errorf("the log %s is missing; restore it from a backup, or start another with `chit policy seal --new-log`", l.dir.Path(homedir.LogDir))
 		} else if err != nil {
 			return nil, fmt.Errorf("%s cannot be read, so the log may have been cut short (%w); if you know that it was not, copy %s over it",
 				l.dir.Path(name), err, l.dir.Path(names[1-i]))
@@ -126,7 +126,7 @@ func (l *Log) read(segments []segment, from Position, anchor string) error {
 	}
 	unsigned := f.end(lines.gap)
 	if f.c.Failed() {
-		return fmt.Errorf("the log in %s is refused: %s; `chit verify` on that folder says more", l.dir.Path(home.LogDir), f.c.Errors[0])
+		return fmt.Errorf("the log in %s is refused: %s; `chit verify` on that folder says more", l.dir.Path(homedir.LogDir), f.c.Errors[0])
 	} else if anchor != "" || f.signed == nil {
 		return errStale
 	}
@@ -157,7 +157,7 @@ func (l *Log) settle(segments []segment, unsigned int64) (err error) {
 	return err
 }
 
-func (l *Log) segmentPath(first int64) string { return l.dir.Path(home.LogDir, segmentName(first)) }
+func (l *Log) segmentPath(first int64) string { return l.dir.Path(homedir.LogDir, segmentName(first)) }
 
 func (l *Log) last() *segment { return &l.segments[len(l.segments)-1] }
 
@@ -166,7 +166,7 @@ var errChanged = errors.New("the log's files have changed")
 
 // Refresh reads what other processes have appended, and reports whether there was any.
 func (l *Log) Refresh() (grew bool, err error) {
-	if grew, err = l.catchUp(); err == nil && (!l.reaches(home.LogDir, CheckpointFile) || !l.reaches(MarkFile)) {
+	if grew, err = l.catchUp(); err == nil && (!l.reaches(homedir.LogDir, CheckpointFile) || !l.reaches(MarkFile)) {
 		err = errChanged
 	}
 	return grew, err
@@ -175,7 +175,7 @@ func (l *Log) Refresh() (grew bool, err error) {
 // reaches reports whether the entries read so far extend a checkpoint file.
 // Without it, what another process appended could be cut off again unseen.
 func (l *Log) reaches(names ...string) bool {
-	file, err := home.Open(l.dir.Path(names...), os.O_RDONLY)
+	file, err := homedir.Open(l.dir.Path(names...), os.O_RDONLY)
 	if err != nil {
 		return false
 	}

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -126,7 +126,7 @@ func (m *motebitReplay) flag(guessed bool, code, hint, format string, args ...an
 	index := m.chain.c.Chain.Entries
 	format, args = "entry %d "+format, append([]any{index}, args...)
 	if m.flagged++; guessed {
-		m.flags.Doubt(code, hint, format, args...)
+		m.flags.NotProved(code, hint, format, args...)
 		return
 	}
 	if m.flags.Chain == nil {
@@ -145,5 +145,5 @@ func (m *motebitReplay) Finish() {
 	}
 	c.Detail("flagged", m.flagged)
 	c.Fact("flagged", "%d decisions contradict the thresholds", m.flagged)
-	c.Note("the true band of each tool, and the thresholds of the time: Motebit records neither, so names and today's identity file stood in")
+	c.NotChecked("the true band of each tool, and the thresholds of the time: Motebit records neither, so names and today's identity file stood in")
 }

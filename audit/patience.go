@@ -3,7 +3,7 @@ package audit
 import (
 	"sync/atomic"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/split"
 )
 

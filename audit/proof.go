@@ -27,22 +27,22 @@ const (
 	inclusionSpec   = "chit/inclusion-proof@1"
 	consistencySpec = "chit/consistency-proof@1"
 
-	// AppointmentFile is where a home keeps the owner's latest appointment of the agent's key.
-	AppointmentFile   = "appointment"
-	appointmentHeader = "chit appointment 1\n"
+	// AgentCertFile is where a home keeps the owner's latest appointment of the agent's key.
+	AgentCertFile   = "appointment"
+	agentCertHeader = "chit appointment 1\n"
 )
 
-// Appoint gives the content of AppointmentFile for a charter. It is signed
+// Appoint gives the content of AgentCertFile for a signed policy. It is signed
 // with each seal, so that making a proof needs no passphrase.
-func Appoint(owner crypto.Signer, charter *governance.Charter) ([]byte, error) {
-	signed, err := charter.Appoint(owner)
-	return fmt.Appendf(nil, "%s%s\n", appointmentHeader, []byte(signed)), err
+func Appoint(owner crypto.Signer, signedPolicy *governance.SignedPolicy) ([]byte, error) {
+	signed, err := signedPolicy.Appoint(owner)
+	return fmt.Appendf(nil, "%s%s\n", agentCertHeader, []byte(signed)), err
 }
 
 // A proof is the JSON of a consistency proof, or the extra data of a tlog-proof.
 type proof struct {
 	Spec        string      `json:"spec"`
-	Appointment canon.Value `json:"appointment"`
+	AgentCert   canon.Value `json:"appointment"`
 	Entry       canon.Value `json:"entry,omitzero"`
 	Checkpoint  string      `json:"checkpoint,omitzero"` // a tlog-proof has a place of its own for it
 	Earlier     string      `json:"earlier,omitzero"`
@@ -101,7 +101,7 @@ func beginProof(from Source, since *Checkpoint) (*Prover, *proof, error) {
 		return nil, nil, err
 	}
 	p, now := new(proof), prover.Checkpoint
-	if p.Appointment, err = appointmentFor(from.Home, now); err != nil || since == nil {
+	if p.AgentCert, err = agentCertFor(from.Home, now); err != nil || since == nil {
 		return prover, p, err
 	}
 	switch {
@@ -121,24 +121,24 @@ func beginProof(from Source, since *Checkpoint) (*Prover, *proof, error) {
 }
 
 // appointmentFor reads a home's appointment, which must be of the key that signed the checkpoint.
-func appointmentFor(home fs.FS, checkpoint *Checkpoint) (canon.Value, error) {
+func agentCertFor(home fs.FS, checkpoint *Checkpoint) (canon.Value, error) {
 	const mend = "`chit policy seal` signs it again"
 	if home == nil {
 		return nil, errors.New("a proof needs the home around the log")
 	}
-	text, err := fs.ReadFile(home, AppointmentFile)
+	text, err := fs.ReadFile(home, AgentCertFile)
 	if err != nil {
 		return nil, fmt.Errorf("the owner's appointment of the agent's key: %w; %s", err, mend)
 	}
 	var a struct {
 		Keys []identity.Key `json:"agent_keys"`
 	}
-	doc, err := canon.Parse(bytes.TrimPrefix(text, []byte(appointmentHeader)))
+	doc, err := canon.Parse(bytes.TrimPrefix(text, []byte(agentCertHeader)))
 	if err == nil {
 		err = doc.Value().Decode(&a)
 	}
 	if err != nil || len(a.Keys) == 0 || doc.Text("log") != checkpoint.Origin || !checkpoint.SignedBy(a.Keys[len(a.Keys)-1]) {
-		return nil, fmt.Errorf("the home's file %q does not appoint the key that signed the log's checkpoint; %s", AppointmentFile, mend)
+		return nil, fmt.Errorf("the home's file %q does not appoint the key that signed the log's checkpoint; %s", AgentCertFile, mend)
 	}
 	return doc.Value(), nil
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
 )
 
@@ -80,22 +80,22 @@ func CheckInclusion(c *check.Run, text []byte) {
 		}
 	}
 	checkAuthor(c, a, r)
-	c.Note("that the entry followed the policy, that its facts are true, or what any other entry says")
+	c.NotChecked("that the entry followed the policy, that its facts are true, or what any other entry says")
 }
 
 // checkAuthor keeps an entry that the agent made up from passing for the owner's word.
-func checkAuthor(c *check.Run, a *governance.Appointment, r *Record) {
+func checkAuthor(c *check.Run, a *governance.AgentCert, r *Record) {
 	switch r.Type {
-	case governance.EventApproval, governance.EventOrder:
+	case governance.EventApproval, governance.EventCommand:
 		signer := r.Document.Doc().Text("public_key") // ParseRecord has held its signature to this key
 		if slices.ContainsFunc(a.Owner.History().Windows, func(w check.Window) bool { return strings.EqualFold(hex.EncodeToString(w.Key[:]), signer) }) {
 			c.Fact(string(r.Type), "signed by a key of the owner's")
 		} else {
-			c.Doubt("author_unproven", "replay a bundle, which holds the policy and its approvers",
+			c.NotProved("author_unproven", "replay a bundle, which holds the policy and its approvers",
 				"the %s in it is not signed by the owner, and a proof cannot show who else may sign one", r.Type)
 		}
-	case governance.EventCharter, governance.EventToken, governance.EventRevocation:
-		c.Note("that the owner signed the document in the entry: a proof shows only that the agent recorded it")
+	case governance.EventGovernance, governance.EventToken, governance.EventRevocation:
+		c.NotChecked("that the owner signed the document in the entry: a proof shows only that the agent recorded it")
 	}
 }
 
@@ -105,13 +105,13 @@ func CheckConsistency(c *check.Run, doc canon.Doc) {
 		if _, now := p.check(c); now == nil {
 			return
 		}
-		c.Note("what the entries say, or that the gate showed no other continuation to someone else")
+		c.NotChecked("what the entries say, or that the gate showed no other continuation to someone else")
 	}
 }
 
 // check follows the keys from the owner to the checkpoint, which it gives unless they fail.
-func (p *proof) check(c *check.Run) (a *governance.Appointment, now *Checkpoint) {
-	c.Inside("appointment", func() { a = governance.ReadAppointment(c, p.Appointment.Doc()) })
+func (p *proof) check(c *check.Run) (a *governance.AgentCert, now *Checkpoint) {
+	c.Inside("appointment", func() { a = governance.ReadAgentCert(c, p.AgentCert.Doc()) })
 	if a == nil {
 		return nil, nil
 	}
@@ -125,7 +125,7 @@ func (p *proof) check(c *check.Run) (a *governance.Appointment, now *Checkpoint)
 	}
 	// The owner is tied to a proof exactly as to a log.
 	v, windows := newVerifier(c), a.Owner.History().Windows
-	v.state.Charter, v.last, v.doubt = &governance.Charter{Owner: a.Owner}, a.AppointedAt, windows[len(windows)-1].Doubt
+	v.state.SignedPolicy, v.last, v.doubt = &governance.SignedPolicy{Owner: a.Owner}, a.AppointedAt, windows[len(windows)-1].NotProved
 	c.Chain = nil
 	v.bindOwner()
 	c.Fact("agent", "%s, with key %s, appointed at %s", a.AgentID, a.AgentKey().DID(), check.Time(a.AppointedAt))
@@ -161,10 +161,10 @@ const retiredHint = "ask for a new proof, or for a bundle; whoever holds a retir
 
 // doubtKey is for a checkpoint by an unknown key, which is what the holder of a retired key would be extending.
 func doubtKey(c *check.Run, checkpoint string) {
-	c.Doubt("key_retired", retiredHint, "%s is signed by none of the agent's keys in the appointment, so it may be by a later one", checkpoint)
+	c.NotProved("key_retired", retiredHint, "%s is signed by none of the agent's keys in the appointment, so it may be by a later one", checkpoint)
 }
 
-func (p *proof) checkGrowth(c *check.Run, a *governance.Appointment, now *Checkpoint) *Checkpoint {
+func (p *proof) checkGrowth(c *check.Run, a *governance.AgentCert, now *Checkpoint) *Checkpoint {
 	if p.Earlier == "" {
 		return nil
 	}
@@ -183,14 +183,14 @@ func (p *proof) checkGrowth(c *check.Run, a *governance.Appointment, now *Checkp
 	c.Detail("earlier_root", earlier.Root.String())
 	c.Fact("extends", "the first %d entries, with root %s", earlier.Size, earlier.Root)
 	if c.Trust.Checkpoint == nil {
-		c.Note("that the earlier checkpoint is the one that you hold (--checkpoint)")
+		c.NotChecked("that the earlier checkpoint is the one that you hold (--checkpoint)")
 	}
 	return earlier
 }
 
 // checkTenure looks for a sign that the appointment has lapsed. None can come
 // from the proof: a retired key signs the same bytes as it did in office.
-func checkTenure(c *check.Run, a *governance.Appointment) {
+func checkTenure(c *check.Run, a *governance.AgentCert) {
 	c.StillHeld(a.ID, a.Key)
 	agent, others := c.Trust.History(a.AgentID), false
 	for _, h := range c.Trust.Histories {
@@ -198,13 +198,13 @@ func checkTenure(c *check.Run, a *governance.Appointment) {
 	}
 	switch {
 	case agent != nil && !slices.Contains(a.AgentKeys, agent.Windows[len(agent.Windows)-1].Key):
-		c.Doubt("key_retired", retiredHint, "the agent's key that signed it has since been retired")
+		c.NotProved("key_retired", retiredHint, "the agent's key that signed it has since been retired")
 	case agent == nil && others:
-		c.Doubt("key_retired", retiredHint, "its agent, %.80s, is not one whose identity file you gave, and may have been replaced", a.AgentID)
+		c.NotProved("key_retired", retiredHint, "its agent, %.80s, is not one whose identity file you gave, and may have been replaced", a.AgentID)
 	}
 	confirmed := agent != nil && agent.Named && agent.Windows[len(agent.Windows)-1].Key == a.AgentKey()
 	c.Detail("agent_key_confirmed", confirmed)
 	if !confirmed {
-		c.Note("that the agent's key is still in office: a retired key can sign a proof of anything (pass the current identity files of owner and agent with --identity)")
+		c.NotChecked("that the agent's key is still in office: a retired key can sign a proof of anything (pass the current identity files of owner and agent with --identity)")
 	}
 }

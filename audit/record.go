@@ -1,9 +1,9 @@
 package audit
 
 import (
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -57,7 +57,7 @@ func (r *Record) PayloadHash() string {
 // IsLogEntry tells the entries of a chit log from those of other Motebit chains.
 func IsLogEntry(doc canon.Doc) bool {
 	kind := doc.Get("event_type")
-	return doc.Has(commitMember) || kind.Is(string(governance.EventCharter)) && doc.Get("data").Doc().Has("charter") ||
+	return doc.Has(commitMember) || kind.Is(string(governance.EventGovernance)) && doc.Get("data").Doc().Has("charter") ||
 		kind.Is(string(governance.EventDecision)) && doc.Get("data").Doc().Has("args_hash", "sender", "risk")
 }
 
@@ -98,7 +98,7 @@ func ParseRecord(line []byte, index int64) (r *Record, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = check.Alone(func(c *check.Run) {
+	err = check.Standalone(func(c *check.Run) {
 		if CheckRecord(c, doc); !c.Failed() {
 			if r, _ = c.Link.(*Record); !r.intact {
 				c.Fail("entry_edited", "", "its content does not give its hash")

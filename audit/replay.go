@@ -6,9 +6,9 @@ import (
 	"hash/maphash"
 	"reflect"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 )
 
 // OutcomeWindow is how many entries after its call an outcome may be recorded.
@@ -114,7 +114,7 @@ func (p *replay) fingerprint(tool, argsHash string) uint64 {
 }
 
 func (p *replay) take(r *Record, s *governance.State) error {
-	if r.Call != nil && p.draft != nil && s.Charter != nil {
+	if r.Call != nil && p.draft != nil && s.SignedPolicy != nil {
 		p.compare(r, s)
 	}
 	if err := s.Apply(&r.Event, r.time); err != nil {
@@ -132,7 +132,7 @@ func (p *replay) take(r *Record, s *governance.State) error {
 		p.Approvals++
 	case governance.EventErasure:
 		p.Erasures++
-	case governance.EventOrder:
+	case governance.EventCommand:
 		if r.Granted != nil && r.Granted.Ceiling != nil {
 			p.Spend[r.Granted.ID] += 0
 		}
@@ -185,7 +185,7 @@ func (p *replay) outcome(r *Record) error {
 
 // compare decides a request under the draft, in the state that the real policy led to.
 func (p *replay) compare(r *Record, s *governance.State) {
-	real, draft, facts := &s.Charter.Policy, *p.draft, r.Call.Facts
+	real, draft, facts := &s.SignedPolicy.Policy, *p.draft, r.Call.Facts
 	draft.Senders = real.Senders
 	was, now := real.Rule(facts.Tool), draft.Rule(facts.Tool)
 	guards := func(r governance.Rule) []any { return []any{r.Paths, r.Hosts, r.Amount, r.Counterparty} }

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // tornDir keeps what was set aside, outside the log because nothing vouches for it.
@@ -25,7 +25,7 @@ const (
 // the event that records this, or nil if there is nothing to record. The
 // fragment is saved first, so a crash on the way loses neither it nor the record.
 func (l *Log) SetAside() (*governance.Event, error) {
-	path := l.dir.Path(tornDir, fmt.Sprintf("%s-%d", filepath.Base(l.State().Charter.Log), l.fold.tree.Size))
+	path := l.dir.Path(tornDir, fmt.Sprintf("%s-%d", filepath.Base(l.State().SignedPolicy.Log), l.fold.tree.Size))
 	fragment, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -41,7 +41,7 @@ func (l *Log) SetAside() (*governance.Event, error) {
 			err = os.MkdirAll(filepath.Dir(path), 0o700)
 		}
 		if err == nil {
-			err = home.WriteFile(path, append([]byte(tornHeader), fragment...))
+			err = homedir.WriteFile(path, append([]byte(tornHeader), fragment...))
 		}
 		if err == nil {
 			err = file.Truncate(l.last().Size)

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/bulk"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -44,7 +44,7 @@ func Folder(path string) Source {
 	around := path + string(filepath.Separator) + ".."
 	given, _ := os.Stat(path)
 	// An older copy that lies beside the home's own log is not held to its mark.
-	if own, err := os.Stat(around + string(filepath.Separator) + home.LogDir); err != nil || !os.SameFile(given, own) {
+	if own, err := os.Stat(around + string(filepath.Separator) + homedir.LogDir); err != nil || !os.SameFile(given, own) {
 		return Source{Log: os.DirFS(path)}
 	}
 	return Source{Log: os.DirFS(path), Home: os.DirFS(around)}
@@ -55,7 +55,7 @@ func CheckLog(c *check.Run, path string) { Verify(c, Folder(path), nil) }
 
 // Verify checks a log's hashes and signatures, without deciding its requests
 // again. It calls visit, if not nil, as Replay does; of the state, only the
-// Charter is kept up.
+// SignedPolicy is kept up.
 func Verify(c *check.Run, from Source, visit func(*Record, *governance.State)) {
 	v := newVerifier(c)
 	v.visit = visit
@@ -95,19 +95,19 @@ func (v *verifier) take(r *Record) (err error) {
 	switch s := v.state; {
 	case v.replay != nil:
 		err = v.replay.take(r, s)
-	case r.Charter != nil:
-		err = s.Adopt(*r.Charter)
-	case s.Charter == nil:
-		err = governance.ErrNoCharter
+	case r.SignedPolicy != nil:
+		err = s.Adopt(*r.SignedPolicy)
+	case s.SignedPolicy == nil:
+		err = governance.ErrNoPolicy
 	case r.Type == governance.EventErasure:
-		err = s.Charter.CheckErasure(r.Document)
+		err = s.SignedPolicy.CheckErasure(r.Document)
 	}
 	if err != nil {
 		return err
 	}
 	if r.Index == 0 {
-		windows := v.state.Charter.Owner.History().Windows
-		v.doubt = windows[len(windows)-1].Doubt
+		windows := v.state.SignedPolicy.Owner.History().Windows
+		v.doubt = windows[len(windows)-1].NotProved
 	}
 	if r.SetAside != nil {
 		v.setAside++
@@ -144,7 +144,7 @@ func (v *verifier) read(from Source) {
 	// Whoever reads *.jsonl with another tool would take such a file for part of the log.
 	names, _ := fs.Glob(from.Log, "[^.]*.jsonl")
 	if names = slices.DeleteFunc(names, IsSegment); len(names) > 0 {
-		c.Doubt("stray_file", "move it out of the log's folder", "%.80q is no part of the log, and nothing vouches for it", names[0])
+		c.NotProved("stray_file", "move it out of the log's folder", "%.80q is no part of the log, and nothing vouches for it", names[0])
 	}
 	v.lines = newLineReader(from.Log, segments, Position{}, 0)
 	defer v.lines.Close()
@@ -188,37 +188,37 @@ func (v *verifier) Finish() {
 	}
 	c.Chain.Entries, v.head, v.last = int(v.tree.Size), v.signed.hash, v.signed.time
 	v.bindOwner()
-	charter := v.state.Charter
-	c.Fact("agent", "%s", charter.AgentID)
-	c.Fact("log", "%s, now under policy %d", charter.Log, charter.Serial)
+	signedPolicy := v.state.SignedPolicy
+	c.Fact("agent", "%s", signedPolicy.AgentID)
+	c.Fact("log", "%s, now under policy %d", signedPolicy.Log, signedPolicy.Serial)
 	v.finish()
-	c.Detail("origin", charter.Log)
+	c.Detail("origin", signedPolicy.Log)
 	c.Detail("root", v.tree.root().String())
 	if v.setAside > 0 {
 		c.Detail("set_aside", v.setAside)
 		c.Fact("recovered", "%d torn and unacknowledged tail(s) set aside after a crash", v.setAside)
 	}
 	if unsigned > 0 {
-		c.Doubt("tail_torn", "the gate's next write sets it aside and records that",
+		c.NotProved("tail_torn", "the gate's next write sets it aside and records that",
 			"the tail is torn, as after a crash: %d line(s) follow the last signature, at entry %d, and were never acknowledged", unsigned, v.tree.Size-1)
 	}
 	if !v.hasEnd && c.Trust.Head == "" {
-		c.Doubt("checkpoint_missing", "check the log's whole folder, or pass --checkpoint",
+		c.NotProved("checkpoint_missing", "check the log's whole folder, or pass --checkpoint",
 			"no checkpoint says where the log should end, so its end could have been cut off")
 	}
-	if !v.cosigned.check(c, v.state.Charter, v.tree.Size, v.roots) && c.Trust.Checkpoint == nil && c.Trust.Head == "" {
-		c.Note("that the log and its checkpoint were not put back whole from an older copy: only a checkpoint kept elsewhere shows that (--checkpoint, --witness)")
+	if !v.cosigned.check(c, v.state.SignedPolicy, v.tree.Size, v.roots) && c.Trust.Checkpoint == nil && c.Trust.Head == "" {
+		c.NotChecked("that the log and its checkpoint were not put back whole from an older copy: only a checkpoint kept elsewhere shows that (--checkpoint, --witness)")
 	}
 	if v.replay == nil {
-		c.Note("that each decision was the one the policy required (`chit audit replay` does)")
+		c.NotChecked("that each decision was the one the policy required (`chit audit replay` does)")
 	}
-	c.Note("that the facts in each entry are true, or that every action went through the gate: they are the gate's own claims")
+	c.NotChecked("that the facts in each entry are true, or that every action went through the gate: they are the gate's own claims")
 }
 
 // bindOwner ties the log to its owner. The log proves the owner's succession
 // by position, so the caller may know the owner by any of its keys.
 func (v *verifier) bindOwner() {
-	c, owner := v.c, v.state.Charter.Owner
+	c, owner := v.c, v.state.SignedPolicy.Owner
 	history := owner.History()
 	windows := history.Windows
 	key, at := owner.Key(), max(v.last, windows[len(windows)-1].From)
@@ -232,14 +232,14 @@ func (v *verifier) bindOwner() {
 			return
 		}
 	}
-	c.Trust = trust.Alone()
+	c.Trust = trust.WithoutIdentities()
 	if known != nil && len(known.Windows) > len(windows) {
 		history = known
 	} else if history.Sovereign || known != nil {
 		// Recoveries within the log were held to the guardian that the log appoints.
 		history.Named, history.Windows = known != nil && known.Named, slices.Clone(windows)
 		for i := range history.Windows {
-			history.Windows[i].Doubt = ""
+			history.Windows[i].NotProved = ""
 		}
 	}
 	if history.Sovereign || known != nil {
@@ -253,7 +253,7 @@ func (v *verifier) bindOwner() {
 	}
 	c.Bind(owner.ID, key, at)
 	if v.doubt != "" {
-		c.Doubt("succession_unproven", check.GuardianHint, "%s", v.doubt)
+		c.NotProved("succession_unproven", check.GuardianHint, "%s", v.doubt)
 	}
 }
 

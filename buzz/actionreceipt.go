@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 var actionReceiptShape = []check.Member{
@@ -44,7 +44,7 @@ func CheckActionReceipt(c *check.Run, doc canon.Doc) {
 		c.Fail("id_mismatch", check.TamperedHint, "it was edited: its content does not give its receiptId")
 	}
 	refuseIdentity(c)
-	c.Doubt("unsigned", "for proof of settlement, check the file that `chit tx prove` makes",
+	c.NotProved("unsigned", "for proof of settlement, check the file that `chit tx prove` makes",
 		"it is only its writer's claim: nobody signed it, and it does not show that any transaction settled")
 	c.Detail("id", id)
 	c.Fact("id", "%s", id)
@@ -52,7 +52,7 @@ func CheckActionReceipt(c *check.Run, doc canon.Doc) {
 		c.Fact("claims", "transaction %.80s", hash)
 	}
 	if doc.Has("summary") {
-		c.Note("its summary, which the id does not cover")
+		c.NotChecked("its summary, which the id does not cover")
 	}
 }
 

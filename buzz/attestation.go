@@ -8,8 +8,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 const (
@@ -112,6 +112,6 @@ func CheckOwnerAttestation(c *check.Run, doc canon.Doc) {
 	c.Fact("owner", "%s", owner)
 	c.Fact("agent", "%s", agent)
 	c.Fact("conditions", "%s", cmp.Or(conditions, "none"))
-	c.Note("its conditions, which apply to an event's own kind and date: check the event that carries it")
-	c.Note(reusableNote)
+	c.NotChecked("its conditions, which apply to an event's own kind and date: check the event that carries it")
+	c.NotChecked(reusableNote)
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 const (
@@ -182,7 +182,7 @@ func (r *Request) inForce(c *check.Run) {
 		c.Fail("not_yet_valid", "wait, or pass the time that matters with --at", "it comes into force at %s", seconds(r.notBefore+1))
 	default:
 		if err := r.Bounded(now); err != nil {
-			c.Doubt("unbounded", "ask the owner for one that expires within 24 hours", "%v, so the owner may no longer stand by it", err)
+			c.NotProved("unbounded", "ask the owner for one that expires within 24 hours", "%v, so the owner may no longer stand by it", err)
 		}
 	}
 }
@@ -199,7 +199,7 @@ func (r *Request) explain(c *check.Run, owner Address) {
 	if r.expires != never {
 		c.Fact("expires", "%s", seconds(r.expires))
 	}
-	c.Note("that whoever shows it is the agent, or that it was meant for you: it has no nonce or audience, and cannot be revoked")
+	c.NotChecked("that whoever shows it is the agent, or that it was meant for you: it has no nonce or audience, and cannot be revoked")
 }
 
 const expiredHint = "ask the owner for a new one, or pass the time that matters with --at"

@@ -5,9 +5,9 @@ import (
 	"encoding/hex"
 	"fmt"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // Limits on what one file may make a verifier remember.
@@ -117,7 +117,7 @@ func (s *streams) weigh(entry *check.Entry, l *link, to *stream) {
 	doubt := func(code, hint, text string) {
 		if !s.reported[code] {
 			s.reported[code] = true
-			s.c.Doubt(code, hint, "%s %s", s.place(entry), text)
+			s.c.NotProved(code, hint, "%s %s", s.place(entry), text)
 		}
 	}
 	if l.extra {
@@ -171,16 +171,16 @@ func (s *streams) Finish() {
 		c.Chain.Head = s.list[0].Head
 	}
 	s.judgeHead(pinned)
-	c.Note("who wrote the entries, or that they tell everything that happened")
+	c.NotChecked("who wrote the entries, or that they tell everything that happened")
 	if s.only != "" {
-		c.Note("entries outside that " + s.noun)
+		c.NotChecked("entries outside that " + s.noun)
 	}
 }
 
 func (s *streams) judgeHead(pinned *stream) {
 	switch c := s.c; {
 	case c.Trust.Head == "":
-		c.Doubt("head_unpinned", "pass the head hash, from a record kept elsewhere, with --head",
+		c.NotProved("head_unpinned", "pass the head hash, from a record kept elsewhere, with --head",
 			"the entries link up, but nobody signed them, so the end could have been cut off or the whole rewritten")
 	case pinned == nil && s.passed != nil:
 		c.Fail("head_mismatch", "pass the head that was recorded last", "the %s %.80q goes on past the given head, which is its seq %d", s.noun, s.passed.stream, s.passed.seq)
@@ -188,7 +188,7 @@ func (s *streams) judgeHead(pinned *stream) {
 		c.Fail("head_mismatch", "check the value of --head; if it is right, do not rely on this copy",
 			"it never reaches the given head: its end was cut off, or it was rewritten")
 	case len(s.list) > 1:
-		c.Doubt("head_unpinned", "check each with --stream and its own --head", "the given head pins only the %s %.80q, of %d", s.noun, pinned.Name, len(s.list))
+		c.NotProved("head_unpinned", "check each with --stream and its own --head", "the given head pins only the %s %.80q, of %d", s.noun, pinned.Name, len(s.list))
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 )
 
 const otherFileHint = "check that this is the artifact you meant"
@@ -54,7 +54,7 @@ func ownedBy(c *check.Run, owner string) (named bool) {
 // requireOwner is ownedBy for an artifact that is nothing but its owner's word.
 func requireOwner(c *check.Run, owner string) {
 	if !ownedBy(c, owner) && c.Trust.Signer == "" && len(c.Trust.Pins) == 0 {
-		c.Doubt("owner_unpinned", "get the owner from a source you trust and pass it with --owner",
+		c.NotProved("owner_unpinned", "get the owner from a source you trust and pass it with --owner",
 			"it is signed by %s, but any key can call itself an agent's owner", owner)
 	}
 }
@@ -77,6 +77,6 @@ func covers(c *check.Run, chains []uint64, actions []string) {
 	}
 	if t.Chain == 0 && len(chains) > 0 || t.Action == "" && len(actions) > 0 {
 		c.Detail("scope_unchecked", true)
-		c.Note("that it covers what the agent wants to do: name that with --chain and --action")
+		c.NotChecked("that it covers what the agent wants to do: name that with --chain and --action")
 	}
 }

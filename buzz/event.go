@@ -10,8 +10,8 @@ import (
 	"github.com/btcsuite/btcd/btcec/v2"
 	"github.com/btcsuite/btcd/btcec/v2/schnorr"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // A nostrKey is a BIP-340 public key: the x coordinate of a secp256k1 point.
@@ -80,17 +80,17 @@ func checkEvent(c *check.Run, doc canon.Doc, needsOwner bool) {
 		c.Detail("owner", owner.String())
 		c.Fact("authorised by", "%s", owner)
 		if !ownedBy(c, owner.String()) {
-			c.Note("that you know this owner: any key can vouch for another, so name yours with --owner")
+			c.NotChecked("that you know this owner: any key can vouch for another, so name yours with --owner")
 		}
-		c.Note(reusableNote)
+		c.NotChecked(reusableNote)
 	case needsOwner:
 		c.Fail("not_attested", unattestedHint, "the event is intact, but %v", err)
 	case !errors.Is(err, errNoTag):
-		c.Doubt("not_attested", unattestedHint, "the event is intact, but %v", err)
+		c.NotProved("not_attested", unattestedHint, "the event is intact, but %v", err)
 	}
-	c.Note("its date, which its author chose")
+	c.NotChecked("its date, which its author chose")
 	if doc.Len() > len(eventShape) {
-		c.Note("members beyond Nostr's seven, which the signature does not cover")
+		c.NotChecked("members beyond Nostr's seven, which the signature does not cover")
 	}
 }
 

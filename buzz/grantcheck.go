@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // IsGrant recognises a grant, bare or as the "grant" of a record.
@@ -24,7 +24,7 @@ func CheckGrant(c *check.Run, doc canon.Doc) {
 	}
 	g.judge(c, doc)
 	refuseIdentity(c)
-	c.Doubt("unsigned", `ask for it as {"grant": …, "ownerSignature": …}`, "it is well formed, but nobody signed it, so it grants nothing")
+	c.NotProved("unsigned", `ask for it as {"grant": …, "ownerSignature": …}`, "it is well formed, but nobody signed it, so it grants nothing")
 }
 
 // CheckSignedGrant checks a grant and its account's signature.
@@ -46,8 +46,8 @@ func CheckSignedGrant(c *check.Run, doc canon.Doc) {
 	default:
 		g.judge(c, doc)
 		signedBy(c, signer.Hex())
-		c.Note("when it was signed: it has no issue time, so one signed long ago comes into force in its last 24 hours")
-		c.Note("that it has not been revoked, or how much was spent: its caps are for each request, not for their sum")
+		c.NotChecked("when it was signed: it has no issue time, so one signed long ago comes into force in its last 24 hours")
+		c.NotChecked("that it has not been revoked, or how much was spent: its caps are for each request, not for their sum")
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/buzz"
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/vectors"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // callsFile pairs outcomes with calls, which the log alone cannot: its hashes
@@ -45,11 +45,11 @@ func parseSlot(slot []byte) openCall {
 func slotOffset(index int64) int64 { return index % audit.OutcomeWindow * int64(slotSize) }
 
 // writeCalls fills the slots of the entries from first on.
-func writeCalls(dir home.Dir, first int64, calls []openCall) error {
+func writeCalls(dir homedir.Dir, first int64, calls []openCall) error {
 	if len(calls) == 0 {
 		return nil
 	}
-	file, err := home.Open(dir.Path(callsFile), os.O_WRONLY|os.O_CREATE)
+	file, err := homedir.Open(dir.Path(callsFile), os.O_WRONLY|os.O_CREATE)
 	if err != nil {
 		return err
 	}
@@ -66,9 +66,9 @@ func writeCalls(dir home.Dir, first int64, calls []openCall) error {
 }
 
 // openCalls yields the open calls among some entries, newest first, of a log that has size entries.
-func openCalls(dir home.Dir, among governance.Run, size int64) iter.Seq2[openCall, error] {
+func openCalls(dir homedir.Dir, among governance.Run, size int64) iter.Seq2[openCall, error] {
 	return func(yield func(openCall, error) bool) {
-		file, err := home.Open(dir.Path(callsFile), os.O_RDONLY)
+		file, err := homedir.Open(dir.Path(callsFile), os.O_RDONLY)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(openCall{}, err)

@@ -6,10 +6,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/receipt/settle"
 )
 
 // A Request asks whether a tool may be called. Only Tool is required. The
@@ -59,7 +59,7 @@ func (g *Gate) Submit(ctx context.Context, r Request) (wait func() (Answer, erro
 	done := func() error { return err }
 	if err == nil {
 		done = g.submit(ctx, len(r.Args), func(tx *Tx) (err error) {
-			if tx.terms.charter != t.charter { // the rules that say which arguments matter have changed
+			if tx.terms.signedPolicy != t.signedPolicy { // the rules that say which arguments matter have changed
 				if c, err = tx.terms.read(r); err != nil {
 					return err
 				}
@@ -114,14 +114,14 @@ func (c *call) decide(t *terms, s *governance.State, wall int64, room *waitingRo
 	if c.ClockBehind = clockBehind(wall, s); c.Tool == evm.Tool {
 		c.observe(t, s, wall)
 	}
-	c.Ruling = governance.Decide(&t.charter.Policy, s, &c.Facts, wall)
+	c.Ruling = governance.Decide(&t.signedPolicy.Policy, s, &c.Facts, wall)
 	if c.Reason == governance.Automatic || len(s.Waiting) == 0 {
 		return
 	}
 	if id, salt := room.find(t.dir, c.identity(t)); s.Live(id, wall) != nil {
 		c.exact.Salt = salt
 		c.ArgsHash = c.exact.Hash()
-		c.Ruling = governance.Decide(&t.charter.Policy, s, &c.Facts, wall)
+		c.Ruling = governance.Decide(&t.signedPolicy.Policy, s, &c.Facts, wall)
 	}
 }
 
@@ -148,7 +148,7 @@ func (g *Gate) Waiting(ctx context.Context, sender, approval string) (bool, erro
 	err := g.Update(ctx, func(tx *Tx) error {
 		s := tx.State()
 		w := s.Live(approval, tx.Now())
-		waiting = w != nil && w.Sender == tx.terms.names.Sender(sender) && w.Refused == "" && len(w.Approvers) < s.Charter.ApprovalsNeeded(w.Risk)
+		waiting = w != nil && w.Sender == tx.terms.names.Sender(sender) && w.Refused == "" && len(w.Approvers) < s.SignedPolicy.ApprovalsNeeded(w.Risk)
 		return nil
 	})
 	if err != nil {

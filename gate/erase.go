@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/receipt"
 )
@@ -99,7 +99,7 @@ func (g *Gate) erase(ctx context.Context, certificates [][]byte, e *erasure, edi
 	var certificate []byte
 	// Its size keeps a second erasure, which would need the same file, out of this commit.
 	err := g.submit(ctx, maxBatchBytes, func(tx *Tx) (err error) {
-		if !home.Exists(e.Bucket.Path(g.dir)) {
+		if !homedir.Exists(e.Bucket.Path(g.dir)) {
 			return nil
 		}
 		if err := e.Bucket.Stage(g.dir, func(f payload.Frame) (*payload.Frame, error) { return edit(tx, f) }); err != nil {
@@ -107,7 +107,7 @@ func (g *Gate) erase(ctx context.Context, certificates [][]byte, e *erasure, edi
 		}
 		text, err := json.Marshal(e)
 		if err == nil && len(e.Entries) > 0 {
-			if err = home.WriteFile(g.dir.Path(erasureFile), append([]byte(erasureHeader), text...)); err == nil {
+			if err = homedir.WriteFile(g.dir.Path(erasureFile), append([]byte(erasureHeader), text...)); err == nil {
 				certificate, err = tx.complete(e)
 				tx.broken = err
 				return err
@@ -159,7 +159,7 @@ func (tx *Tx) complete(e *erasure) ([]byte, error) {
 	}
 	// Named by its did:key, the signer lets the certificate verify with nothing beside it.
 	certificate, err := receipt.SignDeletion(g.agent, "", receipt.Deletion{
-		TargetID: gone.Target(tx.terms.charter.Log), Sensitivity: gone.Sensitivity.String(), Reason: e.Reason, At: time.UnixMilli(tx.Now()),
+		TargetID: gone.Target(tx.terms.signedPolicy.Log), Sensitivity: gone.Sensitivity.String(), Reason: e.Reason, At: time.UnixMilli(tx.Now()),
 	})
 	if err == nil {
 		_, err = tx.Append(&governance.Event{Type: governance.EventErasure, Document: certificate})

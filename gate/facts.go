@@ -5,12 +5,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/governance/facts"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/facts"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -94,7 +94,7 @@ func (t *terms) read(r Request) (*call, error) {
 		c.Fault = governance.BadName
 		return c, nil
 	}
-	rule := t.charter.Rule(r.Tool)
+	rule := t.signedPolicy.Rule(r.Tool)
 	c.detail = facts.Reader{
 		Path:         func(g *governance.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(t.dir)) },
 		Counterparty: t.names.Counterparty, Redacted: c.stored.Redacted,

@@ -18,7 +18,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -42,7 +42,7 @@ type Options struct {
 
 // A Gate decides and records for one home.
 type Gate struct {
-	dir     home.Dir
+	dir     homedir.Dir
 	options Options
 	// terms lets callers read their requests' arguments before they queue.
 	terms atomic.Pointer[terms]
@@ -70,7 +70,7 @@ func OpenWith(ctx context.Context, dir string, o Options) (*Gate, error) {
 		o.Now = time.Now
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	g := &Gate{dir: home.Dir(dir), options: o, queue: make(chan *operation, 2*maxBatch), stop: stop, done: make(chan struct{})}
+	g := &Gate{dir: homedir.Dir(dir), options: o, queue: make(chan *operation, 2*maxBatch), stop: stop, done: make(chan struct{})}
 	go g.run(life)
 	if err := g.Update(ctx, func(*Tx) error { return nil }); err != nil {
 		g.stop()
@@ -205,7 +205,7 @@ func (g *Gate) ready(tx *Tx) (err error) {
 		g.waiting.stale = true
 	}
 	stamps, current := readStamps(g.dir), g.terms.Load()
-	if g.log == nil || !stamps.equal(g.stamps) || current == nil || current.charter != g.log.State().Charter {
+	if g.log == nil || !stamps.equal(g.stamps) || current == nil || current.signedPolicy != g.log.State().SignedPolicy {
 		if current, err = g.govern(); err != nil {
 			return err
 		}
@@ -221,7 +221,7 @@ func (g *Gate) ready(tx *Tx) (err error) {
 			}
 		}
 	}
-	if current.charter != g.log.State().Charter {
+	if current.signedPolicy != g.log.State().SignedPolicy {
 		if err := tx.adopt(); err != nil {
 			return err
 		}
@@ -239,7 +239,7 @@ func (g *Gate) govern() (t *terms, err error) {
 	if g.options.SegmentSize > 0 {
 		g.log.SegmentSize = g.options.SegmentSize
 	}
-	want := t.charter.AgentKey
+	want := t.signedPolicy.AgentKey
 	if have, _ := sig.KeyOf(g.agent); have != want {
 		agent, err := g.options.Key(want)
 		if err != nil {

@@ -33,19 +33,19 @@ func (g *Gate) Disarm(ctx context.Context) (int64, error) {
 	return g.record(ctx, func(*Tx) (*governance.Event, error) { return &governance.Event{Type: governance.EventDisarm}, nil })
 }
 
-func (g *Gate) order(ctx context.Context, owner crypto.Signer, o governance.Order, grant, terms canon.Value) (int64, error) {
+func (g *Gate) order(ctx context.Context, owner crypto.Signer, o governance.Command, grant, terms canon.Value) (int64, error) {
 	return g.record(ctx, func(tx *Tx) (*governance.Event, error) { return o.Event(owner, tx.State(), tx.Now(), grant, terms) })
 }
 
 // Arm undoes Disarm.
 func (g *Gate) Arm(ctx context.Context, owner crypto.Signer) (int64, error) {
-	return g.order(ctx, owner, governance.Order{Action: governance.ActionArm}, nil, nil)
+	return g.order(ctx, owner, governance.Command{Action: governance.ActionArm}, nil, nil)
 }
 
 // SetTier sets a session's sensitivity, for every sender, and is the only way
 // to lower it. An empty session stands for what was done outside any.
 func (g *Gate) SetTier(ctx context.Context, owner crypto.Signer, session string, tier governance.Sensitivity) (int64, error) {
-	return g.order(ctx, owner, governance.Order{Action: governance.ActionTier, Session: g.terms.Load().names.Session(session), Tier: tier}, nil, nil)
+	return g.order(ctx, owner, governance.Command{Action: governance.ActionTier, Session: g.terms.Load().names.Session(session), Tier: tier}, nil, nil)
 }
 
 // ResetClock takes the log's time back to the clock's, after the clock had
@@ -53,7 +53,7 @@ func (g *Gate) SetTier(ctx context.Context, owner crypto.Signer, session string,
 func (g *Gate) ResetClock(ctx context.Context, owner crypto.Signer) (int64, error) {
 	var index int64
 	err := g.Update(ctx, func(tx *Tx) error {
-		event, err := governance.Order{Action: governance.ActionReset}.Event(owner, tx.State(), tx.wall, nil, nil)
+		event, err := governance.Command{Action: governance.ActionReset}.Event(owner, tx.State(), tx.wall, nil, nil)
 		if index = tx.State().Size; err == nil {
 			_, err = tx.append("", event, tx.wall)
 		}
@@ -78,7 +78,7 @@ func (g *Gate) AddGrant(ctx context.Context, owner crypto.Signer, grant, terms [
 			return 0, fmt.Errorf("the grant's terms are not JSON: %w", err)
 		}
 	}
-	return g.order(ctx, owner, governance.Order{Action: governance.ActionGrant}, doc.Value(), subject.Value())
+	return g.order(ctx, owner, governance.Command{Action: governance.ActionGrant}, doc.Value(), subject.Value())
 }
 
 // Present records a signed approval decision, delegation token or revocation.
@@ -111,6 +111,6 @@ func Draft(s *governance.State, approval, verdict string, now int64) (*receipt.A
 	}
 	return &receipt.Approval{
 		ApprovalID: approval, ToolName: w.Tool, ArgsHash: w.ArgsHash, RiskLevel: int(w.Risk), Verdict: verdict,
-		RequestedAt: w.AskedAt, ResolvedAt: max(now, w.AskedAt), RunID: s.Charter.Place(w.Index),
+		RequestedAt: w.AskedAt, ResolvedAt: max(now, w.AskedAt), RunID: s.SignedPolicy.Place(w.Index),
 	}, nil
 }

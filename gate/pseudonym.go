@@ -14,8 +14,8 @@ import (
 	"runtime"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/facts"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/governance/facts"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -33,7 +33,7 @@ type Pseudonyms struct {
 
 // LoadPseudonyms reads a home's key.
 func LoadPseudonyms(dir string) (*Pseudonyms, error) {
-	path := home.Dir(dir).Path(pseudonymFile)
+	path := homedir.Dir(dir).Path(pseudonymFile)
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; restore it, or run `chit policy seal`, which makes another and ends all grants", err)
@@ -48,11 +48,11 @@ func LoadPseudonyms(dir string) (*Pseudonyms, error) {
 	return &Pseudonyms{func() []byte { return key }}, nil
 }
 
-func ensurePseudonyms(dir home.Dir) (*Pseudonyms, error) {
+func ensurePseudonyms(dir homedir.Dir) (*Pseudonyms, error) {
 	if _, err := os.Stat(dir.Path(pseudonymFile)); errors.Is(err, fs.ErrNotExist) {
 		var key [32]byte
 		_, _ = rand.Read(key[:]) // it never fails
-		if err := home.WriteFile(dir.Path(pseudonymFile), fmt.Appendf(nil, "%s%x\n", pseudonymHeader, key)); err != nil {
+		if err := homedir.WriteFile(dir.Path(pseudonymFile), fmt.Appendf(nil, "%s%x\n", pseudonymHeader, key)); err != nil {
 			return nil, err
 		}
 	}

@@ -66,9 +66,9 @@ func (tx *Tx) record(o *Outcome, kept content, hash string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, charter := entry.Call, tx.terms.charter
+	c, signedPolicy := entry.Call, tx.terms.signedPolicy
 	r := receipt.Invocation{
-		InvocationID: entry.ID, TaskID: charter.Place(entry.Index), Author: receipt.Author{ID: charter.AgentID}, ToolName: c.Tool,
+		InvocationID: entry.ID, TaskID: signedPolicy.Place(entry.Index), Author: receipt.Author{ID: signedPolicy.AgentID}, ToolName: c.Tool,
 		StartedAt: min(entry.Time(), tx.Now()), CompletedAt: tx.Now(), Status: o.Status, ArgsHash: c.ArgsHash, ResultHash: hash,
 	}
 	signed, err := r.Sign(tx.gate.agent)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -19,7 +19,7 @@ func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 		return nil, err
 	}
 	for level := governance.None; level < governance.Secret; level++ {
-		days := int64(g.terms.Load().charter.Retention(level))
+		days := int64(g.terms.Load().signedPolicy.Retention(level))
 		horizon := g.options.Now().UnixMilli() - days*24*time.Hour.Milliseconds()
 		buckets, err := oldBuckets(g.dir, level, horizon)
 		for i := 0; err == nil && i < len(buckets); i++ {
@@ -49,7 +49,7 @@ func (g *Gate) retainRetired(ctx context.Context, level governance.Sensitivity, 
 		if !folder.IsDir() {
 			continue
 		}
-		dir := home.Dir(g.dir.Path(retiredDir, folder.Name()))
+		dir := homedir.Dir(g.dir.Path(retiredDir, folder.Name()))
 		buckets, err := oldBuckets(dir, level, horizon)
 		for i := 0; err == nil && i < len(buckets); i++ {
 			err = g.Update(ctx, func(*Tx) error {
@@ -72,7 +72,7 @@ func (g *Gate) retainRetired(ctx context.Context, level governance.Sensitivity, 
 }
 
 // oldBuckets spares the lock those that hold nothing old. One that cannot be read is left for Stage to report.
-func oldBuckets(dir home.Dir, level governance.Sensitivity, horizon int64) (old []payload.Bucket, err error) {
+func oldBuckets(dir homedir.Dir, level governance.Sensitivity, horizon int64) (old []payload.Bucket, err error) {
 	buckets, err := payload.Buckets(dir, level)
 	for _, b := range buckets {
 		for first, err := range b.Frames(dir) {

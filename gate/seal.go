@@ -15,7 +15,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -37,8 +37,8 @@ type Change struct {
 
 // Seal signs a change of governance and records it, opening the log of a new
 // home. Wherever it is interrupted, the home has the old governance or the new.
-func Seal(ctx context.Context, dir string, c Change) (*governance.Charter, error) {
-	charter, err := c.write(ctx, home.Dir(dir))
+func Seal(ctx context.Context, dir string, c Change) (*governance.SignedPolicy, error) {
+	signedPolicy, err := c.write(ctx, homedir.Dir(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -47,69 +47,69 @@ func Seal(ctx context.Context, dir string, c Change) (*governance.Charter, error
 	if err != nil {
 		return nil, err
 	}
-	return charter, g.Close()
+	return signedPolicy, g.Close()
 }
 
-// InForce gives the latest sound charter of a home, even if its files are
+// InForce gives the latest sound signed policy of a home, even if its files are
 // damaged, for showing what a new one would change.
-func InForce(ctx context.Context, dir string) (*governance.Charter, error) {
-	unlock, err := home.Dir(dir).Lock(ctx)
+func InForce(ctx context.Context, dir string) (*governance.SignedPolicy, error) {
+	unlock, err := homedir.Dir(dir).Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	_, latest, err := history(home.Dir(dir))
+	_, latest, err := history(homedir.Dir(dir))
 	return latest, err
 }
 
-// history gives the log's state, and the charter on disk if that may follow it, else the log's.
-func history(dir home.Dir) (*governance.State, *governance.Charter, error) {
+// history gives the log's state, and the signed policy on disk if that may follow it, else the log's.
+func history(dir homedir.Dir) (*governance.State, *governance.SignedPolicy, error) {
 	log, err := audit.OpenLog(string(dir))
 	if err != nil {
 		return nil, nil, err
 	}
 	defer log.Close()
 	if d, err := readDocuments(dir); err == nil {
-		if charter, err := charterFor(d, log.State()); err == nil {
-			return log.State(), charter, nil
+		if signedPolicy, err := signedPolicyFor(d, log.State()); err == nil {
+			return log.State(), signedPolicy, nil
 		}
 	}
-	return log.State(), log.State().Charter, nil
+	return log.State(), log.State().SignedPolicy, nil
 }
 
-func (c Change) write(ctx context.Context, dir home.Dir) (*governance.Charter, error) {
+func (c Change) write(ctx context.Context, dir homedir.Dir) (*governance.SignedPolicy, error) {
 	unlock, err := dir.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
 	state, sealed := governance.NewState(), governance.SealedPolicy{Log: governance.NewOrigin()}
-	fresh := c.NewLog || !home.Exists(dir.Path(home.PolicyFile)) && !home.Exists(dir.Path(home.LogDir)) && !home.Exists(dir.Path(audit.MarkFile))
+	fresh := c.NewLog || !homedir.Exists(dir.Path(homedir.PolicyFile)) && !homedir.Exists(dir.Path(homedir.LogDir)) && !homedir.Exists(dir.Path(audit.MarkFile))
 	if !fresh {
-		var latest *governance.Charter
+		var latest *governance.SignedPolicy
 		if state, latest, err = history(dir); err != nil {
 			return nil, err
 		}
 		sealed = *latest.SealedPolicy
 	}
 	files := map[string][]byte{}
-	charter, err := c.sign(dir, sealed, state, files)
+	signedPolicy, err := c.sign(dir, sealed, state, files)
 	if err != nil {
 		return nil, err
 	}
 	if !fresh {
-		return charter, dir.Commit(files)
+		return signedPolicy, dir.Commit(files)
 	}
-	first, err := audit.Begin(c.Agent, charter.Documents, charter.SealedAt)
+	first, err := audit.Begin(c.Agent, signedPolicy.Documents, signedPolicy.SealedAt)
 	if err != nil {
 		return nil, err
 	}
 	maps.Copy(files, first)
-	return charter, dir.Commit(files, retire(dir)...)
+	return signedPolicy, dir.Commit(files, retire(dir)...)
 }
 
-// sign makes the charter that follows sealed, and adds its files.
-func (c Change) sign(dir home.Dir, sealed governance.SealedPolicy, s *governance.State, files map[string][]byte) (*governance.Charter, error) {
+// sign makes the signed policy that follows sealed, and adds its files.
+func (c Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governance.State, files map[string][]byte) (*governance.SignedPolicy, error) {
 	owner, err := identity.Parse(c.OwnerFile)
 	if err != nil {
 		return nil, fmt.Errorf("the owner's identity file: %w", err)
@@ -123,7 +123,7 @@ func (c Change) sign(dir home.Dir, sealed governance.SealedPolicy, s *governance
 		if c.Policy, err = governance.ParsePolicy(text); err != nil {
 			return nil, err
 		}
-		if !home.Exists(dir.Path(home.DraftFile)) {
+		if !homedir.Exists(dir.Path(homedir.DraftFile)) {
 			c.Draft = text
 		}
 	}
@@ -142,25 +142,25 @@ func (c Change) sign(dir home.Dir, sealed governance.SealedPolicy, s *governance
 	}
 	sealed.Serial, sealed.SealedAt = sealed.Serial+1, time.Now().UnixMilli()
 	sealed.Recipient, sealed.Pseudonyms = c.Recipient, names.id()
-	charter, err := sealed.Seal(c.Owner, c.OwnerFile, c.AgentFile, s.Guardians...)
+	signedPolicy, err := sealed.Seal(c.Owner, c.OwnerFile, c.AgentFile, s.Guardians...)
 	if err == nil {
-		_, err = s.Next(charter.Documents)
+		_, err = s.Next(signedPolicy.Documents)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
-	policy := jsontext.Value(charter.Documents.Policy).Clone()
+	policy := jsontext.Value(signedPolicy.Documents.Policy).Clone()
 	if err := policy.Indent(); err != nil {
 		return nil, err
 	}
-	if files[audit.AppointmentFile], err = audit.Appoint(c.Owner, charter); err != nil {
+	if files[audit.AgentCertFile], err = audit.Appoint(c.Owner, signedPolicy); err != nil {
 		return nil, err
 	}
-	files[home.OwnerFile], files[home.AgentFile], files[home.PolicyFile] = c.OwnerFile, c.AgentFile, append(policy, '\n')
+	files[homedir.OwnerFile], files[homedir.AgentFile], files[homedir.PolicyFile] = c.OwnerFile, c.AgentFile, append(policy, '\n')
 	if c.Draft != nil {
-		files[home.DraftFile] = c.Draft
+		files[homedir.DraftFile] = c.Draft
 	}
-	return charter, nil
+	return signedPolicy, nil
 }
 
 // startingPolicy keeps the thresholds that the owner's identity already has.
@@ -175,11 +175,11 @@ func startingPolicy(t identity.Thresholds) []byte {
 }
 
 // retire gives the moves that take a log, and all that is numbered by its entries, out of a new log's way.
-func retire(dir home.Dir) (moves []home.Move) {
+func retire(dir homedir.Dir) (moves []homedir.Move) {
 	to := filepath.Join(retiredDir, time.Now().UTC().Format("2006-01-02T150405.000"))
-	for _, name := range []string{payload.Dir, erasureFile, callsFile, audit.MarkFile, audit.AppointmentFile, home.LogDir} {
-		if home.Exists(dir.Path(name)) {
-			moves = append(moves, home.Move{From: name, To: filepath.Join(to, name)})
+	for _, name := range []string{payload.Dir, erasureFile, callsFile, audit.MarkFile, audit.AgentCertFile, homedir.LogDir} {
+		if homedir.Exists(dir.Path(name)) {
+			moves = append(moves, homedir.Move{From: name, To: filepath.Join(to, name)})
 		}
 	}
 	return moves

@@ -14,25 +14,25 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/split"
 )
 
-// terms are a verified charter with what it takes to act under it.
+// terms are a verified signed policy with what it takes to act under it.
 type terms struct {
-	dir       home.Dir
-	charter   *governance.Charter
-	names     *Pseudonyms
-	recipient age.Recipient
+	dir          homedir.Dir
+	signedPolicy *governance.SignedPolicy
+	names        *Pseudonyms
+	recipient    age.Recipient
 }
 
-var governanceFiles = [...]string{home.OwnerFile, home.AgentFile, home.PolicyFile, pseudonymFile}
+var governanceFiles = [...]string{homedir.OwnerFile, homedir.AgentFile, homedir.PolicyFile, pseudonymFile}
 
 // stamps notice a change to the governance without reading it.
 type stamps [len(governanceFiles)]fs.FileInfo
 
-func readStamps(dir home.Dir) (s stamps) {
+func readStamps(dir homedir.Dir) (s stamps) {
 	for i, name := range governanceFiles {
 		s[i], _ = os.Stat(dir.Path(name))
 	}
@@ -48,14 +48,14 @@ func (s stamps) equal(other stamps) bool {
 	return true
 }
 
-func noHome(dir home.Dir, err error) error {
+func noHome(dir homedir.Dir, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no home at %s, so no identity or policy; run `chit init`", dir)
 	}
 	return err
 }
 
-func readDocuments(dir home.Dir) (d governance.Documents, err error) {
+func readDocuments(dir homedir.Dir) (d governance.Documents, err error) {
 	var texts [3][]byte
 	for i, what := range [...]string{"the owner's identity", "the agent's identity", "the sealed policy"} {
 		path := dir.Path(governanceFiles[i])
@@ -67,15 +67,15 @@ func readDocuments(dir home.Dir) (d governance.Documents, err error) {
 	}
 	policy, err := canon.Parse(texts[2])
 	if err != nil {
-		return d, fmt.Errorf("the sealed policy, %s, is not JSON (%w); run `chit policy seal`", dir.Path(home.PolicyFile), err)
+		return d, fmt.Errorf("the sealed policy, %s, is not JSON (%w); run `chit policy seal`", dir.Path(homedir.PolicyFile), err)
 	}
 	return governance.Documents{Owner: string(texts[0]), Agent: string(texts[1]), Policy: policy.Value()}, nil
 }
 
-// load makes every check that a gate must pass before it answers. The charter
+// load makes every check that a gate must pass before it answers. The signed policy
 // that it gives is the log's own, or a newer one that may follow it. It opens
 // the log unless one is given, and returns the log whether or not it fails.
-func load(dir home.Dir, log *audit.Log, earlier ...*audit.Checkpoint) (*terms, *audit.Log, error) {
+func load(dir homedir.Dir, log *audit.Log, earlier ...*audit.Checkpoint) (*terms, *audit.Log, error) {
 	d, err := readDocuments(dir)
 	if err != nil {
 		return nil, log, err
@@ -86,20 +86,20 @@ func load(dir home.Dir, log *audit.Log, earlier ...*audit.Checkpoint) (*terms, *
 		}
 	}
 	t := &terms{dir: dir}
-	if t.charter, err = charterFor(d, log.State()); err != nil {
+	if t.signedPolicy, err = signedPolicyFor(d, log.State()); err != nil {
 		return nil, log, fmt.Errorf("the governance in %s is refused: %w; the owner can run `chit policy seal` again, or `chit doctor`", dir, err)
 	}
-	if t.recipient, err = payload.ParseRecipient(t.charter.Recipient); err != nil {
+	if t.recipient, err = payload.ParseRecipient(t.signedPolicy.Recipient); err != nil {
 		return nil, log, fmt.Errorf("the sealed policy's payload_recipient: %w", err)
 	}
-	if t.names, err = LoadPseudonyms(string(dir)); err == nil && t.names.id() != t.charter.Pseudonyms {
+	if t.names, err = LoadPseudonyms(string(dir)); err == nil && t.names.id() != t.signedPolicy.Pseudonyms {
 		err = fmt.Errorf("%s is not the key that the sealed policy names; restore it, or run `chit policy seal`", dir.Path(pseudonymFile))
 	}
 	return t, log, err
 }
 
-func charterFor(d governance.Documents, s *governance.State) (*governance.Charter, error) {
-	logged := s.Charter.Documents
+func signedPolicyFor(d governance.Documents, s *governance.State) (*governance.SignedPolicy, error) {
+	logged := s.SignedPolicy.Documents
 	if !bytes.Equal(d.Policy, logged.Policy) {
 		return s.Next(d)
 	}
@@ -109,7 +109,7 @@ func charterFor(d governance.Documents, s *governance.State) (*governance.Charte
 			return nil, err
 		}
 	}
-	return s.Charter, nil
+	return s.SignedPolicy, nil
 }
 
 // A View is a home as a gate would find it, read without a key and without recording anything.
@@ -124,20 +124,20 @@ type View struct {
 // not the log owner's, older than one in the log, or without sound thresholds,
 // or if the log is shorter than it has been or does not replay from its cached state.
 func Check(ctx context.Context, dir string) (*View, error) {
-	unlock, err := home.Dir(dir).Lock(ctx)
+	unlock, err := homedir.Dir(dir).Lock(ctx)
 	if err != nil {
-		return nil, noHome(home.Dir(dir), err)
+		return nil, noHome(homedir.Dir(dir), err)
 	}
 	defer unlock()
-	t, log, err := load(home.Dir(dir), nil)
+	t, log, err := load(homedir.Dir(dir), nil)
 	if log != nil {
 		defer log.Close()
 	}
 	if err != nil {
 		return nil, err
 	}
-	if s := log.State(); t.charter != s.Charter {
-		if err := s.Adopt(t.charter.Documents); err != nil {
+	if s := log.State(); t.signedPolicy != s.SignedPolicy {
+		if err := s.Adopt(t.signedPolicy.Documents); err != nil {
 			return nil, err
 		}
 	}
@@ -152,9 +152,9 @@ func (v *View) ClockBehind(now time.Time) bool { return clockBehind(now.UnixMill
 func (v *View) Explain(r Request, at time.Time, draft *governance.Policy) (Answer, error) {
 	t := *v.terms
 	if draft != nil {
-		charter, sealed := *t.charter, *t.charter.SealedPolicy
+		signedPolicy, sealed := *t.signedPolicy, *t.signedPolicy.SealedPolicy
 		sealed.Policy = t.names.disguise(draft)
-		charter.SealedPolicy, t.charter = &sealed, &charter
+		signedPolicy.SealedPolicy, t.signedPolicy = &sealed, &signedPolicy
 	}
 	c, err := t.read(r)
 	if err != nil {

@@ -4,23 +4,23 @@ import (
 	"fmt"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/receipt/settle"
 )
 
 // observe reads a transaction's facts. Unlike other arguments, it needs the state: the terms of its grant.
 func (c *call) observe(t *terms, s *governance.State, wall int64) {
 	var err error
-	c.EVM, err = t.charter.EVM.Observe([]byte(c.exact.Value), evm.Observer{
+	c.EVM, err = t.signedPolicy.EVM.Observe([]byte(c.exact.Value), evm.Observer{
 		Stage: c.stage, Terms: s.EVMTerms,
 		Pseudonym: func(text string) string { return t.names.Of("evm", text) },
 	})
 	if err != nil {
 		c.detail = " (" + redact.Text(err.Error(), redact.All) + ")"
-	} else if excess := t.charter.EVM.Excess(&s.EVM, s.EVMTerms(c.EVM.Grant), c.EVM, max(wall, s.Clock)); excess != "" && !s.Disarmed {
+	} else if excess := t.signedPolicy.EVM.Excess(&s.EVM, s.EVMTerms(c.EVM.Grant), c.EVM, max(wall, s.Clock)); excess != "" && !s.Disarmed {
 		c.detail = " (" + excess + ")"
 	}
 }
@@ -47,7 +47,7 @@ type Anchor struct {
 // Hold fails unless the policy in force is Owner's, and the state is the sum of
 // the log's entries. It reads the whole log whenever the gate has opened it anew.
 func (a *Anchor) Hold(tx *Tx) error {
-	if owner := tx.State().Charter.OwnerKey; owner != a.Owner {
+	if owner := tx.State().SignedPolicy.OwnerKey; owner != a.Owner {
 		return fmt.Errorf("the home is now governed by %s, not by the owner who opened the key", owner.DID())
 	}
 	if log := tx.gate.log; log != a.checked {

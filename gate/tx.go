@@ -55,18 +55,18 @@ func (tx *Tx) append(id string, e *governance.Event, at int64) (audit.Position, 
 }
 
 func (tx *Tx) adopt() error {
-	if _, err := tx.Append(&governance.Event{Type: governance.EventCharter, Charter: &tx.terms.charter.Documents}); err != nil {
+	if _, err := tx.Append(&governance.Event{Type: governance.EventGovernance, SignedPolicy: &tx.terms.signedPolicy.Documents}); err != nil {
 		return err
 	}
 	adopted := *tx.terms
-	adopted.charter = tx.State().Charter
+	adopted.signedPolicy = tx.State().SignedPolicy
 	tx.terms = &adopted
 	return nil
 }
 
 // keep stores the payload of the entry that was appended last.
 func (tx *Tx) keep(p *payload.Payload, level governance.Sensitivity) {
-	if level == governance.Secret || tx.terms.charter.Retention(level) == 0 {
+	if level == governance.Secret || tx.terms.signedPolicy.Retention(level) == 0 {
 		return
 	}
 	if tx.payloads == nil {

@@ -11,7 +11,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -29,7 +29,7 @@ type waitingRoom struct {
 	stale bool              // another process may have changed the folder
 }
 
-func (w *waitingRoom) list(dir home.Dir) {
+func (w *waitingRoom) list(dir homedir.Dir) {
 	if w.ids != nil && !w.stale {
 		return
 	}
@@ -41,11 +41,11 @@ func (w *waitingRoom) list(dir home.Dir) {
 	}
 }
 
-func (w *waitingRoom) path(dir home.Dir, call string) string {
+func (w *waitingRoom) path(dir homedir.Dir, call string) string {
 	return dir.Path(waitingDir, call+"-"+w.ids[call])
 }
 
-func (w *waitingRoom) read(dir home.Dir, call string) (salt string, sealed []byte) {
+func (w *waitingRoom) read(dir homedir.Dir, call string) (salt string, sealed []byte) {
 	text, _ := os.ReadFile(w.path(dir, call))
 	text, known := bytes.CutPrefix(text, []byte(waitingHeader))
 	if line, rest, whole := bytes.Cut(text, []byte("\n")); known && whole {
@@ -54,7 +54,7 @@ func (w *waitingRoom) read(dir home.Dir, call string) (salt string, sealed []byt
 	return "", nil
 }
 
-func (w *waitingRoom) find(dir home.Dir, call tag) (id, salt string) {
+func (w *waitingRoom) find(dir homedir.Dir, call tag) (id, salt string) {
 	w.list(dir)
 	name := hex.EncodeToString(call[:])
 	if w.ids[name] != "" {
@@ -85,7 +85,7 @@ func (w *waitingRoom) add(t *terms, c *call) (err error) {
 	return os.WriteFile(w.path(t.dir, name), append([]byte(waitingHeader+c.exact.Salt+"\n"), sealed...), 0o600)
 }
 
-func (w *waitingRoom) remove(dir home.Dir, call string) {
+func (w *waitingRoom) remove(dir homedir.Dir, call string) {
 	if _, ok := w.ids[call]; ok {
 		_ = os.Remove(w.path(dir, call))
 		delete(w.ids, call)
@@ -93,7 +93,7 @@ func (w *waitingRoom) remove(dir home.Dir, call string) {
 }
 
 // forget removes the files of the waiting calls that gone picks.
-func (w *waitingRoom) forget(dir home.Dir, s *governance.State, gone func(*governance.Waiting) bool) {
+func (w *waitingRoom) forget(dir homedir.Dir, s *governance.State, gone func(*governance.Waiting) bool) {
 	w.list(dir)
 	for call, id := range w.ids {
 		if waiting := s.Waiting[id]; waiting == nil || gone(waiting) {
@@ -103,7 +103,7 @@ func (w *waitingRoom) forget(dir home.Dir, s *governance.State, gone func(*gover
 }
 
 // sweep removes the files of calls that are used or expired.
-func (w *waitingRoom) sweep(dir home.Dir, s *governance.State) {
+func (w *waitingRoom) sweep(dir homedir.Dir, s *governance.State) {
 	if w.list(dir); len(w.ids) != len(s.Waiting) {
 		w.forget(dir, s, func(*governance.Waiting) bool { return false })
 	}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chit/chit/check"
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/receipt"
 )
@@ -45,13 +45,13 @@ func (s *State) Live(id string, now int64) *Waiting {
 }
 
 // Place names one entry of one log. An approval or receipt that holds it is good nowhere else.
-func (c *Charter) Place(index int64) string { return fmt.Sprintf("%s#%d", c.Log, index) }
+func (c *SignedPolicy) Place(index int64) string { return fmt.Sprintf("%s#%d", c.Log, index) }
 
 // applyApproval counts a decision whose signature holds.
 func (s *State) applyApproval(doc canon.Doc) error {
 	id, approver := doc.Text("approval_id"), doc.Text("motebit_id")
 	key, _ := sig.KeyFromHex(doc.Get("public_key").Raw())
-	c, w := s.Charter, s.Live(id, s.Clock)
+	c, w := s.SignedPolicy, s.Live(id, s.Clock)
 	owner, listed := approver == c.OwnerID && key == c.OwnerKey, false
 	if c.Quorum != nil {
 		known, ok := c.Quorum.Approvers[approver]

@@ -3,7 +3,7 @@ package governance
 import (
 	"slices"
 
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 )
 

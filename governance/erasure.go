@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/receipt"
 )
 
@@ -65,7 +65,7 @@ func ParseErasure(certificate canon.Value) (*Erasure, error) {
 }
 
 // CheckErasure requires a certificate to be the agent's, and about this log.
-func (c *Charter) CheckErasure(certificate canon.Value) error {
+func (c *SignedPolicy) CheckErasure(certificate canon.Value) error {
 	doc := certificate.Doc()
 	e, err := ParseErasure(certificate)
 	if err != nil {
@@ -74,7 +74,7 @@ func (c *Charter) CheckErasure(certificate canon.Value) error {
 	if e.Target(c.Log) != doc.Text("target_id") {
 		return errors.New("the certificate is about another log")
 	}
-	err = check.Alone(func(run *check.Run) {
+	err = check.Standalone(func(run *check.Run) {
 		run.Trust.Pins = []check.Pin{{Key: c.AgentKey}}
 		receipt.CheckDeletion(run, doc)
 	})

@@ -1,8 +1,8 @@
 package governance
 
 import (
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/receipt"
 )
 
@@ -11,11 +11,11 @@ type EventType string
 
 // The events of a log.
 const (
-	EventCharter    EventType = "governance"
+	EventGovernance EventType = "governance"
 	EventDecision   EventType = "decision"
 	EventOutcome    EventType = "outcome"
 	EventApproval   EventType = "approval"
-	EventOrder      EventType = "order"
+	EventCommand    EventType = "order"
 	EventToken      EventType = "token"
 	EventRevocation EventType = "revocation"
 	EventDisarm     EventType = "disarm"
@@ -35,8 +35,8 @@ type Event struct {
 	// State is the digest of the state before this entry, where a cache of it was saved.
 	State string `json:"state,omitzero"`
 
-	Call    *Call      `json:",embed"`
-	Charter *Documents `json:"charter,omitzero"`
+	Call         *Call      `json:",embed"`
+	SignedPolicy *Documents `json:"charter,omitzero"`
 	// Document is the signed approval, order, token, revocation, receipt or certificate.
 	Document   canon.Value `json:"document,omitzero"`
 	Delegation canon.Value `json:"delegation,omitzero"`
@@ -47,7 +47,7 @@ type Event struct {
 	StoredHash string `json:"stored_hash,omitzero"`
 
 	// Authenticate fills these in from the documents.
-	Order      *Order      `json:"-"`
+	Command    *Command    `json:"-"`
 	Granted    *Grant      `json:"-"`
 	Token      *Token      `json:"-"`
 	Revocation *Revocation `json:"-"`
@@ -81,15 +81,15 @@ func (e *Event) Authenticate(c *check.Run) {
 		}
 		return !present
 	}
-	if !has(e.Call != nil, EventDecision) || !has(e.Charter != nil, EventCharter) ||
+	if !has(e.Call != nil, EventDecision) || !has(e.SignedPolicy != nil, EventGovernance) ||
 		!has(e.Outcome != nil, EventOutcome) || !has(e.SetAside != nil, EventSetAside) ||
-		!has(e.Document != nil, EventOutcome, EventApproval, EventOrder, EventToken, EventRevocation, EventErasure) ||
-		e.Type != EventOrder && (e.Delegation != nil || e.Terms != nil) {
+		!has(e.Document != nil, EventOutcome, EventApproval, EventCommand, EventToken, EventRevocation, EventErasure) ||
+		e.Type != EventCommand && (e.Delegation != nil || e.Terms != nil) {
 		c.Fail("malformed", "", "its data is not that of a %.40q event", e.Type)
 		return
 	}
 	switch e.Type {
-	case EventDecision, EventCharter, EventDisarm, EventSetAside, EventErasure:
+	case EventDecision, EventGovernance, EventDisarm, EventSetAside, EventErasure:
 	case EventOutcome:
 		selfSigned(c, e.Document.Doc(), receipt.CheckInvocation)
 	case EventApproval:
@@ -98,9 +98,9 @@ func (e *Event) Authenticate(c *check.Run) {
 		e.Token = readToken(c, e.Document.Doc())
 	case EventRevocation:
 		e.Revocation = readRevocation(c, e.Document.Doc())
-	case EventOrder:
-		e.Order = new(Order)
-		if readExactly(c, e.Document.Doc(), orderShape, e.Order) && e.Delegation != nil {
+	case EventCommand:
+		e.Command = new(Command)
+		if readExactly(c, e.Document.Doc(), commandShape, e.Command) && e.Delegation != nil {
 			e.Granted = readGrant(c, e.Delegation.Doc())
 		}
 	default:

@@ -4,9 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // Parties are who gives authority and who gets it.
@@ -84,7 +84,7 @@ var grantShape = []check.Member{
 // readGrant checks a grant's shape and signature, and gives nil if either fails.
 func readGrant(c *check.Run, doc canon.Doc) *Grant {
 	g := new(Grant)
-	if !c.Shape(doc, authorityShape) || !c.Decode(doc, grantShape, g) || !c.Standard(doc, g.DelegatorKey) {
+	if !c.Shape(doc, authorityShape) || !c.Decode(doc, grantShape, g) || !c.VerifyJCS(doc, g.DelegatorKey) {
 		return nil
 	}
 	return g
@@ -108,14 +108,14 @@ func CheckGrant(c *check.Run, doc canon.Doc) {
 	c.Fact("grant id", "%s", g.ID)
 	if g.Ceiling != nil {
 		c.Fact("spend limits", "%s", doc.Get("spend_ceiling").Doc().AppendWithout(nil, "schema"))
-		c.Note("how much has been spent under it")
+		c.NotChecked("how much has been spent under it")
 	}
 }
 
 func (g *Grant) checkSubject(c *check.Run) {
 	if c.Trust.Subject == nil {
 		if g.Binding != nil {
-			c.Note("the document that the grant is bound to (pass --subject)")
+			c.NotChecked("the document that the grant is bound to (pass --subject)")
 		}
 		return
 	}
@@ -134,7 +134,7 @@ func (p Parties) explain(c *check.Run, scope string, expires int64) {
 	c.Fact("lets", "%s, with key %s", p.DelegateID, p.DelegateKey.DID())
 	c.Fact("use", "%s", scope)
 	c.Fact("until", "%s", check.Time(expires))
-	c.Note("that the signer had this authority to give")
+	c.NotChecked("that the signer had this authority to give")
 }
 
 // Authority, in the words of Motebit's verdict.

@@ -3,7 +3,7 @@ package governance
 import (
 	"cmp"
 
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 )
 
 // A Reason is the ground of a Ruling, as a word that scripts can rely on.

@@ -1,9 +1,9 @@
 package governance
 
 import (
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // A Revocation ends a grant for good, whatever its date.
@@ -23,7 +23,7 @@ var revocationShape = []check.Member{
 
 func readRevocation(c *check.Run, doc canon.Doc) *Revocation {
 	r := new(Revocation)
-	if !c.Decode(doc, revocationShape, r) || !c.Standard(doc, r.DelegatorKey) {
+	if !c.Decode(doc, revocationShape, r) || !c.VerifyJCS(doc, r.DelegatorKey) {
 		return nil
 	}
 	return r
@@ -35,7 +35,7 @@ func ParseRevocation(text []byte) (*Revocation, error) { return parseSigned(text
 func parseSigned[T any](text []byte, read func(*check.Run, canon.Doc) *T) (value *T, err error) {
 	doc, err := canon.Parse(text)
 	if err == nil {
-		err = check.Alone(func(c *check.Run) { value = read(c, doc) })
+		err = check.Standalone(func(c *check.Run) { value = read(c, doc) })
 	}
 	return value, err
 }
@@ -50,7 +50,7 @@ func CheckRevocation(c *check.Run, doc canon.Doc) {
 	c.Detail("grant_id", r.GrantID)
 	if c.Explain {
 		c.Fact("revokes", "grant %s, dated %s", r.GrantID, check.Time(r.RevokedAt))
-		c.Note("that the signer made that grant: it has no effect on anyone else's")
+		c.NotChecked("that the signer made that grant: it has no effect on anyone else's")
 	}
 }
 
@@ -61,7 +61,7 @@ func checkRevoked(c *check.Run, grantID string, delegator identity.Key) (status 
 		signature, looked = c.Trust.Revoked(grantID, delegator)
 	}
 	if !looked {
-		c.Note("whether the grant has been revoked (pass --revocation)")
+		c.NotChecked("whether the grant has been revoked (pass --revocation)")
 		return check.Revocation{Status: "unchecked"}, ""
 	}
 	status = check.Revocation{Status: "fresh", Freshness: &check.Freshness{Basis: "asserted"}}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 )
 
 // DefaultLifetime is how long a grant or a token lasts if it is signed with no end.

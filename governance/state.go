@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/chit/chit/check"
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -23,7 +23,7 @@ type State struct {
 	Swept    int64 `json:"swept"`
 	Disarmed bool  `json:"disarmed"`
 
-	Charter *Charter `json:"-"`
+	SignedPolicy *SignedPolicy `json:"-"`
 	// Guardians are all that the owner's identity files have named or been recovered by.
 	Guardians []identity.Key      `json:"guardians"`
 	Grants    []*LiveGrant        `json:"grants"`
@@ -36,8 +36,8 @@ type State struct {
 	Pinned []identity.Key `json:"-"`
 }
 
-// ErrNoCharter refuses a log that does not begin as one must.
-var ErrNoCharter = errors.New("a log must start with its owner's governance")
+// ErrNoPolicy refuses a log that does not begin as one must.
+var ErrNoPolicy = errors.New("a log must start with its owner's governance")
 
 // NewState is the state before a log's first entry.
 func NewState() *State {
@@ -51,15 +51,15 @@ type savedState struct {
 
 // Save gives the state as bytes for a cache.
 func (s *State) Save() ([]byte, error) {
-	return json.Marshal(savedState{s, s.Charter.Documents}, jsontext.AllowInvalidUTF8(true))
+	return json.Marshal(savedState{s, s.SignedPolicy.Documents}, jsontext.AllowInvalidUTF8(true))
 }
 
-// Restore reads what Save wrote, verifying its charter again.
+// Restore reads what Save wrote, verifying its signed policy again.
 func Restore(saved []byte) (*State, error) {
 	r := savedState{State: NewState()}
 	err := json.Unmarshal(saved, &r, jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true))
 	if err == nil {
-		r.Charter, err = Load(r.Documents, r.Guardians...)
+		r.SignedPolicy, err = Load(r.Documents, r.Guardians...)
 	}
 	return r.State, err
 }
@@ -72,10 +72,10 @@ const sweepEvery = 10_000
 // changing nothing that a decision depends on, if the entry could not have
 // been written by an honest gate: a decision is decided again.
 func (s *State) Apply(e *Event, at int64) error {
-	reset := e.Type == EventOrder && e.Order.Action == ActionReset
+	reset := e.Type == EventCommand && e.Command.Action == ActionReset
 	switch {
-	case s.Charter == nil && e.Type != EventCharter:
-		return ErrNoCharter
+	case s.SignedPolicy == nil && e.Type != EventGovernance:
+		return ErrNoPolicy
 	case at < s.Clock && !reset:
 		return fmt.Errorf("it is dated %s, before the entry ahead of it", check.Time(at))
 	}
@@ -96,22 +96,22 @@ func (s *State) Apply(e *Event, at int64) error {
 
 func (s *State) apply(e *Event, at int64) error {
 	switch e.Type {
-	case EventCharter:
-		return s.Adopt(*e.Charter)
+	case EventGovernance:
+		return s.Adopt(*e.SignedPolicy)
 	case EventDecision:
 		return s.applyCall(e.Call, at)
 	case EventOutcome:
 		return s.applyOutcome(e)
 	case EventApproval:
 		return s.applyApproval(e.Document.Doc())
-	case EventOrder:
-		return s.applyOrder(e, at)
+	case EventCommand:
+		return s.applyCommand(e, at)
 	case EventToken:
 		return s.applyToken(e.Token)
 	case EventRevocation:
 		return s.applyRevocation(e.Revocation)
 	case EventErasure:
-		return s.Charter.CheckErasure(e.Document)
+		return s.SignedPolicy.CheckErasure(e.Document)
 	case EventDisarm:
 		s.Disarmed = true
 		s.EVM.Withdraw()
@@ -120,19 +120,19 @@ func (s *State) apply(e *Event, at int64) error {
 	return nil
 }
 
-// Next verifies documents that are to follow the charter in force.
-func (s *State) Next(d Documents) (*Charter, error) {
+// Next verifies documents that are to follow the signed policy in force.
+func (s *State) Next(d Documents) (*SignedPolicy, error) {
 	c, err := Load(d, slices.Concat(s.Guardians, s.Pinned)...)
 	if err == nil {
 		err = c.EVM.Excludes(c.Agent.History().Windows)
 	}
-	if err == nil && s.Charter != nil {
-		err = c.succeeds(s.Charter, s.Pinned)
+	if err == nil && s.SignedPolicy != nil {
+		err = c.succeeds(s.SignedPolicy, s.Pinned)
 	}
 	return c, err
 }
 
-// Adopt puts a new charter in force. It is all of Apply that is needed to
+// Adopt puts a new signed policy in force. It is all of Apply that is needed to
 // know which keys speak at each position of a log.
 func (s *State) Adopt(d Documents) error {
 	c, err := s.Next(d)
@@ -142,7 +142,7 @@ func (s *State) Adopt(d Documents) error {
 	if g := c.Owner.Guardian; g != nil && !slices.Contains(s.Guardians, g.PublicKey) {
 		s.Guardians = append(s.Guardians, g.PublicKey)
 	}
-	if old := s.Charter; old != nil {
+	if old := s.SignedPolicy; old != nil {
 		// A key may have changed because it was stolen, so nothing given under it stands.
 		if c.OwnerKey != old.OwnerKey || c.AgentKey != old.AgentKey || c.Pseudonyms != old.Pseudonyms {
 			s.endAuthority()
@@ -155,7 +155,7 @@ func (s *State) Adopt(d Documents) error {
 		}
 	}
 	clear(s.Waiting)
-	s.Charter = c
+	s.SignedPolicy = c
 	return nil
 }
 
@@ -169,13 +169,13 @@ func (s *State) endAuthority() {
 }
 
 func (s *State) applyCall(call *Call, at int64) error {
-	p, f, r := &s.Charter.Policy, &call.Facts, &call.Ruling
+	p, f, r := &s.SignedPolicy.Policy, &call.Facts, &call.Ruling
 	if f.Amount < 0 || f.Amount > canon.MaxInt {
 		return errors.New("its amount is not from 0 to 2^53")
 	}
 	if want := Decide(p, s, f, at); want != *r {
 		return fmt.Errorf("it records %s for %.80q, but policy %d required %s: %s",
-			r.describe(), f.Tool, s.Charter.Serial, want.describe(), want.Reason.Explain())
+			r.describe(), f.Tool, s.SignedPolicy.Serial, want.describe(), want.Reason.Explain())
 	}
 	// The session is raised before the tool runs, so that its result cannot outrun the tier.
 	if (r.Decision == Allow || r.Prompt) && r.Sensitivity > None {
@@ -213,7 +213,7 @@ func (r *Ruling) describe() string {
 }
 
 func (s *State) applyOutcome(e *Event) error {
-	doc, c := e.Document.Doc(), s.Charter
+	doc, c := e.Document.Doc(), s.SignedPolicy
 	if key, _ := sig.KeyFromHex(doc.Get("public_key").Raw()); key != c.AgentKey || doc.Text("motebit_id") != c.AgentID {
 		return errors.New("the receipt is not signed by the agent's key of that moment")
 	}

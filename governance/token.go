@@ -3,8 +3,8 @@ package governance
 import (
 	"fmt"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // A Token is a Motebit delegation token: short-lived authority, standing alone
@@ -21,7 +21,7 @@ type Token struct {
 // readToken checks a token's shape and signature, and gives nil if either fails.
 func readToken(c *check.Run, doc canon.Doc) *Token {
 	t := new(Token)
-	if !c.Decode(doc, authorityShape, t) || !c.Standard(doc, t.DelegatorKey) {
+	if !c.Decode(doc, authorityShape, t) || !c.VerifyJCS(doc, t.DelegatorKey) {
 		return nil
 	}
 	return t
@@ -57,7 +57,7 @@ func CheckToken(c *check.Run, doc canon.Doc) {
 	t := readToken(c, doc)
 	if t == nil {
 		v.Integrity = "invalid"
-		v.Mend("integrity", "integrity.signature_invalid", c.Errors[0])
+		v.SetRepair("integrity", "integrity.signature_invalid", c.Errors[0])
 		return
 	}
 	t.judge(c, v)
@@ -70,16 +70,16 @@ func CheckToken(c *check.Run, doc canon.Doc) {
 func (t *Token) judge(c *check.Run, v *check.Verdict) {
 	mend := func(axis, code string) {
 		if c.Failed() {
-			v.Mend(axis, code, c.Errors[0])
+			v.SetRepair(axis, code, c.Errors[0])
 		}
 	}
 	if v.IdentityBinding = t.bind(c, t.IssuedAt); len(c.Unproven) > 0 {
-		v.Mend("identityBinding", "identity.binding_unverified", c.Unproven[0])
+		v.SetRepair("identityBinding", "identity.binding_unverified", c.Unproven[0])
 	}
 	mend("identityBinding", "identity.binding_invalid")
 	if c.Trust.Ordering {
 		v.TemporalBasis = "clockless"
-		c.Doubt("clock_unused", "check it by the clock before acting on it", "it was judged at its own date, so it may have expired")
+		c.NotProved("clock_unused", "check it by the clock before acting on it", "it was judged at its own date, so it may have expired")
 	}
 	v.Authority = t.authority(c)
 	mend("authority", "authority."+v.Authority)
@@ -93,7 +93,7 @@ func (t *Token) judge(c *check.Run, v *check.Verdict) {
 	}
 	mend("revocation", "revocation.revoked")
 	if v.Revocation.Status == "unchecked" {
-		v.Mend("revocation", "revocation.unchecked", check.Problem{Message: "no revocations were given to look in", Hint: "pass them with --revocation"})
+		v.SetRepair("revocation", "revocation.unchecked", check.Problem{Message: "no revocations were given to look in", Hint: "pass them with --revocation"})
 	}
 }
 
@@ -113,7 +113,7 @@ func (t *Token) authority(c *check.Run) string {
 		}
 	}
 	if t.GrantID != "" && !hasGrant {
-		c.Doubt("grant_missing", "pass that grant with --grant", "it rests on grant %.80q, which was not given", t.GrantID)
+		c.NotProved("grant_missing", "pass that grant with --grant", "it rests on grant %.80q, which was not given", t.GrantID)
 		return "unknown"
 	}
 	return authorityValid
@@ -184,7 +184,7 @@ func (t *Token) follow(c *check.Run, parent *Token) {
 	c.StillHeld(t.DelegatorID, t.DelegatorKey)
 	if t.GrantID != "" {
 		checkRevoked(c, t.GrantID, t.DelegatorKey)
-		c.Doubt("grant_missing", "check that token by itself with --grant", "it rests on grant %.80q, which was not checked", t.GrantID)
+		c.NotProved("grant_missing", "check that token by itself with --grant", "it rests on grant %.80q, which was not checked", t.GrantID)
 	}
 }
 

@@ -3,7 +3,7 @@ package governance
 import (
 	"fmt"
 
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 )
 
 // EVMTerms finds the terms of a grant that has been put in force for transactions, or nil.

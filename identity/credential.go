@@ -8,8 +8,8 @@ import (
 
 	"github.com/mr-tron/base58"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -63,12 +63,12 @@ func checkCredential(c *check.Run, doc canon.Doc, needHardware bool) {
 		}
 		c.Fact("type", "%s", strings.Join(types, ", "))
 		c.Fact("about", "%s", subject.Text("id"))
-		c.Note("that what it says is true, or that its issuer is one to believe")
+		c.NotChecked("that what it says is true, or that its issuer is one to believe")
 	}
 	checkDates(c, doc)
 	if !doc.Get("credentialStatus").Missing() {
 		c.Detail("revocation_unchecked", true)
-		c.Note("whether it has been revoked: it names a status list, which is online")
+		c.NotChecked("whether it has been revoked: it names a status list, which is online")
 	}
 	if !c.Failed() {
 		checkClaim(c, subject, issuer, needHardware)
@@ -111,15 +111,15 @@ func CheckPresentation(c *check.Run, doc canon.Doc) {
 		c.Inside(fmt.Sprintf("verifiableCredential[%d]", i), func() {
 			CheckCredential(c, inner)
 			if about := inner.Get("credentialSubject").Doc().Text("id"); !c.IsDID(about, holder) && !sig.SameID(about, holderID) && !holder.Derives(about) {
-				c.Doubt("not_subject", "do not take it to describe the holder", "it is about %.80q, not about the holder", about)
+				c.NotProved("not_subject", "do not take it to describe the holder", "it is about %.80q, not about the holder", about)
 			}
 		})
 	}
 	if count == 0 {
 		c.Fact("credentials", "none")
 	}
-	c.Note("who sent it, or when: it answers no challenge, so anyone can replay it")
-	c.Note("that the issuers are ones to believe: --key applies to the holder alone")
+	c.NotChecked("who sent it, or when: it answers no challenge, so anyone can replay it")
+	c.NotChecked("that the issuers are ones to believe: --key applies to the holder alone")
 }
 
 // checkProof verifies that the party named in a member made doc's proof, for the given purpose.

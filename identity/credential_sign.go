@@ -8,8 +8,8 @@ import (
 
 	"github.com/mr-tron/base58"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -86,5 +86,5 @@ func prove(signer crypto.Signer, body map[string]any, party, purpose string, ver
 		return nil, err
 	}
 	proof = proof.With("proofValue", canon.String("z"+base58.Encode(s[:])))
-	return check.Own(key, doc.With("proof", proof.Value()), verify)
+	return check.SelfCheck(key, doc.With("proof", proof.Value()), verify)
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -116,7 +116,7 @@ func (f *File) Digest() [32]byte { return f.digest }
 // the file names leaves a Doubt in the History.
 func Parse(text []byte, guardians ...Key) (*File, error) {
 	var f *File
-	if err := check.Alone(func(c *check.Run) { f = read(c, text, guardians) }); err != nil {
+	if err := check.Standalone(func(c *check.Run) { f = read(c, text, guardians) }); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -140,18 +140,18 @@ func CheckFile(c *check.Run, text []byte) {
 	// The file is held to what the caller trusts, and otherwise speaks for itself.
 	trust := c.Trust
 	if known := trust.History(f.ID); f.history.Sovereign && (known == nil || !known.Named) {
-		c.Trust = trust.Alone()
+		c.Trust = trust.WithoutIdentities()
 		c.Trust.AddHistory(f.History())
 	}
 	current := f.history.Windows[len(f.history.Windows)-1]
 	c.Bind(f.ID, f.Key(), current.From)
-	if current.Doubt != "" && len(c.Unproven) == 0 {
-		c.Doubt("succession_unproven", check.GuardianHint, "%s", current.Doubt)
+	if current.NotProved != "" && len(c.Unproven) == 0 {
+		c.NotProved("succession_unproven", check.GuardianHint, "%s", current.NotProved)
 	}
 	c.Trust = trust
 	c.StillHeld(f.ID, f.Key())
 	for _, p := range f.overCeiling() {
-		c.Doubt(p.Code, p.Hint, "privacy.retention_days: %s", p.Message)
+		c.NotProved(p.Code, p.Hint, "privacy.retention_days: %s", p.Message)
 	}
 	c.Detail("rotations", len(f.Succession))
 	f.explain(c)
@@ -177,8 +177,8 @@ func (f *File) explain(c *check.Run) {
 	for _, s := range f.Succession {
 		s.explain(c)
 	}
-	c.Note("that this is the newest copy: a later one may have retired the key")
-	c.Note("the owner's name, which the signer chose, and any text after the signature")
+	c.NotChecked("that this is the newest copy: a later one may have retired the key")
+	c.NotChecked("the owner's name, which the signer chose, and any text after the signature")
 }
 
 var (

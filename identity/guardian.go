@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -27,7 +27,7 @@ func (f *File) checkGuardian(c *check.Run) {
 	if g.PublicKey == f.Key() || g.PublicKey == (Key{}) {
 		c.Fail("guardian_invalid", "its owner must appoint another key", "the guardian's key is missing, or is the identity's own")
 	} else if s, ok := sig.ParseHex([]byte(g.Attestation)); g.Attestation != "" &&
-		(!ok || !c.Holds(g.PublicKey, attestationMessage(g.PublicKey, f.ID), s)) {
+		(!ok || !c.VerifySig(g.PublicKey, attestationMessage(g.PublicKey, f.ID), s)) {
 		c.Fail("guardian_invalid", check.TamperedHint, "the guardian's attestation is not signed by the guardian")
 	}
 }
@@ -77,5 +77,5 @@ func CheckGuardianRevocation(c *check.Run, doc canon.Doc) {
 	}
 	c.Bind("", key, at)
 	c.Fact("revoked", "the guardian, at %s", check.Time(at))
-	c.Note("which identity it is about: the signed text names none")
+	c.NotChecked("which identity it is about: the signed text names none")
 }

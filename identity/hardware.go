@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity/attest"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -29,7 +29,7 @@ func checkClaim(c *check.Run, subject canon.Doc, issuer Key, needed bool) {
 	outcome := judgeClaim(c, subject, issuer, roots)
 	c.Detail("hardware_attestation", outcome)
 	c.Fact("hardware", "%s: %s, assurance score %g", outcome.Platform, outcome.Level, outcome.Score)
-	report := c.Doubt
+	report := c.NotProved
 	if needed {
 		report = c.Fail
 	}
@@ -44,13 +44,13 @@ func checkClaim(c *check.Run, subject canon.Doc, issuer Key, needed bool) {
 	case outcome.Level == attest.Software && needed:
 		c.Fail("no_claim", hint, "its claim, %.40q, offers no evidence of hardware", outcome.Platform)
 	case outcome.Level == attest.SelfAsserted && needed:
-		c.Doubt("hardware_self_asserted", hint, "its claim is self-asserted: no vendor's certificate backs it, so software could have made it")
+		c.NotProved("hardware_self_asserted", hint, "its claim is self-asserted: no vendor's certificate backs it, so software could have made it")
 	case outcome.Level == attest.SelfAsserted:
-		c.Note("that any hardware was involved: no vendor's certificate backs the claim")
+		c.NotChecked("that any hardware was involved: no vendor's certificate backs the claim")
 	case outcome.Level == attest.Hardware:
 		c.Fact("attested", "%s", check.Time(subject.Int("attested_at")))
-		c.Note("that the device still holds, or ever held, the identity's own key")
-		c.Note("whether the vendor has revoked the device's certificates")
+		c.NotChecked("that the device still holds, or ever held, the identity's own key")
+		c.NotChecked("whether the vendor has revoked the device's certificates")
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -167,7 +167,7 @@ func FuzzToken(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		IsToken(text)
 		_, stranger := numberedKey(9)
-		err := check.Alone(func(c *check.Run) {
+		err := check.Standalone(func(c *check.Run) {
 			c.Trust.Pins = []check.Pin{{Key: stranger}}
 			CheckToken(c, text)
 		})

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 var sensitivities = []string{"none", "personal", "medical", "financial", "secret"}

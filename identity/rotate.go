@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -104,7 +104,7 @@ func (f *File) succeed(s Succession) error {
 		guardians = []Key{f.Guardian.PublicKey}
 	}
 	var h *handover
-	if err := check.Alone(func(c *check.Run) { h = checkRecord(c, doc, nil, guardians) }); err != nil {
+	if err := check.Standalone(func(c *check.Run) { h = checkRecord(c, doc, nil, guardians) }); err != nil {
 		return err
 	}
 	created, _ := time.Parse(time.RFC3339, f.CreatedAt)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -71,7 +71,7 @@ func checkRecord(c *check.Run, doc canon.Doc, pinned, own []Key) *handover {
 	c.Scratch = successionMessage(c.Scratch[:0], doc)
 	signedBy := func(member, who string, keys ...Key) bool {
 		s, ok := c.Hex(doc, member)
-		if ok && !slices.ContainsFunc(keys, func(k Key) bool { return c.Holds(k, c.Scratch, s) }) {
+		if ok && !slices.ContainsFunc(keys, func(k Key) bool { return c.VerifySig(k, c.Scratch, s) }) {
 			c.Fail("signature_invalid", check.TamperedHint, "%s did not sign this change of keys", who)
 			return false
 		}
@@ -118,9 +118,9 @@ func (l *lineage) add(c *check.Run, h *handover) {
 	case len(l.windows) > 1 && h.at <= last.From:
 		c.Fail("succession_broken", check.TamperedHint, "it is not dated after the record before it")
 	}
-	next := check.Window{Key: h.to, From: h.at, Until: check.Open, Doubt: last.Doubt}
+	next := check.Window{Key: h.to, From: h.at, Until: check.Open, NotProved: last.NotProved}
 	if h.unpinned {
-		next.Doubt = "the key comes from a recovery by a guardian whom only the identity file itself names, and anyone can write such a file"
+		next.NotProved = "the key comes from a recovery by a guardian whom only the identity file itself names, and anyone can write such a file"
 	}
 	last.Until = h.at
 	l.windows = append(l.windows, next)
@@ -168,12 +168,12 @@ func (s *successionChain) Finish() {
 	// The chain names no id, but its first key implies one.
 	id, last := windows[0].Key.SovereignID(), windows[len(windows)-1]
 	if known := c.Trust.History(id); known == nil || !known.Named {
-		c.Trust = c.Trust.Alone()
+		c.Trust = c.Trust.WithoutIdentities()
 		c.Trust.AddHistory(&check.History{ID: id, Sovereign: true, Windows: windows})
 	}
 	c.Chain.Head = last.Key.String()
 	c.Bind(id, last.Key, last.From)
 	c.Fact("first key", "%s", windows[0].Key.DID())
 	c.Fact("changes", "%d, the last at %s", len(windows)-1, check.Time(last.From))
-	c.Note("that no later record exists")
+	c.NotChecked("that no later record exists")
 }

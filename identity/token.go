@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -58,7 +58,7 @@ func SignToken(signer crypto.Signer, t Token) (string, error) {
 		return "", err
 	}
 	text := base64.RawURLEncoding.EncodeToString(payload) + "." + s.B64()
-	err = check.Alone(func(c *check.Run) {
+	err = check.Standalone(func(c *check.Run) {
 		if read, _, _ := openToken(c, []byte(text)); read != nil {
 			read.covers(c, t.Audience, t.IssuedAt)
 		}
@@ -77,7 +77,7 @@ func VerifyToken(text string, keys []Key, id, audience string, at time.Time) (*T
 		return nil, errors.New("checking a token needs the id and the audience to expect")
 	}
 	var t *Token
-	err := check.Alone(func(c *check.Run) {
+	err := check.Standalone(func(c *check.Run) {
 		read, payload, s := openToken(c, []byte(text))
 		if read == nil {
 			return
@@ -123,10 +123,10 @@ func CheckToken(c *check.Run, text []byte) {
 	c.Fact("for", "%s", t.Audience)
 	c.Fact("until", "%s", check.Time(t.ExpiresAt))
 	if c.Trust.Audience == "" {
-		c.Doubt("audience_unchecked", "pass the audience that you expect with --audience",
+		c.NotProved("audience_unchecked", "pass the audience that you expect with --audience",
 			"it is for %.80q, and nothing says that this is you: a token can be replayed to anyone who does not ask", t.Audience)
 	}
-	c.Note("that its bearer is its signer: a copy works until it expires")
+	c.NotChecked("that its bearer is its signer: a copy works until it expires")
 }
 
 var tokenShape = []check.Member{

@@ -1,9 +1,9 @@
 package receipt
 
 import (
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // The two verdicts of an approval decision.
@@ -48,6 +48,6 @@ func CheckApproval(c *check.Run, doc canon.Doc) {
 	if reason := doc.Text("denied_reason"); reason != "" {
 		c.Fact("reason", "%s", reason)
 	}
-	c.Note("that the signer was entitled to decide, or what the call's arguments were")
+	c.NotChecked("that the signer was entitled to decide, or what the call's arguments were")
 	noteRotation(c)
 }

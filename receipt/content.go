@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -47,10 +47,10 @@ func CheckContent(c *check.Run, doc canon.Doc) {
 	if c.Explain {
 		c.Fact("content", "%s, SHA-256 %s", kind, doc.Text("content_hash"))
 		c.Fact("produced", "%s by %s", doc.Text("produced_at"), doc.Text("claim_generator"))
-		c.Note("that the content is true or complete")
+		c.NotChecked("that the content is true or complete")
 	}
 	if c.Trust.Content == "" {
-		c.Doubt("content_unchecked", "pass the file that it covers with --content", "the manifest is intact, but no content was compared with it")
+		c.NotProved("content_unchecked", "pass the file that it covers with --content", "the manifest is intact, but no content was compared with it")
 	} else if !c.Failed() {
 		checkBody(c, doc)
 	}
@@ -91,7 +91,7 @@ func checkBody(c *check.Run, manifest canon.Doc) {
 			"%s is not the content that was signed", c.Trust.Content)
 	case manifest.Get("artifact_type").Is(ledgerContent):
 		if ledger, err := canon.Parse(body.Start); err != nil {
-			c.Doubt("ledger_unreadable", "check its receipts one by one", "the content is as signed, but cannot be read as a ledger: %v", err)
+			c.NotProved("ledger_unreadable", "check its receipts one by one", "the content is as signed, but cannot be read as a ledger: %v", err)
 		} else {
 			checkSignedReceipts(c, ledger)
 		}
@@ -186,7 +186,7 @@ func SignContent(signer crypto.Signer, content Content) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return check.Own(key, doc.With("signature", canon.String(s.B64())), func(c *check.Run, doc canon.Doc) {
+	return check.SelfCheck(key, doc.With("signature", canon.String(s.B64())), func(c *check.Run, doc canon.Doc) {
 		if ledger, err := canon.Parse(start); checkManifest(c, doc) && keep > 0 && err == nil {
 			checkSignedReceipts(c, ledger)
 		}

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -110,7 +110,7 @@ func CheckDeletion(c *check.Run, doc canon.Doc) {
 	default:
 		c.Shape(doc, []check.Member{{Name: "kind", OneOf: []string{Pruning, Flush, Horizon}}})
 	}
-	c.Note("that the data is gone, from here or from any copy: a certificate is only its signer's word")
+	c.NotChecked("that the data is gone, from here or from any copy: a certificate is only its signer's word")
 }
 
 func checkRecord(c *check.Run, doc canon.Doc, shape []check.Member, timeMember string) {
@@ -131,7 +131,7 @@ func checkRecord(c *check.Run, doc canon.Doc, shape []check.Member, timeMember s
 		c.Inside(roleBlocks[why.also], func() {
 			// Both sign the same bytes, so anyone can copy one's signature into the other's block.
 			if second, ok := checkBlock(c, doc, why.also, message, at); ok && second == key {
-				c.Doubt("same_signer", "count it as one signature", "one key signed as both %s and %s", roleNames[why.required], roleNames[why.also])
+				c.NotProved("same_signer", "count it as one signature", "one key signed as both %s and %s", roleNames[why.required], roleNames[why.also])
 			}
 		})
 		c.Fact("also signed", "by the %s, %s", roleNames[why.also], doc.Get(roleBlocks[why.also]).Doc().Text(roleShapes[why.also][0].Name))
@@ -144,9 +144,9 @@ func checkRecord(c *check.Run, doc canon.Doc, shape []check.Member, timeMember s
 	if doc.Get("flushed_to").Is("memory_node") {
 		c.Fact("kept as", "the memory %s", doc.Text("memory_node_id"))
 	}
-	c.Note("whose record it was, or that the signer holds that role: the signed text says neither")
+	c.NotChecked("whose record it was, or that the signer holds that role: the signed text says neither")
 	if c.Trust.Mode == "" && why.mode > 0 {
-		c.Note("that the deployment admits this reason (pass --mode)")
+		c.NotChecked("that the deployment admits this reason (pass --mode)")
 	}
 }
 
@@ -217,7 +217,7 @@ func bindGuardian(c *check.Run, key sig.Key, at int64) {
 		c.Fail("untrusted_key", "compare that key with the one you got from the guardian", "it is signed by %s, which is not a guardian that you pinned", key.DID())
 	case !pinned:
 		c.Bind("", key, at)
-		c.Doubt("guardian_unpinned", "get the guardian's key from a source you trust and pass it with --guardian", "nothing shows that its signer is anyone's guardian")
+		c.NotProved("guardian_unpinned", "get the guardian's key from a source you trust and pass it with --guardian", "nothing shows that its signer is anyone's guardian")
 	case t.Signer != "" && !key.Derives(t.Signer):
 		c.Fail("wrong_signer", "check that this is the artifact you meant", "it is signed by the guardian %s, not %s", key.DID(), t.Signer)
 	default:

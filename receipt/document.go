@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -32,7 +32,7 @@ func CheckDocument(c *check.Run, doc canon.Doc) {
 		c.Bind("", key, check.Undated)
 		c.Detail("checked", "signature_only")
 		c.Fact("checked", "only the signature")
-		c.Note("anything that it says: its kind, ids, dates and the signatures inside it")
+		c.NotChecked("anything that it says: its kind, ids, dates and the signatures inside it")
 	}
 }
 

@@ -1,8 +1,8 @@
 package receipt
 
 import (
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -34,7 +34,7 @@ func CheckEval(c *check.Run, doc canon.Doc) {
 		return
 	}
 	if expiry, ok := doc.Get("expires_at").Int(); ok && c.Trust.Now > expiry {
-		c.Doubt("expired", "ask for a new one, or pass --at to check it as of an earlier time", "its issuer stood by it only until %s", check.Time(expiry))
+		c.NotProved("expired", "ask for a new one, or pass --at to check it as of an earlier time", "its issuer stood by it only until %s", check.Time(expiry))
 	}
 	if !c.Explain {
 		return
@@ -47,7 +47,7 @@ func CheckEval(c *check.Run, doc canon.Doc) {
 	if sig.SameID(about.Text("motebit_id"), issuer.Text("motebit_id")) {
 		c.Fact("caveat", "the issuer measured itself")
 	}
-	c.Note("that the measurements are true, or that the issuer is one to believe")
+	c.NotChecked("that the measurements are true, or that the issuer is one to believe")
 }
 
 func isEmptyList(v canon.Value) bool { return string(v) == "[]" }
@@ -60,7 +60,7 @@ func signedUnder(c *check.Run, doc canon.Doc, hexKey canon.Value, id string) boo
 		c.Fail("malformed_public_key", check.TamperedHint, "its signer's key is not 64 lower-case hex digits")
 		return false
 	}
-	if !c.Standard(doc, key) {
+	if !c.VerifyJCS(doc, key) {
 		return false
 	}
 	c.Bind(id, key, doc.Int("issued_at"))

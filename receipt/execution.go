@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -69,16 +69,16 @@ func CheckExecution(c *check.Run, doc canon.Doc) {
 			v.IdentityBinding = check.Sovereign
 		}
 	case c.Failed():
-		v.Mend("identityBinding", "identity.binding_invalid", c.Errors[0])
+		v.SetRepair("identityBinding", "identity.binding_invalid", c.Errors[0])
 	case len(c.Unproven) > 0:
-		v.Mend("identityBinding", "identity.binding_unverified", c.Unproven[0])
+		v.SetRepair("identityBinding", "identity.binding_unverified", c.Unproven[0])
 	}
 }
 
 func checkExecution(c *check.Run, doc canon.Doc, depth int, v *check.Verdict) {
 	broken := func(code string, problems []check.Problem) {
 		v.Integrity = "invalid"
-		v.Mend("integrity", "integrity."+code, problems[len(problems)-1])
+		v.SetRepair("integrity", "integrity."+code, problems[len(problems)-1])
 	}
 	if depth > MaxDepth {
 		c.Fail("too_deep", "ask for the inner receipts by themselves", "receipts are nested more than %d deep", MaxDepth)
@@ -107,7 +107,7 @@ func checkExecution(c *check.Run, doc canon.Doc, depth int, v *check.Verdict) {
 			c.Fail("hash_inconsistent", "ask the signer which of the two is right", message)
 			broken("hash_inconsistent", c.Errors)
 		} else {
-			c.Doubt("hash_inconsistent", "do not use result_hash to identify the result; --strict makes this invalid", message)
+			c.NotProved("hash_inconsistent", "do not use result_hash to identify the result; --strict makes this invalid", message)
 			broken("hash_inconsistent", c.Unproven)
 		}
 	}
@@ -149,13 +149,13 @@ func explainExecution(c *check.Run, doc canon.Doc) {
 	if tools != nil {
 		c.Fact("tools", "%s", strings.Join(tools, ", "))
 	}
-	c.Note("that the result is true or the time is right: both are the signer's own word")
-	c.Note("that the signer was allowed to do it")
+	c.NotChecked("that the result is true or the time is right: both are the signer's own word")
+	c.NotChecked("that the signer was allowed to do it")
 	noteRotation(c)
 }
 
 func noteRotation(c *check.Run) {
 	if c.Trust.History(c.SignerID) == nil {
-		c.Note("whether the key had been retired by then (pass --identity)")
+		c.NotChecked("whether the key had been retired by then (pass --identity)")
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -67,7 +67,7 @@ func checkHorizon(c *check.Run, doc canon.Doc) {
 	if c.Explain {
 		c.Fact("cut", "the log %s, before %s", doc.Text("store_id"), check.Time(doc.Int("horizon_ts")))
 		c.Fact("witnesses", "%d", witnesses)
-		c.Note("that the witnesses are enough, or belong to the federation")
+		c.NotChecked("that the witnesses are enough, or belong to the federation")
 	}
 }
 
@@ -91,7 +91,7 @@ func checkWitnesses(c *check.Run, doc canon.Doc, issuer sig.Key, at int64) int {
 				return
 			}
 			if key, ok := signedBy(c, witness.Text("motebit_id"), message, s, at); ok && slices.Contains(seen, key) {
-				c.Doubt("same_signer", "do not count it as a witness", "its key has already signed this certificate")
+				c.NotProved("same_signer", "do not count it as a witness", "its key has already signed this certificate")
 			} else if ok {
 				seen = append(seen, key)
 			}
@@ -109,7 +109,7 @@ func checkTombstone(c *check.Run, doc canon.Doc) {
 	if !hashIs(doc.Get("tombstone_hash"), text) {
 		c.Fail("hash_mismatch", check.TamperedHint, "tombstone_hash is not the hash of what it states")
 	}
-	c.Doubt("unsigned", "ask for a signed certificate", "this older form has no signature, so anyone could have written it")
+	c.NotProved("unsigned", "ask for a signed certificate", "this older form has no signature, so anyone could have written it")
 }
 
 // hashIs reports whether a JSON string is the SHA-256 of data.

@@ -1,8 +1,8 @@
 package receipt
 
 import (
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 var invocationShape = []check.Member{
@@ -39,7 +39,7 @@ func CheckInvocation(c *check.Run, doc canon.Doc) {
 	}
 	c.Fact("call", "%s, %s at %s", doc.Text("tool_name"), doc.Text("status"), check.Time(doc.Int("completed_at")))
 	c.Fact("call id", "%s, in task %s", doc.Text("invocation_id"), doc.Text("task_id"))
-	c.Note("the arguments and the result, of which it holds only hashes")
-	c.Note("that the call took place as stated, or was allowed")
+	c.NotChecked("the arguments and the result, of which it holds only hashes")
+	c.NotChecked("that the call took place as stated, or was allowed")
 	noteRotation(c)
 }

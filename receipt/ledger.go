@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 var (
@@ -70,8 +70,8 @@ func CheckLedger(c *check.Run, doc canon.Doc) {
 	if c.Explain {
 		c.Fact("goal", "%s, %s", doc.Text("goal_id"), doc.Text("status"))
 		c.Fact("events", "%d", t.events)
-		c.Note("its steps, times and lists of receipts: only the timeline is signed")
-		c.Note("that the events took place")
+		c.NotChecked("its steps, times and lists of receipts: only the timeline is signed")
+		c.NotChecked("that the events took place")
 	}
 }
 
@@ -118,13 +118,13 @@ func (t *timeline) judge(c *check.Run, doc canon.Doc) {
 	case slices.ContainsFunc(ledgerStatuses, t.status.Is):
 		contradicts("status")
 	case status.Is("completed") || status.Is("failed"):
-		c.Doubt("summary_unsigned", hint, "its status, %s, is not signed, and the signed timeline does not show it", status)
+		c.NotProved("summary_unsigned", hint, "its status, %s, is not signed, and the signed timeline does not show it", status)
 	}
 	if !t.goals.any {
-		c.Doubt("summary_unsigned", hint, "the signed timeline names no goal, so its signature could have been made for any")
+		c.NotProved("summary_unsigned", hint, "the signed timeline names no goal, so its signature could have been made for any")
 	}
 	if t.fault != "" {
-		c.Doubt("time_order", "ask the signer to check its clock", "%s", t.fault)
+		c.NotProved("time_order", "ask the signer to check its clock", "%s", t.fault)
 	}
 }
 

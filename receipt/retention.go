@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -74,8 +74,8 @@ func CheckRetention(c *check.Run, doc canon.Doc) {
 		for _, gap := range doc.Get("honest_gaps").Items() {
 			c.Fact("admitted gap", "%s", gap.Text())
 		}
-		c.Note("that the operator keeps to it, or has listed every store")
-		c.Note("how long a store keeps a sensitivity for which it states no days")
+		c.NotChecked("that the operator keeps to it, or has listed every store")
+		c.NotChecked("how long a store keeps a sensitivity for which it states no days")
 	}
 }
 
@@ -132,5 +132,5 @@ func SignRetention(signer crypto.Signer, id string, draft []byte) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	return check.Own(key, doc.With("signature", canon.String(s.Hex())), CheckRetention)
+	return check.SelfCheck(key, doc.With("signature", canon.String(s.Hex())), CheckRetention)
 }

@@ -4,8 +4,8 @@ import (
 	"math"
 	"unicode/utf16"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 const (
@@ -52,18 +52,18 @@ func CheckRouting(c *check.Run, doc canon.Doc) {
 	switch {
 	case doc.Get("pinned").Kind() == 't' && r.candidates == 1: // hired by name, with nothing to rank
 	case !doc.Get("algorithm_version").Is(rankingVersion):
-		c.Doubt("unsupported_algorithm_version", "a newer chit may know it", "its choice cannot be made again: it ranks by %.60q", doc.Text("algorithm_version"))
+		c.NotProved("unsupported_algorithm_version", "a newer chit may know it", "its choice cannot be made again: it ranks by %.60q", doc.Text("algorithm_version"))
 	case r.fault != "":
-		c.Doubt(r.fault, unfaithfulHint, "the figures for %.80s do not follow from its seed and counts", r.faulty)
+		c.NotProved(r.fault, unfaithfulHint, "the figures for %.80s do not follow from its seed and counts", r.faulty)
 	case math.IsInf(r.winnerScore, -1):
-		c.Doubt("winner_mismatch", unfaithfulHint, "its own figures put no trust in its winner")
+		c.NotProved("winner_mismatch", unfaithfulHint, "its own figures put no trust in its winner")
 	case r.winnerScore < r.bestScore-tolerance || r.outranked:
 		c.Detail("recomputed_winner", r.best.Text())
-		c.Doubt("winner_mismatch", unfaithfulHint, "by its own figures %.80s should have won", r.best)
+		c.NotProved("winner_mismatch", unfaithfulHint, "by its own figures %.80s should have won", r.best)
 	}
 	if c.Explain {
 		c.Fact("hired", "%s for %s, of %d", doc.Text("winner_motebit_id"), doc.Text("capability"), r.candidates)
-		c.Note("that the candidates, their records and the seed were honestly come by")
+		c.NotChecked("that the candidates, their records and the seed were honestly come by")
 	}
 }
 

@@ -3,8 +3,8 @@ package receipt
 import (
 	"fmt"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // A step is when one receipt of a sequence began and ended.
@@ -45,5 +45,5 @@ func (s *sequence) Add(entry *check.Entry) {
 
 func (s *sequence) Finish() {
 	s.c.Fact("receipts", "%d, from %s to %s", s.c.Chain.Entries, check.Time(s.first.submitted), check.Time(s.last.completed))
-	s.c.Note("that none was left out: nothing links one receipt to the next")
+	s.c.NotChecked("that none was left out: nothing links one receipt to the next")
 }

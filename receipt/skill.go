@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 )
@@ -94,9 +94,9 @@ func checkSkill(c *check.Run, dir fs.FS) error {
 	checkInstructions(c, envelope, text)
 	manifest := envelope.Get("manifest").Doc()
 	c.Fact("skill", "%s %s: %s", manifest.Text("name"), manifest.Text("version"), manifest.Text("description"))
-	c.Note("that it is safe to run")
+	c.NotChecked("that it is safe to run")
 	if len(c.Trust.Pins) == 0 && !c.Trust.Pinned {
-		c.Note("who holds that key: anyone can sign a changed copy (pass the author's with --key)")
+		c.NotChecked("who holds that key: anyone can sign a changed copy (pass the author's with --key)")
 	}
 	return checkSkillFiles(c, dir, envelope.Get("files"), present)
 }
@@ -158,7 +158,7 @@ func checkSkillFiles(c *check.Run, dir fs.FS, list canon.Value, present map[stri
 		switch {
 		case listed[name] || name == skillFile || name == envelopeFile:
 		case name == ".git" || slices.Contains([]string{".DS_Store", "Thumbs.db"}, path.Base(name)):
-			c.Doubt("file_unlisted", "remove it from the copy that you install", "%.200q, which other programs leave in folders, is not signed", name)
+			c.NotProved("file_unlisted", "remove it from the copy that you install", "%.200q, which other programs leave in folders, is not signed", name)
 		default:
 			c.Fail("file_unlisted", skillHint, "%.200q is not in the envelope, so anyone could have added it", name)
 		}
@@ -205,7 +205,7 @@ func checkInstructions(c *check.Run, envelope canon.Doc, text []byte) {
 	case !bytes.Equal(onDisk, manifest.Value()):
 		c.Fail("manifest_changed", skillHint, "the front matter of %s is not the manifest that was signed", skillFile)
 	case comments:
-		c.Doubt("unsigned_comment", "read the comments, and remove them", "the front matter of %s has comments, which a model reads and no signature covers", skillFile)
+		c.NotProved("unsigned_comment", "read the comments, and remove them", "the front matter of %s has comments, which a model reads and no signature covers", skillFile)
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -52,7 +52,7 @@ func CheckTransparency(c *check.Run, doc canon.Doc) {
 	if c.Explain {
 		c.Fact("declared", "%s", check.Time(doc.Int("declared_at")))
 		c.Fact("content", "%s", doc.Get("content"))
-		c.Note("that the operator does as it declares, or that this is its latest declaration")
+		c.NotChecked("that the operator does as it declares, or that this is its latest declaration")
 	}
 }
 
@@ -80,5 +80,5 @@ func SignTransparency(signer crypto.Signer, id string, content []byte) ([]byte, 
 	}
 	doc = doc.With("hash", fmt.Appendf(nil, `"%x"`, sha256.Sum256(doc.Value()))).
 		With("suite", canon.String(sig.SuiteHex)).With("signature", canon.String(s.Hex()))
-	return check.Own(key, doc, CheckTransparency)
+	return check.SelfCheck(key, doc, CheckTransparency)
 }

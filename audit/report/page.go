@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 )
 
 var (
@@ -98,7 +98,7 @@ func (p *page) verdict() {
 		for _, fact := range r.Facts {
 			p.f(`<dt>%s<dd>%s`, fact.Label, fact.Text)
 		}
-	} else if c := p.charter; c != nil {
+	} else if c := p.signedPolicy; c != nil {
 		p.f(`<dt>its owner<dd>%s, it claims<dt>its agent<dd>%s<dt>its name<dd>%s`, c.OwnerID, c.AgentID, c.Log)
 	}
 	for _, given := range p.Trusted {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/check"
 )
 
 // MaxSize bounds a page in bytes, whatever the log holds.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 )
 
 func (p *page) spending() {

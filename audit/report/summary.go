@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/receipt"
@@ -98,7 +98,7 @@ type erasure struct {
 type summary struct {
 	entries      int64
 	first, last  int64 // times
-	charter      *governance.Charter
+	signedPolicy *governance.SignedPolicy
 	timeline     timeline
 	bands        [identity.Money + 1]counts
 	spent        int64 // in all
@@ -140,8 +140,8 @@ func (m *summary) add(r *audit.Record, s *governance.State) {
 		doc := r.Document.Doc()
 		m.approval(approval{at, doc.Text("verdict"), clip(doc.Text("tool_name")), identity.Band(doc.Int("risk_level")).String(),
 			clip(doc.Text("motebit_id")), clip(doc.Text("denied_reason"))})
-	case governance.EventCharter:
-		m.govern(at, s.Charter)
+	case governance.EventGovernance:
+		m.govern(at, s.SignedPolicy)
 		m.sweep(at, s, "ended by new keys")
 	case governance.EventRevocation:
 		m.sweep(at, s, "revoked")
@@ -206,7 +206,7 @@ func (m *summary) approval(a approval) {
 	m.approvals.add(a, maxListed/2)
 	t := m.approvers[a.by]
 	if t == nil {
-		t = &tally{owner: a.by == m.charter.OwnerID}
+		t = &tally{owner: a.by == m.signedPolicy.OwnerID}
 		m.approvers[a.by] = t
 	}
 	if a.verdict == receipt.Approved {
@@ -225,9 +225,9 @@ func (m *summary) erasure(at place, certificate canon.Value) {
 	m.erasures.add(gone, maxListed/2)
 }
 
-func (m *summary) govern(at place, next *governance.Charter) {
-	old := m.charter
-	m.charter = next
+func (m *summary) govern(at place, next *governance.SignedPolicy) {
+	old := m.signedPolicy
+	m.signedPolicy = next
 	m.timeline.at(at.time).policy = next.Serial
 	var owner, agent *identity.File
 	detail := fmt.Sprintf("runs up to %s, refuses above %s; %d tool rules", next.MaxRiskAuto, next.DenyAbove, len(next.Tools))
@@ -268,7 +268,7 @@ func (m *summary) succeed(at place, role string, old, next *identity.File) {
 }
 
 // differences says what a new policy changes.
-func differences(old, next *governance.Charter) string {
+func differences(old, next *governance.SignedPolicy) string {
 	var said []string
 	before, _ := canon.Marshal(&old.Policy) // both were read from JSON
 	after, _ := canon.Marshal(&next.Policy)

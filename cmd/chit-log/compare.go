@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/witness"
 )
 
@@ -21,8 +21,8 @@ func verifyLog(path string, progress func(int)) (result *check.Result, origin st
 	}
 	run := &check.Run{Trust: trust}
 	audit.Verify(run, audit.Folder(path), func(_ *audit.Record, s *governance.State) {
-		if origin = s.Charter.Log; len(keys) == 0 || keys[len(keys)-1] != s.Charter.AgentKey {
-			keys = append(keys, s.Charter.AgentKey)
+		if origin = s.SignedPolicy.Log; len(keys) == 0 || keys[len(keys)-1] != s.SignedPolicy.AgentKey {
+			keys = append(keys, s.SignedPolicy.AgentKey)
 		}
 	})
 	if !run.Judged() {

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 )
@@ -98,7 +98,7 @@ func (f folder) enrol(more []enrolment) (added int, err error) {
 			added++
 		}
 	}
-	return added, home.WriteFile(f.path(gatesFile), text)
+	return added, homedir.WriteFile(f.path(gatesFile), text)
 }
 
 func enrolCommand() *cobra.Command {

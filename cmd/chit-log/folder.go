@@ -15,7 +15,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -55,7 +55,7 @@ func (f folder) create(origin string) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return home.SyncDir(string(f))
+	return homedir.SyncDir(string(f))
 }
 
 // key reads the log's signing key, and gives its public half too.

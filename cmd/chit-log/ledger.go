@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/ui"
 )

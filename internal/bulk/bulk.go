@@ -10,7 +10,7 @@ package bulk
 import (
 	"iter"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/pipe"
 	"github.com/chit/chit/internal/split"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/split"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -107,7 +107,7 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 	}
 	if kind.Chain == nil {
 		if kind.Check(c, doc); w.parser.Rounded != nil && !c.Failed() {
-			c.Doubt("number_rounded", "ask the signer to write it as a string", "the last digits of %.40s could have been changed, since only its rounded value is covered", w.parser.Rounded)
+			c.NotProved("number_rounded", "ask the signer to write it as a string", "the last digits of %.40s could have been changed, since only its rounded value is covered", w.parser.Rounded)
 		}
 		return
 	}

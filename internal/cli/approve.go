@@ -13,11 +13,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/receipt"
@@ -34,7 +34,7 @@ func waitingLines(s *governance.State, now int64) []waitingLine {
 	var lines []waitingLine
 	for id := range maps.Keys(s.Waiting) {
 		if w := s.Live(id, now); w != nil && w.Refused == "" {
-			line := waitingLine{id, "waiting", s.Charter.ApprovalsNeeded(w.Risk), w}
+			line := waitingLine{id, "waiting", s.SignedPolicy.ApprovalsNeeded(w.Risk), w}
 			if len(w.Approvers) >= line.Needed {
 				line.Status = receipt.Approved
 			}
@@ -232,7 +232,7 @@ func (a *answering) present(cmd *cobra.Command, to *gate.Gate, signed []byte) er
 	id, more := doc.Text("approval_id"), 0
 	if err := to.Update(cmd.Context(), func(tx *gate.Tx) error {
 		if w := tx.State().Waiting[id]; w != nil && w.Refused == "" {
-			more = tx.State().Charter.ApprovalsNeeded(w.Risk) - len(w.Approvers)
+			more = tx.State().SignedPolicy.ApprovalsNeeded(w.Risk) - len(w.Approvers)
 		}
 		return nil
 	}); err != nil {

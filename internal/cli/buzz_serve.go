@@ -10,15 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/buzz/server"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/buzzserver"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 )
 
 type buzzServeFlags struct {
-	config                        server.Config
+	config                        buzzserver.Config
 	listen, declaration, identity string
 	owners                        []string
 	json                          bool
@@ -34,7 +34,7 @@ key and accepts none. It judges by its own clock and by --owner, and it keeps a
 log of its own, apart from the gate's. GET /public/buzz lists the routes.`,
 		Example: "  chit buzz serve --owner 0x32Cb...0811 --declaration transparency.json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := home.Find(g.home)
+			dir, err := homedir.Find(g.home)
 			if err != nil {
 				return err
 			}
@@ -42,7 +42,7 @@ log of its own, apart from the gate's. GET /public/buzz lists the routes.`,
 				return err
 			}
 			// The server knows only a folder that holds a checkpoint, which this one may not have yet.
-			if inside, err := filepath.Rel(dir.Path(home.LogDir), f.config.Log); err == nil && filepath.IsLocal(inside) {
+			if inside, err := filepath.Rel(dir.Path(homedir.LogDir), f.config.Log); err == nil && filepath.IsLocal(inside) {
 				return errors.New("--log names a file in the gate's log, which clients may not write to; choose another")
 			}
 			if err := f.read(cmd); err != nil {
@@ -59,7 +59,7 @@ log of its own, apart from the gate's. GET /public/buzz lists the routes.`,
 	flags.StringVar(&f.declaration, "declaration", "", "a signed transparency declaration `FILE` to publish")
 	flags.StringArrayVar(&f.config.DeclarationTrust.Keys, "key", nil, "the public `KEY` that must have signed the declaration")
 	flags.StringVar(&f.identity, "identity", "", "the identity `FILE` of the declaration's signer, if its key has changed")
-	flags.IntVar(&f.config.PerMinute, "rate", server.DefaultPerMinute, "at most `N` requests a minute, from all clients together")
+	flags.IntVar(&f.config.PerMinute, "rate", buzzserver.DefaultPerMinute, "at most `N` requests a minute, from all clients together")
 	flags.BoolVar(&f.json, "json", false, "print the address as JSON once listening")
 	return cmd
 }
@@ -97,7 +97,7 @@ func (f *buzzServeFlags) serve(cmd *cobra.Command) error {
 		return err
 	}
 	defer listener.Close()
-	s, err := server.New(f.config)
+	s, err := buzzserver.New(f.config)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // An asker is what commands that only ask or record need: a gate of their own, or a daemon's.
@@ -48,7 +48,7 @@ func (g *globals) reach(cmd *cobra.Command) (asker, error) {
 var errOwnersOnly = errors.New("this command works on the home itself, not through --daemon; run it as the user who owns the home")
 
 // localHome finds the home for a command that a daemon does not serve.
-func (g *globals) localHome() (home.Dir, error) {
+func (g *globals) localHome() (homedir.Dir, error) {
 	if g.daemon != "" {
 		return "", errOwnersOnly
 	}
@@ -56,7 +56,7 @@ func (g *globals) localHome() (home.Dir, error) {
 	if g.tokenFile != "" {
 		return "", errors.New("--token-file goes with --daemon ADDR, which is missing or empty")
 	}
-	return home.Find(g.home)
+	return homedir.Find(g.home)
 }
 
 // openGate opens the home's own gate, which follows the agent's key through rotations.
@@ -86,7 +86,7 @@ func (g *globals) view(cmd *cobra.Command) (*gate.View, error) {
 // A sitting is the owner at the gate, with the vault open.
 type sitting struct {
 	*gate.Gate
-	dir   home.Dir
+	dir   homedir.Dir
 	owner *party
 	vault *custody.Vault
 }

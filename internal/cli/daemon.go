@@ -20,7 +20,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/witness"
@@ -68,7 +68,7 @@ policy, erases payloads past their retention, and publishes to witnesses.`,
 }
 
 // socket checks the flags, and gives where they say to listen.
-func (f *daemonFlags) socket(dir home.Dir) (*daemon.Socket, error) {
+func (f *daemonFlags) socket(dir homedir.Dir) (*daemon.Socket, error) {
 	if f.rate < 1 {
 		return nil, errors.New("--rate must be at least 1")
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -71,7 +71,7 @@ func (t *issuedToken) ready(ttl time.Duration) (err error) {
 	case ttl < time.Second || ttl > daemon.MaxTTL:
 		return errors.New("--ttl must be from 1s to 8784h, which is 366 days")
 	}
-	if home.Exists(t.File) {
+	if homedir.Exists(t.File) {
 		if old, err := custody.ReadText(t.File); err != nil || len(old.Reveal()) > 0 && !identity.IsToken(old.Reveal()) {
 			return fmt.Errorf("%s exists, and is not a private file with a token; name another", t.File)
 		}
@@ -99,11 +99,11 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	if err != nil {
 		return err
 	}
-	charter, now := view.State.Charter, time.Now().Truncate(time.Second)
-	t.Role, t.Audience, t.ExpiresAt = charter.Role(view.Pseudonyms.Sender(t.Sender)), daemon.Audience(charter), now.Add(ttl).UnixMilli()
-	token, err := t.Sign(owner.key, charter, now)
+	signedPolicy, now := view.State.SignedPolicy, time.Now().Truncate(time.Second)
+	t.Role, t.Audience, t.ExpiresAt = signedPolicy.Role(view.Pseudonyms.Sender(t.Sender)), daemon.Audience(signedPolicy), now.Add(ttl).UnixMilli()
+	token, err := t.Sign(owner.key, signedPolicy, now)
 	if err != nil {
 		return err
 	}
-	return home.WriteFile(t.File, []byte(token+"\n"))
+	return homedir.WriteFile(t.File, []byte(token+"\n"))
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -14,7 +14,7 @@ import (
 // nothing, and puts no secret in what it finds.
 type checkup struct {
 	name string
-	run  func(cmd *cobra.Command, dir home.Dir) []finding
+	run  func(cmd *cobra.Command, dir homedir.Dir) []finding
 }
 
 func (g *globals) checkups() []checkup {
@@ -32,10 +32,10 @@ func (g *globals) checkups() []checkup {
 
 // A finding is one line of the doctor's report.
 type finding struct {
-	Check  string `json:"check"`
-	Status string `json:"status"` // ok, warning or problem
-	Detail string `json:"detail"`
-	Mend   string `json:"mend,omitzero"`
+	Check     string `json:"check"`
+	Status    string `json:"status"` // ok, warning or problem
+	Detail    string `json:"detail"`
+	SetRepair string `json:"mend,omitzero"`
 }
 
 func healthy(format string, args ...any) finding {
@@ -44,11 +44,11 @@ func healthy(format string, args ...any) finding {
 
 // warning is for what stops nothing from working.
 func warning(mend, format string, args ...any) finding {
-	return finding{Status: "warning", Detail: fmt.Sprintf(format, args...), Mend: mend}
+	return finding{Status: "warning", Detail: fmt.Sprintf(format, args...), SetRepair: mend}
 }
 
 func problem(mend, format string, args ...any) finding {
-	return finding{Status: "problem", Detail: fmt.Sprintf(format, args...), Mend: mend}
+	return finding{Status: "problem", Detail: fmt.Sprintf(format, args...), SetRepair: mend}
 }
 
 func (g *globals) doctorCommand() *cobra.Command {
@@ -80,7 +80,7 @@ func (g *globals) doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (g *globals) examine(cmd *cobra.Command, dir home.Dir) []finding {
+func (g *globals) examine(cmd *cobra.Command, dir homedir.Dir) []finding {
 	if g.daemon != "" {
 		return g.examineDaemon(cmd)
 	}
@@ -107,8 +107,8 @@ func (f finding) print(cmd *cobra.Command, asJSON bool) error {
 		return ui.JSON(cmd.OutOrStdout(), f)
 	}
 	text := fmt.Sprintf("%-8s %-12s %s\n", f.Status, f.Check, ui.Safe(f.Detail))
-	if f.Mend != "" {
-		text += fmt.Sprintf("%-8s %-12s %s\n", "", "to mend it", ui.Safe(f.Mend))
+	if f.SetRepair != "" {
+		text += fmt.Sprintf("%-8s %-12s %s\n", "", "to mend it", ui.Safe(f.SetRepair))
 	}
 	_, err := fmt.Fprint(cmd.OutOrStdout(), text)
 	return err

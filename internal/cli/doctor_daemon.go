@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/daemon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 const oneUser = "one OS user: an agent that runs as this user can read its own key and rewrite the log"
 
 // checkSetUp is for a command that opens the home itself.
-func checkSetUp(*cobra.Command, home.Dir) []finding {
+func checkSetUp(*cobra.Command, homedir.Dir) []finding {
 	return []finding{healthy(oneUser + "; to check a daemon's set-up, run this with --daemon as the agent's user")}
 }
 
@@ -66,7 +66,7 @@ func judgeToken(self *daemon.Self) finding {
 
 // judgeSetUp tries the daemon's home, since differing users prove nothing if one is root.
 func judgeSetUp(self *daemon.Self) finding {
-	_, err := os.Stat(home.Dir(self.Home).Path(home.PolicyFile))
+	_, err := os.Stat(homedir.Dir(self.Home).Path(homedir.PolicyFile))
 	if err == nil || self.UID == os.Geteuid() && self.UID >= 0 {
 		return warning("run the daemon and the agent as different users, neither of them root, and keep the home at mode 700", "%s, since it can reach %s", oneUser, self.Home)
 	}

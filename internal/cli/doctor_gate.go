@@ -7,26 +7,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/verifycli"
 )
 
-func checkGate(cmd *cobra.Command, dir home.Dir) []finding {
+func checkGate(cmd *cobra.Command, dir homedir.Dir) []finding {
 	view, err := gate.Check(cmd.Context(), string(dir))
 	if err != nil {
 		return []finding{problem("`chit policy seal` signs the policy again and puts back identity files from the log; a damaged log needs a backup, or --new-log",
 			"the gate would not start: %v", err)}
 	}
 	s := view.State
-	found := []finding{healthy("policy %d is sealed and in force", s.Charter.Serial)}
-	draft, err := verifycli.ReadPolicy(dir.Path(home.DraftFile))
+	found := []finding{healthy("policy %d is sealed and in force", s.SignedPolicy.Serial)}
+	draft, err := verifycli.ReadPolicy(dir.Path(homedir.DraftFile))
 	if err != nil {
 		found = append(found, warning("correct it before the next `chit policy seal`", "%v", err))
-	} else if changes, _ := comparePolicies(&s.Charter.Policy, draft, view.Pseudonyms); len(changes) > 0 {
-		found = append(found, warning("run `chit policy check` to see them, and `chit policy seal`", "%s has %d changes that are not in force", home.DraftFile, len(changes)))
+	} else if changes, _ := comparePolicies(&s.SignedPolicy.Policy, draft, view.Pseudonyms); len(changes) > 0 {
+		found = append(found, warning("run `chit policy check` to see them, and `chit policy seal`", "%s has %d changes that are not in force", homedir.DraftFile, len(changes)))
 	}
 	if s.Disarmed {
 		found = append(found, warning("run `chit arm`", "the gate is disarmed"))
@@ -39,13 +39,13 @@ func checkGate(cmd *cobra.Command, dir home.Dir) []finding {
 }
 
 // checkLog replays all of the log, of which a gate reads only the end.
-func checkLog(cmd *cobra.Command, dir home.Dir) []finding {
+func checkLog(cmd *cobra.Command, dir homedir.Dir) []finding {
 	progress := ui.NewProgress(cmd, "entries replayed")
 	defer progress.Clear()
 	c := &check.Run{Trust: &check.Trust{Options: check.Options{Progress: progress.Add}}}
-	audit.Replay(c, audit.Folder(dir.Path(home.LogDir)), audit.ReplayOptions{})
+	audit.Replay(c, audit.Folder(dir.Path(homedir.LogDir)), audit.ReplayOptions{})
 	if c.Failed() {
-		return []finding{problem(fmt.Sprintf("restore %s from a backup, or start another with `chit policy seal --new-log`", dir.Path(home.LogDir)), "%s", c.Errors[0])}
+		return []finding{problem(fmt.Sprintf("restore %s from a backup, or start another with `chit policy seal --new-log`", dir.Path(homedir.LogDir)), "%s", c.Errors[0])}
 	}
 	found := []finding{healthy("all %d entries verify and replay", c.Chain.Entries)}
 	for _, p := range c.Unproven {

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
-func checkPermissions(_ *cobra.Command, dir home.Dir) []finding {
+func checkPermissions(_ *cobra.Command, dir homedir.Dir) []finding {
 	if runtime.GOOS == "windows" {
 		return []finding{healthy("not checked on Windows; keep the home inside your own profile")}
 	}
@@ -30,9 +30,9 @@ func checkPermissions(_ *cobra.Command, dir home.Dir) []finding {
 	return found
 }
 
-func checkIdentities(_ *cobra.Command, dir home.Dir) []finding {
+func checkIdentities(_ *cobra.Command, dir homedir.Dir) []finding {
 	var found []finding
-	for _, name := range []string{home.OwnerFile, home.AgentFile} {
+	for _, name := range []string{homedir.OwnerFile, homedir.AgentFile} {
 		if p, err := readIdentity(dir.Path(name)); err != nil {
 			found = append(found, problem("put back your latest copy of it; it is signed, and cannot be edited by hand", "%v", err))
 		} else {
@@ -44,14 +44,14 @@ func checkIdentities(_ *cobra.Command, dir home.Dir) []finding {
 
 const restoreAdvice = "run `chit identity restore` with the recovery seed, or `chit identity recover` with the guardian"
 
-func (g *globals) checkVault(cmd *cobra.Command, dir home.Dir) []finding {
+func (g *globals) checkVault(cmd *cobra.Command, dir homedir.Dir) []finding {
 	path := dir.Path(custody.VaultFile)
 	if _, err := custody.ReadSealed(path); errors.Is(err, custody.ErrExposed) {
 		return nil // checkPermissions has said so
 	} else if err != nil {
 		return []finding{problem(restoreAdvice, "%v", err)}
 	}
-	owner, err := readIdentity(dir.Path(home.OwnerFile))
+	owner, err := readIdentity(dir.Path(homedir.OwnerFile))
 	if g.passphraseFile == "" || err != nil {
 		return []finding{healthy("it is an age file; it was not opened, which needs --passphrase-file")}
 	}
@@ -64,13 +64,13 @@ func (g *globals) checkVault(cmd *cobra.Command, dir home.Dir) []finding {
 		return []finding{problem("check the passphrase; failing that, "+restoreAdvice, "%v", err)}
 	}
 	if _, held := vault.Owner(owner.file.Key()); !held {
-		return []finding{problem(restoreAdvice, "it does not hold the key that %s names", home.OwnerFile)}
+		return []finding{problem(restoreAdvice, "it does not hold the key that %s names", homedir.OwnerFile)}
 	}
 	return []finding{healthy("it opens, and holds the owner's key")}
 }
 
-func checkAgentKey(_ *cobra.Command, dir home.Dir) []finding {
-	agent, err := readIdentity(dir.Path(home.AgentFile))
+func checkAgentKey(_ *cobra.Command, dir homedir.Dir) []finding {
+	agent, err := readIdentity(dir.Path(homedir.AgentFile))
 	if err != nil {
 		return nil // checkIdentities has said so
 	}

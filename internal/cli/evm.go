@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chit/chit/governance/evm"
-	"github.com/chit/chit/internal/evmnode"
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/node"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 )
@@ -37,16 +37,16 @@ func (f *nodeFlags) add(cmd *cobra.Command, name, what string) {
 }
 
 // client is nil if neither flag was given.
-func (f *nodeFlags) client() (*evmnode.Client, error) {
+func (f *nodeFlags) client() (*node.Client, error) {
 	if f.url == "" && f.file == "" {
 		return nil, nil
 	}
 	return f.required()
 }
 
-func (f *nodeFlags) required() (*evmnode.Client, error) {
+func (f *nodeFlags) required() (*node.Client, error) {
 	if f.file == "" {
-		return evmnode.New(f.url)
+		return node.New(f.url)
 	}
 	if strings.Contains(f.file, "://") {
 		return nil, fmt.Errorf("--%s-file takes the name of a file that holds the URL, not the URL", f.name)
@@ -55,7 +55,7 @@ func (f *nodeFlags) required() (*evmnode.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--%s-file: %w", f.name, err)
 	}
-	return evmnode.New(string(text))
+	return node.New(string(text))
 }
 
 // amountFlag and accountFlag leave their variable nil unless the flag is given.

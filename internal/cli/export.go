@@ -18,7 +18,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/audit/report"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -202,7 +202,7 @@ func (g *globals) readyDisclosure(cmd *cobra.Command, d *discloser, f *exportFla
 	if err != nil {
 		return nil, err
 	}
-	d.reader = payload.Reader{Dir: home.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
+	d.reader = payload.Reader{Dir: homedir.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
 	return to, nil
 }
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -111,13 +111,13 @@ func (g *globals) checkScope(cmd *cobra.Command, grant *governance.Grant) error 
 		return errors.New("--scope names no tool")
 	}
 	for tool := range scope {
-		switch rule := view.State.Charter.Rule(tool); {
+		switch rule := view.State.SignedPolicy.Rule(tool); {
 		case tool == "*":
 		case strings.Contains(tool, "*"):
 			return fmt.Errorf("a scope has no patterns; name each tool instead of %q", tool)
 		case !rule.Listed():
 			ui.Say(cmd, "the policy does not list %s, so it will still need approval", tool)
-		case rule.Risk > view.State.Charter.DenyAbove || rule.Deny:
+		case rule.Risk > view.State.SignedPolicy.DenyAbove || rule.Deny:
 			ui.Say(cmd, "the policy denies %s, and no grant changes that", tool)
 		case rule.Risk == identity.Money && rule.Amount == "":
 			ui.Say(cmd, "the policy names no amount for %s, so its spending cannot be counted and it will still need approval", tool)
@@ -138,7 +138,7 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 			if tx.ClockBehind() {
 				return errors.New(governance.ClockBehind.Explain())
 			}
-			c := tx.State().Charter
+			c := tx.State().SignedPolicy
 			grant.Parties = governance.Parties{DelegatorID: c.OwnerID, DelegateID: c.AgentID, DelegateKey: c.AgentKey}
 			grant.IssuedAt, grant.ExpiresAt = tx.Now(), tx.Now()+ttl.Milliseconds()
 			return nil

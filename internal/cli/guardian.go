@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -36,7 +36,7 @@ func (g *globals) appointCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var guardian identity.Guardian
 			if guardian.PublicKey, err = identity.ParseKey(args[0]); err != nil {
-				if args[0] != "-" && !home.Exists(args[0]) {
+				if args[0] != "-" && !homedir.Exists(args[0]) {
 					return fmt.Errorf("that is neither a file nor a key: %w", err)
 				}
 				if err := readMessage(cmd, args[0], &guardian, "public_key", "attestation"); err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/hook"
 )
 
@@ -55,7 +55,7 @@ func (g *globals) hookCommand() *cobra.Command {
 	return cmd
 }
 
-func checkHook(*cobra.Command, home.Dir) (found []finding) {
+func checkHook(*cobra.Command, homedir.Dir) (found []finding) {
 	for _, path := range hook.SettingsFiles() {
 		switch installed, err := hook.Check(path); {
 		case installed && err != nil:

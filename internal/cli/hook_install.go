@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/hook"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/ui"
@@ -57,7 +57,7 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		dir, err := home.Find(g.home)
+		dir, err := homedir.Find(g.home)
 		if err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 		return err
 	}
 	// Anything can edit the draft, so it must not be signed in passing.
-	if changes, err := comparePolicies(&view.State.Charter.Policy, draft, view.Pseudonyms); err != nil || len(changes) > 0 {
+	if changes, err := comparePolicies(&view.State.SignedPolicy.Policy, draft, view.Pseudonyms); err != nil || len(changes) > 0 {
 		return errors.Join(err, fmt.Errorf("%s has changes that are not sealed; see them with `chit policy check`, then seal or undo them", path))
 	}
 	text := original

@@ -8,16 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
 // A household is a home's two identities and its vault, while they are being changed.
 type household struct {
-	dir          home.Dir
+	dir          homedir.Dir
 	owner, agent *party
 	vault        *custody.Vault
 	keyring      bool // whether a new key of the agent's should go there
@@ -66,8 +66,8 @@ func (g *globals) install(cmd *cobra.Command, h *household) error {
 
 // amend changes the identities of a home whose owner knows the passphrase.
 func (g *globals) amend(cmd *cobra.Command, edit func(*household) error) (*household, error) {
-	if dir, err := g.dir(); err == nil && !home.Exists(dir.Path(home.AgentFile)) {
-		return nil, fmt.Errorf("%s is missing; put back a copy, or get a new agent with `chit identity restore --agent`", dir.Path(home.AgentFile))
+	if dir, err := g.dir(); err == nil && !homedir.Exists(dir.Path(homedir.AgentFile)) {
+		return nil, fmt.Errorf("%s is missing; put back a copy, or get a new agent with `chit identity restore --agent`", dir.Path(homedir.AgentFile))
 	}
 	return g.repair(cmd, edit)
 }
@@ -99,8 +99,8 @@ func (g *globals) repair(cmd *cobra.Command, edit func(*household) error) (*hous
 // findAgent loads the agent, from the vault's copy of its key if there is one.
 // A home without the agent's file gets a new agent.
 func (h *household) findAgent(cmd *cobra.Command) (err error) {
-	path := h.dir.Path(home.AgentFile)
-	if !home.Exists(path) {
+	path := h.dir.Path(homedir.AgentFile)
+	if !homedir.Exists(path) {
 		h.keyring = true
 		h.agent, err = newParty(h.owner.file.ID)
 		ui.Say(cmd, "this home gets a new agent of its own")
@@ -153,7 +153,7 @@ func (g *globals) found(cmd *cobra.Command, s setup, owner, agent *party) (*hous
 }
 
 // adopt gives a home, new or not, an owner whose key has come from outside its vault.
-func (g *globals) adopt(cmd *cobra.Command, s setup, dir home.Dir, owner *party, passphrase custody.Secret) (*household, error) {
+func (g *globals) adopt(cmd *cobra.Command, s setup, dir homedir.Dir, owner *party, passphrase custody.Secret) (*household, error) {
 	if owner.key.PublicKey() != owner.file.Key() {
 		if owner.hasHeld(owner.key.PublicKey()) {
 			return nil, errors.New("that key has been retired; only the one from the latest rotation will do")
@@ -173,7 +173,7 @@ func (g *globals) adopt(cmd *cobra.Command, s setup, dir home.Dir, owner *party,
 		vault = custody.NewVault(dir, passphrase)
 	}
 	ownSpare := vault.MergeSpare(owner.key)
-	if local, err := readIdentity(dir.Path(home.OwnerFile)); err == nil {
+	if local, err := readIdentity(dir.Path(homedir.OwnerFile)); err == nil {
 		if local.file.ID != owner.file.ID || !owner.hasHeld(local.file.Key()) {
 			return nil, fmt.Errorf("%s holds another identity, or a later copy of this one; name another home with --home", dir)
 		}
@@ -198,7 +198,7 @@ func (g *globals) adopt(cmd *cobra.Command, s setup, dir home.Dir, owner *party,
 }
 
 // enter makes a private home if there is none, and locks its keys.
-func enter(cmd *cobra.Command, dir home.Dir) (unlock func(), err error) {
+func enter(cmd *cobra.Command, dir homedir.Dir) (unlock func(), err error) {
 	if unlock, err = custody.Lock(dir); err != nil {
 		return nil, err
 	}
@@ -209,19 +209,19 @@ func enter(cmd *cobra.Command, dir home.Dir) (unlock func(), err error) {
 	return unlock, nil
 }
 
-func vacant(dir home.Dir) error {
+func vacant(dir homedir.Dir) error {
 	// The spare file is written last, so a vault without it is from a setup that never finished.
 	for _, path := range []string{
-		dir.Path(home.OwnerFile), dir.Path(home.AgentFile), dir.Path(home.PolicyFile), dir.Path(custody.KeysDir, custody.SpareFile),
+		dir.Path(homedir.OwnerFile), dir.Path(homedir.AgentFile), dir.Path(homedir.PolicyFile), dir.Path(custody.KeysDir, custody.SpareFile),
 	} {
-		if home.Exists(path) {
+		if homedir.Exists(path) {
 			return fmt.Errorf("%s already exists, and chit never overwrites an identity; name another home with --home, or see `chit doctor`", path)
 		}
 	}
 	return nil
 }
 
-func keepOldVault(cmd *cobra.Command, dir home.Dir) error {
+func keepOldVault(cmd *cobra.Command, dir homedir.Dir) error {
 	path, err := custody.KeepOldVault(dir)
 	if err == nil && path != "" {
 		ui.Say(cmd, "the vault that was here is kept as %s; delete it once you are sure that you do not need it", path)

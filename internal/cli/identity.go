@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -32,10 +32,10 @@ func (g *globals) showCommand() *cobra.Command {
 			if h.dir, err = g.dir(); err != nil {
 				return err
 			}
-			if h.owner, err = readIdentity(h.dir.Path(home.OwnerFile)); err != nil {
+			if h.owner, err = readIdentity(h.dir.Path(homedir.OwnerFile)); err != nil {
 				return err
 			}
-			if h.agent, err = readIdentity(h.dir.Path(home.AgentFile)); err != nil {
+			if h.agent, err = readIdentity(h.dir.Path(homedir.AgentFile)); err != nil {
 				return err
 			}
 			return h.show(cmd, asJSON)
@@ -78,12 +78,12 @@ func (p *party) rotate(reason string) error {
 func adviseNewKey(cmd *cobra.Command, agent bool) {
 	ui.Say(cmd, "any grants and waiting calls have ended with the old key")
 	if agent {
-		ui.Say(cmd, "verifiers now need the new %s, with --identity", home.AgentFile)
+		ui.Say(cmd, "verifiers now need the new %s, with --identity", homedir.AgentFile)
 		ui.Say(cmd, "any witness or fleet log must enrol the new key, which `chit audit publish key` prints")
 		return
 	}
 	ui.Say(cmd, "so have any tokens for the daemon; sign new ones with `chit daemon token`")
-	ui.Say(cmd, "verifiers now need the new %s, with --identity; the old recovery seed restores nothing", home.OwnerFile)
+	ui.Say(cmd, "verifiers now need the new %s, with --identity; the old recovery seed restores nothing", homedir.OwnerFile)
 	adviseSeed(cmd)
 }
 

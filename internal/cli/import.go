@@ -11,7 +11,7 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/ui"
 )
@@ -67,10 +67,10 @@ func (f *importFlags) read(cmd *cobra.Command, dir string) (*party, error) {
 		return nil, err
 	}
 	var p *party
-	switch beside := filepath.Join(dir, home.OwnerFile); {
+	switch beside := filepath.Join(dir, homedir.OwnerFile); {
 	case f.identityFile != "":
 		p, err = readIdentity(f.identityFile)
-	case home.Exists(beside):
+	case homedir.Exists(beside):
 		p, err = readIdentity(beside)
 	case source.IdentityFile != "":
 		p, err = parseIdentity("the identity file in config.json", []byte(source.IdentityFile))
@@ -116,7 +116,7 @@ func (g *globals) welcome(cmd *cobra.Command, f *importFlags, imported *party) (
 		return nil, err
 	}
 	if f.asOwner {
-		ui.Say(cmd, "Motebit's copy of the key is retired: what it signs from now on will not verify against the new %s", home.OwnerFile)
+		ui.Say(cmd, "Motebit's copy of the key is retired: what it signs from now on will not verify against the new %s", homedir.OwnerFile)
 	}
 	adviseSeed(cmd)
 	return h, nil
@@ -143,5 +143,5 @@ func (h *household) replaceAgent(cmd *cobra.Command, f *importFlags, next *party
 	}
 	ui.Say(cmd, "the earlier agent's identity file is kept as %s", path)
 	h.agent, h.keyring = next, h.keyring && !f.noKeyring
-	return home.WriteFile(path, old.text)
+	return homedir.WriteFile(path, old.text)
 }

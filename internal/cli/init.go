@@ -7,7 +7,7 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -63,5 +63,5 @@ func newParty(owner string) (*party, error) {
 
 func adviseSeed(cmd *cobra.Command) {
 	ui.Say(cmd, "run `chit identity seed`, and keep the recovery seed on paper or in a password manager, away from this machine")
-	ui.Say(cmd, "keep a copy of %s with it: together they restore the identity if the passphrase or the disk is lost", home.OwnerFile)
+	ui.Say(cmd, "keep a copy of %s with it: together they restore the identity if the passphrase or the disk is lost", homedir.OwnerFile)
 }

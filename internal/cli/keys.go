@@ -9,7 +9,7 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -27,22 +27,22 @@ func (p *party) sign() (err error) {
 }
 
 // dir finds a home that init has set up.
-func (g *globals) dir() (home.Dir, error) {
+func (g *globals) dir() (homedir.Dir, error) {
 	dir, err := g.anyDir()
 	switch {
-	case err != nil || home.Exists(dir.Path(home.OwnerFile)):
+	case err != nil || homedir.Exists(dir.Path(homedir.OwnerFile)):
 	case vacant(dir) == nil:
 		err = fmt.Errorf("%s holds no identity; run `chit init`, or name another home with --home", dir)
 	default:
-		err = fmt.Errorf("%s is missing; put back your latest copy of it", dir.Path(home.OwnerFile))
+		err = fmt.Errorf("%s is missing; put back your latest copy of it", dir.Path(homedir.OwnerFile))
 	}
 	return dir, err
 }
 
 // anyDir finds a home that need not exist, and finishes a setup that was cut short while writing its files.
-func (g *globals) anyDir() (home.Dir, error) {
-	dir, err := home.Find(g.home)
-	if err == nil && (!home.Exists(dir.Path(home.OwnerFile)) || !home.Exists(dir.Path(home.AgentFile))) && home.Exists(dir.Path(custody.VaultFile)) {
+func (g *globals) anyDir() (homedir.Dir, error) {
+	dir, err := homedir.Find(g.home)
+	if err == nil && (!homedir.Exists(dir.Path(homedir.OwnerFile)) || !homedir.Exists(dir.Path(homedir.AgentFile))) && homedir.Exists(dir.Path(custody.VaultFile)) {
 		err = settled(context.Background(), dir)
 	}
 	return dir, err
@@ -66,7 +66,7 @@ func parseIdentity(source string, text []byte) (*party, error) {
 }
 
 // settled finishes any change that a crash interrupted. The caller must not hold the home's lock.
-func settled(ctx context.Context, dir home.Dir) error {
+func settled(ctx context.Context, dir homedir.Dir) error {
 	unlock, err := dir.Lock(ctx)
 	if err == nil {
 		unlock()
@@ -75,8 +75,8 @@ func settled(ctx context.Context, dir home.Dir) error {
 }
 
 // owner asks for the passphrase and opens the vault. The caller must not hold the home's lock.
-func (g *globals) owner(cmd *cobra.Command, dir home.Dir) (*party, *custody.Vault, error) {
-	if !home.Exists(dir.Path(custody.VaultFile)) {
+func (g *globals) owner(cmd *cobra.Command, dir homedir.Dir) (*party, *custody.Vault, error) {
+	if !homedir.Exists(dir.Path(custody.VaultFile)) {
 		return nil, nil, fmt.Errorf("%s is missing; `chit identity restore` makes it again from the recovery seed", dir.Path(custody.VaultFile))
 	}
 	passphrase, err := g.passphrase(cmd, "owner's passphrase")
@@ -93,21 +93,21 @@ func (g *globals) owner(cmd *cobra.Command, dir home.Dir) (*party, *custody.Vaul
 	if err != nil {
 		return nil, nil, err
 	}
-	owner, err := readIdentity(dir.Path(home.OwnerFile))
+	owner, err := readIdentity(dir.Path(homedir.OwnerFile))
 	if err != nil {
 		return nil, nil, err
 	}
 	var held bool
 	if owner.key, held = vault.Owner(owner.file.Key()); !held {
-		return nil, nil, fmt.Errorf("the vault does not hold the key that %s names; see `chit identity restore --help`", dir.Path(home.OwnerFile))
+		return nil, nil, fmt.Errorf("the vault does not hold the key that %s names; see `chit identity restore --help`", dir.Path(homedir.OwnerFile))
 	}
 	vault.Use(owner.key, custody.Key{})
 	return owner, vault, nil
 }
 
 // agent loads the agent's identity and key. It asks nothing and takes no lock.
-func (g *globals) agent(dir home.Dir) (*party, error) {
-	agent, err := readIdentity(dir.Path(home.AgentFile))
+func (g *globals) agent(dir homedir.Dir) (*party, error) {
+	agent, err := readIdentity(dir.Path(homedir.AgentFile))
 	if err != nil {
 		return nil, err
 	}

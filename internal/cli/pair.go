@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -36,7 +36,7 @@ func (g *globals) pairRequestCommand() *cobra.Command {
 		Use: "request", Short: "On the new device, print a request and show its pairing code",
 		Example: "  chit identity pair request > request.json", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := home.Find(g.home)
+			dir, err := homedir.Find(g.home)
 			if err != nil {
 				return err
 			}

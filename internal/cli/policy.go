@@ -11,7 +11,7 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/verifycli"
@@ -31,7 +31,7 @@ func (g *globals) readDraft(args []string) (path string, text []byte, err error)
 		if err != nil {
 			return "", nil, err
 		}
-		path = dir.Path(home.DraftFile)
+		path = dir.Path(homedir.DraftFile)
 	}
 	text, err = split.ReadFile(path)
 	return path, text, err
@@ -57,7 +57,7 @@ check that the gate makes before it starts.`,
 			if err == nil && len(args) == 0 {
 				var view *gate.View
 				if view, err = g.view(cmd); err == nil {
-					changes, err = comparePolicies(&view.State.Charter.Policy, draft, view.Pseudonyms)
+					changes, err = comparePolicies(&view.State.SignedPolicy.Policy, draft, view.Pseudonyms)
 				}
 			}
 			return reportCheck(cmd, asJSON, path, changes, err)
@@ -134,14 +134,14 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 	if err := confirmAtTerminal(cmd, how.yes, "Seal this policy?"); err != nil {
 		return err
 	}
-	charter, err := g.signPolicy(cmd, dir, gate.Change{Policy: draft, Draft: text, NewLog: how.newLog})
+	signedPolicy, err := g.signPolicy(cmd, dir, gate.Change{Policy: draft, Draft: text, NewLog: how.newLog})
 	if err != nil {
 		return err
 	}
 	if how.asJSON {
-		return ui.JSON(cmd.OutOrStdout(), map[string]any{"serial": charter.Serial, "log": charter.Log, "changes": changes})
+		return ui.JSON(cmd.OutOrStdout(), map[string]any{"serial": signedPolicy.Serial, "log": signedPolicy.Log, "changes": changes})
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "policy %d is in force\n", charter.Serial)
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "policy %d is in force\n", signedPolicy.Serial)
 	return err
 }
 
@@ -158,19 +158,19 @@ func confirmAtTerminal(cmd *cobra.Command, yes bool, question string) error {
 
 // pendingChanges compares a draft with the policy in force. The log keeps a
 // copy of both identity files, so one that is lost or damaged is put back first.
-func pendingChanges(cmd *cobra.Command, dir home.Dir, draft *governance.Policy) ([]policyChange, error) {
+func pendingChanges(cmd *cobra.Command, dir homedir.Dir, draft *governance.Policy) ([]policyChange, error) {
 	current, err := gate.InForce(cmd.Context(), string(dir))
 	if err != nil {
 		return nil, err
 	}
-	for name, logged := range map[string]string{home.OwnerFile: current.Documents.Owner, home.AgentFile: current.Documents.Agent} {
+	for name, logged := range map[string]string{homedir.OwnerFile: current.Documents.Owner, homedir.AgentFile: current.Documents.Agent} {
 		if _, err := readIdentity(dir.Path(name)); err != nil {
 			if damaged, err := split.ReadFile(dir.Path(name)); err == nil {
-				if err := home.WriteFile(dir.Path(name+".damaged"), damaged); err != nil {
+				if err := homedir.WriteFile(dir.Path(name+".damaged"), damaged); err != nil {
 					return nil, err
 				}
 			}
-			if err := home.WriteFile(dir.Path(name), []byte(logged)); err != nil {
+			if err := homedir.WriteFile(dir.Path(name), []byte(logged)); err != nil {
 				return nil, err
 			}
 			ui.Say(cmd, "%s was missing or damaged, and has been put back from the log", dir.Path(name))
@@ -180,7 +180,7 @@ func pendingChanges(cmd *cobra.Command, dir home.Dir, draft *governance.Policy) 
 	return comparePolicies(&current.Policy, draft, names)
 }
 
-func (g *globals) signPolicy(cmd *cobra.Command, dir home.Dir, c gate.Change) (*governance.Charter, error) {
+func (g *globals) signPolicy(cmd *cobra.Command, dir homedir.Dir, c gate.Change) (*governance.SignedPolicy, error) {
 	// Held so that a rotation cannot slip in between, and be undone.
 	unlock, err := custody.Lock(dir)
 	if err != nil {

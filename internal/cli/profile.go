@@ -7,7 +7,7 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -37,8 +37,8 @@ func (p *party) profile(file, custody, where string) profile {
 }
 
 func (h *household) show(cmd *cobra.Command, asJSON bool) error {
-	owner := h.owner.profile(h.dir.Path(home.OwnerFile), "vault", "under the passphrase, in "+h.dir.Path(custody.VaultFile))
-	agent := h.agent.profile(h.dir.Path(home.AgentFile), "keyring", "in the system keyring")
+	owner := h.owner.profile(h.dir.Path(homedir.OwnerFile), "vault", "under the passphrase, in "+h.dir.Path(custody.VaultFile))
+	agent := h.agent.profile(h.dir.Path(homedir.AgentFile), "keyring", "in the system keyring")
 	if !custody.InKeyring(h.dir, agent.PublicKey) {
 		agent.Custody, agent.where = "file", "in an owner-only file, not a keyring: "+custody.AgentPath(h.dir, agent.PublicKey)
 	}

@@ -8,15 +8,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/evm/node"
+	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/evmnode"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
-	"github.com/chit/chit/receipt/settle"
 )
 
 type proveFlags struct {
-	request                 evmnode.Request
+	request                 node.Request
 	node                    nodeFlags
 	evidence, until, output string
 	json                    bool
@@ -52,15 +52,15 @@ The exit status is 0 when the proof is written, 1 when it shows a revert or a mi
 }
 
 func (f *proveFlags) run(cmd *cobra.Command, hash string) error {
-	node, err := f.read(cmd, hash)
+	client, err := f.read(cmd, hash)
 	if err != nil {
 		return err
 	}
 	progress := ui.NewProgress(cmd, "fetched")
 	f.request.Progress = progress.Add
-	proof, err := node.Prove(cmd.Context(), f.request)
+	proof, err := client.Prove(cmd.Context(), f.request)
 	progress.Clear()
-	if errors.Is(err, evmnode.ErrPending) {
+	if errors.Is(err, node.ErrPending) {
 		ui.Say(cmd, "%v; try again later, or with --wait", err)
 		return ui.ExitUnproven
 	} else if err != nil {
@@ -73,7 +73,7 @@ func (f *proveFlags) run(cmd *cobra.Command, hash string) error {
 }
 
 // read fills in the request from the argument and the flags.
-func (f *proveFlags) read(cmd *cobra.Command, hash string) (node *evmnode.Client, err error) {
+func (f *proveFlags) read(cmd *cobra.Command, hash string) (client *node.Client, err error) {
 	if f.request.Hash, err = settle.ParseHash(hash); err != nil {
 		return nil, fmt.Errorf("the transaction: %w", err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/witness"
 )
@@ -51,7 +51,7 @@ checkpoint shows them the log's name, its size and one hash.
 }
 
 // publishedLog finds a home that has a log, and gives the key that signs its checkpoint.
-func (g *globals) publishedLog() (dir home.Dir, key cosign.LogKey, err error) {
+func (g *globals) publishedLog() (dir homedir.Dir, key cosign.LogKey, err error) {
 	if dir, err = g.localHome(); err != nil {
 		return dir, key, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -47,14 +47,14 @@ func (g *globals) recoverRequestCommand() *cobra.Command {
 			"If you still know the passphrase, give the same one, so that the vault keeps what it holds.",
 		Example: "  chit identity recover request --identity backup/motebit.md > request.json", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := home.Find(g.home)
+			dir, err := homedir.Find(g.home)
 			if err != nil {
 				return err
 			}
 			if agent {
-				identityFile = dir.Path(home.AgentFile)
+				identityFile = dir.Path(homedir.AgentFile)
 			} else if identityFile == "" {
-				identityFile = dir.Path(home.OwnerFile)
+				identityFile = dir.Path(homedir.OwnerFile)
 			}
 			ward, err := readIdentity(identityFile)
 			if err != nil {
@@ -95,7 +95,7 @@ type openedRequest struct {
 
 func (g *globals) openPending(cmd *cobra.Command, name string) (r openedRequest, err error) {
 	r.Name = name
-	if r.Dir, err = home.Find(g.home); err != nil {
+	if r.Dir, err = homedir.Find(g.home); err != nil {
 		return r, err
 	}
 	if r.passphrase, err = g.passphrase(cmd, "passphrase that you gave for the request"); err != nil {
@@ -148,9 +148,9 @@ func (g *globals) finishRecovery(cmd *cobra.Command, s setup, answer recovery) e
 	}
 	// The home's own copy may be newer than the one in the answer, and name no guardian or another.
 	agent := false
-	for _, name := range []string{home.OwnerFile, home.AgentFile} {
+	for _, name := range []string{homedir.OwnerFile, homedir.AgentFile} {
 		if local, err := readIdentity(pending.Dir.Path(name)); err == nil && local.file.ID == ward.file.ID {
-			ward, agent = local, name == home.AgentFile
+			ward, agent = local, name == homedir.AgentFile
 		}
 	}
 	var h *household

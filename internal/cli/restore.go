@@ -8,7 +8,7 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -52,7 +52,7 @@ func (g *globals) restoreOwner(cmd *cobra.Command, s setup, seedFile, identityFi
 		return nil, err
 	}
 	if identityFile == "" && vacant(dir) != nil {
-		identityFile = dir.Path(home.OwnerFile)
+		identityFile = dir.Path(homedir.OwnerFile)
 	}
 	owner := new(party)
 	if identityFile != "" {
@@ -61,9 +61,9 @@ func (g *globals) restoreOwner(cmd *cobra.Command, s setup, seedFile, identityFi
 		}
 	}
 	// A backup under the same key may still name a guardian who has since been revoked.
-	if own, err := readIdentity(dir.Path(home.OwnerFile)); err == nil && owner.file != nil && own.file.ID == owner.file.ID &&
+	if own, err := readIdentity(dir.Path(homedir.OwnerFile)); err == nil && owner.file != nil && own.file.ID == owner.file.ID &&
 		own.file.Key() == owner.file.Key() && own.file.Digest() != owner.file.Digest() {
-		ui.Say(cmd, "the home's own %s is sound and has the same key, so it is kept in place of %s", home.OwnerFile, identityFile)
+		ui.Say(cmd, "the home's own %s is sound and has the same key, so it is kept in place of %s", homedir.OwnerFile, identityFile)
 		owner = own
 	}
 	if owner.key, err = readSeed(cmd, seedFile); err != nil {

@@ -15,11 +15,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/verifycli"
@@ -181,7 +181,7 @@ func (g *globals) openPayloads(cmd *cobra.Command, l *listing, folder string) er
 	if err != nil {
 		return err
 	}
-	l.payloads = &payload.Reader{Dir: home.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
+	l.payloads = &payload.Reader{Dir: homedir.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
 	return readLog(cmd, folder, false, func(r *audit.Record) {
 		if r.Type == governance.EventErasure {
 			erasure, _ := governance.ParseErasure(r.Document) // the log's check has parsed it

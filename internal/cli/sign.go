@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/ui"
 )
@@ -41,7 +41,7 @@ type draft struct {
 	canon.Doc
 	by      *party
 	asOwner bool
-	dir     home.Dir
+	dir     homedir.Dir
 	options chit.Options // anything else that verifying the result needs
 }
 

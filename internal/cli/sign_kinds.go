@@ -15,7 +15,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/receipt"
 )
@@ -155,7 +155,7 @@ func signApproval(d *draft) ([]byte, error) {
 // parties makes the signer the delegator and, when the owner names nobody, the agent the delegate.
 func (d *draft) parties(p *governance.Parties) error {
 	if d.asOwner && p.DelegateKey == (identity.Key{}) {
-		agent, err := readIdentity(d.dir.Path(home.AgentFile))
+		agent, err := readIdentity(d.dir.Path(homedir.AgentFile))
 		if err != nil {
 			return err
 		}

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/internal/ui"
 )
@@ -43,7 +43,7 @@ func (g *globals) signerImportCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, args []string) (custody.Wallet, error) {
 		wallet, err := custody.ImportWallet(args[0], func() (custody.Secret, error) { return source.read(cmd) })
-		if errors.Is(err, fs.ErrNotExist) && !home.Exists(args[0]) {
+		if errors.Is(err, fs.ErrNotExist) && !homedir.Exists(args[0]) {
 			err = errors.New("there is no such file to import; if that was the key itself, put it in a file, and clear it from your shell's history")
 		}
 		return wallet, err
@@ -122,7 +122,7 @@ func (g *globals) openWallet(cmd *cobra.Command, store signer.Store) (w custody.
 }
 
 // changePassphrase saves the vault, and the signer's key if there is one, under the next passphrase.
-func changePassphrase(cmd *cobra.Command, dir home.Dir, vault *custody.Vault, next custody.Secret) error {
+func changePassphrase(cmd *cobra.Command, dir homedir.Dir, vault *custody.Vault, next custody.Secret) error {
 	store := signer.Store{Home: dir}
 	wallet, err := store.Open(vault)
 	vault.SetPassphrase(next)

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/internal/ui"
@@ -87,7 +87,7 @@ func (g *globals) examineGuards(cmd *cobra.Command, flags *nodeFlags) finding {
 	switch {
 	case err != nil:
 		return problem("check the node's URL", "%v", err)
-	case guards.State.Charter.DenyAbove < identity.Money:
+	case guards.State.SignedPolicy.DenyAbove < identity.Money:
 		return problem("set deny_above to R4_MONEY and run `chit policy seal`", "the policy denies all money")
 	case guards.State.Disarmed:
 		return warning("run `chit arm`", "the gate is disarmed")

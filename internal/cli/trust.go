@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/check"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/receipt"
@@ -109,10 +109,10 @@ func (g *globals) trustSelf(cmd *cobra.Command, f *trustFlags) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%w\nor name the identity whose record it is with --as", err)
 		}
-		path = dir.Path(home.AgentFile)
+		path = dir.Path(homedir.AgentFile)
 	case f.as == "":
 		return "", errors.New("--as is empty; give it a value or leave it out")
-	case !home.Exists(path) && !strings.EqualFold(filepath.Ext(path), ".md"):
+	case !homedir.Exists(path) && !strings.EqualFold(filepath.Ext(path), ".md"):
 		return f.as, nil
 	}
 	self, err := readIdentity(path)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/canon"
 )
 

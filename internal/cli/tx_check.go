@@ -9,18 +9,18 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/node"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
-	"github.com/chit/chit/internal/evmnode"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
 // txGuards is the gate as it can be consulted with no signing key.
 type txGuards struct {
 	*gate.View
-	dir home.Dir
+	dir homedir.Dir
 }
 
 func (g *globals) txGuards(cmd *cobra.Command) (*txGuards, error) {
@@ -32,7 +32,7 @@ func (g *globals) txGuards(cmd *cobra.Command) (*txGuards, error) {
 	return &txGuards{view, dir}, err
 }
 
-func (t *txGuards) policy() *evm.Policy { return t.State.Charter.EVM }
+func (t *txGuards) policy() *evm.Policy { return t.State.SignedPolicy.EVM }
 
 func (t *txGuards) checkChains() error {
 	if p := t.policy(); p == nil || len(p.Chains) == 0 {
@@ -41,7 +41,7 @@ func (t *txGuards) checkChains() error {
 	return nil
 }
 
-func (t *txGuards) checkNode(cmd *cobra.Command, node *evmnode.Client) error {
+func (t *txGuards) checkNode(cmd *cobra.Command, node *node.Client) error {
 	if err := t.checkChains(); err != nil {
 		return err
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -131,7 +131,7 @@ func writeTxJSON(cmd *cobra.Command, path string, v any) error {
 		return err
 	}
 	if text = append(text, '\n'); path != "" {
-		return home.WriteFile(path, text)
+		return homedir.WriteFile(path, text)
 	}
 	_, err = cmd.OutOrStdout().Write(text)
 	return err

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/internal/canon"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/governance/evm"
-	"github.com/chit/chit/internal/evmnode"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/node"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/internal/ui"
 )
@@ -120,7 +120,7 @@ func (g *globals) prepare(cmd *cobra.Command, f *prepareFlags, args []string) er
 }
 
 // draft lays the flags over the file.
-func (f *prepareFlags) draft(cmd *cobra.Command, dir home.Dir, args []string) (d *evm.Draft, err error) {
+func (f *prepareFlags) draft(cmd *cobra.Command, dir homedir.Dir, args []string) (d *evm.Draft, err error) {
 	if d = new(evm.Draft); len(args) == 1 {
 		if _, d, err = readTxFile(cmd, args[0]); err != nil {
 			return nil, err
@@ -154,7 +154,7 @@ func (f *prepareFlags) draft(cmd *cobra.Command, dir home.Dir, args []string) (d
 }
 
 // fee runs after the verdict, which it cannot change.
-func (f *prepareFlags) fee(cmd *cobra.Command, policy *evm.FeePolicy, node *evmnode.Client, r *evm.Request) (*evm.Fee, error) {
+func (f *prepareFlags) fee(cmd *cobra.Command, policy *evm.FeePolicy, node *node.Client, r *evm.Request) (*evm.Fee, error) {
 	call, err := r.Call()
 	if err != nil || policy == nil {
 		return nil, err

@@ -5,9 +5,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/ui"
 )
@@ -17,9 +17,9 @@ func sayUnopened(cmd *cobra.Command, h *household) {
 	var lost []governance.Run
 	held, extend := true, false
 	c := &check.Run{Trust: new(check.Trust)}
-	audit.Verify(c, audit.Folder(h.dir.Path(home.LogDir)), func(r *audit.Record, s *governance.State) {
-		if r.Charter != nil {
-			held = opens(h.vault.Identities(), s.Charter.Recipient)
+	audit.Verify(c, audit.Folder(h.dir.Path(homedir.LogDir)), func(r *audit.Record, s *governance.State) {
+		if r.SignedPolicy != nil {
+			held = opens(h.vault.Identities(), s.SignedPolicy.Recipient)
 		}
 		switch _, hasPayload := r.Sensitivity(); {
 		case held:

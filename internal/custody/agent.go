@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/zalando/go-keyring"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -36,13 +36,13 @@ type agentRecord struct {
 }
 
 // AgentPath names the file that holds an agent's key or points to it.
-func AgentPath(dir home.Dir, public sig.Key) string {
+func AgentPath(dir homedir.Dir, public sig.Key) string {
 	return dir.Path(KeysDir, agentPrefix+public.String()+agentSuffix)
 }
 
 // StoreAgent puts an agent's key in the keyring if that is wanted and there is
 // one that works, and otherwise in an owner-only file.
-func StoreAgent(dir home.Dir, key Key, wantKeyring bool) error {
+func StoreAgent(dir homedir.Dir, key Key, wantKeyring bool) error {
 	if err := os.MkdirAll(dir.Path(KeysDir), 0o700); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func StoreAgent(dir home.Dir, key Key, wantKeyring bool) error {
 	}
 	path := AgentPath(dir, key.public)
 	replaced, _ := readAgentRecord(path)
-	if err := home.WriteFile(path, fmt.Appendf(nil, "%s%s\n", agentHeader, text)); err != nil {
+	if err := homedir.WriteFile(path, fmt.Appendf(nil, "%s%s\n", agentHeader, text)); err != nil {
 		return err
 	}
 	_ = replaced.forget(dir) // a record is replaced mostly because its keyring is out of reach
@@ -67,7 +67,7 @@ func StoreAgent(dir home.Dir, key Key, wantKeyring bool) error {
 }
 
 // LoadAgent finds the agent's key that an identity file names. It needs no passphrase.
-func LoadAgent(dir home.Dir, public sig.Key) (Key, error) {
+func LoadAgent(dir homedir.Dir, public sig.Key) (Key, error) {
 	path := AgentPath(dir, public)
 	record, err := readAgentRecord(path)
 	if err != nil {
@@ -87,14 +87,14 @@ func LoadAgent(dir home.Dir, public sig.Key) (Key, error) {
 }
 
 // InKeyring reports whether an agent's key was put in the keyring.
-func InKeyring(dir home.Dir, public sig.Key) bool {
+func InKeyring(dir homedir.Dir, public sig.Key) bool {
 	record, err := readAgentRecord(AgentPath(dir, public))
 	return err == nil && record.Item != ""
 }
 
 // Leftovers lists the secrets that an interrupted change left behind: keys of
 // any agent but the current one, and files that were never put in place.
-func Leftovers(dir home.Dir, agent sig.Key) []string {
+func Leftovers(dir homedir.Dir, agent sig.Key) []string {
 	var paths []string
 	for _, pattern := range []string{KeysDir + "/" + agentPrefix + "*" + agentSuffix, KeysDir + "/.*.tmp", "." + VaultFile + ".*.tmp"} {
 		names, _ := fs.Glob(os.DirFS(string(dir)), pattern) // only a pattern can be wrong
@@ -108,14 +108,14 @@ func Leftovers(dir home.Dir, agent sig.Key) []string {
 }
 
 // Sweep destroys the Leftovers. The caller holds the [Lock].
-func Sweep(dir home.Dir, agent sig.Key) (err error) {
+func Sweep(dir homedir.Dir, agent sig.Key) (err error) {
 	for _, path := range Leftovers(dir, agent) {
 		err = errors.Join(err, destroy(dir, path))
 	}
 	return err
 }
 
-func destroy(dir home.Dir, path string) error {
+func destroy(dir homedir.Dir, path string) error {
 	record, _ := readAgentRecord(path) // what is not a record points to nothing
 	if err := record.forget(dir); err != nil {
 		return err
@@ -124,7 +124,7 @@ func destroy(dir home.Dir, path string) error {
 }
 
 // forget deletes the keyring item, if this home made one.
-func (r agentRecord) forget(dir home.Dir) error {
+func (r agentRecord) forget(dir homedir.Dir) error {
 	if r.Home != string(dir) {
 		return nil
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -113,7 +113,7 @@ func TestOnlyTestsWeakenPassphrases(t *testing.T) {
 
 func TestTheLatestSeedOpensEveryEarlierPayload(t *testing.T) {
 	weakened(t)
-	dir, agent := home.Dir(t.TempDir()), Generate()
+	dir, agent := homedir.Dir(t.TempDir()), Generate()
 	vault := NewVault(dir, secretOf("pass"))
 	var owners []Key
 	var payloads [][]byte

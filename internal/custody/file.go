@@ -11,7 +11,7 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -114,7 +114,7 @@ func encrypt(path string, to age.Recipient, content Secret) error {
 	if err = errors.Join(err, w.Close()); err != nil {
 		return err
 	}
-	return home.WriteFile(path, sealed.Bytes())
+	return homedir.WriteFile(path, sealed.Bytes())
 }
 
 // ReadSealed reads an age file without opening it.

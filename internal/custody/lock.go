@@ -6,13 +6,13 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // Lock lets one command at a time change a home's keys: two at once could each
 // save a vault that lacks the other's new key. It is not the home's own lock,
 // so the gate goes on while the owner types a passphrase.
-func Lock(dir home.Dir) (unlock func(), err error) {
+func Lock(dir homedir.Dir) (unlock func(), err error) {
 	if err := os.MkdirAll(dir.Path(KeysDir), 0o700); err != nil {
 		return nil, err
 	}

@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // A Pending is the secret half of a request that another machine has yet to
 // answer. It rests under the passphrase, named after the request's public half.
 type Pending struct {
-	Dir  home.Dir
+	Dir  homedir.Dir
 	Name string // it is hashed, so it may come from the answer
 }
 

@@ -11,7 +11,7 @@ import (
 	"filippo.io/age"
 	"github.com/go-json-experiment/json"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -32,7 +32,7 @@ const (
 // new, so that it matches the files wherever the change is cut short.
 type Vault struct {
 	hidden
-	dir          home.Dir
+	dir          homedir.Dir
 	passphrase   Secret
 	owner, agent Key
 	owners       []Key
@@ -49,12 +49,12 @@ type vaultText struct {
 }
 
 // NewVault starts a vault in memory.
-func NewVault(dir home.Dir, passphrase Secret) *Vault {
+func NewVault(dir homedir.Dir, passphrase Secret) *Vault {
 	return &Vault{dir: dir, passphrase: passphrase}
 }
 
 // OpenVault reads a home's vault.
-func OpenVault(dir home.Dir, passphrase Secret) (*Vault, error) {
+func OpenVault(dir homedir.Dir, passphrase Secret) (*Vault, error) {
 	v, path := NewVault(dir, passphrase), dir.Path(VaultFile)
 	text, err := Unseal(path, passphrase)
 	if err == nil {
@@ -182,7 +182,7 @@ func (v *Vault) text(owners []Key) Secret {
 
 // KeepOldVault copies a vault that is about to be replaced unopened, since its
 // passphrase may yet be remembered. The path is empty if there was no vault.
-func KeepOldVault(dir home.Dir) (path string, err error) {
+func KeepOldVault(dir homedir.Dir) (path string, err error) {
 	sealed, err := os.ReadFile(dir.Path(VaultFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
@@ -190,5 +190,5 @@ func KeepOldVault(dir home.Dir) (path string, err error) {
 		return "", err
 	}
 	path = dir.Path(fmt.Sprintf("vault-%d.age", time.Now().UnixMilli()))
-	return path, home.WriteFile(path, sealed)
+	return path, homedir.WriteFile(path, sealed)
 }

@@ -33,16 +33,16 @@ type allowance struct {
 	large    chan struct{}
 }
 
-func (c *caller) role() governance.Role { return c.charter.Role(c.names.Sender(c.Sender)) }
+func (c *caller) role() governance.Role { return c.signedPolicy.Role(c.names.Sender(c.Sender)) }
 
-// A passCache holds the tokens that were verified under one charter. They are
+// A passCache holds the tokens that were verified under one signed policy. They are
 // kept by hash, so that the time of a look-up says nothing of their text.
 type passCache struct {
 	mu     sync.Mutex
 	passes map[[sha256.Size]byte]*Pass
 }
 
-func (c *passCache) open(token string, charter *governance.Charter, now time.Time) (*Pass, error) {
+func (c *passCache) open(token string, signedPolicy *governance.SignedPolicy, now time.Time) (*Pass, error) {
 	key := sha256.Sum256([]byte(token))
 	c.mu.Lock()
 	pass := c.passes[key]
@@ -50,7 +50,7 @@ func (c *passCache) open(token string, charter *governance.Charter, now time.Tim
 	if pass != nil && now.UnixMilli() < pass.ExpiresAt {
 		return pass, nil
 	}
-	pass, err := openPass(token, charter, now)
+	pass, err := openPass(token, signedPolicy, now)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (s *Server) identify(r *http.Request) (*caller, error) {
 	}
 	// The log's time never steps back, so setting the clock back revives no token.
 	now := s.Now()
-	pass, err := seen.passes.open(strings.TrimSpace(token), seen.charter, time.UnixMilli(max(now.UnixMilli(), seen.clock)))
+	pass, err := seen.passes.open(strings.TrimSpace(token), seen.signedPolicy, time.UnixMilli(max(now.UnixMilli(), seen.clock)))
 	if err != nil {
 		return nil, serve.Errorf(http.StatusUnauthorized, "unauthorized", "the token is refused (%v); the owner makes a new one with `chit daemon token`", err)
 	}

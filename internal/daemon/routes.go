@@ -93,7 +93,7 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 	if err := decode(text, &r); err != nil {
 		return func() (*gate.Answer, error) { return nil, err }
 	}
-	asked := c.admit(&r, c.charter)
+	asked := c.admit(&r, c.signedPolicy)
 	decided := s.Gate.Submit(ctx, asked)
 	return func() (*gate.Answer, error) {
 		answer, err := decided()
@@ -104,7 +104,7 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 		s.metrics.decided(&answer)
 		// A policy that was sealed while the request was under way may give its folder a say that it did not have.
 		if asked.Dir != "" && answer.Decision != governance.Deny {
-			if now, err := s.current(ctx); err != nil || now.charter != c.charter && c.admit(&r, now.charter).Dir != asked.Dir {
+			if now, err := s.current(ctx); err != nil || now.signedPolicy != c.signedPolicy && c.admit(&r, now.signedPolicy).Dir != asked.Dir {
 				return nil, serve.Errorf(http.StatusConflict, "policy-changed", "the policy changed while this request was decided; ask again")
 			}
 		}
@@ -188,7 +188,7 @@ func (s *Server) waiting(c *caller, r *http.Request) (any, error) {
 		for id := range state.Waiting {
 			w := state.Live(id, tx.Now())
 			if w != nil && w.Sender == sender && (only == nil || slices.Contains(only, id)) &&
-				w.Refused == "" && len(w.Approvers) < state.Charter.ApprovalsNeeded(w.Risk) {
+				w.Refused == "" && len(w.Approvers) < state.SignedPolicy.ApprovalsNeeded(w.Risk) {
 				calls = append(calls, waitingCall{id, w.Index, w.Tool, w.Risk, w.ExpiresAt})
 			}
 		}
@@ -213,13 +213,13 @@ func (s *Server) self(c *caller, r *http.Request) (any, error) {
 		return nil, unavailable()
 	}
 	return &Self{
-		Pass: *c.Pass, Role: c.role(), Log: c.charter.Log, Policy: c.charter.Serial,
-		UID: os.Geteuid(), Home: string(s.Home), Tilde: tilde(c.charter),
+		Pass: *c.Pass, Role: c.role(), Log: c.signedPolicy.Log, Policy: c.signedPolicy.Serial,
+		UID: os.Geteuid(), Home: string(s.Home), Tilde: tilde(c.signedPolicy),
 	}, nil
 }
 
 // tilde gives the folder that ~ stands for, if a rule uses it.
-func tilde(c *governance.Charter) string {
+func tilde(c *governance.SignedPolicy) string {
 	for _, rule := range c.Tools {
 		if rule.Paths != nil && slices.ContainsFunc(slices.Concat(rule.Paths.Allow, rule.Paths.Deny), inUserFolder) {
 			folder, _ := os.UserHomeDir()

@@ -17,7 +17,7 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -32,8 +32,8 @@ const (
 // Config is what a Server needs.
 type Config struct {
 	Gate   *gate.Gate
-	Home   home.Dir // the Gate's
-	Rate   int      // requests a second, for each sender
+	Home   homedir.Dir // the Gate's
+	Rate   int         // requests a second, for each sender
 	Logger *slog.Logger
 	Now    func() time.Time
 }
@@ -49,11 +49,11 @@ type Server struct {
 
 // A sighting is the gate's governance as it was last found sound.
 type sighting struct {
-	file    fs.FileInfo // of the sealed policy
-	charter *governance.Charter
-	names   *gate.Pseudonyms
-	clock   int64
-	passes  *passCache
+	file         fs.FileInfo // of the sealed policy
+	signedPolicy *governance.SignedPolicy
+	names        *gate.Pseudonyms
+	clock        int64
+	passes       *passCache
 }
 
 // New makes a server, unless its gate cannot decide.
@@ -81,19 +81,19 @@ func (s *Server) look(ctx context.Context) (*sighting, error) {
 	now := new(sighting)
 	err := s.Gate.Update(ctx, func(tx *gate.Tx) (err error) {
 		state, before := tx.State(), s.seen.Load()
-		now.charter, now.clock = state.Charter, state.Clock
-		if now.file, err = os.Stat(s.Home.Path(home.PolicyFile)); err != nil {
+		now.signedPolicy, now.clock = state.SignedPolicy, state.Clock
+		if now.file, err = os.Stat(s.Home.Path(homedir.PolicyFile)); err != nil {
 			return err
 		}
-		if before != nil && before.charter == now.charter {
+		if before != nil && before.signedPolicy == now.signedPolicy {
 			now.names, now.passes = before.names, before.passes
 		} else if now.names, err = gate.LoadPseudonyms(string(s.Home)); err != nil {
 			return err
 		} else {
 			now.passes = new(passCache)
 		}
-		if before == nil || before.charter.Serial != now.charter.Serial {
-			s.Logger.Info("policy in force", "serial", now.charter.Serial, "log", now.charter.Log)
+		if before == nil || before.signedPolicy.Serial != now.signedPolicy.Serial {
+			s.Logger.Info("policy in force", "serial", now.signedPolicy.Serial, "log", now.signedPolicy.Log)
 		}
 		s.metrics.observe(state)
 		s.seen.Store(now)
@@ -112,7 +112,7 @@ func (s *Server) look(ctx context.Context) (*sighting, error) {
 // included, seals a new policy, so one stat says whether to look again.
 func (s *Server) current(ctx context.Context) (*sighting, error) {
 	seen := s.seen.Load()
-	file, err := os.Stat(s.Home.Path(home.PolicyFile))
+	file, err := os.Stat(s.Home.Path(homedir.PolicyFile))
 	if err == nil && os.SameFile(file, seen.file) && file.Size() == seen.file.Size() && file.ModTime().Equal(seen.file.ModTime()) {
 		return seen, nil
 	}

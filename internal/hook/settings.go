@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -174,7 +174,7 @@ func (s *Settings) Save() error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	if err := home.WriteFile(path, text); err != nil {
+	if err := homedir.WriteFile(path, text); err != nil {
 		return err
 	}
 	return os.Chmod(path, mode)

@@ -15,8 +15,8 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -168,10 +168,10 @@ func (r *Rows) Next() (split.Item, bool) {
 // Err is the failure that ended the rows, if any.
 func (r *Rows) Err() error { return errors.Join(r.err, r.rows.Err()) }
 
-// DoubtEnd reports, once every row is read, SQLite's own sign of a cut end.
-func (r *Rows) DoubtEnd(c *check.Run) {
+// EndNotProved reports, once every row is read, SQLite's own sign of a cut end.
+func (r *Rows) EndNotProved(c *check.Run) {
 	if r.issued > max(0, r.seq) && c.Trust.Head == "" {
-		c.Doubt("rows_deleted", "compare with a backup", "SQLite numbered %d rows but the last is %d, so some were probably deleted from the end", r.issued, r.seq)
+		c.NotProved("rows_deleted", "compare with a backup", "SQLite numbered %d rows but the last is %d, so some were probably deleted from the end", r.issued, r.seq)
 	}
 }
 

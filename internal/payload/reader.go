@@ -6,7 +6,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // ErrAbsent means that a home holds no payload for an entry.
@@ -15,7 +15,7 @@ var ErrAbsent = errors.New("no payload is stored for it")
 // A Reader finds the payloads of entries. It keeps one bucket of each
 // sensitivity, so reading a log in order reads each file once.
 type Reader struct {
-	Dir  home.Dir
+	Dir  homedir.Dir
 	Keys []age.Identity
 
 	open [governance.Secret + 1]*openBucket

@@ -16,7 +16,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // Dir is the folder of a home that holds its payloads.
@@ -38,12 +38,12 @@ func BucketOf(level governance.Sensitivity, index int64) Bucket {
 }
 
 // Path is the bucket's file.
-func (b Bucket) Path(dir home.Dir) string {
+func (b Bucket) Path(dir homedir.Dir) string {
 	return dir.Path(Dir, b.Sensitivity.String(), fmt.Sprintf("%012d", b.First))
 }
 
 // Buckets lists those of one sensitivity, oldest first.
-func Buckets(dir home.Dir, level governance.Sensitivity) ([]Bucket, error) {
+func Buckets(dir homedir.Dir, level governance.Sensitivity) ([]Bucket, error) {
 	entries, err := os.ReadDir(dir.Path(Dir, level.String()))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -103,26 +103,26 @@ func parseFrame(line []byte) (f Frame, whole bool, err error) {
 }
 
 // Append adds a frame durably. The caller holds the home's lock.
-func (b Bucket) Append(dir home.Dir, f Frame) error {
+func (b Bucket) Append(dir homedir.Dir, f Frame) error {
 	path := b.Path(dir)
-	file, err := home.Open(path, os.O_WRONLY|os.O_APPEND)
+	file, err := homedir.Open(path, os.O_WRONLY|os.O_APPEND)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
 		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
-			defer func() { _ = home.SyncDir(filepath.Dir(path)) }()
+			defer func() { _ = homedir.SyncDir(filepath.Dir(path)) }()
 		}
 	}
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(f.line())
-	return errors.Join(err, home.SyncData(file), file.Close())
+	return errors.Join(err, homedir.SyncData(file), file.Close())
 }
 
 // Frames yields the bucket's frames, and none if it has no file.
-func (b Bucket) Frames(dir home.Dir) iter.Seq2[Frame, error] {
+func (b Bucket) Frames(dir homedir.Dir) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {
 		file, err := os.Open(b.Path(dir))
 		if err != nil {
@@ -149,11 +149,11 @@ func (b Bucket) Frames(dir home.Dir) iter.Seq2[Frame, error] {
 	}
 }
 
-func (b Bucket) stagedPath(dir home.Dir) string { return b.Path(dir) + ".next" }
+func (b Bucket) stagedPath(dir homedir.Dir) string { return b.Path(dir) + ".next" }
 
 // Stage writes the bucket's replacement beside it. Edit gives what becomes of
 // each frame, or nil to drop it. The caller holds the home's lock until Replace.
-func (b Bucket) Stage(dir home.Dir, edit func(Frame) (*Frame, error)) error {
+func (b Bucket) Stage(dir homedir.Dir, edit func(Frame) (*Frame, error)) error {
 	file, err := os.OpenFile(b.stagedPath(dir), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -170,17 +170,17 @@ func (b Bucket) Stage(dir home.Dir, edit func(Frame) (*Frame, error)) error {
 			_, _ = w.Write(kept.line()) // Flush reports it
 		}
 	}
-	if err = errors.Join(err, w.Flush(), file.Sync(), file.Close(), home.SyncDir(filepath.Dir(file.Name()))); err != nil {
+	if err = errors.Join(err, w.Flush(), file.Sync(), file.Close(), homedir.SyncDir(filepath.Dir(file.Name()))); err != nil {
 		b.Discard(dir)
 	}
 	return err
 }
 
 // Discard drops what Stage wrote.
-func (b Bucket) Discard(dir home.Dir) { _ = os.Remove(b.stagedPath(dir)) }
+func (b Bucket) Discard(dir homedir.Dir) { _ = os.Remove(b.stagedPath(dir)) }
 
 // Replace puts what Stage wrote in the bucket's place. It may be repeated after a crash.
-func (b Bucket) Replace(dir home.Dir) error {
+func (b Bucket) Replace(dir homedir.Dir) error {
 	path := b.Path(dir)
 	if err := os.Rename(b.stagedPath(dir), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -188,5 +188,5 @@ func (b Bucket) Replace(dir home.Dir) error {
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
 		_ = os.Remove(path)
 	}
-	return home.SyncDir(filepath.Dir(path))
+	return homedir.SyncDir(filepath.Dir(path))
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/receipt"
-	"github.com/chit/chit/receipt/settle"
 )
 
 // nodeWait bounds each step at the node, so that all of them fit in one HTTP exchange.

@@ -10,11 +10,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/node"
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/evmnode"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -36,7 +36,7 @@ type Signer struct {
 	Gate   *gate.Gate
 	// Anchor names the owner whose passphrase opened Wallet.
 	Anchor gate.Anchor
-	Node   *evmnode.Client
+	Node   *node.Client
 	OptIn  bool
 
 	session   Session
@@ -78,7 +78,7 @@ func (s *Signer) Serve(ctx context.Context, addr string, life time.Duration, rea
 	if err != nil {
 		return err
 	}
-	if err := home.WriteFile(s.Store.Path(sessionFile), text); err != nil {
+	if err := homedir.WriteFile(s.Store.Path(sessionFile), text); err != nil {
 		return err
 	}
 	defer os.Remove(s.Store.Path(sessionFile))

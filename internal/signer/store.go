@@ -17,9 +17,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
-	"github.com/chit/chit/governance/evm"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // The files of a Store.
@@ -41,7 +41,7 @@ var (
 )
 
 // A Store is the signer's folder in a home.
-type Store struct{ Home home.Dir }
+type Store struct{ Home homedir.Dir }
 
 // Path names a file of the store.
 func (s Store) Path(name string) string { return s.Home.Path("signer", name) }
@@ -87,7 +87,7 @@ func (s Store) Install(w custody.Wallet, owner *custody.Vault) (kept string, err
 }
 
 func (s Store) noteAddress(w custody.Wallet) error {
-	return home.WriteFile(s.Path(addressFile), []byte(w.Address().Hex()+"\n"))
+	return homedir.WriteFile(s.Path(addressFile), []byte(w.Address().Hex()+"\n"))
 }
 
 // Open reads the key.
@@ -107,7 +107,7 @@ func (s Store) Lock() error {
 	} else if err != nil {
 		return err
 	}
-	return home.SyncDir(s.Path(""))
+	return homedir.SyncDir(s.Path(""))
 }
 
 // Unlock lets a new session start. Having the key open is the proof of the passphrase.
@@ -115,7 +115,7 @@ func (s Store) Unlock(w custody.Wallet) error {
 	if err := s.noteAddress(w); err != nil || s.Unlocking() != "" {
 		return err
 	}
-	return home.WriteFile(s.Path(unlockedFile), []byte(rand.Text()))
+	return homedir.WriteFile(s.Path(unlockedFile), []byte(rand.Text()))
 }
 
 // Unlocking names the present spell of being unlocked. It is empty when locked, or on any error.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/ui"
 )
 

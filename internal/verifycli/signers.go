@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 )
 
 const maxSigners = 10

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/chit/chit/check"
+	"github.com/chit/chit/internal/check"
 )
 
 func TestSignersPastTheListAreStillCounted(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -41,8 +41,8 @@ func OpenLog(path string, keys []identity.Key) (*Log, error) {
 }
 
 // OpenHome reads a home's own log.
-func OpenHome(dir home.Dir) (*Log, error) {
-	text, err := split.ReadFile(dir.Path(home.AgentFile))
+func OpenHome(dir homedir.Dir) (*Log, error) {
+	text, err := split.ReadFile(dir.Path(homedir.AgentFile))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a home; make one with `chit init`, or name one with --home", dir)
 	} else if err != nil {
@@ -50,19 +50,19 @@ func OpenHome(dir home.Dir) (*Log, error) {
 	}
 	agent, err := identity.Parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir.Path(home.AgentFile), err)
+		return nil, fmt.Errorf("%s: %w", dir.Path(homedir.AgentFile), err)
 	}
 	var keys []identity.Key
 	for _, w := range agent.History().Windows {
 		keys = append(keys, w.Key)
 	}
-	return OpenLog(dir.Path(home.LogDir), keys)
+	return OpenLog(dir.Path(homedir.LogDir), keys)
 }
 
 // syncCheckpoint makes the checkpoint durable, which the gate does not wait
 // for. Otherwise a power cut could leave it behind a witness, like a rollback.
-func syncCheckpoint(dir home.Dir) error {
-	f, err := os.OpenFile(dir.Path(home.LogDir, audit.CheckpointFile), os.O_WRONLY, 0)
+func syncCheckpoint(dir homedir.Dir) error {
+	f, err := os.OpenFile(dir.Path(homedir.LogDir, audit.CheckpointFile), os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -31,7 +31,7 @@ type Outcome struct {
 }
 
 // Publish offers the log's checkpoint to all of a home's targets at once.
-func Publish(ctx context.Context, dir home.Dir) ([]Outcome, error) {
+func Publish(ctx context.Context, dir homedir.Dir) ([]Outcome, error) {
 	targets, err := Targets(dir)
 	if len(targets) == 0 {
 		return nil, err
@@ -59,12 +59,12 @@ func Publish(ctx context.Context, dir home.Dir) ([]Outcome, error) {
 	return outcomes, nil
 }
 
-func publish(ctx context.Context, dir home.Dir, log *Log, t Target) error {
+func publish(ctx context.Context, dir homedir.Dir, log *Log, t Target) error {
 	p, err := t.peer()
 	if err != nil {
 		return err
 	}
-	path := dir.Path(home.LogDir, p.file)
+	path := dir.Path(homedir.LogDir, p.file)
 	var last cosign.Head
 	if kept, err := split.ReadFile(path); err == nil {
 		last, _ = p.open(cosign.Tidy(kept)) // a damaged file proves nothing, and is replaced
@@ -82,14 +82,14 @@ func publish(ctx context.Context, dir home.Dir, log *Log, t Target) error {
 	}
 	kept, err := p.publish(ctx, log, last.N)
 	if conflict, ok := errors.AsType[Conflict](err); ok {
-		return errors.Join(err, home.WriteFile(dir.Path(home.LogDir, p.refusal), []byte(conflict+"\n")))
+		return errors.Join(err, homedir.WriteFile(dir.Path(homedir.LogDir, p.refusal), []byte(conflict+"\n")))
 	} else if err != nil {
 		return err
 	}
-	if err := home.WriteFile(path, kept); err != nil || p.refusal == "" {
+	if err := homedir.WriteFile(path, kept); err != nil || p.refusal == "" {
 		return err
 	}
-	if err := os.Remove(dir.Path(home.LogDir, p.refusal)); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(dir.Path(homedir.LogDir, p.refusal)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -97,7 +97,7 @@ func publish(ctx context.Context, dir home.Dir, log *Log, t Target) error {
 
 // Run publishes at once and then about every interval, until ctx ends; an
 // interval of zero turns it off. It logs each change in how a target answers.
-func Run(ctx context.Context, dir home.Dir, interval time.Duration, log *slog.Logger) {
+func Run(ctx context.Context, dir homedir.Dir, interval time.Duration, log *slog.Logger) {
 	last := map[Target]string{}
 	for interval > 0 {
 		outcomes, err := Publish(ctx, dir)

@@ -13,7 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -70,7 +70,7 @@ type targetList struct {
 }
 
 // Targets lists where a home publishes.
-func Targets(dir home.Dir) ([]Target, error) {
+func Targets(dir homedir.Dir) ([]Target, error) {
 	path := dir.Path(targetsFile)
 	text, err := split.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -111,7 +111,7 @@ func parseTargets(text []byte) ([]Target, error) {
 }
 
 // Add makes a home publish to t from now on. A key that is already listed gets the new URL.
-func Add(ctx context.Context, dir home.Dir, t Target) error {
+func Add(ctx context.Context, dir homedir.Dir, t Target) error {
 	added, err := t.peer()
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func Add(ctx context.Context, dir home.Dir, t Target) error {
 }
 
 // Remove drops the targets with a name, URL or key. What they signed stays with the log.
-func Remove(ctx context.Context, dir home.Dir, which string) error {
+func Remove(ctx context.Context, dir homedir.Dir, which string) error {
 	return edit(ctx, dir, func(targets []Target) ([]Target, error) {
 		kept := slices.DeleteFunc(targets, func(t Target) bool { return which == t.Name() || which == t.URL || which == t.Key })
 		if len(kept) == len(targets) {
@@ -135,7 +135,7 @@ func Remove(ctx context.Context, dir home.Dir, which string) error {
 	})
 }
 
-func edit(ctx context.Context, dir home.Dir, change func([]Target) ([]Target, error)) error {
+func edit(ctx context.Context, dir homedir.Dir, change func([]Target) ([]Target, error)) error {
 	unlock, err := lock(ctx, dir)
 	if err != nil {
 		return err
@@ -155,12 +155,12 @@ func edit(ctx context.Context, dir home.Dir, change func([]Target) ([]Target, er
 	if _, err := parseTargets(text); err != nil {
 		return err
 	}
-	return home.WriteFile(dir.Path(targetsFile), append(text, '\n'))
+	return homedir.WriteFile(dir.Path(targetsFile), append(text, '\n'))
 }
 
 // lock keeps publishers apart: one that read the log first but spoke second
 // would look rolled back. The gate never takes this lock, so it never waits for one.
-func lock(ctx context.Context, dir home.Dir) (unlock func(), err error) {
+func lock(ctx context.Context, dir homedir.Dir) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout+5*time.Second)
 	defer cancel()
 	l := flock.New(dir.Path(lockFile))

@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -213,7 +213,7 @@ func TestHookKeepsCredentialsFromTheModel(t *testing.T) {
 
 func TestResultIsRedactedEvenWhenItCannotBeRecorded(t *testing.T) {
 	h, key := newHousehold(t, ""), madeUpKey()
-	unlock, err := home.Dir(h.home).Lock(t.Context())
+	unlock, err := homedir.Dir(h.home).Lock(t.Context())
 	check(t, err)
 	locked := kit.Run(t, h.event("PostToolUse", "1", "Read", members{}, members{"tool_response": key}), "hook", "--deadline", "1s")
 	unlock()
@@ -253,7 +253,7 @@ func TestEveryHookErrorBlocks(t *testing.T) {
 	blocks("chit init", good, "--home", "absent")
 	blocks("--deadline", good, "--deadline", "10m")
 
-	unlock, err := home.Dir(h.home).Lock(t.Context())
+	unlock, err := homedir.Dir(h.home).Lock(t.Context())
 	check(t, err)
 	blocks("holding", good, "--deadline", "300ms")
 	unlock()

@@ -11,8 +11,8 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/internal/sig"
 )
 

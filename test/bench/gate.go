@@ -18,7 +18,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -86,8 +86,8 @@ func (b *Bench) gateHome(dir string, rules int) custody.Key {
 	} {
 		b.Once(b.Chit(append(args, "--home", dir, "--passphrase-file", pass)...))
 	}
-	agent := got(identity.Parse(got(os.ReadFile(filepath.Join(dir, home.AgentFile)))))
-	return got(custody.LoadAgent(home.Dir(dir), agent.Key()))
+	agent := got(identity.Parse(got(os.ReadFile(filepath.Join(dir, homedir.AgentFile)))))
+	return got(custody.LoadAgent(homedir.Dir(dir), agent.Key()))
 }
 
 // someRequest is a read, a guarded fetch or a payment under the grant.
@@ -163,7 +163,7 @@ func lengthen(dir string, agent custody.Key, n, commit int) {
 		case "mcp__bank__pay":
 			call.Amount, call.Counterparty = 1+rand.Int64N(1e6), names.Counterparty(fmt.Sprint(rand.IntN(100)))
 		}
-		call.Ruling = governance.Decide(&s.Charter.Policy, s, &call.Facts, now)
+		call.Ruling = governance.Decide(&s.SignedPolicy.Policy, s, &call.Facts, now)
 		got(log.Append(r.ID, &governance.Event{Type: governance.EventDecision, Call: call}, max(now, s.Clock)))
 		if (i+1)%commit == 0 || i+1 == n {
 			must(log.Commit(agent))
@@ -174,7 +174,7 @@ func lengthen(dir string, agent custody.Key, n, commit int) {
 // joined is a log's entries as one file, for the links baseline.
 func (b *Bench) joined(dir string) string {
 	writeFile(b.Path("joined.jsonl"), func(w *bufio.Writer) {
-		for _, name := range got(filepath.Glob(filepath.Join(dir, home.LogDir, "*.jsonl"))) {
+		for _, name := range got(filepath.Glob(filepath.Join(dir, homedir.LogDir, "*.jsonl"))) {
 			file := got(os.Open(name))
 			got(io.Copy(w, file))
 			must(file.Close())

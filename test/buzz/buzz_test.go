@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chit/chit/buzz/server"
+	"github.com/chit/chit/internal/buzzserver"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/vectors"
@@ -54,7 +54,7 @@ func TestServePublishesAndLogsWithNoKeyInItsHome(t *testing.T) {
 		must(t, err)
 		return doc
 	}
-	if o := kit.Run(t, string(call(http.MethodGet, server.DeclarationPath, "", "").Value()), "verify", "--expect", "transparency-declaration"); o.Status != 0 {
+	if o := kit.Run(t, string(call(http.MethodGet, buzzserver.DeclarationPath, "", "").Value()), "verify", "--expect", "transparency-declaration"); o.Status != 0 {
 		t.Error(o)
 	}
 	const path, ping = "/public/buzz/audit/append", `{"action":"buzz.ping"}`
@@ -116,7 +116,7 @@ func TestBuiltVerifierHoldsNoCustodyCode(t *testing.T) {
 	}
 	// Methods that take a caller's crypto.Signer may stay; the code that computes a signature may not.
 	for _, symbol := range []string{
-		"chit/internal/signer.", "chit/internal/evmnode.", "go-ethereum/rpc.", "go-ethereum/ethclient.", "go-ethereum/accounts/keystore.",
+		"chit/internal/signer.", "chit/evm/node.", "go-ethereum/rpc.", "go-ethereum/ethclient.", "go-ethereum/accounts/keystore.",
 		"go-ethereum/crypto.Sign\x00", "schnorr.Sign\x00", "ecdsa.SignCompact", "crypto/ed25519.Sign\x00",
 	} {
 		if bytes.Contains(verifier, []byte(symbol)) {

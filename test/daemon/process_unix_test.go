@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -69,7 +69,7 @@ func TestMetricsAndOutputHoldNothingOfARequest(t *testing.T) {
 	s.expect(404, bob, "GET /zebra", "")
 	s.expect(200, bob, "GET /v1/waiting?approval=zebra", "")
 	s.expect(200, bob, "POST /v1/disarm", "")
-	must(t, os.Remove(filepath.Join(s.home, home.PolicyFile)))
+	must(t, os.Remove(filepath.Join(s.home, homedir.PolicyFile)))
 	for range 3 {
 		s.expect(503, bob, "POST /v1/decide", `{"tool":"zebra"}`)
 	}

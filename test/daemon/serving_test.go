@@ -21,13 +21,13 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/test/kit"
 )
 
 func TestANewPolicyAppliesAndABadOneStopsAllAllowing(t *testing.T) {
 	s := newSite(t)
-	bob, sealed := s.token("bob"), filepath.Join(s.home, home.PolicyFile)
+	bob, sealed := s.token("bob"), filepath.Join(s.home, homedir.PolicyFile)
 	older := got(os.ReadFile(sealed))
 	s.embed()
 	s.decide(bob, search)
@@ -36,14 +36,14 @@ func TestANewPolicyAppliesAndABadOneStopsAllAllowing(t *testing.T) {
 		t.Errorf("%+v", a)
 	}
 	for _, spoil := range []struct{ file, text string }{
-		{home.PolicyFile, string(older)},
-		{home.PolicyFile, strings.Replace(string(got(os.ReadFile(sealed))), "R2_WRITE", "R1_DRAFT", 1)},
-		{home.PolicyFile, ""},
-		{home.OwnerFile, "---\n"},
+		{homedir.PolicyFile, string(older)},
+		{homedir.PolicyFile, strings.Replace(string(got(os.ReadFile(sealed))), "R2_WRITE", "R1_DRAFT", 1)},
+		{homedir.PolicyFile, ""},
+		{homedir.OwnerFile, "---\n"},
 	} {
 		path := filepath.Join(s.home, spoil.file)
 		sound := got(os.ReadFile(path))
-		must(t, home.WriteFile(path, []byte(spoil.text)))
+		must(t, homedir.WriteFile(path, []byte(spoil.text)))
 		if reply := s.expect(http.StatusServiceUnavailable, bob, "POST /v1/decide", search); strings.Contains(reply, s.home) {
 			t.Error("the sender learnt the cause:", reply)
 		}
@@ -57,7 +57,7 @@ func TestANewPolicyAppliesAndABadOneStopsAllAllowing(t *testing.T) {
 				t.Error(out)
 			}
 		}
-		must(t, home.WriteFile(path, sound))
+		must(t, homedir.WriteFile(path, sound))
 		s.expect(http.StatusOK, "", "GET /healthz", "")
 		if !s.decide(bob, search).Allowed() {
 			t.Error("the daemon did not recover")
@@ -206,7 +206,7 @@ func TestOldPayloadsAreErasedUnattended(t *testing.T) {
 	}
 	stop()
 	<-stopped
-	segments := got(filepath.Glob(filepath.Join(s.home, home.LogDir, "*.jsonl")))
+	segments := got(filepath.Glob(filepath.Join(s.home, homedir.LogDir, "*.jsonl")))
 	if !strings.Contains(string(got(os.ReadFile(segments[0]))), "self_enforcement") {
 		t.Error("the log has no certificate of erasure")
 	}
@@ -230,7 +230,7 @@ func TestTheDaemonPublishesToWitnessesUnattended(t *testing.T) {
 	s.start()
 	select {
 	case body := <-sent:
-		contains(t, body, got(gate.Check(t.Context(), s.home)).State.Charter.Log)
+		contains(t, body, got(gate.Check(t.Context(), s.home)).State.SignedPolicy.Log)
 	case <-time.After(30 * time.Second):
 		t.Fatal("no checkpoint came")
 	}

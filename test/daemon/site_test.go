@@ -23,7 +23,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/test/kit"
 )
@@ -111,7 +111,7 @@ func (s *site) owner(args ...string) string {
 
 func (s *site) seal(text string) {
 	s.Helper()
-	must(s, os.WriteFile(filepath.Join(s.home, home.DraftFile), []byte(text), 0o600))
+	must(s, os.WriteFile(filepath.Join(s.home, homedir.DraftFile), []byte(text), 0o600))
 	s.owner("policy", "seal", "--yes")
 }
 
@@ -158,11 +158,11 @@ func (s *site) launch(cmd *exec.Cmd) *process {
 func (s *site) embed() *daemon.Server {
 	now := func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
 	opened := got(gate.OpenWith(s.Context(), s.home, gate.Options{Now: now, Key: func(public identity.Key) (crypto.Signer, error) {
-		return custody.LoadAgent(home.Dir(s.home), public)
+		return custody.LoadAgent(homedir.Dir(s.home), public)
 	}}))
 	s.Cleanup(func() { _ = opened.Close() })
 	server := got(daemon.New(s.Context(), daemon.Config{
-		Gate: opened, Home: home.Dir(s.home), Rate: daemon.DefaultRate, Logger: slog.New(slog.NewTextHandler(s.Output(), nil)), Now: now,
+		Gate: opened, Home: homedir.Dir(s.home), Rate: daemon.DefaultRate, Logger: slog.New(slog.NewTextHandler(s.Output(), nil)), Now: now,
 	}))
 	listening := httptest.NewServer(server.Handler())
 	s.Cleanup(listening.Close)

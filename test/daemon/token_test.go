@@ -16,17 +16,17 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 )
 
 func TestOnlyTheOwnersTokenForThisDaemonIsAccepted(t *testing.T) {
 	s := newSite(t)
 	s.embed()
-	charter, dir := got(gate.Check(t.Context(), s.home)).State.Charter, home.Dir(s.home)
-	owner, _ := got(custody.OpenVault(dir, got(custody.ReadText(s.pass)))).Owner(charter.OwnerKey)
-	agent := got(custody.LoadAgent(dir, charter.AgentKey))
+	signedPolicy, dir := got(gate.Check(t.Context(), s.home)).State.SignedPolicy, homedir.Dir(s.home)
+	owner, _ := got(custody.OpenVault(dir, got(custody.ReadText(s.pass)))).Owner(signedPolicy.OwnerKey)
+	agent := got(custody.LoadAgent(dir, signedPolicy.AgentKey))
 	sign := func(key crypto.Signer, change func(*identity.Token)) string {
-		token := identity.Token{ID: charter.OwnerID, DeviceID: "sender=bob", Audience: daemon.Audience(charter)}
+		token := identity.Token{ID: signedPolicy.OwnerID, DeviceID: "sender=bob", Audience: daemon.Audience(signedPolicy)}
 		change(&token)
 		return got(identity.SignToken(key, token))
 	}
@@ -42,9 +42,9 @@ func TestOnlyTheOwnersTokenForThisDaemonIsAccepted(t *testing.T) {
 		"garbage":             "a.b",
 		"unsigned":            payload + ".",
 		"another sender":      base64.RawURLEncoding.EncodeToString([]byte(promoted)) + "." + signature,
-		"by the agent":        sign(agent, func(t *identity.Token) { t.ID = charter.AgentID }),
+		"by the agent":        sign(agent, func(t *identity.Token) { t.ID = signedPolicy.AgentID }),
 		"agent as the owner":  sign(agent, func(*identity.Token) {}),
-		"for another service": sign(owner, func(t *identity.Token) { t.Audience = charter.Log + "/signer" }),
+		"for another service": sign(owner, func(t *identity.Token) { t.Audience = signedPolicy.Log + "/signer" }),
 		"for another log":     sign(owner, func(t *identity.Token) { t.Audience = governance.NewOrigin() + "/daemon" }),
 		"expired":             sign(owner, func(t *identity.Token) { t.IssuedAt = now.Add(-time.Hour).UnixMilli() }),
 		"not yet valid":       sign(owner, func(t *identity.Token) { t.IssuedAt = now.Add(time.Hour).UnixMilli() }),
@@ -191,11 +191,11 @@ func TestAFolderGainsNothingFromAPolicySealedMidRequest(t *testing.T) {
 	must(t, filepath.WalkDir(next.home, func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
 	next.seal(strings.Replace(policy, `allow: ["*"]`, "allow: [.]", 1))
 
-	unlock, client := got(home.Dir(s.home).Lock(t.Context())), s.client(bob)
+	unlock, client := got(homedir.Dir(s.home).Lock(t.Context())), s.client(bob)
 	wait := client.Submit(t.Context(), gate.Request{Tool: "read_any", Args: []byte(`{"path":"x"}`), Dir: s.folder})
 	time.Sleep(300 * time.Millisecond) // for the request to reach the lock; it must not be allowed either way
-	for _, name := range []string{home.OwnerFile, home.PolicyFile} {
-		must(t, home.WriteFile(filepath.Join(s.home, name), got(os.ReadFile(filepath.Join(next.home, name)))))
+	for _, name := range []string{homedir.OwnerFile, homedir.PolicyFile} {
+		must(t, homedir.WriteFile(filepath.Join(s.home, name), got(os.ReadFile(filepath.Join(next.home, name)))))
 	}
 	unlock()
 	if a, err := wait(); a.Reason != governance.PathRefused && (err == nil || !strings.Contains(err.Error(), "policy changed")) {

@@ -21,8 +21,8 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/test/kit"
 )
 

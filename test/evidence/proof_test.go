@@ -149,14 +149,14 @@ func TestARetiredKeysProofDoesNotGoUnnoticed(t *testing.T) {
 
 	// The thief signs the true tree, to pass for the continuation of the auditor's checkpoint.
 	resigned, held := parts(w.prove(1, nil)), w.checkpoint()
-	resigned.ExtraData = bytes.Replace(resigned.ExtraData, w.appointment(), thief.appointment(), 1)
+	resigned.ExtraData = bytes.Replace(resigned.ExtraData, w.agentCert(), thief.agentCert(), 1)
 	expect(t, judge(resigned.Marshal(), chit.Options{}), chit.Invalid, "checkpoint_invalid")
 	resigned.Checkpoint = resign(held, thief.agent.key)
 	expect(t, judge(resigned.Marshal(), chit.Options{Checkpoint: held.Note}), chit.Unproven, "key_retired")
 
 	// Nor does the owner's newer appointment cover the old key.
 	borrowed := parts(forged)
-	borrowed.ExtraData = bytes.Replace(borrowed.ExtraData, thief.appointment(), w.appointment(), 1)
+	borrowed.ExtraData = bytes.Replace(borrowed.ExtraData, thief.agentCert(), w.agentCert(), 1)
 	expect(t, judge(borrowed.Marshal(), chit.Options{}), chit.Invalid, "checkpoint_invalid")
 
 	w.agent = newParty()
@@ -164,8 +164,8 @@ func TestARetiredKeysProofDoesNotGoUnnoticed(t *testing.T) {
 	expect(t, judge(forged, chit.Options{Identities: [][]byte{w.owner.text, w.agent.text}}), chit.Unproven, "key_retired")
 }
 
-func (w *world) appointment() []byte {
-	return bytes.Split(got(os.ReadFile(filepath.Join(w.dir, audit.AppointmentFile))), []byte("\n"))[1]
+func (w *world) agentCert() []byte {
+	return bytes.Split(got(os.ReadFile(filepath.Join(w.dir, audit.AgentCertFile))), []byte("\n"))[1]
 }
 
 func resign(c *audit.Checkpoint, key ed25519.PrivateKey) []byte {

@@ -19,11 +19,11 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/test/kit"
@@ -181,18 +181,18 @@ func (w *world) forge(f governance.Facts, args string) (index int64) {
 	p := &payload.Payload{Salt: payload.NewSalt(), Value: args}
 	f.Sender, f.ArgsHash = governance.LocalSender, p.Hash()
 	must(w.gate.Update(w.Context(), func(tx *gate.Tx) (err error) {
-		call := &governance.Call{Facts: f, Ruling: governance.Decide(&tx.State().Charter.Policy, tx.State(), &f, tx.Now())}
+		call := &governance.Call{Facts: f, Ruling: governance.Decide(&tx.State().SignedPolicy.Policy, tx.State(), &f, tx.Now())}
 		p.Index, err = tx.Append(&governance.Event{Type: governance.EventDecision, Call: call})
 		return err
 	}))
 	frame := got(payload.NewFrame(w.payloadKey.Recipient(), 0, []*payload.Payload{p}))
-	must(payload.BucketOf(governance.None, p.Index).Append(home.Dir(w.dir), frame))
+	must(payload.BucketOf(governance.None, p.Index).Append(homedir.Dir(w.dir), frame))
 	return p.Index
 }
 
 // export gives the path of a bundle that discloses every payload, or none.
 func (w *world) export(disclose bool) string {
-	reader := payload.Reader{Dir: home.Dir(w.dir), Keys: []age.Identity{w.payloadKey}}
+	reader := payload.Reader{Dir: homedir.Dir(w.dir), Keys: []age.Identity{w.payloadKey}}
 	o := audit.ExportOptions{To: []age.Recipient{w.auditor.Recipient()}}
 	if disclose {
 		o.Disclose = func(r *audit.Record) (salt, value string, _ error) {

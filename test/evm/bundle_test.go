@@ -7,10 +7,10 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
-	"github.com/chit/chit/internal/facts"
+	"github.com/chit/chit/governance/facts"
 )
 
 func TestADisclosedTransactionIsHeldToItsFacts(t *testing.T) {
@@ -34,7 +34,7 @@ func TestADisclosedTransactionIsHeldToItsFacts(t *testing.T) {
 		"grant":   func(f *evm.Facts) { f.Grant = "" },
 		"trigger": func(f *evm.Facts) { f.Trigger = &evm.Attested{Key: 1} },
 	} {
-		recorded := must(state.Charter.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper, Terms: state.EVMTerms}))
+		recorded := must(state.SignedPolicy.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper, Terms: state.EVMTerms}))
 		forge(recorded)
 		found := new(facts.Auditor).Compare(state, &governance.Facts{Tool: evm.Tool, EVM: recorded}, string(args), false)
 		if !strings.Contains(found.False, "transaction's "+want) {

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -35,7 +35,7 @@ func TestNoRuleOrOrdinaryGrantLetsATransactionRun(t *testing.T) {
 			t.Errorf("want %s, got %s", want, got)
 		}
 	}
-	agent := must(identity.Parse(must(os.ReadFile(filepath.Join(w.home, home.AgentFile))))).Key()
+	agent := must(identity.Parse(must(os.ReadFile(filepath.Join(w.home, homedir.AgentFile))))).Key()
 	w.run(2, "agent's own key", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, "triggers: [", "triggers: ["+agent.DID()+", ", 1)))
 	w.run(2, "did you mean recipients", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, "recipients:", "recipents:", 1)))
 }
@@ -44,7 +44,7 @@ func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
 	w := newWorld(t)
 	w.serve()
 	w.send(0, "broadcast", w.confirm(w.payment("1000")))
-	log, ordered := filepath.Join(w.home, home.LogDir), fmt.Sprintf("recipients: [%s, %s]", payee, otherPayee)
+	log, ordered := filepath.Join(w.home, homedir.LogDir), fmt.Sprintf("recipients: [%s, %s]", payee, otherPayee)
 	draft := func(recipients string) string {
 		return w.file(strings.Replace(w.policy, ordered, "recipients: ["+recipients+"]", 1))
 	}
@@ -64,7 +64,7 @@ func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
 		"grant_not_live":          func(f *evm.Facts) { f.Grant, f.OptIn = "made up", true },
 		"destination_not_allowed": func(f *evm.Facts) { f.Destination = -1 },
 	} {
-		facts := must(state.Charter.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper}))
+		facts := must(state.SignedPolicy.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper}))
 		forge(facts)
 		err := state.Apply(&governance.Event{Type: governance.EventDecision, Call: &governance.Call{
 			Facts:  governance.Facts{Tool: evm.Tool, Sender: governance.LocalSender, EVM: facts},

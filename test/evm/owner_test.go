@@ -8,7 +8,7 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -43,11 +43,11 @@ func TestAnApprovalForgedInTheCacheSignsNothing(t *testing.T) {
 	id := w.send(3, "awaiting", path).Approval
 	w.kill()
 
-	charter := must(gate.Check(t.Context(), w.home)).State.Charter
-	forger := must(gate.Open(t.Context(), w.home, must(custody.LoadAgent(home.Dir(w.home), charter.AgentKey))))
+	signedPolicy := must(gate.Check(t.Context(), w.home)).State.SignedPolicy
+	forger := must(gate.Open(t.Context(), w.home, must(custody.LoadAgent(homedir.Dir(w.home), signedPolicy.AgentKey))))
 	defer forger.Close()
 	must(0, forger.Update(t.Context(), func(tx *gate.Tx) (err error) {
-		tx.State().Waiting[id].Approvers = []string{charter.OwnerID}
+		tx.State().Waiting[id].Approvers = []string{signedPolicy.OwnerID}
 		for i := 0; i < 100 && err == nil; i++ { // enough for the state to be saved
 			_, err = tx.Decide(gate.Request{Tool: "read_file"})
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/test/kit"
 )
@@ -42,10 +42,10 @@ func (w *world) settles(party, want string, args ...string) {
 func TestPaymentsGoFromPreparedToProved(t *testing.T) {
 	w := newWorld(t)
 	w.serve()
-	w.settles(home.OwnerFile, "VERIFIED", w.confirm(w.payment("1000", "--max-fee", "3000000000")))
-	w.settles(home.OwnerFile, "250 of token", w.confirm(w.prepare("--token", token.Hex(), "--to", payee.Hex(), "--amount", "250")))
+	w.settles(homedir.OwnerFile, "VERIFIED", w.confirm(w.payment("1000", "--max-fee", "3000000000")))
+	w.settles(homedir.OwnerFile, "250 of token", w.confirm(w.prepare("--token", token.Hex(), "--to", payee.Hex(), "--amount", "250")))
 	legacy := w.file(fmt.Sprintf("\ufeff{\r\n\"to\": %q, \"value\": \"0x7\", \"gasPrice\": 2000000000}\r\n", payee))
-	w.settles(home.OwnerFile, "VERIFIED", w.confirm(w.prepare(legacy)))
+	w.settles(homedir.OwnerFile, "VERIFIED", w.confirm(w.prepare(legacy)))
 	w.paid(1007)
 	if got := must(w.Client().StorageAt(t.Context(), token, common.BytesToHash(payee[:]), nil)); got[31] != 250 {
 		t.Errorf("the payee has %x of the token", got)
@@ -53,7 +53,7 @@ func TestPaymentsGoFromPreparedToProved(t *testing.T) {
 	must(0, filepath.WalkDir(w.home, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			text := strings.ToLower(string(must(os.ReadFile(path))))
-			if strings.Contains(text, secret) || strings.Contains(path, home.LogDir+string(filepath.Separator)) && strings.Contains(text, fmt.Sprintf("%x", account)) {
+			if strings.Contains(text, secret) || strings.Contains(path, homedir.LogDir+string(filepath.Separator)) && strings.Contains(text, fmt.Sprintf("%x", account)) {
 				t.Errorf("%s holds the key, or the sender's address", path)
 			}
 		}
@@ -119,7 +119,7 @@ func TestARouteAttestationOpensOneDestinationOnce(t *testing.T) {
 	call := w.file(fmt.Sprintf(`{"chainId":1337,"from":%q,"to":%q,"value":"5","data":"0xdeadbeef"}`, account, common.Address{0xee}))
 	w.run(1, "destination_not_allowed", "tx", "prepare", "--rpc", w.rpc, call)
 	route := w.attest("route", call, "--attach", w.attest("slippage", call, "--quote", "1000", "--min-out", "999"))
-	w.run(0, "VERIFIED", "verify", route, "--identity", filepath.Join(w.attester, home.AgentFile))
+	w.run(0, "VERIFIED", "verify", route, "--identity", filepath.Join(w.attester, homedir.AgentFile))
 	w.run(3, "no attester was named", "verify", route)
 	first, again := w.confirm(w.prepare(call, "--attach", route)), w.confirm(w.prepare(call, "--attach", route, "--nonce", "1", "--id", "again"))
 	w.send(0, "broadcast", first)
@@ -154,7 +154,7 @@ func TestUnattendedSigningNeedsAllFour(t *testing.T) {
 	w.send(3, "awaiting", granted, "--attach", trigger)
 	w.seal("", "")
 	w.paid(0)
-	w.settles(home.AgentFile, "VERIFIED", granted, "--attach", trigger)
+	w.settles(homedir.AgentFile, "VERIFIED", granted, "--attach", trigger)
 	w.run(0, "value 100 of 150", "grant", "list")
 	w.run(1, "over_grant_cap", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "51", "--grant", grant)
 	w.run(1, "outside_grant", "tx", "prepare", "--rpc", w.rpc, "--to", otherPayee.Hex(), "--value", "1", "--grant", grant)
@@ -276,13 +276,13 @@ func TestALockedOrDamagedLogSignsNothing(t *testing.T) {
 	w := newWorld(t)
 	w.serve()
 	path := w.confirm(w.payment("100"))
-	unlock := must(home.Dir(w.home).Lock(t.Context()))
+	unlock := must(homedir.Dir(w.home).Lock(t.Context()))
 	w.send(2, "lock", path)
 	unlock()
 	w.paid(0)
 
 	w.kill()
-	segment := must(filepath.Glob(filepath.Join(w.home, home.LogDir, "*.jsonl")))[0]
+	segment := must(filepath.Glob(filepath.Join(w.home, homedir.LogDir, "*.jsonl")))[0]
 	lines := strings.SplitAfter(string(must(os.ReadFile(segment))), "\n")
 	must(0, os.WriteFile(segment, []byte(strings.Join(lines[:len(lines)-3], "")), 0o600))
 	w.run(2, "log", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")

@@ -14,7 +14,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/internal/vectors"
@@ -54,7 +54,7 @@ func TestASessionIsLocalBriefAndHasItsOwnToken(t *testing.T) {
 	w.run(0, "session has ended", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
 	w.send(2, "not serving", w.payment("1"))
 
-	store := signer.Store{Home: home.Dir(w.home)}
+	store := signer.Store{Home: homedir.Dir(w.home)}
 	w.serve()
 	earlier := must(store.Session())
 	w.serve()
@@ -108,7 +108,7 @@ func TestTheSignerAndTheDaemonRefuseEachOthersTokens(t *testing.T) {
 	}
 	must(0, json.Unmarshal(must(bufio.NewReader(out).ReadBytes('\n')), &ready))
 
-	session, pass := must(signer.Store{Home: home.Dir(w.home)}.Session()), strings.TrimSpace(string(must(os.ReadFile(file))))
+	session, pass := must(signer.Store{Home: homedir.Dir(w.home)}.Session()), strings.TrimSpace(string(must(os.ReadFile(file))))
 	got := []int{
 		statusOf(t, ready.Listen, "/v1/self", pass), statusOf(t, ready.Listen, "/v1/self", session.Token),
 		statusOf(t, session.Addr, "/v1/status", session.Token), statusOf(t, session.Addr, "/v1/status", pass),

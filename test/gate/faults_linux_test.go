@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -26,7 +26,7 @@ func init() {
 	// strace counts calls for each thread, so a command must stay on one.
 	runtime.LockOSThread()
 	programs["hold-lock"] = func() {
-		unlock := got(home.Dir(os.Args[1]).Lock(context.Background()))
+		unlock := got(homedir.Dir(os.Args[1]).Lock(context.Background()))
 		defer unlock()
 		fmt.Println("held")
 		time.Sleep(time.Minute)
@@ -54,7 +54,7 @@ func TestALockEndsWithItsHolderAndNotBefore(t *testing.T) {
 	defer cancel()
 	a, err := running.Decide(soon, call("search", ""))
 	wantError(t, err, "holding its lock")
-	if _, err := gate.Check(soon, w.dir); !errors.Is(err, home.ErrBusy) || a.Allowed() || len(w.lines()) != 1 {
+	if _, err := gate.Check(soon, w.dir); !errors.Is(err, homedir.ErrBusy) || a.Allowed() || len(w.lines()) != 1 {
 		t.Errorf("with the holder stopped: %+v, %v, %d entries", a, err, len(w.lines()))
 	}
 

@@ -13,11 +13,11 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/receipt"
@@ -111,24 +111,24 @@ func document(kind governance.EventType, signed []byte) *governance.Event {
 }
 
 // charterBy seals the next policy, which lets everything run, as owner.
-func (w *world) charterBy(owner *party) *governance.Event {
-	sealed := *w.state().Charter.SealedPolicy
+func (w *world) policyBy(owner *party) *governance.Event {
+	sealed := *w.state().SignedPolicy.SealedPolicy
 	sealed.Serial++
 	sealed.MaxRiskAuto, sealed.RequireApprovalAbove = identity.Execute, identity.Execute
 	owner.file.Governance.Thresholds = sealed.Thresholds
-	return &governance.Event{Type: governance.EventCharter, Charter: &got(sealed.Seal(owner.key, owner.text(), w.agent.text())).Documents}
+	return &governance.Event{Type: governance.EventGovernance, SignedPolicy: &got(sealed.Seal(owner.key, owner.text(), w.agent.text())).Documents}
 }
 
-func (w *world) order(by *party, o governance.Order, grant []byte) *governance.Event {
+func (w *world) order(by *party, o governance.Command, grant []byte) *governance.Event {
 	s := w.state()
-	s.Charter.OwnerKey = by.key.PublicKey()
+	s.SignedPolicy.OwnerKey = by.key.PublicKey()
 	return got(o.Event(by.key, s, w.now().UnixMilli(), grant, nil))
 }
 
 func (w *world) outcome(index int64, change func(*receipt.Invocation)) *governance.Event {
 	c := w.entry(index).Call
 	r := receipt.Invocation{
-		InvocationID: "x", TaskID: w.state().Charter.Place(index), Author: receipt.Author{ID: w.agent.file.ID}, ToolName: c.Tool,
+		InvocationID: "x", TaskID: w.state().SignedPolicy.Place(index), Author: receipt.Author{ID: w.agent.file.ID}, ToolName: c.Tool,
 		StartedAt: 1, CompletedAt: 1, Status: receipt.Completed, ArgsHash: c.ArgsHash, ResultHash: c.ArgsHash,
 	}
 	change(&r)
@@ -148,8 +148,8 @@ func TestTheForgerCanWriteAnHonestEntry(t *testing.T) {
 	at := w.now().UnixMilli()
 	index := w.forge(w.agent.key, allowed("search", identity.Read), at)
 	w.forge(w.agent.key, w.outcome(int64(index), func(*receipt.Invocation) {}), at)
-	w.forge(w.agent.key, w.order(w.owner, governance.Order{Action: governance.ActionArm}, nil), at)
-	w.forge(w.agent.key, w.charterBy(w.owner), at)
+	w.forge(w.agent.key, w.order(w.owner, governance.Command{Action: governance.ActionArm}, nil), at)
+	w.forge(w.agent.key, w.policyBy(w.owner), at)
 	w.sound()
 }
 
@@ -222,10 +222,10 @@ var forgeries = []struct {
 		must(w.seal(""))
 		return document(governance.EventApproval, w.decision(thief, w.decide(pay("a", 5)).Approval, receipt.Approved))
 	}},
-	{"a policy signed by a stranger", "the log's owner is", func(w *world) *governance.Event { return w.charterBy(newParty()) }},
+	{"a policy signed by a stranger", "the log's owner is", func(w *world) *governance.Event { return w.policyBy(newParty()) }},
 	{"a policy edited after signing", "signature", func(w *world) *governance.Event {
-		e := w.charterBy(w.owner)
-		e.Charter.Policy = []byte(strings.Replace(string(e.Charter.Policy), "R4_MONEY\"}", "R0_READ\"}", 1))
+		e := w.policyBy(w.owner)
+		e.SignedPolicy.Policy = []byte(strings.Replace(string(e.SignedPolicy.Policy), "R4_MONEY\"}", "R0_READ\"}", 1))
 		return e
 	}},
 	{"an older policy brought back", "no newer", func(w *world) *governance.Event {
@@ -236,7 +236,7 @@ var forgeries = []struct {
 		thief := w.owner.twin()
 		w.owner.rotate()
 		must(w.seal(""))
-		return w.charterBy(thief)
+		return w.policyBy(thief)
 	}},
 	{"an owner recovered by the forger's own guardian", "guardian", func(w *world) *governance.Event { return w.usurped() }},
 	{"the same where the owner has a guardian", "guardian", func(w *world) *governance.Event {
@@ -252,7 +252,7 @@ var forgeries = []struct {
 		got(w.owner.file.RevokeGuardian(w.owner.key, time.Now()))
 		must(w.seal(""))
 		thief.recover(guardian)
-		return w.charterBy(thief)
+		return w.policyBy(thief)
 	}},
 	{"a repeated order", "another entry", func(w *world) *governance.Event {
 		index := got(w.gate().Arm(w.t.Context(), w.owner.key))
@@ -260,10 +260,10 @@ var forgeries = []struct {
 		return w.again(index)
 	}},
 	{"an order signed by the agent", "owner's current key", func(w *world) *governance.Event {
-		return w.order(w.agent, governance.Order{Action: governance.ActionReset}, nil)
+		return w.order(w.agent, governance.Command{Action: governance.ActionReset}, nil)
 	}},
 	{"another grant under the owner's order", "lacks what it names", func(w *world) *governance.Event {
-		e := w.order(w.owner, governance.Order{Action: governance.ActionGrant}, got(w.draftGrant("write", time.Hour, nil).Sign(w.owner.key)))
+		e := w.order(w.owner, governance.Command{Action: governance.ActionGrant}, got(w.draftGrant("write", time.Hour, nil).Sign(w.owner.key)))
 		e.Delegation = got(w.draftGrant("*", time.Hour, nil).Sign(w.owner.key))
 		return e
 	}},
@@ -313,7 +313,7 @@ func (w *world) usurped() *governance.Event {
 	thief, guardian := w.owner.twin(), custody.Generate()
 	thief.appoint(guardian)
 	thief.recover(guardian)
-	return w.charterBy(thief)
+	return w.policyBy(thief)
 }
 
 // forged appends a forgery and an honest entry after it, and requires replay to name the first.

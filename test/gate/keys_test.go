@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/test/kit"
 )

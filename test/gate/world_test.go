@@ -19,12 +19,12 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/receipt"
 	"github.com/chit/chit/test/kit"
 )
@@ -121,10 +121,10 @@ func (w *world) seal(policy string) (err error) {
 	if policy != "" {
 		c.Policy = got(governance.ParsePolicy([]byte(policy)))
 	}
-	must(custody.StoreAgent(home.Dir(w.dir), w.agent.key, false))
-	charter, err := gate.Seal(w.t.Context(), w.dir, c)
+	must(custody.StoreAgent(homedir.Dir(w.dir), w.agent.key, false))
+	signedPolicy, err := gate.Seal(w.t.Context(), w.dir, c)
 	if err == nil {
-		w.owner.file = got(identity.Parse([]byte(charter.Documents.Owner)))
+		w.owner.file = got(identity.Parse([]byte(signedPolicy.Documents.Owner)))
 	}
 	return err
 }
@@ -150,7 +150,7 @@ func (w *world) pass(d time.Duration) { w.skew.Add(int64(d)) }
 func (w *world) open() (*gate.Gate, error) {
 	g, err := gate.OpenWith(w.t.Context(), w.dir, gate.Options{
 		Now: w.now, SegmentSize: w.segmentSize,
-		Key: func(public identity.Key) (crypto.Signer, error) { return custody.LoadAgent(home.Dir(w.dir), public) },
+		Key: func(public identity.Key) (crypto.Signer, error) { return custody.LoadAgent(homedir.Dir(w.dir), public) },
 	})
 	if err == nil {
 		w.t.Cleanup(func() { _ = g.Close() })
@@ -244,7 +244,7 @@ func (w *world) revoke(g *governance.Grant) {
 	must(w.present(got((&governance.Revocation{GrantID: g.ID, DelegatorID: w.owner.file.ID}).Sign(w.owner.key))))
 }
 
-func (w *world) path(names ...string) string { return home.Dir(w.dir).Path(names...) }
+func (w *world) path(names ...string) string { return homedir.Dir(w.dir).Path(names...) }
 
 func (w *world) segments() []string { return got(filepath.Glob(w.path("log", "*.jsonl"))) }
 

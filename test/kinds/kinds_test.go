@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/check"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/vectors"
 )

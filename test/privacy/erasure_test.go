@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -99,7 +99,7 @@ func TestRetentionRunsWithoutADaemonAndReachesRetiredLogs(t *testing.T) {
 	h.check(os.Remove(filepath.Join(h.dir, "high-water")))
 	h.chit(0, "", "policy", "seal", "--yes", "--new-log")
 	h.chit(0, request("b", "chart", `{"q":"tapir"}`), "gate")
-	h.check(os.WriteFile(filepath.Join(h.dir, home.DraftFile), []byte(strings.Replace(policy, "medical: 10", "medical: 0", 1)), 0o600))
+	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(strings.Replace(policy, "medical: 10", "medical: 0", 1)), 0o600))
 	h.chit(0, "", "policy", "seal", "--yes")
 	h.expect("automatic", request("a", "search", `{}`))
 	h.holds(true, "lemur", "okapi", "tapir")
@@ -118,7 +118,7 @@ func TestRetentionRunsWithoutADaemonAndReachesRetiredLogs(t *testing.T) {
 func TestTheDaemonRunsRetentionUnattended(t *testing.T) {
 	h := newHouse(t)
 	h.chit(0, request("a", "search", `{"q":"lemur"}`)+request("b", "chart", `{"q":"okapi"}`), "gate")
-	h.check(os.WriteFile(filepath.Join(h.dir, home.DraftFile), []byte(strings.Replace(policy, "medical: 10", "medical: 0", 1)), 0o600))
+	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(strings.Replace(policy, "medical: 10", "medical: 0", 1)), 0o600))
 	h.chit(0, "", "policy", "seal", "--yes")
 	h.holds(true, "okapi")
 

@@ -18,7 +18,7 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/test/kit"
 )
@@ -50,7 +50,7 @@ func newHouse(t *testing.T) *house {
 	t.Parallel()
 	h := &house{T: t}
 	h.dir, h.pass = kit.NewHome(t)
-	h.check(os.WriteFile(filepath.Join(h.dir, home.DraftFile), []byte(policy), 0o600))
+	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(policy), 0o600))
 	h.chit(0, "", "policy", "seal")
 	return h
 }
@@ -88,7 +88,7 @@ func (h *house) expect(reason, line string, flags ...string) string {
 func (h *house) keys() []age.Identity {
 	passphrase, err := custody.ReadText(h.pass)
 	h.check(err)
-	vault, err := custody.OpenVault(home.Dir(h.dir), passphrase)
+	vault, err := custody.OpenVault(homedir.Dir(h.dir), passphrase)
 	h.check(err)
 	return vault.Identities()
 }
@@ -96,7 +96,7 @@ func (h *house) keys() []age.Identity {
 // open runs a gate whose clock is ahead by some days.
 func (h *house) open(days int) *gate.Gate {
 	g, err := gate.OpenWith(h.Context(), h.dir, gate.Options{
-		Key: func(public identity.Key) (crypto.Signer, error) { return custody.LoadAgent(home.Dir(h.dir), public) },
+		Key: func(public identity.Key) (crypto.Signer, error) { return custody.LoadAgent(homedir.Dir(h.dir), public) },
 		Now: func() time.Time { return time.Now().AddDate(0, 0, days) },
 	})
 	h.check(err)

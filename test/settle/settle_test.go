@@ -21,7 +21,7 @@ import (
 	"github.com/ethereum/go-ethereum/p2p"
 	"github.com/go-json-experiment/json"
 
-	"github.com/chit/chit/receipt/settle"
+	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/test/kit"
 	"github.com/chit/chit/test/settle/mint"
 )

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
-	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/witness"
 	"github.com/chit/chit/test/kit"
@@ -176,7 +176,7 @@ func TestABusyLogNeverLooksRolledBack(t *testing.T) {
 	for range 2 {
 		publishers.Go(func() {
 			for range 10 {
-				if outcomes, err := witness.Publish(ctx, home.Dir(m.dir)); err != nil || outcomes[0].Err != nil {
+				if outcomes, err := witness.Publish(ctx, homedir.Dir(m.dir)); err != nil || outcomes[0].Err != nil {
 					t.Error(outcomes, err)
 				}
 			}

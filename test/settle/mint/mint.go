@@ -11,9 +11,9 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
-	"github.com/chit/chit/receipt/settle"
 )
 
 // Must fails a test, by panicking, if a step of its set-up does.

@@ -1,0 +1,94 @@
+package evm
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/chit/chit/internal/check"
+)
+
+// Call gives what the request does, taking its attestation's word unchecked for
+// what the calldata does not say.
+func (r *Request) Call() (Call, error) {
+	s, err := r.subject()
+	if err != nil {
+		return Call{}, err
+	}
+	var a Attestation
+	if r.Attestation != nil && r.Attestation.Decode(&a) == nil && a.bind(s) == nil {
+		return a.complete(s.call), nil
+	}
+	return s.call, nil
+}
+
+// Review tells a person what the request would do, from the bytes that get
+// signed. Token amounts are in the smallest unit: only the contract knows its decimals.
+func (r *Request) Review() ([]string, error) {
+	t, err := r.Transaction()
+	if err != nil {
+		return nil, err
+	}
+	c, err := r.Call()
+	if err != nil {
+		return nil, err
+	}
+	lines := []string{c.describe(t), fmt.Sprintf("from %s on chain %d, nonce %d", t.From, t.Chain, t.Nonce)}
+	if len(t.Data) > 0 {
+		lines = append(lines, fmt.Sprintf("by calling %s on %s with %s", selectorOf(t.Data), t.To, coins(t.Value)))
+	}
+	if c.Holder != nil {
+		lines = append(lines, "out of the account of "+c.Holder.String())
+	}
+	var quote Attestation
+	if r.Slippage != nil && r.Slippage.Decode(&quote) == nil {
+		lines = append(lines, fmt.Sprintf("quoted at %s units, with a minimum of %s", quote.QuoteOut, quote.MinOut))
+	}
+	lines = append(lines, fmt.Sprintf("for at most %d gas and %s in fees", t.Gas, coins(t.MaxFee.Times(t.Gas))))
+	if r.ID != "" {
+		lines = append(lines, fmt.Sprintf("as payment %+q", r.ID))
+	}
+	if r.Grant != "" {
+		lines = append(lines, fmt.Sprintf("under grant %+q", r.Grant))
+	}
+	return append(lines, "to be signed before "+check.Time(r.ExpiresAt)), nil
+}
+
+func (c Call) describe(t *Transaction) string {
+	given := coins(t.Value)
+	if c.Token != nil {
+		given = fmt.Sprintf("%s units of token %s", c.Amount, c.Token)
+	} else if c.Action == Deposit {
+		given = c.Amount.String() + " units of the vault's asset"
+	}
+	switch c.Action {
+	case Transfer:
+		return fmt.Sprintf("pay %s to %s", given, c.Party)
+	case Approve:
+		if c.Flaw == UnlimitedApproval {
+			given = "any amount of token " + c.Token.String()
+		}
+		return fmt.Sprintf("let %s spend %s", c.Party, given)
+	case Swap:
+		return fmt.Sprintf("swap %s for at least %s units of token %s, paid to %s", given, c.MinOut, c.Output, c.Party)
+	case Deposit:
+		return fmt.Sprintf("deposit %s, for shares paid to %s", given, c.Party)
+	case Withdraw:
+		return fmt.Sprintf("take %s units or shares out of a vault, paid to %s", c.Amount, c.Party)
+	case Order:
+		return fmt.Sprintf("place an order that chit cannot decode; its attester says that it takes %s and pays %s", given, c.Party)
+	case Route:
+		return fmt.Sprintf("follow an attested route: %d bytes of calldata that chit cannot decode", len(t.Data))
+	}
+	return fmt.Sprintf("make a call with %d bytes of calldata that chit cannot decode", len(t.Data))
+}
+
+// coins spells wei, and the same in whole coins of 18 decimals.
+func coins(wei Amount) string {
+	if wei.IsZero() {
+		return "0 wei"
+	}
+	digits := fmt.Sprintf("%019s", wei.String())
+	point := len(digits) - 18
+	whole := strings.TrimSuffix(digits[:point]+"."+strings.TrimRight(digits[point:], "0"), ".")
+	return fmt.Sprintf("%s wei (%s of the chain's coin)", wei, whole)
+}

@@ -1,0 +1,125 @@
+package facts
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/canon"
+)
+
+// An Auditor holds disclosed arguments to the facts that a gate recorded,
+// without the gate's disk or its key for pseudonyms.
+type Auditor struct {
+	pseudonyms map[[32]byte]string // by the hash of a key's id and a payee
+}
+
+// A Finding is how one call's facts compare. The zero Finding means that all agree.
+type Finding struct {
+	False    string // says what the arguments refute
+	Doubtful string // says what they speak against, but an honest gate could have recorded
+	Unjudged bool   // some fact could not be compared
+}
+
+// Compare reads the arguments, which are JSON text, as the gate should have. The state is the one after their entry.
+func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value string, redacted bool) (f Finding) {
+	args, err := (&canon.Parser{Numbers: canon.Keep}).Parse([]byte(value))
+	switch {
+	case err != nil && redacted: // two names may have become the same
+		return Finding{Unjudged: true}
+	case err != nil || args.Value().Kind() != '{':
+		return Finding{False: "its arguments are not a JSON object"}
+	case recorded.Fault == governance.BadName: // refused before any argument was read
+		return f
+	}
+	rule, read := s.SignedPolicy.Rule(recorded.Tool), governance.Facts{}
+	if !redacted && (rule.Memory || rule.LeavesMachine) {
+		_, found := redact.JSON(args.Value(), redact.Credentials)
+		if found && !recorded.HoldsSecret { // a later chit may know more shapes than the gate did
+			f.Doubtful = "its arguments hold what looks like a credential, and it records none"
+		}
+	}
+	if f.Unjudged = redacted && rule.LeavesMachine && !rule.Memory; recorded.Tool == evm.Tool {
+		f.transaction(s, recorded.EVM, value, redacted)
+	}
+	paths := func(g *governance.PathGuard, name string) string { return f.path(g, name, recorded) }
+	Reader{Path: paths, Counterparty: Payee, Redacted: redacted}.Read(&read, &rule, args)
+
+	// What was taken out of an argument cannot be held against the gate.
+	var guarded []string
+	compare := func(what string, got, want any, names ...string) {
+		guarded = append(guarded, names...)
+		if redacted && slices.ContainsFunc(names, func(name string) bool { return strings.Contains(args.Text(name), "[REDACTED:") }) {
+			f.Unjudged = true
+		} else if got != want {
+			f.refute(what, fmt.Sprint(got), fmt.Sprint(want))
+		}
+	}
+	compare("the amount", recorded.Amount, read.Amount, rule.Amount)
+	compare("the presence of a counterparty", recorded.Counterparty != "", read.Counterparty != "", rule.Counterparty)
+	if rule.Hosts != nil {
+		compare("the host", recorded.Host, read.Host, rule.Hosts.Arg...)
+	}
+	if rule.Paths != nil {
+		compare("the path", recorded.Path, read.Path, rule.Paths.Arg...)
+	}
+	if rule.Memory {
+		compare("the presence of a secret", recorded.HoldsSecret, read.HoldsSecret)
+		compare("the label", recorded.Label, read.Label, "sensitivity")
+	}
+	// A refused path hides any fault in the arguments after it, and whether it was rightly refused is unknown.
+	if recorded.Path != "" || rule.Paths == nil {
+		compare("the fault", recorded.Fault, read.Fault, guarded...)
+	}
+	if name := read.Counterparty; name != "" && (!redacted || !strings.Contains(name, "[redacted:")) && f.False == "" {
+		f.False = a.payee(s.SignedPolicy.Pseudonyms, name, recorded.Counterparty)
+	}
+	return f
+}
+
+func (f *Finding) refute(what, recorded, read string) {
+	if f.False == "" {
+		f.False = fmt.Sprintf("it records %s as %.80q, and its arguments give %.80q", what, recorded, read)
+	}
+}
+
+// path stands in for the gate's guard, which followed links on its own disk. It
+// accepts the recorded item, and notes whether the spelling bears that out.
+func (f *Finding) path(g *governance.PathGuard, name string, recorded *governance.Facts) string {
+	item, clean := recorded.Path, path.Clean(name)
+	under := func(root string) bool {
+		return path.IsAbs(root) && strings.HasPrefix(clean+"/", strings.TrimSuffix(path.Clean(root), "/")+"/")
+	}
+	relative := func(root string) bool { return !path.IsAbs(root) }
+	switch {
+	case item == "" || !path.IsAbs(name):
+		f.Unjudged = true
+	case slices.ContainsFunc(g.Deny, under):
+		f.Doubtful = fmt.Sprintf("it records an allowed path, and %.200q is under one that the policy denies", name)
+	case item == "*" || slices.ContainsFunc(g.Allow, under):
+		f.Unjudged = f.Unjudged || slices.ContainsFunc(g.Deny, relative)
+	case len(g.Arg) == 1 && path.IsAbs(item) || !slices.ContainsFunc(g.Allow, relative):
+		f.Doubtful = fmt.Sprintf("it records a path under %.80q, and only a link on the gate's disk could put %.200q there", item, name)
+	default:
+		f.Unjudged = true
+	}
+	return item
+}
+
+// payee requires one name to keep one pseudonym, since limits count by pseudonym.
+func (a *Auditor) payee(keyID, name, pseudonym string) (falsehood string) {
+	if a.pseudonyms == nil {
+		a.pseudonyms = map[[32]byte]string{}
+	}
+	key := sha256.Sum256([]byte(keyID + " " + name))
+	if earlier, seen := a.pseudonyms[key]; seen && earlier != pseudonym {
+		return "it gives its counterparty another pseudonym than an earlier entry did, which would escape a limit"
+	}
+	a.pseudonyms[key] = pseudonym
+	return ""
+}

@@ -1,0 +1,255 @@
+package governance
+
+import (
+	"bytes"
+	"crypto"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
+
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
+)
+
+// PolicySpec is the version of the sealed policy, and with it of the log and
+// of the rules by which Decide decides.
+const PolicySpec = "chit/policy@1"
+
+// A SealedPolicy is a Policy that the owner has signed for one agent and one log.
+type SealedPolicy struct {
+	Spec        string       `json:"spec"`
+	Log         string       `json:"log"` // the origin of its checkpoints
+	Serial      int64        `json:"serial"`
+	SealedAt    int64        `json:"sealed_at"`
+	OwnerID     string       `json:"motebit_id"`
+	OwnerKey    identity.Key `json:"public_key"`
+	OwnerDigest string       `json:"owner_digest"`
+	AgentID     string       `json:"agent_id"`
+	AgentKey    identity.Key `json:"agent_public_key"`
+	AgentDigest string       `json:"agent_digest"`
+	Recipient   string       `json:"payload_recipient"`
+	Pseudonyms  string       `json:"pseudonym_key_id"`
+	Policy
+}
+
+// NewOrigin names a new log.
+func NewOrigin() string { return originPrefix + strings.ReplaceAll(uuid.NewString(), "-", "") }
+
+const originPrefix = "chit/"
+
+// IsOrigin reports whether name is one that NewOrigin could give.
+func IsOrigin(name string) bool {
+	var id [16]byte
+	digits, ok := strings.CutPrefix(name, originPrefix)
+	return ok && sig.DecodeHex(id[:], []byte(digits))
+}
+
+// Documents are the three texts that govern a gate.
+type Documents struct {
+	Owner  string      `json:"owner"`
+	Agent  string      `json:"agent"`
+	Policy canon.Value `json:"policy"`
+}
+
+// A SignedPolicy is Documents that have been verified and found to agree.
+type SignedPolicy struct {
+	Documents    Documents
+	Owner, Agent *identity.File
+	*SealedPolicy
+}
+
+// Load verifies the owner's identity file, the agent's and the sealed policy.
+// A daemon must not start unless it succeeds. Guardians are as for identity.Parse.
+func Load(d Documents, guardians ...identity.Key) (c *SignedPolicy, err error) {
+	c = &SignedPolicy{Documents: d}
+	if c.Owner, err = identity.Parse([]byte(d.Owner), guardians...); err != nil {
+		return nil, fmt.Errorf("the owner's identity file: %w", err)
+	}
+	if c.Agent, err = identity.Parse([]byte(d.Agent)); err != nil {
+		return nil, fmt.Errorf("the agent's identity file: %w", err)
+	}
+	if c.SealedPolicy, err = parseSigned(d.Policy, readPolicy); err != nil {
+		return nil, fmt.Errorf("the sealed policy: %w", err)
+	}
+	if err := c.agree(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func digestOf(f *identity.File) string {
+	digest := f.Digest()
+	return hex.EncodeToString(digest[:])
+}
+
+func (c *SignedPolicy) agree() error {
+	switch {
+	case c.OwnerID != c.Owner.ID || c.OwnerKey != c.Owner.Key():
+		return errors.New("the sealed policy is not signed by the owner's current key")
+	case c.OwnerDigest != digestOf(c.Owner):
+		return errors.New("the sealed policy was made for another version of the owner's identity file")
+	case c.AgentID != c.Agent.ID || c.AgentKey != c.Agent.Key() || c.AgentDigest != digestOf(c.Agent):
+		return errors.New("the sealed policy was made for another agent, or another version of its identity file")
+	case c.Thresholds != c.Owner.Governance.Thresholds:
+		return errors.New("the sealed policy and the owner's identity file have different thresholds")
+	case !c.Quorum.Matches(c.Owner.Governance.Quorum):
+		return errors.New("the owner's identity file and the sealed policy disagree on the quorum; list it, with each approver's key, under quorum in the policy")
+	}
+	for _, w := range c.Agent.History().Windows {
+		if w.Key == c.OwnerKey || c.Quorum != nil && slices.Contains(slices.Collect(maps.Values(c.Quorum.Approvers)), w.Key) {
+			return errors.New("a key of the agent is also the owner's or an approver's, so the agent could approve itself")
+		}
+	}
+	return nil
+}
+
+// Stated gives the quorum as an identity file states it.
+func (q *Quorum) Stated() *identity.Quorum {
+	if q == nil {
+		return nil
+	}
+	return &identity.Quorum{Threshold: q.Threshold, Approvers: slices.Sorted(maps.Keys(q.Approvers)), RiskFloor: &q.RiskFloor}
+}
+
+// Matches reports whether an identity file states this quorum.
+func (q *Quorum) Matches(stated *identity.Quorum) bool {
+	if q == nil || stated == nil {
+		return q == nil && stated == nil
+	}
+	floor := identity.Read
+	if stated.RiskFloor != nil {
+		floor = *stated.RiskFloor
+	}
+	return q.Threshold == stated.Threshold && q.RiskFloor == floor &&
+		slices.Equal(q.Stated().Approvers, slices.Sorted(slices.Values(stated.Approvers)))
+}
+
+// Seal signs p for the two identity files, filling in what it says of them.
+func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, guardians ...identity.Key) (*SignedPolicy, error) {
+	o, err := identity.Parse(ownerFile, guardians...)
+	if err != nil {
+		return nil, fmt.Errorf("the owner's identity file: %w", err)
+	}
+	a, err := identity.Parse(agentFile)
+	if err != nil {
+		return nil, fmt.Errorf("the agent's identity file: %w", err)
+	}
+	p.Spec, p.OwnerID, p.OwnerKey, p.OwnerDigest = PolicySpec, o.ID, o.Key(), digestOf(o)
+	p.AgentID, p.AgentKey, p.AgentDigest = a.ID, a.Key(), digestOf(a)
+	doc, err := signValue(owner, &p)
+	if err != nil {
+		return nil, err
+	}
+	return Load(Documents{Owner: string(ownerFile), Agent: string(agentFile), Policy: doc}, guardians...)
+}
+
+func signValue(signer crypto.Signer, value any) (canon.Value, error) {
+	doc, err := canon.Marshal(value)
+	if err == nil {
+		doc, err = sig.SignStandard(signer, doc)
+	}
+	return doc.Value(), err
+}
+
+var policyShape = []check.Member{
+	{Name: "spec", OneOf: []string{PolicySpec}},
+	{Name: "public_key", Form: check.PublicKey},
+	{Name: "max_risk_auto", Form: check.Name},
+	{Name: "require_approval_above", Form: check.Name},
+	{Name: "deny_above", Form: check.Name},
+}
+
+func readPolicy(c *check.Run, doc canon.Doc) *SealedPolicy {
+	p := new(SealedPolicy)
+	if !readExactly(c, doc, policyShape, p) {
+		return nil
+	}
+	err := p.Check()
+	if !IsOrigin(p.Log) {
+		err = errors.New("its log is not a usable origin")
+	}
+	if err != nil {
+		c.Fail("malformed", "correct the policy and seal it again", "%v", err)
+		return nil
+	}
+	return p
+}
+
+// readExactly verifies one of chit's own signed documents and decodes it. The
+// value must write back to the signed bytes, so that no member is ignored and
+// none that is missing is taken for zero.
+func readExactly(c *check.Run, doc canon.Doc, shape []check.Member, into any) bool {
+	if !c.Shape(doc, shape) {
+		return false
+	}
+	if _, ok := c.Signed(doc, "public_key", ""); !ok {
+		return false
+	}
+	body := doc.AppendWithout(nil, "suite", "signature")
+	err := json.Unmarshal(body, into, json.RejectUnknownMembers(true))
+	if err == nil {
+		var again canon.Doc
+		if again, err = canon.Marshal(into); err == nil && !bytes.Equal(again.Value(), body) {
+			err = errors.New("a member is missing, or is not as chit writes it")
+		}
+	}
+	if err != nil {
+		c.Fail("malformed", "if a later version of chit wrote it, use that version", "%v", err)
+	}
+	return err == nil
+}
+
+// CheckPolicy verifies a sealed policy by itself.
+func CheckPolicy(c *check.Run, doc canon.Doc) {
+	p := readPolicy(c, doc)
+	if p == nil {
+		return
+	}
+	c.Bind(p.OwnerID, p.OwnerKey, p.SealedAt)
+	c.StillHeld(p.OwnerID, p.OwnerKey)
+	c.Fact("policy", "number %d of log %s, sealed at %s", p.Serial, p.Log, check.Time(p.SealedAt))
+	c.Fact("agent", "%s", p.AgentID)
+	c.Fact("thresholds", "runs up to %s, refuses above %s; %d tool rules", p.MaxRiskAuto, p.DenyAbove, len(p.Tools))
+	c.NotChecked("that it is the policy in force: the log says which is")
+}
+
+// succeeds says why c may not follow the signed policy in force, or gives nil.
+// Pinned guardians count beside the one that the owner appointed in the log.
+func (c *SignedPolicy) succeeds(old *SignedPolicy, pinned []identity.Key) error {
+	before, after := old.Owner.History().Windows, c.Owner.History().Windows
+	sameKey := func(a, b check.Window) bool { return a.Key == b.Key }
+	switch {
+	case c.OwnerID != old.OwnerID || before[0].Key != after[0].Key:
+		return fmt.Errorf("the policy is signed by %s, but the log's owner is %s", c.OwnerID, old.OwnerID)
+	case c.Log != old.Log:
+		return fmt.Errorf("the policy is for log %s, not %s", c.Log, old.Log)
+	case c.Serial <= old.Serial:
+		return fmt.Errorf("the policy is number %d, no newer than number %d in the log", c.Serial, old.Serial)
+	case len(after) < len(before) || !slices.EqualFunc(before, after[:len(before)], sameKey):
+		return errors.New("the policy is signed by a key that the log's owner has retired, or that follows from one")
+	}
+	if old.Owner.Guardian != nil {
+		pinned = append(slices.Clip(pinned), old.Owner.Guardian.PublicKey)
+	}
+	for _, record := range c.Owner.Succession[len(before)-1:] {
+		doc, err := canon.Marshal(record)
+		if err == nil {
+			err = check.Standalone(func(run *check.Run) {
+				run.Trust.GuardianKeys = pinned
+				identity.CheckSuccession(run, doc)
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("the owner's key was recovered by a guardian whom the log does not show appointed: %w", err)
+		}
+	}
+	return nil
+}

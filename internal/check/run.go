@@ -1,0 +1,166 @@
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// maxProblems bounds what one hostile artifact can make us hold and print.
+const maxProblems = 20
+
+// A Run is the checking of one artifact. A kind reads Trust and records what
+// it finds; an artifact with nothing recorded against it is verified.
+type Run struct {
+	Entry
+	Trust *Trust
+	// Explain is true when Facts and Notes will be shown. Test it before doing work for them.
+	Explain bool
+	// Path locates the part being checked. A part with a path is nested: the
+	// caller's demands on the signer apply to the outermost artifact alone.
+	Path string
+	// Raw is the JSON text that the outermost Doc was read from, for a format
+	// that hashes numbers as they were written.
+	Raw []byte
+	// Scratch is memory to build a message in.
+	Scratch []byte
+
+	// Batch, if set, queues signatures under Tag and presumes them good. Whoever
+	// sets it must check the artifact again, without it, if Tag turns out suspect.
+	Batch *sig.Batch
+	Tag   int
+
+	own  *sig.Signature // just made by Sign, and so not checked again
+	keys map[sig.Key]*spelling
+}
+
+// Standalone runs a check that trusts nothing, and returns what it found invalid.
+// It is how signing and the gate hold an artifact to the verifier's rules.
+func Standalone(check func(c *Run)) error {
+	c := &Run{Trust: &Trust{Now: time.Now().UnixMilli()}}
+	check(c)
+	if c.Failed() {
+		return joined(c.Errors)
+	}
+	return nil
+}
+
+// Failed reports whether the artifact is already invalid.
+func (c *Run) Failed() bool { return len(c.Errors) > 0 }
+
+// Fail makes the artifact invalid. The hint, which may be empty, says what to try.
+func (c *Run) Fail(code, hint, format string, args ...any) {
+	c.Errors = c.record(c.Errors, code, hint, format, args)
+}
+
+// NotProved makes the artifact unproven at best.
+func (c *Run) NotProved(code, hint, format string, args ...any) {
+	c.Unproven = c.record(c.Unproven, code, hint, format, args)
+}
+
+func (c *Run) record(list []Problem, code, hint, format string, args []any) []Problem {
+	if len(list) >= maxProblems {
+		return list
+	}
+	return append(list, Problem{Code: code, Message: fmt.Sprintf(format, args...), Path: c.Path, Hint: hint})
+}
+
+// Adopt takes over the problems of a chain's entry, placing them at path.
+func (c *Run) Adopt(path string, entry *Result) {
+	adopt := func(list, from []Problem) []Problem {
+		for _, p := range from[:min(len(from), maxProblems-len(list))] {
+			p.Path = joinPath(path, p.Path)
+			list = append(list, p)
+		}
+		return list
+	}
+	c.Errors, c.Unproven = adopt(c.Errors, entry.Errors), adopt(c.Unproven, entry.Unproven)
+}
+
+// Break records the index at which a chain first fails.
+func (c *Run) Break(index int) {
+	if c.Chain.BrokenAt == nil {
+		c.Chain.BrokenAt = &index
+	}
+}
+
+// Inside checks a nested part of the artifact.
+func (c *Run) Inside(path string, check func()) {
+	outer := c.Path
+	c.Path = joinPath(outer, path)
+	check()
+	c.Path = outer
+}
+
+func joinPath(outer, inner string) string {
+	if outer == "" || inner == "" {
+		return outer + inner
+	}
+	return outer + "." + inner
+}
+
+// Fact adds a line to the account of the outermost artifact.
+func (c *Run) Fact(label, format string, args ...any) {
+	if c.Explain && c.Path == "" {
+		c.Facts = append(c.Facts, Fact{label, fmt.Sprintf(format, args...)})
+	}
+}
+
+// NotChecked names something that even a verified artifact leaves unchecked.
+func (c *Run) NotChecked(text string) {
+	if c.Explain && c.Path == "" {
+		c.Unchecked = append(c.Unchecked, text)
+	}
+}
+
+// Detail adds a member to the JSON result of the outermost artifact.
+func (c *Run) Detail(name string, value any) {
+	if c.Path != "" {
+		return
+	}
+	if c.Details == nil {
+		c.Details = map[string]any{}
+	}
+	c.Details[name] = value
+}
+
+// Conclude sets the status from what was recorded.
+func (c *Run) Conclude() {
+	if c.Trust.Signer != "" && c.SignerID == "" && !c.Failed() {
+		c.Fail("wrong_signer", "check it without --signer", "this %s is not tied to any id, so not to %s", c.Type, c.Trust.Signer)
+	}
+	if len(c.Trust.Pins) > 0 && c.Signer == "" && !c.Failed() {
+		c.Fail("untrusted_key", "check it without --key", "this %s is not signed, so not by a trusted key", c.Type)
+	}
+	switch {
+	case c.Failed():
+		c.Status, c.Unproven = Invalid, nil
+	case len(c.Unproven) > 0:
+		c.Status = Unproven
+	default:
+		c.Status = Verified
+	}
+	c.Valid = c.Status != Invalid
+}
+
+// VerifySig applies the signature rule to one signature, recording nothing.
+func (c *Run) VerifySig(key sig.Key, message []byte, s sig.Signature) bool {
+	if c.own != nil && *c.own == s {
+		return true
+	}
+	if c.Batch != nil {
+		return c.Batch.Add(c.Tag, key, message, s)
+	}
+	return sig.Verify(key, message, s)
+}
+
+// Without gives doc's canonical text less some members, in Scratch.
+func (c *Run) Without(doc canon.Doc, names ...string) []byte {
+	c.Scratch = doc.AppendWithout(c.Scratch[:0], names...)
+	return c.Scratch
+}
+
+// Time spells Unix milliseconds for a reader.
+func Time(ms int64) string { return time.UnixMilli(ms).UTC().Format("2006-01-02 15:04:05.999 UTC") }

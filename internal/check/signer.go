@@ -1,0 +1,256 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/sig"
+)
+
+// A Binding says how a key is tied to the id that an artifact names.
+type Binding string
+
+// The bindings, in the words of Motebit's verdict.
+const (
+	Sovereign Binding = "sovereign"  // the id derives from the key, or from its ancestor
+	Pinned    Binding = "pinned"     // the caller says so
+	Unbound   Binding = "unverified" // nothing ties them
+	Refuted   Binding = "invalid"    // what the caller trusts says otherwise
+)
+
+// Undated stands for the signing time of an artifact that claims none.
+const Undated = -1
+
+// TamperedHint is the advice for any signature that does not match.
+const TamperedHint = "do not rely on it; ask the sender for the original"
+
+// VerifyJCS checks Motebit's standard recipe under key.
+func (c *Run) VerifyJCS(doc canon.Doc, key sig.Key) bool {
+	_, ok := c.standard(doc, []sig.Key{key})
+	return ok
+}
+
+// Signed checks the standard recipe under the key in doc's keyMember or, if
+// that is absent, under the keys that the caller offers for id. Pass the key to Bind.
+func (c *Run) Signed(doc canon.Doc, keyMember, id string) (sig.Key, bool) {
+	if key, ok := sig.KeyFromHex(doc.Get(keyMember).Raw()); ok {
+		return key, c.VerifyJCS(doc, key)
+	}
+	return c.standard(doc, c.Trust.KeysFor(id))
+}
+
+func (c *Run) standard(doc canon.Doc, keys []sig.Key) (sig.Key, bool) {
+	if !c.Suite(doc, sig.SuiteB64) {
+		return sig.Key{}, false
+	}
+	s, ok := c.B64(doc, "signature")
+	if !ok {
+		return sig.Key{}, false
+	}
+	return c.SignedByOne(keys, c.Without(doc, "signature"), s)
+}
+
+// Suite requires doc to name the given signature suite.
+func (c *Run) Suite(doc canon.Doc, want string) bool {
+	suite := doc.Get("suite")
+	if !suite.Is(want) {
+		c.Fail("wrong_suite", TamperedHint, "its signature suite is %.60q, not %s", suite.Raw(), want)
+	}
+	return suite.Is(want)
+}
+
+// B64 reads a signature that is spelt as base64url.
+func (c *Run) B64(doc canon.Doc, member string) (sig.Signature, bool) {
+	s, ok := sig.ParseB64(doc.Get(member).Raw())
+	if !ok {
+		c.Fail("malformed_signature", TamperedHint, "%s is not 86 characters of base64url without padding", member)
+	}
+	return s, ok
+}
+
+// Hex reads a signature that is spelt as hex.
+func (c *Run) Hex(doc canon.Doc, member string) (sig.Signature, bool) {
+	s, ok := sig.ParseHex(doc.Get(member).Raw())
+	if !ok {
+		c.Fail("malformed_signature", TamperedHint, "%s is not 128 lower-case hex digits", member)
+	}
+	return s, ok
+}
+
+// SignedByOne finds the key that signed message, and fails the artifact if there is none.
+func (c *Run) SignedByOne(keys []sig.Key, message []byte, s sig.Signature) (sig.Key, bool) {
+	for _, key := range keys {
+		if c.VerifySig(key, message, s) {
+			return key, true
+		}
+	}
+	if len(keys) == 0 {
+		c.Fail("no_key", "pass the signer's public key with --key, or its identity file with --identity",
+			"it carries no public key, and none was given for its signer")
+	} else {
+		c.Fail("signature_invalid", TamperedHint, "the signature does not match: it was changed after signing, or another key signed it")
+	}
+	return sig.Key{}, false
+}
+
+// Bind settles whether key spoke for id at the time that the artifact claims,
+// and holds the outermost artifact to --key, --identity and --signer. An empty
+// id means that the artifact names none, and the key stands for itself.
+func (c *Run) Bind(id string, key sig.Key, at int64) Binding {
+	t, names := c.Trust, c.spell(key)
+	if id == "" {
+		id = t.idOf(key, names.did)
+	}
+	outermost := c.Path == ""
+	if outermost {
+		c.Signer, c.SignerID = names.did, id
+	}
+	binding := c.binding(id, key, at, outermost)
+	if outermost && t.Signer != "" && binding != Refuted {
+		if !sig.SameID(t.Signer, id) && (!key.Derives(t.Signer) || !key.Derives(id)) {
+			c.Fail("wrong_signer", "check that this is the artifact you meant", "it is signed as %.80q, not %s", id, t.Signer)
+			binding = Refuted
+		} else if binding == Unbound {
+			c.Fail("wrong_signer", "pass that id's identity file with --identity", "nothing ties its key to %s", id)
+		}
+	}
+	if c.Explain {
+		c.Fact("signed by", "%.80s, %s", id, binding.prose())
+		c.Fact("key", "%s", names.did)
+	}
+	return binding
+}
+
+// idOf finds the id under which the caller knows a key.
+func (t *Trust) idOf(key sig.Key, did string) string {
+	for _, h := range t.Histories {
+		if h.Named && slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
+			return h.ID
+		}
+	}
+	for _, p := range t.Pins {
+		if p.Key == key && p.ID != "" {
+			return p.ID
+		}
+	}
+	return did
+}
+
+func (b Binding) prose() string {
+	switch b {
+	case Sovereign:
+		return "an id that belongs to the signing key"
+	case Pinned:
+		return "under a key that you trust"
+	}
+	return "it claims"
+}
+
+func (c *Run) binding(id string, key sig.Key, at int64, outermost bool) Binding {
+	t, names := c.Trust, c.spell(key)
+	pinned, pinnedElse := false, false
+	for _, p := range t.Pins {
+		forID := sig.SameID(p.ID, id)
+		pinned = pinned || p.Key == key && (p.ID == "" || forID)
+		pinnedElse = pinnedElse || forID
+	}
+	if !pinned && (pinnedElse || outermost && len(t.Pins) > 0) {
+		c.Fail("untrusted_key", "compare that key with the one you got from the signer",
+			"it is signed by %s, which is not among the keys you trust for %.80q", names.did, id)
+		return Refuted
+	}
+	h := t.History(id)
+	if outermost && t.Pinned && (h == nil || !h.Named) {
+		c.Fail("wrong_identity", "pass the signer's own identity file with --identity", "it is signed as %.80q, for which no identity file was given", id)
+		return Refuted
+	}
+	if h != nil {
+		if binding, known := c.window(h, key, at); known {
+			return binding
+		}
+	}
+	switch {
+	case id == names.did || sig.SameID(id, names.id):
+		return Sovereign
+	case pinned:
+		return Pinned
+	case sig.IsDerived(id):
+		c.NotProved("id_unbound", "if the signer has rotated keys, pass its current identity file with --identity",
+			"the id %.80q does not derive from the signing key, so anyone could have claimed it", id)
+	default:
+		c.NotProved("id_unbound", "get the signer's key from a source you trust and pass it with --key",
+			"the id %.80q is not of the kind that derives from a key, so anyone could have claimed it", id)
+	}
+	return Unbound
+}
+
+// window looks key up in an identity's history. It is not known when the
+// history came from a folder and lacks the key, as an old copy would.
+func (c *Run) window(h *History, key sig.Key, at int64) (binding Binding, known bool) {
+	var held *Window
+	for i := range h.Windows {
+		if w := &h.Windows[i]; w.Key == key && (held == nil || at == Undated || w.From <= at) {
+			held = w
+		}
+	}
+	switch {
+	case held == nil && !h.Named:
+		return Unbound, false
+	case held == nil:
+		c.Fail("key_not_in_identity", "check that the identity file is the signer's, and current", "the signing key has never belonged to %s", h.ID)
+	case at >= held.Until:
+		c.Fail("key_retired", "do not rely on it: the old key may be in other hands",
+			"it is dated %s, but its key was retired at %s", Time(at), Time(held.Until))
+	case at != Undated && at < held.From:
+		c.Fail("key_not_yet_valid", TamperedHint, "it is dated %s, but its key came into use at %s", Time(at), Time(held.From))
+	case held.NotProved != "":
+		c.NotProved("succession_unproven", GuardianHint, "%s", held.NotProved)
+		return Unbound, true
+	case at == Undated && held.Until != Open:
+		c.NotProved("key_retired", "ask for it to be signed again", "it has no date, and its key was retired at %s", Time(held.Until))
+		return Unbound, true
+	default:
+		if held.Until != Open {
+			c.NotChecked("its date: the key has since been retired, and whoever holds it can still sign for earlier dates")
+		}
+		if h.Sovereign {
+			return Sovereign, true
+		}
+		return Pinned, true
+	}
+	return Refuted, true
+}
+
+// GuardianHint is the advice for a recovery by a guardian that the caller has not pinned.
+const GuardianHint = "get the identity file and the guardian's key from a source you trust, and pass the key with --guardian"
+
+// StillHeld doubts authority from a key that was retired before the time of
+// checking, since whoever has the old key can date new grants back, or whose
+// succession is in doubt.
+func (c *Run) StillHeld(id string, key sig.Key) {
+	h := c.Trust.History(id)
+	if h == nil || !slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
+		return
+	}
+	i := slices.IndexFunc(h.Windows, func(w Window) bool { return w.Key == key && c.Trust.Now < w.Until })
+	if i < 0 {
+		c.NotProved("key_retired", "ask for it to be issued again under the current key", "the key that signed it has since been retired")
+	} else if doubt := h.Windows[i].NotProved; doubt != "" && len(c.Unproven) == 0 {
+		c.NotProved("succession_unproven", GuardianHint, "%s", doubt)
+	}
+}
+
+// spelling caches the names of a key, which cost more than the rest of a check.
+type spelling struct{ did, id string }
+
+func (c *Run) spell(key sig.Key) *spelling {
+	names := c.keys[key]
+	if names == nil {
+		if c.keys == nil || len(c.keys) >= 1024 {
+			c.keys = map[sig.Key]*spelling{}
+		}
+		names = &spelling{did: key.DID(), id: key.SovereignID()}
+		c.keys[key] = names
+	}
+	return names
+}

@@ -1,0 +1,213 @@
+// Package homedir is the private folder that holds one owner's identities,
+// policy and log, and the ways of changing it that survive a crash.
+package homedir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/gofrs/flock"
+)
+
+// The files that users and scripts may rely on.
+const (
+	OwnerFile  = "motebit.md"
+	AgentFile  = "agent.md"
+	DraftFile  = "policy.yaml"
+	PolicyFile = "policy.json"
+	LogDir     = "log"
+)
+
+const (
+	lockFile    = "lock"
+	journalFile = "journal"
+)
+
+// A Dir is the path of a home.
+type Dir string
+
+// Find gives the home that a flag names, else CHIT_HOME, else chit in the user's configuration folder.
+func Find(flag string) (Dir, error) {
+	if flag == "" {
+		flag = os.Getenv("CHIT_HOME")
+	}
+	if flag == "" {
+		config, err := os.UserConfigDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; name a home with --home", err)
+		}
+		flag = filepath.Join(config, "chit")
+	}
+	path, err := filepath.Abs(flag)
+	return Dir(path), err
+}
+
+// Path names a file in the home.
+func (d Dir) Path(names ...string) string {
+	return filepath.Join(append([]string{string(d)}, names...)...)
+}
+
+// ErrBusy means that another process kept the lock for too long.
+var ErrBusy = errors.New("another chit process is holding the home's lock")
+
+// lockWait is how long Lock waits when its context has no earlier deadline.
+const lockWait = 10 * time.Second
+
+// Lock takes the kernel lock that all writers share, and finishes any change
+// that a crash interrupted. The lock ends with its holder and is never taken over.
+func (d Dir) Lock(ctx context.Context) (unlock func(), err error) {
+	lock := flock.New(d.Path(lockFile))
+	held, err := lock.TryLock()
+	if err == nil && !held {
+		err = wait(ctx, lock)
+	}
+	if err != nil {
+		return nil, err
+	}
+	unlock = func() { _ = lock.Unlock() }
+	if err := d.rollForward(); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
+// wait queues in the kernel, where a busy writer cannot starve us as it would a poller.
+func wait(ctx context.Context, lock *flock.Flock) error {
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	got := make(chan error)
+	go func() {
+		select {
+		case got <- lock.Lock():
+		case <-ctx.Done():
+			_ = lock.Unlock()
+		}
+	}()
+	select {
+	case err := <-got:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("%w (%s); try again, or look for a stopped one", ErrBusy, lock.Path())
+	}
+}
+
+type journal struct {
+	Version int               `json:"version"`
+	Moves   []Move            `json:"moves,omitempty"`
+	Files   map[string][]byte `json:"files"`
+}
+
+// A Move renames a file or folder within the home, to a name that is not in use.
+type Move struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+func (d Dir) move(m Move) error {
+	if !filepath.IsLocal(m.From) || !filepath.IsLocal(m.To) {
+		return fmt.Errorf("%s names a file outside the home", d.Path(journalFile))
+	}
+	to := d.Path(m.To)
+	if _, err := os.Lstat(to); !errors.Is(err, fs.ErrNotExist) {
+		return err // nil if it was made before a crash, and then From is already the new file
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(d.Path(m.From), to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return errors.Join(SyncDir(filepath.Dir(to)), SyncDir(string(d)))
+}
+
+// Commit replaces several files of the home as one change: after a crash the
+// next Lock finds all of the old or makes all of the new. The caller holds the
+// lock. The contents pass through a journal, so they must not be bare secrets.
+// Any moves are part of the change, and come first.
+func (d Dir) Commit(files map[string][]byte, moves ...Move) error {
+	text, err := json.Marshal(journal{Version: 1, Moves: moves, Files: files})
+	if err != nil {
+		return err
+	}
+	if err := WriteFile(d.Path(journalFile), text); err != nil {
+		return err
+	}
+	return d.rollForward()
+}
+
+func (d Dir) rollForward() error {
+	path := d.Path(journalFile)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var j journal
+	if err := json.Unmarshal(text, &j); err != nil || j.Version != 1 {
+		return fmt.Errorf("%s holds an unfinished change that this version of chit cannot read", path)
+	}
+	for _, m := range j.Moves {
+		if err := d.move(m); err != nil {
+			return err
+		}
+	}
+	for name, content := range j.Files {
+		if !filepath.IsLocal(name) {
+			return fmt.Errorf("%s names a file outside the home", path)
+		}
+		if err := os.MkdirAll(filepath.Dir(d.Path(name)), 0o700); err != nil {
+			return err
+		}
+		if err := WriteFile(d.Path(name), content); err != nil {
+			return err
+		}
+	}
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	return SyncDir(string(d))
+}
+
+// WriteFile replaces a file whole and durably, readable by its owner alone.
+func WriteFile(path string, content []byte) error {
+	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// Exists is false only if nothing has that name. A path that cannot be examined may hold something.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// SyncDir makes the names in a folder durable.
+func SyncDir(path string) error {
+	if runtime.GOOS == "windows" { // it has no such call, and journals names itself
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

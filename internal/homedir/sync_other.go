@@ -1,0 +1,8 @@
+//go:build !linux
+
+package homedir
+
+import "os"
+
+// SyncData makes a file's content and length durable.
+func SyncData(f *os.File) error { return f.Sync() }
