@@ -103,7 +103,7 @@ func TestBuiltVerifierHoldsNoCustodyCode(t *testing.T) {
 	verifier, everything := vectors.Read(t, path), vectors.Read(t, self)
 	// Each name is put together here, so that this program holds it only as chit's own code does.
 	for _, name := range [][]string{
-		{"chit/internal", "custody."}, {"chit/internal", "cli."}, {"chit/internal", "serve."}, {"chit/buzz", "server."},
+		{"chit/internal", "custody."}, {"chit/internal", "cli."}, {"chit/internal", "serve."}, {"chit/internal", "buzzserver."},
 		{"zalando", "go-keyring."}, {"net", "http.(*Server)"}, {"net", "http.(*Client)"},
 	} {
 		symbol := []byte(strings.Join(name, "/"))
