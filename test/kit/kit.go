@@ -14,6 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/cli"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/vectors"
@@ -45,7 +46,7 @@ func Scripts(t *testing.T, dir string) {
 				"VECTORS="+vectors.Own(""), "EXAMPLES="+vectors.Repo("spec", "examples"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "member": member},
 	})
 }
 
@@ -58,6 +59,16 @@ func exits(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// member is `member VARIABLE FILE NAME`, which sets a variable to a member of a JSON file.
+func member(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 3 {
+		ts.Fatalf("usage: member VARIABLE FILE NAME")
+	}
+	doc, err := canon.Parse([]byte(ts.ReadFile(args[1])))
+	ts.Check(err)
+	ts.Setenv(args[0], doc.Text(args[2]))
 }
 
 func exitStatus(err error) (int, error) {

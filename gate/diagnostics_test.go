@@ -1,4 +1,4 @@
-package privacy
+package gate_test
 
 import (
 	"strings"

@@ -1,4 +1,4 @@
-package privacy
+package gate_test
 
 import (
 	"bufio"
@@ -89,7 +89,7 @@ func TestRetentionErasesWhatIsPastItAndNoMore(t *testing.T) {
 	h.holds(true, "lemur", "tapir")
 
 	over := filepath.Join(t.TempDir(), "over.yaml")
-	h.check(os.WriteFile(over, []byte(strings.Replace(policy, "medical: 10", "medical: 91", 1)), 0o600))
+	h.check(os.WriteFile(over, []byte(strings.Replace(privacyPolicy, "medical: 10", "medical: 91", 1)), 0o600))
 	h.chit(2, "", "policy", "seal", over)
 }
 
@@ -99,7 +99,7 @@ func TestRetentionRunsWithoutADaemonAndReachesRetiredLogs(t *testing.T) {
 	h.check(os.Remove(filepath.Join(h.dir, "high-water")))
 	h.chit(0, "", "policy", "seal", "--yes", "--new-log")
 	h.chit(0, request("b", "chart", `{"q":"tapir"}`), "gate")
-	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(strings.Replace(policy, "medical: 10", "medical: 0", 1)), 0o600))
+	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(strings.Replace(privacyPolicy, "medical: 10", "medical: 0", 1)), 0o600))
 	h.chit(0, "", "policy", "seal", "--yes")
 	h.expect("automatic", request("a", "search", `{}`))
 	h.holds(true, "lemur", "okapi", "tapir")
@@ -118,7 +118,7 @@ func TestRetentionRunsWithoutADaemonAndReachesRetiredLogs(t *testing.T) {
 func TestTheDaemonRunsRetentionUnattended(t *testing.T) {
 	h := newHouse(t)
 	h.chit(0, request("a", "search", `{"q":"lemur"}`)+request("b", "chart", `{"q":"okapi"}`), "gate")
-	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(strings.Replace(policy, "medical: 10", "medical: 0", 1)), 0o600))
+	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(strings.Replace(privacyPolicy, "medical: 10", "medical: 0", 1)), 0o600))
 	h.chit(0, "", "policy", "seal", "--yes")
 	h.holds(true, "okapi")
 

@@ -1,6 +1,4 @@
-// Package gate tests the gate and its log from outside: through the Go API,
-// the commands, and the files that a crash or a forger leaves.
-package gate
+package gate_test
 
 import (
 	"bytes"

@@ -1,5 +1,4 @@
-// Package privacy tests what the gate keeps, hides and erases.
-package privacy
+package gate_test
 
 import (
 	"bytes"
@@ -23,9 +22,7 @@ import (
 	"github.com/chit/chit/test/kit"
 )
 
-func TestMain(m *testing.M) { kit.Main(m, nil) }
-
-const policy = `max_risk_auto: R1_DRAFT
+const privacyPolicy = `max_risk_auto: R1_DRAFT
 require_approval_above: R1_DRAFT
 deny_above: R4_MONEY
 retention_days: {none: 100, medical: 10}
@@ -50,7 +47,7 @@ func newHouse(t *testing.T) *house {
 	t.Parallel()
 	h := &house{T: t}
 	h.dir, h.pass = kit.NewHome(t)
-	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(policy), 0o600))
+	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(privacyPolicy), 0o600))
 	h.chit(0, "", "policy", "seal")
 	return h
 }
