@@ -61,7 +61,7 @@ archives:
     builds_info: *executable
     files:
       - {src: LICENSE, info: *text}
-      - {src: docs/fleet.md, info: *text}
+      - {src: docs/auditing.md, info: *text}
       - {src: packaging/generated/chit-log/NOTICES.txt, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit-log/man/*', dst: man, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit-log/completions/*', dst: completions, strip_parent: true, info: *text}

@@ -55,7 +55,7 @@ func TestTheExamplesRun(t *testing.T) {
 			steps := b.steps(t)
 			if b.language == "yaml" || steps != nil {
 				if why := hindrance(t, b); why != "" {
-					mustRun := p.name == "README.md" && b.language == "console" || p.name == "docs/operating.md"
+					mustRun := p.name == "README.md" && b.language == "console" || p.name == "docs/daemon.md" && b.language == "console"
 					if t.Logf("left out, since %s: %.50q", why, b.text); mustRun {
 						t.Fail()
 					}

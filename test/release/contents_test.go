@@ -66,7 +66,7 @@ func (r release) downloads(t *testing.T) map[string]download {
 		for _, system := range []string{"linux", "darwin", "windows"} {
 			archive(system, arch, append([]string{"packaging/chit.service"}, guides...), "chit", "chit-verify")
 		}
-		archive("linux", arch, []string{"docs/fleet.md"}, "chit-log")
+		archive("linux", arch, []string{"docs/auditing.md"}, "chit-log")
 		all[r.file("chit", arch+".deb")] = download{"linux", arch, debian}
 	}
 	return all
