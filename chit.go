@@ -79,7 +79,7 @@ func (v *Verifier) Inputs(stdin io.Reader, paths ...string) iter.Seq[Result] {
 }
 
 func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] {
-	results := bulk.Run(kinds, v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, feed: f}) })
+	results := bulk.Run(kinds(), v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, feed: f}) })
 	return held(&v.trust.Options, withRevocations(results))
 }
 

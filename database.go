@@ -3,14 +3,13 @@ package chit
 import (
 	"errors"
 
-	"github.com/chit/chit/audit"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/motebitdb"
 )
 
-func checkDatabase(c *check.Run, path string) {
-	readDatabase(c, path, &check.Kind{Check: audit.CheckEntry, Chain: audit.Chain})
+func checkDatabase(c *check.Run, file check.File) {
+	readDatabase(c, file.Path, check.TypeAuditChain.Kind())
 }
 
 func readDatabase(c *check.Run, path string, kind *check.Kind) {

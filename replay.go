@@ -31,7 +31,7 @@ func (v *Verifier) Replay(path string, o audit.ReplayOptions) (Result, *audit.To
 		c.Fail(check.CodeUnrecognised, "name the log folder of a home", "the folder holds no log")
 	case isZip(path):
 		c.Type = audit.BundleType
-		totals = audit.ReplayBundle(c, path, o)
+		checkFile(c, path, func(c *check.Run, file check.File) { totals = audit.ReplayBundle(c, file, o) })
 	default:
 		totals = v.replayFile(c, path, o)
 	}

@@ -19,7 +19,7 @@ func (v *Verifier) Tally(record *receipt.Record, stdin io.Reader, paths ...strin
 	table := Kinds()
 	row := bulk.Find(table, "receipt")
 	row.Check = func(c *check.Run, doc canon.Doc) {
-		c.Inside("receipt", func() { receipt.CheckExecution(c, doc) })
+		c.Inside("receipt", func() { check.TypeReceipt.Check(c, doc) })
 		if !c.Failed() {
 			c.SignerID = doc.Text("motebit_id")
 			c.Signer = c.SignerID

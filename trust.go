@@ -20,7 +20,7 @@ import (
 // is an error, since going on without it could verify what it would refute.
 func NewVerifier(o Options) (*Verifier, error) {
 	o.Expect, o.Verdict = strings.ToLower(o.Expect), strings.ToLower(o.Verdict)
-	if o.Expect != "" && bulk.Find(kinds, o.Expect) == nil {
+	if o.Expect != "" && bulk.Find(kinds(), o.Expect) == nil {
 		return nil, fmt.Errorf("%q is not a type of artifact; `chit verify --kinds` lists them", o.Expect)
 	}
 	if !slices.Contains([]string{"", "approved", "denied"}, o.Verdict) {

@@ -74,7 +74,7 @@ func (w *walker) folder(path string, named *check.Trust) {
 		case f.err != nil:
 			w.unreadable(source, f.err)
 		case f.kind != nil:
-			w.feed.Job(source, f.kind, func(c *check.Run) { f.kind.CheckFolder(c, f.path) })
+			w.feed.Job(source, f.kind, func(c *check.Run) { checkFolder(c, f.kind, f.path) })
 		default:
 			w.file(source, func(head []byte) bool { return isJSON(f.path, head) })
 		}
@@ -91,8 +91,8 @@ func (w *walker) list(dir string, list []found) []found {
 	if err != nil {
 		return append(list, found{path: dir, err: err})
 	}
-	for i := range kinds {
-		if k := &kinds[i]; k.Folder != nil && k.Folder(os.DirFS(dir), entries) {
+	for i := range kinds() {
+		if k := &kinds()[i]; k.Folder != nil && k.Folder(os.DirFS(dir), entries) {
 			return append(list, found{path: dir, kind: k})
 		}
 	}
@@ -113,6 +113,42 @@ func (w *walker) list(dir string, list []found) []found {
 		}
 	}
 	return list
+}
+
+func checkFolder(c *check.Run, kind *check.Kind, path string) {
+	folder := check.DiskFolder(path)
+	if kind.Confined {
+		root, err := os.OpenRoot(path)
+		if err != nil {
+			c.Fail(check.CodeUnreadable, "check the folder and its permissions", "%v", err)
+			return
+		}
+		defer root.Close()
+		folder.FS = root.FS()
+	}
+	kind.CheckFolder(c, folder)
+}
+
+func withFile(path string, use func(check.File)) error {
+	file, closer, err := check.OpenFile(path)
+	if err != nil {
+		return err
+	}
+	defer closer.Close()
+	use(file)
+	return nil
+}
+
+func checkFile(c *check.Run, path string, verify func(*check.Run, check.File)) {
+	if err := withFile(path, func(file check.File) { verify(c, file) }); err != nil {
+		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
+	}
+}
+
+func isClaimed(kind *check.Kind, path string) bool {
+	claimed := true
+	_ = withFile(path, func(file check.File) { claimed = kind.Claims(file) }) // checking it reports the error
+	return claimed
 }
 
 func isRegular(path string) bool {
@@ -167,18 +203,18 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, path string, claim fun
 		w.unreadable(source, err)
 		return
 	}
-	for i := range kinds {
-		k := &kinds[i]
+	for i := range kinds() {
+		k := &kinds()[i]
 		if k.Magic == "" || !bytes.HasPrefix(start, []byte(k.Magic)) {
 			continue
 		}
 		switch {
 		case !isRegular(path):
 			w.feed.Refuse(source, check.CodeUnreadable, "save it as a file and give its path", "a database or archive cannot be read from a stream")
-		case claim != nil && k.Claims != nil && !k.Claims(path):
+		case claim != nil && k.Claims != nil && !isClaimed(k, path):
 			w.skipped.Add(1)
 		default:
-			w.feed.Job(source, k, func(c *check.Run) { k.CheckFile(c, path) })
+			w.feed.Job(source, k, func(c *check.Run) { checkFile(c, path, k.CheckFile) })
 		}
 		return
 	}

@@ -11,7 +11,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ var errNotBundle = errors.New("it starts as a zip file does, but is not one that
 // A bundle is an open zip file whose names and sizes are within the limits.
 type bundle struct {
 	fs.FS
-	file  *os.File
+	file  io.ReaderAt
 	names []string // of its files
 }
 
@@ -66,18 +65,9 @@ func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
 	return r.ReaderAt.ReadAt(p, offset)
 }
 
-func openBundle(name string) (b *bundle, err error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	b = &bundle{file: file}
-	info, err := file.Stat()
-	if err == nil {
-		err = b.list(info.Size())
-	}
-	if err != nil {
-		_ = file.Close()
+func openBundle(file check.File) (*bundle, error) {
+	b := &bundle{file: file}
+	if err := b.list(file.Size); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -177,23 +167,20 @@ func (b *bundle) source() Source {
 }
 
 // IsBundle tells a bundle, sound or not, from a folder's other zip files.
-func IsBundle(name string) bool {
-	b, err := openBundle(name)
-	if err == nil {
-		_ = b.file.Close()
-	}
+func IsBundle(file check.File) bool {
+	_, err := openBundle(file)
 	return !errors.Is(err, errNotBundle)
 }
 
-// CheckBundle verifies a bundle in place: its log as Verify does, the files
+// checkBundle verifies a bundle in place: its log as Verify does, the files
 // beside it against the log, and with the auditor's key what is disclosed.
-func CheckBundle(c *check.Run, name string) {
-	readBundle(c, name, nil, func(from Source, visit visitor) { Verify(c, from, visit) })
+func checkBundle(c *check.Run, file check.File) {
+	readBundle(c, file, nil, func(from Source, visit visitor) { Verify(c, from, visit) })
 }
 
-// ReplayBundle is CheckBundle with a Replay of the log. The totals are nil if it cannot be opened.
-func ReplayBundle(c *check.Run, name string, o ReplayOptions) (totals *Totals) {
-	readBundle(c, name, o.Visit, func(from Source, visit visitor) {
+// ReplayBundle is checkBundle with a Replay of the log. The totals are nil if it cannot be opened.
+func ReplayBundle(c *check.Run, file check.File, o ReplayOptions) (totals *Totals) {
+	readBundle(c, file, o.Visit, func(from Source, visit visitor) {
 		o.Visit = visit
 		totals = Replay(c, from, o)
 	})
@@ -202,14 +189,13 @@ func ReplayBundle(c *check.Run, name string, o ReplayOptions) (totals *Totals) {
 
 type visitor = func(*Record, *governance.State)
 
-func readBundle(c *check.Run, name string, visit visitor, read func(Source, visitor)) {
-	b, err := openBundle(name)
+func readBundle(c *check.Run, file check.File, visit visitor, read func(Source, visitor)) {
+	b, err := openBundle(file)
 	if errors.Is(err, errNotBundle) {
 		c.Type = "unknown"
 		c.Fail(check.CodeUnrecognised, "unpack it and check the folder", "%v", err)
 		return
 	} else if err == nil {
-		defer b.file.Close()
 		err = b.checkFormat()
 	}
 	if err != nil {

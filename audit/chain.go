@@ -112,8 +112,8 @@ type motebitChain struct {
 	extra bool
 }
 
-// Chain joins the entries of a Motebit audit chain, which nobody signs.
-func Chain(c *check.Run) check.Chain { return &motebitChain{links: newLinks(c)} }
+// newMotebitChain joins the entries of a Motebit audit chain, which nobody signs.
+func newMotebitChain(c *check.Run) check.Chain { return &motebitChain{links: newLinks(c)} }
 
 func (m *motebitChain) Add(entry *check.Entry) {
 	if l, _ := entry.Link.(*link); m.add(entry, l) {

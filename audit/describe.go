@@ -13,7 +13,7 @@ import (
 // FindLog gives the log that a folder is, or that it holds as a home does, or nothing.
 func FindLog(path string) string {
 	for _, folder := range []string{path, filepath.Join(path, homedir.LogDir)} {
-		if entries, err := os.ReadDir(folder); err == nil && IsLog(os.DirFS(folder), entries) {
+		if entries, err := os.ReadDir(folder); err == nil && isLog(os.DirFS(folder), entries) {
 			return folder
 		}
 	}

@@ -71,8 +71,8 @@ func (l *link) read(c *check.Run, doc canon.Doc) bool {
 	return true
 }
 
-// CheckEntry hashes one entry of a Motebit audit chain.
-func CheckEntry(c *check.Run, doc canon.Doc) {
+// checkEntry hashes one entry of a Motebit audit chain.
+func checkEntry(c *check.Run, doc canon.Doc) {
 	if l := new(link); l.read(c, doc) {
 		c.Link = l
 	}

@@ -3,6 +3,8 @@ package audit
 import (
 	"bytes"
 	"errors"
+
+	"github.com/chit/chit/internal/check"
 )
 
 // Excerpt gives up to count lines of the log in a folder or a bundle, starting
@@ -11,11 +13,15 @@ import (
 func Excerpt(path string, first int64, count int) (excerpt [][]byte, err error) {
 	from := Folder(FindLog(path))
 	if FindLog(path) == "" {
-		b, err := openBundle(path)
+		file, closer, err := check.OpenFile(path)
 		if err != nil {
 			return nil, err
 		}
-		defer b.file.Close()
+		defer closer.Close()
+		b, err := openBundle(file)
+		if err != nil {
+			return nil, err
+		}
 		from = b.source()
 	}
 	segments, err := listSegments(from.Log)

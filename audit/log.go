@@ -110,7 +110,7 @@ func (l *Log) read(segments []segment, from Position, anchor string) error {
 		} else if err != nil {
 			run.Fail("malformed_json", "", "%v", err)
 		} else {
-			CheckRecord(run, doc)
+			checkRecord(run, doc)
 		}
 		r, _ := run.Link.(*Record)
 		if anchor != "" && (r == nil || r.State != anchor) {

@@ -33,7 +33,7 @@ func checkpointText(size uint64, root string) []byte {
 }
 
 // The vectors' leaves are not entries and nobody signed their roots, so they
-// take the steps of CheckInclusion and CheckConsistency that read and check hashes.
+// take the steps of checkInclusion and checkConsistency that read and check hashes.
 func (m *merkleCase) included() bool {
 	lines := []string{cosign.ProofHeader, "extra AAAA", fmt.Sprint("index ", m.Index)}
 	for _, hash := range m.Proof {

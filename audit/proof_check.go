@@ -18,13 +18,13 @@ import (
 	"github.com/chit/chit/internal/cosign"
 )
 
-// IsInclusionProof recognises a C2SP tlog-proof.
-func IsInclusionProof(head []byte) bool {
+// isInclusionProof recognises a C2SP tlog-proof.
+func isInclusionProof(head []byte) bool {
 	return bytes.HasPrefix(bytes.TrimSpace(head), []byte(cosign.ProofHeader))
 }
 
-// IsConsistencyProof recognises what ProveGrowth writes, of any version.
-func IsConsistencyProof(doc canon.Doc) bool {
+// isConsistencyProof recognises what ProveGrowth writes, of any version.
+func isConsistencyProof(doc canon.Doc) bool {
 	return strings.HasPrefix(doc.Text("spec"), "chit/consistency-proof@")
 }
 
@@ -44,8 +44,8 @@ func readProof(c *check.Run, text []byte, spec string) *proof {
 	return nil
 }
 
-// CheckInclusion verifies what ProveEntry writes.
-func CheckInclusion(c *check.Run, text []byte) {
+// checkInclusion verifies what ProveEntry writes.
+func checkInclusion(c *check.Run, text []byte) {
 	t, err := cosign.ParseProof(cosign.Tidy(text))
 	if err != nil {
 		c.Fail("malformed", check.TamperedHint, "%v", err)
@@ -99,8 +99,8 @@ func checkAuthor(c *check.Run, a *governance.AgentCert, r *Record) {
 	}
 }
 
-// CheckConsistency verifies what ProveGrowth writes.
-func CheckConsistency(c *check.Run, doc canon.Doc) {
+// checkConsistency verifies what ProveGrowth writes.
+func checkConsistency(c *check.Run, doc canon.Doc) {
 	if p := readProof(c, doc.Value(), consistencySpec); p != nil {
 		if _, now := p.check(c); now == nil {
 			return

@@ -54,16 +54,16 @@ func (r *Record) PayloadHash() string {
 	return ""
 }
 
-// IsLogEntry tells the entries of a chit log from those of other Motebit chains.
-func IsLogEntry(doc canon.Doc) bool {
+// isLogEntry tells the entries of a chit log from those of other Motebit chains.
+func isLogEntry(doc canon.Doc) bool {
 	kind := doc.Get("event_type")
 	return doc.Has(commitMember) || kind.Is(string(governance.EventGovernance)) && doc.Get("data").Doc().Has("charter") ||
 		kind.Is(string(governance.EventDecision)) && doc.Get("data").Doc().Has("args_hash", "sender", "risk")
 }
 
-// CheckRecord checks all of a log's entry that does not depend on the others.
+// checkRecord checks all of a log's entry that does not depend on the others.
 // The Link is a *Record whenever the entry's place in the chain could be read.
-func CheckRecord(c *check.Run, doc canon.Doc) {
+func checkRecord(c *check.Run, doc canon.Doc) {
 	r := new(Record)
 	if !r.read(c, doc) {
 		return
@@ -99,7 +99,7 @@ func ParseRecord(line []byte, index int64) (r *Record, err error) {
 		return nil, err
 	}
 	err = check.Standalone(func(c *check.Run) {
-		if CheckRecord(c, doc); !c.Failed() {
+		if checkRecord(c, doc); !c.Failed() {
 			if r, _ = c.Link.(*Record); !r.intact {
 				c.Fail("entry_edited", "", "its content does not give its hash")
 			}

@@ -3,8 +3,6 @@ package audit
 import (
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,8 +19,8 @@ const LogType = "log"
 // MarkFile is the copy of the checkpoint that a home keeps outside its log.
 const MarkFile = "high-water"
 
-// IsLog recognises a log's folder, even one that has lost its entries.
-func IsLog(dir fs.FS, entries []fs.DirEntry) bool {
+// isLog recognises a log's folder, even one that has lost its entries.
+func isLog(dir fs.FS, entries []fs.DirEntry) bool {
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		if e.Name() == CheckpointFile {
 			c, err := ReadCheckpoint(dir, CheckpointFile)
@@ -40,18 +38,16 @@ type Source struct {
 }
 
 // Folder is the log in a folder on disk.
-func Folder(path string) Source {
-	around := path + string(filepath.Separator) + ".."
-	given, _ := os.Stat(path)
-	// An older copy that lies beside the home's own log is not held to its mark.
-	if own, err := os.Stat(around + string(filepath.Separator) + homedir.LogDir); err != nil || !os.SameFile(given, own) {
-		return Source{Log: os.DirFS(path)}
-	}
-	return Source{Log: os.DirFS(path), Home: os.DirFS(around)}
+func Folder(path string) Source { return sourceIn(check.DiskFolder(path)) }
+
+// sourceIn gives a home only to the home's own log. An older copy that lies
+// beside it is not compared with the high-water mark.
+func sourceIn(folder check.Folder) Source {
+	return Source{Log: folder.FS, Home: folder.Parent(homedir.LogDir)}
 }
 
-// CheckLog verifies the hashes and signatures of the log in a folder.
-func CheckLog(c *check.Run, path string) { Verify(c, Folder(path), nil) }
+// checkLog verifies the hashes and signatures of the log in a folder.
+func checkLog(c *check.Run, folder check.Folder) { Verify(c, sourceIn(folder), nil) }
 
 // Verify checks a log's hashes and signatures, without deciding its requests
 // again. It calls visit, if not nil, as Replay does; of the state, only the
@@ -62,8 +58,8 @@ func Verify(c *check.Run, from Source, visit func(*Record, *governance.State)) {
 	v.read(from)
 }
 
-// LogChain verifies entries of a log that come without its folder.
-func LogChain(c *check.Run) check.Chain { return newVerifier(c) }
+// newLogChain verifies entries of a log that come without its folder.
+func newLogChain(c *check.Run) check.Chain { return newVerifier(c) }
 
 // A verifier judges a whole log for someone who need not trust its writer.
 type verifier struct {
@@ -153,7 +149,7 @@ func (v *verifier) read(from Source) {
 		return
 	}
 	reading := &patience{verifier: v, lineReader: v.lines}
-	bulk.Chain(c, &check.Kind{Check: CheckRecord, Chain: func(*check.Run) check.Chain { return reading }}, reading)
+	bulk.Chain(c, &check.Kind{Check: checkRecord, Chain: func(*check.Run) check.Chain { return reading }}, reading)
 }
 
 func readMark(dir fs.FS) (*Checkpoint, error) {

@@ -19,9 +19,9 @@ var actionReceiptShape = []check.Member{
 	{Name: "phase", Optional: true, OneOf: []string{"prepare", "execute"}},
 }
 
-// CheckActionReceipt checks that Oracle's account of an action gives its own id.
+// checkActionReceipt checks that Oracle's account of an action gives its own id.
 // Anyone can compute that id, so the result is never better than unproven.
-func CheckActionReceipt(c *check.Run, doc canon.Doc) {
+func checkActionReceipt(c *check.Run, doc canon.Doc) {
 	if !c.Shape(doc, actionReceiptShape) {
 		return
 	}

@@ -87,8 +87,8 @@ func (e *event) owner() (nostrKey, error) {
 	return a.owner, nil
 }
 
-// CheckOwnerAttestation checks Buzz's auth array apart from any event, for the agent that the caller names.
-func CheckOwnerAttestation(c *check.Run, doc canon.Doc) {
+// checkOwnerAttestation checks Buzz's auth array apart from any event, for the agent that the caller names.
+func checkOwnerAttestation(c *check.Run, doc canon.Doc) {
 	agent, err := parseNostrKey(strings.ToLower(strings.TrimSpace(c.Trust.Agent)))
 	if err != nil {
 		refuseAgent(c, "Nostr key", err)

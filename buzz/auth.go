@@ -30,13 +30,13 @@ func item(array canon.Value, index int) canon.Value {
 
 func isAuth(v canon.Value) bool { return item(v, 0).Is("auth") }
 
-// IsOwnerAttestation tells Buzz's auth array, whose owner is a Nostr key, from Oracle's.
-func IsOwnerAttestation(doc canon.Doc) bool {
+// isOwnerAttestation tells Buzz's auth array, whose owner is a Nostr key, from Oracle's.
+func isOwnerAttestation(doc canon.Doc) bool {
 	return isAuth(doc.Value()) && len(item(doc.Value(), 1).Raw()) == 2*len(nostrKey{})
 }
 
-// IsCapability recognises Oracle's auth array.
-func IsCapability(doc canon.Doc) bool { return isAuth(doc.Value()) && !IsOwnerAttestation(doc) }
+// isCapability recognises Oracle's auth array.
+func isCapability(doc canon.Doc) bool { return isAuth(doc.Value()) && !isOwnerAttestation(doc) }
 
 func parseAuth(v canon.Value) (auth, error) {
 	var texts []string

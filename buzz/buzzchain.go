@@ -33,8 +33,8 @@ var rowShape = []check.Member{
 	{Name: "seq", Form: check.Count},
 }
 
-// CheckRow hashes one row of Buzz's audit chain.
-func CheckRow(c *check.Run, doc canon.Doc) {
+// checkRow hashes one row of Buzz's audit chain.
+func checkRow(c *check.Run, doc canon.Doc) {
 	community, err := uuid.ParseBytes(doc.Get("community_id").Raw())
 	if err != nil {
 		c.Fail("malformed", "", "community_id must be a UUID")
@@ -82,8 +82,8 @@ func CheckRow(c *check.Run, doc canon.Doc) {
 	r.time, r.extra = r.at.UnixMilli(), doc.Len() > required+present(previous, actor, r.objectID, detail, version)
 }
 
-// Chain joins the rows of Buzz's audit table, community by community.
-func Chain(c *check.Run) check.Chain {
+// newBuzzChain joins the rows of Buzz's audit table, community by community.
+func newBuzzChain(c *check.Run) check.Chain {
 	return newStreams(c, "community", strings.ToLower(strings.TrimSpace(c.Trust.Stream)))
 }
 

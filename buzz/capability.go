@@ -131,8 +131,8 @@ func (r *Request) signed(owner Address, signature string) (code string, err erro
 	return "", nil
 }
 
-// CheckCapability checks Oracle's auth array for the agent that the caller names.
-func CheckCapability(c *check.Run, doc canon.Doc) {
+// checkCapability checks Oracle's auth array for the agent that the caller names.
+func checkCapability(c *check.Run, doc canon.Doc) {
 	a, err := parseAuth(doc.Value())
 	if err != nil {
 		c.Fail("malformed_tag", check.TamperedHint, "%v", err)

@@ -58,11 +58,11 @@ var eventShape = []check.Member{
 	{Name: "sig", Form: check.Text},
 }
 
-// CheckEvent checks a Nostr event. An owner's attestation that fails leaves it unproven.
-func CheckEvent(c *check.Run, doc canon.Doc) { checkEvent(c, doc, c.Trust.Owners != nil) }
+// checkNostrEvent checks a Nostr event. An owner's attestation that fails leaves it unproven.
+func checkNostrEvent(c *check.Run, doc canon.Doc) { checkEvent(c, doc, c.Trust.Owners != nil) }
 
-// CheckAttestedEvent checks a Nostr event that must carry its author's owner's attestation.
-func CheckAttestedEvent(c *check.Run, doc canon.Doc) { checkEvent(c, doc, true) }
+// checkAttestedEvent checks a Nostr event that must carry its author's owner's attestation.
+func checkAttestedEvent(c *check.Run, doc canon.Doc) { checkEvent(c, doc, true) }
 
 func checkEvent(c *check.Run, doc canon.Doc, needsOwner bool) {
 	e, ok := readEvent(c, doc)

@@ -8,16 +8,16 @@ import (
 	"github.com/chit/chit/internal/check"
 )
 
-// IsGrant recognises a grant, bare or as the "grant" of a record.
-func IsGrant(doc canon.Doc) bool {
+// isGrant recognises a grant, bare or as the "grant" of a record.
+func isGrant(doc canon.Doc) bool {
 	if inner := doc.Get("grant"); inner != nil {
 		doc = inner.Doc()
 	}
 	return doc.Has("agentAddress", "accountAddress")
 }
 
-// CheckGrant checks a grant that nobody has signed.
-func CheckGrant(c *check.Run, doc canon.Doc) {
+// checkGrant checks a grant that nobody has signed.
+func checkGrant(c *check.Run, doc canon.Doc) {
 	g := readGrant(c, doc)
 	if g == nil {
 		return
@@ -27,8 +27,8 @@ func CheckGrant(c *check.Run, doc canon.Doc) {
 	c.NotProved("unsigned", `ask for it as {"grant": …, "ownerSignature": …}`, "it is well formed, but nobody signed it, so it grants nothing")
 }
 
-// CheckSignedGrant checks a grant and its account's signature.
-func CheckSignedGrant(c *check.Run, doc canon.Doc) {
+// checkSignedGrant checks a grant and its account's signature.
+func checkSignedGrant(c *check.Run, doc canon.Doc) {
 	if !c.Shape(doc, []check.Member{{Name: "grant", Form: check.Object}, {Name: "ownerSignature", Form: check.Text}}) {
 		return
 	}

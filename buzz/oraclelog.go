@@ -90,8 +90,8 @@ var logShape = []check.Member{
 	{Name: "ts", Form: check.Text},
 }
 
-// CheckLogEntry hashes one entry of Oracle's audit log.
-func CheckLogEntry(c *check.Run, doc canon.Doc) {
+// checkLogEntry hashes one entry of Oracle's audit log.
+func checkLogEntry(c *check.Run, doc canon.Doc) {
 	f := readLogFields(doc)
 	l := &link{stream: f.stream.Text(), seq: doc.Int("seq"), follows: !f.prevHash.Missing()}
 	if l.stream != "" {
@@ -117,8 +117,8 @@ func CheckLogEntry(c *check.Run, doc canon.Doc) {
 	l.extra = doc.Len() > present(f.stream, f.seq, f.ts, f.action, f.actor, f.objectID, f.detail, f.prevHash, doc.Get("hash"))
 }
 
-// Log joins the entries of Oracle's audit log, stream by stream.
-func Log(c *check.Run) check.Chain {
+// newOracleLog joins the entries of Oracle's audit log, stream by stream.
+func newOracleLog(c *check.Run) check.Chain {
 	s := newStreams(c, "stream", c.Trust.Stream)
 	s.strict = true
 	return s

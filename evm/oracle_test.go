@@ -51,8 +51,8 @@ func decode[T any](v canon.Value) (value T) {
 
 func TestOraclesMACFormsGetTheirAnswers(t *testing.T) {
 	stricter := []string{"slippage-guard/hash-bound-zero-minimum.json", "route-attestation/future.json"}
-	for name, mode := range map[string]Mode{"slippage-guard": SlippageMode, "route-attestation": RouteMode, "vault-attestation": VaultMode, "order-attestation": OrderMode} {
-		kind := Kind(name, "", mode)
+	for _, name := range []string{"slippage-guard", "route-attestation", "vault-attestation", "order-attestation"} {
+		kind := check.Type(name).Kind()
 		eachCase(t, name, func(t *testing.T, c oracleCase, doc, context canon.Doc, now int64) {
 			for secret, want := range map[string]bool{context.Text("secret") + "\r\n": c.Valid && !slices.Contains(stricter, c.File), "": false} {
 				run := &check.Run{Trust: &check.Trust{Now: now, Options: check.Options{Secret: []byte(secret)}}}

@@ -12,11 +12,11 @@ import (
 	"github.com/chit/chit/internal/check"
 )
 
-// Kind is how `chit verify` checks one mode of attestation: alone, or beside its
+// attestationKind is how `chit verify` checks one mode of attestation: alone, or beside its
 // transaction as {"guard" or "attestation": …, "tx": …}.
-func Kind(name, summary string, mode Mode) check.Kind {
+func attestationKind(name check.Type, summary string, mode Mode) check.Kind {
 	return check.Kind{
-		Type: name, Summary: summary,
+		Type: name, Summary: summary, Reads: check.OptChain,
 		Match: func(doc canon.Doc) bool {
 			inner := attestationIn(doc)
 			return inner.Get("mode").Is(string(mode)) && inner.Has("expiresAtMs")

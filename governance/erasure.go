@@ -9,7 +9,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/receipt"
+	_ "github.com/chit/chit/receipt" // registers its kinds
 )
 
 // A Run is the entries from First to Last, both included.
@@ -76,7 +76,7 @@ func (c *SignedPolicy) CheckErasure(certificate canon.Value) error {
 	}
 	err = check.Standalone(func(run *check.Run) {
 		run.Trust.Pins = []check.Pin{{Key: c.AgentKey}}
-		receipt.CheckDeletion(run, doc)
+		check.TypeDeletionCertificate.Check(run, doc)
 	})
 	if err != nil {
 		return fmt.Errorf("the deletion certificate: %w", err)

@@ -3,7 +3,7 @@ package governance
 import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/receipt"
+	_ "github.com/chit/chit/receipt" // registers its kinds
 )
 
 // An EventType is the event_type of a log entry.
@@ -91,9 +91,9 @@ func (e *Event) Authenticate(c *check.Run) {
 	switch e.Type {
 	case EventDecision, EventGovernance, EventDisarm, EventSetAside, EventErasure:
 	case EventOutcome:
-		selfSigned(c, e.Document.Doc(), receipt.CheckInvocation)
+		selfSigned(c, e.Document.Doc(), check.TypeToolInvocation.Check)
 	case EventApproval:
-		selfSigned(c, e.Document.Doc(), receipt.CheckApproval)
+		selfSigned(c, e.Document.Doc(), check.TypeApprovalDecision.Check)
 	case EventToken:
 		e.Token = readToken(c, e.Document.Doc())
 	case EventRevocation:

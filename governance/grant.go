@@ -90,8 +90,8 @@ func readGrant(c *check.Run, doc canon.Doc) *Grant {
 	return g
 }
 
-// CheckGrant verifies a standing delegation, and that it is in force.
-func CheckGrant(c *check.Run, doc canon.Doc) {
+// checkGrant verifies a standing delegation, and that it is in force.
+func checkGrant(c *check.Run, doc canon.Doc) {
 	g := readGrant(c, doc)
 	if g == nil {
 		return

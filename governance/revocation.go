@@ -40,8 +40,8 @@ func parseSigned[T any](text []byte, read func(*check.Run, canon.Doc) *T) (value
 	return value, err
 }
 
-// CheckRevocation verifies a revocation by itself.
-func CheckRevocation(c *check.Run, doc canon.Doc) {
+// checkRevocation verifies a revocation by itself.
+func checkRevocation(c *check.Run, doc canon.Doc) {
 	r := readRevocation(c, doc)
 	if r == nil {
 		return

@@ -38,7 +38,7 @@ func (g *Grant) Sign(signer crypto.Signer) ([]byte, error) {
 	if b := g.Binding; b != nil {
 		b.Schema, b.Method = cmp.Or(b.Schema, BindingSchema), cmp.Or(b.Method, BindingMethod)
 	}
-	return check.Sign(signer, g, start, CheckGrant)
+	return check.Sign(signer, g, start, checkGrant)
 }
 
 // Sign is as for a [Grant].
@@ -47,7 +47,7 @@ func (t *Token) Sign(signer crypto.Signer) ([]byte, error) {
 		return nil, err
 	}
 	start := fillTerm(&t.IssuedAt, t.NotBefore, &t.ExpiresAt)
-	return check.Sign(signer, t, start, CheckToken)
+	return check.Sign(signer, t, start, checkToken)
 }
 
 // Sign is as for a [Grant].
@@ -56,7 +56,7 @@ func (r *Revocation) Sign(signer crypto.Signer) ([]byte, error) {
 		return nil, err
 	}
 	r.RevokedAt = cmp.Or(r.RevokedAt, time.Now().UnixMilli())
-	return check.Sign(signer, r, r.RevokedAt, CheckRevocation)
+	return check.Sign(signer, r, r.RevokedAt, checkRevocation)
 }
 
 func (p *Parties) fill(signer crypto.Signer) error {

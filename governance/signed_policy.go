@@ -207,8 +207,8 @@ func readExactly(c *check.Run, doc canon.Doc, shape []check.Member, into any) bo
 	return err == nil
 }
 
-// CheckPolicy verifies a sealed policy by itself.
-func CheckPolicy(c *check.Run, doc canon.Doc) {
+// checkPolicy verifies a sealed policy by itself.
+func checkPolicy(c *check.Run, doc canon.Doc) {
 	p := readPolicy(c, doc)
 	if p == nil {
 		return
@@ -244,7 +244,7 @@ func (c *SignedPolicy) succeeds(old *SignedPolicy, pinned []identity.Key) error 
 		if err == nil {
 			err = check.Standalone(func(run *check.Run) {
 				run.Trust.GuardianKeys = pinned
-				identity.CheckSuccession(run, doc)
+				check.TypeSuccessionChain.Check(run, doc)
 			})
 		}
 		if err != nil {

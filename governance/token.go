@@ -42,8 +42,8 @@ func (t *Token) fits(g *Grant) error {
 	return nil
 }
 
-// CheckToken verifies a delegation token, and that it is in force.
-func CheckToken(c *check.Run, doc canon.Doc) {
+// checkToken verifies a delegation token, and that it is in force.
+func checkToken(c *check.Run, doc canon.Doc) {
 	v := &check.Verdict{
 		Type: "delegation_token", Integrity: "verified", IdentityBinding: check.Unbound, Authority: "unknown",
 		Revocation: check.Revocation{Status: "unchecked"}, TemporalBasis: "local_clock",
@@ -136,8 +136,8 @@ func (t *Token) underGrant(c *check.Run, now int64) bool {
 	return len(c.Errors) == before
 }
 
-// CheckLink verifies one token of a delegation chain.
-func CheckLink(c *check.Run, doc canon.Doc) { c.Link = readToken(c, doc) }
+// checkLink verifies one token of a delegation chain.
+func checkLink(c *check.Run, doc canon.Doc) { c.Link = readToken(c, doc) }
 
 type tokenChain struct {
 	c       *check.Run
@@ -145,8 +145,8 @@ type tokenChain struct {
 	expires int64
 }
 
-// TokenChain joins tokens, root first, each handing on part of what the one before it gave.
-func TokenChain(c *check.Run) check.Chain { return &tokenChain{c: c} }
+// newTokenChain joins tokens, root first, each handing on part of what the one before it gave.
+func newTokenChain(c *check.Run) check.Chain { return &tokenChain{c: c} }
 
 func (ch *tokenChain) Add(entry *check.Entry) {
 	c, index := ch.c, ch.c.Chain.Entries

@@ -41,11 +41,11 @@ var (
 	}
 )
 
-// CheckCredential verifies a credential, and scores any hardware claim in it.
-func CheckCredential(c *check.Run, doc canon.Doc) { checkCredential(c, doc, false) }
+// checkPlainCredential verifies a credential, and scores any hardware claim in it.
+func checkPlainCredential(c *check.Run, doc canon.Doc) { checkCredential(c, doc, false) }
 
-// CheckHardware verifies a credential whose hardware claim must hold.
-func CheckHardware(c *check.Run, doc canon.Doc) { checkCredential(c, doc, true) }
+// checkHardware verifies a credential whose hardware claim must hold.
+func checkHardware(c *check.Run, doc canon.Doc) { checkCredential(c, doc, true) }
 
 func checkCredential(c *check.Run, doc canon.Doc, needHardware bool) {
 	if !c.Shape(doc, credentialShape) {
@@ -89,8 +89,8 @@ func checkDates(c *check.Run, doc canon.Doc) {
 	}
 }
 
-// CheckPresentation verifies a presentation and each credential in it.
-func CheckPresentation(c *check.Run, doc canon.Doc) {
+// checkPresentation verifies a presentation and each credential in it.
+func checkPresentation(c *check.Run, doc canon.Doc) {
 	if !c.Shape(doc, presentationShape) {
 		return
 	}
@@ -109,7 +109,7 @@ func CheckPresentation(c *check.Run, doc canon.Doc) {
 			c.Fact("credential", "from %.80s", inner.Text("issuer"))
 		}
 		c.Inside(fmt.Sprintf("verifiableCredential[%d]", i), func() {
-			CheckCredential(c, inner)
+			checkPlainCredential(c, inner)
 			if about := inner.Get("credentialSubject").Doc().Text("id"); !c.IsDID(about, holder) && !sig.SameID(about, holderID) && !holder.Derives(about) {
 				c.NotProved("not_subject", "do not take it to describe the holder", "it is about %.80q, not about the holder", about)
 			}

@@ -44,7 +44,7 @@ func SignCredential(signer crypto.Signer, credential Credential) ([]byte, error)
 	}
 	return prove(signer, body, "issuer", proofIssuer, func(c *check.Run, doc canon.Doc) {
 		c.Trust.Now = credential.From.UnixMilli()
-		CheckCredential(c, doc)
+		checkPlainCredential(c, doc)
 	})
 }
 
@@ -59,7 +59,7 @@ func SignPresentation(signer crypto.Signer, credentials ...[]byte) ([]byte, erro
 		list[i] = doc.Value()
 	}
 	body := map[string]any{"type": []string{"VerifiablePresentation"}, "verifiableCredential": list}
-	return prove(signer, body, "holder", proofHolder, CheckPresentation)
+	return prove(signer, body, "holder", proofHolder, checkPresentation)
 }
 
 // prove names the signer as party and adds its proof.

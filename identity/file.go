@@ -131,8 +131,8 @@ func IsFile(head []byte) bool {
 	return has("\nmotebit_id:") && has("\n"+signatureMark)
 }
 
-// CheckFile verifies an identity file.
-func CheckFile(c *check.Run, text []byte) {
+// checkFile verifies an identity file.
+func checkFile(c *check.Run, text []byte) {
 	f := read(c, text, c.Trust.GuardianKeys)
 	if f == nil {
 		return

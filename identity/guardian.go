@@ -50,9 +50,9 @@ func (f *File) recoverers(s Succession, pinned []Key) (pins, own []Key) {
 
 var guardianRevocationShape = []check.Member{{Name: "timestamp", Form: check.Millis}}
 
-// CheckGuardianRevocation verifies that an identity and its guardian both
+// checkGuardianRevocation verifies that an identity and its guardian both
 // signed their parting. The document names neither, so the caller must.
-func CheckGuardianRevocation(c *check.Run, doc canon.Doc) {
+func checkGuardianRevocation(c *check.Run, doc canon.Doc) {
 	if !c.Shape(doc, guardianRevocationShape) {
 		return
 	}

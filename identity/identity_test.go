@@ -169,7 +169,7 @@ func FuzzToken(f *testing.F) {
 		_, stranger := numberedKey(9)
 		err := check.Standalone(func(c *check.Run) {
 			c.Trust.Pins = []check.Pin{{Key: stranger}}
-			CheckToken(c, text)
+			checkToken(c, text)
 		})
 		if err == nil {
 			t.Error("a token verified under a key that signed none")

@@ -126,8 +126,8 @@ func (l *lineage) add(c *check.Run, h *handover) {
 	l.windows = append(l.windows, next)
 }
 
-// CheckSuccession verifies one record of a bare succession chain.
-func CheckSuccession(c *check.Run, doc canon.Doc) {
+// checkSuccession verifies one record of a bare succession chain.
+func checkSuccession(c *check.Run, doc canon.Doc) {
 	c.Link = checkRecord(c, doc, c.Trust.GuardianKeys, nil)
 }
 
@@ -139,8 +139,8 @@ type successionChain struct {
 	line lineage
 }
 
-// SuccessionChain joins the records of a bare chain.
-func SuccessionChain(c *check.Run) check.Chain { return &successionChain{c: c} }
+// newSuccessionChain joins the records of a bare chain.
+func newSuccessionChain(c *check.Run) check.Chain { return &successionChain{c: c} }
 
 func (s *successionChain) Add(entry *check.Entry) {
 	c, index := s.c, s.c.Chain.Entries

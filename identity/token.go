@@ -106,8 +106,8 @@ func IsToken(head []byte) bool {
 	return bytes.Contains(payload, []byte(`"mid"`)) || bytes.Contains(payload, []byte(sig.SuiteToken))
 }
 
-// CheckToken verifies an auth token, which carries no key, under those that the caller offers.
-func CheckToken(c *check.Run, text []byte) {
+// checkToken verifies an auth token, which carries no key, under those that the caller offers.
+func checkToken(c *check.Run, text []byte) {
 	t, payload, s := openToken(c, bytes.TrimSpace(text))
 	if t == nil {
 		return

@@ -26,8 +26,8 @@ var approvalShape = []check.Member{
 	{Name: "denied_reason", Form: check.Text, Optional: true},
 }
 
-// CheckApproval verifies an approval decision. A denial is as valid as an approval.
-func CheckApproval(c *check.Run, doc canon.Doc) {
+// checkApproval verifies an approval decision. A denial is as valid as an approval.
+func checkApproval(c *check.Run, doc canon.Doc) {
 	if !signedAt(c, doc, approvalShape, "requested_at", "resolved_at") {
 		return
 	}

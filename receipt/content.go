@@ -35,8 +35,8 @@ var (
 	}
 )
 
-// CheckContent verifies a content manifest, and the file that the caller says it covers.
-func CheckContent(c *check.Run, doc canon.Doc) {
+// checkContent verifies a content manifest, and the file that the caller says it covers.
+func checkContent(c *check.Run, doc canon.Doc) {
 	if !checkManifest(c, doc) {
 		return
 	}
@@ -135,8 +135,8 @@ func IsContentHeader(head []byte) bool {
 	return bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(`"artifact_type"`))
 }
 
-// CheckContentHeader is CheckContent for a manifest in the form of its HTTP header.
-func CheckContentHeader(c *check.Run, text []byte) {
+// checkContentHeader is checkContent for a manifest in the form of its HTTP header.
+func checkContentHeader(c *check.Run, text []byte) {
 	text, err := base64.RawURLEncoding.AppendDecode(nil, headerValue(text))
 	var doc canon.Doc
 	if err == nil {
@@ -146,7 +146,7 @@ func CheckContentHeader(c *check.Run, text []byte) {
 		c.Fail("malformed", "copy the header's whole value", "it is not JSON in base64url: %v", err)
 		return
 	}
-	CheckContent(c, doc)
+	checkContent(c, doc)
 }
 
 // A Content describes the bytes that a content manifest covers.

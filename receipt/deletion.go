@@ -90,14 +90,14 @@ var (
 	}
 )
 
-// IsDeletion recognises a deletion certificate.
-func IsDeletion(doc canon.Doc) bool {
+// isDeletion recognises a deletion certificate.
+func isDeletion(doc canon.Doc) bool {
 	kind := doc.Get("kind")
 	return kind.Is(Pruning) || kind.Is(Flush) || kind.Is(Horizon) || kind == nil && doc.Has("tombstone_hash")
 }
 
-// CheckDeletion verifies a deletion certificate of any kind.
-func CheckDeletion(c *check.Run, doc canon.Doc) {
+// checkDeletion verifies a deletion certificate of any kind.
+func checkDeletion(c *check.Run, doc canon.Doc) {
 	switch kind := doc.Get("kind"); {
 	case kind.Is(Pruning):
 		checkRecord(c, doc, pruningShape, "deleted_at")
@@ -105,7 +105,7 @@ func CheckDeletion(c *check.Run, doc canon.Doc) {
 		checkRecord(c, doc, flushShape, "flushed_at")
 	case kind.Is(Horizon):
 		checkHorizon(c, doc)
-	case IsDeletion(doc):
+	case isDeletion(doc):
 		checkTombstone(c, doc)
 	default:
 		c.Shape(doc, []check.Member{{Name: "kind", OneOf: []string{Pruning, Flush, Horizon}}})

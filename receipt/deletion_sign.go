@@ -70,7 +70,7 @@ func SignDeletion(signer crypto.Signer, id string, d Deletion) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return check.SelfCheck(key, doc.With(roleBlocks[why.required], signature.Value()), CheckDeletion)
+	return check.SelfCheck(key, doc.With(roleBlocks[why.required], signature.Value()), checkDeletion)
 }
 
 // A Cut states that a log has lost every entry before some time.
@@ -104,7 +104,7 @@ func SignCut(signer crypto.Signer, id string, cut Cut) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return check.SelfCheck(key, doc, CheckDeletion)
+	return check.SelfCheck(key, doc, checkDeletion)
 }
 
 func millisOrNow(t time.Time) int64 {

@@ -11,9 +11,9 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// CheckDocument verifies the signature of any document made by the standard
+// checkDocument verifies the signature of any document made by the standard
 // recipe, under a key that the caller names, and reads nothing else in it.
-func CheckDocument(c *check.Run, doc canon.Doc) {
+func checkDocument(c *check.Run, doc canon.Doc) {
 	keys := c.Trust.AllKeys()
 	if len(keys) == 0 {
 		c.Fail("no_key", "pass the signer's public key with --key", "chit does not know where this document keeps its key")

@@ -18,8 +18,8 @@ var (
 	partyShape = []check.Member{{Name: "motebit_id", Form: check.Name}}
 )
 
-// CheckEval verifies that an issuer stated some measurements of a subject.
-func CheckEval(c *check.Run, doc canon.Doc) {
+// checkEval verifies that an issuer stated some measurements of a subject.
+func checkEval(c *check.Run, doc canon.Doc) {
 	about, issuer := doc.Get("subject").Doc(), doc.Get("issuer").Doc()
 	switch {
 	case !c.Shape(doc, evalShape) || !c.ShapeAt("subject", about, partyShape) || !c.ShapeAt("issuer", issuer, partyShape):

@@ -45,8 +45,8 @@ type executionVerdict struct {
 	evidence [2]check.Evidence
 }
 
-// CheckExecution verifies an execution receipt and those nested in it.
-func CheckExecution(c *check.Run, doc canon.Doc) {
+// checkReceipt verifies an execution receipt and those nested in it.
+func checkReceipt(c *check.Run, doc canon.Doc) {
 	if c.Path != "" {
 		checkExecution(c, doc, 0, new(check.Verdict))
 		return

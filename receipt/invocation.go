@@ -32,8 +32,8 @@ func signedAt(c *check.Run, doc canon.Doc, shape []check.Member, start, end stri
 	return ok
 }
 
-// CheckInvocation verifies a tool-invocation receipt.
-func CheckInvocation(c *check.Run, doc canon.Doc) {
+// checkInvocation verifies a tool-invocation receipt.
+func checkInvocation(c *check.Run, doc canon.Doc) {
 	if !signedAt(c, doc, invocationShape, "started_at", "completed_at") || !c.Explain {
 		return
 	}

@@ -21,8 +21,8 @@ var (
 	}
 )
 
-// IsLedger recognises an execution ledger of any version.
-func IsLedger(doc canon.Doc) bool { return specStarts(doc, "motebit/execution-ledger@") }
+// isLedger recognises an execution ledger of any version.
+func isLedger(doc canon.Doc) bool { return specStarts(doc, "motebit/execution-ledger@") }
 
 // A timeline is what a ledger's signed events say of its unsigned summary.
 type timeline struct {
@@ -42,9 +42,9 @@ func (m *mention) add(named, summary canon.Value) {
 	}
 }
 
-// CheckLedger verifies an execution ledger. Only its timeline is signed, so the
+// checkLedger verifies an execution ledger. Only its timeline is signed, so the
 // rest is held to what the timeline says.
-func CheckLedger(c *check.Run, doc canon.Doc) {
+func checkLedger(c *check.Run, doc canon.Doc) {
 	if !knownSpec(c, doc, "motebit/execution-ledger@1.0", "motebit/execution-ledger@1.1") || !c.Shape(doc, ledgerShape) {
 		return
 	}
@@ -142,7 +142,7 @@ func checkSignedReceipts(c *check.Run, ledger canon.Doc) {
 			if doc, err := parser.Parse(item.AppendUTF8(nil)); err != nil {
 				c.Fail("malformed_json", check.TamperedHint, "it is not JSON: %v", err)
 			} else {
-				CheckExecution(c, doc)
+				checkReceipt(c, doc)
 			}
 		})
 	}

@@ -38,11 +38,11 @@ var (
 	}
 )
 
-// IsRetention recognises a retention manifest of any version.
-func IsRetention(doc canon.Doc) bool { return specStarts(doc, "motebit/retention-manifest@") }
+// isRetention recognises a retention manifest of any version.
+func isRetention(doc canon.Doc) bool { return specStarts(doc, "motebit/retention-manifest@") }
 
-// CheckRetention verifies a retention manifest and holds it to the ceilings.
-func CheckRetention(c *check.Run, doc canon.Doc) {
+// checkRetention verifies a retention manifest and holds it to the ceilings.
+func checkRetention(c *check.Run, doc canon.Doc) {
 	if !knownSpec(c, doc, retentionSpec) || !c.Shape(doc, retentionShape) ||
 		!knownSensitivity(c, doc, "pre_classification_default_sensitivity") || !c.Suite(doc, sig.SuiteHex) {
 		return
@@ -132,5 +132,5 @@ func SignRetention(signer crypto.Signer, id string, draft []byte) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	return check.SelfCheck(key, doc.With("signature", canon.String(s.Hex())), CheckRetention)
+	return check.SelfCheck(key, doc.With("signature", canon.String(s.Hex())), checkRetention)
 }

@@ -28,13 +28,13 @@ var routingShape = []check.Member{
 	{Name: "issued_at", Form: check.Millis},
 }
 
-// IsRouting recognises a routing transcript of any version.
-func IsRouting(doc canon.Doc) bool { return specStarts(doc, "motebit/routing-transcript@") }
+// isRouting recognises a routing transcript of any version.
+func isRouting(doc canon.Doc) bool { return specStarts(doc, "motebit/routing-transcript@") }
 
-// CheckRouting verifies a delegator's record of why it hired one worker, and
+// checkRouting verifies a delegator's record of why it hired one worker, and
 // makes the choice again from the inputs in that record, as section 4 of
 // motebit/routing-transcript@1.0 describes.
-func CheckRouting(c *check.Run, doc canon.Doc) {
+func checkRouting(c *check.Run, doc canon.Doc) {
 	if !knownSpec(c, doc, "motebit/routing-transcript@1.0") || !c.Shape(doc, routingShape) {
 		return
 	}

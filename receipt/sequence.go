@@ -10,8 +10,8 @@ import (
 // A step is when one receipt of a sequence began and ended.
 type step struct{ submitted, completed int64 }
 
-// CheckStep verifies one receipt of a sequence.
-func CheckStep(c *check.Run, doc canon.Doc) {
+// checkStep verifies one receipt of a sequence.
+func checkStep(c *check.Run, doc canon.Doc) {
 	checkExecution(c, doc, 0, new(check.Verdict))
 	c.Link = step{doc.Int("submitted_at"), doc.Int("completed_at")}
 }
@@ -21,8 +21,8 @@ type sequence struct {
 	first, last step
 }
 
-// Sequence joins receipts of which each must begin after the one before it ended.
-func Sequence(c *check.Run) check.Chain { return &sequence{c: c} }
+// newSequence joins receipts of which each must begin after the one before it ended.
+func newSequence(c *check.Run) check.Chain { return &sequence{c: c} }
 
 func (s *sequence) Add(entry *check.Entry) {
 	c, index := s.c, s.c.Chain.Entries

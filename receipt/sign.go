@@ -84,7 +84,7 @@ func (r *Execution) Sign(signer crypto.Signer) ([]byte, error) {
 	if r.ResultHash = cmp.Or(r.ResultHash, hash); r.ResultHash != hash {
 		return nil, errors.New("not signed: result_hash is not the hash of the result")
 	}
-	return check.SignText(signer, r.unsigned(), r.CompletedAt, CheckExecution)
+	return check.SignText(signer, r.unsigned(), r.CompletedAt, checkReceipt)
 }
 
 // Nest adds the signed receipt of a task that this one handed on.
@@ -121,7 +121,7 @@ func (r *Invocation) Sign(signer crypto.Signer) ([]byte, error) {
 	fillHash(&r.ArgsHash, "{}")
 	fillHash(&r.ResultHash, "null")
 	r.Status = cmp.Or(r.Status, Completed)
-	return check.SignText(signer, r.unsigned(), r.CompletedAt, CheckInvocation)
+	return check.SignText(signer, r.unsigned(), r.CompletedAt, checkInvocation)
 }
 
 // An Approval is someone's yes or no to one tool call.
@@ -146,7 +146,7 @@ func (r *Approval) Sign(signer crypto.Signer) ([]byte, error) {
 	fillID(&r.ApprovalID)
 	fillTimes(&r.RequestedAt, &r.ResolvedAt)
 	fillHash(&r.ArgsHash, "{}")
-	return check.Sign(signer, r, r.ResolvedAt, CheckApproval)
+	return check.Sign(signer, r, r.ResolvedAt, checkApproval)
 }
 
 // HashText is the hash of a prompt, or of a task's result.

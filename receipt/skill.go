@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -35,29 +34,24 @@ var (
 	skillFileShape  = []check.Member{{Name: "path", Form: check.Name}, {Name: "hash", Form: check.Digest}}
 )
 
-// IsSkill recognises a folder that is a signed skill.
-func IsSkill(_ fs.FS, entries []fs.DirEntry) bool {
+// isSkill recognises a folder that is a signed skill.
+func isSkill(_ fs.FS, entries []fs.DirEntry) bool {
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
 	return has(skillFile) && has(envelopeFile)
 }
 
-// CheckEnvelope refuses a skill's envelope that is given without its folder.
-func CheckEnvelope(c *check.Run, _ canon.Doc) {
+// checkEnvelope refuses a skill's envelope that is given without its folder.
+func checkEnvelope(c *check.Run, _ canon.Doc) {
 	c.Fail("bare_envelope", "give the folder that holds it and "+skillFile, "an envelope by itself says nothing of the files that would run")
 }
 
-// CheckSkill verifies that a folder holds what its envelope lists and nothing
+// checkSkillFolder verifies that a folder holds what its envelope lists and nothing
 // else. It opens only regular files that it finds inside the folder, never a
 // path that the envelope gives.
-func CheckSkill(c *check.Run, dir string) {
-	root, err := os.OpenRoot(dir)
-	if err == nil {
-		defer root.Close()
-		err = checkSkill(c, root.FS())
-	}
-	if err != nil {
+func checkSkillFolder(c *check.Run, folder check.Folder) {
+	if err := checkSkill(c, folder.FS); err != nil {
 		c.Fail(check.CodeUnreadable, "check the folder and its permissions", "%v", err)
 	}
 }

@@ -24,11 +24,11 @@ var (
 	transparencyMembers = []string{"content", "declared_at", "hash", "relay_id", "relay_public_key", "signature", "spec", "suite"}
 )
 
-// IsTransparency recognises a transparency declaration of any version.
-func IsTransparency(doc canon.Doc) bool { return specStarts(doc, "motebit-transparency/") }
+// isTransparency recognises a transparency declaration of any version.
+func isTransparency(doc canon.Doc) bool { return specStarts(doc, "motebit-transparency/") }
 
-// CheckTransparency verifies an operator's declaration of what it collects and keeps.
-func CheckTransparency(c *check.Run, doc canon.Doc) {
+// checkTransparency verifies an operator's declaration of what it collects and keeps.
+func checkTransparency(c *check.Run, doc canon.Doc) {
 	if !knownSpec(c, doc, transparencySpec) || !c.Shape(doc, transparencyShape) || !c.Only(doc, transparencyMembers...) {
 		return
 	}
@@ -80,5 +80,5 @@ func SignTransparency(signer crypto.Signer, id string, content []byte) ([]byte, 
 	}
 	doc = doc.With("hash", fmt.Appendf(nil, `"%x"`, sha256.Sum256(doc.Value()))).
 		With("suite", canon.String(sig.SuiteHex)).With("signature", canon.String(s.Hex()))
-	return check.SelfCheck(key, doc, CheckTransparency)
+	return check.SelfCheck(key, doc, checkTransparency)
 }

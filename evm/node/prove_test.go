@@ -75,7 +75,7 @@ func (n *recording) prove(t *testing.T, r Request) (*settle.Proof, error) {
 
 func judge(p *settle.Proof, trusted string) check.Result {
 	c := &check.Run{Trust: &check.Trust{Options: check.Options{BlockHash: trusted}}}
-	settle.Check(c, mint.Must(canon.Marshal(p)))
+	check.TypeSettlementProof.Check(c, mint.Must(canon.Marshal(p)))
 	c.Conclude()
 	return c.Result
 }

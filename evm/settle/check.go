@@ -28,8 +28,8 @@ var proofShape = []check.Member{
 	{Name: "descendants", Form: check.Texts},
 }
 
-// IsProof reports whether doc calls itself a settlement proof, of any version.
-func IsProof(doc canon.Doc) bool { return doc.Get("format").Is(Format) }
+// isProof reports whether doc calls itself a settlement proof, of any version.
+func isProof(doc canon.Doc) bool { return doc.Get("format").Is(Format) }
 
 // ParseHash reads a block or transaction hash, with or without 0x, in either case.
 func ParseHash(text string) (hash common.Hash, err error) {
@@ -40,9 +40,9 @@ func ParseHash(text string) (hash common.Hash, err error) {
 	return hash, nil
 }
 
-// Check verifies a settlement proof. The signer of its evidence is the signer
+// checkProof verifies a settlement proof. The signer of its evidence is the signer
 // of the whole, to whom the caller's keys and identities apply.
-func Check(c *check.Run, doc canon.Doc) {
+func checkProof(c *check.Run, doc canon.Doc) {
 	if doc.Int("version") != Version {
 		c.Fail("unsupported_version", "check it with the release of chit that wrote it, or a later one",
 			"its version is %.20q, and this program reads version %d", doc.Get("version"), Version)

@@ -87,7 +87,7 @@ func judge(text []byte, options check.Options) check.Result {
 	if doc, err := canon.Parse(text); err != nil {
 		c.Fail("malformed", "", "%v", err)
 	} else {
-		settle.Check(c, doc)
+		check.TypeSettlementProof.Check(c, doc)
 	}
 	c.Conclude()
 	return c.Result

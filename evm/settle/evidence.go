@@ -82,9 +82,9 @@ func (e *Evidence) check(c *check.Run, header *Header, tx *Transaction) Prepared
 // checkRecord verifies the record and judges what it says. It reports whether the record is authentic.
 func checkRecord(c *check.Run, record canon.Doc, header *Header) bool {
 	approval := record.Has("approval_id", "verdict")
-	kind, verify, dated := "tool-invocation", receipt.CheckInvocation, "started_at"
+	kind, verify, dated := "tool-invocation", check.TypeToolInvocation.Check, "started_at"
 	if approval {
-		kind, verify, dated = "approval-decision", receipt.CheckApproval, "resolved_at"
+		kind, verify, dated = "approval-decision", check.TypeApprovalDecision.Check, "resolved_at"
 	}
 	// The record is checked as the outermost artifact, so that --key and --signer bind it.
 	failed, doubted, explain := len(c.Errors), len(c.Unproven), c.Explain

@@ -117,7 +117,7 @@ func (f *Feed) json(source *Source, items *split.Reader) {
 		kind := f.chainKind(source.Trust.Expect, first)
 		if kind != nil {
 			c := &check.Run{Trust: source.Trust, Explain: f.count == 0}
-			c.Source, c.Type = source.Name, kind.Type
+			c.Source, c.Type = source.Name, string(kind.Type)
 			isExpected(c, kind)
 			s = newSeries(c, kind.Chain)
 			f.count++
@@ -158,7 +158,7 @@ func (f *Feed) chainKind(expect string, first []split.Item) *check.Kind {
 			continue
 		case kind.Chain != nil:
 			return kind
-		case kind.Type == expect || item.Element == 0:
+		case string(kind.Type) == expect || item.Element == 0:
 			return nil
 		}
 		for i := range f.kinds {

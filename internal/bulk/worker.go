@@ -61,7 +61,7 @@ func (w *worker) one(ch *chunk, i int, batch *sig.Batch) {
 	c.Entry = check.Entry{Result: check.Result{Source: t.source.Name, Line: t.line, Element: t.element, Type: "unknown"}}
 	c.Trust, c.Explain, c.Path, c.Batch, c.Tag = t.source.Trust, t.explain, "", batch, i
 	if t.kind != nil {
-		c.Type = t.kind.Type
+		c.Type = string(t.kind.Type)
 	}
 	switch text := ch.data[t.start:t.end]; {
 	case t.job != nil:
@@ -88,7 +88,7 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 	if err != nil {
 		// A refused text can still say what it was meant to be.
 		if kind := guess(w.kinds, text); kind != nil && t.series == nil {
-			c.Type = kind.Type
+			c.Type = string(kind.Type)
 		}
 		refuseJSON(c, t, text, err)
 		return
@@ -102,7 +102,7 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 		c.Fail(check.CodeUnrecognised, kindsHint, "it is JSON, but not an artifact that chit knows")
 		return
 	}
-	if c.Type = kind.Type; !isExpected(c, kind) {
+	if c.Type = string(kind.Type); !isExpected(c, kind) {
 		return
 	}
 	if kind.Chain == nil {
@@ -120,7 +120,7 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 
 func isExpected(c *check.Run, kind *check.Kind) bool {
 	want := c.Trust.Expect
-	if want != "" && want != kind.Type {
+	if want != "" && want != string(kind.Type) {
 		c.Fail("type_mismatch", "check that this is the file you meant", "its type is %s, not %s", kind.Type, want)
 		return false
 	}
@@ -167,7 +167,7 @@ func guess(kinds []check.Kind, text []byte) *check.Kind {
 // Find looks a kind up by its type.
 func Find(kinds []check.Kind, name string) *check.Kind {
 	for i := 0; name != "" && i < len(kinds); i++ {
-		if kinds[i].Type == name {
+		if string(kinds[i].Type) == name {
 			return &kinds[i]
 		}
 	}

@@ -72,7 +72,7 @@ func (s *Server) authVerify(request canon.Doc) (any, error) {
 	if err := cmp.Or(actionErr, chainErr); err != nil {
 		return nil, err
 	}
-	r := s.judge(buzz.CheckCapability, request.Get(names[0]).Doc(),
+	r := s.judge(check.TypeCapability.Check, request.Get(names[0]).Doc(),
 		check.Options{Agent: request.Text("agentAddress"), Chain: uint64(chain), Action: action, Owners: s.owners})
 	id, _ := r.Details["id"].(string)
 	problems := slices.Concat(r.Errors, r.Unproven)

@@ -132,7 +132,7 @@ func (s *Server) status(record canon.Doc, g *buzz.Grant) string {
 	if record.Get("ownerSignature").Missing() {
 		return "unsigned"
 	}
-	switch r := s.judge(buzz.CheckSignedGrant, record, check.Options{}); {
+	switch r := s.judge(check.TypeOracleSignedGrant.Check, record, check.Options{}); {
 	case r.Status != check.Verified:
 		return "invalid"
 	case !slices.Contains(s.owners, g.Account):

@@ -11,10 +11,12 @@ import (
 // Check and CheckText may run twice on one artifact and on any goroutine, so
 // they must do nothing but read their inputs and write to the Run.
 type Kind struct {
-	Type    string // as in --expect and in JSON output
+	Type    Type
 	Summary string // one line for `chit verify --kinds`
 	// OnRequest marks a kind that is never guessed and needs --expect.
 	OnRequest bool
+	// Reads lists the options that it honours, of those that not every kind does.
+	Reads Option
 
 	// A JSON value is of this kind if it has all of Members and Match, if set, agrees.
 	Members []string
@@ -35,13 +37,15 @@ type Kind struct {
 
 	// Magic is how a binary format starts. Such a file is read in place.
 	Magic     string
-	CheckFile func(c *Run, path string)
+	CheckFile func(c *Run, file File)
 	// Claims, if set, tells such a file from unrelated ones that a folder may hold.
-	Claims func(path string) bool
+	Claims func(file File) bool
 
 	// Folder recognises a folder that is one artifact, from the names in it.
 	Folder      func(dir fs.FS, entries []fs.DirEntry) bool
-	CheckFolder func(c *Run, path string)
+	CheckFolder func(c *Run, folder Folder)
+	// Confined opens such a folder so that no link can lead out of it.
+	Confined bool
 }
 
 // Matches reports whether doc has the form of this kind.

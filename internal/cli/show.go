@@ -46,7 +46,15 @@ func (f *filter) picks(r *audit.Record) bool {
 
 func isBundleFile(name string) bool {
 	info, err := os.Stat(name)
-	return err == nil && info.Mode().IsRegular() && audit.IsBundle(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, closer, err := check.OpenFile(name)
+	if err != nil {
+		return true // reading it reports the error
+	}
+	defer closer.Close()
+	return audit.IsBundle(file)
 }
 
 // readLog verifies a log's folder or a bundle while visiting its entries, and fails if it is invalid.
@@ -65,7 +73,12 @@ func readLog(cmd *cobra.Command, folder string, listed bool, visit func(*audit.R
 	c := &check.Run{Trust: trust}
 	each := func(r *audit.Record, _ *governance.State) { visit(r) }
 	if isBundleFile(folder) {
-		audit.ReplayBundle(c, folder, audit.ReplayOptions{Visit: each})
+		file, closer, err := check.OpenFile(folder)
+		if err != nil {
+			return err
+		}
+		defer closer.Close()
+		audit.ReplayBundle(c, file, audit.ReplayOptions{Visit: each})
 	} else {
 		audit.Verify(c, audit.Folder(folder), each)
 	}

@@ -49,8 +49,8 @@ func Open(path string) (*Rows, error) {
 }
 
 // HasChain is false only for a sound database that is not Motebit's.
-func HasChain(path string) bool {
-	r, err := Open(path)
+func HasChain(file check.File) bool {
+	r, err := Open(file.Path)
 	if err == nil {
 		r.Close()
 	}
