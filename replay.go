@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/motebitdb"
+	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -84,7 +85,7 @@ func (v *Verifier) replayFile(c *check.Run, path string, o audit.ReplayOptions) 
 	}
 	var actors []*identity.File
 	for _, text := range v.trust.Identities {
-		actor, _ := identity.Parse(text, v.trust.GuardianKeys...) // NewVerifier has accepted it
+		actor, _ := identity.Parse(text, sig.ConvertKeys[identity.Key](v.trust.GuardianKeys)...) // NewVerifier has accepted it
 		actors = append(actors, actor)
 	}
 	kind, totals := audit.MotebitReplay(actors, o.Draft)

@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/receipt"
 )
@@ -38,11 +39,11 @@ func NewVerifier(o Options) (*Verifier, error) {
 	}
 	v := &Verifier{trust: t}
 	for i, text := range o.Identities {
-		f, err := identity.Parse(text, t.GuardianKeys...)
+		f, err := identity.Parse(text, sig.ConvertKeys[identity.Key](t.GuardianKeys)...)
 		if err != nil {
 			return nil, fmt.Errorf("identity file %d: %w", i+1, err)
 		}
-		h := f.History()
+		h := check.HistoryOf(f.ID, f.Windows())
 		h.Named, t.Pinned = true, true
 		t.AddHistory(h)
 	}
@@ -53,7 +54,7 @@ func NewVerifier(o Options) (*Verifier, error) {
 	}
 	if o.Revocations != nil {
 		v.revoked = revocations{}
-		t.Revoked = func(id string, key identity.Key) (string, bool) { return v.revoked[revoked{id, key}], true }
+		t.Revoked = func(id string, key sig.Key) (string, bool) { return v.revoked[revoked{id, key}], true }
 	}
 	for i, text := range o.Revocations {
 		items := split.New(bytes.Clone(text), nil)
@@ -68,7 +69,7 @@ func NewVerifier(o Options) (*Verifier, error) {
 
 type revoked struct {
 	grantID   string
-	delegator identity.Key
+	delegator sig.Key
 }
 
 // revocations maps what was revoked to the signature that did it.
@@ -84,7 +85,7 @@ func (set revocations) add(item split.Item) error {
 	}
 	r, err := governance.ParseRevocation(doc.Value())
 	if err == nil {
-		set[revoked{r.GrantID, r.DelegatorKey}] = doc.Text("signature")
+		set[revoked{r.GrantID, sig.Key(r.DelegatorKey)}] = doc.Text("signature")
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -232,14 +233,14 @@ func (w *walker) neighbours(known *check.Trust, list []found, alone bool) *check
 		if f.kind != nil || hasJSONName(f.path) || alone {
 			continue
 		}
-		if file := readIdentity(f.path, trust.GuardianKeys); file != nil {
-			if h := file.History(); h.Sovereign && h.Windows[len(h.Windows)-1].NotProved == "" {
+		if file := readIdentity(f.path, sig.ConvertKeys[identity.Key](trust.GuardianKeys)); file != nil {
+			if h := check.HistoryOf(file.ID, file.Windows()); h.Sovereign && h.Windows[len(h.Windows)-1].NotProved == "" {
 				trust.AddHistory(h)
 			}
 		}
 	}
 	gather := sync.OnceValue(func() *claims { return gatherRevocations(list) })
-	trust.Revoked = func(id string, key identity.Key) (string, bool) {
+	trust.Revoked = func(id string, key sig.Key) (string, bool) {
 		if signature := w.revoked[revoked{id, key}]; signature != "" {
 			return signature, true
 		}

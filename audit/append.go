@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
@@ -126,7 +127,7 @@ func (l *Log) Pending() int { return len(l.draft.records) }
 func (l *Log) sign(agent crypto.Signer) (*Checkpoint, error) {
 	f, d := l.fold, &l.draft
 	signedPolicy, last := f.state.SignedPolicy, d.records[len(d.records)-1]
-	if key, err := sig.KeyOf(agent); err != nil || key != signedPolicy.AgentKey {
+	if key, err := identity.KeyOf(agent); err != nil || key != signedPolicy.AgentKey {
 		return nil, fmt.Errorf("the signing key is not the agent's key that policy %d names", signedPolicy.Serial)
 	}
 	last.end.Offset += int64(len(commitText(sig.Signature{})) - len("}\n"))

@@ -66,7 +66,7 @@ func ReadCheckpoint(dir fs.FS, name string) (*Checkpoint, error) {
 
 // SignedBy reports whether an agent's key signed the checkpoint.
 func (c *Checkpoint) SignedBy(key identity.Key) bool {
-	h, err := cosign.LogKey{Origin: c.Origin, Public: key}.Open(c.Note)
+	h, err := cosign.LogKey{Origin: c.Origin, Public: sig.Key(key)}.Open(c.Note)
 	return err == nil && h == c.head()
 }
 
@@ -77,5 +77,5 @@ func VerifierKey(origin string, key identity.Key) (string, error) {
 
 // seal sets Note from the signature of the checkpoint's text.
 func (c *Checkpoint) seal(key identity.Key, s sig.Signature) {
-	c.Note = cosign.LogKey{Origin: c.Origin, Public: key}.Seal(c.head(), s)
+	c.Note = cosign.LogKey{Origin: c.Origin, Public: sig.Key(key)}.Seal(c.head(), s)
 }

@@ -13,9 +13,11 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/sig"
 )
 
 // isInclusionProof recognises a C2SP tlog-proof.
@@ -88,7 +90,7 @@ func checkAuthor(c *check.Run, a *governance.AgentCert, r *Record) {
 	switch r.Type {
 	case governance.EventApproval, governance.EventCommand:
 		signer := r.Document.Doc().Text("public_key") // ParseRecord has held its signature to this key
-		if slices.ContainsFunc(a.Owner.History().Windows, func(w check.Window) bool { return strings.EqualFold(hex.EncodeToString(w.Key[:]), signer) }) {
+		if slices.ContainsFunc(a.Owner.Windows(), func(w identity.Window) bool { return strings.EqualFold(hex.EncodeToString(w.Key[:]), signer) }) {
 			c.Fact(string(r.Type), "signed by a key of the owner's")
 		} else {
 			c.NotProved("author_unproven", "replay a bundle, which holds the policy and its approvers",
@@ -124,7 +126,7 @@ func (p *proof) check(c *check.Run) (a *governance.AgentCert, now *Checkpoint) {
 		return nil, nil
 	}
 	// The owner is tied to a proof exactly as to a log.
-	v, windows := newVerifier(c), a.Owner.History().Windows
+	v, windows := newVerifier(c), a.Owner.Windows()
 	v.state.SignedPolicy, v.last, v.doubt = &governance.SignedPolicy{Owner: a.Owner}, a.AppointedAt, windows[len(windows)-1].NotProved
 	c.Chain = nil
 	v.bindOwner()
@@ -191,18 +193,18 @@ func (p *proof) checkGrowth(c *check.Run, a *governance.AgentCert, now *Checkpoi
 // checkTenure looks for a sign that the appointment has lapsed. None can come
 // from the proof: a retired key signs the same bytes as it did in office.
 func checkTenure(c *check.Run, a *governance.AgentCert) {
-	c.StillHeld(a.ID, a.Key)
+	c.StillHeld(a.ID, sig.Key(a.Key))
 	agent, others := c.Trust.History(a.AgentID), false
 	for _, h := range c.Trust.Histories {
 		others = others || h.Named && h != agent && h != c.Trust.History(a.ID)
 	}
 	switch {
-	case agent != nil && !slices.Contains(a.AgentKeys, agent.Windows[len(agent.Windows)-1].Key):
+	case agent != nil && !slices.Contains(a.AgentKeys, identity.Key(agent.Windows[len(agent.Windows)-1].Key)):
 		c.NotProved("key_retired", retiredHint, "the agent's key that signed it has since been retired")
 	case agent == nil && others:
 		c.NotProved("key_retired", retiredHint, "its agent, %.80s, is not one whose identity file you gave, and may have been replaced", a.AgentID)
 	}
-	confirmed := agent != nil && agent.Named && agent.Windows[len(agent.Windows)-1].Key == a.AgentKey()
+	confirmed := agent != nil && agent.Named && agent.Windows[len(agent.Windows)-1].Key == sig.Key(a.AgentKey())
 	c.Detail("agent_key_confirmed", confirmed)
 	if !confirmed {
 		c.NotChecked("that the agent's key is still in office: a retired key can sign a proof of anything (pass the current identity files of owner and agent with --identity)")

@@ -18,7 +18,9 @@ type commit struct {
 	signature sig.Signature
 }
 
-func (c *commit) holds(key identity.Key) bool { return sig.Verify(key, c.appendText(nil), c.signature) }
+func (c *commit) holds(key identity.Key) bool {
+	return sig.Verify(sig.Key(key), c.appendText(nil), c.signature)
+}
 
 // signatures checks commits in batches, off the goroutine that follows the chain.
 type signatures struct {
@@ -52,7 +54,7 @@ func (s *signatures) check(batch *sig.Batch, queue []commit) {
 	var suspects []int
 	for i := range queue {
 		c := &queue[i]
-		if text = c.appendText(text[:0]); len(queue) == 1 || !batch.Add(i, c.key, text, c.signature) {
+		if text = c.appendText(text[:0]); len(queue) == 1 || !batch.Add(i, sig.Key(c.key), text, c.signature) {
 			suspects = append(suspects, i)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
@@ -75,7 +76,7 @@ type verifier struct {
 
 func newVerifier(c *check.Run) *verifier {
 	v := &verifier{fold: newFold(c, governance.NewState())}
-	v.state.Pinned, v.apply = c.Trust.GuardianKeys, v.take
+	v.state.Pinned, v.apply = sig.ConvertKeys[identity.Key](c.Trust.GuardianKeys), v.take
 	if c.Trust.Checkpoint != nil {
 		if earlier, err := ParseCheckpoint(c.Trust.Checkpoint); err != nil {
 			v.settled = true
@@ -102,7 +103,7 @@ func (v *verifier) take(r *Record) (err error) {
 		return err
 	}
 	if r.Index == 0 {
-		windows := v.state.SignedPolicy.Owner.History().Windows
+		windows := v.state.SignedPolicy.Owner.Windows()
 		v.doubt = windows[len(windows)-1].NotProved
 	}
 	if r.SetAside != nil {
@@ -215,9 +216,9 @@ func (v *verifier) Finish() {
 // by position, so the caller may know the owner by any of its keys.
 func (v *verifier) bindOwner() {
 	c, owner := v.c, v.state.SignedPolicy.Owner
-	history := owner.History()
+	history := check.HistoryOf(owner.ID, owner.Windows())
 	windows := history.Windows
-	key, at := owner.Key(), max(v.last, windows[len(windows)-1].From)
+	key, at := sig.Key(owner.Key()), max(v.last, windows[len(windows)-1].From)
 	trust := c.Trust
 	defer func() { c.Trust = trust }()
 	known := trust.History(owner.ID)

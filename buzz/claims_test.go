@@ -17,7 +17,7 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -71,7 +71,7 @@ func oracleLog(t testing.TB, entries ...buzz.LogEntry) (text []byte, head string
 		if err := e.Follow(last[e.Stream], at); err != nil {
 			t.Fatal(err)
 		}
-		if err := ui.JSON(&log, e); err != nil {
+		if err := printable.JSON(&log, e); err != nil {
 			t.Fatal(err)
 		}
 		last[e.Stream], head = &e, e.Hash

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
 )
@@ -22,7 +23,7 @@ func (r *Request) Attest(signer crypto.Signer, a Attestation, now time.Time, lif
 	if err != nil {
 		return err
 	}
-	key, err := sig.KeyOf(signer)
+	key, err := identity.KeyOf(signer)
 	if err != nil {
 		return err
 	}

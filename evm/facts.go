@@ -163,7 +163,7 @@ func (p *Policy) observeAttestations(f *Facts, r *Request, s *subject, o Observe
 		}
 		a := new(Attestation)
 		if slot.text.Kind() != '{' || slot.text.Decode(a) != nil || !slices.Contains(slot.modes, a.Mode) ||
-			a.Key == nil || !a.exact() || !a.window().sound() || !sig.VerifyStandard(*a.Key, slot.text.Doc()) {
+			a.Key == nil || !a.exact() || !a.window().sound() || !sig.VerifyStandard(sig.Key(*a.Key), slot.text.Doc()) {
 			f.Flaw = AttestationInvalid
 			return call, fmt.Errorf("the fault is in %q", slot.name)
 		}

@@ -15,7 +15,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -50,7 +49,7 @@ type desk struct {
 
 func newDesk() *desk {
 	return &desk{now: noon, Policy: Policy{
-		Attesters: []identity.Key{must(sig.KeyOf(keyOf(1)))}, Triggers: []identity.Key{must(sig.KeyOf(keyOf(2)))}, Unattended: true,
+		Attesters: []identity.Key{must(identity.KeyOf(keyOf(1)))}, Triggers: []identity.Key{must(identity.KeyOf(keyOf(2)))}, Unattended: true,
 		Chains: []Chain{{
 			ID: 1, Destinations: []Address{payee, coin, router}, Recipients: []Address{payee}, Spenders: []Address{router},
 			Selectors: []Selector{"0x", "0xa9059cbb", "0x23b872dd", "0x095ea7b3", "0xd505accf", "0x87517c45", "0x04e45aaf", "0x7ff36ab5", "0x6e553f65", "0xdeadbeef"},

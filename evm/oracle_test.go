@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
@@ -70,7 +71,7 @@ func resign(v canon.Value, tx *Transaction, slippage canon.Value) canon.Value {
 	if v == nil {
 		return nil
 	}
-	doc := v.Doc().With("public_key", canon.String(must(sig.KeyOf(keyOf(1))).String()))
+	doc := v.Doc().With("public_key", canon.String(must(identity.KeyOf(keyOf(1))).String()))
 	switch mode := Mode(doc.Text("mode")); mode {
 	case SlippageMode:
 		doc = doc.With("value", canon.String(tx.Value.String())).With("venue", canon.String(tx.To.lower()))

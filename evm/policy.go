@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/check"
 )
 
 // MaxSlippage is the most slippage, in basis points, that any policy or quote may allow.
@@ -88,7 +87,7 @@ func (p *Policy) Validate() error {
 }
 
 // Excludes refuses a policy in which any key of the agent could vouch for the agent's own transactions.
-func (p *Policy) Excludes(agent []check.Window) error {
+func (p *Policy) Excludes(agent []identity.Window) error {
 	for _, w := range agent {
 		if p != nil && (slices.Contains(p.Attesters, w.Key) || slices.Contains(p.Triggers, w.Key)) {
 			return errors.New("evm: the agent's own key cannot be an attester or a trigger; use the key of another home")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
 )
 
 // attestationKind is how `chit verify` checks one mode of attestation: alone, or beside its
@@ -70,10 +71,10 @@ func readAttestation(c *check.Run, doc canon.Doc, mode Mode) *Attestation {
 		return nil
 	}
 	if a.Key != nil && c.Trust.Secret == nil {
-		if !c.VerifyJCS(doc, *a.Key) {
+		if !c.VerifyJCS(doc, sig.Key(*a.Key)) {
 			return nil
 		}
-		if c.Bind("", *a.Key, a.window().From); len(c.Trust.AllKeys()) == 0 && c.Trust.Signer == "" {
+		if c.Bind("", sig.Key(*a.Key), a.window().From); len(c.Trust.AllKeys()) == 0 && c.Trust.Signer == "" {
 			c.NotProved("attester_unknown", "pass a key from the policy's attesters with --key", "anyone can sign an attestation, and no attester was named")
 		}
 	} else if !checkMAC(c, doc, mode) {

@@ -19,7 +19,6 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/sig"
 )
 
 const (
@@ -240,12 +239,12 @@ func (g *Gate) govern() (t *terms, err error) {
 		g.log.SegmentSize = g.options.SegmentSize
 	}
 	want := t.signedPolicy.AgentKey
-	if have, _ := sig.KeyOf(g.agent); have != want {
+	if have, _ := identity.KeyOf(g.agent); have != want {
 		agent, err := g.options.Key(want)
 		if err != nil {
 			return nil, err
 		}
-		if have, _ = sig.KeyOf(agent); have != want {
+		if have, _ = identity.KeyOf(agent); have != want {
 			return nil, fmt.Errorf("the sealed policy names the agent's key %s, and the gate was given another", want.DID())
 		}
 		g.agent = agent

@@ -32,7 +32,7 @@ func (a *AgentCert) AgentKey() identity.Key { return a.AgentKeys[len(a.AgentKeys
 // Appoint signs the appointment that goes with the signed policy.
 func (c *SignedPolicy) Appoint(owner crypto.Signer) (canon.Value, error) {
 	a := AgentCert{Spec: agentCertSpec, Log: c.Log, AppointedAt: c.SealedAt, KeyChain: c.Owner.KeyChain(), AgentID: c.AgentID}
-	for _, w := range c.Agent.History().Windows {
+	for _, w := range c.Agent.Windows() {
 		a.AgentKeys = append(a.AgentKeys, w.Key)
 	}
 	return signValue(owner, &a)

@@ -52,11 +52,11 @@ func (s *State) applyApproval(doc canon.Doc) error {
 	id, approver := doc.Text("approval_id"), doc.Text("motebit_id")
 	key, _ := sig.KeyFromHex(doc.Get("public_key").Raw())
 	c, w := s.SignedPolicy, s.Live(id, s.Clock)
-	owner, listed := approver == c.OwnerID && key == c.OwnerKey, false
+	owner, listed := approver == c.OwnerID && key == sig.Key(c.OwnerKey), false
 	if c.Quorum != nil {
 		known, ok := c.Quorum.Approvers[approver]
 		// The owner approves with its current key, whichever was listed before a rotation.
-		listed = ok && (owner || approver != c.OwnerID && known == key)
+		listed = ok && (owner || approver != c.OwnerID && known == identity.Key(key))
 	}
 	switch {
 	case !owner && !listed:

@@ -9,6 +9,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
 	_ "github.com/chit/chit/receipt" // registers its kinds
 )
 
@@ -75,7 +76,7 @@ func (c *SignedPolicy) CheckErasure(certificate canon.Value) error {
 		return errors.New("the certificate is about another log")
 	}
 	err = check.Standalone(func(run *check.Run) {
-		run.Trust.Pins = []check.Pin{{Key: c.AgentKey}}
+		run.Trust.Pins = []check.Pin{{Key: sig.Key(c.AgentKey)}}
 		check.TypeDeletionCertificate.Check(run, doc)
 	})
 	if err != nil {

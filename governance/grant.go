@@ -7,6 +7,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
 )
 
 // Parties are who gives authority and who gets it.
@@ -84,7 +85,7 @@ var grantShape = []check.Member{
 // readGrant checks a grant's shape and signature, and gives nil if either fails.
 func readGrant(c *check.Run, doc canon.Doc) *Grant {
 	g := new(Grant)
-	if !c.Shape(doc, authorityShape) || !c.Decode(doc, grantShape, g) || !c.VerifyJCS(doc, g.DelegatorKey) {
+	if !c.Shape(doc, authorityShape) || !c.Decode(doc, grantShape, g) || !c.VerifyJCS(doc, sig.Key(g.DelegatorKey)) {
 		return nil
 	}
 	return g
@@ -125,8 +126,8 @@ func (g *Grant) checkSubject(c *check.Run) {
 }
 
 func (p Parties) bind(c *check.Run, issued int64) check.Binding {
-	binding := c.Bind(p.DelegatorID, p.DelegatorKey, issued)
-	c.StillHeld(p.DelegatorID, p.DelegatorKey)
+	binding := c.Bind(p.DelegatorID, sig.Key(p.DelegatorKey), issued)
+	c.StillHeld(p.DelegatorID, sig.Key(p.DelegatorKey))
 	return binding
 }
 

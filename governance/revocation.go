@@ -4,6 +4,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
 )
 
 // A Revocation ends a grant for good, whatever its date.
@@ -23,7 +24,7 @@ var revocationShape = []check.Member{
 
 func readRevocation(c *check.Run, doc canon.Doc) *Revocation {
 	r := new(Revocation)
-	if !c.Decode(doc, revocationShape, r) || !c.VerifyJCS(doc, r.DelegatorKey) {
+	if !c.Decode(doc, revocationShape, r) || !c.VerifyJCS(doc, sig.Key(r.DelegatorKey)) {
 		return nil
 	}
 	return r
@@ -46,7 +47,7 @@ func checkRevocation(c *check.Run, doc canon.Doc) {
 	if r == nil {
 		return
 	}
-	c.Bind(r.DelegatorID, r.DelegatorKey, r.RevokedAt)
+	c.Bind(r.DelegatorID, sig.Key(r.DelegatorKey), r.RevokedAt)
 	c.Detail("grant_id", r.GrantID)
 	if c.Explain {
 		c.Fact("revokes", "grant %s, dated %s", r.GrantID, check.Time(r.RevokedAt))
@@ -58,7 +59,7 @@ func checkRevocation(c *check.Run, doc canon.Doc) {
 func checkRevoked(c *check.Run, grantID string, delegator identity.Key) (status check.Revocation, signature string) {
 	looked := false
 	if c.Trust.Revoked != nil {
-		signature, looked = c.Trust.Revoked(grantID, delegator)
+		signature, looked = c.Trust.Revoked(grantID, sig.Key(delegator))
 	}
 	if !looked {
 		c.NotChecked("whether the grant has been revoked (pass --revocation)")

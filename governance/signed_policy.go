@@ -103,7 +103,7 @@ func (c *SignedPolicy) agree() error {
 	case !c.Quorum.Matches(c.Owner.Governance.Quorum):
 		return errors.New("the owner's identity file and the sealed policy disagree on the quorum; list it, with each approver's key, under quorum in the policy")
 	}
-	for _, w := range c.Agent.History().Windows {
+	for _, w := range c.Agent.Windows() {
 		if w.Key == c.OwnerKey || c.Quorum != nil && slices.Contains(slices.Collect(maps.Values(c.Quorum.Approvers)), w.Key) {
 			return errors.New("a key of the agent is also the owner's or an approver's, so the agent could approve itself")
 		}
@@ -213,8 +213,8 @@ func checkPolicy(c *check.Run, doc canon.Doc) {
 	if p == nil {
 		return
 	}
-	c.Bind(p.OwnerID, p.OwnerKey, p.SealedAt)
-	c.StillHeld(p.OwnerID, p.OwnerKey)
+	c.Bind(p.OwnerID, sig.Key(p.OwnerKey), p.SealedAt)
+	c.StillHeld(p.OwnerID, sig.Key(p.OwnerKey))
 	c.Fact("policy", "number %d of log %s, sealed at %s", p.Serial, p.Log, check.Time(p.SealedAt))
 	c.Fact("agent", "%s", p.AgentID)
 	c.Fact("thresholds", "runs up to %s, refuses above %s; %d tool rules", p.MaxRiskAuto, p.DenyAbove, len(p.Tools))
@@ -224,8 +224,8 @@ func checkPolicy(c *check.Run, doc canon.Doc) {
 // succeeds says why c may not follow the signed policy in force, or gives nil.
 // Pinned guardians count beside the one that the owner appointed in the log.
 func (c *SignedPolicy) succeeds(old *SignedPolicy, pinned []identity.Key) error {
-	before, after := old.Owner.History().Windows, c.Owner.History().Windows
-	sameKey := func(a, b check.Window) bool { return a.Key == b.Key }
+	before, after := old.Owner.Windows(), c.Owner.Windows()
+	sameKey := func(a, b identity.Window) bool { return a.Key == b.Key }
 	switch {
 	case c.OwnerID != old.OwnerID || before[0].Key != after[0].Key:
 		return fmt.Errorf("the policy is signed by %s, but the log's owner is %s", c.OwnerID, old.OwnerID)
@@ -243,7 +243,7 @@ func (c *SignedPolicy) succeeds(old *SignedPolicy, pinned []identity.Key) error 
 		doc, err := canon.Marshal(record)
 		if err == nil {
 			err = check.Standalone(func(run *check.Run) {
-				run.Trust.GuardianKeys = pinned
+				run.Trust.GuardianKeys = sig.ConvertKeys[sig.Key](pinned)
 				check.TypeSuccessionChain.Check(run, doc)
 			})
 		}

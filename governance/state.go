@@ -124,7 +124,7 @@ func (s *State) apply(e *Event, at int64) error {
 func (s *State) Next(d Documents) (*SignedPolicy, error) {
 	c, err := Load(d, slices.Concat(s.Guardians, s.Pinned)...)
 	if err == nil {
-		err = c.EVM.Excludes(c.Agent.History().Windows)
+		err = c.EVM.Excludes(c.Agent.Windows())
 	}
 	if err == nil && s.SignedPolicy != nil {
 		err = c.succeeds(s.SignedPolicy, s.Pinned)
@@ -214,7 +214,7 @@ func (r *Ruling) describe() string {
 
 func (s *State) applyOutcome(e *Event) error {
 	doc, c := e.Document.Doc(), s.SignedPolicy
-	if key, _ := sig.KeyFromHex(doc.Get("public_key").Raw()); key != c.AgentKey || doc.Text("motebit_id") != c.AgentID {
+	if key, _ := sig.KeyFromHex(doc.Get("public_key").Raw()); key != sig.Key(c.AgentKey) || doc.Text("motebit_id") != c.AgentID {
 		return errors.New("the receipt is not signed by the agent's key of that moment")
 	}
 	if doc.Text("task_id") != c.Place(e.Outcome.Call) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
 )
 
 // A Token is a Motebit delegation token: short-lived authority, standing alone
@@ -21,7 +22,7 @@ type Token struct {
 // readToken checks a token's shape and signature, and gives nil if either fails.
 func readToken(c *check.Run, doc canon.Doc) *Token {
 	t := new(Token)
-	if !c.Decode(doc, authorityShape, t) || !c.VerifyJCS(doc, t.DelegatorKey) {
+	if !c.Decode(doc, authorityShape, t) || !c.VerifyJCS(doc, sig.Key(t.DelegatorKey)) {
 		return nil
 	}
 	return t
@@ -181,7 +182,7 @@ func (t *Token) follow(c *check.Run, parent *Token) {
 		c.Fail(expired, check.TamperedHint, "it was issued after the token before it had expired")
 	}
 	liveAt(c, c.Trust.Now, t.NotBefore, t.ExpiresAt)
-	c.StillHeld(t.DelegatorID, t.DelegatorKey)
+	c.StillHeld(t.DelegatorID, sig.Key(t.DelegatorKey))
 	if t.GrantID != "" {
 		checkRevoked(c, t.GrantID, t.DelegatorKey)
 		c.NotProved("grant_missing", "check that token by itself with --grant", "it rests on grant %.80q, which was not checked", t.GrantID)

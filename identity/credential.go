@@ -123,7 +123,7 @@ func checkPresentation(c *check.Run, doc canon.Doc) {
 }
 
 // checkProof verifies that the party named in a member made doc's proof, for the given purpose.
-func checkProof(c *check.Run, doc canon.Doc, party, purpose string) (key Key, ok bool) {
+func checkProof(c *check.Run, doc canon.Doc, party, purpose string) (key sig.Key, ok bool) {
 	proof := doc.Get("proof").Doc()
 	if !c.ShapeAt("proof", proof, proofShape) {
 		return key, false
@@ -141,7 +141,7 @@ func checkProof(c *check.Run, doc canon.Doc, party, purpose string) (key Key, ok
 	case !isSignature:
 		c.Fail("malformed_signature", check.TamperedHint, "proofValue is not z and a signature in base58")
 	default:
-		_, ok = c.SignedByOne([]Key{key}, proofMessage(c, proof, doc), s)
+		_, ok = c.SignedByOne([]sig.Key{key}, proofMessage(c, proof, doc), s)
 	}
 	if !ok {
 		return key, false

@@ -9,7 +9,6 @@ package identity
 
 import (
 	"bytes"
-	"crypto"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,15 +17,6 @@ import (
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
-
-// A Key is an Ed25519 public key. Its text form is hex.
-type Key = sig.Key
-
-// ParseKey reads a public key as hex or did:key.
-func ParseKey(text string) (Key, error) { return sig.ParseKey(text) }
-
-// KeyOf gives the public key of an Ed25519 signer.
-func KeyOf(signer crypto.Signer) (Key, error) { return sig.KeyOf(signer) }
 
 // Spec is the version of the file format.
 const Spec = "motebit/identity@1.0"
@@ -59,7 +49,7 @@ type File struct {
 	// Other keeps members that chit does not know, so that they survive a rotation.
 	Other jsontext.Value `json:",embed"`
 
-	history check.History
+	windows []Window
 	digest  [32]byte
 }
 
@@ -102,10 +92,25 @@ type Guardian struct {
 // Key is the key that speaks for the identity now.
 func (f *File) Key() Key { return f.Identity.PublicKey }
 
-// History gives the key windows of a file that came from Parse or has been signed.
-func (f *File) History() *check.History {
-	h := f.history
-	return &h
+// A Window is the time in which a key spoke for an identity: [From, Until), in
+// Unix milliseconds. The current key's Until is the largest int64.
+type Window struct {
+	Key         Key
+	From, Until int64
+	NotProved   string // if not empty, why the key may not belong to the identity after all
+}
+
+// Windows lists the keys, oldest first, of a file that came from [Parse] or has been signed. The caller must not change them.
+func (f *File) Windows() []Window { return f.windows }
+
+// Sovereign reports whether the id derives from the first key, for a file that came from [Parse] or has been signed.
+func (f *File) Sovereign() bool { return len(f.windows) > 0 && f.windows[0].Key.Derives(f.ID) }
+
+func (f *File) setWindows(windows []check.Window) {
+	f.windows = make([]Window, len(windows))
+	for i, w := range windows {
+		f.windows[i] = Window{Key: Key(w.Key), From: w.From, Until: w.Until, NotProved: w.NotProved}
+	}
 }
 
 // Digest is the SHA-256 of the signed text of a file that came from Parse or has been signed.
@@ -113,10 +118,10 @@ func (f *File) Digest() [32]byte { return f.digest }
 
 // Parse reads an identity file, and refuses one that `chit verify` would call
 // invalid with the given guardians pinned. A recovery by a guardian whom only
-// the file names leaves a Doubt in the History.
+// the file names sets NotProved in the Windows.
 func Parse(text []byte, guardians ...Key) (*File, error) {
 	var f *File
-	if err := check.Standalone(func(c *check.Run) { f = read(c, text, guardians) }); err != nil {
+	if err := check.Standalone(func(c *check.Run) { f = read(c, text, sig.ConvertKeys[sig.Key](guardians)) }); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -139,17 +144,17 @@ func checkFile(c *check.Run, text []byte) {
 	}
 	// The file is held to what the caller trusts, and otherwise speaks for itself.
 	trust := c.Trust
-	if known := trust.History(f.ID); f.history.Sovereign && (known == nil || !known.Named) {
+	if known := trust.History(f.ID); f.Sovereign() && (known == nil || !known.Named) {
 		c.Trust = trust.WithoutIdentities()
-		c.Trust.AddHistory(f.History())
+		c.Trust.AddHistory(check.HistoryOf(f.ID, f.windows))
 	}
-	current := f.history.Windows[len(f.history.Windows)-1]
-	c.Bind(f.ID, f.Key(), current.From)
+	current := f.windows[len(f.windows)-1]
+	c.Bind(f.ID, sig.Key(f.Key()), current.From)
 	if current.NotProved != "" && len(c.Unproven) == 0 {
 		c.NotProved("succession_unproven", check.GuardianHint, "%s", current.NotProved)
 	}
 	c.Trust = trust
-	c.StillHeld(f.ID, f.Key())
+	c.StillHeld(f.ID, sig.Key(f.Key()))
 	for _, p := range f.overCeiling() {
 		c.NotProved(p.Code, p.Hint, "privacy.retention_days: %s", p.Message)
 	}
@@ -169,7 +174,7 @@ func (f *File) explain(c *check.Run) {
 	}
 	g := f.Governance
 	c.Fact("owner", "%s", f.OwnerID)
-	c.Fact("created", "%s", check.Time(f.history.Windows[0].From))
+	c.Fact("created", "%s", check.Time(f.windows[0].From))
 	c.Fact("thresholds", "runs up to %s, asks above %s, refuses above %s", g.MaxRiskAuto, g.RequireApprovalAbove, g.DenyAbove)
 	if f.Guardian != nil {
 		c.Fact("guardian", "%s", f.Guardian.PublicKey.DID())
@@ -198,7 +203,7 @@ var (
 )
 
 // read checks everything that a file can prove by itself. It returns nil if any of it fails.
-func read(c *check.Run, text []byte, guardians []Key) *File {
+func read(c *check.Run, text []byte, guardians []sig.Key) *File {
 	f := new(File)
 	ordered, doc, ok := f.open(c, text)
 	if !ok || !c.Shape(doc, fileShape) {
@@ -234,7 +239,7 @@ func read(c *check.Run, text []byte, guardians []Key) *File {
 	return f
 }
 
-func (f *File) checkSuccession(c *check.Run, records canon.Value, created int64, pinned []Key) {
+func (f *File) checkSuccession(c *check.Run, records canon.Value, created int64, pinned []sig.Key) {
 	line := lineage{created: created}
 	for i, record := range records.Items() {
 		if i == MaxRotations {
@@ -248,13 +253,13 @@ func (f *File) checkSuccession(c *check.Run, records canon.Value, created int64,
 		}
 	}
 	if len(line.windows) == 0 {
-		line.windows = []check.Window{{Key: f.Key(), From: created, Until: check.Open}}
+		line.windows = []check.Window{{Key: sig.Key(f.Key()), From: created, Until: check.Open}}
 	}
-	if line.windows[len(line.windows)-1].Key != f.Key() {
+	if line.windows[len(line.windows)-1].Key != sig.Key(f.Key()) {
 		c.Fail("succession_broken", check.TamperedHint, "the succession chain ends at another key than the one that signed the file")
 	}
-	f.history = check.History{ID: f.ID, Sovereign: line.windows[0].Key.Derives(f.ID), Windows: line.windows}
-	if !f.history.Sovereign && sig.IsDerived(f.ID) {
+	f.setWindows(line.windows)
+	if !f.Sovereign() && sig.IsDerived(f.ID) {
 		c.Fail("foreign_id", check.TamperedHint, "the id %.80q belongs to another first key than this file's", f.ID)
 	}
 }

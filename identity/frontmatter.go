@@ -47,7 +47,7 @@ func (f *File) open(c *check.Run, text []byte) (ordered []byte, doc canon.Doc, o
 	c.Inside("identity", func() { ok = c.Shape(identity, keyShape) })
 	if ok {
 		key, _ := sig.KeyFromHex(identity.Get("public_key").Raw())
-		_, ok = c.SignedByOne([]Key{key}, signed, s)
+		_, ok = c.SignedByOne([]sig.Key{key}, signed, s)
 	}
 	f.digest = sha256.Sum256(signed)
 	return ordered, doc, ok

@@ -27,7 +27,7 @@ func (f *File) checkGuardian(c *check.Run) {
 	if g.PublicKey == f.Key() || g.PublicKey == (Key{}) {
 		c.Fail("guardian_invalid", "its owner must appoint another key", "the guardian's key is missing, or is the identity's own")
 	} else if s, ok := sig.ParseHex([]byte(g.Attestation)); g.Attestation != "" &&
-		(!ok || !c.VerifySig(g.PublicKey, attestationMessage(g.PublicKey, f.ID), s)) {
+		(!ok || !c.VerifySig(sig.Key(g.PublicKey), attestationMessage(g.PublicKey, f.ID), s)) {
 		c.Fail("guardian_invalid", check.TamperedHint, "the guardian's attestation is not signed by the guardian")
 	}
 }
@@ -36,14 +36,14 @@ func (f *File) checkGuardian(c *check.Run) {
 // caller pinned, and failing those the file's own word. A former guardian counts
 // for its own records alone, and a caller who has stopped pinning it is told
 // that they are unproven, not forged.
-func (f *File) recoverers(s Succession, pinned []Key) (pins, own []Key) {
-	switch former := []Key{s.FormerGuardian}; {
-	case slices.Contains(pinned, s.FormerGuardian):
+func (f *File) recoverers(s Succession, pinned []sig.Key) (pins, own []sig.Key) {
+	switch former := []sig.Key{sig.Key(s.FormerGuardian)}; {
+	case slices.Contains(pinned, former[0]):
 		return former, nil
 	case s.FormerGuardian != Key{}:
 		return nil, former
 	case f.Guardian != nil:
-		return pinned, []Key{f.Guardian.PublicKey}
+		return pinned, []sig.Key{sig.Key(f.Guardian.PublicKey)}
 	}
 	return pinned, nil
 }

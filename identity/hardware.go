@@ -14,7 +14,7 @@ import (
 
 // checkClaim judges the hardware claim of a credential's subject. Unless the
 // claim is needed, its absence costs nothing and its failure is only a doubt.
-func checkClaim(c *check.Run, subject canon.Doc, issuer Key, needed bool) {
+func checkClaim(c *check.Run, subject canon.Doc, issuer sig.Key, needed bool) {
 	if subject.Get("hardware_attestation").Missing() {
 		if needed {
 			c.Fail("no_claim", "check it without --expect", "the credential makes no hardware claim")
@@ -54,7 +54,7 @@ func checkClaim(c *check.Run, subject canon.Doc, issuer Key, needed bool) {
 	}
 }
 
-func judgeClaim(c *check.Run, subject canon.Doc, issuer Key, roots *x509.CertPool) (outcome attest.Outcome) {
+func judgeClaim(c *check.Run, subject canon.Doc, issuer sig.Key, roots *x509.CertPool) (outcome attest.Outcome) {
 	var claim attest.Claim
 	if err := subject.Get("hardware_attestation").Decode(&claim); err != nil || claim.Platform == "" {
 		outcome.Fail(attest.Form, "it is not an object that names a platform")

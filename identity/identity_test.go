@@ -13,6 +13,7 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -168,7 +169,7 @@ func FuzzToken(f *testing.F) {
 		IsToken(text)
 		_, stranger := numberedKey(9)
 		err := check.Standalone(func(c *check.Run) {
-			c.Trust.Pins = []check.Pin{{Key: stranger}}
+			c.Trust.Pins = []check.Pin{{Key: sig.Key(stranger)}}
 			checkToken(c, text)
 		})
 		if err == nil {

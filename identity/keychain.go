@@ -3,6 +3,7 @@ package identity
 import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/sig"
 )
 
 // A KeyChain is the part of an identity file that ties its key to its id. It
@@ -25,12 +26,12 @@ func (f *File) KeyChain() KeyChain {
 	return p
 }
 
-// Verify verifies the chain. It gives a File that has only an id, a key and a
-// History, or nil if the chain fails. Recoveries count as they do in a file.
+// Verify verifies the chain. It gives a File that has only an id, a key and
+// Windows, or nil if the chain fails. Recoveries count as they do in a file.
 func (p *KeyChain) Verify(c *check.Run) *File {
-	var own []Key
+	var own []sig.Key
 	if p.Guardian != (Key{}) {
-		own = []Key{p.Guardian}
+		own = []sig.Key{sig.Key(p.Guardian)}
 	}
 	if len(p.Succession) > MaxRotations {
 		c.Fail("too_large", "", "it has more than %d changes of key", MaxRotations)
@@ -47,15 +48,16 @@ func (p *KeyChain) Verify(c *check.Run) *File {
 		})
 	}
 	if len(line.windows) == 0 {
-		line.windows = []check.Window{{Key: p.Key, Until: check.Open}}
+		line.windows = []check.Window{{Key: sig.Key(p.Key), Until: check.Open}}
 	}
-	if line.windows[len(line.windows)-1].Key != p.Key {
+	if line.windows[len(line.windows)-1].Key != sig.Key(p.Key) {
 		c.Fail("succession_broken", check.TamperedHint, "its changes of key do not end at the key that signed it")
 	}
 	if c.Failed() {
 		return nil
 	}
-	f := &File{ID: p.ID, history: check.History{ID: p.ID, Sovereign: line.windows[0].Key.Derives(p.ID), Windows: line.windows}}
+	f := &File{ID: p.ID}
+	f.setWindows(line.windows)
 	f.Identity.PublicKey = p.Key
 	return f
 }

@@ -99,9 +99,9 @@ func (f *File) succeed(s Succession) error {
 	if err != nil {
 		return err
 	}
-	var guardians []Key
+	var guardians []sig.Key
 	if f.Guardian != nil {
-		guardians = []Key{f.Guardian.PublicKey}
+		guardians = []sig.Key{sig.Key(f.Guardian.PublicKey)}
 	}
 	var h *handover
 	if err := check.Standalone(func(c *check.Run) { h = checkRecord(c, doc, nil, guardians) }); err != nil {
@@ -113,7 +113,7 @@ func (f *File) succeed(s Succession) error {
 		earliest, used = earlier.Timestamp+1, used || strings.EqualFold(earlier.OldKey, s.NewKey)
 	}
 	switch {
-	case h.from != f.Key():
+	case Key(h.from) != f.Key():
 		return errors.New("the record starts from another key than the identity's current one")
 	case used:
 		return errors.New("the identity has had the new key before")
@@ -121,6 +121,6 @@ func (f *File) succeed(s Succession) error {
 		return fmt.Errorf("the change is dated %s, and cannot be before %s; check the clock", check.Time(h.at), check.Time(earliest))
 	}
 	n := len(f.Succession)
-	f.Succession, f.Identity.PublicKey = append(f.Succession[:n:n], s), h.to
+	f.Succession, f.Identity.PublicKey = append(f.Succession[:n:n], s), Key(h.to)
 	return nil
 }

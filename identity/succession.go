@@ -54,14 +54,14 @@ var recordShape = []check.Member{
 
 // A handover is a succession record whose signatures hold.
 type handover struct {
-	from, to           Key
+	from, to           sig.Key
 	at                 int64
 	recovery, unpinned bool
 }
 
 // checkRecord checks one record's signatures. A recovery must be by a pinned
 // guardian or, only when none is pinned, by the file's own.
-func checkRecord(c *check.Run, doc canon.Doc, pinned, own []Key) *handover {
+func checkRecord(c *check.Run, doc canon.Doc, pinned, own []sig.Key) *handover {
 	if !c.Shape(doc, recordShape) || !c.Suite(doc, sig.SuiteHex) {
 		return nil
 	}
@@ -69,9 +69,9 @@ func checkRecord(c *check.Run, doc canon.Doc, pinned, own []Key) *handover {
 	h.from, _ = sig.KeyFromHex(doc.Get("old_public_key").Raw())
 	h.to, _ = sig.KeyFromHex(doc.Get("new_public_key").Raw())
 	c.Scratch = successionMessage(c.Scratch[:0], doc)
-	signedBy := func(member, who string, keys ...Key) bool {
+	signedBy := func(member, who string, keys ...sig.Key) bool {
 		s, ok := c.Hex(doc, member)
-		if ok && !slices.ContainsFunc(keys, func(k Key) bool { return c.VerifySig(k, c.Scratch, s) }) {
+		if ok && !slices.ContainsFunc(keys, func(k sig.Key) bool { return c.VerifySig(k, c.Scratch, s) }) {
 			c.Fail("signature_invalid", check.TamperedHint, "%s did not sign this change of keys", who)
 			return false
 		}

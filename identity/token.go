@@ -82,7 +82,7 @@ func VerifyToken(text string, keys []Key, id, audience string, at time.Time) (*T
 		if read == nil {
 			return
 		}
-		if _, ok := c.SignedByOne(keys, payload, s); !ok {
+		if _, ok := c.SignedByOne(sig.ConvertKeys[sig.Key](keys), payload, s); !ok {
 			return
 		}
 		if t = read; !sig.SameID(t.ID, id) {

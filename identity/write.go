@@ -30,7 +30,7 @@ func New(key Key, owner string, at time.Time) *File {
 
 func isoTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
-// Sign gives the file's bytes, signed by its current key, and brings History
+// Sign gives the file's bytes, signed by its current key, and brings Windows
 // and Digest up to date. It refuses what Parse would refuse, and retention
 // beyond the ceilings.
 func (f *File) Sign(signer crypto.Signer) ([]byte, error) {
@@ -53,12 +53,12 @@ func (f *File) Sign(signer crypto.Signer) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not signed: %w", err)
 	}
-	f.history, f.digest = parsed.history, parsed.digest
+	f.windows, f.digest = parsed.windows, parsed.digest
 	return text, nil
 }
 
 func signsAs(signer crypto.Signer, want Key, who string) error {
-	key, err := sig.KeyOf(signer)
+	key, err := KeyOf(signer)
 	if err == nil && key != want {
 		err = fmt.Errorf("the signing key is %s, but %s is %s", key.DID(), who, want.DID())
 	}

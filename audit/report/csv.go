@@ -11,7 +11,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/printable"
 )
 
 // A CSV writes a log's decisions, one to a row.
@@ -58,7 +58,7 @@ func (t *CSV) Flush() error {
 // cell puts an apostrophe before text that a spreadsheet would run as a formula
 // or read as a number, and after a semicolon, at which some locales split.
 func cell(text string) string {
-	parts := strings.Split(ui.Safe(text), ";")
+	parts := strings.Split(printable.Safe(text), ";")
 	for i, part := range parts {
 		first, _ := utf8.DecodeRuneInString(part)
 		wordy := strings.ContainsFunc(part, func(r rune) bool { return unicode.IsLetter(r) && r != 'e' && r != 'E' })

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/printable"
 )
 
 // A page is one rendering of a report. It does without html/template, which
@@ -35,7 +35,7 @@ func (p *page) f(format markup, args ...any) {
 		case int64:
 			args[i] = grouped(v)
 		default:
-			args[i] = html.EscapeString(ui.Clip(fmt.Sprint(v), maxText))
+			args[i] = html.EscapeString(printable.Clip(fmt.Sprint(v), maxText))
 		}
 	}
 	fmt.Fprintf(p.out, string(format), args...)

@@ -241,9 +241,9 @@ func (m *summary) govern(at place, next *governance.SignedPolicy) {
 
 // succeed lists the keys of an identity that the log had not seen.
 func (m *summary) succeed(at place, role string, old, next *identity.File) {
-	windows, known, first := next.History().Windows, 0, "first key"
+	windows, known, first := next.Windows(), 0, "first key"
 	if old != nil && old.ID == next.ID {
-		known = min(len(old.History().Windows), len(windows))
+		known = min(len(old.Windows()), len(windows))
 		if old.Key() != next.Key() && windows[known-1].Key != old.Key() { // an agent put back from another copy
 			known = len(windows) - 1
 		}

@@ -63,7 +63,7 @@ func (l *ledger) compare(path string, progress func(int)) error {
 		}
 		switch {
 		case err == nil:
-		case !slices.Contains(keys, h.keys[c.key].Public):
+		case !slices.Contains(keys, identity.Key(h.keys[c.key].Public)):
 			h.doubt("unknown_key", "fleet entry %d does not fit %s, and is signed by a key that the log does not name: "+
 				"either the log was cut before a rotation, or that key is not the gate's", c.index, path)
 		case c.N > log.N:

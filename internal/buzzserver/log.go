@@ -19,8 +19,8 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/serve"
-	"github.com/chit/chit/internal/ui"
 )
 
 // Stream is the one stream that the server keeps.
@@ -129,7 +129,7 @@ func (l *auditLog) write(e *buzz.LogEntry) error {
 		return err
 	}
 	var line bytes.Buffer
-	if err := ui.JSON(&line, e); err != nil {
+	if err := printable.JSON(&line, e); err != nil {
 		return err
 	}
 	// An entry that could never be read back would block every page that holds it.

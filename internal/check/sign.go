@@ -62,15 +62,16 @@ func SignText(signer crypto.Signer, text []byte, at int64, check func(*Run, cano
 // Signatory fills in the id and the key under which an artifact is about to be
 // signed. A key that is already there must be the signer's. The id that it
 // gives is right only for an identity's first key.
-func Signatory(signer crypto.Signer, id *string, key *sig.Key) error {
+func Signatory[K ~[32]byte](signer crypto.Signer, id *string, key *K) error {
 	own, err := sig.KeyOf(signer)
 	if err != nil {
 		return err
 	}
-	if *key != (sig.Key{}) && *key != own {
-		return fmt.Errorf("not signed: it names the key %s, but the signer's is %s", key, own)
+	if named := sig.Key(*key); named != (sig.Key{}) && named != own {
+		return fmt.Errorf("not signed: it names the key %s, but the signer's is %s", named, own)
 	}
-	if *key = own; *id == "" {
+	*key = K(own)
+	if *id == "" {
 		*id = own.SovereignID()
 	}
 	return nil

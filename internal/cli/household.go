@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
@@ -32,7 +31,7 @@ func (h *household) party(agent bool) *party {
 
 // hasHeld reports whether key is, or ever was, p's.
 func (p *party) hasHeld(key identity.Key) bool {
-	return slices.ContainsFunc(p.file.History().Windows, func(w check.Window) bool { return w.Key == key })
+	return slices.ContainsFunc(p.file.Windows(), func(w identity.Window) bool { return w.Key == key })
 }
 
 // install puts a household in force. The new keys are in custody before the

@@ -27,7 +27,7 @@ type profile struct {
 func (p *party) profile(file, custody, where string) profile {
 	f := p.file
 	out := profile{
-		ID: f.ID, PublicKey: f.Key(), DID: f.Key().DID(), Sovereign: f.History().Sovereign,
+		ID: f.ID, PublicKey: f.Key(), DID: f.Key().DID(), Sovereign: f.Sovereign(),
 		Rotations: len(f.Succession), File: file, Custody: custody, where: where,
 	}
 	if f.Guardian != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/zalando/go-keyring"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/sig"
 )
 
 const (
@@ -36,7 +36,7 @@ type agentRecord struct {
 }
 
 // AgentPath names the file that holds an agent's key or points to it.
-func AgentPath(dir homedir.Dir, public sig.Key) string {
+func AgentPath(dir homedir.Dir, public identity.Key) string {
 	return dir.Path(KeysDir, agentPrefix+public.String()+agentSuffix)
 }
 
@@ -67,7 +67,7 @@ func StoreAgent(dir homedir.Dir, key Key, wantKeyring bool) error {
 }
 
 // LoadAgent finds the agent's key that an identity file names. It needs no passphrase.
-func LoadAgent(dir homedir.Dir, public sig.Key) (Key, error) {
+func LoadAgent(dir homedir.Dir, public identity.Key) (Key, error) {
 	path := AgentPath(dir, public)
 	record, err := readAgentRecord(path)
 	if err != nil {
@@ -87,14 +87,14 @@ func LoadAgent(dir homedir.Dir, public sig.Key) (Key, error) {
 }
 
 // InKeyring reports whether an agent's key was put in the keyring.
-func InKeyring(dir homedir.Dir, public sig.Key) bool {
+func InKeyring(dir homedir.Dir, public identity.Key) bool {
 	record, err := readAgentRecord(AgentPath(dir, public))
 	return err == nil && record.Item != ""
 }
 
 // Leftovers lists the secrets that an interrupted change left behind: keys of
 // any agent but the current one, and files that were never put in place.
-func Leftovers(dir homedir.Dir, agent sig.Key) []string {
+func Leftovers(dir homedir.Dir, agent identity.Key) []string {
 	var paths []string
 	for _, pattern := range []string{KeysDir + "/" + agentPrefix + "*" + agentSuffix, KeysDir + "/.*.tmp", "." + VaultFile + ".*.tmp"} {
 		names, _ := fs.Glob(os.DirFS(string(dir)), pattern) // only a pattern can be wrong
@@ -108,7 +108,7 @@ func Leftovers(dir homedir.Dir, agent sig.Key) []string {
 }
 
 // Sweep destroys the Leftovers. The caller holds the [Lock].
-func Sweep(dir homedir.Dir, agent sig.Key) (err error) {
+func Sweep(dir homedir.Dir, agent identity.Key) (err error) {
 	for _, path := range Leftovers(dir, agent) {
 		err = errors.Join(err, destroy(dir, path))
 	}

@@ -17,7 +17,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/identity"
 )
 
 const placeholder = "[secret]"
@@ -48,7 +48,7 @@ func (s Secret) Reveal() []byte {
 // A Key is an Ed25519 private key, and a [crypto.Signer].
 type Key struct {
 	hidden
-	public  sig.Key
+	public  identity.Key
 	private func() ed25519.PrivateKey
 }
 
@@ -61,7 +61,7 @@ func Generate() Key {
 
 func fromSeed(seed []byte) Key {
 	private := ed25519.NewKeyFromSeed(seed)
-	return Key{public: sig.Key(private[ed25519.SeedSize:]), private: func() ed25519.PrivateKey { return private }}
+	return Key{public: identity.Key(private[ed25519.SeedSize:]), private: func() ed25519.PrivateKey { return private }}
 }
 
 // ParseSeed reads a recovery seed: 64 hex digits, in either case and spaced in any way.
@@ -83,7 +83,7 @@ func (k Key) Seed() Secret { return NewSecret([]byte(k.seedHex())) }
 func (k Key) seedHex() string { return hex.EncodeToString(k.private().Seed()) }
 
 // PublicKey is the public half.
-func (k Key) PublicKey() sig.Key { return k.public }
+func (k Key) PublicKey() identity.Key { return k.public }
 
 // Public is the public half, as an [ed25519.PublicKey]. The zero Key has none.
 func (k Key) Public() crypto.PublicKey {

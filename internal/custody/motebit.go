@@ -15,7 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -30,11 +30,11 @@ type MotebitHome struct {
 }
 
 type motebitConfig struct {
-	ID           string  `json:"motebit_id"`
-	DeviceID     string  `json:"device_id"`
-	PublicKey    sig.Key `json:"device_public_key"`
-	IdentityFile string  `json:"_identity_file"`
-	Seed         string  `json:"cli_private_key"`
+	ID           string       `json:"motebit_id"`
+	DeviceID     string       `json:"device_id"`
+	PublicKey    identity.Key `json:"device_public_key"`
+	IdentityFile string       `json:"_identity_file"`
+	Seed         string       `json:"cli_private_key"`
 	Encrypted    *struct {
 		Ciphertext hexBytes `json:"ciphertext"`
 		Nonce      hexBytes `json:"nonce"`
@@ -57,7 +57,7 @@ func ReadMotebit(dir string, iterations int, passphrase func() (Secret, error)) 
 	if err != nil {
 		return nil, err
 	}
-	if config.ID == "" || config.PublicKey == (sig.Key{}) {
+	if config.ID == "" || config.PublicKey == (identity.Key{}) {
 		return nil, fmt.Errorf("%s lacks motebit_id or device_public_key", path)
 	}
 	seed := config.Seed

@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/identity"
 )
 
 // An Offer is the X25519 public key to which a new device wants a key sent.
@@ -45,11 +45,11 @@ func (o Offer) HasCode(typed string) bool {
 
 // A Transfer is a key on its way to another device, in Motebit's format.
 type Transfer struct {
-	Sender    hexBytes `json:"x25519_pubkey"`
-	Seed      hexBytes `json:"encrypted_seed"`
-	Nonce     hexBytes `json:"nonce"`
-	Tag       hexBytes `json:"tag"`
-	PublicKey sig.Key  `json:"identity_pubkey_check"`
+	Sender    hexBytes     `json:"x25519_pubkey"`
+	Seed      hexBytes     `json:"encrypted_seed"`
+	Nonce     hexBytes     `json:"nonce"`
+	Tag       hexBytes     `json:"tag"`
+	PublicKey identity.Key `json:"identity_pubkey_check"`
 }
 
 // Send encrypts k to an offer.

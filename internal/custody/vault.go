@@ -11,8 +11,8 @@ import (
 	"filippo.io/age"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/sig"
 )
 
 // Where a home keeps its secrets.
@@ -98,7 +98,7 @@ func (v *Vault) merge(path string, content Secret) error {
 	return nil
 }
 
-func find(keys []Key, public sig.Key) (Key, bool) {
+func find(keys []Key, public identity.Key) (Key, bool) {
 	if i := slices.IndexFunc(keys, func(k Key) bool { return k.public == public }); i >= 0 {
 		return keys[i], true
 	}
@@ -120,10 +120,10 @@ func (v *Vault) keep(identity *age.X25519Identity) {
 }
 
 // Owner finds the owner's key that an identity file names.
-func (v *Vault) Owner(public sig.Key) (Key, bool) { return find(v.owners, public) }
+func (v *Vault) Owner(public identity.Key) (Key, bool) { return find(v.owners, public) }
 
 // Agent finds the copy of the agent's key that an identity file names.
-func (v *Vault) Agent(public sig.Key) (Key, bool) { return find(v.agents, public) }
+func (v *Vault) Agent(public identity.Key) (Key, bool) { return find(v.agents, public) }
 
 // Use makes these the current keys, in memory, and keeps the others. The agent's may be zero.
 func (v *Vault) Use(owner, agent Key) {

@@ -93,7 +93,7 @@ func openPass(token string, c *governance.SignedPolicy, now time.Time) (*Pass, e
 // fromRetiredKey spares an honest token from being called altered. It tries
 // only the key before the current one, so that a refusal stays cheap.
 func fromRetiredKey(token string, c *governance.SignedPolicy, now time.Time) bool {
-	keys := c.Owner.History().Windows
+	keys := c.Owner.Windows()
 	if len(keys) < 2 {
 		return false
 	}

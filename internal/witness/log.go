@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -32,7 +33,7 @@ func OpenLog(path string, keys []identity.Key) (*Log, error) {
 		return nil, err
 	}
 	for _, public := range keys {
-		key := cosign.LogKey{Origin: p.Checkpoint.Origin, Public: public}
+		key := cosign.LogKey{Origin: p.Checkpoint.Origin, Public: sig.Key(public)}
 		if head, err := key.Open(p.Checkpoint.Note); err == nil {
 			return &Log{Head: head, Key: key, signed: p.Checkpoint.Note, prover: p}, nil
 		}
@@ -53,7 +54,7 @@ func OpenHome(dir homedir.Dir) (*Log, error) {
 		return nil, fmt.Errorf("%s: %w", dir.Path(homedir.AgentFile), err)
 	}
 	var keys []identity.Key
-	for _, w := range agent.History().Windows {
+	for _, w := range agent.Windows() {
 		keys = append(keys, w.Key)
 	}
 	return OpenLog(dir.Path(homedir.LogDir), keys)

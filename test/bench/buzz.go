@@ -17,7 +17,7 @@ import (
 
 	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/printable"
 )
 
 func init() {
@@ -59,7 +59,7 @@ func oracleEntries() func(*bufio.Writer, int) string {
 			Detail: canon.Value(fmt.Sprintf(`{"value":"%d","chainId":8453,"note":"%s"}`, rand.Uint64(), randomText(20+rand.IntN(40)))),
 		}
 		must(e.Follow(last, time.UnixMilli(corpusStart+int64(seq))))
-		must(ui.JSON(w, e))
+		must(printable.JSON(w, e))
 		last = e
 		return e.Hash
 	}

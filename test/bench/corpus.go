@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/pipe"
 	"github.com/chit/chit/internal/sig"
@@ -20,13 +21,13 @@ const corpusStart = 1767225600000
 
 type corpusSigner struct {
 	private ed25519.PrivateKey
-	public  sig.Key
+	public  identity.Key
 }
 
 func newSigner() corpusSigner {
 	public, private, err := ed25519.GenerateKey(nil)
 	must(err)
-	return corpusSigner{private, sig.Key(public)}
+	return corpusSigner{private, identity.Key(public)}
 }
 
 // randomText is n bytes of words that need no escapes in JSON.

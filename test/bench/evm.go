@@ -13,7 +13,7 @@ import (
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/identity"
 )
 
 func init() { suite("evm", transactionGuards) }
@@ -27,7 +27,7 @@ value: %[5]s, gas: %[5]s, fees: %[5]s, tokens: [{address: %[2]s, per_tx: 1000, p
 func transactionGuards(b *Bench) {
 	sender, payee, token, router := evm.Address{1}, evm.Address{2}, evm.Address{3}, evm.Address{4}
 	attester := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-	policy := got(governance.ParsePolicy(fmt.Appendf(nil, benchGuards, payee, token, router, got(sig.KeyOf(attester)),
+	policy := got(governance.ParsePolicy(fmt.Appendf(nil, benchGuards, payee, token, router, got(identity.KeyOf(attester)),
 		"{per_tx: 1000000000000000000, per_day: 1000000000000000000000}")))
 	state, now := governance.NewState(), time.Now()
 	observer := evm.Observer{Terms: state.EVMTerms, Pseudonym: func(text string) string {

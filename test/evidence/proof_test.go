@@ -22,7 +22,6 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/sig"
 )
 
 func judge(text []byte, o chit.Options) chit.Result {
@@ -169,7 +168,7 @@ func (w *world) agentCert() []byte {
 }
 
 func resign(c *audit.Checkpoint, key ed25519.PrivateKey) []byte {
-	id := strings.Split(got(audit.VerifierKey(c.Origin, got(sig.KeyOf(key)))), "+")[1]
+	id := strings.Split(got(audit.VerifierKey(c.Origin, got(identity.KeyOf(key)))), "+")[1]
 	signer := got(note.NewSigner("PRIVATE+KEY+" + c.Origin + "+" + id + "+" + base64.StdEncoding.EncodeToString(append([]byte{1}, key.Seed()...))))
 	text, _, _ := strings.Cut(string(c.Note), "\n\n")
 	return got(note.Sign(&note.Note{Text: text + "\n"}, signer))
@@ -179,7 +178,7 @@ func TestAProofFromARetiredOrRecoveredOwnerIsUnproven(t *testing.T) {
 	w := newWorld(t)
 	old := w.prove(0, nil)
 	guardian := newKey()
-	must(w.owner.file.Appoint(identity.Guardian{PublicKey: got(sig.KeyOf(guardian))}, time.Now()))
+	must(w.owner.file.Appoint(identity.Guardian{PublicKey: got(identity.KeyOf(guardian))}, time.Now()))
 	w.owner.text = got(w.owner.file.Sign(w.owner.key))
 	w.seal("")
 	time.Sleep(2 * time.Millisecond)
@@ -187,7 +186,7 @@ func TestAProofFromARetiredOrRecoveredOwnerIsUnproven(t *testing.T) {
 	must(w.owner.file.Recover(got(w.owner.file.GrantRecovery(guardian, got(w.owner.file.AskRecovery(next, time.Now()))))))
 	w.owner.key, w.owner.text = next, got(w.owner.file.Sign(next))
 	w.seal("")
-	pinned := []string{got(sig.KeyOf(guardian)).DID()}
+	pinned := []string{got(identity.KeyOf(guardian)).DID()}
 	expect(t, judge(w.prove(0, nil), chit.Options{}), chit.Unproven, "succession_unproven")
 	expect(t, judge(w.prove(0, nil), chit.Options{Guardians: pinned}), chit.Verified, "")
 	expect(t, judge(old, chit.Options{Guardians: pinned, Identities: [][]byte{w.owner.text}}), chit.Unproven, "key_retired")

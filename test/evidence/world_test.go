@@ -25,7 +25,6 @@ import (
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
-	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -69,7 +68,7 @@ func newKey() ed25519.PrivateKey {
 
 func newParty() party {
 	p := party{key: newKey()}
-	p.file = identity.New(got(sig.KeyOf(p.key)), "Acme Treasury", time.Now().Add(-time.Hour))
+	p.file = identity.New(got(identity.KeyOf(p.key)), "Acme Treasury", time.Now().Add(-time.Hour))
 	p.text = got(p.file.Sign(p.key))
 	return p
 }

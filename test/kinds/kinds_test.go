@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
@@ -19,13 +20,13 @@ import (
 
 type party struct {
 	ed25519.PrivateKey
-	key sig.Key
+	key identity.Key
 	id  string
 }
 
 func partyFromSeed(seed string) party {
 	private := ed25519.NewKeyFromSeed(got(hex.DecodeString(seed)))
-	key := got(sig.KeyOf(private))
+	key := got(identity.KeyOf(private))
 	return party{private, key, key.SovereignID()}
 }
 
