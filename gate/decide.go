@@ -2,9 +2,8 @@ package gate
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/settle"
@@ -15,10 +14,10 @@ import (
 // A Request asks whether a tool may be called. Only Tool is required. The
 // model chooses Tool and Args; everything else must come from the adapter.
 type Request struct {
-	ID      string         `json:"id,omitzero"` // pairs the request with its answer and its outcome
-	Tool    string         `json:"tool"`
-	Args    jsontext.Value `json:"args,omitzero"`
-	Session string         `json:"session,omitzero"`
+	ID      string          `json:"id,omitzero"` // pairs the request with its answer and its outcome
+	Tool    string          `json:"tool"`
+	Args    json.RawMessage `json:"args,omitzero"`
+	Session string          `json:"session,omitzero"`
 
 	Sender string        `json:"-"` // governance.LocalSender if empty
 	Floor  identity.Band `json:"-"` // a hint, which can only raise the band

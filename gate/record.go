@@ -3,9 +3,8 @@ package gate
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
@@ -19,11 +18,11 @@ type Outcome struct {
 	ID    string `json:"id,omitzero"`
 	Index int64  `json:"index,omitzero"`
 	// Tool and Args, if given, must be those that were decided.
-	Tool    string         `json:"tool,omitzero"`
-	Args    jsontext.Value `json:"args,omitzero"`
-	Session string         `json:"session,omitzero"`
-	Status  string         `json:"status,omitzero"` // completed (the default), failed or denied
-	Result  jsontext.Value `json:"result,omitzero"`
+	Tool    string          `json:"tool,omitzero"`
+	Args    json.RawMessage `json:"args,omitzero"`
+	Session string          `json:"session,omitzero"`
+	Status  string          `json:"status,omitzero"` // completed (the default), failed or denied
+	Result  json.RawMessage `json:"result,omitzero"`
 
 	Sender string `json:"-"` // must be the one that asked
 }
@@ -45,9 +44,10 @@ func (g *Gate) Record(ctx context.Context, o Outcome) ([]byte, error) {
 	}
 	if o.Args != nil {
 		args, err := exactJSON("arguments", o.Args, "{}")
-		if o.Args = jsontext.Value(args.Value()); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		o.Args = json.RawMessage(args.Value())
 	}
 	kept := newContent(new(payload.Payload), result.Value())
 	hash := kept.exact.Hash()

@@ -113,7 +113,7 @@ func TestTheGateIsNeverMorePermissiveThanMotebits(t *testing.T) {
 				worlds[key].grant("*", time.Hour, lifetime(1000))
 			}
 		}
-		r := gate.Request{Tool: fmt.Sprint("t", c.Risk), Args: c.Args, Sender: cmp.Or(c.Context.Remote, c.Context.Trust)}
+		r := gate.Request{Tool: fmt.Sprint("t", c.Risk), Args: []byte(c.Args), Sender: cmp.Or(c.Context.Remote, c.Context.Trust)}
 		if c.Risk == int(identity.Money) {
 			r.Args = []byte(`{"amount":1}`)
 		}

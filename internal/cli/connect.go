@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"crypto"
 	"errors"
 	"fmt"
@@ -14,18 +13,8 @@ import (
 	"github.com/chit/chit/internal/homedir"
 )
 
-// An asker is what commands that only ask or record need: a gate of their own, or a daemon's.
-type asker interface {
-	Decide(context.Context, gate.Request) (gate.Answer, error)
-	Submit(context.Context, gate.Request) func() (gate.Answer, error)
-	Waiting(ctx context.Context, sender, approval string) (bool, error)
-	Record(context.Context, gate.Outcome) ([]byte, error)
-	Disarm(context.Context) (int64, error)
-	Close() error
-}
-
 // connect reaches the gate. With no daemon to do so, it also sees to retention.
-func (g *globals) connect(cmd *cobra.Command) (asker, error) {
+func (g *globals) connect(cmd *cobra.Command) (gate.Client, error) {
 	client, err := g.reach(cmd)
 	if local, ok := client.(*gate.Gate); ok {
 		g.keepRetention(cmd, local)
@@ -34,7 +23,7 @@ func (g *globals) connect(cmd *cobra.Command) (asker, error) {
 }
 
 // reach goes through --daemon if that is given, and else opens the home.
-func (g *globals) reach(cmd *cobra.Command) (asker, error) {
+func (g *globals) reach(cmd *cobra.Command) (gate.Client, error) {
 	if g.daemon != "" {
 		return g.dialDaemon(cmd)
 	}

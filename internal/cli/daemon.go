@@ -17,10 +17,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/witness"
@@ -76,7 +79,7 @@ func (f *daemonFlags) socket(dir homedir.Dir) (*daemon.Socket, error) {
 		return nil, errors.New("--publish-every must be at least 1s, or 0 for never")
 	}
 	if f.monitor != "" {
-		if _, _, err := serve.ParseAddr(f.monitor); err != nil {
+		if _, _, err := loopback.ParseAddr(f.monitor); err != nil {
 			return nil, fmt.Errorf("--monitor: %w", err)
 		}
 	}
@@ -159,7 +162,7 @@ func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *dae
 }
 
 // dialDaemon gives the gate that --daemon names.
-func (g *globals) dialDaemon(*cobra.Command) (asker, error) {
+func (g *globals) dialDaemon(*cobra.Command) (gate.Client, error) {
 	client, err := g.daemonClient()
 	if err != nil {
 		return nil, err
@@ -167,7 +170,7 @@ func (g *globals) dialDaemon(*cobra.Command) (asker, error) {
 	return client, nil
 }
 
-func (g *globals) daemonClient() (*daemon.Client, error) {
+func (g *globals) daemonClient() (*remote.Client, error) {
 	switch {
 	case g.tokenFile == "":
 		return nil, errors.New("--daemon needs --token-file FILE; the owner makes one with `chit daemon token`")
@@ -183,5 +186,5 @@ func (g *globals) daemonClient() (*daemon.Client, error) {
 	if !identity.IsToken(token) || bytes.ContainsAny(token, " \t\r\n") {
 		return nil, fmt.Errorf("%s does not hold one token; the owner makes one with `chit daemon token`", g.tokenFile)
 	}
-	return daemon.NewClient(g.daemon, custody.NewSecret(token))
+	return remote.Dial(g.daemon, string(token))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/daemon"
@@ -43,7 +44,7 @@ func (g *globals) examineDaemon(cmd *cobra.Command) (findings []finding) {
 	return findings
 }
 
-func (g *globals) askSelf(cmd *cobra.Command) (*daemon.Self, error) {
+func (g *globals) askSelf(cmd *cobra.Command) (*remote.Self, error) {
 	client, err := g.daemonClient()
 	if err != nil {
 		return nil, err
@@ -52,7 +53,7 @@ func (g *globals) askSelf(cmd *cobra.Command) (*daemon.Self, error) {
 	return client.Self(cmd.Context())
 }
 
-func judgeToken(self *daemon.Self) finding {
+func judgeToken(self *remote.Self) finding {
 	const soon = 3 * 24 * time.Hour
 	switch until := check.Time(self.ExpiresAt); {
 	case self.Role == governance.RoleBlocked:
@@ -65,7 +66,7 @@ func judgeToken(self *daemon.Self) finding {
 }
 
 // judgeSetUp tries the daemon's home, since differing users prove nothing if one is root.
-func judgeSetUp(self *daemon.Self) finding {
+func judgeSetUp(self *remote.Self) finding {
 	_, err := os.Stat(homedir.Dir(self.Home).Path(homedir.PolicyFile))
 	if err == nil || self.UID == os.Geteuid() && self.UID >= 0 {
 		return warning("run the daemon and the agent as different users, neither of them root, and keep the home at mode 700", "%s, since it can reach %s", oneUser, self.Home)

@@ -103,7 +103,7 @@ approval. Exit 2 means that the gate could not decide.`,
 }
 
 // answerAll reads ahead of its answers, so that piped requests share syncs.
-func answerAll(cmd *cobra.Command, client asker, from *origin) error {
+func answerAll(cmd *cobra.Command, client gate.Client, from *origin) error {
 	const inFlight, large = 512, 64 << 10
 	pending, read := make(chan func() (gate.Answer, error), inFlight), make(chan error, 1)
 	go func() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/hook"
 )
@@ -38,7 +39,7 @@ func (g *globals) hookCommand() *cobra.Command {
 			// A process's first Ed25519 key costs a millisecond of tables, which another core can build while the log is read.
 			go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 			// The gate is left open: its answer is durable, and closing could outlast the deadline.
-			h.Connect = func(ctx context.Context) (hook.Gate, error) {
+			h.Connect = func(ctx context.Context) (gate.Client, error) {
 				cmd.SetContext(ctx)
 				return g.connect(cmd)
 			}

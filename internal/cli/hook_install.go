@@ -14,7 +14,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/hook"
-	"github.com/chit/chit/internal/serve"
+	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/verifycli"
 )
@@ -98,7 +98,7 @@ func (g *globals) hookArgs(cmd *cobra.Command) (args []string, err error) {
 	if _, err := g.daemonClient(); err != nil { // a hook without its token would block every call
 		return nil, err
 	}
-	network, address, err := serve.ParseAddr(g.daemon)
+	network, address, err := loopback.ParseAddr(g.daemon)
 	if network == "unix" {
 		address, err = filepath.Abs(address)
 	}

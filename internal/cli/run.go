@@ -92,23 +92,19 @@ the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`
 }
 
 // decideOrWait asks, says why if the answer is not allow, and asks again once the owner has answered.
-func decideOrWait(cmd *cobra.Command, client asker, r gate.Request, limit time.Duration) (gate.Answer, error) {
-	for deadline := time.Now().Add(limit); ; {
-		answer, err := client.Decide(cmd.Context(), r)
-		if err != nil || answer.Allowed() {
-			return answer, err
-		}
+func decideOrWait(cmd *cobra.Command, client gate.Client, r gate.Request, limit time.Duration) (gate.Answer, error) {
+	wait, cancel := context.WithTimeout(cmd.Context(), limit)
+	defer cancel()
+	answer, err := client.Decide(cmd.Context(), r)
+	for err == nil && !answer.Allowed() {
 		ui.Say(cmd, "%s (%s): %s", answer.Decision, answer.Risk, answer.Message)
-		for waiting := true; waiting; {
-			if answer.Decision != governance.Ask || !time.Now().Before(deadline) {
-				return answer, nil
-			}
-			time.Sleep(200 * time.Millisecond)
-			if waiting, err = client.Waiting(cmd.Context(), r.Sender, answer.Approval); err != nil {
-				return answer, err
-			}
+		previous := answer.Index
+		answer, err = gate.Await(wait, client, r, answer)
+		if answer.Index == previous { // it was denied, or the time is up
+			break
 		}
 	}
+	return answer, err
 }
 
 // runChild outlives the signals that end the child, so that its end is still recorded.

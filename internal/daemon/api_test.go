@@ -13,6 +13,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/remote"
+	"github.com/chit/chit/internal/daemonapi"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/vectors"
 )
@@ -70,7 +72,7 @@ func TestOpenAPIListsTheMembers(t *testing.T) {
 	schemas := readOpenAPI(t).Components.Schemas
 	for name, value := range map[string]any{
 		"Request": request{}, "Answer": gate.Answer{}, "Result": result{}, "Outcome": gate.Outcome{},
-		"WaitingCall": waitingCall{}, "Entry": entry{}, "Self": Self{}, "Health": health{}, "Error": serve.Error{},
+		"WaitingCall": waitingCall{}, "Entry": entry{}, "Self": remote.Self{}, "Health": health{}, "Error": serve.Error{},
 	} {
 		if sent, described := members(reflect.TypeOf(value)), slices.Sorted(maps.Keys(schemas[name].Properties)); !slices.Equal(sent, described) {
 			t.Errorf("%s has %v, but spec/openapi.yaml gives %v", name, sent, described)
@@ -84,7 +86,7 @@ func FuzzBatch(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var want []jsontext.Value
-		sound := json.Unmarshal(body, &want, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) == nil && len(want) > 0 && len(want) <= maxBatch
+		sound := json.Unmarshal(body, &want, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) == nil && len(want) > 0 && len(want) <= daemonapi.MaxBatch
 		texts, err := splitBatch(body)
 		if sound != (err == nil) || sound && !reflect.DeepEqual(texts, want) {
 			t.Fatalf("got %q, %v; want %q", texts, err, want)

@@ -10,14 +10,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/daemonapi"
 	"github.com/chit/chit/internal/serve"
 )
 
 const (
 	maxCachedPasses = 4096
-	// A sender's bodies above largeBody are read maxLarge at a time, to bound memory.
-	largeBody = 256 << 10
-	maxLarge  = 2
+	// maxLarge is how many of a sender's large bodies are read at a time, to bound memory.
+	maxLarge = 2
 )
 
 // A caller is the sender of one HTTP request.
@@ -109,7 +109,7 @@ func (s *Server) perform(r *http.Request, do action) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.ContentLength < 0 || r.ContentLength > largeBody {
+	if r.ContentLength < 0 || r.ContentLength > daemonapi.LargeBody {
 		select {
 		case c.large <- struct{}{}:
 			defer func() { <-c.large }()

@@ -14,26 +14,28 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/daemonapi"
 	"github.com/chit/chit/internal/serve"
 )
 
 func (s *Server) routes() []serve.Route {
 	return append([]serve.Route{
-		s.route(http.MethodPost, pathDecide, s.decide),
-		s.route(http.MethodPost, pathBatch, s.batch),
-		s.route(http.MethodPost, pathRecord, admitted(s.record)),
-		s.route(http.MethodGet, pathWaiting, admitted(s.waiting)),
-		s.route(http.MethodPost, pathDisarm, admitted(s.disarm)),
-		s.route(http.MethodGet, pathSelf, s.self),
+		s.route(http.MethodPost, daemonapi.PathDecide, s.decide),
+		s.route(http.MethodPost, daemonapi.PathBatch, s.batch),
+		s.route(http.MethodPost, daemonapi.PathRecord, admitted(s.record)),
+		s.route(http.MethodGet, daemonapi.PathWaiting, admitted(s.waiting)),
+		s.route(http.MethodPost, daemonapi.PathDisarm, admitted(s.disarm)),
+		s.route(http.MethodGet, daemonapi.PathSelf, s.self),
 	}, s.openRoutes()...)
 }
 
 func (s *Server) openRoutes() []serve.Route {
 	return []serve.Route{
-		{Method: http.MethodGet, Path: pathHealth, Handler: s.health},
-		{Method: http.MethodGet, Path: pathMetrics, Handler: s.metrics.serve},
+		{Method: http.MethodGet, Path: daemonapi.PathHealth, Handler: s.health},
+		{Method: http.MethodGet, Path: daemonapi.PathMetrics, Handler: s.metrics.serve},
 	}
 }
 
@@ -62,7 +64,7 @@ func (s *Server) refusal(ctx context.Context, err error) *serve.Error {
 	if refusal, ok := errors.AsType[*serve.Error](err); ok {
 		return refusal
 	} else if bad, ok := errors.AsType[*gate.RequestError](err); ok {
-		return serve.Errorf(http.StatusBadRequest, codeBadRequest, "%s", bad.Message)
+		return serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "%s", bad.Message)
 	}
 	if ctx.Err() == nil && !s.faults.known(err) {
 		if _, unsound := s.look(ctx); unsound == nil {
@@ -77,7 +79,7 @@ func unavailable() *serve.Error {
 }
 
 func malformed(err error) error {
-	return serve.Errorf(http.StatusBadRequest, codeBadRequest, "%.300s", redact.Text(err.Error(), redact.All))
+	return serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "%.300s", redact.Text(err.Error(), redact.All))
 }
 
 // decode is as strict as `chit gate`, which leaves the strings in arguments to the gate.
@@ -148,19 +150,19 @@ func (s *Server) batch(c *caller, r *http.Request) (any, error) {
 
 // splitBatch leaves what is wrong inside a request to fail that request alone.
 func splitBatch(body []byte) (texts []jsontext.Value, err error) {
-	shape := serve.Errorf(http.StatusBadRequest, codeBadRequest, "a batch is one JSON array of 1 to %d requests", maxBatch)
+	shape := serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "a batch is one JSON array of 1 to %d requests", daemonapi.MaxBatch)
 	in := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if open, err := in.ReadToken(); err != nil || open.Kind() != '[' {
 		return nil, shape
 	}
-	for in.PeekKind() != ']' && len(texts) <= maxBatch {
+	for in.PeekKind() != ']' && len(texts) <= daemonapi.MaxBatch {
 		text, err := in.ReadValue()
 		if err != nil {
 			return nil, malformed(err)
 		}
 		texts = append(texts, text.Clone())
 	}
-	if len(texts) == 0 || len(texts) > maxBatch || string(bytes.TrimSpace(body[in.InputOffset():])) != "]" {
+	if len(texts) == 0 || len(texts) > daemonapi.MaxBatch || string(bytes.TrimSpace(body[in.InputOffset():])) != "]" {
 		return nil, shape
 	}
 	return texts, nil
@@ -212,8 +214,9 @@ func (s *Server) self(c *caller, r *http.Request) (any, error) {
 	if !s.ready(r.Context()) {
 		return nil, unavailable()
 	}
-	return &Self{
-		Pass: *c.Pass, Role: c.role(), Log: c.signedPolicy.Log, Policy: c.signedPolicy.Serial,
+	return &remote.Self{
+		Sender: c.Sender, Dir: c.Dir, HostPrompt: c.HostPrompt, ExpiresAt: c.ExpiresAt,
+		Role: c.role(), Log: c.signedPolicy.Log, Policy: c.signedPolicy.Serial,
 		UID: os.Geteuid(), Home: string(s.Home), Tilde: tilde(c.signedPolicy),
 	}, nil
 }

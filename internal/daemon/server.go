@@ -17,6 +17,7 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/daemonapi"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
 )
@@ -68,7 +69,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 
 // Handler serves every route.
 func (s *Server) Handler() http.Handler {
-	return serve.Guard(serve.Limits{MaxBody: maxBody}, serve.Routes(s.routes()...))
+	return serve.Guard(serve.Limits{MaxBody: daemonapi.MaxBody}, serve.Routes(s.routes()...))
 }
 
 // Monitor serves only health and metrics, which need no token.

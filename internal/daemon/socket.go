@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strconv"
 
+	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -25,7 +26,7 @@ type Socket struct {
 
 // NewSocket reads an address, and the name or number of a group that may use it.
 func NewSocket(addr, group string) (*Socket, error) {
-	network, address, err := serve.ParseAddr(addr)
+	network, address, err := loopback.ParseAddr(addr)
 	if err != nil {
 		return nil, err
 	}

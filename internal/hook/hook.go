@@ -9,14 +9,13 @@ package hook
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
@@ -40,15 +39,9 @@ const (
 	hostTimeout = 30 * time.Second
 )
 
-// A Gate decides calls and records their outcomes, in this process or in the daemon.
-type Gate interface {
-	Decide(context.Context, gate.Request) (gate.Answer, error)
-	Record(context.Context, gate.Outcome) ([]byte, error)
-}
-
 // A Hook answers one event.
 type Hook struct {
-	Connect     func(context.Context) (Gate, error)
+	Connect     func(context.Context) (gate.Client, error)
 	Deadline    time.Duration
 	Sender      string
 	Project     string // the folder in which the host was started, if known
@@ -92,7 +85,7 @@ func inTime[T any](ctx context.Context, work func() (T, error)) (none T, _ error
 type event struct {
 	canon.Doc
 	name, id, tool, session string
-	args                    jsontext.Value
+	args                    json.RawMessage
 }
 
 func read(in io.Reader) (event, error) {
@@ -104,13 +97,13 @@ func read(in io.Reader) (event, error) {
 	if err != nil {
 		return event{}, fmt.Errorf("cannot read the hook's input: %w; Claude Code runs this command, after `chit hook install`", err)
 	}
-	e := event{doc, doc.Text("hook_event_name"), doc.Text("tool_use_id"), doc.Text("tool_name"), doc.Text("session_id"), jsontext.Value(doc.Get("tool_input"))}
+	e := event{doc, doc.Text("hook_event_name"), doc.Text("tool_use_id"), doc.Text("tool_name"), doc.Text("session_id"), json.RawMessage(doc.Get("tool_input"))}
 	switch {
 	case e.name != before && e.name != after && e.name != afterFailure:
 		return e, fmt.Errorf("hook_event_name must be %s, %s or %s", before, after, afterFailure)
 	case e.tool == "":
 		return e, errors.New("the hook's input has no tool_name")
-	case e.args.Kind() != '{':
+	case doc.Get("tool_input").Kind() != '{':
 		return e, errors.New("the hook's input has no tool_input object")
 	}
 	return e, nil
@@ -158,9 +151,9 @@ const (
 )
 
 func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
-	outcome := gate.Outcome{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Status: receipt.Completed, Result: jsontext.Value(e.Get("tool_response"))}
+	outcome := gate.Outcome{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Status: receipt.Completed, Result: json.RawMessage(e.Get("tool_response"))}
 	if e.name == afterFailure {
-		outcome.Status, outcome.Result = receipt.Failed, jsontext.Value(e.Get("error"))
+		outcome.Status, outcome.Result = receipt.Failed, json.RawMessage(e.Get("error"))
 	}
 	clean, found := outcome.Result, false
 	if !h.KeepSecrets {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/internal/canon"
 )
 
 const theirs = `{
@@ -119,7 +121,7 @@ func FuzzInput(f *testing.F) {
 	f.Add(theirs)
 	f.Add(`{"hook_event_name":"PreToolUse","tool_name":"Read","tool_input":{"file_path":"/a"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if e, err := read(strings.NewReader(text)); err == nil && (e.tool == "" || e.args.Kind() != '{') {
+		if e, err := read(strings.NewReader(text)); err == nil && (e.tool == "" || canon.Value(e.args).Kind() != '{') {
 			t.Errorf("%q passed for an event", text)
 		}
 		path := settingsFile(t, text)

@@ -2,11 +2,11 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/chit/chit/gate"
@@ -16,12 +16,8 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-const (
-	// gateWait bounds each use of the gate.
-	gateWait = 15 * time.Second
-	// pollEvery is how often a waiting call looks for the owner's answer.
-	pollEvery = 200 * time.Millisecond
-)
+// gateWait bounds each use of the gate.
+const gateWait = 15 * time.Second
 
 // A turn keeps calls in the client's order, though they are decided side by side to share a sync.
 type turn struct {
@@ -35,7 +31,7 @@ var errCancelled = errors.New("the client cancelled the call")
 func (r *relay) serve(req *request, call toolCall, floor identity.Band, turn turn) {
 	// The client's id is its own text and may be reused, so the log gets a new one.
 	ask := gate.Request{
-		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: jsontext.Value(call.args),
+		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: json.RawMessage(call.args),
 		Session: r.Session, Sender: r.Sender, Floor: floor, Dir: r.Dir,
 	}
 	answer, err := r.decide(ask)
@@ -74,25 +70,14 @@ func (r *relay) await(req *request, ask gate.Request, first gate.Answer) (gate.A
 	r.say("%s waits up to %s for `chit approve %s`", ask.Tool, r.Wait, first.Approval)
 	ctx, cancel := context.WithTimeout(r.waits, r.Wait)
 	defer cancel()
-	tick := time.NewTicker(pollEvery)
-	defer tick.Stop()
-	for {
+	go func() {
 		select {
-		case <-ctx.Done():
-			return first, nil
 		case <-req.cancel:
-			return first, nil
-		case <-tick.C:
+			cancel()
+		case <-ctx.Done():
 		}
-		waiting, err := r.Gate.Waiting(ctx, r.Sender, first.Approval)
-		switch {
-		case ctx.Err() != nil:
-		case err != nil:
-			return first, err
-		case !waiting:
-			return r.decide(ask)
-		}
-	}
+	}()
+	return gate.Await(ctx, r.Gate, ask, first)
 }
 
 // forward is the only way in which a tool call reaches the server.
@@ -147,9 +132,9 @@ func (r *relay) finish(req *request, call toolCall, outcome gate.Outcome, unsent
 }
 
 // statusOf calls only a final result completed. Receipts have no status for an interim one.
-func statusOf(reply message) (string, jsontext.Value) {
+func statusOf(reply message) (string, json.RawMessage) {
 	if failure := reply.Get("error"); !failure.Missing() {
-		return receipt.Failed, jsontext.Value(failure)
+		return receipt.Failed, json.RawMessage(failure)
 	}
 	result := reply.Get("result").Doc()
 	interim := result.Has("resultType") && !result.Get("resultType").Is("complete") || result.Has("task") && !result.Has("content")
@@ -157,5 +142,5 @@ func statusOf(reply message) (string, jsontext.Value) {
 	if interim || result.Get("isError").Kind() == 't' {
 		status = receipt.Failed
 	}
-	return status, jsontext.Value(reply.Get("result"))
+	return status, json.RawMessage(reply.Get("result"))
 }

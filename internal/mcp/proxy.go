@@ -17,16 +17,9 @@ import (
 	"github.com/chit/chit/internal/ui"
 )
 
-// A Gate decides calls and records their outcomes, in this process or in the daemon.
-type Gate interface {
-	Decide(context.Context, gate.Request) (gate.Answer, error)
-	Waiting(ctx context.Context, sender, approval string) (bool, error)
-	Record(context.Context, gate.Outcome) (receipt []byte, err error)
-}
-
 // A Proxy relays one client's connection to one server.
 type Proxy struct {
-	Gate    Gate
+	Gate    gate.Client
 	Name    string   // the server's tool T is mcp__Name__T to the policy
 	Command []string // the server's program and arguments
 	Dir     string   // against which relative paths in arguments resolve

@@ -15,10 +15,10 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
-	"strings"
 	"time"
+
+	"github.com/chit/chit/internal/loopback"
 )
 
 const (
@@ -30,36 +30,10 @@ const (
 	maxHeader     = 16 << 10
 )
 
-// ParseAddr reads "unix:PATH", a path with a slash in it, "PORT", ":PORT" or
-// "HOST:PORT", the last with or without "http://", as net.Dial's arguments.
-// A host that is not loopback is refused, and no name is ever looked up.
-func ParseAddr(addr string) (network, address string, err error) {
-	text, isURL := strings.CutPrefix(strings.TrimSpace(addr), "http://")
-	if isURL {
-		text = strings.TrimSuffix(text, "/")
-	} else if path, ok := strings.CutPrefix(text, "unix:"); ok && path != "" {
-		return "unix", path, nil
-	} else if strings.ContainsAny(text, `/\`) && !strings.Contains(text, "://") {
-		return "unix", text, nil
-	}
-	if !strings.Contains(text, ":") {
-		text = ":" + text
-	}
-	if host, port, err := net.SplitHostPort(text); err == nil {
-		if host == "" || strings.EqualFold(host, "localhost") {
-			host = "127.0.0.1"
-		}
-		if at, err := netip.ParseAddrPort(net.JoinHostPort(host, port)); err == nil && at.Addr().IsLoopback() {
-			return "tcp", at.String(), nil
-		}
-	}
-	return "", "", fmt.Errorf("%.80q is not an address on this machine; write 127.0.0.1:PORT, [::1]:PORT or unix:PATH", addr)
-}
-
 // Listen opens a loopback port or a Unix socket that only this user may use.
 // It takes over a socket file that a killed server left, and no other file.
 func Listen(addr string) (net.Listener, error) {
-	network, address, err := ParseAddr(addr)
+	network, address, err := loopback.ParseAddr(addr)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +64,7 @@ func removeStale(path string) {
 	}
 }
 
-// Addr spells where l listens, in a form that ParseAddr and Client read.
+// Addr spells where l listens, in a form that package loopback reads.
 func Addr(l net.Listener) string {
 	if l.Addr().Network() == "unix" {
 		return "unix:" + l.Addr().String()
@@ -121,22 +95,4 @@ func Run(ctx context.Context, l net.Listener, handler http.Handler) error {
 		return errors.Join(fmt.Errorf("requests were still under way at shutdown: %w", err), server.Close())
 	}
 	return nil
-}
-
-// Client makes a client that reaches addr and nothing else, through no proxy
-// and no redirect, and gives the URL to put before each path.
-func Client(addr string) (client *http.Client, base string, err error) {
-	network, address, err := ParseAddr(addr)
-	if err != nil {
-		return nil, "", err
-	}
-	return &http.Client{
-		Transport: &http.Transport{
-			MaxIdleConnsPerHost: 64,
-			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-				return new(net.Dialer).DialContext(ctx, network, address)
-			},
-		},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}, "http://localhost", nil
 }

@@ -11,20 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func TestOnlyLocalAddressesParse(t *testing.T) {
-	for addr, want := range map[string]string{
-		"8799": "127.0.0.1:8799", ":0": "127.0.0.1:0", "LocalHost:1": "127.0.0.1:1", "http://[::1]:2/": "[::1]:2",
-		"unix:a.sock": "a.sock", "/run/a.sock": "/run/a.sock",
-		"": "", "unix:": "", "0.0.0.0:1": "", "[::]:1": "", "192.0.2.1:1": "", "localhost.example:1": "", "127.0.0.1:65536": "",
-		"https://127.0.0.1:1": "", "http://127.0.0.1:1/path": "",
-	} {
-		if _, got, err := ParseAddr(addr); got != want || (err == nil) != (want != "") {
-			t.Errorf("%q: got %q, %v; want %q", addr, got, err, want)
-		}
-	}
-}
+	"github.com/chit/chit/internal/loopback"
+)
 
 func echo(w http.ResponseWriter, r *http.Request) {
 	switch body, err := Body(r); {
@@ -79,7 +68,7 @@ func TestShutdownLetsARequestFinish(t *testing.T) {
 		go func() {
 			done <- Run(ctx, l, Guard(Limits{}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { stop(); echo(w, r) })))
 		}()
-		client, base, _ := Client(Addr(l))
+		client, base, _ := loopback.Client(Addr(l))
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, base, strings.NewReader(`{"Text":"last"}`))
 		reply, err := client.Do(request)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/evm"
+	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -54,7 +55,7 @@ func (s Store) exchange(ctx context.Context, method, path string, body []byte, i
 	if time.Now().UnixMilli() >= session.ExpiresAt {
 		return ErrNotServing
 	}
-	client, base, err := serve.Client(session.Addr)
+	client, base, err := loopback.Client(session.Addr)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/daemon"
+	"github.com/chit/chit/gate/remote"
 )
 
 func init() { suite("daemon", daemonSuite) }
@@ -36,7 +35,7 @@ func daemonSuite(b *Bench) {
 	folder := got(os.MkdirTemp("", "chit"))
 	defer os.RemoveAll(folder)
 	socket, each := folder+"/gate.sock", b.N(320)
-	n, secret := clients*each, got(custody.ReadText(token))
+	n, secret := clients*each, got(os.ReadFile(token))
 	base := b.Sync(n)
 
 	b.Report(Row{
@@ -46,7 +45,7 @@ func daemonSuite(b *Bench) {
 			return b.Func(func() {
 				var group sync.WaitGroup
 				for range clients {
-					group.Go(func() { askInTurn(got(daemon.NewClient(socket, secret)), each) })
+					group.Go(func() { askInTurn(got(remote.Dial(socket, string(secret))), each) })
 				}
 				group.Wait()
 			})
@@ -86,7 +85,7 @@ func (b *Bench) withDaemon(socket string, work func() Usage) (best Usage) {
 }
 
 // askInTurn makes each request once the one before is answered.
-func askInTurn(client *daemon.Client, n int) {
+func askInTurn(client *remote.Client, n int) {
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()

@@ -16,7 +16,7 @@ import (
 
 	"github.com/chit/chit/internal/buzzserver"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/serve"
+	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/vectors"
 	"github.com/chit/chit/test/kit"
 )
@@ -39,7 +39,7 @@ func TestServePublishesAndLogsWithNoKeyInItsHome(t *testing.T) {
 	must(t, err)
 	started, err := canon.Parse(line)
 	must(t, err)
-	client, base, err := serve.Client(started.Text("listen"))
+	client, base, err := loopback.Client(started.Text("listen"))
 	must(t, err)
 	call := func(method, path, body, host string) canon.Doc {
 		request, err := http.NewRequestWithContext(t.Context(), method, base+path, strings.NewReader(body))

@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/serve"
+	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/internal/vectors"
 	"github.com/chit/chit/test/kit"
@@ -68,7 +68,7 @@ func TestASessionIsLocalBriefAndHasItsOwnToken(t *testing.T) {
 }
 
 func statusOf(t *testing.T, addr, path, token string) int {
-	client, base, err := serve.Client(addr)
+	client, base, err := loopback.Client(addr)
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, must(base, err)+path, nil))
 	request.Header.Set("Authorization", "Bearer "+token)
 	reply, err := client.Do(request)

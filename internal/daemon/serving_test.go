@@ -18,9 +18,8 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/daemon"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/test/kit"
 )
@@ -179,7 +178,7 @@ func TestTheClientDeniesOnAnyStrangeReply(t *testing.T) {
 			w.WriteHeader(reply.status)
 			_, _ = io.WriteString(w, reply.body)
 		}))
-		client, r := got(daemon.NewClient(other.URL, custody.NewSecret([]byte("t")))), gate.Request{ID: "c1", Tool: "search"}
+		client, r := got(remote.Dial(other.URL, "t")), gate.Request{ID: "c1", Tool: "search"}
 		if a, err := client.Decide(t.Context(), r); err == nil || a.Decision != governance.Deny {
 			t.Errorf("Decide, given %v: %+v", reply, a)
 		}

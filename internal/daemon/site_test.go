@@ -20,11 +20,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/serve"
+	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -173,7 +174,7 @@ func (s *site) embed() *daemon.Server {
 // send makes one request, such as "GET /healthz", with headers in pairs.
 func send(t testing.TB, addr, token, route, body string, headers ...string) (status int, reply string) {
 	t.Helper()
-	client, base, err := serve.Client(addr)
+	client, base, err := loopback.Client(addr)
 	must(t, err)
 	defer client.CloseIdleConnections()
 	method, path, _ := strings.Cut(route, " ")
@@ -205,8 +206,8 @@ func (s *site) decide(token, body string) (a gate.Answer) {
 	return a
 }
 
-func (s *site) client(token string) *daemon.Client {
-	client := got(daemon.NewClient(s.addr, custody.NewSecret([]byte(token))))
+func (s *site) client(token string) *remote.Client {
+	client := got(remote.Dial(s.addr, token))
 	s.Cleanup(func() { _ = client.Close() })
 	return client
 }

@@ -1,0 +1,139 @@
+// Package remote asks a running `chit daemon`, so that the keys and the log can
+// belong to another user than the agent. A [Client] is a [gate.Client].
+//
+// The daemon knows a caller only by a token, which the owner makes with
+// `chit daemon token`. It does not prove itself to the caller: that rests on
+// who may write to its socket's folder. Any error denies.
+package remote
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/daemonapi"
+	"github.com/chit/chit/internal/loopback"
+)
+
+// A Client asks a daemon as a [gate.Gate] would be asked, from any number of
+// goroutines. The Sender of a request or an outcome is ignored: the token says who asks.
+type Client struct {
+	addr, baseURL string
+	authorization func() string // a function, so that no format verb can print the token
+	http          *http.Client
+	queue         queue
+}
+
+var _ gate.Client = (*Client)(nil)
+
+// Dial makes a client of the daemon at addr: a socket's path, or a loopback
+// address such as 127.0.0.1:8799. The token is the text of the file that
+// `chit daemon token` wrote. It connects when first used; [Client.Self] tries it.
+func Dial(addr, token string) (*Client, error) {
+	client, baseURL, err := loopback.Client(addr)
+	if err != nil {
+		return nil, err
+	}
+	header := "Bearer " + strings.TrimSpace(token)
+	return &Client{addr: addr, baseURL: baseURL, authorization: func() string { return header }, http: client}, nil
+}
+
+// Close drops the idle connections.
+func (c *Client) Close() error {
+	c.http.CloseIdleConnections()
+	return nil
+}
+
+// Decide asks for one decision.
+func (c *Client) Decide(ctx context.Context, r gate.Request) (gate.Answer, error) {
+	body, err := encodeRequest(r)
+	if err != nil {
+		return denied(r.ID), err
+	}
+	var answer *gate.Answer
+	if err := c.call(ctx, http.MethodPost, daemonapi.PathDecide, body, &answer); err != nil {
+		return denied(r.ID), err
+	}
+	return c.checkAnswer(r.ID, answer)
+}
+
+// checkAnswer denies unless there is an answer that a gate could have given.
+func (c *Client) checkAnswer(id string, a *gate.Answer) (gate.Answer, error) {
+	if a != nil && a.ID == id && a.Index > 0 && (a.Allowed() || a.Decision == governance.Deny || a.Decision == governance.Ask) {
+		return *a, nil
+	}
+	return denied(id), c.errNotDaemon()
+}
+
+func denied(id string) gate.Answer {
+	return gate.Answer{ID: id, Ruling: governance.Ruling{Decision: governance.Deny}}
+}
+
+// Waiting reports whether a call of the token's sender has yet to be approved, denied or expire.
+func (c *Client) Waiting(ctx context.Context, _, approval string) (bool, error) {
+	var calls []struct{}
+	if err := c.call(ctx, http.MethodGet, daemonapi.PathWaiting+"?approval="+url.QueryEscape(approval), nil, &calls); err != nil {
+		return false, err
+	}
+	return len(calls) > 0, nil
+}
+
+// Record logs an outcome, and gives its receipt.
+func (c *Client) Record(ctx context.Context, o gate.Outcome) ([]byte, error) {
+	o.Args, o.Result = nilIfEmpty(o.Args), nilIfEmpty(o.Result)
+	body, err := encode(&o, o.ID, o.Tool, o.Session)
+	if err != nil {
+		return nil, err
+	}
+	var receipt jsontext.Value
+	if err := c.call(ctx, http.MethodPost, daemonapi.PathRecord, body, &receipt); err != nil {
+		return nil, err
+	}
+	return receipt, nil
+}
+
+// Disarm disarms the gate, and gives the index of the entry that says so.
+func (c *Client) Disarm(ctx context.Context) (int64, error) {
+	var entry struct {
+		Index int64 `json:"index"`
+	}
+	if err := c.call(ctx, http.MethodPost, daemonapi.PathDisarm, nil, &entry); err != nil {
+		return 0, err
+	}
+	if entry.Index <= 0 {
+		return 0, c.errNotDaemon()
+	}
+	return entry.Index, nil
+}
+
+// Self is how a daemon sees the bearer of a token, and where it runs.
+type Self struct {
+	Sender     string `json:"sender"`
+	Dir        string `json:"dir,omitzero"`         // within which the sender may place a policy's "."
+	HostPrompt bool   `json:"host_prompt,omitzero"` // the sender may claim that its host asks a person
+	ExpiresAt  int64  `json:"expires_at"`           // of the token, in Unix milliseconds
+
+	Role   governance.Role `json:"role"`
+	Log    string          `json:"log"`
+	Policy int64           `json:"policy"` // its serial number
+	UID    int             `json:"uid"`    // of the daemon; -1 on Windows
+	Home   string          `json:"home"`
+	Tilde  string          `json:"tilde,omitzero"` // what ~ stands for, if the policy uses it
+}
+
+// Self fails unless the daemon can decide and accepts the token.
+func (c *Client) Self(ctx context.Context) (*Self, error) {
+	self := new(Self)
+	if err := c.call(ctx, http.MethodGet, daemonapi.PathSelf, nil, self); err != nil {
+		return nil, err
+	}
+	if !governance.IsOrigin(self.Log) {
+		return nil, c.errNotDaemon()
+	}
+	return self, nil
+}

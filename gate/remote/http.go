@@ -1,0 +1,137 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/daemonapi"
+)
+
+const (
+	// replyTimeout outlasts the gate's wait for its lock.
+	replyTimeout = 30 * time.Second
+	maxReply     = 4 << 20
+	// A request that is over the rate was not acted on, so it is safe to send again.
+	rateRetries = 2
+	ratePause   = time.Second
+)
+
+// A request is a gate.Request with its adapter's claims, which count as far as the token supports them.
+type request struct {
+	gate.Request
+	Floor  identity.Band `json:"floor,omitzero"`
+	Dir    string        `json:"dir,omitzero"`
+	Prompt bool          `json:"prompt,omitzero"`
+}
+
+// A refusal is the daemon's reason for giving no answer.
+type refusal struct {
+	Code    string `json:"error"`
+	Message string `json:"message"`
+}
+
+func nilIfEmpty(text []byte) []byte {
+	if len(text) == 0 {
+		return nil
+	}
+	return text
+}
+
+func encodeRequest(r gate.Request) ([]byte, error) {
+	r.Args = nilIfEmpty(r.Args)
+	return encode(&request{Request: r, Floor: r.Floor, Dir: r.Dir, Prompt: r.Prompt}, r.ID, r.Tool, r.Session, r.Dir)
+}
+
+// encode passes arguments and results on as they were written, and refuses names that JSON would alter.
+func encode(v any, names ...string) ([]byte, error) {
+	for _, name := range names {
+		if !utf8.ValidString(name) {
+			return nil, &gate.RequestError{Message: "an id, tool, session or folder must be UTF-8"}
+		}
+	}
+	body, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	if err != nil {
+		return nil, &gate.RequestError{Message: "the arguments or result cannot be read: " + redact.Text(err.Error(), redact.All)}
+	}
+	if len(body)+len("[]") > daemonapi.MaxBody {
+		return nil, &gate.RequestError{Message: "a request may hold at most 16 MiB"}
+	}
+	return body, nil
+}
+
+// call makes one request. A refusal of its content comes back as a *gate.RequestError.
+func (c *Client) call(ctx context.Context, method, path string, body []byte, into any) error {
+	status, reply, err := c.roundTrip(ctx, method, path, body)
+	for range rateRetries {
+		if err != nil || status != http.StatusTooManyRequests {
+			break
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(ratePause):
+			status, reply, err = c.roundTrip(ctx, method, path, body)
+		}
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // its URL is not the address
+	}
+	if err != nil {
+		const advice = "check that `chit daemon` is running, and that this user may use its socket"
+		return fmt.Errorf("the daemon at %s did not answer: %w; %s", c.addr, err, advice)
+	}
+	var refused refusal
+	if status != http.StatusOK {
+		into = &refused
+	}
+	if err := json.Unmarshal(reply, into, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return c.errNotDaemon()
+	}
+	if status != http.StatusOK {
+		return c.errRefused(&refused)
+	}
+	return nil
+}
+
+func (c *Client) errNotDaemon() error {
+	return fmt.Errorf("what listens at %s does not answer as a chit daemon does; check --daemon", c.addr)
+}
+
+func (c *Client) errRefused(r *refusal) error {
+	switch r.Code {
+	case "":
+		return c.errNotDaemon()
+	case daemonapi.CodeBadRequest:
+		return &gate.RequestError{Message: r.Message}
+	}
+	return fmt.Errorf("the daemon at %s says: %s", c.addr, r.Message)
+}
+
+func (c *Client) roundTrip(ctx context.Context, method, path string, body []byte) (status int, reply []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	r, err := http.NewRequestWithContext(ctx, method, c.baseURL+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	r.Header = http.Header{"Authorization": {c.authorization()}, "Content-Type": {"application/json"}}
+	response, err := c.http.Do(r)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	reply, err = io.ReadAll(io.LimitReader(response.Body, maxReply))
+	return response.StatusCode, reply, err
+}
