@@ -27,7 +27,7 @@ func goList(t *testing.T, goos, template string) map[string][]string {
 	}
 	packages := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
-		if words := strings.Fields(line); !within(words[0], modulePath+"/test") {
+		if words := strings.Fields(line); !within(words[0], modulePath+"/test") && words[0] != modulePath+"/internal/chittest" {
 			packages[words[0]] = words[1:]
 		}
 	}

@@ -104,11 +104,20 @@ func TestOnlyTestsWeakenPassphrases(t *testing.T) {
 		name, _ := filepath.Rel(vectors.Repo(), path)
 		name = filepath.ToSlash(name)
 		shipped := strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !strings.HasPrefix(name, "test/")
-		if shipped && name != "internal/custody/file.go" && bytes.Contains(vectors.Read(t, path), []byte("WeakenForTests")) {
+		if !shipped {
+			return err
+		}
+		source := string(vectors.Read(t, path))
+		source = strings.Replace(source, "// WeakenForTests makes", "", 1)
+		source = strings.Replace(source, "func WeakenForTests(", "", 1)
+		if strings.Contains(source, "WeakenForTests") && !strings.HasPrefix(source, "//go:build chittest\n") {
 			t.Errorf("%s weakens passphrases", name)
 		}
 		return err
 	}))
+	if bytes.Contains(vectors.Read(t, vectors.Repo(".goreleaser.yaml")), []byte("chittest")) {
+		t.Error("releases are built with the tag that weakens passphrases")
+	}
 }
 
 func TestTheLatestSeedOpensEveryEarlierPayload(t *testing.T) {

@@ -52,3 +52,9 @@ func Load[T any](t testing.TB, path string) (value T) {
 	}
 	return value
 }
+
+// Motebit reads one of the vectors that Motebit's own code signed, such as "receipt/basic.json".
+func Motebit(t testing.TB, name string) []byte {
+	t.Helper()
+	return Read(t, Own("motebit/"+name))
+}

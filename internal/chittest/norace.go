@@ -1,0 +1,5 @@
+//go:build !race
+
+package chittest
+
+const race = false
