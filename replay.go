@@ -10,6 +10,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/motebitdb"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
@@ -69,7 +70,7 @@ func (v *Verifier) replayFile(c *check.Run, path string, o audit.ReplayOptions) 
 	head, _ := text.Peek(text.Size())
 	database := bytes.HasPrefix(head, []byte(motebitdb.Magic))
 	switch c.Type = "audit-chain"; {
-	case audit.IsSegment(filepath.Base(path)):
+	case logfile.IsSegment(filepath.Base(path)):
 		c.Fail(check.CodeUnrecognised, "name the folder that holds it", "it is only one file of a log")
 		return nil
 	case !database && !bytes.Contains(head, []byte(`"event_type"`)):

@@ -19,7 +19,7 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // BundleType is the type of a bundle in a Result.
@@ -162,7 +162,7 @@ func (b *bundle) checkFormat() error {
 }
 
 func (b *bundle) source() Source {
-	log, _ := fs.Sub(b, homedir.LogDir) // the name is valid
+	log, _ := fs.Sub(b, logfile.Dir) // the name is valid
 	return Source{Log: log}
 }
 
@@ -187,7 +187,7 @@ func ReplayBundle(c *check.Run, file check.File, o ReplayOptions) (totals *Total
 	return totals
 }
 
-type visitor = func(*Record, *governance.State)
+type visitor = func(*Entry, *governance.State)
 
 func readBundle(c *check.Run, file check.File, visit visitor, read func(Source, visitor)) {
 	b, err := openBundle(file)
@@ -212,7 +212,7 @@ func readBundle(c *check.Run, file check.File, visit visitor, read func(Source, 
 		sums[name] = sha256.New()
 		return sums[name]
 	})
-	read(b.source(), func(r *Record, s *governance.State) {
+	read(b.source(), func(r *Entry, s *governance.State) {
 		copies.add(r, s)
 		disclosed.take(r, s)
 		if visit != nil {
@@ -232,8 +232,8 @@ func readBundle(c *check.Run, file check.File, visit visitor, read func(Source, 
 // compare requires every file to be one that the log vouches for.
 func (b *bundle) compare(c *check.Run, sums map[string]hash.Hash) {
 	for _, name := range b.names {
-		inLog, isInLog := strings.CutPrefix(name, homedir.LogDir+"/")
-		known := isInLog && (inLog == CheckpointFile || IsSegment(inLog) || cosign.IsKept(inLog))
+		inLog, isInLog := strings.CutPrefix(name, logfile.Dir+"/")
+		known := isInLog && (inLog == logfile.CheckpointFile || logfile.IsSegment(inLog) || cosign.IsKept(inLog))
 		if !known && sums[name] == nil && name != formatFile && name != payloadsFile {
 			c.Fail("bundle_altered", check.TamperedHint, "it holds %q, which nothing in its log vouches for", name)
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/homedir"
 )
 
 const (
@@ -31,7 +30,7 @@ func newCopies(create func(name string) io.Writer) *copies {
 	return &copies{create: create, files: map[string]io.Writer{}, count: map[string]int{}}
 }
 
-func (c *copies) add(r *Record, s *governance.State) {
+func (c *copies) add(r *Entry, s *governance.State) {
 	switch r.Type {
 	case governance.EventOutcome:
 		c.line(receiptsFile, r.Document)
@@ -59,9 +58,9 @@ func (c *copies) line(name string, document []byte) {
 
 // finish adds the identity files, which tie rotated keys to their ids.
 func (c *copies) finish() {
-	_, _ = io.WriteString(c.create(homedir.OwnerFile), c.owner)
+	_, _ = io.WriteString(c.create("motebit.md"), c.owner)
 	for i, text := range c.agents {
-		name := homedir.AgentFile
+		name := "agent.md"
 		if i < len(c.agents)-1 {
 			name = fmt.Sprintf("former-agent-%d.md", i+1)
 		}

@@ -13,9 +13,6 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// CheckpointFile is the name, in a log's folder, of its latest checkpoint.
-const CheckpointFile = "checkpoint"
-
 // A Checkpoint is a C2SP checkpoint: a log's name, its size and its Merkle root.
 type Checkpoint struct {
 	Origin string

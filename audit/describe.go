@@ -7,12 +7,12 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // FindLog gives the log that a folder is, or that it holds as a home does, or nothing.
 func FindLog(path string) string {
-	for _, folder := range []string{path, filepath.Join(path, homedir.LogDir)} {
+	for _, folder := range []string{path, filepath.Join(path, logfile.Dir)} {
 		if entries, err := os.ReadDir(folder); err == nil && isLog(os.DirFS(folder), entries) {
 			return folder
 		}
@@ -24,7 +24,7 @@ func FindLog(path string) string {
 type Subject struct{ Tool, Session, ArgsHash string }
 
 // About gives the call that a decision, outcome or approval is about.
-func (r *Record) About() Subject {
+func (r *Entry) About() Subject {
 	switch r.Type {
 	case governance.EventDecision:
 		return Subject{r.Call.Tool, r.Call.Session, r.Call.ArgsHash}
@@ -40,7 +40,7 @@ func (r *Record) About() Subject {
 }
 
 // Describe says what an entry is in a word, and the rest in a line. Both may hold anyone's text.
-func (r *Record) Describe() (word, rest string) {
+func (r *Entry) Describe() (word, rest string) {
 	doc := r.Document.Doc()
 	switch r.Type {
 	case governance.EventDecision:
@@ -86,7 +86,7 @@ func describeCall(c *governance.Call) string {
 	return text
 }
 
-func (r *Record) describeCommand() string {
+func (r *Entry) describeCommand() string {
 	switch o := r.Command; {
 	case r.Granted != nil:
 		return fmt.Sprintf("%s, as grant %s until %s", r.Granted.Scope, r.Granted.ID, check.Time(r.Granted.ExpiresAt))

@@ -96,7 +96,7 @@ func (d *disclosure) advance() {
 	}
 }
 
-func (d *disclosure) take(r *Record, s *governance.State) {
+func (d *disclosure) take(r *Entry, s *governance.State) {
 	p := d.next
 	if p == nil || p.Index != r.Index || d.found.Failed() {
 		if r.Call != nil {
@@ -119,7 +119,7 @@ func (d *disclosure) take(r *Record, s *governance.State) {
 	d.advance()
 }
 
-func (d *disclosure) judge(r *Record, f facts.Finding) {
+func (d *disclosure) judge(r *Entry, f facts.Finding) {
 	switch {
 	case f.False != "":
 		d.refuse(r, "facts_false", forgeryHint, f.False)
@@ -130,7 +130,7 @@ func (d *disclosure) judge(r *Record, f facts.Finding) {
 	}
 }
 
-func (d *disclosure) refuse(r *Record, code, hint, why string) {
+func (d *disclosure) refuse(r *Entry, code, hint, why string) {
 	d.found.Fail(code, hint, "entry %d: %s", r.Index, why)
 	d.found.Chain = new(check.Span)
 	d.found.Break(int(r.Index))

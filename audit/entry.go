@@ -1,79 +1,106 @@
-// Package audit checks hash-chained records of what an agent did: Motebit's
-// audit chains, and chit's own logs, which add signed checkpoints and enough
-// facts to decide every request again.
 package audit
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/sig"
 )
 
-// A Hash is an entry's SHA-256. The zero Hash is the start of a chain.
-type Hash [32]byte
+// A Entry is one entry of a chit log.
+type Entry struct {
+	Index int64
+	ID    string
+	governance.Event
 
-const genesis = "genesis"
+	link
+	signed    bool
+	signature sig.Signature
+	call      governance.Call // what Call points to, so that one allocation serves
+}
 
-func (h Hash) String() string {
-	if h == (Hash{}) {
-		return genesis
+// Time is the entry's time in Unix milliseconds.
+func (r *Entry) Time() int64 { return r.time }
+
+// Hash is the entry's hash.
+func (r *Entry) Hash() Hash { return r.hash }
+
+// Sensitivity is the level of the entry's payload, and false if it is not of a type that has one.
+func (r *Entry) Sensitivity() (governance.Sensitivity, bool) {
+	switch {
+	case r.Call != nil:
+		return r.Call.Sensitivity, true
+	case r.Outcome != nil:
+		return r.Outcome.Sensitivity, true
 	}
-	return hex.EncodeToString(h[:])
+	return governance.None, false
 }
 
-func parseHash(text []byte) (h Hash, ok bool) {
-	ok = string(text) == genesis || sig.DecodeHex(h[:], text) && h != (Hash{})
-	return h, ok
-}
-
-// A link is one entry's place in a chain.
-type link struct {
-	previous, hash Hash
-	time           int64
-	intact         bool // the entry's content gives its hash
-	extra          bool // it has members that the hash does not cover
-}
-
-var entryShape = []check.Member{
-	{Name: "actor_id", Form: check.Text},
-	{Name: "data", Form: check.Object},
-	{Name: "entry_id", Form: check.Text},
-	{Name: "event_type", Form: check.Text},
-	{Name: "hash", Form: check.Text},
-	{Name: "previous_hash", Form: check.Text},
-	{Name: "timestamp", Form: check.Millis},
-}
-
-// hashed appends the bytes that an entry's hash covers.
-func hashed(dst []byte, doc canon.Doc) []byte {
-	return doc.AppendOnly(dst, "actor_id", "data", "entry_id", "event_type", "previous_hash", "timestamp")
-}
-
-func (l *link) read(c *check.Run, doc canon.Doc) bool {
-	var values [7]canon.Value
-	if !c.Read(doc, entryShape, values[:]) {
-		return false
+// PayloadHash is the hash that covers the entry's payload as it was stored.
+func (r *Entry) PayloadHash() string {
+	switch {
+	case r.StoredHash != "":
+		return r.StoredHash
+	case r.Call != nil:
+		return r.Call.ArgsHash
+	case r.Outcome != nil:
+		return r.Document.Doc().Text("result_hash")
 	}
-	hash, previous, timestamp := values[4], values[5], values[6]
-	var linked, named bool
-	l.previous, linked = parseHash(previous.Raw())
-	l.hash, named = parseHash(hash.Raw())
-	l.time, _ = timestamp.Int()
-	if l.extra = doc.Len() > len(entryShape); l.extra {
-		c.Scratch = hashed(c.Scratch[:0], doc)
-	} else {
-		c.Without(doc, "hash") // the same bytes, sooner
-	}
-	l.intact = linked && named && l.hash == sha256.Sum256(c.Scratch)
-	return true
+	return ""
 }
 
-// checkEntry hashes one entry of a Motebit audit chain.
-func checkEntry(c *check.Run, doc canon.Doc) {
-	if l := new(link); l.read(c, doc) {
-		c.Link = l
+// isLogEntry tells the entries of a chit log from those of other Motebit chains.
+func isLogEntry(doc canon.Doc) bool {
+	kind := doc.Get("event_type")
+	return doc.Has(logfile.CommitMember) || kind.Is(string(governance.EventGovernance)) && doc.Get("data").Doc().Has("charter") ||
+		kind.Is(string(governance.EventDecision)) && doc.Get("data").Doc().Has("args_hash", "sender", "risk")
+}
+
+// checkRecord checks all of a log's entry that does not depend on the others.
+// The Link is a *Entry whenever the entry's place in the chain could be read.
+func checkRecord(c *check.Run, doc canon.Doc) {
+	r := new(Entry)
+	if !r.read(c, doc) {
+		return
 	}
+	commit := doc.Get(logfile.CommitMember)
+	if c.Link, r.signed = r, commit != nil; !r.intact {
+		return
+	}
+	members := len(entryShape)
+	if r.signed {
+		members++
+		r.signature, _ = c.B64(doc, logfile.CommitMember)
+	}
+	if doc.Len() > members {
+		c.Fail("malformed", "", "it has a member that no hash covers")
+	}
+	r.ID, r.Type = doc.Text("entry_id"), governance.EventDecision
+	if kind := doc.Get("event_type"); !kind.Is(string(r.Type)) {
+		r.Type = governance.EventType(kind.Text())
+	}
+	if err := r.Decode(doc.Get("data"), &r.call); err != nil {
+		c.Fail("malformed", "", "its data is not as this version of chit writes it: %v", err)
+		return
+	}
+	r.Authenticate(c)
+}
+
+// ParseEntry reads one line of a log by itself. That proves nothing about
+// who wrote it: only its place under a signed checkpoint does.
+func ParseEntry(line []byte, index int64) (r *Entry, err error) {
+	doc, err := canon.Parse(line)
+	if err != nil {
+		return nil, err
+	}
+	err = check.Standalone(func(c *check.Run) {
+		if checkRecord(c, doc); !c.Failed() {
+			if r, _ = c.Link.(*Entry); !r.intact {
+				c.Fail("entry_edited", "", "its content does not give its hash")
+			}
+			r.Index = index
+		}
+	})
+	return r, err
 }

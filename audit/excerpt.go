@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // Excerpt gives up to count lines of the log in a folder or a bundle, starting
@@ -24,11 +25,11 @@ func Excerpt(path string, first int64, count int) (excerpt [][]byte, err error) 
 		}
 		from = b.source()
 	}
-	segments, err := listSegments(from.Log)
-	lines := newLineReader(from.Log, segments, Position{}, 0)
+	segments, err := logfile.List(from.Log)
+	lines := logfile.NewReader(from.Log, segments, logfile.Position{}, 0)
 	defer lines.Close()
-	for item, ok := lines.Next(); ok && lines.gap == nil && len(excerpt) < count; item, ok = lines.Next() {
-		if lines.next > first {
+	for item, ok := lines.Next(); ok && lines.Gap == nil && len(excerpt) < count; item, ok = lines.Next() {
+		if lines.Index > first {
 			excerpt = append(excerpt, bytes.Clone(item.Text))
 		}
 	}

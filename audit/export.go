@@ -20,14 +20,14 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
 )
 
 // ExportOptions add to what a bundle holds.
 type ExportOptions struct {
 	// Disclose gives the salt and the value of an entry's payload, or no salt to keep it back.
-	Disclose func(*Record) (salt, value string, err error)
+	Disclose func(*Entry) (salt, value string, err error)
 	// To are the auditors who can read what is disclosed.
 	To []age.Recipient
 	// Scratch is a folder for files in the making, or empty for the system's.
@@ -66,9 +66,9 @@ func Export(w io.Writer, from Source, o ExportOptions) (*Exported, error) {
 	e.zip, e.at = zip.NewWriter(w), time.UnixMilli(e.last.time).UTC()
 	e.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	e.put(formatFile, bytes.NewReader([]byte(bundleSpec+"\n")))
-	e.put(path.Join(homedir.LogDir, CheckpointFile), bytes.NewReader(checkpoint.Note))
+	e.put(path.Join(logfile.Dir, logfile.CheckpointFile), bytes.NewReader(checkpoint.Note))
 	for _, f := range cosigned {
-		e.put(path.Join(homedir.LogDir, f.name), bytes.NewReader(f.text))
+		e.put(path.Join(logfile.Dir, f.name), bytes.NewReader(f.text))
 	}
 	e.putEntries(from.Log)
 	for _, s := range e.spools {
@@ -85,7 +85,7 @@ type exporter struct {
 	err    error // the first
 	spools []*spool
 	sealed io.WriteCloser
-	last   *Record
+	last   *Entry
 	zip    *zip.Writer
 	at     time.Time
 }
@@ -125,7 +125,7 @@ func (e *exporter) read(from Source) (*Checkpoint, error) {
 		return nil, err
 	}
 	v, copies := newVerifier(&check.Run{Trust: trust}), newCopies(e.spool)
-	v.visit = func(r *Record, s *governance.State) {
+	v.visit = func(r *Entry, s *governance.State) {
 		copies.add(r, s)
 		if _, has := r.Sensitivity(); has && e.Disclose != nil && e.err == nil {
 			e.fail(e.disclose(r))
@@ -145,12 +145,12 @@ func (e *exporter) read(from Source) (*Checkpoint, error) {
 	}
 	e.last, e.Origin, e.Entries = v.signed, v.state.SignedPolicy.Log, v.tree.Size
 	e.Receipts, e.Approvals, e.Certificates = copies.count[receiptsFile], copies.count[approvalsFile], copies.count[certificatesFile]
-	checkpoint := &Checkpoint{Origin: e.Origin, Size: e.Entries, Root: v.tree.root()}
+	checkpoint := &Checkpoint{Origin: e.Origin, Size: e.Entries, Root: v.tree.Root()}
 	checkpoint.seal(v.state.SignedPolicy.AgentKey, e.last.signature)
 	return checkpoint, e.err
 }
 
-func (e *exporter) disclose(r *Record) error {
+func (e *exporter) disclose(r *Entry) error {
 	salt, value, err := e.Disclose(r)
 	if err != nil || salt == "" {
 		return err
@@ -187,24 +187,24 @@ func (e *exporter) put(name string, content io.Reader) {
 
 // putEntries copies the lines that were verified, which a gate never changes.
 func (e *exporter) putEntries(log fs.FS) {
-	segments, err := listSegments(log)
+	segments, err := logfile.List(log)
 	e.fail(err)
-	lines := newLineReader(log, segments, Position{}, 0)
+	lines := logfile.NewReader(log, segments, logfile.Position{}, 0)
 	defer lines.Close()
 	out, segment := bufio.NewWriterSize(io.Discard, 64<<10), int64(-1)
 	var text []byte
 	for i := int64(0); i < e.Entries && e.err == nil; i++ {
 		item, _ := lines.Next()
-		if text = item.Text; lines.end.Segment != segment {
+		if text = item.Text; lines.End.Segment != segment {
 			e.fail(out.Flush())
-			segment = lines.end.Segment
-			out.Reset(e.create(path.Join(homedir.LogDir, segmentName(segment))))
+			segment = lines.End.Segment
+			out.Reset(e.create(path.Join(logfile.Dir, logfile.SegmentName(segment))))
 		}
 		_, _ = out.Write(text) // WriteByte reports it
 		e.fail(cmp.Or(lines.Err(), out.WriteByte('\n')))
 	}
 	e.fail(out.Flush())
-	if last, err := ParseRecord(text, e.last.Index); err != nil || last.hash != e.last.hash {
+	if last, err := ParseEntry(text, e.last.Index); err != nil || last.hash != e.last.hash {
 		e.fail(errors.New("the log was replaced while it was being exported; try again"))
 	}
 }

@@ -8,10 +8,8 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 )
-
-// MaxCommit bounds the entries under one signature, which a reader must hold until it comes.
-const MaxCommit = 1024
 
 const forgeryHint = "do not rely on the log from that entry on: whoever holds the agent's key wrote what an honest gate would not"
 
@@ -28,14 +26,14 @@ type fold struct {
 	links
 	state *governance.State
 	// apply takes each signed entry in turn. An error ends the log there.
-	apply  func(*Record) error
-	onTile func(tile tlog.Hash, end Position)
+	apply  func(*Entry) error
+	onTile func(tile tlog.Hash, last int64)
 	pins   []*pin
 	roots  map[int64]tlog.Hash // sizes whose roots are wanted; filled in as they are reached
 
-	tree    tree
-	signed  *Record   // the last entry under a signature
-	pending []*Record // those after it
+	tree    logfile.Tree
+	signed  *Entry   // the last entry under a signature
+	pending []*Entry // those after it
 	sigs    signatures
 	retired []identity.Key
 	// settled is true once the log has failed in a way that no crash could cause.
@@ -57,7 +55,7 @@ func (f *fold) refuse(index int64, code, hint, format string, args ...any) {
 
 // Add takes the next line of the log.
 func (f *fold) Add(entry *check.Entry) {
-	r, _ := entry.Link.(*Record)
+	r, _ := entry.Link.(*Entry)
 	var l *link
 	if r != nil {
 		l = &r.link
@@ -65,7 +63,7 @@ func (f *fold) Add(entry *check.Entry) {
 	index := int64(f.c.Chain.Entries)
 	if !f.add(entry, l) {
 		// A crash leaves at most one commit unfinished, and its signature comes last.
-		f.settled = f.settled || r != nil && (r.signed || r.intact) || index-f.tree.Size >= MaxCommit
+		f.settled = f.settled || r != nil && (r.signed || r.intact) || index-f.tree.Size >= logfile.MaxCommit
 		return
 	}
 	r.Index, f.pending = index, append(f.pending, r)
@@ -74,14 +72,14 @@ func (f *fold) Add(entry *check.Entry) {
 		f.refuse(index, entry.Errors[0].Code, forgeryHint, "entry %d (%s): %s", index, place(entry), entry.Errors[0])
 	case r.signed:
 		f.commit(r)
-	case len(f.pending) >= MaxCommit:
-		f.refuse(f.tree.Size, "unsigned", check.TamperedHint, "no signature follows entry %d within %d entries", f.tree.Size, MaxCommit)
+	case len(f.pending) >= logfile.MaxCommit:
+		f.refuse(f.tree.Size, "unsigned", check.TamperedHint, "no signature follows entry %d within %d entries", f.tree.Size, logfile.MaxCommit)
 	}
 }
 
-func (f *fold) commit(last *Record) {
+func (f *fold) commit(last *Entry) {
 	c := commit{first: f.tree.Size, signature: last.signature}
-	var failed *Record
+	var failed *Entry
 	var err error
 	for _, r := range f.pending {
 		f.leaf(r)
@@ -93,7 +91,7 @@ func (f *fold) commit(last *Record) {
 	}
 	f.pending = f.pending[:0]
 	if signedPolicy := f.state.SignedPolicy; signedPolicy != nil {
-		c.Checkpoint, c.key = Checkpoint{Origin: signedPolicy.Log, Size: f.tree.Size, Root: f.tree.root()}, signedPolicy.AgentKey
+		c.Checkpoint, c.key = Checkpoint{Origin: signedPolicy.Log, Size: f.tree.Size, Root: f.tree.Root()}, signedPolicy.AgentKey
 		// After a refused change of governance there is no saying whose signature is due.
 		if err == nil || failed.Type != governance.EventGovernance {
 			f.sigs.add(c)
@@ -111,12 +109,12 @@ func (f *fold) commit(last *Record) {
 	}
 }
 
-func (f *fold) leaf(r *Record) {
-	if tile, whole := f.tree.add(r.hash.LeafHash()); whole && f.onTile != nil {
-		f.onTile(tile, r.end)
+func (f *fold) leaf(r *Entry) {
+	if tile, whole := f.tree.Add(logfile.Leaf(r.hash)); whole && f.onTile != nil {
+		f.onTile(tile, r.Index)
 	}
 	if _, wanted := f.roots[f.tree.Size]; wanted {
-		f.roots[f.tree.Size] = f.tree.root()
+		f.roots[f.tree.Size] = f.tree.Root()
 	}
 }
 
@@ -132,13 +130,12 @@ func (f *fold) meet(p *pin, c *commit) {
 
 // end settles what the entries came to, and gives the lines that follow the
 // last signature. Those were never acknowledged, so they are no damage.
-func (f *fold) end(missing *gap) (unsigned int64) {
+func (f *fold) end(missing *logfile.Gap) (unsigned int64) {
 	c := f.c
 	short := slices.IndexFunc(f.pins, func(p *pin) bool { return p.Size > f.tree.Size })
 	switch broken := c.Chain.BrokenAt; {
-	case missing != nil && (broken == nil || int64(*broken) == missing.from):
-		f.refuse(missing.from, "segment_missing", "restore that file from a backup", "entries %d to %d are missing, with the file %s",
-			missing.from, missing.until-1, segmentName(missing.from))
+	case missing != nil && (broken == nil || int64(*broken) == missing.From):
+		f.refuse(missing.From, "segment_missing", "restore that file from a backup", "%v", missing)
 	case !f.settled && (short < 0 || f.torn):
 		c.Errors, c.Chain.BrokenAt, f.torn = nil, nil, false
 	}

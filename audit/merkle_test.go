@@ -78,29 +78,6 @@ func TestMerkleVectors(t *testing.T) {
 	}
 }
 
-func TestTheTreesEdgeGivesTlogsRootsAndTiles(t *testing.T) {
-	var ours tree
-	var stored []tlog.Hash
-	theirs := tlog.HashReaderFunc(func(indexes []int64) (hashes []tlog.Hash, _ error) {
-		for _, i := range indexes {
-			hashes = append(hashes, stored[i])
-		}
-		return hashes, nil
-	})
-	for n := range int64(4*tileSize + 1) {
-		entry := Hash{byte(n), byte(n >> 8)}
-		more, _ := tlog.StoredHashes(n, entry[:], theirs)
-		stored = append(stored, more...)
-		tile, whole := ours.add(entry.LeafHash())
-		if root, _ := tlog.TreeHash(n+1, theirs); ours.root() != root {
-			t.Fatalf("the roots of %d leaves differ", n+1)
-		}
-		if whole != ((n+1)%tileSize == 0) || whole && tile != stored[tlog.StoredHashIndex(tileHeight, n/tileSize)] {
-			t.Fatalf("the tile at leaf %d differs", n)
-		}
-	}
-}
-
 func FuzzCheckpoint(f *testing.F) {
 	f.Add(checkpointText(3, tlog.Hash{1}.String()))
 	f.Add([]byte("\ufeffo\r\n+1\r\n" + tlog.Hash{}.String() + "\r\n\r\n— o A\r\n"))

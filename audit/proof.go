@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"crypto"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,10 +10,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // The types of the two proofs in a Result.
@@ -26,18 +25,7 @@ const (
 const (
 	inclusionSpec   = "chit/inclusion-proof@1"
 	consistencySpec = "chit/consistency-proof@1"
-
-	// AgentCertFile is where a home keeps the owner's latest appointment of the agent's key.
-	AgentCertFile   = "appointment"
-	agentCertHeader = "chit appointment 1\n"
 )
-
-// Appoint gives the content of AgentCertFile for a signed policy. It is signed
-// with each seal, so that making a proof needs no passphrase.
-func Appoint(owner crypto.Signer, signedPolicy *governance.SignedPolicy) ([]byte, error) {
-	signed, err := signedPolicy.Appoint(owner)
-	return fmt.Appendf(nil, "%s%s\n", agentCertHeader, []byte(signed)), err
-}
 
 // A proof is the JSON of a consistency proof, or the extra data of a tlog-proof.
 type proof struct {
@@ -69,8 +57,8 @@ func ProveEntry(from Source, index int64, since *Checkpoint) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Spec, p.Entry = inclusionSpec, entry.AppendWithout(nil, commitMember)
-	extra, err := json.Marshal(p, lenient())
+	p.Spec, p.Entry = inclusionSpec, entry.AppendWithout(nil, logfile.CommitMember)
+	extra, err := json.Marshal(p, verbatim())
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +76,7 @@ func ProveGrowth(from Source, since *Checkpoint) ([]byte, error) {
 		return nil, err
 	}
 	p.Spec, p.Checkpoint = consistencySpec, string(prover.Checkpoint.Note)
-	text, err := json.Marshal(p, lenient(), jsontext.WithIndent("  "))
+	text, err := json.Marshal(p, verbatim(), jsontext.WithIndent("  "))
 	return append(text, '\n'), err
 }
 
@@ -126,19 +114,24 @@ func agentCertFor(home fs.FS, checkpoint *Checkpoint) (canon.Value, error) {
 	if home == nil {
 		return nil, errors.New("a proof needs the home around the log")
 	}
-	text, err := fs.ReadFile(home, AgentCertFile)
+	text, err := fs.ReadFile(home, logfile.AgentCertFile)
 	if err != nil {
 		return nil, fmt.Errorf("the owner's appointment of the agent's key: %w; %s", err, mend)
 	}
 	var a struct {
 		Keys []identity.Key `json:"agent_keys"`
 	}
-	doc, err := canon.Parse(bytes.TrimPrefix(text, []byte(agentCertHeader)))
+	doc, err := canon.Parse(bytes.TrimPrefix(text, []byte(logfile.AgentCertHeader)))
 	if err == nil {
 		err = doc.Value().Decode(&a)
 	}
 	if err != nil || len(a.Keys) == 0 || doc.Text("log") != checkpoint.Origin || !checkpoint.SignedBy(a.Keys[len(a.Keys)-1]) {
-		return nil, fmt.Errorf("the home's file %q does not appoint the key that signed the log's checkpoint; %s", AgentCertFile, mend)
+		return nil, fmt.Errorf("the home's file %q does not appoint the key that signed the log's checkpoint; %s", logfile.AgentCertFile, mend)
 	}
 	return doc.Value(), nil
+}
+
+// verbatim keeps the bytes of a signed document as they are.
+func verbatim() json.Options {
+	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -57,7 +58,7 @@ func checkInclusion(c *check.Run, text []byte) {
 	if p == nil {
 		return
 	}
-	r, err := ParseRecord(p.Entry, t.Index)
+	r, err := ParseEntry(p.Entry, t.Index)
 	if err != nil || r.signed {
 		c.Fail("entry_edited", check.TamperedHint, "its entry is not as a gate wrote it: %v", cmp.Or(err, errors.New("it has a member that no hash covers")))
 		return
@@ -67,7 +68,7 @@ func checkInclusion(c *check.Run, text []byte) {
 	if now == nil {
 		return
 	}
-	if tlog.CheckRecord(t.Path, now.Size, now.Root, t.Index, r.hash.LeafHash()) != nil {
+	if tlog.CheckRecord(t.Path, now.Size, now.Root, t.Index, logfile.Leaf(r.hash)) != nil {
 		c.Fail("not_included", check.TamperedHint, "its path does not lead from the entry, at index %d, to the checkpoint's root", t.Index)
 		return
 	}
@@ -86,10 +87,10 @@ func checkInclusion(c *check.Run, text []byte) {
 }
 
 // checkAuthor keeps an entry that the agent made up from passing for the owner's word.
-func checkAuthor(c *check.Run, a *governance.AgentCert, r *Record) {
+func checkAuthor(c *check.Run, a *governance.AgentCert, r *Entry) {
 	switch r.Type {
 	case governance.EventApproval, governance.EventCommand:
-		signer := r.Document.Doc().Text("public_key") // ParseRecord has held its signature to this key
+		signer := r.Document.Doc().Text("public_key") // ParseEntry has held its signature to this key
 		if slices.ContainsFunc(a.Owner.Windows(), func(w identity.Window) bool { return strings.EqualFold(hex.EncodeToString(w.Key[:]), signer) }) {
 			c.Fact(string(r.Type), "signed by a key of the owner's")
 		} else {

@@ -1,19 +1,14 @@
 package audit
 
 import (
-	"errors"
-	"fmt"
 	"hash/maphash"
 	"reflect"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 )
-
-// OutcomeWindow is how many entries after its call an outcome may be recorded.
-// It keeps the memory of a replay, and of a gate, the same at any length of log.
-const OutcomeWindow = 1 << 18
 
 // ReplayOptions add to what a replay does.
 type ReplayOptions struct {
@@ -21,7 +16,7 @@ type ReplayOptions struct {
 	Draft *governance.Policy
 	// Visit sees each signed entry that passed, in order, with the state after it.
 	// Signatures are checked in batches, so only the Result says whether to believe them.
-	Visit func(*Record, *governance.State)
+	Visit func(*Entry, *governance.State)
 }
 
 // Totals are what a log's entries add up to.
@@ -103,17 +98,7 @@ type replay struct {
 	seed  maphash.Seed
 }
 
-// An openCall is what an outcome must agree with.
-type openCall struct {
-	fingerprint              uint64
-	allowed, prompt, settled bool
-}
-
-func (p *replay) fingerprint(tool, argsHash string) uint64 {
-	return maphash.Comparable(p.seed, [2]string{tool, argsHash})
-}
-
-func (p *replay) take(r *Record, s *governance.State) error {
+func (p *replay) take(r *Entry, s *governance.State) error {
 	if r.Call != nil && p.draft != nil && s.SignedPolicy != nil {
 		p.compare(r, s)
 	}
@@ -137,10 +122,10 @@ func (p *replay) take(r *Record, s *governance.State) error {
 			p.Spend[r.Granted.ID] += 0
 		}
 	}
-	if len(p.calls) < OutcomeWindow {
+	if len(p.calls) < logfile.OutcomeWindow {
 		p.calls = append(p.calls, call)
 	}
-	p.calls[r.Index%OutcomeWindow] = call
+	p.calls[r.Index%logfile.OutcomeWindow] = call
 	return nil
 }
 
@@ -159,19 +144,18 @@ func (p *replay) decision(c *governance.Call) openCall {
 	if allowed {
 		p.NoOutcome++
 	}
-	return openCall{fingerprint: p.fingerprint(c.Tool, c.ArgsHash), allowed: allowed, prompt: c.Prompt}
+	return newOpenCall(p.seed, c)
 }
 
-func (p *replay) outcome(r *Record) error {
-	o, doc := r.Outcome, r.Document.Doc()
-	if o.Call < 0 || o.Call >= r.Index || r.Index-o.Call > OutcomeWindow {
-		return fmt.Errorf("it reports on entry %d, which is not among the %d before it", o.Call, OutcomeWindow)
+func (p *replay) outcome(r *Entry) error {
+	if err := checkOutcomeWindow(r); err != nil {
+		return err
 	}
-	switch call := &p.calls[o.Call%OutcomeWindow]; {
-	case !call.allowed && !call.prompt || o.Prompted != call.prompt:
-		return fmt.Errorf("it reports that the call in entry %d ran, but that call was not allowed", o.Call)
-	case call.fingerprint != p.fingerprint(doc.Text("tool_name"), doc.Text("args_hash")):
-		return errors.New("its receipt names another tool or other arguments than the call that was allowed")
+	call := &p.calls[r.Outcome.Call%logfile.OutcomeWindow]
+	if err := call.checkOutcome(p.seed, r); err != nil {
+		return err
+	}
+	switch {
 	case call.settled: // a power cut can let an outcome be recorded twice
 	case call.prompt:
 		call.settled = true
@@ -184,7 +168,7 @@ func (p *replay) outcome(r *Record) error {
 }
 
 // compare decides a request under the draft, in the state that the real policy led to.
-func (p *replay) compare(r *Record, s *governance.State) {
+func (p *replay) compare(r *Entry, s *governance.State) {
 	real, draft, facts := &s.SignedPolicy.Policy, *p.draft, r.Call.Facts
 	draft.Senders = real.Senders
 	was, now := real.Rule(facts.Tool), draft.Rule(facts.Tool)

@@ -10,24 +10,21 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/sig"
 )
 
 // LogType is the type of a chit log in a Result.
 const LogType = "log"
 
-// MarkFile is the copy of the checkpoint that a home keeps outside its log.
-const MarkFile = "high-water"
-
 // isLog recognises a log's folder, even one that has lost its entries.
 func isLog(dir fs.FS, entries []fs.DirEntry) bool {
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		if e.Name() == CheckpointFile {
-			c, err := ReadCheckpoint(dir, CheckpointFile)
+		if e.Name() == logfile.CheckpointFile {
+			c, err := ReadCheckpoint(dir, logfile.CheckpointFile)
 			return err == nil && governance.IsOrigin(c.Origin)
 		}
-		return IsSegment(e.Name())
+		return logfile.IsSegment(e.Name())
 	})
 }
 
@@ -44,7 +41,7 @@ func Folder(path string) Source { return sourceIn(check.DiskFolder(path)) }
 // sourceIn gives a home only to the home's own log. An older copy that lies
 // beside it is not compared with the high-water mark.
 func sourceIn(folder check.Folder) Source {
-	return Source{Log: folder.FS, Home: folder.Parent(homedir.LogDir)}
+	return Source{Log: folder.FS, Home: folder.Parent(logfile.Dir)}
 }
 
 // checkLog verifies the hashes and signatures of the log in a folder.
@@ -53,7 +50,7 @@ func checkLog(c *check.Run, folder check.Folder) { Verify(c, sourceIn(folder), n
 // Verify checks a log's hashes and signatures, without deciding its requests
 // again. It calls visit, if not nil, as Replay does; of the state, only the
 // SignedPolicy is kept up.
-func Verify(c *check.Run, from Source, visit func(*Record, *governance.State)) {
+func Verify(c *check.Run, from Source, visit func(*Entry, *governance.State)) {
 	v := newVerifier(c)
 	v.visit = visit
 	v.read(from)
@@ -65,9 +62,9 @@ func newLogChain(c *check.Run) check.Chain { return newVerifier(c) }
 // A verifier judges a whole log for someone who need not trust its writer.
 type verifier struct {
 	*fold
-	visit    func(*Record, *governance.State)
+	visit    func(*Entry, *governance.State)
 	replay   *replay
-	lines    *lineReader
+	lines    *logfile.Reader
 	cosigned *cosignatures
 	hasEnd   bool // a checkpoint says where the log should end
 	setAside int
@@ -88,7 +85,7 @@ func newVerifier(c *check.Run) *verifier {
 	return v
 }
 
-func (v *verifier) take(r *Record) (err error) {
+func (v *verifier) take(r *Entry) (err error) {
 	switch s := v.state; {
 	case v.replay != nil:
 		err = v.replay.take(r, s)
@@ -121,7 +118,7 @@ func (v *verifier) read(from Source) {
 	v.cosigned = readCosignatures(c, from.Log)
 	v.roots = v.cosigned.wanted()
 	mark, _ := readMark(from.Home)
-	own, err := ReadCheckpoint(from.Log, CheckpointFile)
+	own, err := ReadCheckpoint(from.Log, logfile.CheckpointFile)
 	switch {
 	case err == nil:
 		v.pins, v.hasEnd = append(v.pins, &pin{Checkpoint: own, name: "its checkpoint"}), true
@@ -140,16 +137,16 @@ func (v *verifier) read(from Source) {
 	}
 	// Whoever reads *.jsonl with another tool would take such a file for part of the log.
 	names, _ := fs.Glob(from.Log, "[^.]*.jsonl")
-	if names = slices.DeleteFunc(names, IsSegment); len(names) > 0 {
+	if names = slices.DeleteFunc(names, logfile.IsSegment); len(names) > 0 {
 		c.NotProved("stray_file", "move it out of the log's folder", "%.80q is no part of the log, and nothing vouches for it", names[0])
 	}
-	v.lines = newLineReader(from.Log, segments, Position{}, 0)
+	v.lines = logfile.NewReader(from.Log, segments, logfile.Position{}, 0)
 	defer v.lines.Close()
-	if !slices.ContainsFunc(segments, func(s segment) bool { return s.Size > 0 }) {
+	if !slices.ContainsFunc(segments, func(s logfile.Segment) bool { return s.Size > 0 }) {
 		v.Finish()
 		return
 	}
-	reading := &patience{verifier: v, lineReader: v.lines}
+	reading := &strayLimit{verifier: v, Reader: v.lines}
 	bulk.Chain(c, &check.Kind{Check: checkRecord, Chain: func(*check.Run) check.Chain { return reading }}, reading)
 }
 
@@ -157,14 +154,14 @@ func readMark(dir fs.FS) (*Checkpoint, error) {
 	if dir == nil {
 		return nil, fs.ErrNotExist
 	}
-	return ReadCheckpoint(dir, MarkFile)
+	return ReadCheckpoint(dir, logfile.MarkFile)
 }
 
 // settledSegments lists a log, waiting out a write that is under way.
-func settledSegments(dir fs.FS) (segments []segment, err error) {
+func settledSegments(dir fs.FS) (segments []logfile.Segment, err error) {
 	for try := range 20 {
 		before := segments
-		if segments, err = listSegments(dir); err != nil || endsInCommit(dir, segments) || try > 1 && slices.Equal(before, segments) {
+		if segments, err = logfile.List(dir); err != nil || endsInCommit(dir, segments) || try > 1 && slices.Equal(before, segments) {
 			break
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -175,9 +172,9 @@ func settledSegments(dir fs.FS) (segments []segment, err error) {
 // Finish judges the log once every line has been added.
 func (v *verifier) Finish() {
 	c := v.c
-	var missing *gap
+	var missing *logfile.Gap
 	if v.lines != nil {
-		missing = v.lines.gap
+		missing = v.lines.Gap
 	}
 	unsigned := v.end(missing)
 	if c.Failed() {
@@ -190,7 +187,7 @@ func (v *verifier) Finish() {
 	c.Fact("log", "%s, now under policy %d", signedPolicy.Log, signedPolicy.Serial)
 	v.finish()
 	c.Detail("origin", signedPolicy.Log)
-	c.Detail("root", v.tree.root().String())
+	c.Detail("root", v.tree.Root().String())
 	if v.setAside > 0 {
 		c.Detail("set_aside", v.setAside)
 		c.Fact("recovered", "%d torn and unacknowledged tail(s) set aside after a crash", v.setAside)
@@ -255,13 +252,13 @@ func (v *verifier) bindOwner() {
 }
 
 // endsInCommit reports whether the last segment ends with a whole, signed line.
-func endsInCommit(dir fs.FS, segments []segment) bool {
+func endsInCommit(dir fs.FS, segments []logfile.Segment) bool {
 	if len(segments) == 0 {
 		return true
 	}
 	last := segments[len(segments)-1]
-	size := int64(len(commitText(sig.Signature{})))
-	tail := newLineReader(dir, []segment{last}, Position{last.First, max(last.Size-size, 0)}, last.First)
+	size := int64(len(logfile.CommitSuffix(sig.Signature{})))
+	tail := logfile.NewReader(dir, []logfile.Segment{last}, logfile.Position{Segment: last.First, Offset: max(last.Size-size, 0)}, last.First)
 	defer tail.Close()
 	item, _ := tail.Next()
 	return int64(len(item.Text)) == size-1 && item.Text[0] == ',' && item.Text[len(item.Text)-1] == '}'

@@ -94,16 +94,14 @@ func (tx *Tx) decide(c *call) (Answer, error) {
 	}
 	evidence := c.evidence(state)
 	event := &governance.Event{Type: governance.EventDecision, Call: &c.Call, StoredHash: c.storedHash}
-	position, err := tx.append(c.entryID, event, tx.Now())
+	index, err := g.log.Append(c.entryID, event, tx.Now())
 	if err != nil {
 		return Answer{}, err
 	}
 	answer := c.answer()
-	answer.Index, answer.Evidence = state.Size-1, evidence
+	answer.Index, answer.Evidence = index, evidence
 	tx.keep(c.stored, c.Sensitivity)
-	if answer.Allowed() || answer.Prompt {
-		tx.calls[len(tx.calls)-1] = openCall{index: answer.Index, at: position, id: c.idTag, args: c.argsTag}
-	}
+	g.log.TagCall(c.idTag, c.argsTag)
 	return answer, nil
 }
 

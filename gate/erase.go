@@ -176,10 +176,9 @@ func (tx *Tx) complete(e *erasure) ([]byte, error) {
 func (tx *Tx) forget(among governance.Run, gone func(index int64) bool) error {
 	g := tx.gate
 	g.waiting.forget(g.dir, tx.State(), func(w *governance.Waiting) bool { return gone(w.Index) })
-	for open, err := range openCalls(g.dir, among, tx.State().Size) {
-		if err == nil && gone(open.index) {
-			open.args = tag{} // the call can still get its outcome
-			err = writeCalls(g.dir, open.index, []openCall{open})
+	for open, err := range g.log.OpenCalls(among.First, among.Last) {
+		if err == nil && gone(open.Index) {
+			err = g.log.ForgetArgs(open)
 		}
 		if err != nil {
 			return err

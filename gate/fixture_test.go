@@ -282,7 +282,7 @@ func verifyPath(path string, o chit.Options) (r chit.Result) {
 
 func (w *world) verify() chit.Result { return verifyPath(w.path("log"), chit.Options{}) }
 
-func (w *world) replay(visit func(*audit.Record, *governance.State)) (chit.Result, *audit.Totals) {
+func (w *world) replay(visit func(*audit.Entry, *governance.State)) (chit.Result, *audit.Totals) {
 	return got(chit.NewVerifier(chit.Options{})).Replay(w.path("log"), audit.ReplayOptions{Visit: visit})
 }
 

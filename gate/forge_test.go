@@ -19,6 +19,7 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/receipt"
 )
@@ -75,12 +76,12 @@ func (w *world) forge(key custody.Key, e *governance.Event, at int64) int {
 	appendTo(w.lastSegment(), append(got(canon.Marshal(entry)).Value(), '\n'))
 	signed := got(note.Sign(&note.Note{Text: text}, noteSigner{got(note.NewVerifier(got(audit.VerifierKey(origin, key.PublicKey())))), key}))
 	write(w.path("log", "checkpoint"), signed)
-	write(w.path(audit.MarkFile), signed)
+	write(w.path(logfile.MarkFile), signed)
 	return int(tree.size - 1)
 }
 
-func (w *world) entry(index int64) *audit.Record {
-	return got(audit.ParseRecord(w.lines()[index], index))
+func (w *world) entry(index int64) *audit.Entry {
+	return got(audit.ParseEntry(w.lines()[index], index))
 }
 
 // again gives a copy of the event in an entry.

@@ -61,7 +61,7 @@ func FuzzLogLine(f *testing.F) {
 		}
 		body := doc.AppendWithout(nil, "hash", "commit")
 		hash := sha256.Sum256(body)
-		r, err := audit.ParseRecord(append([]byte(`{"hash":"`+hex.EncodeToString(hash[:])+`",`), body[1:]...), 0)
+		r, err := audit.ParseEntry(append([]byte(`{"hash":"`+hex.EncodeToString(hash[:])+`",`), body[1:]...), 0)
 		if err != nil {
 			return
 		}

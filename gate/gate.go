@@ -17,13 +17,15 @@ import (
 	"time"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 )
 
 const (
 	// maxBatch leaves room in a commit for operations that append more than one entry.
-	maxBatch = audit.MaxCommit / 4
+	maxBatch = logfile.MaxCommit / 4
 	// maxBatchBytes bounds the payloads that one commit holds in memory.
 	maxBatchBytes = 8 << 20
 )
@@ -35,7 +37,7 @@ type Options struct {
 	Key func(identity.Key) (crypto.Signer, error)
 	// Now is the clock; time.Now if nil.
 	Now func() time.Time
-	// SegmentSize is the size of the log's files; audit.DefaultSegmentSize if zero.
+	// SegmentSize is the size of the log's files; logwriter.DefaultSegmentSize if zero.
 	SegmentSize int64
 }
 
@@ -50,7 +52,7 @@ type Gate struct {
 	done  chan struct{}
 
 	// The rest belongs to the goroutine that commits.
-	log     *audit.Log
+	log     *logwriter.Log
 	signed  *audit.Checkpoint // the last, which outlives log so that a home put back whole is noticed
 	agent   crypto.Signer
 	stamps  stamps

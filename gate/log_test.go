@@ -18,18 +18,19 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // A snapshot holds the two files that say how long a log is.
 type snapshot [2][]byte
 
 func (w *world) ends() snapshot {
-	return snapshot{read(w.path("log", "checkpoint")), read(w.path(audit.MarkFile))}
+	return snapshot{read(w.path("log", "checkpoint")), read(w.path(logfile.MarkFile))}
 }
 
 func (w *world) putBack(s snapshot) {
 	write(w.path("log", "checkpoint"), s[0])
-	write(w.path(audit.MarkFile), s[1])
+	write(w.path(logfile.MarkFile), s[1])
 }
 
 func (w *world) cut(entries int) { write(w.lastSegment(), bytes.Join(w.lines()[:entries], nil)) }
@@ -118,7 +119,7 @@ func TestALogCutAtALineIsRefusedAndLeftAsItIs(t *testing.T) {
 		"alone":               func(*world) {},
 		"in mid-line":         func(w *world) { appendTo(w.lastSegment(), start.lines()[14][:90]) },
 		"with its checkpoint": func(w *world) { write(w.path("log", "checkpoint"), early[0]) },
-		"with the mark":       func(w *world) { write(w.path(audit.MarkFile), early[1]) },
+		"with the mark":       func(w *world) { write(w.path(logfile.MarkFile), early[1]) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := start.copy(t)
@@ -251,7 +252,7 @@ func TestALogWithoutItsEndIsNeverASuccess(t *testing.T) {
 	wantResult(t, emptied.verify(), check.Invalid, "4 entries expected")
 	emptied.refusesToStart("cut short")
 	must(os.Remove(emptied.path("log", "checkpoint")))
-	must(os.Remove(emptied.path(audit.MarkFile)))
+	must(os.Remove(emptied.path(logfile.MarkFile)))
 	wantResult(t, emptied.verify(), check.Invalid, "empty")
 
 	must(os.Remove(w.path("log", "checkpoint")))

@@ -55,7 +55,7 @@ func (g *Gate) ResetClock(ctx context.Context, owner crypto.Signer) (int64, erro
 	err := g.Update(ctx, func(tx *Tx) error {
 		event, err := governance.Command{Action: governance.ActionReset}.Event(owner, tx.State(), tx.wall, nil, nil)
 		if index = tx.State().Size; err == nil {
-			_, err = tx.append("", event, tx.wall)
+			_, err = g.log.Append("", event, tx.wall)
 		}
 		return err
 	})

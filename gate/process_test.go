@@ -87,7 +87,7 @@ func (w *world) race(n, rounds int, r gate.Request) (answers []gate.Answer) {
 func (w *world) holds(answers []gate.Answer) *audit.Totals {
 	w.t.Helper()
 	logged := map[int64]gate.Answer{}
-	w.replay(func(r *audit.Record, _ *governance.State) {
+	w.replay(func(r *audit.Entry, _ *governance.State) {
 		if r.Call != nil {
 			logged[r.Index] = gate.Answer{ID: r.ID, Ruling: r.Call.Ruling}
 		}

@@ -132,7 +132,7 @@ func TestRandomHistoriesReplayAndTheirCacheEqualsTheRebuiltState(t *testing.T) {
 			var running, replayed string
 			must(w.gate().Update(t.Context(), func(tx *gate.Tx) error { running = saved(tx.State()); return nil }))
 			cached := w.state()
-			w.replay(func(r *audit.Record, s *governance.State) {
+			w.replay(func(r *audit.Entry, s *governance.State) {
 				if r.Index == cached.Size-1 {
 					replayed = saved(s)
 				}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/receipt"
 )
@@ -76,44 +76,41 @@ func (tx *Tx) record(o *Outcome, kept content, hash string) ([]byte, error) {
 		return nil, err
 	}
 	level := max(c.Sensitivity, tx.State().Tiers.Of(c.Sender, c.Session))
-	if _, err := tx.append(entry.ID, &governance.Event{
+	if _, err := tx.gate.log.Append(entry.ID, &governance.Event{
 		Type: governance.EventOutcome, Document: signed, StoredHash: kept.storedHash,
 		Outcome: &governance.Outcome{Call: entry.Index, Prompted: c.Prompt, Session: c.Session, Sensitivity: level},
 	}, tx.Now()); err != nil {
 		return nil, err
 	}
 	tx.keep(kept.stored, level)
-	tx.settled = append(tx.settled, entry.Index)
-	tx.after = append(tx.after, func() { _ = writeCalls(tx.gate.dir, entry.Index, make([]openCall, 1)) })
 	return signed, nil
 }
 
 // findCall finds the latest open call that an outcome can be about.
-func (tx *Tx) findCall(o *Outcome) (*audit.Record, error) {
+func (tx *Tx) findCall(o *Outcome) (*audit.Entry, error) {
 	names, size := tx.terms.names, tx.State().Size
 	sender := names.Sender(o.Sender)
-	among, id := governance.Run{Last: size - int64(len(tx.calls)) - 1}, names.tag("id", sender, o.ID)
+	among, id := governance.Run{Last: size - 1}, names.tag("id", sender, o.ID)
 	if o.Index > 0 {
 		among = governance.Run{First: o.Index, Last: min(o.Index, among.Last)}
 	}
-	failure := badRequest("this sender has no such call awaiting an outcome: it was not allowed, has one already, or is over %d entries old", audit.OutcomeWindow)
-	for open, err := range openCalls(tx.gate.dir, among, size) {
+	failure := badRequest("this sender has no such call awaiting an outcome: it was not allowed, has one already, or is over %d entries old", logfile.OutcomeWindow)
+	for open, err := range tx.gate.log.OpenCalls(among.First, among.Last) {
 		if err != nil {
 			return nil, err
 		}
-		if o.ID != "" && open.id != id || slices.Contains(tx.settled, open.index) {
+		if o.ID != "" && open.ID != id {
 			continue
 		}
-		entry, err := tx.gate.log.Entry(open.index, open.at)
-		// A slot left from a log that was put back must not put a false outcome in this one.
-		if err != nil || entry.Call == nil || entry.Call.Sender != sender || entry.Call.Decision != governance.Allow && !entry.Call.Prompt {
+		entry := tx.gate.log.Call(open)
+		if entry == nil || entry.Call.Sender != sender {
 			continue
 		}
 		c := entry.Call
 		switch {
 		case o.Session != "" && names.Session(o.Session) != c.Session:
-		case o.Tool != "" && o.Tool != c.Tool, o.Args != nil && names.tag("args", c.Tool, string(o.Args)) != open.args:
-			failure = badRequest("the tool or its arguments are not those that were decided in entry %d", open.index)
+		case o.Tool != "" && o.Tool != c.Tool, o.Args != nil && names.tag("args", c.Tool, string(o.Args)) != open.Args:
+			failure = badRequest("the tool or its arguments are not those that were decided in entry %d", open.Index)
 		default:
 			return entry, nil
 		}

@@ -12,10 +12,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/chit/chit/audit"
+	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -64,7 +65,7 @@ func InForce(ctx context.Context, dir string) (*governance.SignedPolicy, error) 
 
 // history gives the log's state, and the signed policy on disk if that may follow it, else the log's.
 func history(dir homedir.Dir) (*governance.State, *governance.SignedPolicy, error) {
-	log, err := audit.OpenLog(string(dir))
+	log, err := logwriter.Open(string(dir))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -84,7 +85,7 @@ func (c Change) write(ctx context.Context, dir homedir.Dir) (*governance.SignedP
 	}
 	defer unlock()
 	state, sealed := governance.NewState(), governance.SealedPolicy{Log: governance.NewOrigin()}
-	fresh := c.NewLog || !homedir.Exists(dir.Path(homedir.PolicyFile)) && !homedir.Exists(dir.Path(homedir.LogDir)) && !homedir.Exists(dir.Path(audit.MarkFile))
+	fresh := c.NewLog || !homedir.Exists(dir.Path(homedir.PolicyFile)) && !homedir.Exists(dir.Path(homedir.LogDir)) && !homedir.Exists(dir.Path(logfile.MarkFile))
 	if !fresh {
 		var latest *governance.SignedPolicy
 		if state, latest, err = history(dir); err != nil {
@@ -100,7 +101,7 @@ func (c Change) write(ctx context.Context, dir homedir.Dir) (*governance.SignedP
 	if !fresh {
 		return signedPolicy, dir.Commit(files)
 	}
-	first, err := audit.Begin(c.Agent, signedPolicy.Documents, signedPolicy.SealedAt)
+	first, err := logwriter.Begin(c.Agent, signedPolicy.Documents, signedPolicy.SealedAt)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +154,7 @@ func (c Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governa
 	if err := policy.Indent(); err != nil {
 		return nil, err
 	}
-	if files[audit.AgentCertFile], err = audit.Appoint(c.Owner, signedPolicy); err != nil {
+	if files[logfile.AgentCertFile], err = logwriter.AgentCert(c.Owner, signedPolicy); err != nil {
 		return nil, err
 	}
 	files[homedir.OwnerFile], files[homedir.AgentFile], files[homedir.PolicyFile] = c.OwnerFile, c.AgentFile, append(policy, '\n')
@@ -177,7 +178,7 @@ func startingPolicy(t identity.Thresholds) []byte {
 // retire gives the moves that take a log, and all that is numbered by its entries, out of a new log's way.
 func retire(dir homedir.Dir) (moves []homedir.Move) {
 	to := filepath.Join(retiredDir, time.Now().UTC().Format("2006-01-02T150405.000"))
-	for _, name := range []string{payload.Dir, erasureFile, callsFile, audit.MarkFile, audit.AgentCertFile, homedir.LogDir} {
+	for _, name := range []string{payload.Dir, erasureFile, logwriter.CallsFile, logfile.MarkFile, logfile.AgentCertFile, homedir.LogDir} {
 		if homedir.Exists(dir.Path(name)) {
 			moves = append(moves, homedir.Move{From: name, To: filepath.Join(to, name)})
 		}

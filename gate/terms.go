@@ -12,6 +12,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/homedir"
@@ -75,13 +76,13 @@ func readDocuments(dir homedir.Dir) (d governance.Documents, err error) {
 // load makes every check that a gate must pass before it answers. The signed policy
 // that it gives is the log's own, or a newer one that may follow it. It opens
 // the log unless one is given, and returns the log whether or not it fails.
-func load(dir homedir.Dir, log *audit.Log, earlier ...*audit.Checkpoint) (*terms, *audit.Log, error) {
+func load(dir homedir.Dir, log *logwriter.Log, earlier ...*audit.Checkpoint) (*terms, *logwriter.Log, error) {
 	d, err := readDocuments(dir)
 	if err != nil {
 		return nil, log, err
 	}
 	if log == nil {
-		if log, err = audit.OpenLog(string(dir), earlier...); err != nil {
+		if log, err = logwriter.Open(string(dir), earlier...); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -3,9 +3,9 @@ package gate
 import (
 	"fmt"
 
-	"github.com/chit/chit/audit"
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/settle"
+	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
@@ -41,7 +41,7 @@ func (c *call) evidence(s *governance.State) *settle.Evidence {
 // and so cannot take the home's word for who its owner is or what they signed.
 type Anchor struct {
 	Owner   identity.Key
-	checked *audit.Log
+	checked *logwriter.Log
 }
 
 // Hold fails unless the policy in force is Owner's, and the state is the sum of

@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/payload"
 )
@@ -21,10 +20,8 @@ type Tx struct {
 	wall  int64
 
 	payloads map[payload.Bucket][]*payload.Payload
-	calls    []openCall // one for each entry of the commit
-	settled  []int64    // calls that this commit gives an outcome
-	broken   error      // forbids the commit
-	after    []func()   // to run once the commit is durable
+	broken   error    // forbids the commit
+	after    []func() // to run once the commit is durable
 }
 
 // State is what the log adds up to. It must not be changed, nor kept.
@@ -42,16 +39,7 @@ func clockBehind(wall int64, s *governance.State) bool {
 
 // Append records an event, unless a replay would refuse it, and gives its index.
 func (tx *Tx) Append(e *governance.Event) (int64, error) {
-	_, err := tx.append("", e, tx.Now())
-	return tx.State().Size - 1, err
-}
-
-func (tx *Tx) append(id string, e *governance.Event, at int64) (audit.Position, error) {
-	position, err := tx.gate.log.Append(id, e, at)
-	if err == nil {
-		tx.calls = append(tx.calls, openCall{})
-	}
-	return position, err
+	return tx.gate.log.Append("", e, tx.Now())
 }
 
 func (tx *Tx) adopt() error {
@@ -94,9 +82,6 @@ func (tx *Tx) commit() error {
 		})
 	}
 	err := g.log.Commit(g.agent)
-	if err == nil {
-		err = writeCalls(g.dir, tx.State().Size-int64(len(tx.calls)), tx.calls)
-	}
 	if err := errors.Join(err, writes.Wait()); err != nil {
 		return err
 	}

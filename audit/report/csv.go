@@ -32,7 +32,7 @@ func NewCSV(w io.Writer) *CSV {
 }
 
 // Add is a Visit for a replay.
-func (t *CSV) Add(r *audit.Record, s *governance.State) {
+func (t *CSV) Add(r *audit.Entry, s *governance.State) {
 	c := r.Call
 	if c == nil {
 		return

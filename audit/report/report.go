@@ -37,7 +37,7 @@ func New(path string, replay func(audit.ReplayOptions) (check.Result, *audit.Tot
 	p := new(Report)
 	read := func(limit int64) (check.Result, *audit.Totals) {
 		p.summary = newSummary()
-		return replay(audit.ReplayOptions{Visit: func(r *audit.Record, s *governance.State) {
+		return replay(audit.ReplayOptions{Visit: func(r *audit.Entry, s *governance.State) {
 			if r.Index < limit {
 				p.add(r, s)
 			}

@@ -119,7 +119,7 @@ func newSummary() *summary {
 	return &summary{live: map[string]*grant{}, approvers: map[string]*tally{}}
 }
 
-func (m *summary) add(r *audit.Record, s *governance.State) {
+func (m *summary) add(r *audit.Entry, s *governance.State) {
 	at := place{r.Index, r.Time()}
 	if m.entries++; r.Index == 0 {
 		m.first = at.time

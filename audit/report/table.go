@@ -22,7 +22,7 @@ type row struct {
 	unverified     bool
 }
 
-func newRow(r *audit.Record) row {
+func newRow(r *audit.Entry) row {
 	entry := row{index: r.Index, time: r.Time(), id: clip(r.ID), call: r.Call}
 	if r.Call != nil {
 		entry.routine = r.Call.Reason == governance.Automatic
@@ -45,7 +45,7 @@ func rawRow(index int64, line []byte) row {
 	entry.word, entry.rest = clip(cmp.Or(doc.Text("event_type"), entry.word)), clip(string(doc.Get("data")))
 	if call := new(governance.Call); doc.Get("data").Decode(call) == nil && call.Decision != "" {
 		entry.call = call
-	} else if r, err := audit.ParseRecord(line, index); err == nil {
+	} else if r, err := audit.ParseEntry(line, index); err == nil {
 		entry = newRow(r)
 	}
 	entry.routine, entry.unverified = false, true

@@ -20,7 +20,7 @@ func verifyLog(path string, progress func(int)) (result *check.Result, origin st
 		return nil, "", nil, err
 	}
 	run := &check.Run{Trust: trust}
-	audit.Verify(run, audit.Folder(path), func(_ *audit.Record, s *governance.State) {
+	audit.Verify(run, audit.Folder(path), func(_ *audit.Entry, s *governance.State) {
 		if origin = s.SignedPolicy.Log; len(keys) == 0 || keys[len(keys)-1] != s.SignedPolicy.AgentKey {
 			keys = append(keys, s.SignedPolicy.AgentKey)
 		}

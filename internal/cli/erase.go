@@ -71,7 +71,7 @@ func (g *globals) findErasable(cmd *cobra.Command, entries []int64, session stri
 		return nil, err
 	}
 	pseudonym := view.Pseudonyms.Session(session)
-	err = readLog(cmd, folder, false, func(r *audit.Record) {
+	err = readLog(cmd, folder, false, func(r *audit.Entry) {
 		if _, has := r.Sensitivity(); has {
 			if about := r.About(); calls[about.ArgsHash] || session != "" && about.Session == pseudonym {
 				doomed = append(doomed, r.Index)
@@ -96,7 +96,7 @@ func callsOf(folder string, entries []int64) (map[string]bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		r, err := audit.ParseRecord(line, index)
+		r, err := audit.ParseEntry(line, index)
 		if err != nil {
 			return nil, fmt.Errorf("entry %d: %w", index, err)
 		}

@@ -219,7 +219,7 @@ func parseRun(text string) (governance.Run, bool) {
 	return governance.Run{First: first, Last: last}, err == nil && err2 == nil && first <= last
 }
 
-func (d *discloser) payload(r *audit.Record) (salt, value string, err error) {
+func (d *discloser) payload(r *audit.Entry) (salt, value string, err error) {
 	level, _ := r.Sensitivity()
 	if !slices.ContainsFunc(d.runs, func(run governance.Run) bool { return run.First <= r.Index && r.Index <= run.Last }) {
 		return "", "", nil

@@ -34,7 +34,7 @@ type filter struct {
 	pseudonym string // of the session
 }
 
-func (f *filter) picks(r *audit.Record) bool {
+func (f *filter) picks(r *audit.Entry) bool {
 	about := r.About()
 	matched, _ := path.Match(f.tool, about.Tool)
 	return (f.since.IsZero() || r.Time() >= f.since.UnixMilli()) && (f.until.IsZero() || r.Time() < f.until.UnixMilli()) &&
@@ -59,7 +59,7 @@ func isBundleFile(name string) bool {
 
 // readLog verifies a log's folder or a bundle while visiting its entries, and fails if it is invalid.
 // A listing at a terminal is its own sign of progress.
-func readLog(cmd *cobra.Command, folder string, listed bool, visit func(*audit.Record)) error {
+func readLog(cmd *cobra.Command, folder string, listed bool, visit func(*audit.Entry)) error {
 	progress := ui.NewProgress(cmd, "entries read")
 	defer progress.Clear()
 	options := check.Options{}
@@ -71,7 +71,7 @@ func readLog(cmd *cobra.Command, folder string, listed bool, visit func(*audit.R
 		return err
 	}
 	c := &check.Run{Trust: trust}
-	each := func(r *audit.Record, _ *governance.State) { visit(r) }
+	each := func(r *audit.Entry, _ *governance.State) { visit(r) }
 	if isBundleFile(folder) {
 		file, closer, err := check.OpenFile(folder)
 		if err != nil {
@@ -125,7 +125,7 @@ for one that was erased, its deletion certificate.`,
 					return err
 				}
 			}
-			err = readLog(cmd, folder, true, func(r *audit.Record) {
+			err = readLog(cmd, folder, true, func(r *audit.Entry) {
 				if l.err == nil && f.picks(r) {
 					l.print(r)
 				}
@@ -195,7 +195,7 @@ func (g *globals) openPayloads(cmd *cobra.Command, l *listing, folder string) er
 		return err
 	}
 	l.payloads = &payload.Reader{Dir: homedir.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
-	return readLog(cmd, folder, false, func(r *audit.Record) {
+	return readLog(cmd, folder, false, func(r *audit.Entry) {
 		if r.Type == governance.EventErasure {
 			erasure, _ := governance.ParseErasure(r.Document) // the log's check has parsed it
 			l.erasures = append(l.erasures, certified{erasure, r.Index, r.Document})
@@ -216,7 +216,7 @@ type shownEntry struct {
 	NoPayload   string         `json:"no_payload,omitzero"` // why not
 }
 
-func (l *listing) print(r *audit.Record) {
+func (l *listing) print(r *audit.Entry) {
 	l.count++
 	shown := shownEntry{Index: r.Index, Time: r.Time(), ID: r.ID, Type: r.Type, Event: &r.Event}
 	if level, has := r.Sensitivity(); has && l.payloads != nil {

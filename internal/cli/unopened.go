@@ -17,7 +17,7 @@ func sayUnopened(cmd *cobra.Command, h *household) {
 	var lost []governance.Run
 	held, extend := true, false
 	c := &check.Run{Trust: new(check.Trust)}
-	audit.Verify(c, audit.Folder(h.dir.Path(homedir.LogDir)), func(r *audit.Record, s *governance.State) {
+	audit.Verify(c, audit.Folder(h.dir.Path(homedir.LogDir)), func(r *audit.Entry, s *governance.State) {
 		if r.SignedPolicy != nil {
 			held = opens(h.vault.Identities(), s.SignedPolicy.Recipient)
 		}

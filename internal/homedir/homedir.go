@@ -14,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
+
+	"github.com/chit/chit/internal/logfile"
 )
 
 // The files that users and scripts may rely on.
@@ -22,7 +24,7 @@ const (
 	AgentFile  = "agent.md"
 	DraftFile  = "policy.yaml"
 	PolicyFile = "policy.json"
-	LogDir     = "log"
+	LogDir     = logfile.Dir
 )
 
 const (

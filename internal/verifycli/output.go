@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // Stdout is the name of standard output for -o.
@@ -79,7 +80,7 @@ func spares(target, source string) error {
 	}
 	info, err := os.Stat(target)
 	folder, log := filepath.Dir(target), audit.FindLog(source)
-	_, noHome := os.Stat(filepath.Join(folder, audit.MarkFile))
+	_, noHome := os.Stat(filepath.Join(folder, logfile.MarkFile))
 	ours := slices.Contains([]string{".zip", ".csv", ".html"}, strings.ToLower(filepath.Ext(target)))
 	switch {
 	case target == Stdout:

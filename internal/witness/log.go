@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 )
@@ -63,7 +64,7 @@ func OpenHome(dir homedir.Dir) (*Log, error) {
 // syncCheckpoint makes the checkpoint durable, which the gate does not wait
 // for. Otherwise a power cut could leave it behind a witness, like a rollback.
 func syncCheckpoint(dir homedir.Dir) error {
-	f, err := os.OpenFile(dir.Path(homedir.LogDir, audit.CheckpointFile), os.O_WRONLY, 0)
+	f, err := os.OpenFile(dir.Path(homedir.LogDir, logfile.CheckpointFile), os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
@@ -148,26 +147,28 @@ func durableDecisions(b *Bench) {
 	}))})
 }
 
-// lengthen appends n decisions in commits of a given size. It goes straight
-// to the log, so that the size of a commit is exact; replay decides them again.
+// lengthen appends n decisions in commits of a given size. It appends them
+// itself, so that the size of a commit is exact; replay decides them again.
 func lengthen(dir string, agent custody.Key, n, commit int) {
-	log, names := got(audit.OpenLog(dir)), got(gate.LoadPseudonyms(dir))
-	defer log.Close()
-	for i := range n {
-		r, s, now := someRequest(i), log.State(), time.Now().UnixMilli()
-		hash := (&payload.Payload{Salt: payload.NewSalt(), Value: string(r.Args)}).Hash()
-		call := &governance.Call{Facts: governance.Facts{Tool: r.Tool, Sender: governance.LocalSender, Session: names.Session(r.Session), ArgsHash: hash}}
-		switch r.Tool {
-		case "fetch":
-			call.Host = "example.com"
-		case "mcp__bank__pay":
-			call.Amount, call.Counterparty = 1+rand.Int64N(1e6), names.Counterparty(fmt.Sprint(rand.IntN(100)))
-		}
-		call.Ruling = governance.Decide(&s.SignedPolicy.Policy, s, &call.Facts, now)
-		got(log.Append(r.ID, &governance.Event{Type: governance.EventDecision, Call: call}, max(now, s.Clock)))
-		if (i+1)%commit == 0 || i+1 == n {
-			must(log.Commit(agent))
-		}
+	g, names := got(gate.Open(context.Background(), dir, agent)), got(gate.LoadPseudonyms(dir))
+	defer g.Close()
+	for first := 0; first < n; first += commit {
+		must(g.Update(context.Background(), func(tx *gate.Tx) error {
+			for i := first; i < min(first+commit, n); i++ {
+				r, s := someRequest(i), tx.State()
+				hash := (&payload.Payload{Salt: payload.NewSalt(), Value: string(r.Args)}).Hash()
+				facts := governance.Facts{Tool: r.Tool, Sender: governance.LocalSender, Session: names.Session(r.Session), ArgsHash: hash}
+				switch r.Tool {
+				case "fetch":
+					facts.Host = "example.com"
+				case "mcp__bank__pay":
+					facts.Amount, facts.Counterparty = 1+rand.Int64N(1e6), names.Counterparty(fmt.Sprint(rand.IntN(100)))
+				}
+				call := &governance.Call{Facts: facts, Ruling: governance.Decide(&s.SignedPolicy.Policy, s, &facts, tx.Now())}
+				got(tx.Append(&governance.Event{Type: governance.EventDecision, Call: call}))
+			}
+			return nil
+		}))
 	}
 }
 

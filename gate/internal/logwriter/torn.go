@@ -1,4 +1,4 @@
-package audit
+package logwriter
 
 import (
 	"bytes"
@@ -25,7 +25,7 @@ const (
 // the event that records this, or nil if there is nothing to record. The
 // fragment is saved first, so a crash on the way loses neither it nor the record.
 func (l *Log) SetAside() (*governance.Event, error) {
-	path := l.dir.Path(tornDir, fmt.Sprintf("%s-%d", filepath.Base(l.State().SignedPolicy.Log), l.fold.tree.Size))
+	path := l.dir.Path(tornDir, fmt.Sprintf("%s-%d", filepath.Base(l.State().SignedPolicy.Log), l.State().Size))
 	fragment, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -37,16 +37,17 @@ func (l *Log) SetAside() (*governance.Event, error) {
 			return nil, err
 		}
 		more, err := io.ReadAll(io.NewSectionReader(file, l.last().Size, l.tail))
-		if fragment = append(fragment, more...); err == nil {
-			err = os.MkdirAll(filepath.Dir(path), 0o700)
-		}
-		if err == nil {
-			err = homedir.WriteFile(path, append([]byte(tornHeader), fragment...))
-		}
-		if err == nil {
-			err = file.Truncate(l.last().Size)
-		}
 		if err != nil {
+			return nil, err
+		}
+		fragment = append(fragment, more...)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return nil, err
+		}
+		if err := homedir.WriteFile(path, append([]byte(tornHeader), fragment...)); err != nil {
+			return nil, err
+		}
+		if err := file.Truncate(l.last().Size); err != nil {
 			return nil, err
 		}
 		l.tail = 0
@@ -55,5 +56,6 @@ func (l *Log) SetAside() (*governance.Event, error) {
 		return nil, nil
 	}
 	sum := sha256.Sum256(fragment)
-	return &governance.Event{Type: governance.EventSetAside, SetAside: &governance.SetAside{Bytes: int64(len(fragment)), SHA256: hex.EncodeToString(sum[:])}}, nil
+	setAside := &governance.SetAside{Bytes: int64(len(fragment)), SHA256: hex.EncodeToString(sum[:])}
+	return &governance.Event{Type: governance.EventSetAside, SetAside: setAside}, nil
 }

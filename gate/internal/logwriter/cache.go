@@ -1,9 +1,8 @@
-package audit
+package logwriter
 
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
 	"os"
@@ -12,21 +11,18 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/logfile"
 )
 
-// Two files of a home spare a gate and a prover from reading the whole log.
-// Neither is trusted: each is checked against a signature, and made again from
-// the log when it does not match. So neither is synced, nor is a failure to write one an error.
+// cacheFile saves a gate from reading the whole log. It holds a header line, a cachePoint
+// and the state, one to a line; the entry at that point carries the digest of the last two.
+// It is made again from the log when it does not match. So it is not synced, nor is a
+// failure to write it an error.
 const (
-	// cacheFile holds a header line, a cachePoint and the state, one to a line.
-	// The entry at that point carries the digest of the last two.
 	cacheFile   = "state"
 	cacheHeader = "chit state 1\n"
-	// indexFile holds a header, then for each tile its hash and the position after it.
-	indexFile   = "index"
-	indexHeader = "chit index 1\n"
-	indexRecord = tlog.HashSize + 16
 )
 
 // minInterval is the fewest entries between two saves of the state, and so
@@ -35,19 +31,19 @@ const minInterval = 64
 
 type cachePoint struct {
 	// Segments are the files up to the point; the last one's size is the offset in it.
-	Segments []segment `json:"segments"`
-	Tree     tree      `json:"tree"`
-	Head     Hash      `json:"head"`
+	Segments []logfile.Segment `json:"segments"`
+	Tree     logfile.Tree      `json:"tree"`
+	Head     [32]byte          `json:"head"`
 }
 
 // snapshot gives the cache to save with the next entry, and its digest, when one is due.
 func (l *Log) snapshot() (cache []byte, digest string) {
-	f := l.fold
-	if f.tree.Size-l.cached < l.interval {
+	f := l.follower.Frontier()
+	if f.Size-l.cached < l.interval {
 		return nil, ""
 	}
-	point, err := json.Marshal(cachePoint{l.segments, f.tree, f.head})
-	state, err2 := f.state.Save()
+	point, err := json.Marshal(cachePoint{l.segments, logfile.Tree{Size: f.Size, Edge: f.Edge}, f.Head})
+	state, err2 := l.State().Save()
 	if err != nil || err2 != nil {
 		return nil, ""
 	}
@@ -80,7 +76,7 @@ func writeAt(path string, data []byte, offset int64) {
 }
 
 // resume starts from the cache, and reports whether the log vouches for it.
-func (l *Log) resume(segments []segment, pins []pin) bool {
+func (l *Log) resume(segments []logfile.Segment, pins []pin) bool {
 	cache, _ := os.ReadFile(l.dir.Path(cacheFile))
 	lines := bytes.SplitN(bytes.TrimPrefix(cache, []byte(cacheHeader)), []byte("\n"), 3)
 	var point cachePoint
@@ -97,19 +93,18 @@ func (l *Log) resume(segments []segment, pins []pin) bool {
 	if err != nil || state.Size != point.Tree.Size {
 		return false
 	}
-	l.start(state, pins)
-	f := l.fold
-	f.tree, f.head, f.c.Chain.Entries = point.Tree, point.Head, int(state.Size)
+	l.start(state, audit.Frontier{Size: point.Tree.Size, Edge: point.Tree.Edge, Head: point.Head}, pins)
 	l.interval = intervalFor(lines[1])
-	return l.read(segments, Position{point.Segments[n].First, point.Segments[n].Size}, cacheDigest(lines[0], lines[1])) == nil
+	from := logfile.Position{Segment: point.Segments[n].First, Offset: point.Segments[n].Size}
+	return l.read(segments, from, cacheDigest(lines[0], lines[1])) == nil
 }
 
-// index notes a tile that the log has just completed.
-func (l *Log) index(tile tlog.Hash, end Position) {
-	record := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(tile[:], uint64(end.Segment)), uint64(end.Offset))
-	n := l.fold.tree.Size/tileSize - 1
+// indexTile notes a tile that the log has just completed.
+func (l *Log) indexTile(hash tlog.Hash, last int64) {
+	n := last / logfile.TileSize
 	if n == 0 {
-		writeAt(l.dir.Path(indexFile), []byte(indexHeader), 0)
+		writeAt(l.dir.Path(logfile.IndexFile), []byte(logfile.IndexHeader), 0)
 	}
-	writeAt(l.dir.Path(indexFile), record, int64(len(indexHeader))+n*indexRecord)
+	data, offset := logfile.Tile{Hash: hash, End: l.ends[last-l.endsFrom]}.Encode(n)
+	writeAt(l.dir.Path(logfile.IndexFile), data, offset)
 }

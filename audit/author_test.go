@@ -1,4 +1,4 @@
-package evidence
+package audit_test
 
 import (
 	"crypto/ed25519"

@@ -1,5 +1,5 @@
 // Package evidence tests proofs, bundles and reports on the logs of real gates.
-package evidence
+package audit_test
 
 import (
 	"archive/zip"
@@ -24,6 +24,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/test/kit"
 )
@@ -101,7 +102,7 @@ func (w *world) log() string          { return filepath.Join(w.dir, "log") }
 func (w *world) source() audit.Source { return audit.Folder(w.log()) }
 
 func (w *world) checkpoint() *audit.Checkpoint {
-	return got(audit.ReadCheckpoint(w.source().Log, audit.CheckpointFile))
+	return got(audit.ReadCheckpoint(w.source().Log, logfile.CheckpointFile))
 }
 
 // seal keeps the rules if there is no YAML.
@@ -194,7 +195,7 @@ func (w *world) export(disclose bool) string {
 	reader := payload.Reader{Dir: homedir.Dir(w.dir), Keys: []age.Identity{w.payloadKey}}
 	o := audit.ExportOptions{To: []age.Recipient{w.auditor.Recipient()}}
 	if disclose {
-		o.Disclose = func(r *audit.Record) (salt, value string, _ error) {
+		o.Disclose = func(r *audit.Entry) (salt, value string, _ error) {
 			level, _ := r.Sensitivity()
 			if p, err := reader.Find(r.Index, level, r.PayloadHash()); err == nil {
 				salt, value = p.Salt, p.Value

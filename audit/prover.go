@@ -3,7 +3,6 @@ package audit
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // A Prover reads single entries of a log and proves things about it, up to its
@@ -22,9 +22,9 @@ type Prover struct {
 	Checkpoint *Checkpoint
 
 	dir      fs.FS
-	segments []segment
-	levels   [][]tlog.Hash // of whole subtrees, from the tiles up
-	ends     []Position    // of each tile
+	segments []logfile.Segment
+	levels   [][]tlog.Hash      // of whole subtrees, from the tiles up
+	ends     []logfile.Position // of each tile
 	tiles    map[int64]*tile
 }
 
@@ -36,32 +36,30 @@ type tile struct {
 // NewProver opens a log at its latest checkpoint.
 func NewProver(from Source) (p *Prover, err error) {
 	p = &Prover{dir: from.Log}
-	if p.Checkpoint, err = ReadCheckpoint(from.Log, CheckpointFile); err != nil {
+	if p.Checkpoint, err = ReadCheckpoint(from.Log, logfile.CheckpointFile); err != nil {
 		return nil, fmt.Errorf("the log's checkpoint: %w", err)
 	}
-	if p.segments, err = listSegments(from.Log); err != nil {
+	if p.segments, err = logfile.List(from.Log); err != nil {
 		return nil, err
 	}
 	var index []byte
 	if from.Home != nil {
-		index, _ = fs.ReadFile(from.Home, indexFile)
+		index, _ = fs.ReadFile(from.Home, logfile.IndexFile)
 	}
-	if err = p.build(bytes.TrimPrefix(index, []byte(indexHeader))); err != nil && len(index) > 0 {
+	if err = p.build(logfile.ParseIndex(index)); err != nil && len(index) > 0 {
 		err = p.build(nil)
 	}
 	return p, err
 }
 
 // build takes the tiles that the index has, reads the rest, and requires the checkpoint's root.
-func (p *Prover) build(index []byte) error {
+func (p *Prover) build(index []logfile.Tile) error {
 	var level []tlog.Hash
 	p.ends, p.tiles = nil, map[int64]*tile{}
-	for n := range p.Checkpoint.Size / tileSize {
-		if len(index) >= indexRecord {
-			end := index[tlog.HashSize:]
-			level = append(level, tlog.Hash(index[:tlog.HashSize]))
-			p.ends = append(p.ends, Position{int64(binary.BigEndian.Uint64(end)), int64(binary.BigEndian.Uint64(end[8:]))})
-			index = index[indexRecord:]
+	for n := range p.Checkpoint.Size / logfile.TileSize {
+		if n < int64(len(index)) {
+			level = append(level, index[n].Hash)
+			p.ends = append(p.ends, index[n].End)
 			continue
 		}
 		t, end, err := p.readTile(n)
@@ -93,25 +91,25 @@ func subtree(leaves []tlog.Hash) tlog.Hash {
 	return leaves[0]
 }
 
-func (p *Prover) readTile(n int64) (*tile, Position, error) {
-	var start Position
+func (p *Prover) readTile(n int64) (*tile, logfile.Position, error) {
+	var start logfile.Position
 	if n > 0 {
 		start = p.ends[n-1]
 	}
-	lines, t := newLineReader(p.dir, p.segments, start, n*tileSize), new(tile)
+	lines, t := logfile.NewReader(p.dir, p.segments, start, n*logfile.TileSize), new(tile)
 	defer lines.Close()
 	var parser canon.Parser
 	var scratch []byte
-	for range min(tileSize, p.Checkpoint.Size-n*tileSize) {
+	for range min(logfile.TileSize, p.Checkpoint.Size-n*logfile.TileSize) {
 		item, _ := lines.Next()
 		doc, err := parser.Parse(item.Text)
 		if err != nil {
 			return nil, start, errors.Join(lines.Err(), errDisagrees)
 		}
 		scratch = hashed(scratch[:0], doc)
-		t.lines, t.leaves = append(t.lines, bytes.Clone(item.Text)), append(t.leaves, Hash(sha256.Sum256(scratch)).LeafHash())
+		t.lines, t.leaves = append(t.lines, bytes.Clone(item.Text)), append(t.leaves, logfile.Leaf(sha256.Sum256(scratch)))
 	}
-	return t, lines.end, nil
+	return t, lines.End, nil
 }
 
 // tile reads a tile, and holds a whole one to the hash that the root was built on.
@@ -120,7 +118,7 @@ func (p *Prover) tile(n int64) (*tile, error) {
 		return t, nil
 	}
 	t, _, err := p.readTile(n)
-	if err == nil && len(t.leaves) == tileSize && subtree(t.leaves) != p.levels[0][n] {
+	if err == nil && len(t.leaves) == logfile.TileSize && subtree(t.leaves) != p.levels[0][n] {
 		err = errDisagrees
 	}
 	if err != nil {
@@ -128,7 +126,7 @@ func (p *Prover) tile(n int64) (*tile, error) {
 	}
 	// The last, partial tile stays: only build has checked it against the root.
 	if len(p.tiles) > 16 {
-		maps.DeleteFunc(p.tiles, func(_ int64, old *tile) bool { return len(old.leaves) == tileSize })
+		maps.DeleteFunc(p.tiles, func(_ int64, old *tile) bool { return len(old.leaves) == logfile.TileSize })
 	}
 	p.tiles[n] = t
 	return t, nil
@@ -142,15 +140,15 @@ func (p *Prover) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 		if (n+1)<<level > p.Checkpoint.Size {
 			return nil, fmt.Errorf("the log has only %d entries", p.Checkpoint.Size)
 		}
-		if level >= tileHeight {
-			hashes[i] = p.levels[level-tileHeight][n]
+		if level >= logfile.TileHeight {
+			hashes[i] = p.levels[level-logfile.TileHeight][n]
 			continue
 		}
-		t, err := p.tile(n << level / tileSize)
+		t, err := p.tile(n << level / logfile.TileSize)
 		if err != nil {
 			return nil, err
 		}
-		hashes[i] = subtree(t.leaves[n<<level%tileSize:][:1<<level])
+		hashes[i] = subtree(t.leaves[n<<level%logfile.TileSize:][:1<<level])
 	}
 	return hashes, nil
 }
@@ -163,11 +161,11 @@ func (p *Prover) Line(index int64) ([]byte, error) {
 	if index < 0 || index >= p.Checkpoint.Size {
 		return nil, fmt.Errorf("the log has entries 0 to %d, not %d", p.Checkpoint.Size-1, index)
 	}
-	t, err := p.tile(index / tileSize)
+	t, err := p.tile(index / logfile.TileSize)
 	if err != nil {
 		return nil, err
 	}
-	return t.lines[index%tileSize], nil
+	return t.lines[index%logfile.TileSize], nil
 }
 
 // Inclusion proves that an entry is under the checkpoint.

@@ -1,4 +1,4 @@
-package audit
+package logwriter
 
 import (
 	"bytes"
@@ -8,7 +8,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // CheckCache reads the log from its first entry, and fails unless that gives
@@ -17,18 +19,20 @@ import (
 func (l *Log) CheckCache() error {
 	whole := &Log{dir: l.dir}
 	defer whole.Close()
-	whole.start(governance.NewState(), nil)
-	if err := whole.read(l.segments, Position{}, ""); err != nil {
+	whole.start(governance.NewState(), audit.Frontier{}, nil)
+	if err := whole.read(l.segments, logfile.Position{}, ""); err != nil {
 		return err
 	}
-	have, err := spell(l.State())
-	want, err2 := spell(whole.State())
-	if err = errors.Join(err, err2); err == nil && !bytes.Equal(have, want) {
-		err = fmt.Errorf("the cached state is not what the log's entries add up to; delete %s, and find out who wrote it", l.dir.Path(cacheFile))
+	have, err := formatState(l.State())
+	want, err2 := formatState(whole.State())
+	err = errors.Join(err, err2)
+	if err == nil && !bytes.Equal(have, want) {
+		err = fmt.Errorf("the cached state is not what the log's entries add up to; delete %s, and find out who wrote it",
+			l.dir.Path(cacheFile))
 	}
 	return err
 }
 
-func spell(s *governance.State) ([]byte, error) {
+func formatState(s *governance.State) ([]byte, error) {
 	return json.Marshal([]any{s, s.SignedPolicy.Documents}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }

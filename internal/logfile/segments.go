@@ -1,4 +1,7 @@
-package audit
+// Package logfile is how a log lies on disk: the names of its files, the lines
+// of its segments, and its Merkle tree with the index of tiles. It knows
+// nothing of what an entry means.
+package logfile
 
 import (
 	"bufio"
@@ -14,13 +17,14 @@ import (
 	"github.com/chit/chit/internal/split"
 )
 
-// A segment is one file of a log. Its name holds the index of its first entry.
-type segment struct {
+// A Segment is one file of a log. Its name holds the index of its first entry.
+type Segment struct {
 	First int64 `json:"first"`
 	Size  int64 `json:"size"`
 }
 
-func segmentName(first int64) string { return fmt.Sprintf("entries-%012d.jsonl", first) }
+// SegmentName names the file that starts with an entry.
+func SegmentName(first int64) string { return fmt.Sprintf("entries-%012d.jsonl", first) }
 
 // IsSegment reports whether a file in a log's folder holds entries.
 func IsSegment(name string) bool {
@@ -30,13 +34,13 @@ func IsSegment(name string) bool {
 
 func segmentFirst(name string) (int64, bool) {
 	first, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(name, "entries-"), ".jsonl"), 10, 62)
-	return first, err == nil && first >= 0 && name == segmentName(first)
+	return first, err == nil && first >= 0 && name == SegmentName(first)
 }
 
-// listSegments fixes how much of a log is read, however it grows meanwhile.
-func listSegments(dir fs.FS) ([]segment, error) {
+// List fixes how much of a log is read, however it grows meanwhile.
+func List(dir fs.FS) ([]Segment, error) {
 	entries, err := fs.ReadDir(dir, ".")
-	var list []segment
+	var list []Segment
 	for _, entry := range entries {
 		if first, ok := segmentFirst(entry.Name()); ok {
 			info, err := fs.Stat(dir, entry.Name())
@@ -45,7 +49,7 @@ func listSegments(dir fs.FS) ([]segment, error) {
 			} else if !info.Mode().IsRegular() {
 				return nil, fmt.Errorf("%s is not a plain file", entry.Name())
 			}
-			list = append(list, segment{first, info.Size()})
+			list = append(list, Segment{first, info.Size()})
 		}
 	}
 	return list, err
@@ -57,43 +61,49 @@ type Position struct {
 	Offset  int64 `json:"offset"`
 }
 
-// A gap is a run of entries whose files are missing.
-type gap struct{ from, until int64 }
+// A Gap is a range of entries whose files are missing.
+type Gap struct{ From, Until int64 }
 
-// A lineReader yields the lines of a log's segments as one stream.
-type lineReader struct {
+func (g *Gap) Error() string {
+	return fmt.Sprintf("entries %d to %d are missing, with the file %s", g.From, g.Until-1, SegmentName(g.From))
+}
+
+// A Reader yields the lines of a log's segments as one stream.
+type Reader struct {
 	dir      fs.FS
-	segments []segment // those not yet opened
+	segments []Segment // those not yet opened
 	skip     int64     // bytes of the next one that were read before
 	file     fs.File
 	buffer   *bufio.Reader
 	long     []byte
 	err      error
+	line     int
 
-	start, end Position // of the line last read
-	line       int
-	next       int64 // the index that the next line should have
-	gap        *gap
+	End   Position // of the line last read
+	Index int64    // that the next line should have
+	Gap   *Gap     // the first that was met
 }
 
-// newLineReader reads from a position, at which the entry with the given index starts.
-func newLineReader(dir fs.FS, segments []segment, from Position, index int64) *lineReader {
+// NewReader reads from a position, at which the entry with the given index starts.
+func NewReader(dir fs.FS, segments []Segment, from Position, index int64) *Reader {
 	for len(segments) > 0 && segments[0].First < from.Segment {
 		segments = segments[1:]
 	}
-	return &lineReader{dir: dir, segments: segments, skip: from.Offset, end: from, next: index}
+	return &Reader{dir: dir, segments: segments, skip: from.Offset, End: from, Index: index}
 }
 
-func (r *lineReader) open() bool {
-	if r.Close(); len(r.segments) == 0 || r.err != nil {
+func (r *Reader) open() bool {
+	r.Close()
+	if len(r.segments) == 0 || r.err != nil {
 		return false
 	}
 	s := r.segments[0]
 	r.segments, r.line = r.segments[1:], 0
-	if s.First > r.next && r.gap == nil {
-		r.gap = &gap{r.next, s.First}
+	if s.First > r.Index && r.Gap == nil {
+		r.Gap = &Gap{r.Index, s.First}
 	}
-	if r.file, r.err = r.dir.Open(segmentName(s.First)); r.err != nil {
+	r.file, r.err = r.dir.Open(SegmentName(s.First))
+	if r.err != nil {
 		return false
 	}
 	if seeker, ok := r.file.(io.Seeker); ok {
@@ -102,27 +112,30 @@ func (r *lineReader) open() bool {
 		_, r.err = io.CopyN(io.Discard, r.file, r.skip)
 	}
 	r.buffer = bufio.NewReaderSize(io.LimitReader(r.file, s.Size-r.skip), int(min(s.Size-r.skip+1, 64<<10)))
-	r.end, r.skip = Position{s.First, r.skip}, 0
+	r.End, r.skip = Position{s.First, r.skip}, 0
 	return r.err == nil
 }
 
-// maxBlanks is the longest run of blank lines that is passed over.
+// maxBlanks is the most blank lines in a row that are passed over.
 const maxBlanks = 256
 
-// Next gives the next line that is not blank, or the blank one that makes a run too long.
-func (r *lineReader) Next() (split.Item, bool) {
+// Next gives the next line that is not blank, or the blank one that passes maxBlanks.
+func (r *Reader) Next() (split.Item, bool) {
 	for blanks := 0; r.file != nil || r.open(); {
-		r.start = r.end
+		start := r.End
 		text, size := r.readLine()
-		if r.end.Offset += size; size == 0 {
+		r.End.Offset += size
+		if size == 0 {
 			r.Close()
 			continue
 		}
-		if r.line++; r.start.Offset == 0 {
+		r.line++
+		if start.Offset == 0 {
 			text = bytes.TrimPrefix(text, []byte("\ufeff"))
 		}
-		if text = trim(text); len(text) > 0 || blanks == maxBlanks {
-			r.next++
+		text = trim(text)
+		if len(text) > 0 || blanks == maxBlanks {
+			r.Index++
 			return split.Item{Text: text, Line: r.line}, true
 		}
 		blanks++
@@ -131,7 +144,7 @@ func (r *lineReader) Next() (split.Item, bool) {
 }
 
 // readLine keeps just enough of an overlong line for the parser to refuse it.
-func (r *lineReader) readLine() (text []byte, size int64) {
+func (r *Reader) readLine() (text []byte, size int64) {
 	r.long = r.long[:0]
 	for {
 		part, err := r.buffer.ReadSlice('\n')
@@ -153,10 +166,11 @@ func (r *lineReader) readLine() (text []byte, size int64) {
 	}
 }
 
-func (r *lineReader) Err() error { return r.err }
+// Err is the failure to read, if any, that ended the lines.
+func (r *Reader) Err() error { return r.err }
 
 // Close releases the open segment.
-func (r *lineReader) Close() {
+func (r *Reader) Close() {
 	if r.file != nil {
 		_ = r.file.Close()
 		r.file = nil

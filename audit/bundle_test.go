@@ -1,4 +1,4 @@
-package evidence
+package audit_test
 
 import (
 	"archive/zip"
@@ -23,6 +23,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -290,7 +291,7 @@ func TestExportLeavesOutATornTailAndRefusesDamage(t *testing.T) {
 
 	// A bundle's own checkpoint must not launder a log that has lost its end.
 	must(os.WriteFile(path, text, 0o600))
-	must(os.Remove(filepath.Join(w.log(), audit.CheckpointFile)))
+	must(os.Remove(filepath.Join(w.log(), logfile.CheckpointFile)))
 	if _, err := audit.Export(io.Discard, w.source(), audit.ExportOptions{}); !errors.Is(err, audit.ErrInvalid) {
 		t.Error(err)
 	}

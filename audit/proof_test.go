@@ -1,4 +1,4 @@
-package evidence
+package audit_test
 
 import (
 	"bytes"
@@ -22,6 +22,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/logfile"
 )
 
 func judge(text []byte, o chit.Options) chit.Result {
@@ -164,7 +165,7 @@ func TestARetiredKeysProofDoesNotGoUnnoticed(t *testing.T) {
 }
 
 func (w *world) agentCert() []byte {
-	return bytes.Split(got(os.ReadFile(filepath.Join(w.dir, audit.AgentCertFile))), []byte("\n"))[1]
+	return bytes.Split(got(os.ReadFile(filepath.Join(w.dir, logfile.AgentCertFile))), []byte("\n"))[1]
 }
 
 func resign(c *audit.Checkpoint, key ed25519.PrivateKey) []byte {

@@ -4,23 +4,24 @@ import (
 	"sync/atomic"
 
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/split"
 )
 
 // maxStrays is more than a crash can leave, so the verdict is settled by then.
-const maxStrays = 4 * MaxCommit
+const maxStrays = 4 * logfile.MaxCommit
 
-// A patience stops the reading of a log once it has met too many lines that do not
+// A strayLimit stops the reading of a log once it has met too many lines that do not
 // follow the one before. Such lines pack to almost nothing, and each takes time to refuse.
-type patience struct {
+type strayLimit struct {
 	*verifier
-	*lineReader
+	*logfile.Reader
 	before Hash
 	strays atomic.Int64 // Add and Next run on different goroutines
 }
 
-func (p *patience) Add(entry *check.Entry) {
-	r, _ := entry.Link.(*Record)
+func (p *strayLimit) Add(entry *check.Entry) {
+	r, _ := entry.Link.(*Entry)
 	if r == nil || !r.intact || r.previous != p.before {
 		p.strays.Add(1)
 	}
@@ -30,9 +31,9 @@ func (p *patience) Add(entry *check.Entry) {
 	p.verifier.Add(entry)
 }
 
-func (p *patience) Next() (split.Item, bool) {
+func (p *strayLimit) Next() (split.Item, bool) {
 	if p.strays.Load() > maxStrays {
 		return split.Item{}, false
 	}
-	return p.lineReader.Next()
+	return p.Reader.Next()
 }

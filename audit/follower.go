@@ -1,0 +1,166 @@
+package audit
+
+import (
+	"errors"
+	"hash/maphash"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
+)
+
+// A Follower keeps the state of a log that grows, one line at a time. It judges
+// lines by the same code as a replay, so the two cannot disagree on what a log
+// says. It is the part of a gate that reads; it touches no file.
+//
+// It remembers no calls, so it pairs an outcome with its call only in Append.
+type Follower struct {
+	// OnTile, if set, gets the hash of each subtree of 256 entries, and the index of its last.
+	OnTile func(tile tlog.Hash, last int64)
+
+	fold   *fold
+	parser canon.Parser
+	line   check.Run // the checking of one line, kept for its memory
+}
+
+// A Frontier is all of a log's hashes that is needed to go on from its end.
+type Frontier struct {
+	Size int64       // of the log, in committed entries
+	Edge []tlog.Hash // the whole Merkle subtrees, largest first
+	Head [32]byte    // the hash of the last entry
+}
+
+// Root is the Merkle root of a log that is not empty.
+func (f Frontier) Root() tlog.Hash { return (&logfile.Tree{Size: f.Size, Edge: f.Edge}).Root() }
+
+// NewFollower goes on from a state and the frontier at which the log had that
+// state. A log begins with governance.NewState and the zero Frontier.
+func NewFollower(state *governance.State, from Frontier) *Follower {
+	trust := new(check.Trust)
+	f := &Follower{fold: newFold(&check.Run{Trust: trust}, state), line: check.Run{Trust: trust}}
+	f.fold.tree = logfile.Tree{Size: from.Size, Edge: slices.Clone(from.Edge)}
+	f.fold.head = from.Head
+	f.fold.c.Chain.Entries = int(from.Size)
+	f.fold.apply = func(e *Entry) error { return state.Apply(&e.Event, e.time) }
+	f.fold.onTile = func(tile tlog.Hash, last int64) {
+		if f.OnTile != nil {
+			f.OnTile(tile, last)
+		}
+	}
+	return f
+}
+
+// State is what the signed and the appended entries add up to. Only the Follower may change it.
+func (f *Follower) State() *governance.State { return f.fold.state }
+
+// Frontier is where the log now ends. It is good until the next line is added.
+func (f *Follower) Frontier() Frontier {
+	return Frontier{Size: f.fold.tree.Size, Edge: f.fold.tree.Edge, Head: f.fold.head}
+}
+
+// Require makes the next Sync fail unless the log extends a checkpoint, which the error then calls by name.
+func (f *Follower) Require(name string, c *Checkpoint) {
+	f.fold.pins = append(f.fold.pins, &pin{Checkpoint: c, name: name})
+}
+
+// Add takes the next line of the log's files, with its number in its file. It gives
+// the entry, or nil if the line holds none. Believe nothing of it until Sync has passed.
+func (f *Follower) Add(line []byte, number int) *Entry {
+	e := f.parse(line, number)
+	f.fold.Add(&f.line.Entry)
+	f.fold.c.Chain.Entries++
+	return e
+}
+
+func (f *Follower) parse(line []byte, number int) *Entry {
+	c := &f.line
+	c.Entry = check.Entry{}
+	c.Line = number
+	doc, err := f.parser.Parse(line)
+	switch {
+	case errors.Is(err, canon.ErrTruncated):
+		c.Fail(bulk.CodeTruncated, "", "%v", err)
+	case err != nil:
+		c.Fail("malformed_json", "", "%v", err)
+	default:
+		checkRecord(c, doc)
+	}
+	e, _ := c.Link.(*Entry)
+	return e
+}
+
+// Sync checks the signatures of the lines that were added. It drops and counts those
+// after the last signature, which a crash can leave. After an error, drop the Follower.
+func (f *Follower) Sync() (unsigned int64, err error) {
+	fold := f.fold
+	unsigned = fold.end(nil)
+	if fold.c.Failed() {
+		return 0, errors.New(fold.c.Errors[0].String())
+	}
+	if fold.signed == nil {
+		return 0, errors.New("no signature covers the entries")
+	}
+	fold.head = fold.signed.hash
+	fold.pins, fold.pending = nil, nil
+	fold.c.Chain.Entries = int(fold.tree.Size)
+	return unsigned, nil
+}
+
+// Append applies a line that a gate is about to write, without its signature. A line that
+// a replay would refuse is refused, and then nothing changes. For an outcome, call is the
+// entry that it reports on.
+func (f *Follower) Append(line []byte, call *Entry) (*Entry, error) {
+	fold := f.fold
+	if len(fold.pending) >= logfile.MaxCommit-1 {
+		return nil, errors.New("the commit is full")
+	}
+	e := f.parse(line, 0)
+	if f.line.Failed() {
+		return nil, errors.New(f.line.Errors[0].String())
+	}
+	if !e.intact || e.signed || e.previous != fold.head {
+		return nil, errors.New("the line does not follow the log's last entry")
+	}
+	e.Index = fold.state.Size
+	if e.Outcome != nil {
+		if err := checkPair(call, e); err != nil {
+			return nil, err
+		}
+	}
+	if err := fold.apply(e); err != nil {
+		return nil, err
+	}
+	fold.head = e.hash
+	fold.pending = append(fold.pending, e)
+	return e, nil
+}
+
+func checkPair(call, outcome *Entry) error {
+	if err := checkOutcomeWindow(outcome); err != nil {
+		return err
+	}
+	var open openCall
+	seed := maphash.MakeSeed()
+	if call != nil && call.Call != nil && call.Index == outcome.Outcome.Call {
+		open = newOpenCall(seed, call.Call)
+	}
+	return open.checkOutcome(seed, outcome)
+}
+
+// Commit puts the appended entries, of which there must be some, in the
+// Merkle tree. It gives the checkpoint that the agent must sign for them.
+func (f *Follower) Commit() *Checkpoint {
+	fold := f.fold
+	for _, e := range fold.pending {
+		fold.leaf(e)
+		fold.signed = e
+	}
+	fold.pending = fold.pending[:0]
+	fold.c.Chain.Entries = int(fold.tree.Size)
+	return &Checkpoint{Origin: fold.state.SignedPolicy.Log, Size: fold.tree.Size, Root: fold.tree.Root()}
+}

@@ -1,0 +1,329 @@
+package logwriter
+
+import (
+	"crypto"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/sig"
+)
+
+// A draft is the commit that is being built.
+type draft struct {
+	text    []byte
+	start   logfile.Position
+	first   int64      // the index of its first entry
+	calls   []OpenCall // one for each entry
+	settled []int64    // the calls that it gives an outcome
+	cache   []byte     // to save once the commit is durable
+	parser  canon.Parser
+}
+
+type hashedEntry struct {
+	Actor     string               `json:"actor_id"`
+	Data      *governance.Event    `json:"data"`
+	ID        string               `json:"entry_id"`
+	Type      governance.EventType `json:"event_type"`
+	Previous  string               `json:"previous_hash"`
+	Timestamp int64                `json:"timestamp"`
+}
+
+// commitRoom is what the hash and the signature add to a line.
+const commitRoom = 256
+
+// Append adds an entry to the next commit and applies it to the state. An entry that a
+// replay would refuse is refused here, as is a second outcome for a call, and then
+// nothing changes. With no id, the entry's index serves. It gives that index.
+func (l *Log) Append(id string, e *governance.Event, at int64) (int64, error) {
+	d, index := &l.draft, l.State().Size
+	if id == "" {
+		id = strconv.FormatInt(index, 10)
+	}
+	var cache []byte
+	if l.Pending() == 0 {
+		l.beginDraft()
+		cache, e.State = l.snapshot()
+	}
+	var call *audit.Entry
+	if e.Outcome != nil {
+		var err error
+		if call, err = l.callAwaitingOutcome(e.Outcome.Call); err != nil {
+			return 0, err
+		}
+	}
+	start := len(d.text)
+	text, err := l.appendLine(d.text, id, e, at)
+	if err != nil {
+		return 0, err
+	}
+	// The state takes the entry as a reader will decode it, and not as the caller built it.
+	entry, err := l.follower.Append(text[start:len(text)-1], call)
+	if err != nil {
+		return 0, err
+	}
+	d.text = text
+	if cache != nil {
+		d.cache = cache
+	}
+	var open OpenCall
+	if awaitsOutcome(entry) {
+		open = OpenCall{Index: index, at: d.position(start)}
+	}
+	d.calls = append(d.calls, open)
+	if call != nil {
+		d.settled = append(d.settled, call.Index)
+	}
+	l.ends = append(l.ends, d.position(len(text)))
+	return index, nil
+}
+
+func (l *Log) beginDraft() {
+	d := &l.draft
+	d.first = l.State().Size
+	d.start = logfile.Position{Segment: l.last().First, Offset: l.last().Size}
+	if d.start.Offset >= l.SegmentSize {
+		d.start = logfile.Position{Segment: d.first}
+	}
+	d.text = d.text[:0]
+	if d.start.Offset > 0 && !l.endsInNewline() {
+		d.text = append(d.text, '\n')
+	}
+	l.ends, l.endsFrom = l.ends[:0], d.first
+}
+
+// position is where a byte of the draft's text will lie in the log.
+func (d *draft) position(offset int) logfile.Position {
+	return logfile.Position{Segment: d.start.Segment, Offset: d.start.Offset + int64(offset)}
+}
+
+// appendLine appends the line of the next entry: its canonical JSON, with its hash last.
+func (l *Log) appendLine(dst []byte, id string, e *governance.Event, at int64) ([]byte, error) {
+	actor, err := l.actor(e)
+	if err != nil {
+		return nil, err
+	}
+	previous := "genesis"
+	if l.State().Size > 0 {
+		head := l.follower.Frontier().Head
+		previous = hex.EncodeToString(head[:])
+	}
+	text, err := json.Marshal(&hashedEntry{actor, e, id, e.Type, previous, at}, lenient())
+	if err != nil {
+		return nil, err
+	}
+	l.draft.parser.Numbers = canon.Refuse
+	doc, err := l.draft.parser.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	hashed := doc.Value()
+	if max(len(text), len(hashed)) > canon.MaxSize-commitRoom {
+		return nil, canon.ErrTooLarge
+	}
+	hash := sha256.Sum256(hashed)
+	dst = append(dst, hashed[:len(hashed)-1]...)
+	dst = append(dst, `,"hash":"`...)
+	dst = hex.AppendEncode(dst, hash[:])
+	return append(dst, "\"}\n"...), nil
+}
+
+var lenient = sync.OnceValue(func() json.Options {
+	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
+})
+
+func (l *Log) actor(e *governance.Event) (string, error) {
+	switch signedPolicy := l.State().SignedPolicy; {
+	case e.SignedPolicy != nil:
+		return e.SignedPolicy.Policy.Doc().Text("motebit_id"), nil
+	case signedPolicy == nil:
+		return "", governance.ErrNoPolicy
+	case e.Type == governance.EventCommand || e.Type == governance.EventRevocation || e.Type == governance.EventToken:
+		return signedPolicy.OwnerID, nil
+	case e.Type == governance.EventApproval:
+		return e.Document.Doc().Text("motebit_id"), nil
+	default:
+		return signedPolicy.AgentID, nil
+	}
+}
+
+// Pending counts the entries that have been appended and not committed.
+func (l *Log) Pending() int { return len(l.draft.calls) }
+
+// sign finishes the draft's text with the signature of its checkpoint.
+func (l *Log) sign(agent crypto.Signer) (*audit.Checkpoint, error) {
+	d, policy := &l.draft, l.State().SignedPolicy
+	if key, err := identity.KeyOf(agent); err != nil || key != policy.AgentKey {
+		return nil, fmt.Errorf("the signing key is not the agent's key that policy %d names", policy.Serial)
+	}
+	d.text = d.text[:len(d.text)-len("}\n")]
+	l.end = d.position(len(d.text) + len(logfile.CommitSuffix(sig.Signature{})))
+	l.ends[len(l.ends)-1] = l.end
+	c := l.follower.Commit()
+	head := cosign.Head{Origin: c.Origin, Tree: tlog.Tree{N: c.Size, Hash: c.Root}}
+	s, err := sig.Sign(agent, head.Append(nil))
+	if err != nil {
+		return nil, err
+	}
+	d.text = append(d.text, logfile.CommitSuffix(s)...)
+	c.Note = cosign.LogKey{Origin: c.Origin, Public: sig.Key(policy.AgentKey)}.Seal(head, s)
+	return c, nil
+}
+
+// Commit signs what was appended and makes it durable, then brings the
+// checkpoint and the high-water mark up to it.
+func (l *Log) Commit(agent crypto.Signer) error {
+	d := &l.draft
+	if l.Pending() == 0 {
+		return nil
+	}
+	if l.tail > 0 {
+		return errors.New("the log's torn tail has not been set aside")
+	}
+	c, err := l.sign(agent)
+	if err != nil {
+		return err
+	}
+	if err := l.write(d.start, d.text); err != nil {
+		return err
+	}
+	l.signed = c
+	checkpointErr := overwrite(l.dir.Path(logfile.Dir, logfile.CheckpointFile), c.Note)
+	markErr := overwrite(l.dir.Path(logfile.MarkFile), c.Note)
+	if err := errors.Join(checkpointErr, markErr); err != nil {
+		return err
+	}
+	l.saveCache()
+	return l.saveCalls()
+}
+
+func (l *Log) write(at logfile.Position, text []byte) error {
+	if at.Segment != l.last().First {
+		if err := l.startSegment(at.Segment); err != nil {
+			return err
+		}
+	}
+	file, err := l.segment()
+	if err != nil {
+		return err
+	}
+	if _, err = file.WriteAt(text, at.Offset); err == nil {
+		err = homedir.SyncData(file)
+	}
+	if err != nil {
+		// Nobody was told of it. If this fails too, the next writer sets it aside.
+		_ = file.Truncate(at.Offset)
+		return err
+	}
+	l.last().Size, l.files.newline = at.Offset+int64(len(text)), true
+	return nil
+}
+
+func (l *Log) startSegment(first int64) error {
+	old, err := l.segment()
+	if err != nil {
+		return err
+	}
+	// A writer that was killed may have left the old file's end unsynced.
+	err = old.Sync()
+	l.files.closeSegment()
+	if err != nil {
+		return err
+	}
+	if err := homedir.WriteFile(l.segmentPath(first), nil); err != nil {
+		return err
+	}
+	if l.newest, err = os.Stat(l.segmentPath(first)); err != nil {
+		return err
+	}
+	l.segments = append(l.segments, logfile.Segment{First: first})
+	return nil
+}
+
+// overwrite updates a checkpoint without waiting for the disk: it may lag
+// after a power cut. One small write in place is never torn there, but a
+// change of length could be, so that is done durably.
+func overwrite(path string, text []byte) error {
+	file, err := homedir.Open(path, os.O_WRONLY)
+	if err != nil {
+		return homedir.WriteFile(path, text)
+	}
+	if size, err := file.Seek(0, io.SeekEnd); err != nil || size != int64(len(text)) {
+		return errors.Join(file.Close(), homedir.WriteFile(path, text))
+	}
+	_, err = file.WriteAt(text, 0)
+	return errors.Join(err, file.Close())
+}
+
+// Begin gives the files of a new log, by their names within the home, for the
+// caller to write as one change with the governance that they start from.
+func Begin(agent crypto.Signer, d governance.Documents, at int64) (map[string][]byte, error) {
+	l := &Log{SegmentSize: DefaultSegmentSize, segments: []logfile.Segment{{}}}
+	l.start(governance.NewState(), audit.Frontier{}, nil)
+	if _, err := l.Append("", &governance.Event{Type: governance.EventGovernance, SignedPolicy: &d}, at); err != nil {
+		return nil, err
+	}
+	c, err := l.sign(agent)
+	if err != nil {
+		return nil, err
+	}
+	return map[string][]byte{
+		filepath.Join(logfile.Dir, logfile.SegmentName(0)): l.draft.text,
+		filepath.Join(logfile.Dir, logfile.CheckpointFile): c.Note,
+		logfile.MarkFile: c.Note,
+	}, nil
+}
+
+// files are a Log's open files.
+type files struct {
+	segment *os.File
+	newline bool // the segment is known to end in one
+}
+
+func (l *Log) segment() (file *os.File, err error) {
+	if l.files.segment == nil {
+		l.files.segment, err = os.OpenFile(l.segmentPath(l.last().First), os.O_RDWR, 0)
+	}
+	return l.files.segment, err
+}
+
+// endsInNewline is false when an editor, or a crash at the last byte, left none.
+func (l *Log) endsInNewline() bool {
+	if file, err := l.segment(); err == nil && !l.files.newline {
+		var last [1]byte
+		_, err := file.ReadAt(last[:], l.last().Size-1)
+		return err == nil && last[0] == '\n'
+	}
+	return l.files.newline
+}
+
+func (f *files) closeSegment() {
+	if f.segment != nil {
+		_ = f.segment.Close()
+	}
+	*f = files{}
+}
+
+// AgentCert gives the content of the home's certificate for the agent's key.
+// It is signed with each seal, so that making a proof needs no passphrase.
+func AgentCert(owner crypto.Signer, policy *governance.SignedPolicy) ([]byte, error) {
+	signed, err := policy.Appoint(owner)
+	return fmt.Appendf(nil, "%s%s\n", logfile.AgentCertHeader, []byte(signed)), err
+}

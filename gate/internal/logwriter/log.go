@@ -1,0 +1,235 @@
+// Package logwriter appends to the log of a home. It reads the log through an
+// audit.Follower, and puts each new entry through the same, so it cannot write
+// one that a replay would refuse.
+package logwriter
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
+)
+
+// DefaultSegmentSize is the size past which a commit starts a new file.
+const DefaultSegmentSize = 32 << 20
+
+// A Log is the log of a home, read to its end and open for appending. Every
+// method needs the home's lock. After any error but one from Append, drop the
+// Log and open it again.
+type Log struct {
+	SegmentSize int64
+
+	dir      homedir.Dir
+	follower *audit.Follower
+	segments []logfile.Segment  // the last one's size goes up to the last signature
+	end      logfile.Position   // of the last signed entry
+	ends     []logfile.Position // of the entries after it, read or appended, which start with entry endsFrom
+	endsFrom int64
+	newest   fs.FileInfo
+	tail     int64 // bytes after the last signature
+	cached   int64 // the size of the log at which the state was last saved
+	interval int64 // entries between saves
+	signed   *audit.Checkpoint
+
+	lastCall *audit.Entry // the one last read, which an outcome is about to need again
+
+	draft draft
+	files files
+}
+
+// Open reads a home's log, from its cached state if that proves valid. It
+// refuses a log that is damaged, forged, or shorter than it has been. It must
+// also extend any of the earlier checkpoints that are its own.
+func Open(dir string, earlier ...*audit.Checkpoint) (*Log, error) {
+	l := &Log{SegmentSize: DefaultSegmentSize, dir: homedir.Dir(dir)}
+	pins, err := l.readPins()
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range earlier {
+		if c != nil && c.Origin == pins[0].Origin {
+			pins = append(pins, pin{Checkpoint: c, name: "the last checkpoint that this process signed"})
+		}
+	}
+	segments, err := logfile.List(l.logFS())
+	if err != nil {
+		return nil, err
+	}
+	if !l.resume(segments, pins) {
+		l.start(governance.NewState(), audit.Frontier{}, pins)
+		if err := l.read(segments, logfile.Position{}, ""); err != nil {
+			l.Close()
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// A pin is a checkpoint, kept apart from the entries, that the log must extend.
+type pin struct {
+	*audit.Checkpoint
+	name string
+}
+
+func (l *Log) logFS() fs.FS { return os.DirFS(l.dir.Path(logfile.Dir)) }
+
+func (l *Log) readPins() (pins []pin, err error) {
+	names := [2]string{filepath.Join(logfile.Dir, logfile.CheckpointFile), logfile.MarkFile}
+	for i, name := range names {
+		c, err := audit.ReadCheckpoint(os.DirFS(string(l.dir)), filepath.ToSlash(name))
+		if _, gone := os.Stat(l.dir.Path(logfile.Dir)); errors.Is(gone, fs.ErrNotExist) {
+			return nil, fmt.Errorf("the log %s is missing; restore it from a backup, or start another with `chit policy seal --new-log`",
+				l.dir.Path(logfile.Dir))
+		} else if err != nil {
+			return nil, fmt.Errorf("%s cannot be read, so the log may have been cut short (%w); "+
+				"if you know that it was not, copy %s over it",
+				l.dir.Path(name), err, l.dir.Path(names[1-i]))
+		}
+		pins = append(pins, pin{Checkpoint: c, name: l.dir.Path(name)})
+	}
+	return pins, nil
+}
+
+func (l *Log) start(state *governance.State, from audit.Frontier, pins []pin) {
+	l.follower = audit.NewFollower(state, from)
+	l.follower.OnTile = l.indexTile
+	for _, p := range pins {
+		l.follower.Require(p.name, p.Checkpoint)
+	}
+	l.cached, l.interval = state.Size, minInterval
+}
+
+var errStale = errors.New("the cached state is not the one that the log vouches for")
+
+// read folds in the entries from a position on. If anchor is not empty, the
+// first of them must vouch for the state that the follower began with.
+func (l *Log) read(segments []logfile.Segment, from logfile.Position, anchor string) error {
+	l.ends, l.endsFrom = l.ends[:0], l.State().Size
+	lines := logfile.NewReader(l.logFS(), segments, from, l.endsFrom)
+	defer lines.Close()
+	for item, ok := lines.Next(); ok && lines.Gap == nil; item, ok = lines.Next() {
+		if len(l.ends) < logfile.MaxCommit { // the follower refuses a longer commit
+			l.ends = append(l.ends, lines.End)
+		}
+		entry := l.follower.Add(item.Text, item.Line)
+		if anchor != "" && (entry == nil || entry.State != anchor) {
+			return errStale
+		}
+		anchor = ""
+		if size := l.follower.Frontier().Size; size > l.endsFrom {
+			l.end, l.ends, l.endsFrom = lines.End, l.ends[:0], size
+		}
+	}
+	if lines.Err() != nil {
+		return lines.Err()
+	}
+	if anchor != "" {
+		return errStale
+	}
+	unsigned, err := l.follower.Sync()
+	if lines.Gap != nil {
+		err = lines.Gap
+	}
+	if err != nil {
+		return fmt.Errorf("the log in %s is refused: %w; `chit verify` on that folder says more", l.dir.Path(logfile.Dir), err)
+	}
+	return l.findTail(segments, unsigned)
+}
+
+// findTail notes where the signed entries end, and what follows them.
+func (l *Log) findTail(segments []logfile.Segment, unsigned int64) (err error) {
+	size := l.State().Size
+	l.segments, l.tail = slices.Clone(segments), 0
+	last, end := &l.segments[len(segments)-1], l.end
+	if last.First != end.Segment {
+		if previous := segments[len(segments)-2]; last.First != size || previous.First != end.Segment {
+			return fmt.Errorf("%s is not the file that should follow entry %d; move it out of the log", l.segmentPath(last.First), size-1)
+		}
+		end = logfile.Position{Segment: last.First}
+	}
+	if unsigned > 0 {
+		l.tail, last.Size = last.Size-end.Offset, end.Offset
+	}
+	if l.tail < 0 || unsigned > 0 && l.tail == 0 {
+		return fmt.Errorf("unsigned lines lie before %s; the log was changed by hand", l.segmentPath(last.First))
+	}
+	l.files.closeSegment()
+	l.newest, err = os.Stat(l.segmentPath(last.First))
+	return err
+}
+
+func (l *Log) segmentPath(first int64) string {
+	return l.dir.Path(logfile.Dir, logfile.SegmentName(first))
+}
+
+func (l *Log) last() *logfile.Segment { return &l.segments[len(l.segments)-1] }
+
+// errChanged means that the files are no longer those that a Log was read from.
+var errChanged = errors.New("the log's files have changed")
+
+// Refresh reads what other processes have appended, and reports whether there was any.
+func (l *Log) Refresh() (grew bool, err error) {
+	grew, err = l.catchUp()
+	if err == nil && (!l.extends(logfile.Dir, logfile.CheckpointFile) || !l.extends(logfile.MarkFile)) {
+		err = errChanged
+	}
+	return grew, err
+}
+
+// extends reports whether the entries read so far extend a checkpoint file.
+// Without it, what another process appended could be cut off again unseen.
+func (l *Log) extends(names ...string) bool {
+	file, err := homedir.Open(l.dir.Path(names...), os.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(file)
+	if l.signed != nil && bytes.Equal(text, l.signed.Note) {
+		return true
+	}
+	c, err := audit.ParseCheckpoint(text)
+	t := l.follower.Frontier()
+	return err == nil && (c.Size < t.Size || c.Size == t.Size && c.Root == t.Root())
+}
+
+// Signed is the checkpoint of the last commit that this Log made, or nil.
+func (l *Log) Signed() *audit.Checkpoint { return l.signed }
+
+func (l *Log) catchUp() (grew bool, err error) {
+	last, size := *l.last(), l.State().Size
+	info, err := os.Stat(l.segmentPath(last.First))
+	if err != nil || !os.SameFile(info, l.newest) || info.Size() < last.Size {
+		return false, errChanged
+	}
+	if info.Size() == last.Size && l.tail == 0 {
+		// Another writer may have started the next file.
+		if _, err := os.Stat(l.segmentPath(size)); errors.Is(err, fs.ErrNotExist) || last.First == size {
+			return false, nil
+		}
+	}
+	segments, err := logfile.List(l.logFS())
+	if err != nil {
+		return false, err
+	}
+	return true, l.read(segments, logfile.Position{Segment: last.First, Offset: last.Size}, "")
+}
+
+// State is what the entries add up to, those appended but not yet committed
+// included. Only the Log may change it.
+func (l *Log) State() *governance.State { return l.follower.State() }
+
+// Close releases the log's files.
+func (l *Log) Close() { l.files.closeSegment() }
+
+// Torn reports whether anything follows the last signature.
+func (l *Log) Torn() bool { return l.tail > 0 }
