@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/oracle"
 )
 
 const (
@@ -32,7 +33,7 @@ func readAttestation(tag canon.Value, agent nostrKey) (*attestation, error) {
 		return nil, err
 	}
 	owner, err := parseNostrKey(a.owner)
-	if _, isOracle := hexAddress(a.owner); isOracle {
+	if _, isOracle := oracle.HexAddress(a.owner); isOracle {
 		return nil, errors.New("it is an Oracle capability, which Buzz does not accept")
 	} else if err != nil {
 		return nil, fmt.Errorf("the owner's key is %w", err)

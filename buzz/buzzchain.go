@@ -12,6 +12,7 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/oracle"
 )
 
 // A row is what the hash of one row of Buzz's audit_log table covers.
@@ -60,14 +61,14 @@ func checkRow(c *check.Run, doc canon.Doc) {
 		c.Fail("malformed", "", "created_at must be a time with its zone, as in 2026-03-01T12:00:00Z")
 		return
 	}
-	if r.detail, err = rustDetail(orNull(detail), c.Raw); err != nil {
+	if r.detail, err = rustDetail(oracle.OrNull(detail), c.Raw); err != nil {
 		c.Fail("malformed", "", "detail is not JSON that Buzz could have written: %v", err)
 		return
 	}
 	mismatch := edited
 	switch {
 	case version.Missing() || string(version) == "1":
-		c.Scratch, r.shiftable = r.appendV1(c.Scratch[:0]), shiftable(r.objectID, detail, r.action)
+		c.Scratch, r.ambiguous = r.appendV1(c.Scratch[:0]), oracle.AmbiguousFields(r.objectID, detail, r.action)
 	case string(version) == "2":
 		c.Scratch = r.appendV2(c.Scratch[:0])
 		mismatch = "does not give its hash: it was edited, or its writer lays out hash version 2 in another way than chit knows"
@@ -139,7 +140,7 @@ func (r *row) appendV1(dst []byte) []byte {
 	} else {
 		dst = append(append(dst, 1), r.actor...)
 	}
-	return append(append(appendOptional(dst, r.objectID), r.detail...), r.previous[:]...)
+	return append(append(oracle.AppendOptional(dst, r.objectID), r.detail...), r.previous[:]...)
 }
 
 // appendV2 gives each value its number and length, and leaves nulls out.

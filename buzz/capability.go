@@ -9,15 +9,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/oracle"
 )
 
 const (
-	// Domain starts the text that an owner signs for a capability.
-	Domain = "mad:agent-auth:"
-	// MaxLife is the most time that a grant or capability may have left to run.
-	MaxLife = 24 * time.Hour
+	// maxLife is the most time that a grant or capability may have left to run.
+	maxLife = 24 * time.Hour
 
 	never     = math.MaxInt64
 	renewHint = "ask the owner for a new one"
@@ -25,7 +26,7 @@ const (
 
 // A Request is a capability that awaits its owner's signature.
 type Request struct {
-	Agent      Address
+	Agent      common.Address
 	Conditions string // as signed
 
 	chains             []uint64
@@ -33,9 +34,9 @@ type Request struct {
 	notBefore, expires int64 // Unix seconds, both outside its life
 }
 
-// ParseRequest reads the conditions under which an agent may act. Oracle obeys
+// parseRequest reads the conditions under which an agent may act. Oracle obeys
 // only the last of two time limits; here all must hold.
-func ParseRequest(agent Address, conditions string) (*Request, error) {
+func parseRequest(agent common.Address, conditions string) (*Request, error) {
 	clauses, err := parseClauses(conditions)
 	if err != nil {
 		return nil, err
@@ -63,7 +64,7 @@ func ParseRequest(agent Address, conditions string) (*Request, error) {
 }
 
 // NewRequest writes conditions. No chains or no actions means any, and a zero notBefore means at once.
-func NewRequest(agent Address, chains []uint64, actions []string, notBefore, expires time.Time) (*Request, error) {
+func NewRequest(agent common.Address, chains []uint64, actions []string, notBefore, expires time.Time) (*Request, error) {
 	var clauses []string
 	for _, chain := range chains {
 		clauses = append(clauses, fmt.Sprintf("chain=%d", chain))
@@ -79,49 +80,51 @@ func NewRequest(agent Address, chains []uint64, actions []string, notBefore, exp
 		// The clause shuts out its own second.
 		clauses = append(clauses, fmt.Sprintf("notbefore>%d", notBefore.Unix()-1))
 	}
-	return ParseRequest(agent, strings.Join(clauses, "&"))
+	return parseRequest(agent, strings.Join(clauses, "&"))
 }
 
 // ParseMessage undoes [Request.Message].
 func ParseMessage(message string) (*Request, error) {
-	rest, prefixed := strings.CutPrefix(message, Domain)
+	rest, prefixed := strings.CutPrefix(message, oracle.CapabilityPrefix)
 	agentText, conditions, cut := strings.Cut(rest, ":")
-	agent, ok := hexAddress(agentText)
-	if !prefixed || !cut || !ok || agentText != lower(agent) {
-		return nil, errors.New("the message does not start with " + Domain + ", the agent's address in lower case and a colon")
+	agent, ok := oracle.HexAddress(agentText)
+	if !prefixed || !cut || !ok || agentText != oracle.Lower(agent) {
+		return nil, errors.New("the message does not start with " + oracle.CapabilityPrefix + ", the agent's address in lower case and a colon")
 	}
-	return ParseRequest(agent, conditions)
+	return parseRequest(agent, conditions)
 }
 
 // Message is the text that the owner's wallet must sign.
-func (r *Request) Message() string { return Domain + lower(r.Agent) + ":" + r.Conditions }
+func (r *Request) Message() string {
+	return oracle.CapabilityPrefix + oracle.Lower(r.Agent) + ":" + r.Conditions
+}
 
-// Bounded is nil if the capability ends after now, and within MaxLife of now or of its start.
+// Bounded is nil if the capability ends after now, and within 24 hours of now or of its start.
 func (r *Request) Bounded(now time.Time) error {
 	switch start := max(now.Unix(), r.notBefore+1); {
 	case r.expires == never:
 		return errors.New("it never expires, and a capability cannot be revoked")
 	case r.expires <= start:
 		return errors.New("it expires before it could be used")
-	case r.expires-start > int64(MaxLife.Seconds()):
+	case r.expires-start > int64(maxLife.Seconds()):
 		return fmt.Errorf("it runs for more than 24 hours, until %s, and a capability cannot be revoked", seconds(r.expires))
 	}
 	return nil
 }
 
 // Assemble makes the capability, once the owner's signature is found to fit.
-func (r *Request) Assemble(owner Address, signature string) ([]string, error) {
+func (r *Request) Assemble(owner common.Address, signature string) ([]string, error) {
 	if code, err := r.signed(owner, signature); code != "" {
 		return nil, err
 	}
 	return []string{"auth", owner.Hex(), r.Conditions, strings.ToLower(signature)}, nil
 }
 
-func (r *Request) signed(owner Address, signature string) (code string, err error) {
+func (r *Request) signed(owner common.Address, signature string) (code string, err error) {
 	if owner == r.Agent {
 		return "self_attestation", errors.New("the owner is the agent, and an agent cannot authorise itself")
 	}
-	signer, err := Recover(r.Message(), signature)
+	signer, err := oracle.Recover(r.Message(), signature)
 	if err != nil {
 		return "bad_signature", err
 	}
@@ -138,17 +141,17 @@ func checkCapability(c *check.Run, doc canon.Doc) {
 		c.Fail("malformed_tag", check.TamperedHint, "%v", err)
 		return
 	}
-	owner, err := ParseAddress(a.owner)
+	owner, err := oracle.ParseAddress(a.owner)
 	if err != nil {
 		c.Fail("bad_owner_address", check.TamperedHint, "its owner's address is %v", err)
 		return
 	}
-	agent, err := ParseAddress(strings.TrimSpace(c.Trust.Agent))
+	agent, err := oracle.ParseAddress(strings.TrimSpace(c.Trust.Agent))
 	if err != nil {
 		refuseAgent(c, "address", err)
 		return
 	}
-	r, err := ParseRequest(agent, a.conditions)
+	r, err := parseRequest(agent, a.conditions)
 	if err != nil {
 		c.Fail("bad_conditions", renewHint, "%v", err)
 		return
@@ -187,7 +190,7 @@ func (r *Request) inForce(c *check.Run) {
 	}
 }
 
-func (r *Request) explain(c *check.Run, owner Address) {
+func (r *Request) explain(c *check.Run, owner common.Address) {
 	c.Detail("id", digest(r.Message()))
 	c.Detail("owner", owner.Hex())
 	c.Detail("agent", r.Agent.Hex())

@@ -1,7 +1,6 @@
 package buzz
 
 import (
-	"bytes"
 	"encoding/hex"
 	"fmt"
 
@@ -30,7 +29,7 @@ type link struct {
 	follows        bool   // it names a previous hash
 	mismatch       string // why its content does not give its hash, if it does not
 	extra          bool   // it has members that the hash does not cover
-	shiftable      bool   // other field values give the same hash
+	ambiguous      bool   // other field values give the same hash
 }
 
 // A stream is one chain among those that share a file.
@@ -123,7 +122,7 @@ func (s *streams) weigh(entry *check.Entry, l *link, to *stream) {
 	if l.extra {
 		doubt("unhashed_members", "do not rely on those members; check a copy without them", "has members that no hash covers, so anyone could have added them")
 	}
-	if l.shiftable {
+	if l.ambiguous {
 		doubt("fields_ambiguous", "compare that entry with another record of it", "would keep its hash if text were moved from one of its fields to the next")
 	}
 	if l.time < to.last && s.strict {
@@ -190,39 +189,6 @@ func (s *streams) judgeHead(pinned *stream) {
 	case len(s.list) > 1:
 		c.NotProved("head_unpinned", "check each with --stream and its own --head", "the given head pins only the %s %.80q, of %d", s.noun, pinned.Name, len(s.list))
 	}
-}
-
-// shiftable reports whether a hash over fields that have no lengths could be
-// read another way. The bytes 0 and 1 mark the optional fields, so no field
-// may hold a control character. After those, JSON can be read back from its
-// end in only one way, unless it is a number or a string with a quote in it.
-func shiftable(objectID, detail canon.Value, others ...canon.Value) bool {
-	for _, field := range others {
-		if bytes.Contains(field, []byte(`\u`)) {
-			return true
-		}
-	}
-	if objectID.Missing() {
-		return false
-	}
-	return bytes.Contains(objectID, []byte(`\u`)) || detail.Kind() == '0' ||
-		detail.Kind() == '"' && (bytes.Contains(detail.Raw(), []byte(`"`)) || bytes.HasSuffix(objectID.Raw(), []byte(`\`)))
-}
-
-// appendOptional appends the byte 0 for a null, else the byte 1 and the text.
-func appendOptional(dst []byte, v canon.Value) []byte {
-	if v.Missing() {
-		return append(dst, 0)
-	}
-	return v.AppendUTF8(append(dst, 1))
-}
-
-// orNull reads an absent value as null.
-func orNull(v canon.Value) canon.Value {
-	if v == nil {
-		return canon.Value("null")
-	}
-	return v
 }
 
 // present counts the values that are members.

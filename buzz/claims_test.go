@@ -15,8 +15,8 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/vectors"
 )
@@ -39,7 +39,7 @@ func (p party) nostr() string   { return hex.EncodeToString(schnorr.SerializePub
 
 func (p party) wallet(message string) string {
 	key, _ := crypto.ToECDSA(p.Serialize())
-	signature, _ := crypto.Sign(buzz.WalletHash(message), key)
+	signature, _ := crypto.Sign(oracle.WalletHash(message), key)
 	return fmt.Sprintf("0x%x", signature)
 }
 
@@ -50,7 +50,7 @@ func (p party) schnorr(text string) string {
 }
 
 func capability(conditions string) []byte {
-	return fmt.Appendf(nil, `["auth",%q,%q,%q]`, owner.address(), conditions, owner.wallet(buzz.Domain+strings.ToLower(agent.address())+":"+conditions))
+	return fmt.Appendf(nil, `["auth",%q,%q,%q]`, owner.address(), conditions, owner.wallet(oracle.CapabilityPrefix+strings.ToLower(agent.address())+":"+conditions))
 }
 
 func attestation(conditions string) string {
@@ -64,9 +64,9 @@ func event(tags, signed, carried string) []byte {
 		sha256.Sum256([]byte(text)), agent.nostr(), tags, carried, agent.schnorr(text))
 }
 
-func oracleLog(t testing.TB, entries ...buzz.LogEntry) (text []byte, head string) {
+func oracleLog(t testing.TB, entries ...oracle.LogEntry) (text []byte, head string) {
 	var log bytes.Buffer
-	last := map[string]*buzz.LogEntry{}
+	last := map[string]*oracle.LogEntry{}
 	for _, e := range entries {
 		if err := e.Follow(last[e.Stream], at); err != nil {
 			t.Fatal(err)
@@ -95,7 +95,7 @@ type sample struct {
 
 // samples holds one verified artifact of each kind that can be.
 func samples(t testing.TB) map[string]sample {
-	log, logHead := oracleLog(t, buzz.LogEntry{Stream: "s", Action: "a"}, buzz.LogEntry{Stream: "s", Action: "b", Actor: new("x"), Detail: canon.Value(`{"n":1}`)})
+	log, logHead := oracleLog(t, oracle.LogEntry{Stream: "s", Action: "a"}, oracle.LogEntry{Stream: "s", Action: "b", Actor: new("x"), Detail: canon.Value(`{"n":1}`)})
 	row, rowHead := buzzRow(`{"a":1}`, `{"a": 1}`)
 	grant := vectors.Read(t, vectors.Own("oracle/signed-grant/ok.json"))
 	return map[string]sample{
@@ -188,7 +188,7 @@ func TestEventMayBeSignedWithRawOrEscapedControls(t *testing.T) {
 }
 
 func TestEveryStreamIsChecked(t *testing.T) {
-	log, head := oracleLog(t, buzz.LogEntry{Stream: "a", Action: "one"}, buzz.LogEntry{Stream: "b", Action: "two"}, buzz.LogEntry{Stream: "b", Action: "three"})
+	log, head := oracleLog(t, oracle.LogEntry{Stream: "a", Action: "one"}, oracle.LogEntry{Stream: "b", Action: "two"}, oracle.LogEntry{Stream: "b", Action: "three"})
 	edited := bytes.Replace(log, []byte("one"), []byte("eno"), 1)
 	lines := bytes.SplitAfter(log, []byte("\n"))
 	second, _ := canon.Parse(lines[1])
@@ -201,7 +201,7 @@ func TestEveryStreamIsChecked(t *testing.T) {
 	want(t, verify(edited, chit.Options{Head: head, Stream: "b"}), "verified")
 	want(t, verify(append([]byte("{oops}\n"), log...), chit.Options{Head: head, Stream: "b"}), "invalid entry_unreadable")
 
-	many := make([]buzz.LogEntry, 10_001)
+	many := make([]oracle.LogEntry, 10_001)
 	for i := range many {
 		many[i].Stream = fmt.Sprint(i)
 	}
@@ -211,7 +211,7 @@ func TestEveryStreamIsChecked(t *testing.T) {
 }
 
 func TestEntriesThatShareAHashAreNeverVerified(t *testing.T) {
-	for _, twins := range [][2]buzz.LogEntry{
+	for _, twins := range [][2]oracle.LogEntry{
 		{{ObjectID: new("order-1"), Detail: canon.Value("250")}, {ObjectID: new("order-12"), Detail: canon.Value("50")}},
 		{{ObjectID: new("x"), Detail: canon.Value(`"a\"b"`)}, {ObjectID: new(`x"a\`), Detail: canon.Value(`"b"`)}},
 		{{Actor: new("a\x01b"), ObjectID: new("c")}, {Actor: new("a"), ObjectID: new("b\x01c")}},
@@ -231,9 +231,9 @@ func TestEntriesThatShareAHashAreNeverVerified(t *testing.T) {
 }
 
 func TestTimesThatRunBackwardsAreReported(t *testing.T) {
-	log, head := oracleLog(t, buzz.LogEntry{Stream: "s"})
-	earlier := buzz.LogEntry{Stream: "s"}
-	if err := earlier.Follow(&buzz.LogEntry{Seq: 1, Hash: head}, at.Add(-time.Millisecond)); err != nil {
+	log, head := oracleLog(t, oracle.LogEntry{Stream: "s"})
+	earlier := oracle.LogEntry{Stream: "s"}
+	if err := earlier.Follow(&oracle.LogEntry{Seq: 1, Hash: head}, at.Add(-time.Millisecond)); err != nil {
 		t.Fatal(err)
 	}
 	line, _ := canon.Marshal(earlier)

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/oracle"
 )
 
 // A Grant is Oracle's grant in its normal form. The fields are in signing order.
@@ -89,12 +90,12 @@ func (g *Grant) Canonical() string {
 // ID is the SHA-256 of the canonical text.
 func (g *Grant) ID() string { return digest(g.Canonical()) }
 
-// Live is nil if the grant expires after now and within MaxLife of it.
+// Live is nil if the grant expires after now and within 24 hours of it.
 func (g *Grant) Live(now time.Time) error {
 	switch left := g.ExpiresAt - now.Unix(); {
 	case left <= 0:
 		return fmt.Errorf("it expired at %s", seconds(g.ExpiresAt))
-	case left > int64(MaxLife.Seconds()):
+	case left > int64(maxLife.Seconds()):
 		return fmt.Errorf("it runs until %s, past the ceiling of 24 hours", seconds(g.ExpiresAt))
 	}
 	return nil
@@ -150,8 +151,8 @@ func (f *fields) integer(name string, least, most int64) int64 {
 }
 
 func readAddress(v canon.Value) (string, bool) {
-	address, ok := hexAddress(trimmed(v))
-	return lower(address), ok
+	address, ok := oracle.HexAddress(trimmed(v))
+	return oracle.Lower(address), ok
 }
 
 func readAction(v canon.Value) (string, bool) {

@@ -2,10 +2,12 @@ package buzz
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/oracle"
 )
 
 // isGrant recognises a grant, bare or as the "grant" of a record.
@@ -36,11 +38,11 @@ func checkSignedGrant(c *check.Run, doc canon.Doc) {
 	if g == nil {
 		return
 	}
-	signer, err := Recover(g.Canonical(), doc.Text("ownerSignature"))
+	signer, err := oracle.Recover(g.Canonical(), doc.Text("ownerSignature"))
 	switch {
 	case err != nil:
 		c.Fail("bad_signature", check.TamperedHint, "%v", err)
-	case lower(signer) != g.Account:
+	case oracle.Lower(signer) != g.Account:
 		c.Fail("signature_invalid", "do not rely on it; a contract account's signature cannot be checked offline",
 			"the account %s did not sign it: it was changed after signing, or another key signed it", g.Account)
 	default:
@@ -51,22 +53,8 @@ func checkSignedGrant(c *check.Run, doc canon.Doc) {
 	}
 }
 
-// GrantOf finds the grant in a record, which is a grant or holds one.
-func GrantOf(record canon.Doc) canon.Value {
-	if record.Has("grant") {
-		return record.Get("grant")
-	}
-	return record.Value()
-}
-
-// MarkedRevoked reads a mark that anyone can add or strip, so it can only count against a grant.
-func MarkedRevoked(record canon.Doc) bool {
-	flag := record.Get("revoked")
-	return !flag.Missing() && flag.Kind() != 'f' || !record.Get("revokedAt").Missing()
-}
-
 func readGrant(c *check.Run, record canon.Doc) *Grant {
-	g, wrong := ParseGrant(GrantOf(record))
+	g, wrong := ParseGrant(oracle.GrantOf(record))
 	for _, e := range wrong {
 		c.Inside(e.Field, func() { c.Fail("malformed", renewHint, "%s", e.Message) })
 	}
@@ -75,7 +63,7 @@ func readGrant(c *check.Run, record canon.Doc) *Grant {
 
 // judge applies all that does not depend on the signature.
 func (g *Grant) judge(c *check.Run, record canon.Doc) {
-	if MarkedRevoked(record) {
+	if oracle.MarkedRevoked(record) {
 		c.Fail("revoked", renewHint, "it is marked as revoked")
 	}
 	now := time.UnixMilli(c.Trust.Now)
@@ -95,17 +83,25 @@ func (g *Grant) judge(c *check.Run, record canon.Doc) {
 	c.Detail("id", g.ID())
 	if c.Explain {
 		c.Fact("id", "%s", g.ID())
-		for _, term := range g.Terms() {
-			c.Fact(term.Label, "%s", term.Text)
+		for _, fact := range g.facts() {
+			c.Fact(fact.Label, "%s", fact.Text)
 		}
 	}
 }
 
-// Terms spells the grant out for the person who signs or checks it.
-func (g *Grant) Terms() []check.Fact {
-	var terms []check.Fact
+// Describe gives the grant in words, one "label: text" to a line, for the person who signs it.
+func (g *Grant) Describe() string {
+	var lines strings.Builder
+	for _, fact := range g.facts() {
+		lines.WriteString(fact.Label + ": " + fact.Text + "\n")
+	}
+	return lines.String()
+}
+
+func (g *Grant) facts() []check.Fact {
+	var facts []check.Fact
 	add := func(label, format string, args ...any) {
-		terms = append(terms, check.Fact{Label: label, Text: fmt.Sprintf(format, args...)})
+		facts = append(facts, check.Fact{Label: label, Text: fmt.Sprintf(format, args...)})
 	}
 	add("account", "%s, on chain %d", g.Account, g.ChainID)
 	add("agent", "%s", g.Agent)
@@ -117,5 +113,5 @@ func (g *Grant) Terms() []check.Fact {
 	}
 	add("each request", "at most %s wei of value, %s wei of gas and %d bps of slippage", g.MaxValueWei, g.MaxGasWei, g.MaxSlippageBps)
 	add("expires", "%s", seconds(g.ExpiresAt))
-	return terms
+	return facts
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -44,7 +45,7 @@ func detailOf(row []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rustDetail(orNull(doc.Get("detail")), row)
+	return rustDetail(oracle.OrNull(doc.Get("detail")), row)
 }
 
 var rustSpellings = map[string]string{
@@ -81,7 +82,7 @@ func FuzzDetail(f *testing.F) {
 }
 
 func FuzzMessage(f *testing.F) {
-	f.Add(Domain + "0x2bb9c8856e40d2c3ea2de695b8c89494e5191b45:chain=1&action=a=b&expires<9&notbefore>0")
+	f.Add(oracle.CapabilityPrefix + "0x2bb9c8856e40d2c3ea2de695b8c89494e5191b45:chain=1&action=a=b&expires<9&notbefore>0")
 	f.Fuzz(func(t *testing.T, message string) {
 		if r, err := ParseMessage(message); err == nil && (r.Message() != message || strings.ContainsAny(message, " \n\x1b")) {
 			t.Errorf("read as %q", r.Message())

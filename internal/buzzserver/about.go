@@ -3,8 +3,8 @@ package buzzserver
 import (
 	"net/http"
 
-	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -29,11 +29,11 @@ func (s *Server) discovery(canon.Doc) (any, error) {
 		"ok": true, "integration": "oracle-buzz-http-v1", "version": version, "plane": plane, "unsigned": true,
 		"custody": "user-signs", "defaultPosture": "DISARMED", "endpoints": s.endpoints(),
 		"auth": object{
-			"domain": buzz.Domain, "format": []string{"auth", "OWNER", "CONDITIONS", "SIGNATURE"},
+			"domain": oracle.CapabilityPrefix, "format": []string{"auth", "OWNER", "CONDITIONS", "SIGNATURE"},
 			"mint": "/public/buzz/auth/preimage", "verify": "/public/buzz/auth/verify",
 			"clauses": []string{"chain=N", "action=S", "expires<T", "notbefore>T"},
 		},
-		"audit": object{"model": "sha256-hash-chain", "genesis": buzz.Genesis, "publicActions": publicActions, "streamDefault": Stream},
+		"audit": object{"model": "sha256-hash-chain", "genesis": oracle.Genesis, "publicActions": publicActions, "streamDefault": Stream},
 	}, nil
 }
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -36,7 +36,7 @@ func (s *Server) auditAppend(request canon.Doc) (any, error) {
 	if err := cmp.Or(onlyOurStream(request), actorErr, objectErr); err != nil {
 		return nil, err
 	}
-	entry := &buzz.LogEntry{Stream: Stream, Action: request.Text("action"), Detail: request.Get("detail")}
+	entry := &oracle.LogEntry{Stream: Stream, Action: request.Text("action"), Detail: request.Get("detail")}
 	if !slices.Contains(publicActions, entry.Action) {
 		return nil, serve.Errorf(http.StatusForbidden, "audit-action-forbidden", "action must be one of %s", strings.Join(publicActions, ", "))
 	}
@@ -44,11 +44,11 @@ func (s *Server) auditAppend(request canon.Doc) (any, error) {
 		entry.ObjectID = &objectID
 	}
 	if !request.Get("actor").Missing() {
-		address, err := buzz.ParseAddress(actor)
+		address, err := oracle.ParseAddress(actor)
 		if err != nil {
 			return nil, badRequest(badEntry, "actor is %v; leave it out to write as nobody", err)
 		}
-		entry.Actor = new(lower(address))
+		entry.Actor = new(oracle.Lower(address))
 	}
 	switch {
 	case len(objectID)+len(entry.Detail) > maxEntry:

@@ -9,9 +9,8 @@ import (
 	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/oracle"
 )
-
-func lower(a buzz.Address) string { return strings.ToLower(a.Hex()) }
 
 // optionalText reads a member that, if it is there, must be a string. A demand
 // of another type must not be taken for no demand.
@@ -40,7 +39,7 @@ func reason(p check.Problem) string { return strings.ReplaceAll(p.Code, "_", "-"
 
 func (s *Server) authPreimage(request canon.Doc) (any, error) {
 	const code = "invalid-auth-preimage"
-	agent, err := buzz.ParseAddress(request.Text("agentAddress"))
+	agent, err := oracle.ParseAddress(request.Text("agentAddress"))
 	if err != nil {
 		return nil, badRequest(code, "agentAddress is %v", err)
 	}
@@ -48,7 +47,7 @@ func (s *Server) authPreimage(request canon.Doc) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := buzz.ParseRequest(agent, conditions)
+	r, err := buzz.ParseMessage(oracle.CapabilityPrefix + oracle.Lower(agent) + ":" + conditions)
 	if err == nil {
 		err = r.Bounded(s.now())
 	}
@@ -56,7 +55,7 @@ func (s *Server) authPreimage(request canon.Doc) (any, error) {
 		return nil, badRequest(code, "%v", err)
 	}
 	return object{
-		"ok": true, "domain": buzz.Domain, "agentAddress": agent.Hex(), "conditions": r.Conditions, "preimage": r.Message(),
+		"ok": true, "domain": oracle.CapabilityPrefix, "agentAddress": agent.Hex(), "conditions": r.Conditions, "preimage": r.Message(),
 		"note": "have the owner's wallet sign the preimage with personal_sign; this server signs nothing",
 	}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -63,13 +64,9 @@ func (s *Server) connectAssemble(request canon.Doc) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var render strings.Builder
-	for _, term := range g.Terms() {
-		render.WriteString(term.Label + ": " + term.Text + "\n")
-	}
 	text := g.Canonical()
 	return object{
-		"kind": "oracle-unsigned-grant", "unsigned": true, "render": render.String(),
+		"kind": "oracle-unsigned-grant", "unsigned": true, "render": g.Describe(),
 		"payload": object{"version": version, "grantId": g.ID(), "grant": g, "canonical": text},
 		"signing": object{
 			"scheme": "oracle-grant-canonical-json-utf8-v1", "message": text,
@@ -110,12 +107,12 @@ func (s *Server) standings(request canon.Doc) (map[string]standing, error) {
 			return nil, badRequest("bad-request", "store may hold at most %d records", maxStore)
 		}
 		record := item.Doc()
-		g, _ := buzz.ParseGrant(buzz.GrantOf(record))
+		g, _ := buzz.ParseGrant(oracle.GrantOf(record))
 		if g == nil {
 			continue
 		}
 		switch id := g.ID(); {
-		case buzz.MarkedRevoked(record) || withdrawn[id] || withdrawn[strings.ToLower(g.RevocationKey)] ||
+		case oracle.MarkedRevoked(record) || withdrawn[id] || withdrawn[strings.ToLower(g.RevocationKey)] ||
 			s.log.isRevoked(g.Account, id) || s.log.isRevoked(g.Account, g.RevocationKey):
 			all[id] = standing{id, revoked, g}
 		case all[id].Status != revoked && all[id].Status != active:

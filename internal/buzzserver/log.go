@@ -17,8 +17,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/serve"
 )
@@ -51,7 +51,7 @@ type auditLog struct {
 	mu      sync.Mutex
 	file    *os.File
 	ends    []int64 // where each entry ends, after a first 0
-	last    *buzz.LogEntry
+	last    *oracle.LogEntry
 	written map[string]int
 	revoked map[revocation]bool
 }
@@ -72,8 +72,8 @@ func (l *auditLog) close() error {
 }
 
 // remember takes in an entry whose line ends at the given offset.
-func (l *auditLog) remember(e *buzz.LogEntry, end int64) {
-	l.ends, l.last = append(l.ends, end), &buzz.LogEntry{Seq: e.Seq, Time: e.Time, Hash: e.Hash}
+func (l *auditLog) remember(e *oracle.LogEntry, end int64) {
+	l.ends, l.last = append(l.ends, end), &oracle.LogEntry{Seq: e.Seq, Time: e.Time, Hash: e.Hash}
 	if e.Action == revokeAction && e.Actor != nil && e.ObjectID != nil {
 		l.revoked[newRevocation(*e.Actor, *e.ObjectID)] = true
 	}
@@ -91,7 +91,7 @@ func (l *auditLog) isRevoked(owner, name string) bool {
 }
 
 // append completes a client's entry and makes it durable. One that names an actor needs that actor's signature.
-func (l *auditLog) append(e *buzz.LogEntry, signature string) error {
+func (l *auditLog) append(e *oracle.LogEntry, signature string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e.Actor != nil {
@@ -109,13 +109,13 @@ func (l *auditLog) append(e *buzz.LogEntry, signature string) error {
 	return err
 }
 
-func (l *auditLog) authenticate(e *buzz.LogEntry, signature string) error {
+func (l *auditLog) authenticate(e *oracle.LogEntry, signature string) error {
 	doc, err := canon.Marshal(e)
 	if err != nil {
 		return err
 	}
 	message := fmt.Sprintf("%s%s:%d:%s", entryDomain, l.session, l.written[*e.Actor], doc.AppendOnly(nil, "action", "actor", "detail", "objectId", "stream"))
-	if signer, err := buzz.Recover(message, signature); err == nil && lower(signer) == *e.Actor {
+	if signer, err := oracle.Recover(message, signature); err == nil && oracle.Lower(signer) == *e.Actor {
 		return nil
 	}
 	return &refusal{http.StatusForbidden, object{
@@ -124,7 +124,7 @@ func (l *auditLog) authenticate(e *buzz.LogEntry, signature string) error {
 	}}
 }
 
-func (l *auditLog) write(e *buzz.LogEntry) error {
+func (l *auditLog) write(e *oracle.LogEntry) error {
 	if err := e.Follow(l.last, l.now()); err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func (l *auditLog) verify() (chit.Result, error) {
 	return verifyLog(io.LimitReader(f, size), last)
 }
 
-func verifyLog(r io.Reader, last *buzz.LogEntry) (result chit.Result, err error) {
+func verifyLog(r io.Reader, last *oracle.LogEntry) (result chit.Result, err error) {
 	options := chit.Options{Expect: "audit-log"}
 	if last != nil {
 		options.Head = last.Hash

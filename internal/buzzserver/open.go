@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/oracle"
 )
 
 // openLog takes a log's lock and checks what is in it. It changes no file but its own.
@@ -63,7 +63,7 @@ func (l *auditLog) load() error {
 		if end += int64(len(line)); len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		var e buzz.LogEntry
+		var e oracle.LogEntry
 		ended := line[len(line)-1] == '\n'
 		switch doc, err := canon.Parse(line); {
 		case err == nil && doc.Value().Decode(&e) == nil && e.Stream == Stream:
@@ -102,5 +102,5 @@ func (l *auditLog) mend(torn []byte, unended bool) error {
 	if err := l.file.Truncate(l.size()); err != nil {
 		return err
 	}
-	return l.write(&buzz.LogEntry{Stream: Stream, Action: "log.recovered", Detail: fmt.Appendf(nil, `{"bytesSetAside":%d}`, len(torn))})
+	return l.write(&oracle.LogEntry{Stream: Stream, Action: "log.recovered", Detail: fmt.Appendf(nil, `{"bytesSetAside":%d}`, len(torn))})
 }

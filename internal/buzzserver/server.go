@@ -12,10 +12,12 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/chit/chit"
-	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -33,7 +35,7 @@ type Config struct {
 	// Log is the file of the server's audit stream. It is made if it is missing.
 	Log string
 	// Owners are the wallets whose capabilities and grants count. With none, none do.
-	Owners []buzz.Address
+	Owners []common.Address
 	// Declaration is a signed transparency declaration to publish, or nil. It
 	// must verify under DeclarationTrust.
 	Declaration      []byte
@@ -63,7 +65,7 @@ func New(config Config) (*Server, error) {
 		config.PerMinute = DefaultPerMinute
 	}
 	for _, owner := range config.Owners {
-		s.owners = append(s.owners, lower(owner))
+		s.owners = append(s.owners, oracle.Lower(owner))
 	}
 	var err error
 	if config.Declaration != nil {

@@ -17,8 +17,8 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -36,7 +36,7 @@ type wallet struct {
 
 func (w wallet) sign(message string) string {
 	key, _ := crypto.HexToECDSA(w.Key[2:])
-	signature, _ := crypto.Sign(buzz.WalletHash(message), key)
+	signature, _ := crypto.Sign(oracle.WalletHash(message), key)
 	return fmt.Sprintf("0x%x", signature)
 }
 
@@ -58,7 +58,7 @@ type rig struct {
 func newRig(t testing.TB) *rig {
 	r := &rig{TB: t, wallets: vectors.Load[wallets](t, vectors.Own("oracle/keys.json")), clock: time.Date(2026, 9, 1, 12, 0, 0, 0, time.UTC)}
 	r.config = Config{
-		Log: filepath.Join(t.TempDir(), "audit.jsonl"), Owners: []buzz.Address{common.HexToAddress(r.Owner.Address)},
+		Log: filepath.Join(t.TempDir(), "audit.jsonl"), Owners: []common.Address{common.HexToAddress(r.Owner.Address)},
 		PerMinute: 1 << 30, Now: func() time.Time { return r.clock },
 	}
 	r.restart()
@@ -296,7 +296,7 @@ func TestServerAcceptsNoKey(t *testing.T) {
 func TestEveryReplyPassesTheScanner(t *testing.T) {
 	r := newRig(t)
 	r.stop()
-	e := buzz.LogEntry{Stream: Stream, Action: "buzz.ping", Detail: canon.Value(`{"password":"correct horse"}`)}
+	e := oracle.LogEntry{Stream: Stream, Action: "buzz.ping", Detail: canon.Value(`{"password":"correct horse"}`)}
 	r.must(e.Follow(nil, r.clock))
 	line, _ := canon.Marshal(e)
 	r.must(os.WriteFile(r.config.Log, line.Value(), 0o600))

@@ -6,9 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/buzz"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 )
@@ -111,7 +113,7 @@ is the argument, the file that it names, or standard input.`,
 			if err != nil {
 				ui.Say(cmd, "%v", err)
 				for _, ending := range []string{"\n", "\r\n"} {
-					if signer, err := buzz.Recover(request.Message()+ending, signature); err == nil && signer == owner {
+					if signer, err := oracle.Recover(request.Message()+ending, signature); err == nil && signer == owner {
 						ui.Say(cmd, "the wallet signed the message with a line break at its end; sign it again without")
 					}
 				}
@@ -129,11 +131,11 @@ is the argument, the file that it names, or standard input.`,
 	return cmd
 }
 
-func addressFlag(name, text string) (buzz.Address, error) {
+func addressFlag(name, text string) (common.Address, error) {
 	if text = strings.TrimSpace(text); text == "" {
-		return buzz.Address{}, fmt.Errorf("pass the %s's address with --%[1]s", name)
+		return common.Address{}, fmt.Errorf("pass the %s's address with --%[1]s", name)
 	}
-	address, err := buzz.ParseAddress(text)
+	address, err := oracle.ParseAddress(text)
 	if err != nil {
 		return address, fmt.Errorf("--%s is %w", name, err)
 	}
@@ -148,7 +150,7 @@ func readCapabilityMessage(cmd *cobra.Command, args []string) (*buzz.Request, er
 		return nil, errors.New("give the text that `chit buzz message` printed, or a file that holds it")
 	case len(args) == 0 || args[0] == "-":
 		text, err = split.ReadText(cmd.InOrStdin())
-	case strings.HasPrefix(args[0], buzz.Domain):
+	case strings.HasPrefix(args[0], oracle.CapabilityPrefix):
 		text = []byte(args[0])
 	default:
 		text, err = split.ReadFile(args[0])

@@ -15,8 +15,8 @@ import (
 	"github.com/btcsuite/btcd/btcec/v2/schnorr"
 	"github.com/google/uuid"
 
-	"github.com/chit/chit/buzz"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -52,9 +52,9 @@ func buzzChains(b *Bench) {
 }
 
 func oracleEntries() func(*bufio.Writer, int) string {
-	var last *buzz.LogEntry
+	var last *oracle.LogEntry
 	return func(w *bufio.Writer, seq int) string {
-		e := &buzz.LogEntry{
+		e := &oracle.LogEntry{
 			Stream: "oracle-exec", Action: "exec.prepare", Actor: new(fmt.Sprintf("0x%040x", 1)), ObjectID: new(uuid.NewString()),
 			Detail: canon.Value(fmt.Sprintf(`{"value":"%d","chainId":8453,"note":"%s"}`, rand.Uint64(), randomText(20+rand.IntN(40)))),
 		}

@@ -123,7 +123,7 @@ func TestBuiltVerifierHoldsNoCustodyCode(t *testing.T) {
 			t.Errorf("chit-verify holds %q", symbol)
 		}
 	}
-	if !bytes.Contains(verifier, []byte("chit/buzz.Recover\x00")) {
+	if !bytes.Contains(verifier, []byte("chit/internal/oracle.Recover\x00")) {
 		t.Error("function names cannot be read from this binary")
 	}
 	info, err := buildinfo.ReadFile(path)
