@@ -13,24 +13,26 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
-// variedWorld has an entry of most types, in one commit each.
-func variedWorld(t testing.TB) *world {
-	w := newWorld(t, usualPolicy)
-	g := w.grant("pay", time.Hour, lifetime(5))
-	got(w.gate().Record(t.Context(), gate.Outcome{Index: w.decide(pay("a", 1)).Index}))
-	w.approve(pay("a", 9))
-	w.revoke(g)
-	got(w.gate().Disarm(t.Context()))
-	w.restart()
-	return w
+// variedHome has an entry of most types, in one commit each.
+func variedHome(t testing.TB) *chittest.Home {
+	h := chittest.New(t, chittest.Policy)
+	g := h.Grant("pay", time.Hour, chittest.Lifetime(5))
+	must.Get(h.Gate().Record(t.Context(), gate.Outcome{Index: h.Decide(pay("a", 1)).Index}))
+	h.Approve(h.Decide(pay("a", 9)))
+	h.Revoke(g)
+	must.Get(h.Gate().Disarm(t.Context()))
+	h.Restart()
+	return h
 }
 
 // Whatever follows a log without the agent's signature adds nothing to it.
 func FuzzLogTail(f *testing.F) {
-	w := variedWorld(f)
-	lines, checkpoint := w.lines(), w.ends()[0]
+	h := variedHome(f)
+	lines, checkpoint := logLines(h), readEnds(h)[0]
 	for _, line := range lines[1:] {
 		f.Add(line)
 		f.Add(line[:len(line)/2])
@@ -49,9 +51,9 @@ func FuzzLogTail(f *testing.F) {
 
 // A forger can hash and sign any line, so the line is hashed again to reach what reads its data.
 func FuzzLogLine(f *testing.F) {
-	w := variedWorld(f)
-	start := got(w.state().Save())
-	for _, line := range w.lines() {
+	h := variedHome(f)
+	start := must.Get(h.State().Save())
+	for _, line := range logLines(h) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
@@ -65,8 +67,12 @@ func FuzzLogLine(f *testing.F) {
 		if err != nil {
 			return
 		}
-		s := got(governance.Restore(start))
-		if s.Clock = 0; s.Apply(&r.Event, r.Time()) == nil && (!s.Disarmed || r.Call != nil && r.Call.Decision == governance.Allow && r.Call.Risk > 0) {
+		s := must.Get(governance.Restore(start))
+		s.Clock = 0
+		if err := s.Apply(&r.Event, r.Time()); err != nil {
+			return
+		}
+		if !s.Disarmed || r.Call != nil && r.Call.Decision == governance.Allow && r.Call.Risk > 0 {
 			t.Fatalf("a disarmed gate took %s", body)
 		}
 	})

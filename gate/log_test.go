@@ -18,257 +18,251 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/must"
 )
 
-// A snapshot holds the two files that say how long a log is.
-type snapshot [2][]byte
+// An ends holds the two files that say how long a log is.
+type ends [2][]byte
 
-func (w *world) ends() snapshot {
-	return snapshot{read(w.path("log", "checkpoint")), read(w.path(logfile.MarkFile))}
+func readEnds(h *chittest.Home) ends {
+	return ends{must.Read(h.T, h.Path("log", "checkpoint")), must.Read(h.T, h.Path(logfile.MarkFile))}
 }
 
-func (w *world) putBack(s snapshot) {
-	write(w.path("log", "checkpoint"), s[0])
-	write(w.path(logfile.MarkFile), s[1])
+func putBack(h *chittest.Home, s ends) {
+	must.Write(h.T, h.Path("log", "checkpoint"), s[0])
+	must.Write(h.T, h.Path(logfile.MarkFile), s[1])
 }
 
-func (w *world) cut(entries int) { write(w.lastSegment(), bytes.Join(w.lines()[:entries], nil)) }
-
-// burst submits requests together, so that they share commits.
-func (w *world) burst(n int) {
-	var waits []func() (gate.Answer, error)
-	for range n {
-		waits = append(waits, w.gate().Submit(w.t.Context(), call("search", "")))
-	}
-	for _, wait := range waits {
-		got(wait())
-	}
+func cut(h *chittest.Home, entries int) {
+	must.Write(h.T, lastSegment(h), bytes.Join(logLines(h)[:entries], nil))
 }
 
 func TestATornTailIsSetAsideAndNeverCalledTampering(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.fill(10)
-	tenth, before := w.entry(9).Hash().String(), w.ends()
-	w.fill(11)
-	w.restart()
-	eleventh := w.lines()[10]
-	w.cut(10)
-	w.putBack(before)
-	appendTo(w.lastSegment(), eleventh[:len(eleventh)/2])
+	h := chittest.New(t, chittest.Policy)
+	fill(h, 10)
+	tenth, before := entryAt(h, 9).Hash().String(), readEnds(h)
+	fill(h, 11)
+	h.Restart()
+	eleventh := logLines(h)[10]
+	cut(h, 10)
+	putBack(h, before)
+	appendTo(t, lastSegment(h), eleventh[:len(eleventh)/2])
 
-	wantResult(t, w.verify(), check.Unproven, "tail_torn")
-	w.expect(call("search", ""), "allow automatic")
-	if next := got(canon.Parse(w.lines()[10])); next.Text("event_type") != "set_aside" || next.Text("previous_hash") != tenth {
+	chittest.ExpectResult(t, h.Verify(), chit.Unproven, "tail_torn")
+	h.Expect(call("search", ""), "allow automatic")
+	if next := must.Get(canon.Parse(logLines(h)[10])); next.Text("event_type") != "set_aside" || next.Text("previous_hash") != tenth {
 		t.Errorf("the eleventh entry is %s", next.Value())
 	}
-	if kept := got(filepath.Glob(w.path("torn", "*"))); len(kept) != 1 || !bytes.HasSuffix(read(kept[0]), eleventh[:len(eleventh)/2]) {
+	if kept := must.Get(filepath.Glob(h.Path("torn", "*"))); len(kept) != 1 || !bytes.HasSuffix(must.Read(t, kept[0]), eleventh[:len(eleventh)/2]) {
 		t.Errorf("the fragment is not in %q", kept)
 	}
-	wantResult(t, w.verify(), check.Verified, `"set_aside":1`)
-	w.sound()
+	chittest.ExpectResult(t, h.Verify(), chit.Verified, `"set_aside":1`)
+	h.ExpectReplay()
 }
 
 func TestACommitCutAnywhereIsRecoveredFrom(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.fill(3)
-	before, start := w.ends(), len(read(w.lastSegment()))
-	must(w.gate().Update(t.Context(), func(tx *gate.Tx) error {
+	h := chittest.New(t, chittest.Policy)
+	fill(h, 3)
+	before, start := readEnds(h), len(must.Read(t, lastSegment(h)))
+	must.Do(t, h.Gate().Update(t.Context(), func(tx *gate.Tx) error {
 		_, err := tx.Decide(call("sé", ""))
 		_, err2 := tx.Decide(call("search", ""))
 		return errors.Join(err, err2)
 	}))
-	w.restart()
-	whole := read(w.lastSegment())
+	h.Restart()
+	whole := must.Read(t, lastSegment(h))
 	firstBreak := start + bytes.IndexByte(whole[start:], '\n')
 	for end := start + 1; end < len(whole); end++ {
 		if end%61 != 0 && (end < firstBreak-1 || end > firstBreak+2) && end < len(whole)-3 && whole[end-1] < 0x80 {
 			continue
 		}
-		write(w.lastSegment(), whole[:end])
-		w.putBack(before)
-		if r := w.verify(); end == len(whole)-1 {
-			wantResult(t, r, check.Verified, `"entries":5`)
+		must.Write(t, lastSegment(h), whole[:end])
+		putBack(h, before)
+		if r := h.Verify(); end == len(whole)-1 {
+			chittest.ExpectResult(t, r, chit.Verified, `"entries":5`)
 		} else {
-			wantResult(t, r, check.Unproven, "tail_torn")
+			chittest.ExpectResult(t, r, chit.Unproven, "tail_torn")
 		}
-		w.expect(call("search", ""), "allow automatic")
-		w.restart()
-		if w.sound(); end < len(whole)-1 && bytes.Contains(read(w.lastSegment()), []byte("sé")) {
+		h.Expect(call("search", ""), "allow automatic")
+		h.Restart()
+		h.ExpectReplay()
+		if end < len(whole)-1 && bytes.Contains(must.Read(t, lastSegment(h)), []byte("sé")) {
 			t.Errorf("cut at %d: a line that was never acknowledged has been signed", end)
 		}
-		must(os.RemoveAll(w.path("torn")))
+		must.Do(t, os.RemoveAll(h.Path("torn")))
 	}
 }
 
 func TestATailOfZerosIsTorn(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.fill(3)
-	appendTo(w.lastSegment(), make([]byte, 5000))
-	wantResult(t, w.verify(), check.Unproven, "tail_torn")
-	w.fill(5)
-	w.sound()
+	h := chittest.New(t, chittest.Policy)
+	fill(h, 3)
+	appendTo(t, lastSegment(h), make([]byte, 5000))
+	chittest.ExpectResult(t, h.Verify(), chit.Unproven, "tail_torn")
+	fill(h, 5)
+	h.ExpectReplay()
 }
 
 func TestALogCutAtALineIsRefusedAndLeftAsItIs(t *testing.T) {
-	start := newWorld(t, usualPolicy)
-	start.fill(14)
-	early := start.ends()
-	start.fill(20)
-	for name, hide := range map[string]func(*world){
-		"alone":               func(*world) {},
-		"in mid-line":         func(w *world) { appendTo(w.lastSegment(), start.lines()[14][:90]) },
-		"with its checkpoint": func(w *world) { write(w.path("log", "checkpoint"), early[0]) },
-		"with the mark":       func(w *world) { write(w.path(logfile.MarkFile), early[1]) },
+	start := chittest.New(t, chittest.Policy)
+	fill(start, 14)
+	early := readEnds(start)
+	fill(start, 20)
+	for name, hide := range map[string]func(*chittest.Home){
+		"alone":               func(*chittest.Home) {},
+		"in mid-line":         func(h *chittest.Home) { appendTo(h.T, lastSegment(h), logLines(start)[14][:90]) },
+		"with its checkpoint": func(h *chittest.Home) { must.Write(h.T, h.Path("log", "checkpoint"), early[0]) },
+		"with the mark":       func(h *chittest.Home) { must.Write(h.T, h.Path(logfile.MarkFile), early[1]) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := start.copy(t)
-			w.cut(14)
-			hide(w)
-			ends, text := w.ends(), read(w.lastSegment())
-			wantResult(t, w.verify(), check.Invalid, "20 entries expected")
-			wantResult(t, w.verify(), check.Invalid, "14 found")
-			w.refusesToStart("cut short")
-			wantError(t, w.seal(thresholds), "cut short")
-			if now := w.ends(); !slices.EqualFunc(ends[:], now[:], bytes.Equal) || !bytes.Equal(text, read(w.lastSegment())) {
+			h := start.Copy(t)
+			cut(h, 14)
+			hide(h)
+			before, text := readEnds(h), must.Read(t, lastSegment(h))
+			chittest.ExpectResult(t, h.Verify(), chit.Invalid, "20 entries expected")
+			chittest.ExpectResult(t, h.Verify(), chit.Invalid, "14 found")
+			refusesToStart(h, "cut short")
+			must.Fail(t, h.TrySeal(chittest.Thresholds), "cut short")
+			if now := readEnds(h); !slices.EqualFunc(before[:], now[:], bytes.Equal) || !bytes.Equal(text, must.Read(t, lastSegment(h))) {
 				t.Error("the evidence was changed")
 			}
 		})
 	}
 	// Put back whole, it is exposed only by a checkpoint from elsewhere.
-	w := start.copy(t)
-	w.cut(14)
-	w.putBack(early)
-	wantResult(t, w.verify(), check.Verified, "")
-	wantResult(t, verifyPath(w.path("log"), chit.Options{Checkpoint: start.ends()[0]}), check.Invalid, "log_cut")
-	w.fill(25)
-	wantResult(t, verifyPath(w.path("log"), chit.Options{Checkpoint: start.ends()[0]}), check.Invalid, "log_forked")
+	h := start.Copy(t)
+	cut(h, 14)
+	putBack(h, early)
+	chittest.ExpectResult(t, h.Verify(), chit.Verified, "")
+	chittest.ExpectResult(t, chittest.VerifyPath(t, h.Log(), chit.Options{Checkpoint: readEnds(start)[0]}), chit.Invalid, "log_cut")
+	fill(h, 25)
+	chittest.ExpectResult(t, chittest.VerifyPath(t, h.Log(), chit.Options{Checkpoint: readEnds(start)[0]}), chit.Invalid, "log_forked")
 }
 
 func TestARunningGateNoticesACutThatUndoesARevocation(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	g, idle := w.grant("write", governance.MaxAuthority, nil), got(w.open())
-	w.revoke(g)
-	w.cut(2)
+	h := chittest.New(t, chittest.Policy)
+	g, idle := h.Grant("write", governance.MaxAuthority, nil), must.Get(h.Open())
+	h.Revoke(g)
+	cut(h, 2)
 	_, err := idle.Decide(t.Context(), call("write", ""))
-	wantError(t, err, "cut short")
+	must.Fail(t, err, "cut short")
 }
 
 func TestARunningGateNoticesAHomePutBackWhole(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	g, before := w.grant("write", governance.MaxAuthority, nil), w.ends()
-	w.revoke(g)
-	w.cut(2)
-	w.putBack(before)
+	h := chittest.New(t, chittest.Policy)
+	g, before := h.Grant("write", governance.MaxAuthority, nil), readEnds(h)
+	h.Revoke(g)
+	cut(h, 2)
+	putBack(h, before)
 	for range 2 {
-		_, err := w.gate().Decide(t.Context(), call("write", ""))
-		wantError(t, err, "cut short")
+		_, err := h.Gate().Decide(t.Context(), call("write", ""))
+		must.Fail(t, err, "cut short")
 	}
 }
 
 func TestCheckpointsThatLagAreNotTampering(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.fill(5)
-	early := w.ends()
-	w.agent.rotate()
-	must(w.seal(""))
-	w.burst(100)
-	w.fill(110)
-	w.putBack(early)
-	w.sound()
-	w.fill(111)
-	w.restart()
-	w.putBack(early)
-	w.fill(112)
-	w.sound()
+	h := chittest.New(t, chittest.Policy)
+	fill(h, 5)
+	early := readEnds(h)
+	h.Agent.Rotate("")
+	h.Seal("")
+	h.Repeat(100, call("search", ""))
+	fill(h, 110)
+	putBack(h, early)
+	h.ExpectReplay()
+	fill(h, 111)
+	h.Restart()
+	putBack(h, early)
+	fill(h, 112)
+	h.ExpectReplay()
 }
 
 func TestAnOlderCopyBesideTheLogIsNotCalledCut(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	must(os.CopyFS(w.path("log-monday"), os.DirFS(w.path("log"))))
-	w.fill(3)
-	wantResult(t, verifyPath(w.path("log-monday"), chit.Options{}), check.Verified, "")
+	h := chittest.New(t, chittest.Policy)
+	must.Do(t, os.CopyFS(h.Path("log-monday"), os.DirFS(h.Log())))
+	fill(h, 3)
+	chittest.ExpectResult(t, chittest.VerifyPath(t, h.Path("log-monday"), chit.Options{}), chit.Verified, "")
 }
 
 func TestAStrayFileOfEntriesIsNotPassedOver(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	write(w.path("log", "._entries-000000000000.jsonl"), []byte("as macOS leaves on a memory stick"))
-	wantResult(t, w.verify(), check.Verified, "")
-	write(w.path("log", "entries-000000000000b.jsonl"), []byte("{}"))
-	wantResult(t, w.verify(), check.Unproven, "stray_file")
+	h := chittest.New(t, chittest.Policy)
+	must.Write(t, h.Path("log", "._entries-000000000000.jsonl"), []byte("as macOS leaves on a memory stick"))
+	chittest.ExpectResult(t, h.Verify(), chit.Verified, "")
+	must.Write(t, h.Path("log", "entries-000000000000b.jsonl"), []byte("{}"))
+	chittest.ExpectResult(t, h.Verify(), chit.Unproven, "stray_file")
 }
 
 func TestTheChainHoldsAcrossSegmentsAndAMissingOneIsNamed(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.segmentSize = 2000
-	other := got(w.open())
+	h := chittest.New(t, chittest.Policy)
+	h.SegmentSize = 2000
+	other := must.Get(h.Open())
 	for range 12 {
-		w.decide(call("search", ""))
-		got(other.Decide(t.Context(), call("search", "")))
+		h.Decide(call("search", ""))
+		must.Get(other.Decide(t.Context(), call("search", "")))
 	}
-	w.sound()
-	files := w.segments()
+	h.ExpectReplay()
+	files := segments(h)
 	if len(files) < 5 {
 		t.Fatalf("only %d segments", len(files))
 	}
 	first := func(i int) (n int) {
-		got(fmt.Sscanf(filepath.Base(files[i]), "entries-%d", &n))
+		must.Get(fmt.Sscanf(filepath.Base(files[i]), "entries-%d", &n))
 		return n
 	}
 	for i := range files {
-		twin, cause := w.copy(t), "cut short"
-		must(os.Remove(twin.segments()[i]))
+		twin, cause := h.Copy(t), "cut short"
+		must.Do(t, os.Remove(segments(twin)[i]))
 		if i < len(files)-1 {
 			cause = fmt.Sprintf("entries %d to %d are missing", first(i), first(i+1)-1)
 		}
-		wantResult(t, twin.verify(), check.Invalid, cause)
-		twin.refusesToStart(cause)
+		chittest.ExpectResult(t, twin.Verify(), chit.Invalid, cause)
+		refusesToStart(twin, cause)
 	}
 }
 
 func TestACrashWhileStartingASegmentIsRecoveredFrom(t *testing.T) {
 	for _, left := range []string{"", `{"actor_id":"a`} {
-		w := newWorld(t, usualPolicy)
-		w.fill(3)
-		write(w.path("log", "entries-000000000003.jsonl"), []byte(left))
-		if r := w.verify(); !r.Valid {
+		h := chittest.New(t, chittest.Policy)
+		fill(h, 3)
+		must.Write(t, h.Path("log", "entries-000000000003.jsonl"), []byte(left))
+		if r := h.Verify(); !r.Valid {
 			t.Error(r.Err())
 		}
-		w.fill(6)
-		w.restart()
-		w.fill(7)
-		w.sound()
+		fill(h, 6)
+		h.Restart()
+		fill(h, 7)
+		h.ExpectReplay()
 	}
 }
 
 func TestALogWithoutItsEndIsNeverASuccess(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.fill(4)
-	wantResult(t, verifyPath(w.lastSegment(), chit.Options{}), check.Unproven, "could have been cut off")
-	wantResult(t, verifyPath(w.lastSegment(), chit.Options{Head: w.entry(3).Hash().String()}), check.Verified, "")
+	h := chittest.New(t, chittest.Policy)
+	fill(h, 4)
+	chittest.ExpectResult(t, chittest.VerifyPath(t, lastSegment(h), chit.Options{}), chit.Unproven, "could have been cut off")
+	chittest.ExpectResult(t, chittest.VerifyPath(t, lastSegment(h), chit.Options{Head: entryAt(h, 3).Hash().String()}), chit.Verified, "")
 
-	emptied := w.copy(t)
-	emptied.cut(0)
-	wantResult(t, emptied.verify(), check.Invalid, "4 entries expected")
-	emptied.refusesToStart("cut short")
-	must(os.Remove(emptied.path("log", "checkpoint")))
-	must(os.Remove(emptied.path(logfile.MarkFile)))
-	wantResult(t, emptied.verify(), check.Invalid, "empty")
+	emptied := h.Copy(t)
+	cut(emptied, 0)
+	chittest.ExpectResult(t, emptied.Verify(), chit.Invalid, "4 entries expected")
+	refusesToStart(emptied, "cut short")
+	must.Do(t, os.Remove(emptied.Path("log", "checkpoint")))
+	must.Do(t, os.Remove(emptied.Path(logfile.MarkFile)))
+	chittest.ExpectResult(t, emptied.Verify(), chit.Invalid, "empty")
 
-	must(os.Remove(w.path("log", "checkpoint")))
-	wantResult(t, w.verify(), check.Unproven, "checkpoint_missing")
-	w.refusesToStart("may have been cut short")
-	w.cut(3)
-	wantResult(t, w.verify(), check.Invalid, "log_cut")
+	must.Do(t, os.Remove(h.Path("log", "checkpoint")))
+	chittest.ExpectResult(t, h.Verify(), chit.Unproven, "checkpoint_missing")
+	refusesToStart(h, "may have been cut short")
+	cut(h, 3)
+	chittest.ExpectResult(t, h.Verify(), chit.Invalid, "log_cut")
 }
 
 func TestNoChangedByteOfALogVerifies(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.grant("write", governance.MaxAuthority, nil)
-	w.burst(5)
+	h := chittest.New(t, chittest.Policy)
+	h.Grant("write", governance.MaxAuthority, nil)
+	h.Repeat(5, call("search", ""))
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, path := range []string{w.lastSegment(), w.path("log", "checkpoint")} {
-		whole := read(path)
+	for _, path := range []string{lastSegment(h), h.Path("log", "checkpoint")} {
+		whole := must.Read(t, path)
 		for range min(len(whole), 250) {
 			changed, at := bytes.Clone(whole), random.IntN(len(whole))
 			changed[at] ^= 1 << random.IntN(8)
@@ -276,19 +270,19 @@ func TestNoChangedByteOfALogVerifies(t *testing.T) {
 			if at == len(whole)-1 || at == len(whole)-3 && whole[at+1] == '=' {
 				continue
 			}
-			write(path, changed)
-			if r := w.verify(); r.Status == check.Verified {
+			must.Write(t, path, changed)
+			if r := h.Verify(); r.Status == chit.Verified {
 				t.Fatalf("verified with byte %d changed: %q", at, changed[max(0, at-40):at+1])
 			}
 		}
-		write(path, whole)
+		must.Write(t, path, whole)
 	}
 }
 
 func TestALogSavedByAnEditorStillVerifiesAndGrows(t *testing.T) {
-	start := newWorld(t, usualPolicy)
-	start.burst(70)
-	start.fill(75)
+	start := chittest.New(t, chittest.Policy)
+	start.Repeat(70, call("search", ""))
+	fill(start, 75)
 	for name, save := range map[string]func([]byte) []byte{
 		"CRLF":          func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r\n")) },
 		"BOM":           func(b []byte) []byte { return append([]byte("\ufeff"), b...) },
@@ -296,13 +290,13 @@ func TestALogSavedByAnEditorStillVerifiesAndGrows(t *testing.T) {
 		"blank lines":   func(b []byte) []byte { return append(b, "\n\n"...) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := start.copy(t)
-			for _, path := range []string{w.lastSegment(), w.path("log", "checkpoint"), w.path("policy.json")} {
-				write(path, save(read(path)))
+			h := start.Copy(t)
+			for _, path := range []string{lastSegment(h), h.Path("log", "checkpoint"), h.Path("policy.json")} {
+				must.Write(t, path, save(must.Read(t, path)))
 			}
-			w.sound()
-			w.fill(78)
-			w.sound()
+			h.ExpectReplay()
+			fill(h, 78)
+			h.ExpectReplay()
 		})
 	}
 }
@@ -321,12 +315,12 @@ func (u unreadable) Open(name string) (fs.File, error) {
 }
 
 func TestASegmentThatCannotBeReadIsNotCalledTampering(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.segmentSize = 1
-	w.fill(4)
-	for _, path := range w.segments() {
-		c := &check.Run{Trust: got(check.NewTrust(check.Options{}))}
-		audit.Verify(c, audit.Source{Log: unreadable{os.DirFS(w.path("log")).(fs.StatFS), filepath.Base(path)}}, nil)
+	h := chittest.New(t, chittest.Policy)
+	h.SegmentSize = 1
+	fill(h, 4)
+	for _, path := range segments(h) {
+		c := &check.Run{Trust: must.Get(check.NewTrust(check.Options{}))}
+		audit.Verify(c, audit.Source{Log: unreadable{os.DirFS(h.Log()).(fs.StatFS), filepath.Base(path)}}, nil)
 		if len(c.Errors) != 1 || c.Errors[0].Code != check.CodeUnreadable {
 			t.Errorf("%s: %v", filepath.Base(path), c.Errors)
 		}
@@ -334,54 +328,54 @@ func TestASegmentThatCannotBeReadIsNotCalledTampering(t *testing.T) {
 }
 
 func TestADamagedOrStaleCacheIsRebuilt(t *testing.T) {
-	start := newWorld(t, usualPolicy)
-	start.grant("pay", governance.MaxAuthority, lifetime(10))
-	start.burst(70)
-	start.fill(80)
-	stale := read(start.path("state"))
-	start.expect(pay("a", 7), "allow granted")
-	start.burst(70)
-	start.fill(160)
-	other := newWorld(t, usualPolicy)
-	other.burst(70)
-	other.fill(80)
+	start := chittest.New(t, chittest.Policy)
+	start.Grant("pay", governance.MaxAuthority, chittest.Lifetime(10))
+	start.Repeat(70, call("search", ""))
+	fill(start, 80)
+	stale := must.Read(t, start.Path("state"))
+	start.Expect(pay("a", 7), "allow granted")
+	start.Repeat(70, call("search", ""))
+	fill(start, 160)
+	other := chittest.New(t, chittest.Policy)
+	other.Repeat(70, call("search", ""))
+	fill(other, 80)
 	for name, damage := range map[string]func(path string){
 		"untouched":      func(string) {},
-		"spend undone":   func(path string) { edit(path, `"spent":7`, `"spent":0`) },
-		"ceiling raised": func(path string) { edit(path, `"lifetime_limit_micro":10`, `"lifetime_limit_micro":99`) },
-		"stale":          func(path string) { write(path, stale) },
-		"another log's":  func(path string) { write(path, read(other.path("state"))) },
-		"cut":            func(path string) { write(path, read(path)[:900]) },
-		"offset":         func(path string) { edit(path, `"size":`, `"size":-`) },
-		"gone":           func(path string) { must(os.Remove(path)) },
+		"spend undone":   func(path string) { must.Edit(t, path, `"spent":7`, `"spent":0`) },
+		"ceiling raised": func(path string) { must.Edit(t, path, `"lifetime_limit_micro":10`, `"lifetime_limit_micro":99`) },
+		"stale":          func(path string) { must.Write(t, path, stale) },
+		"another log's":  func(path string) { must.Write(t, path, must.Read(t, other.Path("state"))) },
+		"cut":            func(path string) { must.Write(t, path, must.Read(t, path)[:900]) },
+		"offset":         func(path string) { must.Edit(t, path, `"size":`, `"size":-`) },
+		"gone":           func(path string) { must.Do(t, os.Remove(path)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := start.copy(t)
-			damage(w.path("state"))
-			w.expect(pay("a", 4), "ask lifetime_exceeded")
-			w.expect(pay("a", 3), "allow granted")
-			w.sound()
+			h := start.Copy(t)
+			damage(h.Path("state"))
+			h.Expect(pay("a", 4), "ask lifetime_exceeded")
+			h.Expect(pay("a", 3), "allow granted")
+			h.ExpectReplay()
 		})
 	}
 	// The cache spares reading the log's start, but not its end.
-	start.restart()
-	start.cut(158)
-	start.refusesToStart("cut short")
+	start.Restart()
+	cut(start, 158)
+	refusesToStart(start, "cut short")
 }
 
 func TestArgumentsAndResultsNeverEnterTheLog(t *testing.T) {
-	w := newWorld(t, usualPolicy+"senders: {marker-sender: owner}\n")
+	h := chittest.New(t, chittest.Policy+"senders: {marker-sender: owner}\n")
 	secret := "sk-" + strings.Repeat("a1", 12)
 	r := gate.Request{ID: secret, Tool: "pay", Sender: "marker-sender", Session: "marker-session", Dir: "/marker-dir"}
 	r.Args = fmt.Appendf(nil, `{"to":"marker-payee","amount_micro":5,"marker-name":%q}`, secret)
-	w.approve(r)
-	a := w.expect(r, "allow approved")
-	signed := got(w.gate().Record(t.Context(), gate.Outcome{Index: a.Index, Sender: r.Sender, Result: fmt.Appendf(nil, `["marker-result",%q]`, secret)}))
-	w.expect(call(secret, ""), "deny bad_tool_name")
-	seen := string(signed) + w.run(fmt.Sprintf("{%[1]q:1}\n{\"tool\":\"a\",\"args\":{%[1]q:1,%[1]q:2}}\n%[1]s\n", secret), "gate").String()
-	must(filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, err error) error {
+	h.Approve(h.Decide(r))
+	a := h.Expect(r, "allow approved")
+	signed := must.Get(h.Gate().Record(t.Context(), gate.Outcome{Index: a.Index, Sender: r.Sender, Result: fmt.Appendf(nil, `["marker-result",%q]`, secret)}))
+	h.Expect(call(secret, ""), "deny bad_tool_name")
+	seen := string(signed) + h.Run(fmt.Sprintf("{%[1]q:1}\n{\"tool\":\"a\",\"args\":{%[1]q:1,%[1]q:2}}\n%[1]s\n", secret), "gate").String()
+	must.Do(t, filepath.WalkDir(h.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			seen += string(read(path))
+			seen += string(must.Read(t, path))
 		}
 		return err
 	}))
@@ -390,16 +384,16 @@ func TestArgumentsAndResultsNeverEnterTheLog(t *testing.T) {
 			t.Errorf("in the clear: %s", seen[max(0, at-80):at+len(private)])
 		}
 	}
-	w.sound()
+	h.ExpectReplay()
 }
 
 func TestEntriesAreHashedAsJavaScriptWritesThem(t *testing.T) {
-	w := newWorld(t, thresholds+"tools: {\"\\U0001F600\": {risk: R0_READ}, \"\\uFB33\": {risk: R0_READ}}\n")
-	w.decide(gate.Request{ID: "<&>\u2028", Tool: "\U0001F600"})
+	h := chittest.New(t, chittest.Thresholds+"tools: {\"\\U0001F600\": {risk: R0_READ}, \"\\uFB33\": {risk: R0_READ}}\n")
+	h.Decide(gate.Request{ID: "<&>\u2028", Tool: "\U0001F600"})
 	for _, want := range []string{"\"entry_id\":\"<&>\u2028\"", "{\"\U0001F600\":{\"risk\":\"R0_READ\"},\"\uFB33\":"} {
-		if !bytes.Contains(read(w.lastSegment()), []byte(want)) {
+		if !bytes.Contains(must.Read(t, lastSegment(h)), []byte(want)) {
 			t.Errorf("the log lacks %s", want)
 		}
 	}
-	w.sound()
+	h.ExpectReplay()
 }

@@ -2,7 +2,6 @@ package gate_test
 
 import (
 	"bytes"
-	"crypto"
 	"encoding/base64"
 	"fmt"
 	"io/fs"
@@ -10,22 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"filippo.io/age"
-
-	"github.com/chit/chit/gate"
-	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/custody"
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/payload"
-	"github.com/chit/chit/test/kit"
 )
 
-const privacyPolicy = `max_risk_auto: R1_DRAFT
-require_approval_above: R1_DRAFT
-deny_above: R4_MONEY
-retention_days: {none: 100, medical: 10}
+const privacyPolicy = chittest.Thresholds + `retention_days: {none: 100, medical: 10}
 senders: {bot: owner, visitor: guest}
 tools:
   search: {risk: R0_READ}
@@ -37,76 +27,31 @@ tools:
   note: {risk: R1_DRAFT, memory: true}
 `
 
-// A house is a home under that policy.
-type house struct {
-	*testing.T
-	dir, pass string
-}
-
-func newHouse(t *testing.T) *house {
+func newPrivacyHome(t *testing.T) *chittest.Home {
 	t.Parallel()
-	h := &house{T: t}
-	h.dir, h.pass = kit.NewHome(t)
-	h.check(os.WriteFile(filepath.Join(h.dir, homedir.DraftFile), []byte(privacyPolicy), 0o600))
-	h.chit(0, "", "policy", "seal")
-	return h
-}
-
-func (h *house) check(err error) {
-	h.Helper()
-	if err != nil {
-		h.Fatal(err)
-	}
-}
-
-func (h *house) chit(status int, stdin string, args ...string) string {
-	h.Helper()
-	out := kit.Run(h, stdin, append(args, "--home", h.dir, "--passphrase-file", h.pass)...)
-	if out.Status != status {
-		h.Fatalf("chit %s: want exit %d, got %s", strings.Join(args, " "), status, out)
-	}
-	return out.Stdout
+	return chittest.Init(t, privacyPolicy)
 }
 
 func request(session, tool, args string) string {
 	return fmt.Sprintf(`{"session":%q,"tool":%q,"args":%s}`+"\n", session, tool, args)
 }
 
-// expect makes one request and requires the reason for its answer.
-func (h *house) expect(reason, line string, flags ...string) string {
-	h.Helper()
-	out := kit.Run(h, line, append([]string{"gate", "--home", h.dir}, flags...)...)
+// expectReason makes one request and requires the reason for its answer.
+func expectReason(h *chittest.Home, reason, line string, flags ...string) string {
+	h.T.Helper()
+	out := chittest.Run(h.T, line, append([]string{"gate", "--home", h.Dir}, flags...)...)
 	if !strings.Contains(out.Stdout, `"reason":"`+reason+`"`) {
-		h.Fatalf("%swant %s, got %s", line, reason, out)
+		h.T.Fatalf("%swant %s, got %s", line, reason, out)
 	}
 	return out.Stdout
 }
 
-func (h *house) keys() []age.Identity {
-	passphrase, err := custody.ReadText(h.pass)
-	h.check(err)
-	vault, err := custody.OpenVault(homedir.Dir(h.dir), passphrase)
-	h.check(err)
-	return vault.Identities()
-}
-
-// open runs a gate whose clock is ahead by some days.
-func (h *house) open(days int) *gate.Gate {
-	g, err := gate.OpenWith(h.Context(), h.dir, gate.Options{
-		Key: func(public identity.Key) (crypto.Signer, error) { return custody.LoadAgent(homedir.Dir(h.dir), public) },
-		Now: func() time.Time { return time.Now().AddDate(0, 0, days) },
-	})
-	h.check(err)
-	h.Cleanup(func() { _ = g.Close() })
-	return g
-}
-
 // readable is all that someone with the owner's keys can get from the home's
 // files: their bytes, and every age message in them, whether bare or as base64.
-func (h *house) readable() string {
+func readable(h *chittest.Home) string {
 	var all bytes.Buffer
-	keys := h.keys()
-	h.check(filepath.WalkDir(h.dir, func(path string, entry fs.DirEntry, err error) error {
+	keys := h.PayloadKeys()
+	must.Do(h.T, filepath.WalkDir(h.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -130,12 +75,13 @@ func (h *house) readable() string {
 	return all.String()
 }
 
-func (h *house) holds(want bool, texts ...string) {
-	h.Helper()
-	readable := h.readable()
+// expectReadable requires each text to be readable in the home, or none to be.
+func expectReadable(h *chittest.Home, want bool, texts ...string) {
+	h.T.Helper()
+	readable := readable(h)
 	for _, text := range texts {
 		if strings.Contains(readable, text) != want {
-			h.Errorf("%q in the home: got %t, want %t", text, !want, want)
+			h.T.Errorf("%q in the home: got %t, want %t", text, !want, want)
 		}
 	}
 }

@@ -20,33 +20,34 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
 // A process is a running `chit gate`.
 type process struct {
 	*exec.Cmd
+	t   testing.TB
 	in  io.WriteCloser
 	out *bufio.Reader
 }
 
-func (w *world) start() *process {
-	cmd := kit.Command(w.t, "gate", "--home", w.dir)
-	p := &process{cmd, got(cmd.StdinPipe()), bufio.NewReader(got(cmd.StdoutPipe()))}
-	must(cmd.Start())
+func startProcess(t testing.TB, cmd *exec.Cmd) *process {
+	p := &process{cmd, t, must.Get(cmd.StdinPipe()), bufio.NewReader(must.Get(cmd.StdoutPipe()))}
+	must.Do(t, cmd.Start())
 	return p
 }
 
 func requestLine(id string, r gate.Request) []byte {
 	r.ID = id
-	return append(got(json.Marshal(r)), '\n')
+	return append(must.Get(json.Marshal(r)), '\n')
 }
 
 // answer is false once the process has ended.
 func (p *process) answer() (a gate.Answer, ok bool) {
 	line, err := p.out.ReadBytes('\n')
 	if err == nil {
-		must(json.Unmarshal(line, &a))
+		must.Do(p.t, json.Unmarshal(line, &a))
 	}
 	return a, err == nil
 }
@@ -58,13 +59,13 @@ func (p *process) ask(id string, r gate.Request) gate.Answer {
 }
 
 // race starts n gates, waits until all have opened the log, and has each ask in turn, rounds times.
-func (w *world) race(n, rounds int, r gate.Request) (answers []gate.Answer) {
+func race(h *chittest.Home, n, rounds int, r gate.Request) (answers []gate.Answer) {
 	var ready, done sync.WaitGroup
 	var mu sync.Mutex
 	ready.Add(n)
 	for i := range n {
 		done.Go(func() {
-			p := w.start()
+			p := startProcess(h.T, h.Command("gate"))
 			first := p.ask(fmt.Sprint(i), call("search", ""))
 			ready.Done()
 			ready.Wait()
@@ -72,7 +73,7 @@ func (w *world) race(n, rounds int, r gate.Request) (answers []gate.Answer) {
 			for round := range rounds {
 				own = append(own, p.ask(fmt.Sprintf("%d-%d", i, round), r))
 			}
-			must(p.in.Close())
+			must.Do(h.T, p.in.Close())
 			_ = p.Wait()
 			mu.Lock()
 			defer mu.Unlock()
@@ -83,21 +84,21 @@ func (w *world) race(n, rounds int, r gate.Request) (answers []gate.Answer) {
 	return answers
 }
 
-// holds requires the log to replay, with each answer in the entry that it names.
-func (w *world) holds(answers []gate.Answer) *audit.Totals {
-	w.t.Helper()
+// expectLogged requires the log to replay, with each answer in the entry that it names.
+func expectLogged(h *chittest.Home, answers []gate.Answer) *audit.Totals {
+	h.T.Helper()
 	logged := map[int64]gate.Answer{}
-	w.replay(func(r *audit.Entry, _ *governance.State) {
+	h.Replay(audit.ReplayOptions{Visit: func(r *audit.Entry, _ *governance.State) {
 		if r.Call != nil {
 			logged[r.Index] = gate.Answer{ID: r.ID, Ruling: r.Call.Ruling}
 		}
-	})
+	}})
 	for _, a := range answers {
 		if entry := logged[a.Index]; a.Index == 0 || entry.ID != cmp.Or(a.ID, fmt.Sprint(a.Index)) || entry.Ruling != a.Ruling {
-			w.t.Fatalf("answered %+v, but the log has %+v", a, entry)
+			h.T.Fatalf("answered %+v, but the log has %+v", a, entry)
 		}
 	}
-	return w.sound()
+	return h.ExpectReplay()
 }
 
 func count(answers []gate.Answer, reason governance.Reason) (n int) {
@@ -111,38 +112,38 @@ func count(answers []gate.Answer, reason governance.Reason) (n int) {
 
 func TestEightProcessesMakeOneChain(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, usualPolicy)
-	w.holds(w.race(8, 199, call("search", "")))
-	if n := len(w.lines()) - 1; n != 1600 {
+	h := chittest.New(t, chittest.Policy)
+	expectLogged(h, race(h, 8, 199, call("search", "")))
+	if n := len(logLines(h)) - 1; n != 1600 {
 		t.Errorf("%d entries follow the first, want 1600", n)
 	}
 }
 
 func TestSixteenProcessesNeverOverspendAGrant(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, usualPolicy)
-	g := w.grant("pay", time.Hour, lifetime(100))
-	answers := w.race(16, 4, pay("a", 7))
-	if n, spent := count(answers, governance.Granted), w.holds(answers).Spend[g.ID]; n != 14 || spent != 98 {
+	h := chittest.New(t, chittest.Policy)
+	g := h.Grant("pay", time.Hour, chittest.Lifetime(100))
+	answers := race(h, 16, 4, pay("a", 7))
+	if n, spent := count(answers, governance.Granted), expectLogged(h, answers).Spend[g.ID]; n != 14 || spent != 98 {
 		t.Errorf("%d payments were allowed and %d spent, want 14 and 98", n, spent)
 	}
 }
 
 func TestOneApprovalAdmitsOneOfSixteenProcesses(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, usualPolicy)
+	h := chittest.New(t, chittest.Policy)
 	r := pay("a", 7)
-	r.Dir = got(os.Getwd())
-	w.approve(r)
-	answers := w.race(16, 2, r)
-	if n, spent := count(answers, governance.Approved), w.holds(answers).ApprovedSpend; n != 1 || spent != 7 {
+	r.Dir = must.Get(os.Getwd())
+	h.Approve(h.Decide(r))
+	answers := race(h, 16, 2, r)
+	if n, spent := count(answers, governance.Approved), expectLogged(h, answers).ApprovedSpend; n != 1 || spent != 7 {
 		t.Errorf("%d payments were allowed and %d spent, want 1 and 7", n, spent)
 	}
 }
 
-// killed feeds a gate without pause, kills it at a random moment, and gives all that it answered.
-func (w *world) killed(name int64, random *rand.Rand) (answers []gate.Answer) {
-	p := w.start()
+// askUntilKilled feeds a gate without pause, kills it at a random moment, and gives all that it answered.
+func askUntilKilled(h *chittest.Home, name int64, random *rand.Rand) (answers []gate.Answer) {
+	p := startProcess(h.T, h.Command("gate"))
 	// Most die once they are writing; the rest while starting, or recovering from another's death.
 	kill := func(within time.Duration) {
 		time.AfterFunc(time.Duration(random.Int64N(int64(within))), func() { _ = p.Process.Kill() })
@@ -159,13 +160,15 @@ func (w *world) killed(name int64, random *rand.Rand) (answers []gate.Answer) {
 		send(i)
 	}
 	for a, ok := p.answer(); ok; a, ok = p.answer() {
-		if answers = append(answers, a); len(answers) == 1 && !early {
+		answers = append(answers, a)
+		if len(answers) == 1 && !early {
 			kill(8 * time.Millisecond)
 		}
 		send(ahead + len(answers))
 	}
-	if _ = p.Wait(); p.ProcessState.ExitCode() == 2 {
-		w.t.Errorf("gate %d refused to start", name)
+	_ = p.Wait()
+	if p.ProcessState.ExitCode() == 2 {
+		h.T.Errorf("gate %d refused to start", name)
 	}
 	return answers
 }
@@ -173,8 +176,8 @@ func (w *world) killed(name int64, random *rand.Rand) (answers []gate.Answer) {
 func TestKillsLoseNoAcknowledgedDecision(t *testing.T) {
 	t.Parallel()
 	const kills, writers, ceiling = 200, 4, 2000
-	w := newWorld(t, usualPolicy)
-	g := w.grant("pay", time.Hour, lifetime(ceiling))
+	h := chittest.New(t, chittest.Policy)
+	g := h.Grant("pay", time.Hour, chittest.Lifetime(ceiling))
 	var next atomic.Int64
 	var done sync.WaitGroup
 	var answers [writers][]gate.Answer
@@ -182,9 +185,9 @@ func TestKillsLoseNoAcknowledgedDecision(t *testing.T) {
 		done.Go(func() {
 			random := rand.New(rand.NewPCG(7, uint64(i)))
 			for n := next.Add(1); n <= kills; n = next.Add(1) {
-				answers[i] = append(answers[i], w.killed(n, random)...)
+				answers[i] = append(answers[i], askUntilKilled(h, n, random)...)
 				if n%40 == 0 { // while the others are writing
-					if r := w.verify(); !r.Valid {
+					if r := h.Verify(); !r.Valid {
 						t.Errorf("after kill %d: %v", n, r.Err())
 					}
 				}
@@ -192,14 +195,14 @@ func TestKillsLoseNoAcknowledgedDecision(t *testing.T) {
 		})
 	}
 	done.Wait()
-	all := []gate.Answer{w.decide(call("search", ""))}
+	all := []gate.Answer{h.Decide(call("search", ""))}
 	for _, own := range answers {
 		all = append(all, own...)
 	}
-	spent, allowed := w.holds(all).Spend[g.ID], count(all, governance.Granted)
+	spent, allowed := expectLogged(h, all).Spend[g.ID], count(all, governance.Granted)
 	if len(all) < kills/2 || int64(allowed) > spent || spent > ceiling {
 		t.Errorf("%d answers allowed %d payments, and the log counts %d", len(all), allowed, spent)
 	}
-	text := bytes.Join(w.lines(), nil)
+	text := bytes.Join(logLines(h), nil)
 	t.Logf("%d answers, %d entries, %d torn tails", len(all), bytes.Count(text, []byte("\n")), bytes.Count(text, []byte(`"event_type":"set_aside"`)))
 }

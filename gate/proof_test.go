@@ -9,31 +9,33 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
 func TestCheckpointsAndProofsAgreeWithTlogAndNote(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.segmentSize = 50_000
+	h := chittest.New(t, chittest.Policy)
+	h.SegmentSize = 50_000
 	for _, size := range []int64{2, 255, 256, 257, 512, 777} {
-		w.burst(int(size - w.state().Size))
-		tree, _ := w.referenceTree()
-		lines, root, index := w.lines(), got(tlog.TreeHash(size, tree)), w.path("index")
+		h.Repeat(int(size-h.State().Size), call("search", ""))
+		tree, _ := referenceTreeOf(h)
+		lines, root, index := logLines(h), must.Get(tlog.TreeHash(size, tree)), h.Path("index")
 		for _, spoil := range []func(){
 			func() {},
-			func() { write(index, append([]byte("chit index 1\n"), bytes.Repeat([]byte{0xff}, 200)...)) },
-			func() { must(os.Remove(index)) },
+			func() { must.Write(t, index, append([]byte("chit index 1\n"), bytes.Repeat([]byte{0xff}, 200)...)) },
+			func() { must.Do(t, os.Remove(index)) },
 		} {
 			spoil()
-			p := got(audit.NewProver(audit.Folder(w.path("log"))))
-			verifier := got(note.NewVerifier(got(audit.VerifierKey(p.Checkpoint.Origin, w.agent.key.PublicKey()))))
+			p := must.Get(audit.NewProver(audit.Folder(h.Log())))
+			verifier := must.Get(note.NewVerifier(must.Get(audit.VerifierKey(p.Checkpoint.Origin, h.Agent.Key.PublicKey()))))
 			if _, err := note.Open(p.Checkpoint.Note, note.VerifierList(verifier)); err != nil || p.Checkpoint.Size != size || p.Checkpoint.Root != root {
 				t.Fatalf("at %d entries the checkpoint is %s (%v)", size, p.Checkpoint.Note, err)
 			}
 			for i := size - 1; i >= 0; i -= 1 + i%5 {
-				earlier := got(tlog.TreeHash(i+1, tree))
-				must(tlog.CheckRecord(got(p.Inclusion(i)), size, root, i, tree.hashes[tlog.StoredHashIndex(0, i)]))
-				must(tlog.CheckTree(got(p.Consistency(i+1)), size, root, i+1, earlier))
-				if got(p.Root(i+1)) != earlier || !bytes.Equal(got(p.Line(i)), bytes.TrimSpace(lines[i])) {
+				earlier := must.Get(tlog.TreeHash(i+1, tree))
+				must.Do(t, tlog.CheckRecord(must.Get(p.Inclusion(i)), size, root, i, tree.hashes[tlog.StoredHashIndex(0, i)]))
+				must.Do(t, tlog.CheckTree(must.Get(p.Consistency(i+1)), size, root, i+1, earlier))
+				if must.Get(p.Root(i+1)) != earlier || !bytes.Equal(must.Get(p.Line(i)), bytes.TrimSpace(lines[i])) {
 					t.Fatalf("entry %d of %d differs", i, size)
 				}
 			}
@@ -45,12 +47,12 @@ func TestCheckpointsAndProofsAgreeWithTlogAndNote(t *testing.T) {
 }
 
 func TestAProverGivesNoEditedEntry(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	w.burst(300)
-	edit(w.lastSegment(), `"allow"`, `"deny!"`)
-	p, err := audit.NewProver(audit.Folder(w.path("log")))
+	h := chittest.New(t, chittest.Policy)
+	h.Repeat(300, call("search", ""))
+	must.Edit(t, lastSegment(h), `"allow"`, `"deny!"`)
+	p, err := audit.NewProver(audit.Folder(h.Log()))
 	if err == nil {
 		_, err = p.Line(1)
 	}
-	wantError(t, err, "do not agree")
+	must.Fail(t, err, "do not agree")
 }

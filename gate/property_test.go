@@ -12,6 +12,8 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/receipt"
 )
 
@@ -19,7 +21,7 @@ func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(f
 
 // A ledger is the test's own account of what the owner has allowed, kept without the gate's state.
 type ledger struct {
-	*world
+	*chittest.Home
 	random   *rand.Rand
 	disarmed bool
 	grants   []*governance.Grant
@@ -32,7 +34,7 @@ type ledger struct {
 
 func (l *ledger) request(r gate.Request) {
 	l.last = r
-	a := l.decide(r)
+	a := l.Decide(r)
 	if a.Decision == governance.Ask {
 		l.asked = append(l.asked, a.Approval)
 	}
@@ -40,7 +42,7 @@ func (l *ledger) request(r gate.Request) {
 		return
 	}
 	g := l.live[a.Grant]
-	l.spent[a.Grant] += got(canon.Parse(r.Args)).Int("amount_micro")
+	l.spent[a.Grant] += must.Get(canon.Parse(r.Args)).Int("amount_micro")
 	switch {
 	case r.Sender == "stranger", l.disarmed && a.Risk > identity.Read:
 	case a.Reason == governance.Automatic && a.Risk <= identity.Draft:
@@ -48,14 +50,14 @@ func (l *ledger) request(r gate.Request) {
 	case a.Reason == governance.Approved && l.approved[a.Approval]:
 		delete(l.approved, a.Approval)
 		return
-	case g != nil && l.frozen.Load() <= g.ExpiresAt && governance.ParseScope(g.Scope).Covers(r.Tool) && l.spent[g.ID] <= *g.Ceiling.Lifetime:
+	case g != nil && l.Now().UnixMilli() <= g.ExpiresAt && governance.ParseScope(g.Scope).Covers(r.Tool) && l.spent[g.ID] <= *g.Ceiling.Lifetime:
 		return
 	}
-	l.t.Fatalf("%s %s was allowed without authority: %+v", r.Tool, r.Args, a)
+	l.T.Fatalf("%s %s was allowed without authority: %+v", r.Tool, r.Args, a)
 }
 
 func (l *ledger) step() {
-	random, ctx := l.random, l.t.Context()
+	random, ctx := l.random, l.T.Context()
 	switch n := random.IntN(100); {
 	case n < 45:
 		r := pick(random, pay(pick(random, "a", "b"), 1+random.Int64N(4)), call(pick(random, "search", "draft", "write", "chart", "other"), "{}"))
@@ -63,85 +65,87 @@ func (l *ledger) step() {
 		l.request(r)
 	case n < 60 && len(l.asked) > 0:
 		id, verdict := l.asked[len(l.asked)-1], pick(random, receipt.Approved, receipt.Approved, receipt.Denied)
-		if l.state().Live(id, l.frozen.Load()) != nil && l.present(l.decision(l.owner, id, verdict)) == nil {
+		if l.State().Live(id, l.Now().UnixMilli()) != nil && l.Present(l.SignApproval(l.Owner, id, verdict, "")) == nil {
 			l.approved[id] = verdict == receipt.Approved
 		}
 		l.request(l.last)
 		l.request(l.last)
 	case n < 68:
-		g := l.draftGrant(pick(random, "pay", "write,pay", "*"), pick(random, time.Minute, time.Hour), &governance.Ceiling{
+		g := l.DraftGrant(pick(random, "pay", "write,pay", "*"), pick(random, time.Minute, time.Hour), &governance.Ceiling{
 			Lifetime: new(int64(12)), Cumulative: new(int64(8)), PerCounterparty: new(int64(6)), Window: new(int64(30_000)),
 		})
 		g.Subject = pick(random, "", "a\u2028<b>\n")
-		if l.add(got(g.Sign(l.owner.key))) == nil {
+		if l.AddGrant(must.Get(g.Sign(l.Owner.Key))) == nil {
 			l.grants, l.live[g.ID] = append(l.grants, g), g
 		}
 	case n < 71 && len(l.grants) > 0:
 		g := pick(random, l.grants...)
-		l.revoke(g)
+		l.Revoke(g)
 		delete(l.live, g.ID)
 	case n < 73:
-		got(l.gate().Disarm(ctx))
+		must.Get(l.Gate().Disarm(ctx))
 		l.disarmed = true
 		clear(l.approved)
 	case n < 80:
-		got(l.gate().Arm(ctx, l.owner.key))
+		must.Get(l.Gate().Arm(ctx, l.Owner.Key))
 		l.disarmed = false
 	case n < 88:
-		l.frozen.Add(pick[int64](random, 1, 20_000, 20_000, 61_000, 600_000, -1000, -400_000))
+		l.Advance(time.Millisecond * pick[time.Duration](random, 1, 20_000, 20_000, 61_000, 600_000, -1000, -400_000))
 	case n < 90:
-		got(l.gate().ResetClock(ctx, l.owner.key))
+		must.Get(l.Gate().ResetClock(ctx, l.Owner.Key))
 		clear(l.live)
 		clear(l.approved)
 	case n < 92:
-		got(l.gate().SetTier(ctx, l.owner.key, "s", pick(random, governance.None, governance.Secret)))
+		must.Get(l.Gate().SetTier(ctx, l.Owner.Key, "s", pick(random, governance.None, governance.Secret)))
 	case n < 94:
-		_, _ = l.gate().Record(ctx, gate.Outcome{Index: l.state().Size - 1})
+		_, _ = l.Gate().Record(ctx, gate.Outcome{Index: l.State().Size - 1})
 	case n < 95:
-		must(l.seal(""))
+		l.Seal("")
 		clear(l.approved)
 	case n < 96:
-		pick(random, l.owner, l.agent).rotate()
-		must(l.seal(""))
+		pick(random, l.Owner, l.Agent).Rotate("")
+		l.Seal("")
 		clear(l.live)
 		clear(l.approved)
 	case n < 97:
-		l.restart()
-		appendTo(l.lastSegment(), []byte(`{"actor_id`))
-		l.gate()
+		l.Restart()
+		appendTo(l.T, lastSegment(l.Home), []byte(`{"actor_id`))
+		l.Gate()
 	default:
-		l.restart()
+		l.Restart()
 	}
 }
 
-func saved(s *governance.State) string { return string(got(canon.Parse(got(s.Save()))).Value()) }
+func saved(s *governance.State) string {
+	return string(must.Get(canon.Parse(must.Get(s.Save()))).Value())
+}
 
 func TestRandomHistoriesReplayAndTheirCacheEqualsTheRebuiltState(t *testing.T) {
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			w := frozenWorld(t, usualPolicy+"senders: {bob: guest}\napproval_ttl: 5m\n")
-			w.segmentSize = 20_000
+			h := frozenHome(t, chittest.Policy+"senders: {bob: guest}\napproval_ttl: 5m\n")
+			h.SegmentSize = 20_000
 			l := &ledger{
-				world: w, random: rand.New(rand.NewPCG(seed, 0)), last: call("search", "{}"),
+				Home: h, random: rand.New(rand.NewPCG(seed, 0)), last: call("search", "{}"),
 				live: map[string]*governance.Grant{}, spent: map[string]int64{}, approved: map[string]bool{},
 			}
 			for range 250 {
 				l.step()
 			}
 			var running, replayed string
-			must(w.gate().Update(t.Context(), func(tx *gate.Tx) error { running = saved(tx.State()); return nil }))
-			cached := w.state()
-			w.replay(func(r *audit.Entry, s *governance.State) {
+			must.Do(t, h.Gate().Update(t.Context(), func(tx *gate.Tx) error { running = saved(tx.State()); return nil }))
+			cached := h.State()
+			h.Replay(audit.ReplayOptions{Visit: func(r *audit.Entry, s *governance.State) {
 				if r.Index == cached.Size-1 {
 					replayed = saved(s)
 				}
-			})
-			must(os.Remove(w.path("state")))
-			if rebuilt := saved(w.state()); saved(cached) != rebuilt || running != rebuilt || replayed != rebuilt {
+			}})
+			must.Do(t, os.Remove(h.Path("state")))
+			if rebuilt := saved(h.State()); saved(cached) != rebuilt || running != rebuilt || replayed != rebuilt {
 				t.Errorf("the states differ:\nrebuilt  %s\ncached   %s\nrunning  %s\nreplayed %s", rebuilt, saved(cached), running, replayed)
 			}
-			w.sound()
+			h.ExpectReplay()
 		})
 	}
 }

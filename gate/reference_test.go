@@ -13,6 +13,8 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -76,10 +78,10 @@ func (c *motebitCase) policy() string {
 			text += "    amount: amount\n"
 		}
 		if c.Config.Paths != nil {
-			text += fmt.Sprintf("    paths: {arg: path, allow: %s}\n", got(json.Marshal(c.Config.Paths)))
+			text += fmt.Sprintf("    paths: {arg: path, allow: %s}\n", must.Get(json.Marshal(c.Config.Paths)))
 		}
 		if c.Config.Hosts != nil {
-			text += fmt.Sprintf("    hosts: {arg: url, allow: %s}\n", got(json.Marshal(c.Config.Hosts)))
+			text += fmt.Sprintf("    hosts: {arg: url, allow: %s}\n", must.Get(json.Marshal(c.Config.Hosts)))
 		}
 	}
 	return text
@@ -105,12 +107,13 @@ func (c *motebitCase) exception(a gate.Answer) string {
 func TestTheGateIsNeverMorePermissiveThanMotebits(t *testing.T) {
 	t.Parallel()
 	rank := map[governance.Decision]int{governance.Ask: 1, governance.Allow: 2}
-	worlds, tally := map[string]*world{}, map[string]int{}
+	homes, tally := map[string]*chittest.Home{}, map[string]int{}
 	for i, c := range motebit(t).Gate {
 		key := c.policy() + string(c.Context.Grant)
-		if worlds[key] == nil {
-			if worlds[key] = newWorld(t, c.policy()); c.Context.Grant != nil {
-				worlds[key].grant("*", time.Hour, lifetime(1000))
+		if homes[key] == nil {
+			homes[key] = chittest.New(t, c.policy())
+			if c.Context.Grant != nil {
+				homes[key].Grant("*", time.Hour, chittest.Lifetime(1000))
 			}
 		}
 		r := gate.Request{Tool: fmt.Sprint("t", c.Risk), Args: []byte(c.Args), Sender: cmp.Or(c.Context.Remote, c.Context.Trust)}
@@ -121,7 +124,8 @@ func TestTheGateIsNeverMorePermissiveThanMotebits(t *testing.T) {
 		if c.Allowed {
 			theirs = map[bool]governance.Decision{true: governance.Ask, false: governance.Allow}[c.Approval]
 		}
-		switch a := worlds[key].decide(r); {
+		a := homes[key].Decide(r)
+		switch {
 		case a.Decision == theirs:
 			tally["the same"]++
 		case rank[a.Decision] < rank[theirs]:
@@ -135,40 +139,42 @@ func TestTheGateIsNeverMorePermissiveThanMotebits(t *testing.T) {
 			tally[c.exception(a)]++
 		}
 	}
-	if t.Log(tally); tally["the same"] < 60 {
+	t.Log(tally)
+	if tally["the same"] < 60 {
 		t.Error("too few cases agree")
 	}
 }
 
 func TestNoToolThatMotebitClassifiesRunsUnlisted(t *testing.T) {
-	w := newWorld(t, thresholds)
+	h := chittest.New(t, chittest.Thresholds)
 	for _, c := range motebit(t).Classify {
-		w.expect(call(c.Name, ""), "ask unlisted_tool")
+		h.Expect(call(c.Name, ""), "ask unlisted_tool")
 	}
 }
 
 func TestSpendingIsNeverMorePermissiveThanMotebits(t *testing.T) {
 	spend := motebit(t).Spend
-	w := frozenWorld(t, usualPolicy)
-	start := w.frozen.Load()
-	g := w.grant("pay", 48*time.Hour, vectors.Load[governance.Grant](t, vectors.Own("motebit/"+spend.Grant)).Ceiling)
+	h := frozenHome(t, chittest.Policy)
+	start := h.Now().UnixMilli()
+	g := h.Grant("pay", 48*time.Hour, vectors.Load[governance.Grant](t, vectors.Own("motebit/"+spend.Grant)).Ceiling)
 	for i, step := range spend.Steps {
 		if step.Denial == "replay" { // chit has no nonces: each request is a new payment, and is counted
 			continue
 		}
-		w.frozen.Store(start + step.At - spend.Start)
-		must(w.present(got((&governance.Token{Parties: g.Parties, Scope: "pay", GrantID: g.ID, IssuedAt: w.frozen.Load()}).Sign(w.owner.key))))
-		switch a := w.decide(pay(step.Counterparty, step.Amount)); {
+		h.Freeze(time.UnixMilli(start + step.At - spend.Start))
+		must.Do(t, h.Present(must.Get((&governance.Token{Parties: g.Parties, Scope: "pay", GrantID: g.ID, IssuedAt: h.Now().UnixMilli()}).Sign(h.Owner.Key))))
+		a := h.Decide(pay(step.Counterparty, step.Amount))
+		switch {
 		case step.Allowed && a.Reason == governance.CumulativeExceeded:
 			// Motebit's window restarts, and ours rolls: it still holds earlier payments. Wait it out, to stay in step.
 			start += time.Second.Milliseconds()
-			w.frozen.Add(time.Second.Milliseconds())
-			w.expect(pay(step.Counterparty, step.Amount), "allow granted")
+			h.Advance(time.Second)
+			h.Expect(pay(step.Counterparty, step.Amount), "allow granted")
 		case a.Allowed() != step.Allowed || !step.Allowed && string(a.Reason) != step.Denial:
 			t.Errorf("step %d: %s (%s), where Motebit says %t %s", i, a.Decision, a.Reason, step.Allowed, step.Denial)
 		}
 	}
-	w.sound()
+	h.ExpectReplay()
 }
 
 func TestRoutingIsNeverMorePermissiveThanOracles(t *testing.T) {
@@ -179,7 +185,7 @@ func TestRoutingIsNeverMorePermissiveThanOracles(t *testing.T) {
 	}
 	const senders = `senders: {"telegram:1001": owner, "telegram:2002": guest, "discord:1001": guest, "cli:1001": guest}` + "\n"
 	// The second policy is as careless as can be; only the sender gate is left.
-	careful, careless := newWorld(t, thresholds+senders), newWorld(t, thresholds+senders+`tools: {"*": {risk: R0_READ}}`)
+	careful, careless := chittest.New(t, chittest.Thresholds+senders), chittest.New(t, chittest.Thresholds+senders+`tools: {"*": {risk: R0_READ}}`)
 	cases := 0
 	for _, c := range vectors.Load[[]struct {
 		File    string `json:"file"`
@@ -195,10 +201,10 @@ func TestRoutingIsNeverMorePermissiveThanOracles(t *testing.T) {
 		r := gate.Request{Tool: turn.Tool, Sender: turn.Platform + ":" + turn.Sender}
 		// Where Oracle reads the owner's intent from a message, chit waits for a signature.
 		if r.Sender == "telegram:1001" || c.Valid && !c.Lenient {
-			careful.expect(r, "ask unlisted_tool")
+			careful.Expect(r, "ask unlisted_tool")
 		} else {
-			careful.expect(r, "deny owner_only")
-			careless.expect(r, "deny owner_only")
+			careful.Expect(r, "deny owner_only")
+			careless.Expect(r, "deny owner_only")
 		}
 	}
 	if cases != 13 {

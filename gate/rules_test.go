@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
 func TestPathRulesFollowDotsAndLinks(t *testing.T) {
@@ -17,10 +19,10 @@ func TestPathRulesFollowDotsAndLinks(t *testing.T) {
 	}
 	root := t.TempDir()
 	for _, dir := range []string{"docs/deep/er", "docs/private", "docs-old", "outside/sub"} {
-		must(os.MkdirAll(filepath.Join(root, dir), 0o700))
+		must.Do(t, os.MkdirAll(filepath.Join(root, dir), 0o700))
 	}
-	must(os.Mkdir(filepath.Join(root, "home"), 0o700))
-	w := newWorldIn(t, filepath.Join(root, "home"), thresholds+fmt.Sprintf(`tools:
+	must.Do(t, os.Mkdir(filepath.Join(root, "home"), 0o700))
+	h := chittest.NewIn(t, filepath.Join(root, "home"), chittest.Thresholds+fmt.Sprintf(`tools:
   read: {risk: R0_READ, paths: {arg: path, allow: [%[1]s/docs], deny: [%[1]s/docs/private]}}
   any: {risk: R0_READ, paths: {arg: path, allow: ["*"]}}
   none: {risk: R0_READ, paths: {arg: path, allow: []}}
@@ -28,40 +30,40 @@ func TestPathRulesFollowDotsAndLinks(t *testing.T) {
 `, root))
 	for link, target := range map[string]string{
 		"docs/out": "../outside/sub", "docs/in": "deep/er", "docs/dangling": root + "/outside/new", "docs/soon": "new",
-		"docs/chain": "dangling", "docs/loop": "loop", "docs/peek": "private", "docs/keys": w.dir,
+		"docs/chain": "dangling", "docs/loop": "loop", "docs/peek": "private", "docs/keys": h.Dir,
 	} {
-		must(os.Symlink(target, filepath.Join(root, link)))
+		must.Do(t, os.Symlink(target, filepath.Join(root, link)))
 	}
 	at := func(tool, path string) gate.Request {
 		return gate.Request{Tool: tool, Args: fmt.Appendf(nil, `{"path":%q}`, strings.Replace(path, "@", root, 1)), Dir: root}
 	}
 	for _, path := range []string{"@/docs", "@/docs/", "@/docs/new/file", "docs/./deep/../a", "@//docs/in/x", "@/docs/soon", "@/outside/../docs/a"} {
-		w.expect(at("read", path), "allow automatic")
+		h.Expect(at("read", path), "allow automatic")
 	}
 	for _, path := range []string{
 		"@/docs-old/a", "@/docs/../outside", "@/docs/..", "../docs", "@/docs/out", "@/docs/out/x", "@/docs/out/../x", "@/docs/in/../../x",
 		"@/docs/dangling", "@/docs/chain", "@/docs/loop", "@/docs/new/../out/x", "@/docs/private/x", "@/docs/PRIVATE/x", "@/docs/peek/x",
 		"~/docs", "file://@/docs", "@/docs/a ",
 	} {
-		w.expect(at("read", path), "deny path_refused")
+		h.Expect(at("read", path), "deny path_refused")
 	}
-	w.expect(at("none", "@/docs"), "deny path_refused")
-	w.expect(at("any", "@/docs/keys/keys"), "deny path_refused")
-	w.expect(call("read", `{"path":"docs/a"}`), "deny path_refused")
-	w.expect(call("move", fmt.Sprintf(`{"from":"%[1]s/docs/a","to":"%[1]s/outside/a"}`, root)), "deny path_refused")
+	h.Expect(at("none", "@/docs"), "deny path_refused")
+	h.Expect(at("any", "@/docs/keys/keys"), "deny path_refused")
+	h.Expect(call("read", `{"path":"docs/a"}`), "deny path_refused")
+	h.Expect(call("move", fmt.Sprintf(`{"from":"%[1]s/docs/a","to":"%[1]s/outside/a"}`, root)), "deny path_refused")
 	for _, args := range []string{`{}`, `{"path":1}`, `{"path":["@"]}`, `{"path":""}`, `{"path":"@","Path":"/"}`, `{"path":"@\u0000/"}`} {
-		w.expect(call("read", strings.Replace(args, "@", root+"/docs", 1)), "deny bad_argument")
+		h.Expect(call("read", strings.Replace(args, "@", root+"/docs", 1)), "deny bad_argument")
 	}
-	w.sound()
+	h.ExpectReplay()
 }
 
 func TestHostRulesParseTheURL(t *testing.T) {
-	w := newWorld(t, thresholds+`tools: {fetch: {risk: R0_READ, hosts: {arg: url, allow: [Example.com, "api.test:8443", 192.0.2.7, "[2001:db8::1]"]}}}`)
+	h := chittest.New(t, chittest.Thresholds+`tools: {fetch: {risk: R0_READ, hosts: {arg: url, allow: [Example.com, "api.test:8443", 192.0.2.7, "[2001:db8::1]"]}}}`)
 	fetch := func(address string) gate.Request { return call("fetch", fmt.Sprintf(`{"url":%q}`, address)) }
 	for _, address := range []string{
 		"https://example.com", "HTTP://A.EXAMPLE.COM./x?y#z", "https://example.com:444/", "https://api.test:8443/", "http://192.0.2.7/", "http://[2001:db8::1]:80/",
 	} {
-		w.expect(fetch(address), "allow automatic")
+		h.Expect(fetch(address), "allow automatic")
 	}
 	for _, address := range []string{
 		"https://notexample.com", "https://example.com.other.test", "https://other.test/example.com", "https://other.test?.example.com",
@@ -70,12 +72,12 @@ func TestHostRulesParseTheURL(t *testing.T) {
 		"https://other.test\t.example.com", "https://other.test\uff0f.example.com", " https://example.com", "https:example.com", "https:///example.com",
 		"//example.com", "example.com", "ftp://example.com", "file://example.com/etc", "https://api.test/", "http://1.192.0.2.7/", "http://[::ffff:192.0.2.7]/",
 	} {
-		w.expect(fetch(address), "deny host_refused")
+		h.Expect(fetch(address), "deny host_refused")
 	}
 }
 
 func TestNoLooserRuleGetsPastAStricterOne(t *testing.T) {
-	w := newWorld(t, thresholds+`senders: {guest: guest}
+	h := chittest.New(t, chittest.Thresholds+`senders: {guest: guest}
 tools:
   "*_tool": {risk: R0_READ}
   "*_write_tool": {risk: R2_WRITE}
@@ -87,35 +89,35 @@ tools:
   "x_*": {risk: R0_READ}
   bash: {risk: R0_READ}
 `)
-	w.expect(call("a_tool", ""), "allow automatic")
-	w.expect(call("a_write_tool", ""), "ask no_grant")
-	w.expect(call("safe_write_tool", ""), "allow automatic")
-	w.expect(call("bash", ""), "ask no_grant")
+	h.Expect(call("a_tool", ""), "allow automatic")
+	h.Expect(call("a_write_tool", ""), "ask no_grant")
+	h.Expect(call("safe_write_tool", ""), "allow automatic")
+	h.Expect(call("bash", ""), "ask no_grant")
 	elsewhere := `{"url":"https://other.test"}`
-	w.expect(call("web_head", elsewhere), "allow automatic")
-	w.expect(call("web_post_form", elsewhere), "deny host_refused")
-	w.expect(call("web_GET", elsewhere), "deny host_refused")
-	w.expect(call("WIPE", ""), "deny tool_denied")
+	h.Expect(call("web_head", elsewhere), "allow automatic")
+	h.Expect(call("web_post_form", elsewhere), "deny host_refused")
+	h.Expect(call("web_GET", elsewhere), "deny host_refused")
+	h.Expect(call("WIPE", ""), "deny tool_denied")
 	for _, name := range []string{"wipe ", "wi\u200bpe", "wipe\n"} {
-		w.expect(call(name, ""), "deny bad_tool_name")
+		h.Expect(call(name, ""), "deny bad_tool_name")
 	}
 	for _, name := range []string{
 		"x_skill_manage", "x_sKill_manage", "x_CronJob", "x_memory", "x_meMory", "x_signer_new_thing", "x_oracle_exec_frobnicate",
 		"x_oracle_conTrol_arm", "x_evm_sign", "x_btc_send", "x_bitcoin_sign", "x_sol_send", "x_solana_sign",
 	} {
-		w.expect(gate.Request{Tool: name, Sender: "guest"}, "deny owner_only")
+		h.Expect(gate.Request{Tool: name, Sender: "guest"}, "deny owner_only")
 	}
-	w.sound()
+	h.ExpectReplay()
 }
 
 func TestNoSettingLetsMoneyOrAnUnlistedToolRunByItself(t *testing.T) {
-	w := newWorld(t, strings.ReplaceAll(usualPolicy, "max_risk_auto: R1_DRAFT\nrequire_approval_above: R1_DRAFT", "max_risk_auto: R4_MONEY\nrequire_approval_above: R4_MONEY")+
+	h := chittest.New(t, strings.ReplaceAll(chittest.Policy, "max_risk_auto: R1_DRAFT\nrequire_approval_above: R1_DRAFT", "max_risk_auto: R4_MONEY\nrequire_approval_above: R4_MONEY")+
 		"host_prompt_up_to: R3_EXECUTE\n")
-	w.expect(call("deploy", ""), "allow automatic")
-	w.expect(call("other", ""), "ask unlisted_tool")
+	h.Expect(call("deploy", ""), "allow automatic")
+	h.Expect(call("other", ""), "ask unlisted_tool")
 	for _, r := range []gate.Request{pay("a", 1), call("sendPayment", "")} {
 		r.Prompt = true
-		if a := w.decide(r); a.Allowed() || a.Prompt || a.Risk.String() != "R4_MONEY" {
+		if a := h.Decide(r); a.Allowed() || a.Prompt || a.Risk.String() != "R4_MONEY" {
 			t.Errorf("%s: %+v", r.Tool, a)
 		}
 	}

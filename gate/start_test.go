@@ -8,36 +8,40 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/sig"
 )
 
 // resign has the owner's real key sign a changed policy, with none of sealing's checks.
-func resign(change func(policy map[string]any)) func(*world) {
-	return func(w *world) {
+func resign(change func(policy map[string]any)) func(*chittest.Home) {
+	return func(h *chittest.Home) {
 		var policy map[string]any
-		must(json.Unmarshal(read(w.path("policy.json")), &policy))
+		must.Do(h.T, json.Unmarshal(must.Read(h.T, h.Path("policy.json")), &policy))
 		delete(policy, "signature")
 		delete(policy, "suite")
 		policy["serial"] = 9
 		change(policy)
-		write(w.path("policy.json"), got(sig.SignStandard(w.owner.key, got(canon.Marshal(policy)))).Value())
+		must.Write(h.T, h.Path("policy.json"), must.Get(sig.SignStandard(h.Owner.Key, must.Get(canon.Marshal(policy)))).Value())
 	}
 }
 
-func remove(name string) func(*world) { return func(w *world) { must(os.RemoveAll(w.path(name))) } }
+func remove(name string) func(*chittest.Home) {
+	return func(h *chittest.Home) { must.Do(h.T, os.RemoveAll(h.Path(name))) }
+}
 
-func replace(name, old, new string) func(*world) {
-	return func(w *world) { edit(w.path(name), old, new) }
+func replace(name, old, new string) func(*chittest.Home) {
+	return func(h *chittest.Home) { must.Edit(h.T, h.Path(name), old, new) }
 }
 
 func TestEveryWayInRefusesToStartAndNamesTheCause(t *testing.T) {
-	start := newWorld(t, usualPolicy)
-	first := read(start.path("policy.json"))
-	must(start.seal(""))
-	stranger := newWorld(t, usualPolicy)
+	start := chittest.New(t, chittest.Policy)
+	first := must.Read(t, start.Path("policy.json"))
+	start.Seal("")
+	stranger := chittest.New(t, chittest.Policy)
 	for _, c := range []struct {
 		name, cause string
-		damage      func(*world)
+		damage      func(*chittest.Home)
 	}{
 		{"no home", "no home", remove("")},
 		{"no owner", "the owner's identity, ", remove("motebit.md")},
@@ -50,11 +54,13 @@ func TestEveryWayInRefusesToStartAndNamesTheCause(t *testing.T) {
 		{"agent edited", "the agent's identity file", replace("agent.md", "R1_DRAFT", "R3_EXECUTE")},
 		{"policy edited", "signature", replace("policy.json", "R2_WRITE", "R0_READ")},
 		{"policy not JSON", "not JSON", replace("policy.json", "{", "[")},
-		{"older policy", "no newer", func(w *world) { write(w.path("policy.json"), first) }},
-		{"a stranger's policy", "not signed by the owner's", func(w *world) { write(w.path("policy.json"), read(stranger.path("policy.json"))) }},
-		{"a stranger's governance", "the log's owner is", func(w *world) {
+		{"older policy", "no newer", func(h *chittest.Home) { must.Write(h.T, h.Path("policy.json"), first) }},
+		{"a stranger's policy", "not signed by the owner's", func(h *chittest.Home) {
+			must.Write(h.T, h.Path("policy.json"), must.Read(h.T, stranger.Path("policy.json")))
+		}},
+		{"a stranger's governance", "the log's owner is", func(h *chittest.Home) {
 			for _, name := range []string{"motebit.md", "agent.md", "policy.json"} {
-				write(w.path(name), read(stranger.path(name)))
+				must.Write(t, h.Path(name), must.Read(t, stranger.Path(name)))
 			}
 		}},
 		{"another log's policy", "is for log", resign(func(p map[string]any) { p["log"] = "chit/" + strings.Repeat("0", 32) })},
@@ -66,32 +72,32 @@ func TestEveryWayInRefusesToStartAndNamesTheCause(t *testing.T) {
 		{"a rule with no risk", "member is missing", resign(func(p map[string]any) { p["tools"] = map[string]any{"pay": struct{}{}} })},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			w := start.copy(t)
-			running := w.gate()
-			c.damage(w)
-			w.refusesToStart(c.cause)
+			h := start.Copy(t)
+			running := h.Gate()
+			c.damage(h)
+			refusesToStart(h, c.cause)
 			if a, err := running.Decide(t.Context(), call("search", "")); err == nil || a.Allowed() {
 				t.Errorf("a running gate answered %+v", a)
 			}
 			for _, args := range [][]string{{"gate"}, {"run", "--", "chit", "--version"}, {"policy", "explain"}} {
-				if out := w.run(`{"tool":"search"}`, args...); out.Status != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, c.cause) {
+				if out := h.Run(`{"tool":"search"}`, args...); out.Status != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, c.cause) {
 					t.Errorf("%s: %s", args[0], out)
 				}
 			}
 		})
 	}
 	resign(func(map[string]any) {})(start)
-	start.expect(call("search", ""), "allow automatic")
+	start.Expect(call("search", ""), "allow automatic")
 }
 
 func TestAQuorumWithoutApproversKeysDoesNotStart(t *testing.T) {
-	w := newWorld(t, usualPolicy+quorum(2, "R0_READ", newParty(), newParty()))
-	resign(func(p map[string]any) { delete(p, "quorum") })(w)
-	w.refusesToStart("each approver's key")
+	h := chittest.New(t, chittest.Policy+quorum(2, "R0_READ", chittest.NewIdentity(t), chittest.NewIdentity(t)))
+	resign(func(p map[string]any) { delete(p, "quorum") })(h)
+	refusesToStart(h, "each approver's key")
 }
 
 func TestTheAgentCannotBeAnApprover(t *testing.T) {
-	w := newWorld(t, usualPolicy)
-	wantError(t, w.seal(usualPolicy+quorum(1, "R0_READ", w.agent)), "approve itself")
-	w.expect(call("search", ""), "allow automatic")
+	h := chittest.New(t, chittest.Policy)
+	must.Fail(t, h.TrySeal(chittest.Policy+quorum(1, "R0_READ", h.Agent)), "approve itself")
+	h.Expect(call("search", ""), "allow automatic")
 }

@@ -15,6 +15,9 @@ import (
 func init() {
 	custody.WeakenForTests() // the real work factor would cost each test seconds
 
+	// Tests kill chit at its nth system call, and strace counts those for each thread.
+	runtime.LockOSThread()
+
 	// No test may reach the keyring of whoever runs it, however chit is started.
 	if runtime.GOOS != "linux" {
 		keyring.MockInitWithError(keyring.ErrUnsupportedPlatform)

@@ -7,6 +7,7 @@
 package chittest
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/ed25519"
 	"encoding/hex"
@@ -14,11 +15,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"filippo.io/age"
+	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
@@ -133,6 +136,25 @@ func (h *Home) AgentKey(public identity.Key) (crypto.Signer, error) {
 	return ed25519.NewKeyFromSeed(seed), nil
 }
 
+// PayloadKeys gives the keys that open the home's payloads, from the vault if chit made the home.
+func (h *Home) PayloadKeys() []age.Identity {
+	h.T.Helper()
+	if h.PayloadKey != nil {
+		return []age.Identity{h.PayloadKey}
+	}
+	passphrase, err := age.NewScryptIdentity(strings.TrimSpace(string(must.Read(h.T, h.PassphraseFile))))
+	must.Do(h.T, err)
+	plain, err := age.Decrypt(bytes.NewReader(must.Read(h.T, h.Path("vault.age"))), passphrase)
+	must.Do(h.T, err)
+	var vault struct {
+		Keys []string `json:"payload_identities"`
+	}
+	must.Do(h.T, json.UnmarshalRead(plain, &vault))
+	keys, err := age.ParseIdentities(strings.NewReader(strings.Join(vault.Keys, "\n")))
+	must.Do(h.T, err)
+	return keys
+}
+
 // Copy gives a second home with the same keys, history and time, as a backup or a thief has.
 func (h *Home) Copy(t testing.TB) *Home {
 	t.Helper()
@@ -165,8 +187,14 @@ func (h *Home) Now() time.Time {
 	return time.Now().Add(time.Duration(h.ahead.Load()))
 }
 
-// Advance moves a running clock, forward or back.
-func (h *Home) Advance(d time.Duration) { h.ahead.Add(int64(d)) }
+// Advance moves the clock, forward or back.
+func (h *Home) Advance(d time.Duration) {
+	if h.frozen.Load() != 0 {
+		h.frozen.Add(d.Milliseconds())
+		return
+	}
+	h.ahead.Add(int64(d))
+}
 
 // Freeze stops the clock at a time.
 func (h *Home) Freeze(at time.Time) { h.frozen.Store(at.UnixMilli()) }

@@ -61,6 +61,9 @@ func (i *Identity) Copy(t testing.TB) *Identity {
 	return &Identity{i.Key, file, t}
 }
 
+// WithKey is someone who claims this identity, but signs with another key.
+func (i *Identity) WithKey(key Key) *Identity { return &Identity{key, i.File, i.t} }
+
 // Rotate moves to a new key. A home follows at its next [Home.Seal].
 func (i *Identity) Rotate(reason string) {
 	i.t.Helper()
