@@ -39,11 +39,11 @@ func (c *copies) add(r *Entry, s *governance.State) {
 	case governance.EventErasure:
 		c.line(certificatesFile, r.Document)
 	case governance.EventGovernance:
-		c.owner = r.SignedPolicy.Owner
-		if i := slices.Index(c.agentIDs, s.SignedPolicy.AgentID); i >= 0 {
-			c.agents[i] = r.SignedPolicy.Agent
+		c.owner = r.Governance.Owner
+		if i := slices.Index(c.agentIDs, s.Governance.AgentID); i >= 0 {
+			c.agents[i] = r.Governance.Agent
 		} else {
-			c.agentIDs, c.agents = append(c.agentIDs, s.SignedPolicy.AgentID), append(c.agents, r.SignedPolicy.Agent)
+			c.agentIDs, c.agents = append(c.agentIDs, s.Governance.AgentID), append(c.agents, r.Governance.Agent)
 		}
 	}
 }

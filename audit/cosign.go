@@ -124,7 +124,7 @@ func (l prefixes) extends(c *check.Run, who string, h cosign.Head) bool {
 
 // check holds a sound log to the caller's demand, and reports whether that
 // named any witness. A nil o stands for a log that came without its folder.
-func (o *cosignatures) check(c *check.Run, signedPolicy *governance.SignedPolicy, size int64, roots map[int64]tlog.Hash) bool {
+func (o *cosignatures) check(c *check.Run, signedPolicy *governance.Verified, size int64, roots map[int64]tlog.Hash) bool {
 	if o == nil {
 		if len(c.Trust.Witnesses) > 0 || c.Trust.Fleet != "" {
 			c.Fail("no_quorum", "check the log's whole folder", "entries alone carry no cosignature and no fleet proof")

@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/money"
 )
 
 // FindLog gives the log that a folder is, or that it holds as a home does, or nothing.
@@ -29,7 +31,7 @@ func (r *Entry) About() Subject {
 	case governance.EventDecision:
 		return Subject{r.Call.Tool, r.Call.Session, r.Call.ArgsHash}
 	case governance.EventOutcome, governance.EventApproval:
-		doc := r.Document.Doc()
+		doc := canon.Value(r.Document).Doc()
 		about := Subject{Tool: doc.Text("tool_name"), ArgsHash: doc.Text("args_hash")}
 		if r.Outcome != nil {
 			about.Session = r.Outcome.Session
@@ -41,7 +43,7 @@ func (r *Entry) About() Subject {
 
 // Describe says what an entry is in a word, and the rest in a line. Both may hold anyone's text.
 func (r *Entry) Describe() (word, rest string) {
-	doc := r.Document.Doc()
+	doc := canon.Value(r.Document).Doc()
 	switch r.Type {
 	case governance.EventDecision:
 		return string(r.Call.Decision), describeCall(r.Call)
@@ -53,9 +55,9 @@ func (r *Entry) Describe() (word, rest string) {
 	case governance.EventApproval:
 		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s", doc.Text("tool_name"), doc.Text("approval_id"), doc.Text("motebit_id"))
 	case governance.EventGovernance:
-		policy := r.SignedPolicy.Policy.Doc()
+		sealed := canon.Value(r.Governance.Policy).Doc()
 		return "policy", fmt.Sprintf("number %d, for agent %s; owner's key %.8s, agent's %.8s",
-			policy.Int("serial"), policy.Text("agent_id"), policy.Text("public_key"), policy.Text("agent_public_key"))
+			sealed.Int("serial"), sealed.Text("agent_id"), sealed.Text("public_key"), sealed.Text("agent_public_key"))
 	case governance.EventCommand:
 		return string(r.Command.Action), r.describeCommand()
 	case governance.EventToken:
@@ -75,7 +77,7 @@ func (r *Entry) Describe() (word, rest string) {
 func describeCall(c *governance.Call) string {
 	text := fmt.Sprintf("%s, %s, %s", c.Tool, c.Risk, c.Reason)
 	if c.Amount > 0 {
-		text += ", " + governance.Dollars(c.Amount)
+		text += ", " + money.Dollars(c.Amount)
 	}
 	if c.Approval != "" {
 		text += ", approval " + c.Approval
@@ -88,10 +90,10 @@ func describeCall(c *governance.Call) string {
 
 func (r *Entry) describeCommand() string {
 	switch o := r.Command; {
-	case r.Granted != nil:
-		return fmt.Sprintf("%s, as grant %s until %s", r.Granted.Scope, r.Granted.ID, check.Time(r.Granted.ExpiresAt))
-	case o.Action == governance.ActionTier:
-		return fmt.Sprintf("session %q is %s", o.Session, o.Tier)
+	case r.Grant != nil:
+		return fmt.Sprintf("%s, as grant %s until %s", r.Grant.Scope, r.Grant.ID, check.Time(r.Grant.ExpiresAt))
+	case o.Action == governance.ActionSensitivity:
+		return fmt.Sprintf("session %q is %s", o.Session, o.Sensitivity)
 	case o.Action == governance.ActionReset:
 		return "the clock goes back, and all grants and approvals end"
 	}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
@@ -27,14 +28,14 @@ func (r *Entry) Time() int64 { return r.time }
 func (r *Entry) Hash() Hash { return r.hash }
 
 // Sensitivity is the level of the entry's payload, and false if it is not of a type that has one.
-func (r *Entry) Sensitivity() (governance.Sensitivity, bool) {
+func (r *Entry) Sensitivity() (identity.Sensitivity, bool) {
 	switch {
 	case r.Call != nil:
 		return r.Call.Sensitivity, true
 	case r.Outcome != nil:
 		return r.Outcome.Sensitivity, true
 	}
-	return governance.None, false
+	return identity.NotSensitive, false
 }
 
 // PayloadHash is the hash that covers the entry's payload as it was stored.
@@ -45,7 +46,7 @@ func (r *Entry) PayloadHash() string {
 	case r.Call != nil:
 		return r.Call.ArgsHash
 	case r.Outcome != nil:
-		return r.Document.Doc().Text("result_hash")
+		return canon.Value(r.Document).Doc().Text("result_hash")
 	}
 	return ""
 }

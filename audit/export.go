@@ -143,10 +143,10 @@ func (e *exporter) read(from Source) (*Checkpoint, error) {
 	if copies.finish(); e.sealed != nil {
 		e.fail(e.sealed.Close())
 	}
-	e.last, e.Origin, e.Entries = v.signed, v.state.SignedPolicy.Log, v.tree.Size
+	e.last, e.Origin, e.Entries = v.signed, v.state.Governance.Log, v.tree.Size
 	e.Receipts, e.Approvals, e.Certificates = copies.count[receiptsFile], copies.count[approvalsFile], copies.count[certificatesFile]
 	checkpoint := &Checkpoint{Origin: e.Origin, Size: e.Entries, Root: v.tree.Root()}
-	checkpoint.seal(v.state.SignedPolicy.AgentKey, e.last.signature)
+	checkpoint.seal(v.state.Governance.AgentKey, e.last.signature)
 	return checkpoint, e.err
 }
 

@@ -83,14 +83,14 @@ func (f *fold) commit(last *Entry) {
 	var err error
 	for _, r := range f.pending {
 		f.leaf(r)
-		if before := f.state.SignedPolicy; err == nil {
-			if failed, err = r, f.apply(r); before != nil && before.AgentKey != f.state.SignedPolicy.AgentKey {
+		if before := f.state.Governance; err == nil {
+			if failed, err = r, f.apply(r); before != nil && before.AgentKey != f.state.Governance.AgentKey {
 				f.retired = append(f.retired, before.AgentKey)
 			}
 		}
 	}
 	f.pending = f.pending[:0]
-	if signedPolicy := f.state.SignedPolicy; signedPolicy != nil {
+	if signedPolicy := f.state.Governance; signedPolicy != nil {
 		c.Checkpoint, c.key = Checkpoint{Origin: signedPolicy.Log, Size: f.tree.Size, Root: f.tree.Root()}, signedPolicy.AgentKey
 		// After a refused change of governance there is no saying whose signature is due.
 		if err == nil || failed.Type != governance.EventGovernance {
@@ -158,8 +158,8 @@ func (f *fold) checkPins() {
 		switch {
 		case p.met:
 			continue
-		case f.state.SignedPolicy != nil && p.Origin != f.state.SignedPolicy.Log:
-			f.c.Fail("checkpoint_invalid", "check that both come from the same gate", "%s is for log %.80q, not %s", p.name, p.Origin, f.state.SignedPolicy.Log)
+		case f.state.Governance != nil && p.Origin != f.state.Governance.Log:
+			f.c.Fail("checkpoint_invalid", "check that both come from the same gate", "%s is for log %.80q, not %s", p.name, p.Origin, f.state.Governance.Log)
 		case p.Size > f.tree.Size:
 			f.refuse(f.tree.Size, "log_cut", hint, "the log was cut short: %d entries expected by %s, %d found", p.Size, p.name, f.tree.Size)
 		default:
@@ -167,7 +167,7 @@ func (f *fold) checkPins() {
 		}
 		return
 	}
-	if f.state.SignedPolicy == nil {
+	if f.state.Governance == nil {
 		f.c.Fail("empty", "check that the log was copied whole", "the log has no signed entry, so it proves nothing")
 	}
 }

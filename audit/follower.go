@@ -162,5 +162,5 @@ func (f *Follower) Commit() *Checkpoint {
 	}
 	fold.pending = fold.pending[:0]
 	fold.c.Chain.Entries = int(fold.tree.Size)
-	return &Checkpoint{Origin: fold.state.SignedPolicy.Log, Size: fold.tree.Size, Root: fold.tree.Root()}
+	return &Checkpoint{Origin: fold.state.Governance.Log, Size: fold.tree.Size, Root: fold.tree.Root()}
 }

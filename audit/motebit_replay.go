@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
@@ -15,8 +16,11 @@ import (
 // decision in it to the thresholds of its actor, with the totals that it fills
 // in. Motebit records no band, so that comes from bands, if it lists the tool,
 // and else from the tool's name.
-func MotebitReplay(actors []*identity.File, bands *governance.Policy) (*check.Kind, *Totals) {
-	m := &motebitReplay{actors: actors, bands: bands, totals: newTotals()}
+func MotebitReplay(actors []*identity.File, bands *policy.Policy) (*check.Kind, *Totals) {
+	m := &motebitReplay{actors: actors, totals: newTotals()}
+	if bands != nil {
+		m.bands = governance.Draft(bands)
+	}
 	return &check.Kind{Check: m.check, Chain: func(c *check.Run) check.Chain {
 		m.chain = &motebitChain{links: newLinks(c)}
 		return m
@@ -25,7 +29,7 @@ func MotebitReplay(actors []*identity.File, bands *governance.Policy) (*check.Ki
 
 type motebitReplay struct {
 	actors []*identity.File
-	bands  *governance.Policy
+	bands  *governance.SealedPolicy
 	totals *Totals
 	chain  *motebitChain
 	// flags are kept apart until the end, since a broken chain makes them moot.

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/logfile"
 )
 
@@ -35,7 +36,7 @@ func checkOutcomeWindow(outcome *Entry) error {
 }
 
 func (c *openCall) checkOutcome(seed maphash.Seed, outcome *Entry) error {
-	receipt := outcome.Document.Doc()
+	receipt := canon.Value(outcome.Document).Doc()
 	switch {
 	case !c.allowed && !c.prompt || outcome.Outcome.Prompted != c.prompt:
 		return fmt.Errorf("it reports that the call in entry %d ran, but that call was not allowed", outcome.Outcome.Call)

@@ -18,6 +18,7 @@ import (
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -79,7 +80,7 @@ func checkInclusion(c *check.Run, text []byte) {
 		c.Fact("decision", "%s %s, at %s (%s)", call.Decision, call.Tool, call.Risk, call.Reason)
 		c.Fact("arguments", "hash %s", call.ArgsHash)
 		if call.Amount > 0 {
-			c.Fact("amount", "%s", governance.Dollars(call.Amount))
+			c.Fact("amount", "%s", money.Dollars(call.Amount))
 		}
 	}
 	checkAuthor(c, a, r)
@@ -90,7 +91,7 @@ func checkInclusion(c *check.Run, text []byte) {
 func checkAuthor(c *check.Run, a *governance.AgentCert, r *Entry) {
 	switch r.Type {
 	case governance.EventApproval, governance.EventCommand:
-		signer := r.Document.Doc().Text("public_key") // ParseEntry has held its signature to this key
+		signer := canon.Value(r.Document).Doc().Text("public_key") // ParseEntry has held its signature to this key
 		if slices.ContainsFunc(a.Owner.Windows(), func(w identity.Window) bool { return strings.EqualFold(hex.EncodeToString(w.Key[:]), signer) }) {
 			c.Fact(string(r.Type), "signed by a key of the owner's")
 		} else {
@@ -128,7 +129,7 @@ func (p *proof) check(c *check.Run) (a *governance.AgentCert, now *Checkpoint) {
 	}
 	// The owner is tied to a proof exactly as to a log.
 	v, windows := newVerifier(c), a.Owner.Windows()
-	v.state.SignedPolicy, v.last, v.doubt = &governance.SignedPolicy{Owner: a.Owner}, a.AppointedAt, windows[len(windows)-1].NotProved
+	v.state.Governance, v.last, v.doubt = &governance.Verified{Owner: a.Owner}, a.AppointedAt, windows[len(windows)-1].NotProved
 	c.Chain = nil
 	v.bindOwner()
 	c.Fact("agent", "%s, with key %s, appointed at %s", a.AgentID, a.AgentKey().DID(), check.Time(a.AppointedAt))

@@ -5,15 +5,17 @@ import (
 	"reflect"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // ReplayOptions add to what a replay does.
 type ReplayOptions struct {
 	// Draft is a policy to decide each request under as well. The log's own senders apply.
-	Draft *governance.Policy
+	Draft *policy.Policy
 	// Visit sees each signed entry that passed, in order, with the state after it.
 	// Signatures are checked in batches, so only the Result says whether to believe them.
 	Visit func(*Entry, *governance.State)
@@ -93,13 +95,14 @@ func Replay(c *check.Run, from Source, o ReplayOptions) *Totals {
 
 type replay struct {
 	*Totals
-	draft *governance.Policy
-	calls []openCall // a ring, by entry
+	draft *policy.Policy
+	trial *governance.SealedPolicy // the draft, ready to decide
+	calls []openCall               // a ring, by entry
 	seed  maphash.Seed
 }
 
 func (p *replay) take(r *Entry, s *governance.State) error {
-	if r.Call != nil && p.draft != nil && s.SignedPolicy != nil {
+	if r.Call != nil && p.draft != nil && s.Governance != nil {
 		p.compare(r, s)
 	}
 	if err := s.Apply(&r.Event, r.time); err != nil {
@@ -118,8 +121,8 @@ func (p *replay) take(r *Entry, s *governance.State) error {
 	case governance.EventErasure:
 		p.Erasures++
 	case governance.EventCommand:
-		if r.Granted != nil && r.Granted.Ceiling != nil {
-			p.Spend[r.Granted.ID] += 0
+		if r.Grant != nil && r.Grant.Ceiling != nil {
+			p.Spend[r.Grant.ID] += 0
 		}
 	}
 	if len(p.calls) < logfile.OutcomeWindow {
@@ -169,20 +172,23 @@ func (p *replay) outcome(r *Entry) error {
 
 // compare decides a request under the draft, in the state that the real policy led to.
 func (p *replay) compare(r *Entry, s *governance.State) {
-	real, draft, facts := &s.SignedPolicy.Policy, *p.draft, r.Call.Facts
+	if p.trial == nil {
+		p.trial = governance.Draft(p.draft)
+	}
+	real, draft, facts := s.Governance, p.trial, r.Call.Facts
 	draft.Senders = real.Senders
 	was, now := real.Rule(facts.Tool), draft.Rule(facts.Tool)
-	guards := func(r governance.Rule) []any { return []any{r.Paths, r.Hosts, r.Amount, r.Counterparty} }
+	guards := func(r policy.Rule) []any { return []any{r.Paths, r.Hosts, r.Amount, r.Counterparty} }
 	differ := !reflect.DeepEqual(guards(was), guards(now))
-	if now.Paths == nil && now.Hosts == nil && now.Amount == "" && facts.Fault == governance.BadArgument {
+	if now.Paths == nil && now.Hosts == nil && now.Amount == "" && facts.Fault == reasons.BadArgument {
 		facts.Fault = ""
 	}
 	if facts.EVM != nil {
 		facts.EVM = real.EVM.Redraft(*facts.EVM, draft.EVM)
 	}
-	would := governance.Decide(&draft, s, &facts, r.time)
-	if would.Reason == governance.OtherCall { // its approval was for another band
-		would.Decision, would.Reason = governance.Ask, governance.NoGrant
+	would := governance.Decide(draft, s, &facts, r.time)
+	if would.Reason == reasons.OtherCall { // its approval was for another band
+		would.Decision, would.Reason = governance.Ask, reasons.NoGrant
 	}
 	if would.Decision != r.Call.Decision {
 		p.changed(Change{

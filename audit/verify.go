@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/origin"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -22,7 +23,7 @@ func isLog(dir fs.FS, entries []fs.DirEntry) bool {
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		if e.Name() == logfile.CheckpointFile {
 			c, err := ReadCheckpoint(dir, logfile.CheckpointFile)
-			return err == nil && governance.IsOrigin(c.Origin)
+			return err == nil && origin.Valid(c.Origin)
 		}
 		return logfile.IsSegment(e.Name())
 	})
@@ -49,7 +50,7 @@ func checkLog(c *check.Run, folder check.Folder) { Verify(c, sourceIn(folder), n
 
 // Verify checks a log's hashes and signatures, without deciding its requests
 // again. It calls visit, if not nil, as Replay does; of the state, only the
-// SignedPolicy is kept up.
+// Governance is kept up.
 func Verify(c *check.Run, from Source, visit func(*Entry, *governance.State)) {
 	v := newVerifier(c)
 	v.visit = visit
@@ -89,18 +90,18 @@ func (v *verifier) take(r *Entry) (err error) {
 	switch s := v.state; {
 	case v.replay != nil:
 		err = v.replay.take(r, s)
-	case r.SignedPolicy != nil:
-		err = s.Adopt(*r.SignedPolicy)
-	case s.SignedPolicy == nil:
+	case r.Governance != nil:
+		err = s.Adopt(*r.Governance)
+	case s.Governance == nil:
 		err = governance.ErrNoPolicy
 	case r.Type == governance.EventErasure:
-		err = s.SignedPolicy.CheckErasure(r.Document)
+		err = s.Governance.CheckErasure(r.Document)
 	}
 	if err != nil {
 		return err
 	}
 	if r.Index == 0 {
-		windows := v.state.SignedPolicy.Owner.Windows()
+		windows := v.state.Governance.Owner.Windows()
 		v.doubt = windows[len(windows)-1].NotProved
 	}
 	if r.SetAside != nil {
@@ -182,7 +183,7 @@ func (v *verifier) Finish() {
 	}
 	c.Chain.Entries, v.head, v.last = int(v.tree.Size), v.signed.hash, v.signed.time
 	v.bindOwner()
-	signedPolicy := v.state.SignedPolicy
+	signedPolicy := v.state.Governance
 	c.Fact("agent", "%s", signedPolicy.AgentID)
 	c.Fact("log", "%s, now under policy %d", signedPolicy.Log, signedPolicy.Serial)
 	v.finish()
@@ -200,7 +201,7 @@ func (v *verifier) Finish() {
 		c.NotProved("checkpoint_missing", "check the log's whole folder, or pass --checkpoint",
 			"no checkpoint says where the log should end, so its end could have been cut off")
 	}
-	if !v.cosigned.check(c, v.state.SignedPolicy, v.tree.Size, v.roots) && c.Trust.Checkpoint == nil && c.Trust.Head == "" {
+	if !v.cosigned.check(c, v.state.Governance, v.tree.Size, v.roots) && c.Trust.Checkpoint == nil && c.Trust.Head == "" {
 		c.NotChecked("that the log and its checkpoint were not put back whole from an older copy: only a checkpoint kept elsewhere shows that (--checkpoint, --witness)")
 	}
 	if v.replay == nil {
@@ -212,7 +213,7 @@ func (v *verifier) Finish() {
 // bindOwner ties the log to its owner. The log proves the owner's succession
 // by position, so the caller may know the owner by any of its keys.
 func (v *verifier) bindOwner() {
-	c, owner := v.c, v.state.SignedPolicy.Owner
+	c, owner := v.c, v.state.Governance.Owner
 	history := check.HistoryOf(owner.ID, owner.Windows())
 	windows := history.Windows
 	key, at := sig.Key(owner.Key()), max(v.last, windows[len(windows)-1].From)

@@ -21,6 +21,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
@@ -109,7 +110,7 @@ func (w *world) checkpoint() *audit.Checkpoint {
 func (w *world) seal(yaml string) {
 	c := gate.Change{Owner: w.owner.key, Agent: w.agent.key, OwnerFile: w.owner.text, AgentFile: w.agent.text, Recipient: w.payloadKey.Recipient().String()}
 	if yaml != "" {
-		c.Policy = got(governance.ParsePolicy([]byte(yaml)))
+		c.Policy = got(policy.Parse([]byte(yaml)))
 	}
 	w.owner.text = []byte(got(gate.Seal(w.Context(), w.dir, c)).Documents.Owner)
 }
@@ -179,14 +180,14 @@ func (w *world) erase(entries ...int64) {
 // forge records whatever facts a dishonest gate likes for some arguments, with the ruling that they earn.
 func (w *world) forge(f governance.Facts, args string) (index int64) {
 	p := &payload.Payload{Salt: payload.NewSalt(), Value: args}
-	f.Sender, f.ArgsHash = governance.LocalSender, p.Hash()
+	f.Sender, f.ArgsHash = policy.LocalSender, p.Hash()
 	must(w.gate.Update(w.Context(), func(tx *gate.Tx) (err error) {
-		call := &governance.Call{Facts: f, Ruling: governance.Decide(&tx.State().SignedPolicy.Policy, tx.State(), &f, tx.Now())}
+		call := &governance.Call{Facts: f, Result: governance.Decide(tx.State().Governance.SealedPolicy, tx.State(), &f, tx.Now())}
 		p.Index, err = tx.Append(&governance.Event{Type: governance.EventDecision, Call: call})
 		return err
 	}))
 	frame := got(payload.NewFrame(w.payloadKey.Recipient(), 0, []*payload.Payload{p}))
-	must(payload.BucketOf(governance.None, p.Index).Append(homedir.Dir(w.dir), frame))
+	must(payload.BucketOf(identity.NotSensitive, p.Index).Append(homedir.Dir(w.dir), frame))
 	return p.Index
 }
 

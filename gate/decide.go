@@ -9,6 +9,7 @@ import (
 	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // A Request asks whether a tool may be called. Only Tool is required. The
@@ -19,7 +20,7 @@ type Request struct {
 	Args    json.RawMessage `json:"args,omitzero"`
 	Session string          `json:"session,omitzero"`
 
-	Sender string        `json:"-"` // governance.LocalSender if empty
+	Sender string        `json:"-"` // policy.LocalSender if empty
 	Floor  identity.Band `json:"-"` // a hint, which can only raise the band
 	Dir    string        `json:"-"` // where relative paths start; without it they are refused
 	Prompt bool          `json:"-"` // the host can ask the person itself
@@ -29,7 +30,7 @@ type Request struct {
 // An Answer is the gate's decision, which is durable by the time it is given.
 type Answer struct {
 	ID string `json:"id,omitzero"`
-	governance.Ruling
+	governance.Result
 	Index   int64  `json:"index,omitzero"` // of the log's entry
 	Message string `json:"message,omitzero"`
 	// Evidence comes with an allowed transaction. Its Record is the approval, if one was used.
@@ -69,7 +70,7 @@ func (g *Gate) Submit(ctx context.Context, r Request) (wait func() (Answer, erro
 	}
 	return func() (Answer, error) {
 		if err := done(); err != nil {
-			return Answer{ID: r.ID, Ruling: governance.Ruling{Decision: governance.Deny}}, err
+			return Answer{ID: r.ID, Result: governance.Result{Decision: governance.Deny}}, err
 		}
 		return answer, nil
 	}
@@ -87,7 +88,7 @@ func (tx *Tx) Decide(r Request) (Answer, error) {
 func (tx *Tx) decide(c *call) (Answer, error) {
 	g, state := tx.gate, tx.State()
 	c.decide(tx.terms, state, tx.wall, &g.waiting)
-	if c.Decision == governance.Ask && state.Live(c.Approval, tx.Now()) == nil {
+	if c.Decision == governance.Ask && state.FindWaiting(c.Approval, tx.Now()) == nil {
 		if err := g.waiting.add(tx.terms, c); err != nil {
 			return Answer{}, err
 		}
@@ -111,14 +112,14 @@ func (c *call) decide(t *terms, s *governance.State, wall int64, room *waitingRo
 	if c.ClockBehind = clockBehind(wall, s); c.Tool == evm.Tool {
 		c.observe(t, s, wall)
 	}
-	c.Ruling = governance.Decide(&t.signedPolicy.Policy, s, &c.Facts, wall)
-	if c.Reason == governance.Automatic || len(s.Waiting) == 0 {
+	c.Result = governance.Decide(t.signedPolicy.SealedPolicy, s, &c.Facts, wall)
+	if c.Reason == reasons.Automatic || len(s.Waiting) == 0 {
 		return
 	}
-	if id, salt := room.find(t.dir, c.identity(t)); s.Live(id, wall) != nil {
+	if id, salt := room.find(t.dir, c.identity(t)); s.FindWaiting(id, wall) != nil {
 		c.exact.Salt = salt
 		c.ArgsHash = c.exact.Hash()
-		c.Ruling = governance.Decide(&t.signedPolicy.Policy, s, &c.Facts, wall)
+		c.Result = governance.Decide(t.signedPolicy.SealedPolicy, s, &c.Facts, wall)
 	}
 }
 
@@ -128,7 +129,7 @@ func (c *call) identity(t *terms) tag {
 }
 
 func (c *call) answer() Answer {
-	a := Answer{ID: c.id, Ruling: c.Ruling}
+	a := Answer{ID: c.id, Result: c.Result}
 	switch c.Decision {
 	case governance.Ask:
 		a.Message = fmt.Sprintf("%s; the owner can run `chit approve %s`, and the same call is then allowed once", c.Reason.Explain(), c.Approval)
@@ -144,8 +145,8 @@ func (g *Gate) Waiting(ctx context.Context, sender, approval string) (bool, erro
 	waiting := false
 	err := g.Update(ctx, func(tx *Tx) error {
 		s := tx.State()
-		w := s.Live(approval, tx.Now())
-		waiting = w != nil && w.Sender == tx.terms.names.Sender(sender) && w.Refused == "" && len(w.Approvers) < s.SignedPolicy.ApprovalsNeeded(w.Risk)
+		w := s.FindWaiting(approval, tx.Now())
+		waiting = w != nil && w.Sender == tx.terms.names.Sender(sender) && w.Refused == "" && len(w.Approvers) < s.Governance.ApprovalsNeeded(w.Risk)
 		return nil
 	})
 	if err != nil {

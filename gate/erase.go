@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/receipt"
@@ -27,12 +28,12 @@ const (
 )
 
 type erasure struct {
-	Bucket  payload.Bucket   `json:"bucket"`
-	Entries []governance.Run `json:"entries"`
-	Reason  string           `json:"reason"`
+	Bucket  payload.Bucket     `json:"bucket"`
+	Entries []governance.Range `json:"entries"`
+	Reason  string             `json:"reason"`
 }
 
-func (e *erasure) add(run governance.Run) {
+func (e *erasure) add(run governance.Range) {
 	if n := len(e.Entries) - 1; n >= 0 && e.Entries[n].First <= run.First && run.First <= e.Entries[n].Last+1 {
 		e.Entries[n].Last = max(e.Entries[n].Last, run.Last)
 	} else {
@@ -45,10 +46,10 @@ func (e *erasure) add(run governance.Run) {
 // messages, so it needs the owner's keys to keep the others.
 func (g *Gate) Erase(ctx context.Context, entries []int64, keys []age.Identity) (certificates [][]byte, err error) {
 	for len(entries) > 0 && err == nil {
-		n, _ := slices.BinarySearch(entries, payload.BucketOf(governance.None, entries[0]).First+payload.BucketSize)
+		n, _ := slices.BinarySearch(entries, payload.BucketOf(identity.NotSensitive, entries[0]).First+payload.BucketSize)
 		doomed := entries[:n]
 		entries = entries[n:]
-		for level := governance.None; level < governance.Secret && err == nil; level++ {
+		for level := identity.NotSensitive; level < identity.Secret && err == nil; level++ {
 			e := &erasure{Bucket: payload.BucketOf(level, doomed[0]), Reason: "user_request"}
 			certificates, err = g.erase(ctx, certificates, e, func(tx *Tx, f payload.Frame) (*payload.Frame, error) {
 				return e.spare(f, doomed, keys, tx.terms.recipient)
@@ -56,7 +57,7 @@ func (g *Gate) Erase(ctx context.Context, entries []int64, keys []age.Identity) 
 		}
 		if err == nil { // a secret call has no payload, but may have left keyed hashes
 			err = g.Update(ctx, func(tx *Tx) error {
-				return tx.forget(governance.Run{First: doomed[0], Last: doomed[len(doomed)-1]}, func(index int64) bool {
+				return tx.forget(governance.Range{First: doomed[0], Last: doomed[len(doomed)-1]}, func(index int64) bool {
 					return slices.Contains(doomed, index)
 				})
 			})
@@ -73,7 +74,7 @@ func (e *erasure) spare(f payload.Frame, doomed []int64, keys []age.Identity, to
 	case 0:
 		return &f, nil
 	case f.Last - f.First + 1:
-		e.add(f.Run)
+		e.add(f.Range)
 		return nil, nil
 	}
 	all, err := f.Open(keys)
@@ -83,7 +84,7 @@ func (e *erasure) spare(f payload.Frame, doomed []int64, keys []age.Identity, to
 	kept := slices.DeleteFunc(all, func(p *payload.Payload) bool {
 		gone := slices.Contains(doomed[first:last], p.Index)
 		if gone {
-			e.add(governance.Run{First: p.Index, Last: p.Index})
+			e.add(governance.Range{First: p.Index, Last: p.Index})
 		}
 		return gone
 	})
@@ -153,7 +154,7 @@ func (tx *Tx) complete(e *erasure) ([]byte, error) {
 	if err := e.Bucket.Replace(g.dir); err != nil {
 		return nil, err
 	}
-	bucket := governance.Run{First: e.Bucket.First, Last: e.Bucket.First + payload.BucketSize - 1}
+	bucket := governance.Range{First: e.Bucket.First, Last: e.Bucket.First + payload.BucketSize - 1}
 	if err := tx.forget(bucket, func(index int64) bool { return gone.Covers(index, gone.Sensitivity) }); err != nil {
 		return nil, err
 	}
@@ -173,7 +174,7 @@ func (tx *Tx) complete(e *erasure) ([]byte, error) {
 
 // forget drops what else the home knows of some entries: a waiting call's
 // arguments, and keyed hashes from which an open call's could be guessed.
-func (tx *Tx) forget(among governance.Run, gone func(index int64) bool) error {
+func (tx *Tx) forget(among governance.Range, gone func(index int64) bool) error {
 	g := tx.gate
 	g.waiting.forget(g.dir, tx.State(), func(w *governance.Waiting) bool { return gone(w.Index) })
 	for open, err := range g.log.OpenCalls(among.First, among.Last) {

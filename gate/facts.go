@@ -8,10 +8,12 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/facts"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // MaxName bounds the bytes of a request's id, tool, session and sender.
@@ -91,12 +93,12 @@ func (t *terms) read(r Request) (*call, error) {
 	}
 	c.idTag, c.argsTag = t.names.tag("id", c.Sender, r.ID), t.names.tag("args", r.Tool, c.exact.Value)
 	if c.Tool != r.Tool || strings.TrimSpace(r.Tool) != r.Tool || strings.ContainsFunc(r.Tool, func(r rune) bool { return !unicode.IsGraphic(r) }) {
-		c.Fault = governance.BadName
+		c.Fault = reasons.BadName
 		return c, nil
 	}
 	rule := t.signedPolicy.Rule(r.Tool)
 	c.detail = facts.Reader{
-		Path:         func(g *governance.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(t.dir)) },
+		Path:         func(g *policy.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(t.dir)) },
 		Counterparty: t.names.Counterparty, Redacted: c.stored.Redacted,
 	}.Read(&c.Facts, &rule, args)
 	return c, nil

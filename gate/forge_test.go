@@ -15,11 +15,13 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/receipt"
 )
@@ -93,8 +95,8 @@ func eventAt(h *chittest.Home, index int64) *governance.Event {
 
 func allowed(tool string, risk identity.Band) *governance.Event {
 	return &governance.Event{Type: governance.EventDecision, Call: &governance.Call{
-		Facts:  governance.Facts{Tool: tool, Sender: governance.LocalSender, ArgsHash: strings.Repeat("ab", 32)},
-		Ruling: governance.Ruling{Decision: governance.Allow, Risk: risk, Reason: governance.Automatic},
+		Facts:  governance.Facts{Tool: tool, Sender: policy.LocalSender, ArgsHash: strings.Repeat("ab", 32)},
+		Result: governance.Result{Decision: governance.Allow, Risk: risk, Reason: reasons.Automatic},
 	}}
 }
 
@@ -102,7 +104,7 @@ func allowed(tool string, risk identity.Band) *governance.Event {
 func overruled(h *chittest.Home, r gate.Request, why governance.Reason, grant string) *governance.Event {
 	e := eventAt(h, h.Decide(r).Index)
 	e.Call.Decision, e.Call.Reason, e.Call.Grant = governance.Allow, why, grant
-	if why != governance.Approved {
+	if why != reasons.Approved {
 		e.Call.Approval = ""
 	}
 	return e
@@ -114,23 +116,23 @@ func document(kind governance.EventType, signed []byte) *governance.Event {
 
 // policyBy seals the next policy, which lets everything run, as owner.
 func policyBy(h *chittest.Home, owner *chittest.Identity) *governance.Event {
-	sealed := *h.State().SignedPolicy.SealedPolicy
+	sealed := *h.State().Governance.SealedPolicy
 	sealed.Serial++
 	sealed.MaxRiskAuto, sealed.RequireApprovalAbove = identity.Execute, identity.Execute
 	owner.File.Governance.Thresholds = sealed.Thresholds
-	return &governance.Event{Type: governance.EventGovernance, SignedPolicy: &must.Get(sealed.Seal(owner.Key, owner.Text(), h.Agent.Text())).Documents}
+	return &governance.Event{Type: governance.EventGovernance, Governance: &must.Get(sealed.Seal(owner.Key, owner.Text(), h.Agent.Text())).Documents}
 }
 
 func commandBy(h *chittest.Home, by *chittest.Identity, o governance.Command, grant []byte) *governance.Event {
 	s := h.State()
-	s.SignedPolicy.OwnerKey = by.Key.PublicKey()
+	s.Governance.OwnerKey = by.Key.PublicKey()
 	return must.Get(o.Event(by.Key, s, h.Now().UnixMilli(), grant, nil))
 }
 
 func outcomeOf(h *chittest.Home, index int64, change func(*receipt.Invocation)) *governance.Event {
 	c := entryAt(h, index).Call
 	r := receipt.Invocation{
-		InvocationID: "x", TaskID: h.State().SignedPolicy.Place(index), Author: receipt.Author{ID: h.Agent.File.ID}, ToolName: c.Tool,
+		InvocationID: "x", TaskID: h.State().Governance.EntryID(index), Author: receipt.Author{ID: h.Agent.File.ID}, ToolName: c.Tool,
 		StartedAt: 1, CompletedAt: 1, Status: receipt.Completed, ArgsHash: c.ArgsHash, ResultHash: c.ArgsHash,
 	}
 	change(&r)
@@ -157,10 +159,10 @@ var forgeries = []struct {
 	}},
 	{"an allow above deny_above, under a grant", "above_deny_threshold", func(h *chittest.Home) *governance.Event {
 		h.Seal(strings.Replace(chittest.Policy, "deny_above: R4_MONEY", "deny_above: R2_WRITE", 1))
-		return overruled(h, call("deploy", ""), governance.Granted, h.Grant("*", time.Hour, nil).ID)
+		return overruled(h, call("deploy", ""), reasons.Granted, h.Grant("*", time.Hour, nil).ID)
 	}},
 	{"a payment recorded as R0", "R4_MONEY", func(h *chittest.Home) *governance.Event {
-		e := overruled(h, pay("a", 5), governance.Automatic, "")
+		e := overruled(h, pay("a", 5), reasons.Automatic, "")
 		e.Call.Risk = identity.Read
 		return e
 	}},
@@ -195,11 +197,11 @@ var forgeries = []struct {
 	{"an approval stretched to a larger amount", "approval_mismatch", func(h *chittest.Home) *governance.Event {
 		h.Approve(h.Decide(pay("a", 5)))
 		e := eventAt(h, 1)
-		e.Call.Decision, e.Call.Reason, e.Call.Amount = governance.Allow, governance.Approved, 5000
+		e.Call.Decision, e.Call.Reason, e.Call.Amount = governance.Allow, reasons.Approved, 5000
 		return e
 	}},
 	{"an approval that nobody gave", "required ask", func(h *chittest.Home) *governance.Event {
-		return overruled(h, pay("a", 5), governance.Approved, "")
+		return overruled(h, pay("a", 5), reasons.Approved, "")
 	}},
 	{"an approval signed by the agent", "neither the owner's key", func(h *chittest.Home) *governance.Event {
 		return document(governance.EventApproval, h.SignApproval(h.Agent, h.Decide(pay("a", 5)).Approval, receipt.Approved, ""))
@@ -220,7 +222,7 @@ var forgeries = []struct {
 	{"a policy signed by a stranger", "the log's owner is", func(h *chittest.Home) *governance.Event { return policyBy(h, chittest.NewIdentity(h.T)) }},
 	{"a policy edited after signing", "signature", func(h *chittest.Home) *governance.Event {
 		e := policyBy(h, h.Owner)
-		e.SignedPolicy.Policy = []byte(strings.Replace(string(e.SignedPolicy.Policy), "R4_MONEY\"}", "R0_READ\"}", 1))
+		e.Governance.Policy = []byte(strings.Replace(string(e.Governance.Policy), "R4_MONEY\"}", "R0_READ\"}", 1))
 		return e
 	}},
 	{"an older policy brought back", "no newer", func(h *chittest.Home) *governance.Event {
@@ -259,24 +261,24 @@ var forgeries = []struct {
 	}},
 	{"another grant under the owner's order", "lacks what it names", func(h *chittest.Home) *governance.Event {
 		e := commandBy(h, h.Owner, governance.Command{Action: governance.ActionGrant}, must.Get(h.DraftGrant("write", time.Hour, nil).Sign(h.Owner.Key)))
-		e.Delegation = must.Get(h.DraftGrant("*", time.Hour, nil).Sign(h.Owner.Key))
+		e.GrantDocument = must.Get(h.DraftGrant("*", time.Hour, nil).Sign(h.Owner.Key))
 		return e
 	}},
 	{"an allow under a revoked grant", "no_grant", func(h *chittest.Home) *governance.Event {
 		g := h.Grant("write", time.Hour, nil)
 		h.Revoke(g)
-		return overruled(h, call("write", ""), governance.Granted, g.ID)
+		return overruled(h, call("write", ""), reasons.Granted, g.ID)
 	}},
 	{"an allow under an expired grant", "no_grant", func(h *chittest.Home) *governance.Event {
 		g := h.Grant("write", time.Second, nil)
 		h.Advance(1001 * time.Millisecond)
-		return overruled(h, call("write", ""), governance.Granted, g.ID)
+		return overruled(h, call("write", ""), reasons.Granted, g.ID)
 	}},
 	{"an entry dated back into a grant's term", "before the entry ahead", func(h *chittest.Home) *governance.Event {
 		g := h.Grant("write", time.Second, nil)
 		h.Advance(1001 * time.Millisecond)
 		defer h.Advance(-500 * time.Millisecond)
-		return overruled(h, call("write", ""), governance.Granted, g.ID)
+		return overruled(h, call("write", ""), reasons.Granted, g.ID)
 	}},
 	{"a token signed by the agent", "delegator", func(h *chittest.Home) *governance.Event {
 		g := h.Grant("write", 48*time.Hour, nil)
@@ -289,7 +291,7 @@ var forgeries = []struct {
 		return allowed("draft", identity.Draft)
 	}},
 	{"an allow for an unlisted sender", "sender_refused", func(h *chittest.Home) *governance.Event {
-		return overruled(h, gate.Request{Tool: "search", Sender: "stranger"}, governance.Automatic, "")
+		return overruled(h, gate.Request{Tool: "search", Sender: "stranger"}, reasons.Automatic, "")
 	}},
 	{"a session's tier left out", "medical", func(h *chittest.Home) *governance.Event {
 		h.Decide(call("chart", ""))

@@ -206,7 +206,7 @@ func (g *Gate) ready(tx *Tx) (err error) {
 		g.waiting.stale = true
 	}
 	stamps, current := readStamps(g.dir), g.terms.Load()
-	if g.log == nil || !stamps.equal(g.stamps) || current == nil || current.signedPolicy != g.log.State().SignedPolicy {
+	if g.log == nil || !stamps.equal(g.stamps) || current == nil || current.signedPolicy != g.log.State().Governance {
 		if current, err = g.govern(); err != nil {
 			return err
 		}
@@ -222,7 +222,7 @@ func (g *Gate) ready(tx *Tx) (err error) {
 			}
 		}
 	}
-	if current.signedPolicy != g.log.State().SignedPolicy {
+	if current.signedPolicy != g.log.State().Governance {
 		if err := tx.adopt(); err != nil {
 			return err
 		}

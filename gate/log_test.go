@@ -15,7 +15,7 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/chittest"
@@ -141,7 +141,7 @@ func TestALogCutAtALineIsRefusedAndLeftAsItIs(t *testing.T) {
 
 func TestARunningGateNoticesACutThatUndoesARevocation(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
-	g, idle := h.Grant("write", governance.MaxAuthority, nil), must.Get(h.Open())
+	g, idle := h.Grant("write", policy.MaxAuthority, nil), must.Get(h.Open())
 	h.Revoke(g)
 	cut(h, 2)
 	_, err := idle.Decide(t.Context(), call("write", ""))
@@ -150,7 +150,7 @@ func TestARunningGateNoticesACutThatUndoesARevocation(t *testing.T) {
 
 func TestARunningGateNoticesAHomePutBackWhole(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
-	g, before := h.Grant("write", governance.MaxAuthority, nil), readEnds(h)
+	g, before := h.Grant("write", policy.MaxAuthority, nil), readEnds(h)
 	h.Revoke(g)
 	cut(h, 2)
 	putBack(h, before)
@@ -258,7 +258,7 @@ func TestALogWithoutItsEndIsNeverASuccess(t *testing.T) {
 
 func TestNoChangedByteOfALogVerifies(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
-	h.Grant("write", governance.MaxAuthority, nil)
+	h.Grant("write", policy.MaxAuthority, nil)
 	h.Repeat(5, call("search", ""))
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, path := range []string{lastSegment(h), h.Path("log", "checkpoint")} {
@@ -329,7 +329,7 @@ func TestASegmentThatCannotBeReadIsNotCalledTampering(t *testing.T) {
 
 func TestADamagedOrStaleCacheIsRebuilt(t *testing.T) {
 	start := chittest.New(t, chittest.Policy)
-	start.Grant("pay", governance.MaxAuthority, chittest.Lifetime(10))
+	start.Grant("pay", policy.MaxAuthority, chittest.Lifetime(10))
 	start.Repeat(70, call("search", ""))
 	fill(start, 80)
 	stale := must.Read(t, start.Path("state"))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/receipt"
 )
@@ -44,8 +45,8 @@ func (g *Gate) Arm(ctx context.Context, owner crypto.Signer) (int64, error) {
 
 // SetTier sets a session's sensitivity, for every sender, and is the only way
 // to lower it. An empty session stands for what was done outside any.
-func (g *Gate) SetTier(ctx context.Context, owner crypto.Signer, session string, tier governance.Sensitivity) (int64, error) {
-	return g.order(ctx, owner, governance.Command{Action: governance.ActionTier, Session: g.terms.Load().names.Session(session), Tier: tier}, nil, nil)
+func (g *Gate) SetTier(ctx context.Context, owner crypto.Signer, session string, tier identity.Sensitivity) (int64, error) {
+	return g.order(ctx, owner, governance.Command{Action: governance.ActionSensitivity, Session: g.terms.Load().names.Session(session), Sensitivity: tier}, nil, nil)
 }
 
 // ResetClock takes the log's time back to the clock's, after the clock had
@@ -88,7 +89,7 @@ func (g *Gate) Present(ctx context.Context, signed []byte) (int64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("it is not JSON: %w", err)
 	}
-	event := &governance.Event{Document: doc.Value()}
+	event := &governance.Event{Document: []byte(doc.Value())}
 	switch {
 	case doc.Has("approval_id"):
 		event.Type = governance.EventApproval
@@ -105,12 +106,12 @@ func (g *Gate) Present(ctx context.Context, signed []byte) (int64, error) {
 // Draft gives the approval decision for a waiting call, ready for an approver
 // to set the Author's ID, sign, and Present.
 func Draft(s *governance.State, approval, verdict string, now int64) (*receipt.Approval, error) {
-	w := s.Live(approval, now)
+	w := s.FindWaiting(approval, now)
 	if w == nil {
 		return nil, fmt.Errorf("no call is waiting as %.40q: it was used, has expired, or was ended by a new policy; `chit approvals` lists those that wait", approval)
 	}
 	return &receipt.Approval{
 		ApprovalID: approval, ToolName: w.Tool, ArgsHash: w.ArgsHash, RiskLevel: int(w.Risk), Verdict: verdict,
-		RequestedAt: w.AskedAt, ResolvedAt: max(now, w.AskedAt), RunID: s.SignedPolicy.Place(w.Index),
+		RequestedAt: w.AskedAt, ResolvedAt: max(now, w.AskedAt), RunID: s.Governance.EntryID(w.Index),
 	}, nil
 }

@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 )
 
 const separator = string(filepath.Separator)
 
 // allowedPath gives the item of a guard that admits a path, or nothing. No
 // guard admits chit's own home, or the program that the gate runs in.
-func allowedPath(g *governance.PathGuard, path, dir, home string) (item string) {
+func allowedPath(g *policy.PathGuard, path, dir, home string) (item string) {
 	path, ok := absolute(path, dir)
 	if !ok {
 		return ""
@@ -108,7 +108,7 @@ func (o origins) admits(item, path string) bool {
 
 // denied gives a test for the paths that a guard refuses. It ignores letter case and
 // Unicode form, as some file systems do. A relative item, such as .git/hooks, is denied in every folder.
-func (o origins) denied(g *governance.PathGuard, home string) (test func(path string) bool, ok bool) {
+func (o origins) denied(g *policy.PathGuard, home string) (test func(path string) bool, ok bool) {
 	home, err := filepath.Abs(home)
 	if err != nil {
 		return nil, false

@@ -22,6 +22,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // A process is a running `chit gate`.
@@ -90,11 +91,11 @@ func expectLogged(h *chittest.Home, answers []gate.Answer) *audit.Totals {
 	logged := map[int64]gate.Answer{}
 	h.Replay(audit.ReplayOptions{Visit: func(r *audit.Entry, _ *governance.State) {
 		if r.Call != nil {
-			logged[r.Index] = gate.Answer{ID: r.ID, Ruling: r.Call.Ruling}
+			logged[r.Index] = gate.Answer{ID: r.ID, Result: r.Call.Result}
 		}
 	}})
 	for _, a := range answers {
-		if entry := logged[a.Index]; a.Index == 0 || entry.ID != cmp.Or(a.ID, fmt.Sprint(a.Index)) || entry.Ruling != a.Ruling {
+		if entry := logged[a.Index]; a.Index == 0 || entry.ID != cmp.Or(a.ID, fmt.Sprint(a.Index)) || entry.Result != a.Result {
 			h.T.Fatalf("answered %+v, but the log has %+v", a, entry)
 		}
 	}
@@ -124,7 +125,7 @@ func TestSixteenProcessesNeverOverspendAGrant(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	g := h.Grant("pay", time.Hour, chittest.Lifetime(100))
 	answers := race(h, 16, 4, pay("a", 7))
-	if n, spent := count(answers, governance.Granted), expectLogged(h, answers).Spend[g.ID]; n != 14 || spent != 98 {
+	if n, spent := count(answers, reasons.Granted), expectLogged(h, answers).Spend[g.ID]; n != 14 || spent != 98 {
 		t.Errorf("%d payments were allowed and %d spent, want 14 and 98", n, spent)
 	}
 }
@@ -136,7 +137,7 @@ func TestOneApprovalAdmitsOneOfSixteenProcesses(t *testing.T) {
 	r.Dir = must.Get(os.Getwd())
 	h.Approve(h.Decide(r))
 	answers := race(h, 16, 2, r)
-	if n, spent := count(answers, governance.Approved), expectLogged(h, answers).ApprovedSpend; n != 1 || spent != 7 {
+	if n, spent := count(answers, reasons.Approved), expectLogged(h, answers).ApprovedSpend; n != 1 || spent != 7 {
 		t.Errorf("%d payments were allowed and %d spent, want 1 and 7", n, spent)
 	}
 }
@@ -199,7 +200,7 @@ func TestKillsLoseNoAcknowledgedDecision(t *testing.T) {
 	for _, own := range answers {
 		all = append(all, own...)
 	}
-	spent, allowed := expectLogged(h, all).Spend[g.ID], count(all, governance.Granted)
+	spent, allowed := expectLogged(h, all).Spend[g.ID], count(all, reasons.Granted)
 	if len(all) < kills/2 || int64(allowed) > spent || spent > ceiling {
 		t.Errorf("%d answers allowed %d payments, and the log counts %d", len(all), allowed, spent)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/receipt"
 )
 
@@ -45,9 +46,9 @@ func (l *ledger) request(r gate.Request) {
 	l.spent[a.Grant] += must.Get(canon.Parse(r.Args)).Int("amount_micro")
 	switch {
 	case r.Sender == "stranger", l.disarmed && a.Risk > identity.Read:
-	case a.Reason == governance.Automatic && a.Risk <= identity.Draft:
+	case a.Reason == reasons.Automatic && a.Risk <= identity.Draft:
 		return
-	case a.Reason == governance.Approved && l.approved[a.Approval]:
+	case a.Reason == reasons.Approved && l.approved[a.Approval]:
 		delete(l.approved, a.Approval)
 		return
 	case g != nil && l.Now().UnixMilli() <= g.ExpiresAt && governance.ParseScope(g.Scope).Covers(r.Tool) && l.spent[g.ID] <= *g.Ceiling.Lifetime:
@@ -65,7 +66,7 @@ func (l *ledger) step() {
 		l.request(r)
 	case n < 60 && len(l.asked) > 0:
 		id, verdict := l.asked[len(l.asked)-1], pick(random, receipt.Approved, receipt.Approved, receipt.Denied)
-		if l.State().Live(id, l.Now().UnixMilli()) != nil && l.Present(l.SignApproval(l.Owner, id, verdict, "")) == nil {
+		if l.State().FindWaiting(id, l.Now().UnixMilli()) != nil && l.Present(l.SignApproval(l.Owner, id, verdict, "")) == nil {
 			l.approved[id] = verdict == receipt.Approved
 		}
 		l.request(l.last)
@@ -96,7 +97,7 @@ func (l *ledger) step() {
 		clear(l.live)
 		clear(l.approved)
 	case n < 92:
-		must.Get(l.Gate().SetTier(ctx, l.Owner.Key, "s", pick(random, governance.None, governance.Secret)))
+		must.Get(l.Gate().SetTier(ctx, l.Owner.Key, "s", pick(random, identity.NotSensitive, identity.Secret)))
 	case n < 94:
 		_, _ = l.Gate().Record(ctx, gate.Outcome{Index: l.State().Size - 1})
 	case n < 95:

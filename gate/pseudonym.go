@@ -13,8 +13,8 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/facts"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
@@ -88,8 +88,8 @@ func (p *Pseudonyms) Session(name string) string { return p.Of("session", name) 
 
 // Sender is a sender's name in the log and the sealed policy.
 func (p *Pseudonyms) Sender(name string) string {
-	if name == "" || name == governance.LocalSender {
-		return governance.LocalSender
+	if name == "" || name == policy.LocalSender {
+		return policy.LocalSender
 	}
 	return p.Of("sender", name)
 }
@@ -100,9 +100,9 @@ func (p *Pseudonyms) Counterparty(name string) string {
 }
 
 // disguise gives a draft as it is sealed.
-func (p *Pseudonyms) disguise(draft *governance.Policy) governance.Policy {
+func (p *Pseudonyms) disguise(draft *policy.Policy) policy.Policy {
 	sealed := *draft
-	sealed.Senders = map[string]governance.Role{}
+	sealed.Senders = map[string]policy.Role{}
 	for name, role := range draft.Senders {
 		sealed.Senders[p.Sender(name)] = role
 	}

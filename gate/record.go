@@ -68,14 +68,14 @@ func (tx *Tx) record(o *Outcome, kept content, hash string) ([]byte, error) {
 	}
 	c, signedPolicy := entry.Call, tx.terms.signedPolicy
 	r := receipt.Invocation{
-		InvocationID: entry.ID, TaskID: signedPolicy.Place(entry.Index), Author: receipt.Author{ID: signedPolicy.AgentID}, ToolName: c.Tool,
+		InvocationID: entry.ID, TaskID: signedPolicy.EntryID(entry.Index), Author: receipt.Author{ID: signedPolicy.AgentID}, ToolName: c.Tool,
 		StartedAt: min(entry.Time(), tx.Now()), CompletedAt: tx.Now(), Status: o.Status, ArgsHash: c.ArgsHash, ResultHash: hash,
 	}
 	signed, err := r.Sign(tx.gate.agent)
 	if err != nil {
 		return nil, err
 	}
-	level := max(c.Sensitivity, tx.State().Tiers.Of(c.Sender, c.Session))
+	level := max(c.Sensitivity, tx.State().SessionSensitivity(c.Sender, c.Session))
 	if _, err := tx.gate.log.Append(entry.ID, &governance.Event{
 		Type: governance.EventOutcome, Document: signed, StoredHash: kept.storedHash,
 		Outcome: &governance.Outcome{Call: entry.Index, Prompted: c.Prompt, Session: c.Session, Sensitivity: level},
@@ -90,9 +90,9 @@ func (tx *Tx) record(o *Outcome, kept content, hash string) ([]byte, error) {
 func (tx *Tx) findCall(o *Outcome) (*audit.Entry, error) {
 	names, size := tx.terms.names, tx.State().Size
 	sender := names.Sender(o.Sender)
-	among, id := governance.Run{Last: size - 1}, names.tag("id", sender, o.ID)
+	among, id := governance.Range{Last: size - 1}, names.tag("id", sender, o.ID)
 	if o.Index > 0 {
-		among = governance.Run{First: o.Index, Last: min(o.Index, among.Last)}
+		among = governance.Range{First: o.Index, Last: min(o.Index, among.Last)}
 	}
 	failure := badRequest("this sender has no such call awaiting an outcome: it was not allowed, has one already, or is over %d entries old", logfile.OutcomeWindow)
 	for open, err := range tx.gate.log.OpenCalls(among.First, among.Last) {

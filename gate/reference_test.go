@@ -15,6 +15,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -90,9 +91,9 @@ func (c *motebitCase) policy() string {
 // exception is the documented reason why chit may let through more than Motebit does.
 func (c *motebitCase) exception(a gate.Answer) string {
 	switch {
-	case a.Reason == governance.Granted && a.Risk < identity.Money:
+	case a.Reason == reasons.Granted && a.Risk < identity.Money:
 		return "a grant covers the bands below R4 too"
-	case a.Reason == governance.Granted && c.Context.Scope == "":
+	case a.Reason == reasons.Granted && c.Context.Scope == "":
 		return "a grant brings its own scope"
 	case c.Context.Scope == "other":
 		return "a grant never narrows what runs without one"
@@ -165,7 +166,7 @@ func TestSpendingIsNeverMorePermissiveThanMotebits(t *testing.T) {
 		must.Do(t, h.Present(must.Get((&governance.Token{Parties: g.Parties, Scope: "pay", GrantID: g.ID, IssuedAt: h.Now().UnixMilli()}).Sign(h.Owner.Key))))
 		a := h.Decide(pay(step.Counterparty, step.Amount))
 		switch {
-		case step.Allowed && a.Reason == governance.CumulativeExceeded:
+		case step.Allowed && a.Reason == reasons.CumulativeExceeded:
 			// Motebit's window restarts, and ours rolls: it still holds earlier payments. Wait it out, to stay in step.
 			start += time.Second.Milliseconds()
 			h.Advance(time.Second)

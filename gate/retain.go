@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
@@ -18,7 +18,7 @@ func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 	if err := g.Update(ctx, func(*Tx) error { return nil }); err != nil {
 		return nil, err
 	}
-	for level := governance.None; level < governance.Secret; level++ {
+	for level := identity.NotSensitive; level < identity.Secret; level++ {
 		days := int64(g.terms.Load().signedPolicy.Retention(level))
 		horizon := g.options.Now().UnixMilli() - days*24*time.Hour.Milliseconds()
 		buckets, err := oldBuckets(g.dir, level, horizon)
@@ -28,7 +28,7 @@ func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 				if f.At > horizon {
 					return &f, nil
 				}
-				e.add(f.Run)
+				e.add(f.Range)
 				return nil, nil
 			})
 		}
@@ -43,7 +43,7 @@ func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 }
 
 // retainRetired does the same for logs that were set aside, which can record no certificate.
-func (g *Gate) retainRetired(ctx context.Context, level governance.Sensitivity, horizon int64) error {
+func (g *Gate) retainRetired(ctx context.Context, level identity.Sensitivity, horizon int64) error {
 	folders, _ := os.ReadDir(g.dir.Path(retiredDir))
 	for _, folder := range folders {
 		if !folder.IsDir() {
@@ -72,7 +72,7 @@ func (g *Gate) retainRetired(ctx context.Context, level governance.Sensitivity, 
 }
 
 // oldBuckets spares the lock those that hold nothing old. One that cannot be read is left for Stage to report.
-func oldBuckets(dir homedir.Dir, level governance.Sensitivity, horizon int64) (old []payload.Bucket, err error) {
+func oldBuckets(dir homedir.Dir, level identity.Sensitivity, horizon int64) (old []payload.Bucket, err error) {
 	buckets, err := payload.Buckets(dir, level)
 	for _, b := range buckets {
 		for first, err := range b.Frames(dir) {

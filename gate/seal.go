@@ -3,25 +3,22 @@ package gate
 import (
 	"context"
 	"crypto"
-	_ "embed" // for the starting policy
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/origin"
 	"github.com/chit/chit/internal/payload"
 )
-
-//go:embed starter.yaml
-var starter []byte
 
 // A Change is the governance that a home is to have.
 type Change struct {
@@ -29,7 +26,7 @@ type Change struct {
 	OwnerFile, AgentFile []byte // identity files that name those keys
 	Recipient            string // the age key to which payloads are encrypted
 	// Policy replaces the rules. If it is nil they stay, and a new home gets the starting policy.
-	Policy *governance.Policy
+	Policy *policy.Policy
 	// Draft, if not nil, replaces the YAML that the owner edits.
 	Draft []byte
 	// NewLog starts another log, moving any old one with its payloads to a folder named "retired".
@@ -38,7 +35,7 @@ type Change struct {
 
 // Seal signs a change of governance and records it, opening the log of a new
 // home. Wherever it is interrupted, the home has the old governance or the new.
-func Seal(ctx context.Context, dir string, c Change) (*governance.SignedPolicy, error) {
+func Seal(ctx context.Context, dir string, c Change) (*governance.Verified, error) {
 	signedPolicy, err := c.write(ctx, homedir.Dir(dir))
 	if err != nil {
 		return nil, err
@@ -53,7 +50,7 @@ func Seal(ctx context.Context, dir string, c Change) (*governance.SignedPolicy, 
 
 // InForce gives the latest sound signed policy of a home, even if its files are
 // damaged, for showing what a new one would change.
-func InForce(ctx context.Context, dir string) (*governance.SignedPolicy, error) {
+func InForce(ctx context.Context, dir string) (*governance.Verified, error) {
 	unlock, err := homedir.Dir(dir).Lock(ctx)
 	if err != nil {
 		return nil, err
@@ -64,7 +61,7 @@ func InForce(ctx context.Context, dir string) (*governance.SignedPolicy, error) 
 }
 
 // history gives the log's state, and the signed policy on disk if that may follow it, else the log's.
-func history(dir homedir.Dir) (*governance.State, *governance.SignedPolicy, error) {
+func history(dir homedir.Dir) (*governance.State, *governance.Verified, error) {
 	log, err := logwriter.Open(string(dir))
 	if err != nil {
 		return nil, nil, err
@@ -75,19 +72,19 @@ func history(dir homedir.Dir) (*governance.State, *governance.SignedPolicy, erro
 			return log.State(), signedPolicy, nil
 		}
 	}
-	return log.State(), log.State().SignedPolicy, nil
+	return log.State(), log.State().Governance, nil
 }
 
-func (c Change) write(ctx context.Context, dir homedir.Dir) (*governance.SignedPolicy, error) {
+func (c Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verified, error) {
 	unlock, err := dir.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	state, sealed := governance.NewState(), governance.SealedPolicy{Log: governance.NewOrigin()}
+	state, sealed := governance.NewState(), governance.SealedPolicy{Log: origin.New()}
 	fresh := c.NewLog || !homedir.Exists(dir.Path(homedir.PolicyFile)) && !homedir.Exists(dir.Path(homedir.LogDir)) && !homedir.Exists(dir.Path(logfile.MarkFile))
 	if !fresh {
-		var latest *governance.SignedPolicy
+		var latest *governance.Verified
 		if state, latest, err = history(dir); err != nil {
 			return nil, err
 		}
@@ -110,7 +107,7 @@ func (c Change) write(ctx context.Context, dir homedir.Dir) (*governance.SignedP
 }
 
 // sign makes the signed policy that follows sealed, and adds its files.
-func (c Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governance.State, files map[string][]byte) (*governance.SignedPolicy, error) {
+func (c Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governance.State, files map[string][]byte) (*governance.Verified, error) {
 	owner, err := identity.Parse(c.OwnerFile)
 	if err != nil {
 		return nil, fmt.Errorf("the owner's identity file: %w", err)
@@ -120,8 +117,8 @@ func (c Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governa
 		return nil, err
 	}
 	if c.Policy == nil && sealed.Serial == 0 {
-		text := startingPolicy(owner.Governance.Thresholds)
-		if c.Policy, err = governance.ParsePolicy(text); err != nil {
+		text := policy.Starter(owner.Governance.Thresholds)
+		if c.Policy, err = policy.Parse(text); err != nil {
 			return nil, err
 		}
 		if !homedir.Exists(dir.Path(homedir.DraftFile)) {
@@ -150,29 +147,18 @@ func (c Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governa
 	if err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
-	policy := jsontext.Value(signedPolicy.Documents.Policy).Clone()
-	if err := policy.Indent(); err != nil {
+	indented := jsontext.Value(signedPolicy.Documents.Policy).Clone()
+	if err := indented.Indent(); err != nil {
 		return nil, err
 	}
 	if files[logfile.AgentCertFile], err = logwriter.AgentCert(c.Owner, signedPolicy); err != nil {
 		return nil, err
 	}
-	files[homedir.OwnerFile], files[homedir.AgentFile], files[homedir.PolicyFile] = c.OwnerFile, c.AgentFile, append(policy, '\n')
+	files[homedir.OwnerFile], files[homedir.AgentFile], files[homedir.PolicyFile] = c.OwnerFile, c.AgentFile, append(indented, '\n')
 	if c.Draft != nil {
 		files[homedir.DraftFile] = c.Draft
 	}
 	return signedPolicy, nil
-}
-
-// startingPolicy keeps the thresholds that the owner's identity already has.
-func startingPolicy(t identity.Thresholds) []byte {
-	text := starter
-	for name, band := range map[string]identity.Band{
-		"max_risk_auto": t.MaxRiskAuto, "require_approval_above": t.RequireApprovalAbove, "deny_above": t.DenyAbove,
-	} {
-		text = regexp.MustCompile(`(?m)^`+name+`: \w+`).ReplaceAll(text, []byte(name+": "+band.String()))
-	}
-	return text
 }
 
 // retire gives the moves that take a log, and all that is numbered by its entries, out of a new log's way.

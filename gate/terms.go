@@ -14,6 +14,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
@@ -23,7 +24,7 @@ import (
 // terms are a verified signed policy with what it takes to act under it.
 type terms struct {
 	dir          homedir.Dir
-	signedPolicy *governance.SignedPolicy
+	signedPolicy *governance.Verified
 	names        *Pseudonyms
 	recipient    age.Recipient
 }
@@ -70,7 +71,7 @@ func readDocuments(dir homedir.Dir) (d governance.Documents, err error) {
 	if err != nil {
 		return d, fmt.Errorf("the sealed policy, %s, is not JSON (%w); run `chit policy seal`", dir.Path(homedir.PolicyFile), err)
 	}
-	return governance.Documents{Owner: string(texts[0]), Agent: string(texts[1]), Policy: policy.Value()}, nil
+	return governance.Documents{Owner: string(texts[0]), Agent: string(texts[1]), Policy: []byte(policy.Value())}, nil
 }
 
 // load makes every check that a gate must pass before it answers. The signed policy
@@ -99,8 +100,8 @@ func load(dir homedir.Dir, log *logwriter.Log, earlier ...*audit.Checkpoint) (*t
 	return t, log, err
 }
 
-func signedPolicyFor(d governance.Documents, s *governance.State) (*governance.SignedPolicy, error) {
-	logged := s.SignedPolicy.Documents
+func signedPolicyFor(d governance.Documents, s *governance.State) (*governance.Verified, error) {
+	logged := s.Governance.Documents
 	if !bytes.Equal(d.Policy, logged.Policy) {
 		return s.Next(d)
 	}
@@ -110,7 +111,7 @@ func signedPolicyFor(d governance.Documents, s *governance.State) (*governance.S
 			return nil, err
 		}
 	}
-	return s.SignedPolicy, nil
+	return s.Governance, nil
 }
 
 // A View is a home as a gate would find it, read without a key and without recording anything.
@@ -137,7 +138,7 @@ func Check(ctx context.Context, dir string) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s := log.State(); t.signedPolicy != s.SignedPolicy {
+	if s := log.State(); t.signedPolicy != s.Governance {
 		if err := s.Adopt(t.signedPolicy.Documents); err != nil {
 			return nil, err
 		}
@@ -150,7 +151,7 @@ func (v *View) ClockBehind(now time.Time) bool { return clockBehind(now.UnixMill
 
 // Explain says what the gate would answer at a time, and records nothing. With
 // a draft, it decides under that instead of the sealed policy.
-func (v *View) Explain(r Request, at time.Time, draft *governance.Policy) (Answer, error) {
+func (v *View) Explain(r Request, at time.Time, draft *policy.Policy) (Answer, error) {
 	t := *v.terms
 	if draft != nil {
 		signedPolicy, sealed := *t.signedPolicy, *t.signedPolicy.SealedPolicy
@@ -163,7 +164,7 @@ func (v *View) Explain(r Request, at time.Time, draft *governance.Policy) (Answe
 	}
 	c.decide(&t, v.State, at.UnixMilli(), &waitingRoom{stale: true})
 	answer := c.answer()
-	if answer.Decision == governance.Ask && v.State.Live(answer.Approval, at.UnixMilli()) == nil {
+	if answer.Decision == governance.Ask && v.State.FindWaiting(answer.Approval, at.UnixMilli()) == nil {
 		answer.Approval, answer.Message = "", answer.Reason.Explain() // nothing has asked yet
 	}
 	return answer, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // observe reads a transaction's facts. Unlike other arguments, it needs the state: the terms of its grant.
@@ -31,8 +32,8 @@ func (c *call) evidence(s *governance.State) *settle.Evidence {
 		return nil
 	}
 	e := &settle.Evidence{Salt: c.exact.Salt, Value: c.exact.Value}
-	if c.Reason == governance.Approved {
-		e.Record = s.Waiting[c.Approval].Signed
+	if c.Reason == reasons.Approved {
+		e.Record = []byte(s.Waiting[c.Approval].Signed)
 	}
 	return e
 }
@@ -47,7 +48,7 @@ type Anchor struct {
 // Hold fails unless the policy in force is Owner's, and the state is the sum of
 // the log's entries. It reads the whole log whenever the gate has opened it anew.
 func (a *Anchor) Hold(tx *Tx) error {
-	if owner := tx.State().SignedPolicy.OwnerKey; owner != a.Owner {
+	if owner := tx.State().Governance.OwnerKey; owner != a.Owner {
 		return fmt.Errorf("the home is now governed by %s, not by the owner who opened the key", owner.DID())
 	}
 	if log := tx.gate.log; log != a.checked {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -43,18 +44,18 @@ func (tx *Tx) Append(e *governance.Event) (int64, error) {
 }
 
 func (tx *Tx) adopt() error {
-	if _, err := tx.Append(&governance.Event{Type: governance.EventGovernance, SignedPolicy: &tx.terms.signedPolicy.Documents}); err != nil {
+	if _, err := tx.Append(&governance.Event{Type: governance.EventGovernance, Governance: &tx.terms.signedPolicy.Documents}); err != nil {
 		return err
 	}
 	adopted := *tx.terms
-	adopted.signedPolicy = tx.State().SignedPolicy
+	adopted.signedPolicy = tx.State().Governance
 	tx.terms = &adopted
 	return nil
 }
 
 // keep stores the payload of the entry that was appended last.
-func (tx *Tx) keep(p *payload.Payload, level governance.Sensitivity) {
-	if level == governance.Secret || tx.terms.signedPolicy.Retention(level) == 0 {
+func (tx *Tx) keep(p *payload.Payload, level identity.Sensitivity) {
+	if level == identity.Secret || tx.terms.signedPolicy.Retention(level) == 0 {
 		return
 	}
 	if tx.payloads == nil {

@@ -11,6 +11,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
@@ -68,7 +69,7 @@ func (w *waitingRoom) find(dir homedir.Dir, call tag) (id, salt string) {
 
 func (w *waitingRoom) add(t *terms, c *call) (err error) {
 	var sealed []byte
-	if c.Sensitivity != governance.Secret {
+	if c.Sensitivity != identity.Secret {
 		if sealed, err = payload.Seal(t.recipient, c.exact); err != nil {
 			return err
 		}
@@ -127,7 +128,7 @@ func (v *View) Reveal(approval string, keys []age.Identity) (*WaitingCall, error
 			continue
 		}
 		salt, sealed := room.read(v.terms.dir, call)
-		if salt != "" && len(sealed) == 0 && v.State.Waiting[id].Sensitivity == governance.Secret {
+		if salt != "" && len(sealed) == 0 && v.State.Waiting[id].Sensitivity == identity.Secret {
 			return new(WaitingCall), nil
 		}
 		opened, err := payload.Open(sealed, keys)

@@ -6,6 +6,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/origin"
 )
 
 // appointmentSpec is the version of an appointment's format.
@@ -29,8 +30,8 @@ type AgentCert struct {
 // AgentKey is the key that is appointed.
 func (a *AgentCert) AgentKey() identity.Key { return a.AgentKeys[len(a.AgentKeys)-1] }
 
-// Appoint signs the appointment that goes with the signed policy.
-func (c *SignedPolicy) Appoint(owner crypto.Signer) (canon.Value, error) {
+// SignAgentCert signs the appointment that goes with the signed policy.
+func (c *Verified) SignAgentCert(owner crypto.Signer) ([]byte, error) {
 	a := AgentCert{Spec: agentCertSpec, Log: c.Log, AppointedAt: c.SealedAt, KeyChain: c.Owner.KeyChain(), AgentID: c.AgentID}
 	for _, w := range c.Agent.Windows() {
 		a.AgentKeys = append(a.AgentKeys, w.Key)
@@ -52,7 +53,7 @@ func ReadAgentCert(c *check.Run, doc canon.Doc) *AgentCert {
 	if !readExactly(c, doc, agentCertShape, a) {
 		return nil
 	}
-	if len(a.AgentKeys) == 0 || !IsOrigin(a.Log) {
+	if len(a.AgentKeys) == 0 || !origin.Valid(a.Log) {
 		c.Fail("malformed", check.TamperedHint, "it names no log, or no key for the agent")
 		return nil
 	}

@@ -1,6 +1,7 @@
 package governance
 
 import (
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/receipt"
 )
@@ -21,37 +23,37 @@ func approvalID(argsHash string) string { return argsHash[:min(len(argsHash), 12
 
 // A Waiting is a call that was answered with Ask, until it is used or expires.
 type Waiting struct {
-	Index       int64         `json:"index"` // of the entry that asked first
-	Tool        string        `json:"tool"`
-	Risk        identity.Band `json:"risk"`
-	Amount      int64         `json:"amount,omitzero"`
-	Sender      string        `json:"sender"`
-	ArgsHash    string        `json:"args_hash"`
-	AskedAt     int64         `json:"asked_at"`
-	ExpiresAt   int64         `json:"expires_at"`
-	Sensitivity Sensitivity   `json:"sensitivity,omitzero"`
-	Approvers   []string      `json:"approvers,omitempty"`
-	Refused     Reason        `json:"refused,omitzero"`
+	Index       int64                `json:"index"` // of the entry that asked first
+	Tool        string               `json:"tool"`
+	Risk        identity.Band        `json:"risk"`
+	Amount      int64                `json:"amount,omitzero"`
+	Sender      string               `json:"sender"`
+	ArgsHash    string               `json:"args_hash"`
+	AskedAt     int64                `json:"asked_at"`
+	ExpiresAt   int64                `json:"expires_at"`
+	Sensitivity identity.Sensitivity `json:"sensitivity,omitzero"`
+	Approvers   []string             `json:"approvers,omitempty"`
+	Refused     Reason               `json:"refused,omitzero"`
 	// Signed is a transaction's approval, the owner's if there is one, for its proof of settlement.
-	Signed canon.Value `json:"signed,omitzero"`
+	Signed stdjson.RawMessage `json:"signed,omitzero"`
 }
 
-// Live finds a waiting call that has not expired.
-func (s *State) Live(id string, now int64) *Waiting {
+// FindWaiting finds a waiting call that has not expired.
+func (s *State) FindWaiting(id string, now int64) *Waiting {
 	if w := s.Waiting[id]; w != nil && max(now, s.Clock) <= w.ExpiresAt {
 		return w
 	}
 	return nil
 }
 
-// Place names one entry of one log. An approval or receipt that holds it is good nowhere else.
-func (c *SignedPolicy) Place(index int64) string { return fmt.Sprintf("%s#%d", c.Log, index) }
+// EntryID names one entry of one log. An approval or receipt that holds it is good nowhere else.
+func (c *Verified) EntryID(index int64) string { return fmt.Sprintf("%s#%d", c.Log, index) }
 
 // applyApproval counts a decision whose signature holds.
 func (s *State) applyApproval(doc canon.Doc) error {
 	id, approver := doc.Text("approval_id"), doc.Text("motebit_id")
 	key, _ := sig.KeyFromHex(doc.Get("public_key").Raw())
-	c, w := s.SignedPolicy, s.Live(id, s.Clock)
+	c, w := s.Governance, s.FindWaiting(id, s.Clock)
 	owner, listed := approver == c.OwnerID && key == sig.Key(c.OwnerKey), false
 	if c.Quorum != nil {
 		known, ok := c.Quorum.Approvers[approver]
@@ -63,7 +65,7 @@ func (s *State) applyApproval(doc canon.Doc) error {
 		return fmt.Errorf("the approval is signed by %s, which is neither the owner's key nor an approver's", key.DID())
 	case w == nil:
 		return fmt.Errorf("no call is waiting as %.40q: it was used, has expired or never asked", id)
-	case doc.Text("run_id") != c.Place(w.Index) || doc.Text("args_hash") != w.ArgsHash ||
+	case doc.Text("run_id") != c.EntryID(w.Index) || doc.Text("args_hash") != w.ArgsHash ||
 		doc.Text("tool_name") != w.Tool || doc.Int("risk_level") != int64(w.Risk):
 		return fmt.Errorf("the approval was signed for another request than the one in entry %d", w.Index)
 	case !owner && w.Risk < c.Quorum.RiskFloor:
@@ -71,7 +73,7 @@ func (s *State) applyApproval(doc canon.Doc) error {
 	case w.Refused != "":
 		return errors.New(w.Refused.Explain())
 	case doc.Text("verdict") == receipt.Denied:
-		w.Refused = OwnerDenied
+		w.Refused = reasons.OwnerDenied
 	case !listed && c.ApprovalsNeeded(w.Risk) > 1:
 		return errors.New("the call needs a quorum, and the owner is not among its approvers")
 	case slices.Contains(w.Approvers, approver):
@@ -79,7 +81,7 @@ func (s *State) applyApproval(doc canon.Doc) error {
 	default:
 		w.Approvers = append(w.Approvers, approver)
 		if w.Tool == evm.Tool && (owner || w.Signed == nil) {
-			w.Signed = slices.Clone(doc.Value())
+			w.Signed = slices.Clone([]byte(doc.Value()))
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // orderSpec is the version of an order's format.
@@ -22,35 +23,35 @@ type Action string
 
 // The actions that only the owner can take.
 const (
-	ActionGrant Action = "grant" // put a grant in force
-	ActionArm   Action = "arm"   // undo a disarming
-	ActionTier  Action = "tier"  // set a session's sensitivity
-	ActionReset Action = "reset" // accept an earlier time, and end all grants and approvals
+	ActionGrant       Action = "grant" // put a grant in force
+	ActionArm         Action = "arm"   // undo a disarming
+	ActionSensitivity Action = "tier"  // set a session's sensitivity
+	ActionReset       Action = "reset" // accept an earlier time, and end all grants and approvals
 )
 
 // A Command is the owner's signed instruction. It names its place in one log,
 // so whoever holds the agent's key can neither repeat it nor move it.
 type Command struct {
-	Spec     string       `json:"spec"`
-	Place    string       `json:"place"`
-	IssuedAt int64        `json:"issued_at"`
-	Key      identity.Key `json:"public_key"`
-	Action   Action       `json:"action"`
-	Grant    string       `json:"grant_digest,omitzero"`
-	Session  string       `json:"session,omitzero"`
-	Tier     Sensitivity  `json:"tier,omitzero"`
+	Spec        string               `json:"spec"`
+	EntryID     string               `json:"place"`
+	IssuedAt    int64                `json:"issued_at"`
+	Key         identity.Key         `json:"public_key"`
+	Action      Action               `json:"action"`
+	Grant       string               `json:"grant_digest,omitzero"`
+	Session     string               `json:"session,omitzero"`
+	Sensitivity identity.Sensitivity `json:"tier,omitzero"`
 }
 
 var commandShape = []check.Member{{Name: "spec", OneOf: []string{orderSpec}}, {Name: "public_key", Form: check.PublicKey}}
 
 // Event signs the order for the next entry. A grant and its terms go with ActionGrant.
-func (o Command) Event(owner crypto.Signer, s *State, now int64, grant, terms canon.Value) (*Event, error) {
-	o.Spec, o.Place, o.IssuedAt, o.Key = orderSpec, s.SignedPolicy.Place(s.Size), now, s.SignedPolicy.OwnerKey
+func (o Command) Event(owner crypto.Signer, s *State, now int64, grant, bound []byte) (*Event, error) {
+	o.Spec, o.EntryID, o.IssuedAt, o.Key = orderSpec, s.Governance.EntryID(s.Size), now, s.Governance.OwnerKey
 	if grant != nil {
 		o.Grant = digest(grant)
 	}
 	doc, err := signValue(owner, &o)
-	return &Event{Type: EventCommand, Document: doc, Delegation: grant, Terms: terms}, err
+	return &Event{Type: EventCommand, Document: doc, GrantDocument: grant, BoundDocument: bound}, err
 }
 
 func digest(text []byte) string {
@@ -60,16 +61,16 @@ func digest(text []byte) string {
 
 func (s *State) applyCommand(e *Event, now int64) error {
 	switch o := e.Command; {
-	case o.Key != s.SignedPolicy.OwnerKey:
+	case o.Key != s.Governance.OwnerKey:
 		return errors.New("the order is not signed by the owner's current key")
-	case o.Place != s.SignedPolicy.Place(s.Size) || o.IssuedAt != now:
-		return fmt.Errorf("the order was signed for another entry, %.80s", o.Place)
-	case o.Action == ActionGrant && e.Granted != nil && o.Grant == digest(e.Delegation):
+	case o.EntryID != s.Governance.EntryID(s.Size) || o.IssuedAt != now:
+		return fmt.Errorf("the order was signed for another entry, %.80s", o.EntryID)
+	case o.Action == ActionGrant && e.Grant != nil && o.Grant == digest(e.GrantDocument):
 		return s.addGrant(e)
 	case o.Action == ActionArm:
 		s.Disarmed = false
-	case o.Action == ActionTier:
-		s.Tiers.set(o.Session, o.Tier)
+	case o.Action == ActionSensitivity:
+		s.Sessions.set(o.Session, o.Sensitivity)
 	case o.Action == ActionReset:
 		s.endAuthority()
 		s.Clock, s.Swept = now, now
@@ -92,7 +93,7 @@ func (s *State) Grant(id string) *LiveGrant {
 }
 
 func (s *State) addGrant(e *Event) error {
-	g, c := e.Granted, s.SignedPolicy
+	g, c := e.Grant, s.Governance
 	switch {
 	case g.DelegatorID != c.OwnerID || g.DelegatorKey != c.OwnerKey:
 		return errors.New("the grant is not signed by the owner's current key")
@@ -106,13 +107,13 @@ func (s *State) addGrant(e *Event) error {
 		return fmt.Errorf("the grant expired at %s", check.Time(g.ExpiresAt))
 	case len(s.Grants) >= maxGrants:
 		return fmt.Errorf("%d grants are already in force", maxGrants)
-	case (g.Binding != nil || e.Terms != nil) && (g.Binding == nil || !g.Binding.matches(e.Terms.Doc())):
+	case (g.Binding != nil || e.BoundDocument != nil) && (g.Binding == nil || !g.Binding.matches(canon.Value(e.BoundDocument).Doc())):
 		return errors.New("the grant must come with exactly the document that its subject binding names")
 	}
-	if err := checkCeiling(e.Delegation.Doc().Get("spend_ceiling")); err != nil {
+	if err := checkCeiling(canon.Value(e.GrantDocument).Doc().Get("spend_ceiling")); err != nil {
 		return fmt.Errorf("the grant is refused: %w", err)
 	}
-	live := &LiveGrant{Grant: *g, Tools: ParseScope(g.Scope), Terms: e.Terms}
+	live := &LiveGrant{Grant: *g, Tools: ParseScope(g.Scope), BoundDocument: e.BoundDocument}
 	if err := live.readTerms(); err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (s *State) applyToken(t *Token) error {
 }
 
 func (s *State) applyRevocation(r *Revocation) error {
-	if r.DelegatorKey != s.SignedPolicy.OwnerKey {
+	if r.DelegatorKey != s.Governance.OwnerKey {
 		return errors.New("the revocation is not signed by the owner's current key")
 	}
 	s.Ended[r.GrantID] = true
@@ -151,7 +152,7 @@ func (s *State) applyRevocation(r *Revocation) error {
 		}
 		for _, w := range s.Waiting {
 			if w.Refused == "" && g.Tools.Covers(w.Tool) {
-				w.Refused = GrantRevoked
+				w.Refused = reasons.GrantRevoked
 			}
 		}
 	}

@@ -13,20 +13,20 @@ import (
 	_ "github.com/chit/chit/receipt" // registers its kinds
 )
 
-// A Run is the entries from First to Last, both included.
-type Run struct {
+// A Range is the entries from First to Last, both included.
+type Range struct {
 	First int64 `json:"first"`
 	Last  int64 `json:"last"`
 }
 
 // An Erasure is the removal of the payloads of one sensitivity from some entries.
 type Erasure struct {
-	Sensitivity Sensitivity `json:"sensitivity"`
-	Entries     []Run       `json:"entries"`
+	Sensitivity identity.Sensitivity `json:"sensitivity"`
+	Entries     []Range              `json:"entries"`
 }
 
 // Covers reports whether the erasure took an entry's payload.
-func (e *Erasure) Covers(index int64, level Sensitivity) bool {
+func (e *Erasure) Covers(index int64, level identity.Sensitivity) bool {
 	for _, run := range e.Entries {
 		if run.First <= index && index <= run.Last {
 			return level == e.Sensitivity
@@ -47,8 +47,12 @@ func (e *Erasure) Target(log string) string {
 }
 
 // ParseErasure reads what a log's deletion certificate says was erased.
-func ParseErasure(certificate canon.Value) (*Erasure, error) {
-	doc, e := certificate.Doc(), new(Erasure)
+func ParseErasure(certificate []byte) (*Erasure, error) {
+	doc, err := canon.Parse(certificate)
+	if err != nil {
+		return nil, err
+	}
+	e := new(Erasure)
 	_, list, _ := strings.Cut(doc.Text("target_id"), "#")
 	for part := range strings.SplitSeq(list, ",") {
 		from, to, ranged := strings.Cut(part, "-")
@@ -60,14 +64,17 @@ func ParseErasure(certificate canon.Value) (*Erasure, error) {
 		if err != nil || err2 != nil || last < first {
 			return nil, errors.New("the certificate's target is not a list of entries")
 		}
-		e.Entries = append(e.Entries, Run{first, last})
+		e.Entries = append(e.Entries, Range{first, last})
 	}
 	return e, e.Sensitivity.UnmarshalText(doc.Get("sensitivity").Raw())
 }
 
 // CheckErasure requires a certificate to be the agent's, and about this log.
-func (c *SignedPolicy) CheckErasure(certificate canon.Value) error {
-	doc := certificate.Doc()
+func (c *Verified) CheckErasure(certificate []byte) error {
+	doc, err := canon.Parse(certificate)
+	if err != nil {
+		return err
+	}
 	e, err := ParseErasure(certificate)
 	if err != nil {
 		return err
@@ -83,14 +90,4 @@ func (c *SignedPolicy) CheckErasure(certificate canon.Value) error {
 		return fmt.Errorf("the deletion certificate: %w", err)
 	}
 	return nil
-}
-
-// maxRetention stands for no ceiling: a century, in days.
-const maxRetention = 36_500
-
-func retentionCeiling(level Sensitivity) int {
-	if days, limited := identity.RetentionCeiling(level.String()); limited {
-		return days
-	}
-	return maxRetention
 }

@@ -1,6 +1,9 @@
 package governance
 
 import (
+	stdjson "encoding/json"
+
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	_ "github.com/chit/chit/receipt" // registers its kinds
@@ -26,7 +29,7 @@ const (
 // A Call is a request's facts and how it was ruled.
 type Call struct {
 	Facts
-	Ruling
+	Result
 }
 
 // An Event is the data of one log entry. Its Type says which members it has.
@@ -35,20 +38,20 @@ type Event struct {
 	// State is the digest of the state before this entry, where a cache of it was saved.
 	State string `json:"state,omitzero"`
 
-	Call         *Call      `json:",embed"`
-	SignedPolicy *Documents `json:"charter,omitzero"`
+	Call       *Call      `json:",embed"`
+	Governance *Documents `json:"charter,omitzero"`
 	// Document is the signed approval, order, token, revocation, receipt or certificate.
-	Document   canon.Value `json:"document,omitzero"`
-	Delegation canon.Value `json:"delegation,omitzero"`
-	Terms      canon.Value `json:"terms,omitzero"`
-	Outcome    *Outcome    `json:"outcome,omitzero"`
-	SetAside   *SetAside   `json:"set_aside,omitzero"`
+	Document      stdjson.RawMessage `json:"document,omitzero"`
+	GrantDocument stdjson.RawMessage `json:"delegation,omitzero"`
+	BoundDocument stdjson.RawMessage `json:"terms,omitzero"`
+	Outcome       *Outcome           `json:"outcome,omitzero"`
+	SetAside      *SetAside          `json:"set_aside,omitzero"`
 	// StoredHash covers the payload as it is kept, when secrets were taken out of it.
 	StoredHash string `json:"stored_hash,omitzero"`
 
 	// Authenticate fills these in from the documents.
 	Command    *Command    `json:"-"`
-	Granted    *Grant      `json:"-"`
+	Grant      *Grant      `json:"-"`
 	Token      *Token      `json:"-"`
 	Revocation *Revocation `json:"-"`
 }
@@ -57,9 +60,9 @@ type Event struct {
 type Outcome struct {
 	Call int64 `json:"call"`
 	// Prompted means that the call ran on the host's prompt: an approval that nobody signed.
-	Prompted    bool        `json:"prompted,omitzero"`
-	Session     string      `json:"session,omitzero"`
-	Sensitivity Sensitivity `json:"sensitivity,omitzero"`
+	Prompted    bool                 `json:"prompted,omitzero"`
+	Session     string               `json:"session,omitzero"`
+	Sensitivity identity.Sensitivity `json:"sensitivity,omitzero"`
 }
 
 // A SetAside describes bytes that followed the last signature and were moved out of the log.
@@ -81,27 +84,27 @@ func (e *Event) Authenticate(c *check.Run) {
 		}
 		return !present
 	}
-	if !has(e.Call != nil, EventDecision) || !has(e.SignedPolicy != nil, EventGovernance) ||
+	if !has(e.Call != nil, EventDecision) || !has(e.Governance != nil, EventGovernance) ||
 		!has(e.Outcome != nil, EventOutcome) || !has(e.SetAside != nil, EventSetAside) ||
 		!has(e.Document != nil, EventOutcome, EventApproval, EventCommand, EventToken, EventRevocation, EventErasure) ||
-		e.Type != EventCommand && (e.Delegation != nil || e.Terms != nil) {
+		e.Type != EventCommand && (e.GrantDocument != nil || e.BoundDocument != nil) {
 		c.Fail("malformed", "", "its data is not that of a %.40q event", e.Type)
 		return
 	}
 	switch e.Type {
 	case EventDecision, EventGovernance, EventDisarm, EventSetAside, EventErasure:
 	case EventOutcome:
-		selfSigned(c, e.Document.Doc(), check.TypeToolInvocation.Check)
+		selfSigned(c, canon.Value(e.Document).Doc(), check.TypeToolInvocation.Check)
 	case EventApproval:
-		selfSigned(c, e.Document.Doc(), check.TypeApprovalDecision.Check)
+		selfSigned(c, canon.Value(e.Document).Doc(), check.TypeApprovalDecision.Check)
 	case EventToken:
-		e.Token = readToken(c, e.Document.Doc())
+		e.Token = readToken(c, canon.Value(e.Document).Doc())
 	case EventRevocation:
-		e.Revocation = readRevocation(c, e.Document.Doc())
+		e.Revocation = readRevocation(c, canon.Value(e.Document).Doc())
 	case EventCommand:
 		e.Command = new(Command)
-		if readExactly(c, e.Document.Doc(), commandShape, e.Command) && e.Delegation != nil {
-			e.Granted = readGrant(c, e.Delegation.Doc())
+		if readExactly(c, canon.Value(e.Document).Doc(), commandShape, e.Command) && e.GrantDocument != nil {
+			e.Grant = readGrant(c, canon.Value(e.GrantDocument).Doc())
 		}
 	default:
 		c.Fail("malformed", "", "its event type %.40q is unknown to this version of chit", e.Type)

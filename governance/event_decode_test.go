@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 )
 
@@ -14,7 +15,7 @@ const fullCall = `{"amount":5,"approval":"a","args_hash":"b","can_prompt":true,"
 	`"provenance":"p","reason":"granted","risk":"R4_MONEY","sender":"s","sensitivity":"secret","session":"","tool":"pay"}`
 
 func TestTheUsualEntryTakesTheShortWay(t *testing.T) {
-	if call := new(Call); !call.decodePlain(canon.Value(fullCall)) || call.Amount != 5 || call.Counterparty != "c,}" || call.Sensitivity != Secret {
+	if call := new(Call); !call.decodePlain(canon.Value(fullCall)) || call.Amount != 5 || call.Counterparty != "c,}" || call.Sensitivity != identity.Secret {
 		t.Fatalf("%+v", call)
 	}
 }

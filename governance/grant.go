@@ -35,9 +35,9 @@ type Grant struct {
 
 // The schemas of a grant's two optional parts.
 const (
-	CeilingSchema = "motebit.spend-ceiling.v1"
-	BindingSchema = "motebit.subject-binding.v1"
-	BindingMethod = "jcs-sha256-hex"
+	ceilingSchema = "motebit.spend-ceiling.v1"
+	bindingSchema = "motebit.subject-binding.v1"
+	bindingMethod = "jcs-sha256-hex"
 )
 
 // A Ceiling limits spending under a grant, in millionths of a US dollar. All
@@ -61,7 +61,7 @@ type SubjectBinding struct {
 
 func (b *SubjectBinding) matches(doc canon.Doc) bool {
 	sum := sha256.Sum256(doc.Value())
-	return b.Method == BindingMethod && doc.Text("schema") == b.ArtifactSchema && hex.EncodeToString(sum[:]) == b.Digest
+	return b.Method == bindingMethod && doc.Text("schema") == b.ArtifactSchema && hex.EncodeToString(sum[:]) == b.Digest
 }
 
 var authorityShape = []check.Member{

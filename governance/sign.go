@@ -12,8 +12,8 @@ import (
 	"github.com/chit/chit/internal/check"
 )
 
-// DefaultLifetime is how long a grant or a token lasts if it is signed with no end.
-const DefaultLifetime = time.Hour
+// defaultLifetime is how long a grant or a token lasts if it is signed with no end.
+const defaultLifetime = time.Hour
 
 // Sign fills in the ids, times and schemas that are zero, and gives the grant
 // as canonical JSON. It refuses one that would not verify when it begins. A
@@ -26,9 +26,9 @@ func (g *Grant) Sign(signer crypto.Signer) ([]byte, error) {
 		g.ID = uuid.NewString()
 	}
 	start := fillTerm(&g.IssuedAt, g.NotBefore, &g.ExpiresAt)
-	g.MaxTokenTTL = cmp.Or(g.MaxTokenTTL, DefaultLifetime.Milliseconds())
+	g.MaxTokenTTL = cmp.Or(g.MaxTokenTTL, defaultLifetime.Milliseconds())
 	if c := g.Ceiling; c != nil {
-		c.Schema = cmp.Or(c.Schema, CeilingSchema)
+		c.Schema = cmp.Or(c.Schema, ceilingSchema)
 		for _, limit := range []*int64{c.Cumulative, c.PerCounterparty, c.MaxCount, c.Lifetime, c.Window} {
 			if limit != nil && *limit < 0 {
 				return nil, errors.New("not signed: a limit in spend_ceiling is negative")
@@ -36,7 +36,7 @@ func (g *Grant) Sign(signer crypto.Signer) ([]byte, error) {
 		}
 	}
 	if b := g.Binding; b != nil {
-		b.Schema, b.Method = cmp.Or(b.Schema, BindingSchema), cmp.Or(b.Method, BindingMethod)
+		b.Schema, b.Method = cmp.Or(b.Schema, bindingSchema), cmp.Or(b.Method, bindingMethod)
 	}
 	return check.Sign(signer, g, start, checkGrant)
 }
@@ -74,6 +74,6 @@ func fillTerm(issued, notBefore, expires *int64) int64 {
 	if notBefore != nil {
 		start = max(start, *notBefore)
 	}
-	*expires = cmp.Or(*expires, start+DefaultLifetime.Milliseconds())
+	*expires = cmp.Or(*expires, start+defaultLifetime.Milliseconds())
 	return start
 }

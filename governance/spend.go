@@ -1,22 +1,25 @@
 package governance
 
 import (
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/evm"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // A LiveGrant is a grant in force, with what has been spent under it.
 type LiveGrant struct {
-	Grant Grant       `json:"grant"`
-	Tools Scope       `json:"tools"`
-	Terms canon.Value `json:"terms,omitzero"` // the document that its subject binding names
-	EVM   *evm.Terms  `json:"evm,omitzero"`   // the same, if it is for transactions
+	Grant         Grant              `json:"grant"`
+	Tools         Scope              `json:"tools"`
+	BoundDocument stdjson.RawMessage `json:"terms,omitzero"` // the document that its subject binding names
+	EVM           *evm.Terms         `json:"evm,omitzero"`   // the same, if it is for transactions
 	// Token is the latest minted under it; TokenTools is that token's scope.
 	Token      *Token `json:"token,omitzero"`
 	TokenTools Scope  `json:"token_tools,omitzero"`
@@ -47,7 +50,7 @@ func termOf(issued int64, notBefore *int64, expires int64) term {
 }
 
 func (t term) holds(now int64) bool { return t.from <= now && now <= t.until }
-func (t term) short() bool          { return t.until-t.from <= MaxAuthority.Milliseconds() }
+func (t term) short() bool          { return t.until-t.from <= policy.MaxAuthority.Milliseconds() }
 func (g *Grant) term() term         { return termOf(g.IssuedAt, g.NotBefore, g.ExpiresAt) }
 func (t *Token) term() term         { return termOf(t.IssuedAt, t.NotBefore, t.ExpiresAt) }
 
@@ -55,16 +58,16 @@ func (t *Token) term() term         { return termOf(t.IssuedAt, t.NotBefore, t.E
 func (g *Grant) NeedsToken() bool { return !g.term().short() }
 
 // findGrant gives the oldest grant that covers a call or, failing that, why the nearest does not.
-func (s *State) findGrant(f *Facts, rule *Rule, risk identity.Band, now int64) (string, Reason) {
-	why := NoGrant
+func (s *State) findGrant(f *Facts, rule *policy.Rule, risk identity.Band, now int64) (string, Reason) {
+	var why Reason = reasons.NoGrant
 	for _, g := range s.Grants {
 		if !g.Tools.Covers(f.Tool) || !g.Grant.term().holds(now) {
 			continue
 		}
 		switch reason := g.covers(f, rule, risk, now); reason {
-		case Granted:
-			return g.Grant.ID, Granted
-		case NoGrant:
+		case reasons.Granted:
+			return g.Grant.ID, reasons.Granted
+		case reasons.NoGrant:
 		default:
 			why = reason
 		}
@@ -72,16 +75,16 @@ func (s *State) findGrant(f *Facts, rule *Rule, risk identity.Band, now int64) (
 	return "", why
 }
 
-func (g *LiveGrant) covers(f *Facts, rule *Rule, risk identity.Band, now int64) Reason {
+func (g *LiveGrant) covers(f *Facts, rule *policy.Rule, risk identity.Band, now int64) Reason {
 	switch {
 	case g.Grant.Binding != nil: // its terms are limits that this call cannot be held to
-		return NoGrant
+		return reasons.NoGrant
 	case g.lacksToken(f.Tool, now):
-		return NeedsToken
+		return reasons.NeedsToken
 	case risk < identity.Money && rule.Amount == "":
-		return Granted
+		return reasons.Granted
 	case rule.Amount == "" || g.Grant.Ceiling == nil:
-		return Unmetered
+		return reasons.Unmetered
 	}
 	return g.affords(f, now)
 }
@@ -102,17 +105,17 @@ func (g *LiveGrant) affords(f *Facts, now int64) Reason {
 	over := func(limit *int64, used, more int64) bool { return limit != nil && more > *limit-used }
 	switch {
 	case c.PerCounterparty != nil && f.Counterparty == "":
-		return Unmetered
+		return reasons.Unmetered
 	case over(c.Lifetime, g.Spent, f.Amount):
-		return LifetimeExceeded
+		return reasons.LifetimeExceeded
 	case over(c.Cumulative, sum, f.Amount):
-		return CumulativeExceeded
+		return reasons.CumulativeExceeded
 	case over(c.PerCounterparty, toSame, f.Amount):
-		return CounterpartyExceeded
+		return reasons.CounterpartyExceeded
 	case over(c.MaxCount, count, 1):
-		return CountExceeded
+		return reasons.CountExceeded
 	}
-	return Granted
+	return reasons.Granted
 }
 
 // lapsed counts the recent payments that the window has left behind.
@@ -157,8 +160,8 @@ func checkCeiling(text canon.Value) error {
 		}
 	}
 	switch {
-	case c.Schema != CeilingSchema:
-		return fmt.Errorf("its spend ceiling's schema is not %s", CeilingSchema)
+	case c.Schema != ceilingSchema:
+		return fmt.Errorf("its spend ceiling's schema is not %s", ceilingSchema)
 	case c.Cumulative == nil && c.Lifetime == nil:
 		return errors.New("its spend ceiling has neither a lifetime nor a cumulative limit")
 	case (c.Cumulative != nil || c.PerCounterparty != nil || c.MaxCount != nil) && (c.Window == nil || *c.Window == 0):

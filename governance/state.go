@@ -1,6 +1,7 @@
 package governance
 
 import (
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -23,13 +25,13 @@ type State struct {
 	Swept    int64 `json:"swept"`
 	Disarmed bool  `json:"disarmed"`
 
-	SignedPolicy *SignedPolicy `json:"-"`
+	Governance *Verified `json:"-"`
 	// Guardians are all that the owner's identity files have named or been recovered by.
 	Guardians []identity.Key      `json:"guardians"`
 	Grants    []*LiveGrant        `json:"grants"`
 	Ended     map[string]bool     `json:"ended"`
 	Waiting   map[string]*Waiting `json:"waiting"`
-	Tiers     Tiers               `json:"tiers"`
+	Sessions  sessions            `json:"tiers"`
 	EVM       evm.Spending        `json:"evm,omitzero"`
 
 	// Pinned are guardians that the reader trusts although the log does not appoint them.
@@ -41,7 +43,7 @@ var ErrNoPolicy = errors.New("a log must start with its owner's governance")
 
 // NewState is the state before a log's first entry.
 func NewState() *State {
-	return &State{Ended: map[string]bool{}, Waiting: map[string]*Waiting{}, Tiers: Tiers{}}
+	return &State{Ended: map[string]bool{}, Waiting: map[string]*Waiting{}, Sessions: sessions{}}
 }
 
 type savedState struct {
@@ -51,15 +53,18 @@ type savedState struct {
 
 // Save gives the state as bytes for a cache.
 func (s *State) Save() ([]byte, error) {
-	return json.Marshal(savedState{s, s.SignedPolicy.Documents}, jsontext.AllowInvalidUTF8(true))
+	return json.Marshal(savedState{s, s.Governance.Documents}, jsontext.AllowInvalidUTF8(true))
 }
 
 // Restore reads what Save wrote, verifying its signed policy again.
 func Restore(saved []byte) (*State, error) {
 	r := savedState{State: NewState()}
-	err := json.Unmarshal(saved, &r, jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true))
+	canonical := json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, into *stdjson.RawMessage) error {
+		return (*canon.Value)(into).UnmarshalJSON(text)
+	}))
+	err := json.Unmarshal(saved, &r, jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true), canonical)
 	if err == nil {
-		r.SignedPolicy, err = Load(r.Documents, r.Guardians...)
+		r.Governance, err = Load(r.Documents, r.Guardians...)
 	}
 	return r.State, err
 }
@@ -74,7 +79,7 @@ const sweepEvery = 10_000
 func (s *State) Apply(e *Event, at int64) error {
 	reset := e.Type == EventCommand && e.Command.Action == ActionReset
 	switch {
-	case s.SignedPolicy == nil && e.Type != EventGovernance:
+	case s.Governance == nil && e.Type != EventGovernance:
 		return ErrNoPolicy
 	case at < s.Clock && !reset:
 		return fmt.Errorf("it is dated %s, before the entry ahead of it", check.Time(at))
@@ -97,13 +102,13 @@ func (s *State) Apply(e *Event, at int64) error {
 func (s *State) apply(e *Event, at int64) error {
 	switch e.Type {
 	case EventGovernance:
-		return s.Adopt(*e.SignedPolicy)
+		return s.Adopt(*e.Governance)
 	case EventDecision:
 		return s.applyCall(e.Call, at)
 	case EventOutcome:
 		return s.applyOutcome(e)
 	case EventApproval:
-		return s.applyApproval(e.Document.Doc())
+		return s.applyApproval(canon.Value(e.Document).Doc())
 	case EventCommand:
 		return s.applyCommand(e, at)
 	case EventToken:
@@ -111,7 +116,7 @@ func (s *State) apply(e *Event, at int64) error {
 	case EventRevocation:
 		return s.applyRevocation(e.Revocation)
 	case EventErasure:
-		return s.SignedPolicy.CheckErasure(e.Document)
+		return s.Governance.CheckErasure(e.Document)
 	case EventDisarm:
 		s.Disarmed = true
 		s.EVM.Withdraw()
@@ -121,13 +126,13 @@ func (s *State) apply(e *Event, at int64) error {
 }
 
 // Next verifies documents that are to follow the signed policy in force.
-func (s *State) Next(d Documents) (*SignedPolicy, error) {
+func (s *State) Next(d Documents) (*Verified, error) {
 	c, err := Load(d, slices.Concat(s.Guardians, s.Pinned)...)
 	if err == nil {
 		err = c.EVM.Excludes(c.Agent.Windows())
 	}
-	if err == nil && s.SignedPolicy != nil {
-		err = c.succeeds(s.SignedPolicy, s.Pinned)
+	if err == nil && s.Governance != nil {
+		err = c.succeeds(s.Governance, s.Pinned)
 	}
 	return c, err
 }
@@ -142,20 +147,20 @@ func (s *State) Adopt(d Documents) error {
 	if g := c.Owner.Guardian; g != nil && !slices.Contains(s.Guardians, g.PublicKey) {
 		s.Guardians = append(s.Guardians, g.PublicKey)
 	}
-	if old := s.SignedPolicy; old != nil {
+	if old := s.Governance; old != nil {
 		// A key may have changed because it was stolen, so nothing given under it stands.
 		if c.OwnerKey != old.OwnerKey || c.AgentKey != old.AgentKey || c.Pseudonyms != old.Pseudonyms {
 			s.endAuthority()
 		}
 		// Under new pseudonyms no session can be recognised, so all take the highest tier.
 		if c.Pseudonyms != old.Pseudonyms {
-			for _, t := range slices.Collect(maps.Values(s.Tiers)) {
-				s.Tiers.raise(everyone, everyone, t.Highest)
+			for _, t := range slices.Collect(maps.Values(s.Sessions)) {
+				s.Sessions.raise(everyone, everyone, t.Highest)
 			}
 		}
 	}
 	clear(s.Waiting)
-	s.SignedPolicy = c
+	s.Governance = c
 	return nil
 }
 
@@ -169,28 +174,28 @@ func (s *State) endAuthority() {
 }
 
 func (s *State) applyCall(call *Call, at int64) error {
-	p, f, r := &s.SignedPolicy.Policy, &call.Facts, &call.Ruling
+	p, f, r := s.Governance.SealedPolicy, &call.Facts, &call.Result
 	if f.Amount < 0 || f.Amount > canon.MaxInt {
 		return errors.New("its amount is not from 0 to 2^53")
 	}
 	if want := Decide(p, s, f, at); want != *r {
 		return fmt.Errorf("it records %s for %.80q, but policy %d required %s: %s",
-			r.describe(), f.Tool, s.SignedPolicy.Serial, want.describe(), want.Reason.Explain())
+			r.describe(), f.Tool, s.Governance.Serial, want.describe(), want.Reason.Explain())
 	}
 	// The session is raised before the tool runs, so that its result cannot outrun the tier.
-	if (r.Decision == Allow || r.Prompt) && r.Sensitivity > None {
-		s.Tiers.raise(f.Sender, f.Session, p.Rule(f.Tool).Sensitivity)
+	if (r.Decision == Allow || r.Prompt) && r.Sensitivity > identity.NotSensitive {
+		s.Sessions.raise(f.Sender, f.Session, p.Rule(f.Tool).Sensitivity)
 	}
 	if f.EVM != nil {
-		s.EVM.Apply(p.EVM, f.EVM, r.Decision == Allow, r.Reason == Approved, at)
+		s.EVM.Apply(p.EVM, f.EVM, r.Decision == Allow, r.Reason == reasons.Approved, at)
 	}
 	switch id := approvalID(f.ArgsHash); {
-	case r.Decision == Ask && s.Live(id, at) == nil:
+	case r.Decision == Ask && s.FindWaiting(id, at) == nil:
 		s.Waiting[id] = &Waiting{
 			Index: s.Size, Tool: f.Tool, Risk: r.Risk, Amount: f.Amount, Sender: f.Sender,
-			ArgsHash: f.ArgsHash, Sensitivity: r.Sensitivity, AskedAt: at, ExpiresAt: at + p.approvalTTL(),
+			ArgsHash: f.ArgsHash, Sensitivity: r.Sensitivity, AskedAt: at, ExpiresAt: at + p.ApprovalLifetime().Milliseconds(),
 		}
-	case r.Reason == Approved && r.Decision == Allow, r.Reason == GrantRevoked:
+	case r.Reason == reasons.Approved && r.Decision == Allow, r.Reason == reasons.GrantRevoked:
 		delete(s.Waiting, id)
 	case r.Grant != "":
 		delete(s.Waiting, id)
@@ -201,23 +206,23 @@ func (s *State) applyCall(call *Call, at int64) error {
 	return nil
 }
 
-func (r *Ruling) describe() string {
+func (r *Result) describe() string {
 	text := fmt.Sprintf("%.20s at %s (%.40s", r.Decision, r.Risk, r.Reason)
 	if r.Grant != "" {
 		text += fmt.Sprintf(", grant %.80s", r.Grant)
 	}
-	if r.Sensitivity != None {
+	if r.Sensitivity != identity.NotSensitive {
 		text += ", " + r.Sensitivity.String()
 	}
 	return text + ")"
 }
 
 func (s *State) applyOutcome(e *Event) error {
-	doc, c := e.Document.Doc(), s.SignedPolicy
+	doc, c := canon.Value(e.Document).Doc(), s.Governance
 	if key, _ := sig.KeyFromHex(doc.Get("public_key").Raw()); key != sig.Key(c.AgentKey) || doc.Text("motebit_id") != c.AgentID {
 		return errors.New("the receipt is not signed by the agent's key of that moment")
 	}
-	if doc.Text("task_id") != c.Place(e.Outcome.Call) {
+	if doc.Text("task_id") != c.EntryID(e.Outcome.Call) {
 		return errors.New("the receipt was signed for another call")
 	}
 	if id := approvalID(doc.Text("args_hash")); e.Outcome.Prompted && s.Waiting[id] != nil && s.Waiting[id].Refused == "" {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/chit/chit/evm"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // EVMTerms finds the terms of a grant that has been put in force for transactions, or nil.
@@ -16,7 +18,7 @@ func (s *State) EVMTerms(id string) *evm.Terms {
 
 // guardTransaction gives the first reason of the EVM guards to refuse. A
 // request that names a grant stands or falls with it, even if it is approved.
-func guardTransaction(p *Policy, s *State, f *Facts, now int64) Reason {
+func guardTransaction(p *policy.Policy, s *State, f *Facts, now int64) Reason {
 	t := f.EVM
 	if t == nil || f.Tool != evm.Tool {
 		return Reason(evm.MalformedRequest)
@@ -28,16 +30,16 @@ func guardTransaction(p *Policy, s *State, f *Facts, now int64) Reason {
 	case g == nil || g.EVM == nil || !g.Tools.Covers(evm.Tool) || !g.Grant.term().holds(now):
 		return Reason(evm.GrantNotLive)
 	case g.lacksToken(evm.Tool, now):
-		return NeedsToken
+		return reasons.NeedsToken
 	default:
 		return Reason(p.EVM.Check(&s.EVM, g.EVM, t, now))
 	}
 }
 
 // renewAuthority rules on a broadcast, which rests on the authority that its signing had.
-func (r *Ruling) renewAuthority(p *Policy, s *State, t *evm.Facts) {
+func (r *Result) renewAuthority(p *policy.Policy, s *State, t *evm.Facts) {
 	if r.Reason = Reason(evm.AuthorityWithdrawn); s.EVM.Confirmed(t) || p.EVM.Triggered(t) {
-		r.Decision, r.Reason = Allow, Reserved
+		r.Decision, r.Reason = Allow, reasons.Reserved
 	}
 }
 
@@ -49,7 +51,7 @@ func (g *LiveGrant) readTerms() (err error) {
 	if g.Grant.Ceiling != nil {
 		return fmt.Errorf("a grant with %s cannot have a spend ceiling, since chit knows no prices", evm.TermsSchema)
 	}
-	if g.EVM, err = evm.ParseTerms(g.Terms); err != nil {
+	if g.EVM, err = evm.ParseTerms(g.BoundDocument); err != nil {
 		return fmt.Errorf("the grant's terms are refused: %w", err)
 	}
 	return nil
@@ -57,5 +59,5 @@ func (g *LiveGrant) readTerms() (err error) {
 
 // BindTo ties the grant to a document of some schema, given as canonical JSON.
 func (g *Grant) BindTo(schema string, document []byte) {
-	g.Binding = &SubjectBinding{Schema: BindingSchema, ArtifactSchema: schema, Method: BindingMethod, Digest: digest(document)}
+	g.Binding = &SubjectBinding{Schema: bindingSchema, ArtifactSchema: schema, Method: bindingMethod, Digest: digest(document)}
 }

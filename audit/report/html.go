@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -67,7 +67,7 @@ func plural(n int64, noun string) string {
 }
 
 func dollars(micro int64) string {
-	_, fraction, _ := strings.Cut(governance.Dollars(micro), ".")
+	_, fraction, _ := strings.Cut(money.Dollars(micro), ".")
 	return "$" + grouped(micro/1e6) + "." + fraction
 }
 

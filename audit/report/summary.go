@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/receipt"
@@ -98,7 +99,7 @@ type erasure struct {
 type summary struct {
 	entries      int64
 	first, last  int64 // times
-	signedPolicy *governance.SignedPolicy
+	signedPolicy *governance.Verified
 	timeline     timeline
 	bands        [identity.Money + 1]counts
 	spent        int64 // in all
@@ -137,19 +138,19 @@ func (m *summary) add(r *audit.Entry, s *governance.State) {
 			m.approval(approval{place: at, verdict: receipt.Approved, tool: clip(r.About().Tool), reason: fmt.Sprintf("entry %d ran; nobody signed for it", r.Outcome.Call)})
 		}
 	case governance.EventApproval:
-		doc := r.Document.Doc()
+		doc := canon.Value(r.Document).Doc()
 		m.approval(approval{at, doc.Text("verdict"), clip(doc.Text("tool_name")), identity.Band(doc.Int("risk_level")).String(),
 			clip(doc.Text("motebit_id")), clip(doc.Text("denied_reason"))})
 	case governance.EventGovernance:
-		m.govern(at, s.SignedPolicy)
+		m.govern(at, s.Governance)
 		m.sweep(at, s, "ended by new keys")
 	case governance.EventRevocation:
 		m.sweep(at, s, "revoked")
 	case governance.EventErasure:
-		m.erasure(at, r.Document)
+		m.erasure(at, canon.Value(r.Document))
 	case governance.EventToken:
 	default:
-		if g := r.Granted; g != nil {
+		if g := r.Grant; g != nil {
 			m.live[g.ID] = &grant{place: at, id: clip(g.ID), scope: clip(g.Scope), expires: g.ExpiresAt, ceiling: g.Ceiling, terms: s.EVMTerms(g.ID)}
 			m.grants.add(m.live[g.ID], maxListed/2)
 		} else {
@@ -225,7 +226,7 @@ func (m *summary) erasure(at place, certificate canon.Value) {
 	m.erasures.add(gone, maxListed/2)
 }
 
-func (m *summary) govern(at place, next *governance.SignedPolicy) {
+func (m *summary) govern(at place, next *governance.Verified) {
 	old := m.signedPolicy
 	m.signedPolicy = next
 	m.timeline.at(at.time).policy = next.Serial
@@ -268,7 +269,7 @@ func (m *summary) succeed(at place, role string, old, next *identity.File) {
 }
 
 // differences says what a new policy changes.
-func differences(old, next *governance.SignedPolicy) string {
+func differences(old, next *governance.Verified) string {
 	var said []string
 	before, _ := canon.Marshal(&old.Policy) // both were read from JSON
 	after, _ := canon.Marshal(&next.Policy)
@@ -297,7 +298,7 @@ func differences(old, next *governance.SignedPolicy) string {
 	return strings.Join(said, "; ")
 }
 
-func toolDifferences(old, next map[string]*governance.Rule) (said []string) {
+func toolDifferences(old, next map[string]*policy.Rule) (said []string) {
 	var added, changed, removed []string
 	for _, name := range slices.Sorted(maps.Keys(next)) {
 		switch was, is := old[name], next[name]; {

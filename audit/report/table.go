@@ -9,7 +9,10 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/receipt"
 )
 
@@ -25,7 +28,7 @@ type row struct {
 func newRow(r *audit.Entry) row {
 	entry := row{index: r.Index, time: r.Time(), id: clip(r.ID), call: r.Call}
 	if r.Call != nil {
-		entry.routine = r.Call.Reason == governance.Automatic
+		entry.routine = r.Call.Reason == reasons.Automatic
 		return entry
 	}
 	word, rest := r.Describe()
@@ -128,10 +131,10 @@ func callDetail(c *governance.Call) string {
 	add("grant ", c.Grant)
 	add("path ", c.Path)
 	add("host ", c.Host)
-	if c.Sender != governance.LocalSender {
+	if c.Sender != policy.LocalSender {
 		add("sender ", c.Sender)
 	}
-	if c.Sensitivity > governance.None {
+	if c.Sensitivity > identity.NotSensitive {
 		add("", c.Sensitivity.String())
 	}
 	return strings.Join(parts, " · ")

@@ -21,8 +21,8 @@ func verifyLog(path string, progress func(int)) (result *check.Result, origin st
 	}
 	run := &check.Run{Trust: trust}
 	audit.Verify(run, audit.Folder(path), func(_ *audit.Entry, s *governance.State) {
-		if origin = s.SignedPolicy.Log; len(keys) == 0 || keys[len(keys)-1] != s.SignedPolicy.AgentKey {
-			keys = append(keys, s.SignedPolicy.AgentKey)
+		if origin = s.Governance.Log; len(keys) == 0 || keys[len(keys)-1] != s.Governance.AgentKey {
+			keys = append(keys, s.Governance.AgentKey)
 		}
 	})
 	if !run.Judged() {

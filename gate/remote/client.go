@@ -16,8 +16,10 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/daemonapi"
 	"github.com/chit/chit/internal/loopback"
+	"github.com/chit/chit/internal/origin"
 )
 
 // A Client asks a daemon as a [gate.Gate] would be asked, from any number of
@@ -71,7 +73,7 @@ func (c *Client) checkAnswer(id string, a *gate.Answer) (gate.Answer, error) {
 }
 
 func denied(id string) gate.Answer {
-	return gate.Answer{ID: id, Ruling: governance.Ruling{Decision: governance.Deny}}
+	return gate.Answer{ID: id, Result: governance.Result{Decision: governance.Deny}}
 }
 
 // Waiting reports whether a call of the token's sender has yet to be approved, denied or expire.
@@ -118,12 +120,12 @@ type Self struct {
 	HostPrompt bool   `json:"host_prompt,omitzero"` // the sender may claim that its host asks a person
 	ExpiresAt  int64  `json:"expires_at"`           // of the token, in Unix milliseconds
 
-	Role   governance.Role `json:"role"`
-	Log    string          `json:"log"`
-	Policy int64           `json:"policy"` // its serial number
-	UID    int             `json:"uid"`    // of the daemon; -1 on Windows
-	Home   string          `json:"home"`
-	Tilde  string          `json:"tilde,omitzero"` // what ~ stands for, if the policy uses it
+	Role   policy.Role `json:"role"`
+	Log    string      `json:"log"`
+	Policy int64       `json:"policy"` // its serial number
+	UID    int         `json:"uid"`    // of the daemon; -1 on Windows
+	Home   string      `json:"home"`
+	Tilde  string      `json:"tilde,omitzero"` // what ~ stands for, if the policy uses it
 }
 
 // Self fails unless the daemon can decide and accepts the token.
@@ -132,7 +134,7 @@ func (c *Client) Self(ctx context.Context) (*Self, error) {
 	if err := c.call(ctx, http.MethodGet, daemonapi.PathSelf, nil, self); err != nil {
 		return nil, err
 	}
-	if !governance.IsOrigin(self.Log) {
+	if !origin.Valid(self.Log) {
 		return nil, c.errNotDaemon()
 	}
 	return self, nil

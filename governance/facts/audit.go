@@ -9,8 +9,10 @@ import (
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // An Auditor holds disclosed arguments to the facts that a gate recorded,
@@ -34,10 +36,10 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 		return Finding{Unjudged: true}
 	case err != nil || args.Value().Kind() != '{':
 		return Finding{False: "its arguments are not a JSON object"}
-	case recorded.Fault == governance.BadName: // refused before any argument was read
+	case recorded.Fault == reasons.BadName: // refused before any argument was read
 		return f
 	}
-	rule, read := s.SignedPolicy.Rule(recorded.Tool), governance.Facts{}
+	rule, read := s.Governance.Rule(recorded.Tool), governance.Facts{}
 	if !redacted && (rule.Memory || rule.LeavesMachine) {
 		_, found := redact.JSON(args.Value(), redact.Credentials)
 		if found && !recorded.HoldsSecret { // a later chit may know more shapes than the gate did
@@ -47,7 +49,7 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 	if f.Unjudged = redacted && rule.LeavesMachine && !rule.Memory; recorded.Tool == evm.Tool {
 		f.transaction(s, recorded.EVM, value, redacted)
 	}
-	paths := func(g *governance.PathGuard, name string) string { return f.path(g, name, recorded) }
+	paths := func(g *policy.PathGuard, name string) string { return f.path(g, name, recorded) }
 	Reader{Path: paths, Counterparty: Payee, Redacted: redacted}.Read(&read, &rule, args)
 
 	// What was taken out of an argument cannot be held against the gate.
@@ -70,14 +72,14 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 	}
 	if rule.Memory {
 		compare("the presence of a secret", recorded.HoldsSecret, read.HoldsSecret)
-		compare("the label", recorded.Label, read.Label, "sensitivity")
+		compare("the label", recorded.MemorySensitivity, read.MemorySensitivity, "sensitivity")
 	}
 	// A refused path hides any fault in the arguments after it, and whether it was rightly refused is unknown.
 	if recorded.Path != "" || rule.Paths == nil {
 		compare("the fault", recorded.Fault, read.Fault, guarded...)
 	}
 	if name := read.Counterparty; name != "" && (!redacted || !strings.Contains(name, "[redacted:")) && f.False == "" {
-		f.False = a.payee(s.SignedPolicy.Pseudonyms, name, recorded.Counterparty)
+		f.False = a.payee(s.Governance.Pseudonyms, name, recorded.Counterparty)
 	}
 	return f
 }
@@ -90,7 +92,7 @@ func (f *Finding) refute(what, recorded, read string) {
 
 // path stands in for the gate's guard, which followed links on its own disk. It
 // accepts the recorded item, and notes whether the spelling bears that out.
-func (f *Finding) path(g *governance.PathGuard, name string, recorded *governance.Facts) string {
+func (f *Finding) path(g *policy.PathGuard, name string, recorded *governance.Facts) string {
 	item, clean := recorded.Path, path.Clean(name)
 	under := func(root string) bool {
 		return path.IsAbs(root) && strings.HasPrefix(clean+"/", strings.TrimSuffix(path.Clean(root), "/")+"/")

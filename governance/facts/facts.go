@@ -9,14 +9,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // A Reader supplies what the arguments alone cannot tell.
 type Reader struct {
 	// Path gives the item of a guard that admits a path, or nothing.
-	Path func(g *governance.PathGuard, path string) string
+	Path func(g *policy.PathGuard, path string) string
 	// Counterparty gives a payee's pseudonym.
 	Counterparty func(name string) string
 	// Redacted means that a secret was found in the arguments.
@@ -33,7 +35,7 @@ type reading struct {
 
 // Read fills in the facts that come from the arguments that a rule names. It
 // gives what to add to the message of a denial.
-func (r Reader) Read(into *governance.Facts, rule *governance.Rule, args canon.Doc) (detail string) {
+func (r Reader) Read(into *governance.Facts, rule *policy.Rule, args canon.Doc) (detail string) {
 	c := &reading{Facts: into}
 	if g := rule.Paths; g != nil {
 		c.Path = c.each(args, g.Arg, g.Default, func(path string) string { return r.Path(g, path) })
@@ -52,11 +54,11 @@ func (r Reader) Read(into *governance.Facts, rule *governance.Rule, args canon.D
 	switch {
 	case rule.Memory:
 		c.HoldsSecret = r.Redacted
-		if label := c.arg(args, "sensitivity"); label != nil && c.Label.UnmarshalText(label.Raw()) != nil {
-			c.Fault = governance.UnknownLabel
+		if label := c.arg(args, "sensitivity"); label != nil && c.MemorySensitivity.UnmarshalText(label.Raw()) != nil {
+			c.Fault = reasons.UnknownLabel
 		}
 		if c.arg(args, "provenance") != nil {
-			c.Fault = governance.OwnProvenance
+			c.Fault = reasons.OwnProvenance
 		}
 	case rule.LeavesMachine && r.Redacted:
 		_, c.HoldsSecret = redact.JSON(args.Value(), redact.Credentials)
@@ -71,7 +73,7 @@ func (c *reading) arg(args canon.Doc, name string) (value canon.Value) {
 		if text := member.Text(); text == name {
 			value = v
 		} else if strings.EqualFold(text, name) {
-			c.Fault, c.detail = governance.BadArgument, " ("+name+")"
+			c.Fault, c.detail = reasons.BadArgument, " ("+name+")"
 		}
 	}
 	return value
@@ -86,7 +88,7 @@ func (c *reading) each(args canon.Doc, names []string, fallback string, match fu
 			text = fallback
 		}
 		if text == "" || !utf8.ValidString(text) || bytes.Contains(value, []byte(`\u0000`)) {
-			c.Fault, c.detail = governance.BadArgument, " ("+name+")"
+			c.Fault, c.detail = reasons.BadArgument, " ("+name+")"
 			return ""
 		}
 		if first = match(text); first == "" {

@@ -5,12 +5,12 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 )
 
 // allowedHost gives the item of a guard that admits a URL, or nothing. Where
 // URL parsers disagree, as on backslashes and user names, the URL is refused.
-func allowedHost(g *governance.HostGuard, address string) string {
+func allowedHost(g *policy.HostGuard, address string) string {
 	u, err := url.Parse(address)
 	if err != nil || u.User != nil || u.Scheme != "https" && u.Scheme != "http" {
 		return ""

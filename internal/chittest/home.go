@@ -24,7 +24,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/must"
@@ -91,14 +91,14 @@ func (h *Home) Seal(policy string) {
 }
 
 // TrySeal is Seal for a test that expects a refusal.
-func (h *Home) TrySeal(policy string) error {
+func (h *Home) TrySeal(rules string) error {
 	h.T.Helper()
 	change := gate.Change{
 		Owner: h.Owner.Key, Agent: h.Agent.Key, OwnerFile: h.Owner.Text(), AgentFile: h.Agent.Text(),
 		Recipient: h.PayloadKey.Recipient().String(),
 	}
-	if policy != "" {
-		parsed, err := governance.ParsePolicy([]byte(policy))
+	if rules != "" {
+		parsed, err := policy.Parse([]byte(rules))
 		must.Do(h.T, err)
 		change.Policy = parsed
 	}

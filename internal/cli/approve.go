@@ -18,6 +18,7 @@ import (
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/receipt"
@@ -33,8 +34,8 @@ type waitingLine struct {
 func waitingLines(s *governance.State, now int64) []waitingLine {
 	var lines []waitingLine
 	for id := range maps.Keys(s.Waiting) {
-		if w := s.Live(id, now); w != nil && w.Refused == "" {
-			line := waitingLine{id, "waiting", s.SignedPolicy.ApprovalsNeeded(w.Risk), w}
+		if w := s.FindWaiting(id, now); w != nil && w.Refused == "" {
+			line := waitingLine{id, "waiting", s.Governance.ApprovalsNeeded(w.Risk), w}
 			if len(w.Approvers) >= line.Needed {
 				line.Status = receipt.Approved
 			}
@@ -62,7 +63,7 @@ func (g *globals) approvalsCommand() *cobra.Command {
 			}
 			return printList(cmd, asJSON, lines, "ID\tTOOL\tRISK\tAMOUNT\tAPPROVALS\tEXPIRES", func(w waitingLine) string {
 				return fmt.Sprintf("%s\t%s\t%s\t%s\t%d of %d\t%s", w.Approval, ui.Safe(w.Tool), w.Risk,
-					governance.Dollars(w.Amount), len(w.Approvers), w.Needed, check.Time(w.ExpiresAt/1000*1000))
+					money.Dollars(w.Amount), len(w.Approvers), w.Needed, check.Time(w.ExpiresAt/1000*1000))
 			})
 		},
 	}
@@ -185,7 +186,7 @@ func showCall(cmd *cobra.Command, w *governance.Waiting, call *gate.WaitingCall)
 	}
 	line("tool", fmt.Sprintf("%s (%s)", w.Tool, w.Risk))
 	if w.Amount > 0 {
-		line("amount", governance.Dollars(w.Amount))
+		line("amount", money.Dollars(w.Amount))
 	}
 	line("asked", fmt.Sprintf("%s, by %s", check.Time(w.AskedAt), cmp.Or(call.Sender, w.Sender)))
 	line("session", call.Session)
@@ -232,7 +233,7 @@ func (a *answering) present(cmd *cobra.Command, to *gate.Gate, signed []byte) er
 	id, more := doc.Text("approval_id"), 0
 	if err := to.Update(cmd.Context(), func(tx *gate.Tx) error {
 		if w := tx.State().Waiting[id]; w != nil && w.Refused == "" {
-			more = tx.State().SignedPolicy.ApprovalsNeeded(w.Risk) - len(w.Approvers)
+			more = tx.State().Governance.ApprovalsNeeded(w.Risk) - len(w.Approvers)
 		}
 		return nil
 	}); err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
@@ -20,9 +20,9 @@ import (
 // An issuedToken describes a token without giving it away.
 type issuedToken struct {
 	daemon.Pass
-	Role     governance.Role `json:"role"`
-	Audience string          `json:"audience"`
-	File     string          `json:"file"`
+	Role     policy.Role `json:"role"`
+	Audience string      `json:"audience"`
+	File     string      `json:"file"`
 }
 
 func (g *globals) daemonTokenCommand() *cobra.Command {
@@ -41,9 +41,9 @@ expires, when the owner's key is rotated, or when the policy drops the sender.`,
 				return err
 			}
 			switch {
-			case t.Role == governance.RoleBlocked:
+			case t.Role == policy.RoleBlocked:
 				ui.Say(cmd, "the policy does not admit %q, so all that it asks will be denied; list it under senders, as guest or owner, and run `chit policy seal`", t.Sender)
-			case t.Sender == governance.LocalSender:
+			case t.Sender == policy.LocalSender:
 				ui.Say(cmd, "%q is also whoever opens the home directly, so this token shares their role and their calls", t.Sender)
 			}
 			if asJSON {
@@ -99,7 +99,7 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	if err != nil {
 		return err
 	}
-	signedPolicy, now := view.State.SignedPolicy, time.Now().Truncate(time.Second)
+	signedPolicy, now := view.State.Governance, time.Now().Truncate(time.Second)
 	t.Role, t.Audience, t.ExpiresAt = signedPolicy.Role(view.Pseudonyms.Sender(t.Sender)), daemon.Audience(signedPolicy), now.Add(ttl).UnixMilli()
 	token, err := t.Sign(owner.key, signedPolicy, now)
 	if err != nil {

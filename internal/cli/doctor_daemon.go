@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/gate/remote"
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/daemon"
 	"github.com/chit/chit/internal/homedir"
@@ -56,7 +56,7 @@ func (g *globals) askSelf(cmd *cobra.Command) (*remote.Self, error) {
 func judgeToken(self *remote.Self) finding {
 	const soon = 3 * 24 * time.Hour
 	switch until := check.Time(self.ExpiresAt); {
-	case self.Role == governance.RoleBlocked:
+	case self.Role == policy.RoleBlocked:
 		return problem("the owner lists it under senders and runs `chit policy seal`", "the policy does not admit the sender %q", self.Sender)
 	case time.Until(time.UnixMilli(self.ExpiresAt)) < soon:
 		return warning("the owner makes a new one with `chit daemon token`", "for the sender %q (%s), but only until %s", self.Sender, self.Role, until)

@@ -21,11 +21,11 @@ func checkGate(cmd *cobra.Command, dir homedir.Dir) []finding {
 			"the gate would not start: %v", err)}
 	}
 	s := view.State
-	found := []finding{healthy("policy %d is sealed and in force", s.SignedPolicy.Serial)}
+	found := []finding{healthy("policy %d is sealed and in force", s.Governance.Serial)}
 	draft, err := verifycli.ReadPolicy(dir.Path(homedir.DraftFile))
 	if err != nil {
 		found = append(found, warning("correct it before the next `chit policy seal`", "%v", err))
-	} else if changes, _ := comparePolicies(&s.SignedPolicy.Policy, draft, view.Pseudonyms); len(changes) > 0 {
+	} else if changes, _ := comparePolicies(&s.Governance.Policy, draft, view.Pseudonyms); len(changes) > 0 {
 		found = append(found, warning("run `chit policy check` to see them, and `chit policy seal`", "%s has %d changes that are not in force", homedir.DraftFile, len(changes)))
 	}
 	if s.Disarmed {

@@ -18,6 +18,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/audit/report"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/split"
@@ -133,7 +134,7 @@ func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags
 		if made, err = audit.Export(w, audit.Folder(folder), options); err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(d.runs, func(r governance.Run) bool { return r.First >= made.Entries }); i >= 0 {
+		if i := slices.IndexFunc(d.runs, func(r governance.Range) bool { return r.First >= made.Entries }); i >= 0 {
 			return fmt.Errorf("--disclose: the log has entries 0 to %d, not %d", made.Entries-1, d.runs[i].First)
 		}
 		return nil
@@ -161,8 +162,8 @@ func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags
 
 // A discloser opens the payloads that the owner chose.
 type discloser struct {
-	runs    []governance.Run
-	ceiling governance.Sensitivity
+	runs    []governance.Range
+	ceiling identity.Sensitivity
 	reader  payload.Reader
 	undisclosed
 }
@@ -206,9 +207,9 @@ func (g *globals) readyDisclosure(cmd *cobra.Command, d *discloser, f *exportFla
 	return to, nil
 }
 
-func parseRun(text string) (governance.Run, bool) {
+func parseRun(text string) (governance.Range, bool) {
 	if strings.EqualFold(text, "all") {
-		return governance.Run{Last: math.MaxInt64}, true
+		return governance.Range{Last: math.MaxInt64}, true
 	}
 	from, until, ranged := strings.Cut(text, "-")
 	if !ranged {
@@ -216,14 +217,14 @@ func parseRun(text string) (governance.Run, bool) {
 	}
 	first, err := strconv.ParseInt(from, 10, 64)
 	last, err2 := strconv.ParseInt(until, 10, 64)
-	return governance.Run{First: first, Last: last}, err == nil && err2 == nil && first <= last
+	return governance.Range{First: first, Last: last}, err == nil && err2 == nil && first <= last
 }
 
 func (d *discloser) payload(r *audit.Entry) (salt, value string, err error) {
 	level, _ := r.Sensitivity()
-	if !slices.ContainsFunc(d.runs, func(run governance.Run) bool { return run.First <= r.Index && r.Index <= run.Last }) {
+	if !slices.ContainsFunc(d.runs, func(run governance.Range) bool { return run.First <= r.Index && r.Index <= run.Last }) {
 		return "", "", nil
-	} else if level > d.ceiling && level < governance.Secret {
+	} else if level > d.ceiling && level < identity.Secret {
 		d.Sensitive++
 		return "", "", nil
 	}

@@ -11,9 +11,12 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/money"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -37,7 +40,7 @@ func (l *limits) flags(cmd *cobra.Command) {
 	set.Int64Var(&l.cumulative, "window-micro", 0, "spend at most `N` in any window")
 	set.Int64Var(&l.counterparty, "counterparty-micro", 0, "pay one counterparty at most `N` in any window")
 	set.Int64Var(&l.count, "max-count", 0, "make at most `N` payments in any window")
-	set.DurationVar(&l.window, "window", governance.MaxAuthority, "the `DURATION` of that rolling window")
+	set.DurationVar(&l.window, "window", policy.MaxAuthority, "the `DURATION` of that rolling window")
 }
 
 func (l *limits) ceiling(cmd *cobra.Command) (*governance.Ceiling, error) {
@@ -111,13 +114,13 @@ func (g *globals) checkScope(cmd *cobra.Command, grant *governance.Grant) error 
 		return errors.New("--scope names no tool")
 	}
 	for tool := range scope {
-		switch rule := view.State.SignedPolicy.Rule(tool); {
+		switch rule := view.State.Governance.Rule(tool); {
 		case tool == "*":
 		case strings.Contains(tool, "*"):
 			return fmt.Errorf("a scope has no patterns; name each tool instead of %q", tool)
 		case !rule.Listed():
 			ui.Say(cmd, "the policy does not list %s, so it will still need approval", tool)
-		case rule.Risk > view.State.SignedPolicy.DenyAbove || rule.Deny:
+		case rule.Risk > view.State.Governance.DenyAbove || rule.Deny:
 			ui.Say(cmd, "the policy denies %s, and no grant changes that", tool)
 		case rule.Risk == identity.Money && rule.Amount == "":
 			ui.Say(cmd, "the policy names no amount for %s, so its spending cannot be counted and it will still need approval", tool)
@@ -130,15 +133,15 @@ func (g *globals) checkScope(cmd *cobra.Command, grant *governance.Grant) error 
 
 // issueGrant fills in the parties and the term, signs, puts in force and prints.
 func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl time.Duration, terms []byte) error {
-	if ttl < time.Millisecond || ttl > governance.MaxAuthority {
+	if ttl < time.Millisecond || ttl > policy.MaxAuthority {
 		return errors.New("--ttl must be above zero and at most 24h")
 	}
 	return g.asOwner(cmd, func(s *sitting) error {
 		if err := s.Update(cmd.Context(), func(tx *gate.Tx) error {
 			if tx.ClockBehind() {
-				return errors.New(governance.ClockBehind.Explain())
+				return errors.New(governance.Reason(reasons.ClockBehind).Explain())
 			}
-			c := tx.State().SignedPolicy
+			c := tx.State().Governance
 			grant.Parties = governance.Parties{DelegatorID: c.OwnerID, DelegateID: c.AgentID, DelegateKey: c.AgentKey}
 			grant.IssuedAt, grant.ExpiresAt = tx.Now(), tx.Now()+ttl.Milliseconds()
 			return nil
@@ -182,9 +185,9 @@ func (g *globals) grantListCommand() *cobra.Command {
 				ui.Say(cmd, "no grant is in force")
 			}
 			return printList(cmd, asJSON, lines, "ID\tSCOPE\tSPENT\tEXPIRES", func(l grantLine) string {
-				spent := governance.Dollars(l.Spent)
+				spent := money.Dollars(l.Spent)
 				if l.Ceiling != nil && l.Ceiling.Lifetime != nil {
-					spent += " of " + governance.Dollars(*l.Ceiling.Lifetime)
+					spent += " of " + money.Dollars(*l.Ceiling.Lifetime)
 				} else if l.EVM != nil {
 					spent = l.EVM.String()
 				}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/hook"
@@ -133,7 +134,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 		return err
 	}
 	// Anything can edit the draft, so it must not be signed in passing.
-	if changes, err := comparePolicies(&view.State.SignedPolicy.Policy, draft, view.Pseudonyms); err != nil || len(changes) > 0 {
+	if changes, err := comparePolicies(&view.State.Governance.Policy, draft, view.Pseudonyms); err != nil || len(changes) > 0 {
 		return errors.Join(err, fmt.Errorf("%s has changes that are not sealed; see them with `chit policy check`, then seal or undo them", path))
 	}
 	text := original
@@ -144,7 +145,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	if unguarded != nil {
 		ui.Say(cmd, "warning: the policy lets %s run with no paths to deny, so the agent could remove the hook", strings.Join(unguarded, ", "))
 	}
-	if !draft.Rule("Read").Listed() {
+	if !governance.Draft(draft).Rule("Read").Listed() {
 		ui.Say(cmd, "the policy does not list Claude Code's tools, so each call will need approval")
 	}
 	if bytes.Equal(text, original) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -93,7 +93,7 @@ done outside any session, which counts in all of them.`,
 		Example: "  chit session s1\n  chit session s1 medical",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var tier governance.Sensitivity
+			var tier identity.Sensitivity
 			if len(args) == 2 {
 				if err := tier.UnmarshalText([]byte(args[1])); err != nil {
 					return err
@@ -106,7 +106,7 @@ done outside any session, which counts in all of them.`,
 			if err != nil {
 				return err
 			}
-			if tier = view.State.Tiers.Of(view.Pseudonyms.Sender(sender), view.Pseudonyms.Session(args[0])); asJSON {
+			if tier = view.State.SessionSensitivity(view.Pseudonyms.Sender(sender), view.Pseudonyms.Session(args[0])); asJSON {
 				return ui.JSON(cmd.OutOrStdout(), map[string]any{"session": args[0], "sensitivity": tier})
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), tier)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
@@ -52,12 +53,12 @@ check that the gate makes before it starts.`,
 			if err != nil {
 				return err
 			}
-			var changes []policyChange
+			var changes []policy.Change
 			draft, err := verifycli.ParsePolicy(path, text)
 			if err == nil && len(args) == 0 {
 				var view *gate.View
 				if view, err = g.view(cmd); err == nil {
-					changes, err = comparePolicies(&view.State.SignedPolicy.Policy, draft, view.Pseudonyms)
+					changes, err = comparePolicies(&view.State.Governance.Policy, draft, view.Pseudonyms)
 				}
 			}
 			return reportCheck(cmd, asJSON, path, changes, err)
@@ -67,7 +68,7 @@ check that the gate makes before it starts.`,
 	return cmd
 }
 
-func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policyChange, failure error) (err error) {
+func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policy.Change, failure error) (err error) {
 	result := map[string]any{"file": path, "valid": failure == nil, "changes": changes}
 	switch {
 	case failure != nil:
@@ -124,7 +125,7 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 	if err != nil {
 		return err
 	}
-	var changes []policyChange
+	var changes []policy.Change
 	if !how.newLog {
 		if changes, err = pendingChanges(cmd, dir, draft); err != nil {
 			return err
@@ -158,7 +159,7 @@ func confirmAtTerminal(cmd *cobra.Command, yes bool, question string) error {
 
 // pendingChanges compares a draft with the policy in force. The log keeps a
 // copy of both identity files, so one that is lost or damaged is put back first.
-func pendingChanges(cmd *cobra.Command, dir homedir.Dir, draft *governance.Policy) ([]policyChange, error) {
+func pendingChanges(cmd *cobra.Command, dir homedir.Dir, draft *policy.Policy) ([]policy.Change, error) {
 	current, err := gate.InForce(cmd.Context(), string(dir))
 	if err != nil {
 		return nil, err
@@ -180,7 +181,7 @@ func pendingChanges(cmd *cobra.Command, dir homedir.Dir, draft *governance.Polic
 	return comparePolicies(&current.Policy, draft, names)
 }
 
-func (g *globals) signPolicy(cmd *cobra.Command, dir homedir.Dir, c gate.Change) (*governance.SignedPolicy, error) {
+func (g *globals) signPolicy(cmd *cobra.Command, dir homedir.Dir, c gate.Change) (*governance.Verified, error) {
 	// Held so that a rotation cannot slip in between, and be undone.
 	unlock, err := custody.Lock(dir)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/receipt"
@@ -44,7 +44,7 @@ the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`
 			if child.Err != nil {
 				return child.Err
 			}
-			r := gate.Request{Tool: governance.RunTool, Floor: identity.Execute}
+			r := gate.Request{Tool: policy.RunTool, Floor: identity.Execute}
 			if tool != "" { // under run, so that a command cannot borrow another tool's grant
 				r.Tool += "__" + tool
 			}

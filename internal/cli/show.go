@@ -17,6 +17,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
@@ -198,7 +199,7 @@ func (g *globals) openPayloads(cmd *cobra.Command, l *listing, folder string) er
 	return readLog(cmd, folder, false, func(r *audit.Entry) {
 		if r.Type == governance.EventErasure {
 			erasure, _ := governance.ParseErasure(r.Document) // the log's check has parsed it
-			l.erasures = append(l.erasures, certified{erasure, r.Index, r.Document})
+			l.erasures = append(l.erasures, certified{erasure, r.Index, canon.Value(r.Document)})
 		}
 	})
 }
@@ -235,7 +236,7 @@ func (l *listing) print(r *audit.Entry) {
 	}
 }
 
-func (l *listing) findPayload(shown *shownEntry, level governance.Sensitivity, hash string) {
+func (l *listing) findPayload(shown *shownEntry, level identity.Sensitivity, hash string) {
 	p, err := l.payloads.Find(shown.Index, level, hash)
 	erased := slices.IndexFunc(l.erasures, func(c certified) bool { return c.Covers(shown.Index, level) })
 	switch {
@@ -243,7 +244,7 @@ func (l *listing) findPayload(shown *shownEntry, level governance.Sensitivity, h
 		shown.Payload, shown.Redacted = jsontext.Value(p.Value), p.Redacted
 	case erased >= 0:
 		shown.Certificate, shown.NoPayload = l.erasures[erased].certificate, fmt.Sprintf("erased, as entry %d certifies", l.erasures[erased].index)
-	case level == governance.Secret:
+	case level == identity.Secret:
 		shown.NoPayload = "never stored, since it is secret"
 	default:
 		shown.NoPayload = err.Error()

@@ -87,7 +87,7 @@ func (g *globals) examineGuards(cmd *cobra.Command, flags *nodeFlags) finding {
 	switch {
 	case err != nil:
 		return problem("check the node's URL", "%v", err)
-	case guards.State.SignedPolicy.DenyAbove < identity.Money:
+	case guards.State.Governance.DenyAbove < identity.Money:
 		return problem("set deny_above to R4_MONEY and run `chit policy seal`", "the policy denies all money")
 	case guards.State.Disarmed:
 		return warning("run `chit arm`", "the gate is disarmed")

@@ -32,7 +32,7 @@ func (g *globals) txGuards(cmd *cobra.Command) (*txGuards, error) {
 	return &txGuards{view, dir}, err
 }
 
-func (t *txGuards) policy() *evm.Policy { return t.State.SignedPolicy.EVM }
+func (t *txGuards) policy() *evm.Policy { return t.State.Governance.EVM }
 
 func (t *txGuards) checkChains() error {
 	if p := t.policy(); p == nil || len(p.Chains) == 0 {

@@ -14,12 +14,12 @@ import (
 
 // sayUnopened names the entries whose payloads were encrypted to a key that the vault no longer holds.
 func sayUnopened(cmd *cobra.Command, h *household) {
-	var lost []governance.Run
+	var lost []governance.Range
 	held, extend := true, false
 	c := &check.Run{Trust: new(check.Trust)}
 	audit.Verify(c, audit.Folder(h.dir.Path(homedir.LogDir)), func(r *audit.Entry, s *governance.State) {
-		if r.SignedPolicy != nil {
-			held = opens(h.vault.Identities(), s.SignedPolicy.Recipient)
+		if r.Governance != nil {
+			held = opens(h.vault.Identities(), s.Governance.Recipient)
 		}
 		switch _, hasPayload := r.Sensitivity(); {
 		case held:
@@ -27,7 +27,7 @@ func sayUnopened(cmd *cobra.Command, h *household) {
 		case hasPayload && extend:
 			lost[len(lost)-1].Last = r.Index
 		case hasPayload:
-			lost, extend = append(lost, governance.Run{First: r.Index, Last: r.Index}), true
+			lost, extend = append(lost, governance.Range{First: r.Index, Last: r.Index}), true
 		}
 	})
 	for _, run := range lost {

@@ -10,7 +10,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/daemonapi"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/serve"
 )
 
@@ -33,7 +35,7 @@ type allowance struct {
 	large    chan struct{}
 }
 
-func (c *caller) role() governance.Role { return c.signedPolicy.Role(c.names.Sender(c.Sender)) }
+func (c *caller) role() policy.Role { return c.signedPolicy.Role(c.names.Sender(c.Sender)) }
 
 // A passCache holds the tokens that were verified under one signed policy. They are
 // kept by hash, so that the time of a look-up says nothing of their text.
@@ -42,7 +44,7 @@ type passCache struct {
 	passes map[[sha256.Size]byte]*Pass
 }
 
-func (c *passCache) open(token string, signedPolicy *governance.SignedPolicy, now time.Time) (*Pass, error) {
+func (c *passCache) open(token string, signedPolicy *governance.Verified, now time.Time) (*Pass, error) {
 	key := sha256.Sum256([]byte(token))
 	c.mu.Lock()
 	pass := c.passes[key]
@@ -97,8 +99,8 @@ type action func(c *caller, r *http.Request) (any, error)
 // needs no such check: the gate denies them itself, and records that it did.
 func admitted(do action) action {
 	return func(c *caller, r *http.Request) (any, error) {
-		if c.role() == governance.RoleBlocked {
-			return nil, serve.Errorf(http.StatusForbidden, "sender-refused", "%s", governance.SenderRefused.Explain())
+		if c.role() == policy.RoleBlocked {
+			return nil, serve.Errorf(http.StatusForbidden, "sender-refused", "%s", governance.Reason(reasons.SenderRefused).Explain())
 		}
 		return do(c, r)
 	}

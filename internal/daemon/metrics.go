@@ -66,7 +66,7 @@ func (m *metrics) decided(a *gate.Answer) {
 }
 
 func (m *metrics) observe(s *governance.State) {
-	m.policy.Set(float64(s.SignedPolicy.Serial))
+	m.policy.Set(float64(s.Governance.Serial))
 	m.entries.Set(float64(s.Size))
 	m.waiting.Set(float64(len(s.Waiting)))
 	m.disarmed.Set(oneIf(s.Disarmed))

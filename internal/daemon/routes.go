@@ -188,9 +188,9 @@ func (s *Server) waiting(c *caller, r *http.Request) (any, error) {
 	if err := s.Gate.Update(r.Context(), func(tx *gate.Tx) error {
 		state := tx.State()
 		for id := range state.Waiting {
-			w := state.Live(id, tx.Now())
+			w := state.FindWaiting(id, tx.Now())
 			if w != nil && w.Sender == sender && (only == nil || slices.Contains(only, id)) &&
-				w.Refused == "" && len(w.Approvers) < state.SignedPolicy.ApprovalsNeeded(w.Risk) {
+				w.Refused == "" && len(w.Approvers) < state.Governance.ApprovalsNeeded(w.Risk) {
 				calls = append(calls, waitingCall{id, w.Index, w.Tool, w.Risk, w.ExpiresAt})
 			}
 		}
@@ -222,7 +222,7 @@ func (s *Server) self(c *caller, r *http.Request) (any, error) {
 }
 
 // tilde gives the folder that ~ stands for, if a rule uses it.
-func tilde(c *governance.SignedPolicy) string {
+func tilde(c *governance.Verified) string {
 	for _, rule := range c.Tools {
 		if rule.Paths != nil && slices.ContainsFunc(slices.Concat(rule.Paths.Allow, rule.Paths.Deny), inUserFolder) {
 			folder, _ := os.UserHomeDir()

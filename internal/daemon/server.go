@@ -51,7 +51,7 @@ type Server struct {
 // A sighting is the gate's governance as it was last found sound.
 type sighting struct {
 	file         fs.FileInfo // of the sealed policy
-	signedPolicy *governance.SignedPolicy
+	signedPolicy *governance.Verified
 	names        *gate.Pseudonyms
 	clock        int64
 	passes       *passCache
@@ -82,7 +82,7 @@ func (s *Server) look(ctx context.Context) (*sighting, error) {
 	now := new(sighting)
 	err := s.Gate.Update(ctx, func(tx *gate.Tx) (err error) {
 		state, before := tx.State(), s.seen.Load()
-		now.signedPolicy, now.clock = state.SignedPolicy, state.Clock
+		now.signedPolicy, now.clock = state.Governance, state.Clock
 		if now.file, err = os.Stat(s.Home.Path(homedir.PolicyFile)); err != nil {
 			return err
 		}

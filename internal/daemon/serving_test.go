@@ -21,6 +21,7 @@ import (
 	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -31,7 +32,7 @@ func TestANewPolicyAppliesAndABadOneStopsAllAllowing(t *testing.T) {
 	s.embed()
 	s.decide(bob, search)
 	s.seal(strings.Replace(policy, "draft: {risk: R1_DRAFT", "draft: {deny: true, risk: R1_DRAFT", 1))
-	if a := s.decide(bob, `{"tool":"draft"}`); a.Reason != governance.ToolDenied {
+	if a := s.decide(bob, `{"tool":"draft"}`); a.Reason != reasons.ToolDenied {
 		t.Errorf("%+v", a)
 	}
 	for _, spoil := range []struct{ file, text string }{
@@ -229,7 +230,7 @@ func TestTheDaemonPublishesToWitnessesUnattended(t *testing.T) {
 	s.start()
 	select {
 	case body := <-sent:
-		contains(t, body, got(gate.Check(t.Context(), s.home)).State.SignedPolicy.Log)
+		contains(t, body, got(gate.Check(t.Context(), s.home)).State.Governance.Log)
 	case <-time.After(30 * time.Second):
 		t.Fatal("no checkpoint came")
 	}

@@ -34,7 +34,7 @@ type Pass struct {
 }
 
 // Audience is what a token must be for: the daemon of this log, and no other service.
-func Audience(c *governance.SignedPolicy) string { return c.Log + "/daemon" }
+func Audience(c *governance.Verified) string { return c.Log + "/daemon" }
 
 // Check refuses a pass that no daemon would honour.
 func (p *Pass) Check() error {
@@ -48,7 +48,7 @@ func (p *Pass) Check() error {
 }
 
 // Sign gives the token, which is a secret.
-func (p *Pass) Sign(owner crypto.Signer, c *governance.SignedPolicy, now time.Time) (string, error) {
+func (p *Pass) Sign(owner crypto.Signer, c *governance.Verified, now time.Time) (string, error) {
 	if err := p.Check(); err != nil {
 		return "", err
 	}
@@ -65,7 +65,7 @@ func (p *Pass) Sign(owner crypto.Signer, c *governance.SignedPolicy, now time.Ti
 }
 
 // openPass verifies a token under the owner's current key alone.
-func openPass(token string, c *governance.SignedPolicy, now time.Time) (*Pass, error) {
+func openPass(token string, c *governance.Verified, now time.Time) (*Pass, error) {
 	t, err := identity.VerifyToken(token, []identity.Key{c.OwnerKey}, c.OwnerID, Audience(c), now)
 	if err != nil {
 		if fromRetiredKey(token, c, now) {
@@ -92,7 +92,7 @@ func openPass(token string, c *governance.SignedPolicy, now time.Time) (*Pass, e
 
 // fromRetiredKey spares an honest token from being called altered. It tries
 // only the key before the current one, so that a refusal stays cheap.
-func fromRetiredKey(token string, c *governance.SignedPolicy, now time.Time) bool {
+func fromRetiredKey(token string, c *governance.Verified, now time.Time) bool {
 	keys := c.Owner.Windows()
 	if len(keys) < 2 {
 		return false
@@ -103,7 +103,7 @@ func fromRetiredKey(token string, c *governance.SignedPolicy, now time.Time) boo
 
 // admit gives the gate's request, with only those claims that the pass supports.
 // A floor needs no support, since it can only raise the band.
-func (p *Pass) admit(r *request, c *governance.SignedPolicy) gate.Request {
+func (p *Pass) admit(r *request, c *governance.Verified) gate.Request {
 	admitted := r.Request
 	admitted.Sender, admitted.Floor, admitted.Prompt, admitted.Dir = p.Sender, r.Floor, r.Prompt && p.HostPrompt, r.Dir
 	// As the start of a relative path, a folder says no more than an absolute

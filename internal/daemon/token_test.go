@@ -12,17 +12,18 @@ import (
 	"time"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/origin"
+	"github.com/chit/chit/internal/reasons"
 )
 
 func TestOnlyTheOwnersTokenForThisDaemonIsAccepted(t *testing.T) {
 	s := newSite(t)
 	s.embed()
-	signedPolicy, dir := got(gate.Check(t.Context(), s.home)).State.SignedPolicy, homedir.Dir(s.home)
+	signedPolicy, dir := got(gate.Check(t.Context(), s.home)).State.Governance, homedir.Dir(s.home)
 	owner, _ := got(custody.OpenVault(dir, got(custody.ReadText(s.pass)))).Owner(signedPolicy.OwnerKey)
 	agent := got(custody.LoadAgent(dir, signedPolicy.AgentKey))
 	sign := func(key crypto.Signer, change func(*identity.Token)) string {
@@ -45,7 +46,7 @@ func TestOnlyTheOwnersTokenForThisDaemonIsAccepted(t *testing.T) {
 		"by the agent":        sign(agent, func(t *identity.Token) { t.ID = signedPolicy.AgentID }),
 		"agent as the owner":  sign(agent, func(*identity.Token) {}),
 		"for another service": sign(owner, func(t *identity.Token) { t.Audience = signedPolicy.Log + "/signer" }),
-		"for another log":     sign(owner, func(t *identity.Token) { t.Audience = governance.NewOrigin() + "/daemon" }),
+		"for another log":     sign(owner, func(t *identity.Token) { t.Audience = origin.New() + "/daemon" }),
 		"expired":             sign(owner, func(t *identity.Token) { t.IssuedAt = now.Add(-time.Hour).UnixMilli() }),
 		"not yet valid":       sign(owner, func(t *identity.Token) { t.IssuedAt = now.Add(time.Hour).UnixMilli() }),
 		"too long-lived":      sign(owner, func(t *identity.Token) { t.ExpiresAt = now.Add(2 * daemon.MaxTTL).UnixMilli() }),
@@ -100,7 +101,7 @@ func TestADroppedSenderCanDoNothing(t *testing.T) {
 	s.embed()
 	allowed := s.decide(bob, search)
 	s.seal(strings.Replace(policy, ", bob: guest", "", 1))
-	if a := s.decide(bob, search); a.Reason != governance.SenderRefused {
+	if a := s.decide(bob, search); a.Reason != reasons.SenderRefused {
 		t.Errorf("%+v", a)
 	}
 	s.expect(http.StatusForbidden, bob, "POST /v1/record", fmt.Sprintf(`{"index":%d}`, allowed.Index))
@@ -198,7 +199,7 @@ func TestAFolderGainsNothingFromAPolicySealedMidRequest(t *testing.T) {
 		must(t, homedir.WriteFile(filepath.Join(s.home, name), got(os.ReadFile(filepath.Join(next.home, name)))))
 	}
 	unlock()
-	if a, err := wait(); a.Reason != governance.PathRefused && (err == nil || !strings.Contains(err.Error(), "policy changed")) {
+	if a, err := wait(); a.Reason != reasons.PathRefused && (err == nil || !strings.Contains(err.Error(), "policy changed")) {
 		t.Errorf("%+v, %v", a, err)
 	}
 }

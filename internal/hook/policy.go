@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 )
@@ -31,9 +32,9 @@ func SetPromptBand(policy []byte, band identity.Band) []byte {
 
 // Protect keeps the tools that write files away from a path. It names those
 // that the policy lets run unasked and gives no deny list to add it to.
-func Protect(policy []byte, rules *governance.Policy, path string) (_ []byte, unguarded []string) {
+func Protect(policy []byte, rules *policy.Policy, path string) (_ []byte, unguarded []string) {
 	for _, tool := range editors() {
-		rule := rules.Rule(tool)
+		rule := governance.Draft(rules).Rule(tool)
 		_, list := lookUp(parseYAML(policy), "tools", tool, "paths", "deny")
 		switch {
 		case list == nil || len(list.Content) == 0:

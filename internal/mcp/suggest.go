@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/ui"
@@ -46,7 +46,7 @@ func Suggest(ctx context.Context, name string, command []string, stderr io.Write
 func (t tool) suggest(server string) Suggestion {
 	summary, _, _ := strings.Cut(strings.TrimSpace(redact.Text(t.description, redact.All)), "\n")
 	s := Suggestion{Tool: policyName(server, t.name), LeavesMachine: t.openWorld, Description: ui.Clip(summary, 100)}
-	switch s.Risk, s.Why = governance.GuessRisk(t.name); {
+	switch s.Risk, s.Why = policy.GuessRisk(t.name); {
 	case t.floor > s.Risk:
 		s.Risk, s.Why = t.floor, "the server's hints raise it"
 	case t.readOnly && s.Risk > identity.Read:

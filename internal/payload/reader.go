@@ -5,7 +5,7 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -18,7 +18,7 @@ type Reader struct {
 	Dir  homedir.Dir
 	Keys []age.Identity
 
-	open [governance.Secret + 1]*openBucket
+	open [identity.Secret + 1]*openBucket
 }
 
 type openBucket struct {
@@ -29,7 +29,7 @@ type openBucket struct {
 }
 
 // Find gives the payload of an entry, which the entry's hash for it must cover.
-func (r *Reader) Find(index int64, level governance.Sensitivity, hash string) (*Payload, error) {
+func (r *Reader) Find(index int64, level identity.Sensitivity, hash string) (*Payload, error) {
 	b := r.open[level]
 	if want := BucketOf(level, index); b == nil || b.Bucket != want {
 		b = &openBucket{Bucket: want, last: -1}

@@ -16,6 +16,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -28,12 +29,12 @@ const BucketSize = 1024
 // A Bucket is the file for one sensitivity and one run of entries. Each line
 // is a Frame: "payloads-1 FIRST LAST TIME BASE64".
 type Bucket struct {
-	Sensitivity governance.Sensitivity `json:"sensitivity"`
-	First       int64                  `json:"first"`
+	Sensitivity identity.Sensitivity `json:"sensitivity"`
+	First       int64                `json:"first"`
 }
 
 // BucketOf finds where an entry's payload belongs.
-func BucketOf(level governance.Sensitivity, index int64) Bucket {
+func BucketOf(level identity.Sensitivity, index int64) Bucket {
 	return Bucket{level, index - index%BucketSize}
 }
 
@@ -43,7 +44,7 @@ func (b Bucket) Path(dir homedir.Dir) string {
 }
 
 // Buckets lists those of one sensitivity, oldest first.
-func Buckets(dir homedir.Dir, level governance.Sensitivity) ([]Bucket, error) {
+func Buckets(dir homedir.Dir, level identity.Sensitivity) ([]Bucket, error) {
 	entries, err := os.ReadDir(dir.Path(Dir, level.String()))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -61,7 +62,7 @@ const frameVersion = "payloads-1"
 
 // A Frame is the payloads of one commit within a bucket, as one age message.
 type Frame struct {
-	governance.Run
+	governance.Range
 	At     int64
 	base64 []byte
 }
@@ -69,7 +70,7 @@ type Frame struct {
 // NewFrame encrypts payloads, which are in order, that were made at a time.
 func NewFrame(to age.Recipient, at int64, payloads []*Payload) (Frame, error) {
 	sealed, err := Seal(to, payloads...)
-	run := governance.Run{First: payloads[0].Index, Last: payloads[len(payloads)-1].Index}
+	run := governance.Range{First: payloads[0].Index, Last: payloads[len(payloads)-1].Index}
 	return Frame{run, at, base64.StdEncoding.AppendEncode(nil, sealed)}, err
 }
 

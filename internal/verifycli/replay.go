@@ -12,14 +12,15 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/split"
 )
 
 // ParsePolicy reads a policy's YAML, naming its file in any error.
-func ParsePolicy(name string, text []byte) (*governance.Policy, error) {
-	p, err := governance.ParsePolicy(text)
+func ParsePolicy(name string, text []byte) (*policy.Policy, error) {
+	p, err := policy.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -27,7 +28,7 @@ func ParsePolicy(name string, text []byte) (*governance.Policy, error) {
 }
 
 // ReadPolicy reads the draft that a flag names, and gives nil if it names none.
-func ReadPolicy(path string) (*governance.Policy, error) {
+func ReadPolicy(path string) (*policy.Policy, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -102,10 +103,10 @@ func addTotals(r *check.Result, t *audit.Totals, drafted bool) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.Spend)) {
-		fact("spent", "%s under grant %s", governance.Dollars(t.Spend[id]), id)
+		fact("spent", "%s under grant %s", money.Dollars(t.Spend[id]), id)
 	}
 	if t.ApprovedSpend > 0 {
-		fact("spent", "%s outside any grant", governance.Dollars(t.ApprovedSpend))
+		fact("spent", "%s outside any grant", money.Dollars(t.ApprovedSpend))
 	}
 	if t.Approvals+t.Unsigned > 0 {
 		fact("approvals", "%d signed decisions, and %d unsigned ones at a host's prompt", t.Approvals, t.Unsigned)

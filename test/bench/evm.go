@@ -13,7 +13,9 @@ import (
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/reasons"
 )
 
 func init() { suite("evm", transactionGuards) }
@@ -27,8 +29,8 @@ value: %[5]s, gas: %[5]s, fees: %[5]s, tokens: [{address: %[2]s, per_tx: 1000, p
 func transactionGuards(b *Bench) {
 	sender, payee, token, router := evm.Address{1}, evm.Address{2}, evm.Address{3}, evm.Address{4}
 	attester := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-	policy := got(governance.ParsePolicy(fmt.Appendf(nil, benchGuards, payee, token, router, got(identity.KeyOf(attester)),
-		"{per_tx: 1000000000000000000, per_day: 1000000000000000000000}")))
+	rules := governance.Draft(got(policy.Parse(fmt.Appendf(nil, benchGuards, payee, token, router, got(identity.KeyOf(attester)),
+		"{per_tx: 1000000000000000000, per_day: 1000000000000000000000}"))))
 	state, now := governance.NewState(), time.Now()
 	observer := evm.Observer{Terms: state.EVMTerms, Pseudonym: func(text string) string {
 		mac := hmac.New(sha256.New, attester.Seed())
@@ -41,8 +43,8 @@ func transactionGuards(b *Bench) {
 	}
 	for minutes := 24 * 60; minutes > 0; minutes-- {
 		at := now.Add(-time.Duration(minutes) * time.Minute)
-		facts := got(policy.EVM.Observe(got(json.Marshal(request(token, 0, evm.TransferData(payee, evm.NewAmount(5)), at))), observer))
-		state.EVM.Apply(policy.EVM, facts, true, true, at.UnixMilli())
+		facts := got(rules.EVM.Observe(got(json.Marshal(request(token, 0, evm.TransferData(payee, evm.NewAmount(5)), at))), observer))
+		state.EVM.Apply(rules.EVM, facts, true, true, at.UnixMilli())
 	}
 	swap := request(router, 0, got(hex.DecodeString(fmt.Sprintf("04e45aaf%064x%064x%064x%064x%064x%064x%064x", token[:], token[:], 500, sender[:], 100, 9990, 0))), now)
 	must(swap.Attest(attester, evm.Attestation{Mode: evm.SlippageMode, QuoteOut: evm.NewAmount(10_000)}, now, time.Minute))
@@ -62,8 +64,8 @@ func transactionGuards(b *Bench) {
 	row := func(name string, r *evm.Request) {
 		args := got(json.Marshal(r))
 		usage := repeat(func() {
-			facts := governance.Facts{Tool: evm.Tool, Sender: governance.LocalSender, EVM: got(policy.EVM.Observe(args, observer))}
-			if ruling := governance.Decide(policy, state, &facts, now.UnixMilli()); ruling.Reason != governance.NeedsConfirmation {
+			facts := governance.Facts{Tool: evm.Tool, Sender: policy.LocalSender, EVM: got(rules.EVM.Observe(args, observer))}
+			if ruling := governance.Decide(rules, state, &facts, now.UnixMilli()); ruling.Reason != reasons.NeedsConfirmation {
 				panic(ruling.Reason)
 			}
 		})

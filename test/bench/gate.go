@@ -15,6 +15,7 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/homedir"
@@ -43,7 +44,7 @@ func manyRules(n int) string {
 }
 
 func pureDecisions(b *Bench) {
-	policy, state, now := got(governance.ParsePolicy([]byte(manyRules(200)))), governance.NewState(), time.Now().UnixMilli()
+	rules, state, now := governance.Draft(got(policy.Parse([]byte(manyRules(200))))), governance.NewState(), time.Now().UnixMilli()
 	for i := range 100 {
 		scope := fmt.Sprintf("tool_%d,mcp__server%d__write", i, i)
 		if i == 99 {
@@ -64,10 +65,10 @@ func pureDecisions(b *Bench) {
 	})
 	b.Report(Row{Name: "one `crypto/ed25519` verification", Usage: base, Count: n})
 	// The worst case: no exact rule, so every pattern is tried, and only the last grant covers it.
-	facts := &governance.Facts{Tool: "mcp__bank__pay", Sender: governance.LocalSender, ArgsHash: strings.Repeat("0", 64), Amount: 5, Counterparty: "a"}
+	facts := &governance.Facts{Tool: "mcp__bank__pay", Sender: policy.LocalSender, ArgsHash: strings.Repeat("0", 64), Amount: 5, Counterparty: "a"}
 	b.Report(Row{Name: "`Decide`, 200 rules and 100 live grants, worst case", Count: n, Base: base, Against: "that", Faster: 10, Usage: b.Func(func() {
 		for range n {
-			if governance.Decide(policy, state, facts, now).Decision != governance.Allow {
+			if governance.Decide(rules, state, facts, now).Decision != governance.Allow {
 				panic("the payment was not allowed")
 			}
 		}
@@ -157,14 +158,14 @@ func lengthen(dir string, agent custody.Key, n, commit int) {
 			for i := first; i < min(first+commit, n); i++ {
 				r, s := someRequest(i), tx.State()
 				hash := (&payload.Payload{Salt: payload.NewSalt(), Value: string(r.Args)}).Hash()
-				facts := governance.Facts{Tool: r.Tool, Sender: governance.LocalSender, Session: names.Session(r.Session), ArgsHash: hash}
+				facts := governance.Facts{Tool: r.Tool, Sender: policy.LocalSender, Session: names.Session(r.Session), ArgsHash: hash}
 				switch r.Tool {
 				case "fetch":
 					facts.Host = "example.com"
 				case "mcp__bank__pay":
 					facts.Amount, facts.Counterparty = 1+rand.Int64N(1e6), names.Counterparty(fmt.Sprint(rand.IntN(100)))
 				}
-				call := &governance.Call{Facts: facts, Ruling: governance.Decide(&s.SignedPolicy.Policy, s, &facts, tx.Now())}
+				call := &governance.Call{Facts: facts, Result: governance.Decide(s.Governance.SealedPolicy, s, &facts, tx.Now())}
 				got(tx.Append(&governance.Event{Type: governance.EventDecision, Call: call}))
 			}
 			return nil

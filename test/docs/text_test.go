@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -19,7 +19,7 @@ func TestEveryPolicyIsAccepted(t *testing.T) {
 			if b.language != "yaml" {
 				continue
 			}
-			if _, err := governance.ParsePolicy([]byte(b.policy())); err != nil {
+			if _, err := policy.Parse([]byte(b.policy())); err != nil {
 				t.Errorf("%v, in\n%s", err, b.text)
 			}
 		}

@@ -11,9 +11,11 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -64,11 +66,11 @@ func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
 		"grant_not_live":          func(f *evm.Facts) { f.Grant, f.OptIn = "made up", true },
 		"destination_not_allowed": func(f *evm.Facts) { f.Destination = -1 },
 	} {
-		facts := must(state.SignedPolicy.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper}))
+		facts := must(state.Governance.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper}))
 		forge(facts)
 		err := state.Apply(&governance.Event{Type: governance.EventDecision, Call: &governance.Call{
-			Facts:  governance.Facts{Tool: evm.Tool, Sender: governance.LocalSender, EVM: facts},
-			Ruling: governance.Ruling{Decision: governance.Allow, Risk: identity.Money, Reason: governance.Approved},
+			Facts:  governance.Facts{Tool: evm.Tool, Sender: policy.LocalSender, EVM: facts},
+			Result: governance.Result{Decision: governance.Allow, Risk: identity.Money, Reason: reasons.Approved},
 		}}, time.Now().UnixMilli())
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)

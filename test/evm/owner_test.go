@@ -43,7 +43,7 @@ func TestAnApprovalForgedInTheCacheSignsNothing(t *testing.T) {
 	id := w.send(3, "awaiting", path).Approval
 	w.kill()
 
-	signedPolicy := must(gate.Check(t.Context(), w.home)).State.SignedPolicy
+	signedPolicy := must(gate.Check(t.Context(), w.home)).State.Governance
 	forger := must(gate.Open(t.Context(), w.home, must(custody.LoadAgent(homedir.Dir(w.home), signedPolicy.AgentKey))))
 	defer forger.Close()
 	must(0, forger.Update(t.Context(), func(tx *gate.Tx) (err error) {

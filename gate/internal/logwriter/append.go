@@ -150,15 +150,15 @@ var lenient = sync.OnceValue(func() json.Options {
 })
 
 func (l *Log) actor(e *governance.Event) (string, error) {
-	switch signedPolicy := l.State().SignedPolicy; {
-	case e.SignedPolicy != nil:
-		return e.SignedPolicy.Policy.Doc().Text("motebit_id"), nil
+	switch signedPolicy := l.State().Governance; {
+	case e.Governance != nil:
+		return canon.Value(e.Governance.Policy).Doc().Text("motebit_id"), nil
 	case signedPolicy == nil:
 		return "", governance.ErrNoPolicy
 	case e.Type == governance.EventCommand || e.Type == governance.EventRevocation || e.Type == governance.EventToken:
 		return signedPolicy.OwnerID, nil
 	case e.Type == governance.EventApproval:
-		return e.Document.Doc().Text("motebit_id"), nil
+		return canon.Value(e.Document).Doc().Text("motebit_id"), nil
 	default:
 		return signedPolicy.AgentID, nil
 	}
@@ -169,7 +169,7 @@ func (l *Log) Pending() int { return len(l.draft.calls) }
 
 // sign finishes the draft's text with the signature of its checkpoint.
 func (l *Log) sign(agent crypto.Signer) (*audit.Checkpoint, error) {
-	d, policy := &l.draft, l.State().SignedPolicy
+	d, policy := &l.draft, l.State().Governance
 	if key, err := identity.KeyOf(agent); err != nil || key != policy.AgentKey {
 		return nil, fmt.Errorf("the signing key is not the agent's key that policy %d names", policy.Serial)
 	}
@@ -277,7 +277,7 @@ func overwrite(path string, text []byte) error {
 func Begin(agent crypto.Signer, d governance.Documents, at int64) (map[string][]byte, error) {
 	l := &Log{SegmentSize: DefaultSegmentSize, segments: []logfile.Segment{{}}}
 	l.start(governance.NewState(), audit.Frontier{}, nil)
-	if _, err := l.Append("", &governance.Event{Type: governance.EventGovernance, SignedPolicy: &d}, at); err != nil {
+	if _, err := l.Append("", &governance.Event{Type: governance.EventGovernance, Governance: &d}, at); err != nil {
 		return nil, err
 	}
 	c, err := l.sign(agent)
@@ -323,7 +323,7 @@ func (f *files) closeSegment() {
 
 // AgentCert gives the content of the home's certificate for the agent's key.
 // It is signed with each seal, so that making a proof needs no passphrase.
-func AgentCert(owner crypto.Signer, policy *governance.SignedPolicy) ([]byte, error) {
-	signed, err := policy.Appoint(owner)
+func AgentCert(owner crypto.Signer, policy *governance.Verified) ([]byte, error) {
+	signed, err := policy.SignAgentCert(owner)
 	return fmt.Appendf(nil, "%s%s\n", logfile.AgentCertHeader, []byte(signed)), err
 }

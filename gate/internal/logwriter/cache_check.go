@@ -34,5 +34,5 @@ func (l *Log) CheckCache() error {
 }
 
 func formatState(s *governance.State) ([]byte, error) {
-	return json.Marshal([]any{s, s.SignedPolicy.Documents}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return json.Marshal([]any{s, s.Governance.Documents}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }

@@ -25,7 +25,7 @@ const (
 // the event that records this, or nil if there is nothing to record. The
 // fragment is saved first, so a crash on the way loses neither it nor the record.
 func (l *Log) SetAside() (*governance.Event, error) {
-	path := l.dir.Path(tornDir, fmt.Sprintf("%s-%d", filepath.Base(l.State().SignedPolicy.Log), l.State().Size))
+	path := l.dir.Path(tornDir, fmt.Sprintf("%s-%d", filepath.Base(l.State().Governance.Log), l.State().Size))
 	fragment, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

@@ -1,4 +1,5 @@
-package governance
+// Package money writes amounts for people to read.
+package money
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package governance
+package policy
 
 import (
 	"strings"
@@ -51,7 +51,7 @@ var mistakes = map[string]string{
 
 func TestAMistakeInAPolicyIsRefusedWithItsLine(t *testing.T) {
 	for text, want := range mistakes {
-		if _, err := ParsePolicy([]byte(thresholdLines + text)); err == nil || !strings.Contains(strings.ToLower(err.Error()), strings.ToLower(want)) {
+		if _, err := Parse([]byte(thresholdLines + text)); err == nil || !strings.Contains(strings.ToLower(err.Error()), strings.ToLower(want)) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -63,7 +63,7 @@ func TestAMistakeInAPolicyIsRefusedWithItsLine(t *testing.T) {
 		"tools: " + strings.Repeat("[", 1<<16): "",
 		strings.Replace(thresholdLines, "R4_MONEY", "R0_READ", 1): "descend",
 	} {
-		if _, err := ParsePolicy([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %q", text, err, want)
 		}
 	}
@@ -77,7 +77,7 @@ func FuzzPolicy(f *testing.F) {
 	f.Add([]byte(thresholdLines + "approval_ttl: 5m\nsenders: {b: guest}\nretention_days: {none: 3}\ntools:\n" +
 		"  'a*': {risk: R2_WRITE, paths: {arg: [p, q], allow: [/a], deny: [b]}, hosts: {arg: u, allow: []}}\n  p: {risk: R4_MONEY, amount: n}\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		p, err := ParsePolicy(text)
+		p, err := Parse(text)
 		if err != nil {
 			return
 		}

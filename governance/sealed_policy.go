@@ -4,29 +4,26 @@ import (
 	"bytes"
 	"crypto"
 	"encoding/hex"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/uuid"
 
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/origin"
 	"github.com/chit/chit/internal/sig"
 )
 
-// PolicySpec is the version of the sealed policy, and with it of the log and
-// of the rules by which Decide decides.
-const PolicySpec = "chit/policy@1"
-
 // A SealedPolicy is a Policy that the owner has signed for one agent and one log.
 type SealedPolicy struct {
-	Spec        string       `json:"spec"`
-	Log         string       `json:"log"` // the origin of its checkpoints
+	Spec        string       `json:"spec"` // the version of the log, and of the rules by which Decide decides
+	Log         string       `json:"log"`  // the origin of its checkpoints
 	Serial      int64        `json:"serial"`
 	SealedAt    int64        `json:"sealed_at"`
 	OwnerID     string       `json:"motebit_id"`
@@ -37,30 +34,20 @@ type SealedPolicy struct {
 	AgentDigest string       `json:"agent_digest"`
 	Recipient   string       `json:"payload_recipient"`
 	Pseudonyms  string       `json:"pseudonym_key_id"`
-	Policy
-}
+	policy.Policy
 
-// NewOrigin names a new log.
-func NewOrigin() string { return originPrefix + strings.ReplaceAll(uuid.NewString(), "-", "") }
-
-const originPrefix = "chit/"
-
-// IsOrigin reports whether name is one that NewOrigin could give.
-func IsOrigin(name string) bool {
-	var id [16]byte
-	digits, ok := strings.CutPrefix(name, originPrefix)
-	return ok && sig.DecodeHex(id[:], []byte(digits))
+	v1 *indexV1
 }
 
 // Documents are the three texts that govern a gate.
 type Documents struct {
-	Owner  string      `json:"owner"`
-	Agent  string      `json:"agent"`
-	Policy canon.Value `json:"policy"`
+	Owner  string             `json:"owner"`
+	Agent  string             `json:"agent"`
+	Policy stdjson.RawMessage `json:"policy"`
 }
 
-// A SignedPolicy is Documents that have been verified and found to agree.
-type SignedPolicy struct {
+// Verified is a gate's governance: its three documents, verified and found to agree.
+type Verified struct {
 	Documents    Documents
 	Owner, Agent *identity.File
 	*SealedPolicy
@@ -68,8 +55,8 @@ type SignedPolicy struct {
 
 // Load verifies the owner's identity file, the agent's and the sealed policy.
 // A daemon must not start unless it succeeds. Guardians are as for identity.Parse.
-func Load(d Documents, guardians ...identity.Key) (c *SignedPolicy, err error) {
-	c = &SignedPolicy{Documents: d}
+func Load(d Documents, guardians ...identity.Key) (c *Verified, err error) {
+	c = &Verified{Documents: d}
 	if c.Owner, err = identity.Parse([]byte(d.Owner), guardians...); err != nil {
 		return nil, fmt.Errorf("the owner's identity file: %w", err)
 	}
@@ -90,7 +77,7 @@ func digestOf(f *identity.File) string {
 	return hex.EncodeToString(digest[:])
 }
 
-func (c *SignedPolicy) agree() error {
+func (c *Verified) agree() error {
 	switch {
 	case c.OwnerID != c.Owner.ID || c.OwnerKey != c.Owner.Key():
 		return errors.New("the sealed policy is not signed by the owner's current key")
@@ -111,29 +98,8 @@ func (c *SignedPolicy) agree() error {
 	return nil
 }
 
-// Stated gives the quorum as an identity file states it.
-func (q *Quorum) Stated() *identity.Quorum {
-	if q == nil {
-		return nil
-	}
-	return &identity.Quorum{Threshold: q.Threshold, Approvers: slices.Sorted(maps.Keys(q.Approvers)), RiskFloor: &q.RiskFloor}
-}
-
-// Matches reports whether an identity file states this quorum.
-func (q *Quorum) Matches(stated *identity.Quorum) bool {
-	if q == nil || stated == nil {
-		return q == nil && stated == nil
-	}
-	floor := identity.Read
-	if stated.RiskFloor != nil {
-		floor = *stated.RiskFloor
-	}
-	return q.Threshold == stated.Threshold && q.RiskFloor == floor &&
-		slices.Equal(q.Stated().Approvers, slices.Sorted(slices.Values(stated.Approvers)))
-}
-
 // Seal signs p for the two identity files, filling in what it says of them.
-func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, guardians ...identity.Key) (*SignedPolicy, error) {
+func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, guardians ...identity.Key) (*Verified, error) {
 	o, err := identity.Parse(ownerFile, guardians...)
 	if err != nil {
 		return nil, fmt.Errorf("the owner's identity file: %w", err)
@@ -142,7 +108,7 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 	if err != nil {
 		return nil, fmt.Errorf("the agent's identity file: %w", err)
 	}
-	p.Spec, p.OwnerID, p.OwnerKey, p.OwnerDigest = PolicySpec, o.ID, o.Key(), digestOf(o)
+	p.Spec, p.OwnerID, p.OwnerKey, p.OwnerDigest = specV1, o.ID, o.Key(), digestOf(o)
 	p.AgentID, p.AgentKey, p.AgentDigest = a.ID, a.Key(), digestOf(a)
 	doc, err := signValue(owner, &p)
 	if err != nil {
@@ -151,7 +117,7 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 	return Load(Documents{Owner: string(ownerFile), Agent: string(agentFile), Policy: doc}, guardians...)
 }
 
-func signValue(signer crypto.Signer, value any) (canon.Value, error) {
+func signValue(signer crypto.Signer, value any) ([]byte, error) {
 	doc, err := canon.Marshal(value)
 	if err == nil {
 		doc, err = sig.SignStandard(signer, doc)
@@ -160,7 +126,7 @@ func signValue(signer crypto.Signer, value any) (canon.Value, error) {
 }
 
 var policyShape = []check.Member{
-	{Name: "spec", OneOf: []string{PolicySpec}},
+	{Name: "spec", OneOf: []string{specV1}},
 	{Name: "public_key", Form: check.PublicKey},
 	{Name: "max_risk_auto", Form: check.Name},
 	{Name: "require_approval_above", Form: check.Name},
@@ -173,13 +139,14 @@ func readPolicy(c *check.Run, doc canon.Doc) *SealedPolicy {
 		return nil
 	}
 	err := p.Check()
-	if !IsOrigin(p.Log) {
+	if !origin.Valid(p.Log) {
 		err = errors.New("its log is not a usable origin")
 	}
 	if err != nil {
 		c.Fail("malformed", "correct the policy and seal it again", "%v", err)
 		return nil
 	}
+	p.buildIndex()
 	return p
 }
 
@@ -223,7 +190,7 @@ func checkPolicy(c *check.Run, doc canon.Doc) {
 
 // succeeds says why c may not follow the signed policy in force, or gives nil.
 // Pinned guardians count beside the one that the owner appointed in the log.
-func (c *SignedPolicy) succeeds(old *SignedPolicy, pinned []identity.Key) error {
+func (c *Verified) succeeds(old *Verified, pinned []identity.Key) error {
 	before, after := old.Owner.Windows(), c.Owner.Windows()
 	sameKey := func(a, b identity.Window) bool { return a.Key == b.Key }
 	switch {

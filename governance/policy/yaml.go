@@ -1,4 +1,4 @@
-package governance
+package policy
 
 import (
 	"bytes"
@@ -23,10 +23,10 @@ import (
 // maxPolicySize bounds a policy's YAML; it holds some ten thousand rules.
 const maxPolicySize = 1 << 20
 
-// ParsePolicy reads a policy's YAML. Since a misspelt rule would block
+// Parse reads a policy's YAML. Since a misspelt rule would block
 // nothing, anything that it does not know is an error, with its line. Values
 // are read by the type that is wanted, so YAML's guesses never apply.
-func ParsePolicy(text []byte) (*Policy, error) {
+func Parse(text []byte) (*Policy, error) {
 	if len(text) > maxPolicySize {
 		return nil, errors.New("a policy may be at most 1 MiB")
 	}
@@ -185,8 +185,8 @@ func spellings(value any) []string {
 	switch value.(type) {
 	case identity.Band:
 		return identity.BandNames()
-	case Sensitivity:
-		return sensitivityNames
+	case identity.Sensitivity:
+		return identity.Sensitivities()
 	case Role:
 		return roleNames
 	}

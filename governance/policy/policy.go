@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/identity"
+)
+
+// MaxAuthority is the longest that a grant, token or approval can be in force.
+const MaxAuthority = 24 * time.Hour
+
+// LocalSender is whoever opens the home directly. It has the owner's role unless the policy says otherwise.
+const LocalSender = "local"
+
+// RunTool is the name under which `chit run` asks.
+const RunTool = "run"
+
+// A Policy is the owner's rules. In YAML and JSON a member is required unless its tag lets it be omitted.
+type Policy struct {
+	identity.Thresholds
+	Tools map[string]*Rule `json:"tools,omitempty"`
+	// Senders admits callers of the daemon. Sealing replaces their names with pseudonyms.
+	Senders     map[string]Role `json:"senders,omitempty"`
+	Quorum      *Quorum         `json:"quorum,omitzero"`
+	ApprovalTTL Duration        `json:"approval_ttl,omitzero"`
+	// HostPromptUpTo is the highest band that a host's own prompt may approve, unsigned.
+	HostPromptUpTo *identity.Band               `json:"host_prompt_up_to,omitzero"`
+	RetentionDays  map[identity.Sensitivity]int `json:"retention_days,omitempty"`
+	EVM            *evm.Policy                  `json:"evm,omitzero"`
+}
+
+// A Role is what a sender may ask for.
+type Role string
+
+// The roles. Only RoleOwner may ask for owner-only tools.
+const (
+	RoleOwner   Role = "owner"
+	RoleGuest   Role = "guest"
+	RoleBlocked Role = "blocked"
+)
+
+var roleNames = []string{"owner", "guest", "blocked"}
+
+// UnmarshalText accepts the three roles alone.
+func (r *Role) UnmarshalText(text []byte) error {
+	if *r = Role(text); !slices.Contains(roleNames, string(text)) {
+		return fmt.Errorf("unknown role %.40q; the roles are %s", text, strings.Join(roleNames, ", "))
+	}
+	return nil
+}
+
+// A Duration is written as in "90s", "15m" or "1h".
+type Duration time.Duration
+
+// MarshalText spells d as Go does.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText accepts a positive duration of at most MaxAuthority.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil || parsed < time.Millisecond || parsed > MaxAuthority {
+		return fmt.Errorf("%.40q is not a duration such as 15m, of at most 24h", text)
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+// Role gives a sender's role. One that is not listed is blocked.
+func (p *Policy) Role(sender string) Role {
+	if role, ok := p.Senders[sender]; ok {
+		return role
+	}
+	if sender == LocalSender {
+		return RoleOwner
+	}
+	return RoleBlocked
+}
+
+// ApprovalLifetime is how long a call waits for approval, and an approval for its use.
+func (p *Policy) ApprovalLifetime() time.Duration {
+	if p.ApprovalTTL == 0 {
+		return time.Hour
+	}
+	return time.Duration(p.ApprovalTTL)
+}
+
+// Retention is how many days payloads of a level are kept.
+func (p *Policy) Retention(level identity.Sensitivity) int {
+	if days, ok := p.RetentionDays[level]; ok {
+		return days
+	}
+	return [...]int{365, 90, 30, 30, 7}[level] // Motebit's defaults
+}
+
+// ApprovalsNeeded is how many people must approve a call in a band.
+func (p *Policy) ApprovalsNeeded(risk identity.Band) int {
+	if q := p.Quorum; q != nil && risk >= q.RiskFloor {
+		return q.Threshold
+	}
+	return 1
+}
+
+// Check refuses a policy that contradicts itself. It changes nothing.
+func (p *Policy) Check() error {
+	problems := []error{p.Thresholds.Check(), p.Quorum.check(), p.EVM.Validate()}
+	if p.HostPromptUpTo != nil && *p.HostPromptUpTo >= identity.Money {
+		problems = append(problems, errors.New("host_prompt_up_to cannot be R4_MONEY: money always needs a signature"))
+	}
+	if _, blank := p.Senders[""]; blank {
+		problems = append(problems, errors.New("a sender needs a name; whoever opens the home directly is called local"))
+	}
+	for level := identity.NotSensitive; level <= identity.Secret; level++ {
+		if days, ceiling := p.Retention(level), retentionCeiling(level); days < 0 || days > ceiling {
+			problems = append(problems, fmt.Errorf("retention_days for %s is %d; it may be from 0 to %d", level, days, ceiling))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
+		if err := p.Tools[name].check(name); err != nil {
+			problems = append(problems, fmt.Errorf("tool %q: %w", name, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// maxRetention stands for no ceiling: a century, in days.
+const maxRetention = 36_500
+
+func retentionCeiling(level identity.Sensitivity) int {
+	if days, limited := identity.RetentionCeiling(level.String()); limited {
+		return days
+	}
+	return maxRetention
+}

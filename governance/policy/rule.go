@@ -1,0 +1,94 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/identity"
+)
+
+// A Rule says what one tool, or each tool that matches a pattern, may do.
+type Rule struct {
+	Risk         identity.Band `json:"risk"`
+	Deny         bool          `json:"deny,omitzero"`
+	OwnerOnly    bool          `json:"owner_only,omitzero"`
+	Paths        *PathGuard    `json:"paths,omitzero"`
+	Hosts        *HostGuard    `json:"hosts,omitzero"`
+	Amount       string        `json:"amount,omitzero"`       // the argument that holds millionths of a dollar
+	Counterparty string        `json:"counterparty,omitzero"` // the argument that names who is paid
+	// Sensitivity is what a call raises its session's sensitivity to.
+	Sensitivity   identity.Sensitivity `json:"sensitivity,omitzero"`
+	LeavesMachine bool                 `json:"leaves_machine,omitzero"`
+	Memory        bool                 `json:"memory,omitzero"` // it writes the agent's memory
+
+	// Unlisted marks what a lookup gives for a tool that no name or pattern covers.
+	Unlisted bool `json:"-"`
+}
+
+// A PathGuard confines arguments that name files.
+type PathGuard struct {
+	Arg   Names    `json:"arg"`
+	Allow []string `json:"allow"`
+	Deny  []string `json:"deny,omitempty"`
+	// Default is the path that the tool uses when the argument is absent.
+	Default string `json:"default,omitzero"`
+	// Recursive marks a tool that also reaches everything below the path.
+	Recursive bool `json:"recursive,omitzero"`
+}
+
+// A HostGuard confines arguments that hold URLs.
+type HostGuard struct {
+	Arg   Names    `json:"arg"`
+	Allow []string `json:"allow"`
+}
+
+// Names are argument names. One may be written without a list.
+type Names []string
+
+// UnmarshalJSON reads a name or a list of them.
+func (n *Names) UnmarshalJSON(text []byte) error {
+	if len(text) > 0 && text[0] == '"' {
+		text = slices.Concat([]byte("["), text, []byte("]"))
+	}
+	return json.Unmarshal(text, (*[]string)(n))
+}
+
+func (r *Rule) check(name string) error {
+	switch {
+	case r == nil || name == "":
+		return errors.New("it needs a name and a risk")
+	case strings.ContainsAny(name, "?[]{}|^$"):
+		return errors.New("the only wildcard in a name is *")
+	case strings.ContainsAny(name, ",()"):
+		return errors.New("a rule has one name or pattern, which is matched against the tool's name and not its arguments")
+	case strings.TrimSpace(name) != name || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }):
+		return errors.New("a name with an invisible character, or a space at either end, can match no tool")
+	case r.Counterparty != "" && r.Amount == "":
+		return errors.New("counterparty means nothing without amount")
+	case r.Paths != nil && len(r.Paths.Arg) == 0, r.Hosts != nil && len(r.Hosts.Arg) == 0:
+		return errors.New("a guard's arg must name an argument")
+	}
+	if r.Hosts != nil {
+		for _, host := range r.Hosts.Allow {
+			if host == "" || host != "*" && strings.ContainsAny(host, "/*@ ,") {
+				return fmt.Errorf("%q is not a host; write example.com, which covers its subdomains too", host)
+			}
+		}
+	}
+	if r.Paths != nil {
+		for _, path := range slices.Concat(r.Paths.Allow, r.Paths.Deny) {
+			if path == "" || path != "*" && strings.Contains(path, "*") {
+				return fmt.Errorf("%q is not a path; name a file or folder, which covers all below it, or * alone for any", path)
+			}
+		}
+	}
+	return nil
+}
+
+// Listed reports whether a name or pattern of the policy covers the tool.
+func (r Rule) Listed() bool { return !r.Unlisted }
