@@ -13,19 +13,14 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/gate"
 )
 
 func TestAProofOfAnApprovalThatTheOwnerDidNotSignIsUnproven(t *testing.T) {
 	w := newWorld(t)
 	asked := w.ask("", "deploy", `{}`)
-	var own []byte
-	must(w.gate.Update(w.Context(), func(tx *gate.Tx) error {
-		draft := got(gate.Draft(tx.State(), asked.Approval, "approved", tx.Now()))
-		draft.ID = w.owner.file.ID
-		own = got(draft.Sign(w.agent.key))
-		return nil
-	}))
+	draft := got(got(w.gate.View(w.Context())).Draft(asked.Approval, "approved", "", w.now()))
+	draft.ID = w.owner.file.ID
+	own := got(draft.Sign(w.agent.key))
 	w.answer(asked, "approved", "")
 	honest := w.prove(asked.Index+1, nil)
 	w.grant("g", "pay", 5)

@@ -152,14 +152,9 @@ func (w *world) record(a gate.Answer) {
 }
 
 func (w *world) answer(a gate.Answer, verdict, reason string) {
-	var signed []byte
-	must(w.gate.Update(w.Context(), func(tx *gate.Tx) error {
-		draft := got(gate.Draft(tx.State(), a.Approval, verdict, tx.Now()))
-		draft.ID, draft.DeniedReason = w.owner.file.ID, reason
-		signed = got(draft.Sign(w.owner.key))
-		return nil
-	}))
-	got(w.gate.Present(w.Context(), signed))
+	draft := got(got(w.gate.View(w.Context())).Draft(a.Approval, verdict, "", w.now()))
+	draft.ID, draft.DeniedReason = w.owner.file.ID, reason
+	got(w.gate.Present(w.Context(), got(draft.Sign(w.owner.key))))
 }
 
 func (w *world) grant(id, scope string, micro int64) {

@@ -138,19 +138,3 @@ func (c *call) answer() Answer {
 	}
 	return a
 }
-
-// Waiting reports whether a call that was answered with Ask has yet to be
-// approved, denied or expire. It records nothing. Once it is false, ask again.
-func (g *Gate) Waiting(ctx context.Context, sender, approval string) (bool, error) {
-	waiting := false
-	err := g.Update(ctx, func(tx *Tx) error {
-		s := tx.State()
-		w := s.FindWaiting(approval, tx.Now())
-		waiting = w != nil && w.Sender == tx.terms.names.Sender(sender) && w.Refused == "" && len(w.Approvers) < s.Governance.ApprovalsNeeded(w.Risk)
-		return nil
-	})
-	if err != nil {
-		return false, err
-	}
-	return waiting, nil
-}

@@ -57,6 +57,8 @@ type Gate struct {
 	agent   crypto.Signer
 	stamps  stamps
 	waiting waitingRoom
+
+	policyCopy policyCopy
 }
 
 // Open starts a gate on the home in dir, with the agent's key. It fails,
@@ -80,8 +82,7 @@ func OpenWith(ctx context.Context, dir string, o Options) (*Gate, error) {
 	return g, nil
 }
 
-// ErrClosed is the answer of a gate that has been closed.
-var ErrClosed = errors.New("the gate is closed")
+var errClosed = errors.New("the gate is closed")
 
 // Close finishes the commit that is under way, and refuses all else.
 func (g *Gate) Close() error {
@@ -124,7 +125,7 @@ func (g *Gate) submit(ctx context.Context, size int, do func(*Tx) error) (wait f
 		if ctx.Err() != nil {
 			return fmt.Errorf("the gate did not answer in time; another process may be holding its lock: %w", ctx.Err())
 		}
-		return ErrClosed
+		return errClosed
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/receipt"
 )
 
 func (g *Gate) record(ctx context.Context, build func(*Tx) (*governance.Event, error)) (int64, error) {
@@ -101,17 +100,4 @@ func (g *Gate) Present(ctx context.Context, signed []byte) (int64, error) {
 		return 0, errors.New("it is not an approval decision, a delegation token or a revocation")
 	}
 	return g.record(ctx, func(*Tx) (*governance.Event, error) { return event, nil })
-}
-
-// Draft gives the approval decision for a waiting call, ready for an approver
-// to set the Author's ID, sign, and Present.
-func Draft(s *governance.State, approval, verdict string, now int64) (*receipt.Approval, error) {
-	w := s.FindWaiting(approval, now)
-	if w == nil {
-		return nil, fmt.Errorf("no call is waiting as %.40q: it was used, has expired, or was ended by a new policy; `chit approvals` lists those that wait", approval)
-	}
-	return &receipt.Approval{
-		ApprovalID: approval, ToolName: w.Tool, ArgsHash: w.ArgsHash, RiskLevel: int(w.Risk), Verdict: verdict,
-		RequestedAt: w.AskedAt, ResolvedAt: max(now, w.AskedAt), RunID: s.Governance.EntryID(w.Index),
-	}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"filippo.io/age"
@@ -41,13 +42,18 @@ func readStamps(dir homedir.Dir) (s stamps) {
 	return s
 }
 
-func (s stamps) equal(other stamps) bool {
-	for i, a := range s {
-		if b := other[i]; a == nil || b == nil || !os.SameFile(a, b) || a.Size() != b.Size() || !a.ModTime().Equal(b.ModTime()) {
-			return false
-		}
+func (s stamps) equal(other stamps) bool { return slices.EqualFunc(s[:], other[:], unchanged) }
+
+func (s stamps) policyFile() fs.FileInfo {
+	return s[slices.Index(governanceFiles[:], homedir.PolicyFile)]
+}
+
+// unchanged is false for a file that was missing either time.
+func unchanged(before, after fs.FileInfo) bool {
+	if before == nil || after == nil {
+		return false
 	}
-	return true
+	return os.SameFile(before, after) && before.Size() == after.Size() && before.ModTime().Equal(after.ModTime())
 }
 
 func noHome(dir homedir.Dir, err error) error {

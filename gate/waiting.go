@@ -3,12 +3,8 @@ package gate
 import (
 	"bytes"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"os"
 	"strings"
-
-	"filippo.io/age"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
@@ -108,38 +104,4 @@ func (w *waitingRoom) sweep(dir homedir.Dir, s *governance.State) {
 	if w.list(dir); len(w.ids) != len(s.Waiting) {
 		w.forget(dir, s, func(*governance.Waiting) bool { return false })
 	}
-}
-
-// A WaitingCall is a waiting call as its approver should see it.
-type WaitingCall struct {
-	Args    string `json:"args"` // exact JSON; empty in a secret session, of which nothing is kept
-	Sender  string `json:"sender,omitzero"`
-	Session string `json:"session,omitzero"`
-	Dir     string `json:"dir,omitzero"`
-}
-
-// Reveal decrypts a waiting call with the owner's keys, and proves that it is
-// the one whose hash an approval would cover.
-func (v *View) Reveal(approval string, keys []age.Identity) (*WaitingCall, error) {
-	var room waitingRoom
-	room.list(v.terms.dir)
-	for call, id := range room.ids {
-		if id != approval || v.State.Waiting[id] == nil {
-			continue
-		}
-		salt, sealed := room.read(v.terms.dir, call)
-		if salt != "" && len(sealed) == 0 && v.State.Waiting[id].Sensitivity == identity.Secret {
-			return new(WaitingCall), nil
-		}
-		opened, err := payload.Open(sealed, keys)
-		if err != nil {
-			return nil, fmt.Errorf("the waiting call cannot be opened: %w", err)
-		}
-		if len(opened) != 1 || opened[0].Hash() != v.State.Waiting[id].ArgsHash {
-			return nil, errors.New("the stored arguments are not those of the waiting call; do not approve it")
-		}
-		p := opened[0]
-		return &WaitingCall{Args: p.Value, Sender: p.Sender, Session: p.Session, Dir: p.Dir}, nil
-	}
-	return nil, errors.New("the call's arguments are gone, as after an erasure or a power cut; have the agent ask again")
 }

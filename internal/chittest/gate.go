@@ -100,7 +100,9 @@ func (h *Home) Record(allowed gate.Answer, result string) {
 // SignApproval signs a verdict on a waiting call. The reason goes with a denial.
 func (h *Home) SignApproval(by *Identity, approval, verdict, reason string) []byte {
 	h.T.Helper()
-	draft, err := gate.Draft(h.State(), approval, verdict, h.Now().UnixMilli())
+	view, err := gate.Check(h.T.Context(), h.Dir)
+	must.Do(h.T, err)
+	draft, err := view.Draft(approval, verdict, "", h.Now())
 	must.Do(h.T, err)
 	draft.ID, draft.DeniedReason = by.File.ID, reason
 	signed, err := draft.Sign(by.Key)

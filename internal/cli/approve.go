@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -15,7 +13,6 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/money"
@@ -24,44 +21,23 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-type waitingLine struct {
-	Approval string `json:"approval"`
-	Status   string `json:"status"`
-	Needed   int    `json:"approvals_needed"`
-	*governance.Waiting
-}
-
-func waitingLines(s *governance.State, now int64) []waitingLine {
-	var lines []waitingLine
-	for id := range maps.Keys(s.Waiting) {
-		if w := s.FindWaiting(id, now); w != nil && w.Refused == "" {
-			line := waitingLine{id, "waiting", s.Governance.ApprovalsNeeded(w.Risk), w}
-			if len(w.Approvers) >= line.Needed {
-				line.Status = receipt.Approved
-			}
-			lines = append(lines, line)
-		}
-	}
-	slices.SortFunc(lines, func(a, b waitingLine) int { return cmp.Compare(a.Index, b.Index) })
-	return lines
-}
-
 func (g *globals) approvalsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "approvals", Short: "List the calls that wait for approval", Args: cobra.NoArgs,
-		Long:    "List the calls that wait for approval, and those approved but not yet used.\nTheir arguments are encrypted; `chit approve ID` shows them.",
+		Long: "List the calls that wait for approval, and those approved but not yet used.\n" +
+			"Their arguments are encrypted; `chit approve ID` shows them.",
 		Example: "  chit approvals",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			view, err := g.view(cmd)
 			if err != nil {
 				return err
 			}
-			lines := waitingLines(view.State, time.Now().UnixMilli())
-			if len(lines) == 0 {
+			calls := view.Pending(time.Now())
+			if len(calls) == 0 {
 				ui.Say(cmd, "nothing is waiting")
 			}
-			return printList(cmd, asJSON, lines, "ID\tTOOL\tRISK\tAMOUNT\tAPPROVALS\tEXPIRES", func(w waitingLine) string {
+			return printList(cmd, asJSON, calls, "ID\tTOOL\tRISK\tAMOUNT\tAPPROVALS\tEXPIRES", func(w *gate.PendingCall) string {
 				return fmt.Sprintf("%s\t%s\t%s\t%s\t%d of %d\t%s", w.Approval, ui.Safe(w.Tool), w.Risk,
 					money.Dollars(w.Amount), len(w.Approvers), w.Needed, check.Time(w.ExpiresAt/1000*1000))
 			})
@@ -78,7 +54,8 @@ func printList[T any](cmd *cobra.Command, asJSON bool, rows []T, header string, 
 		if asJSON {
 			err = errors.Join(err, ui.JSON(cmd.OutOrStdout(), row))
 			continue
-		} else if i == 0 {
+		}
+		if i == 0 {
 			fmt.Fprintln(table, header)
 		}
 		fmt.Fprintln(table, cells(row))
@@ -86,14 +63,14 @@ func printList[T any](cmd *cobra.Command, asJSON bool, rows []T, header string, 
 	return errors.Join(err, table.Flush())
 }
 
-// answering is how the owner answers a waiting call.
-type answering struct {
+// answerFlags say how the owner answers a waiting call.
+type answerFlags struct {
 	verdict, reason, signed string
 	yes, draft, asJSON      bool
 }
 
 func (g *globals) approveCommand() *cobra.Command {
-	a := &answering{verdict: receipt.Approved}
+	a := &answerFlags{verdict: receipt.Approved}
 	return g.answerCommand(a, &cobra.Command{
 		Use:   "approve ID",
 		Short: "See a waiting call and sign its approval",
@@ -107,7 +84,7 @@ their own machine with ` + "`chit sign approval`" + `, and --signed records the 
 }
 
 func (g *globals) denyCommand() *cobra.Command {
-	a := &answering{verdict: receipt.Denied}
+	a := &answerFlags{verdict: receipt.Denied}
 	cmd := g.answerCommand(a, &cobra.Command{
 		Use:     "deny ID",
 		Short:   "Refuse a waiting call, or withdraw its approval",
@@ -118,24 +95,9 @@ func (g *globals) denyCommand() *cobra.Command {
 	return cmd
 }
 
-func (g *globals) answerCommand(a *answering, cmd *cobra.Command) *cobra.Command {
+func (g *globals) answerCommand(a *answerFlags, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if a.signed != "" {
-			return g.presentDecision(cmd, a)
-		} else if len(args) == 0 {
-			return errors.New("name the waiting call; `chit approvals` lists them")
-		}
-		view, err := g.view(cmd)
-		if err != nil {
-			return err
-		}
-		id := strings.ToLower(strings.TrimSpace(args[0]))
-		if _, err := gate.Draft(view.State, id, a.verdict, time.Now().UnixMilli()); err != nil {
-			return err
-		}
-		return g.asOwner(cmd, func(s *sitting) error { return a.answer(cmd, s, view, id) })
-	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return g.answerCall(cmd, a, args) }
 	cmd.Flags().BoolVar(&a.yes, "yes", false, "do not ask before signing")
 	cmd.Flags().BoolVar(&a.draft, "draft", false, "show the call, and print the decision unsigned for another approver")
 	cmd.Flags().StringVar(&a.signed, "signed", "", "record the decision in `FILE`, which another approver signed")
@@ -143,7 +105,26 @@ func (g *globals) answerCommand(a *answering, cmd *cobra.Command) *cobra.Command
 	return cmd
 }
 
-func (a *answering) answer(cmd *cobra.Command, s *sitting, view *gate.View, id string) error {
+func (g *globals) answerCall(cmd *cobra.Command, a *answerFlags, args []string) error {
+	if a.signed != "" {
+		return g.presentDecision(cmd, a)
+	}
+	if len(args) == 0 {
+		return errors.New("name the waiting call; `chit approvals` lists them")
+	}
+	view, err := g.view(cmd)
+	if err != nil {
+		return err
+	}
+	id := strings.ToLower(strings.TrimSpace(args[0]))
+	// Nobody should type a passphrase for a call that is not waiting.
+	if _, err := view.Draft(id, a.verdict, a.reason, time.Now()); err != nil {
+		return err
+	}
+	return g.asOwner(cmd, func(s *sitting) error { return a.answer(cmd, s, view, id) })
+}
+
+func (a *answerFlags) answer(cmd *cobra.Command, s *sitting, view *gate.View, id string) error {
 	// A denial is safe to sign unseen, and must work when the arguments are gone.
 	if call, err := view.Reveal(id, s.vault.Identities()); err == nil {
 		showCall(cmd, view.State.Waiting[id], call)
@@ -155,11 +136,11 @@ func (a *answering) answer(cmd *cobra.Command, s *sitting, view *gate.View, id s
 			return err
 		}
 	}
-	decision, err := gate.Draft(view.State, id, a.verdict, time.Now().UnixMilli())
+	decision, err := view.Draft(id, a.verdict, a.reason, time.Now())
 	if err != nil {
 		return err
 	}
-	if decision.DeniedReason = redact.Text(a.reason, redact.All); a.draft {
+	if a.draft {
 		return printDraft(cmd, decision)
 	}
 	decision.ID = s.owner.file.ID
@@ -206,7 +187,7 @@ func showCall(cmd *cobra.Command, w *governance.Waiting, call *gate.WaitingCall)
 	}
 }
 
-func (g *globals) presentDecision(cmd *cobra.Command, a *answering) error {
+func (g *globals) presentDecision(cmd *cobra.Command, a *answerFlags) error {
 	signed, err := split.ReadFile(a.signed)
 	if err != nil {
 		return err
@@ -219,28 +200,21 @@ func (g *globals) presentDecision(cmd *cobra.Command, a *answering) error {
 	return a.present(cmd, opened, signed)
 }
 
-func (a *answering) present(cmd *cobra.Command, to *gate.Gate, signed []byte) error {
+func (a *answerFlags) present(cmd *cobra.Command, to *gate.Gate, signed []byte) error {
 	doc, err := canon.Parse(signed)
 	if err != nil || !doc.Get("verdict").Is(a.verdict) {
 		return fmt.Errorf("%s is not a decision whose verdict is %s", a.signed, a.verdict)
 	}
-	if _, err := to.Present(cmd.Context(), signed); err != nil {
+	missing, err := to.Resolve(cmd.Context(), signed)
+	if err != nil {
 		return err
 	}
 	if a.asJSON {
 		return ui.JSONLine(cmd.OutOrStdout(), doc.Value())
 	}
-	id, more := doc.Text("approval_id"), 0
-	if err := to.Update(cmd.Context(), func(tx *gate.Tx) error {
-		if w := tx.State().Waiting[id]; w != nil && w.Refused == "" {
-			more = tx.State().Governance.ApprovalsNeeded(w.Risk) - len(w.Approvers)
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-	if _, err = fmt.Fprintln(cmd.OutOrStdout(), a.verdict, ui.Safe(id)); more > 0 {
-		ui.Say(cmd, "the quorum needs %d more; see `chit approve --help`", more)
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), a.verdict, ui.Safe(doc.Text("approval_id")))
+	if missing > 0 {
+		ui.Say(cmd, "the quorum needs %d more; see `chit approve --help`", missing)
 	}
 	return err
 }

@@ -17,7 +17,7 @@ import (
 func (g *globals) connect(cmd *cobra.Command) (gate.Client, error) {
 	client, err := g.reach(cmd)
 	if local, ok := client.(*gate.Gate); ok {
-		g.keepRetention(cmd, local)
+		keepRetention(cmd, local)
 	}
 	return client, err
 }

@@ -3,9 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -119,27 +117,13 @@ func printCertificates(cmd *cobra.Command, certificates [][]byte, failure error,
 	return failure
 }
 
-// retainedFile is empty, and its time is when retention was last begun.
-const retainedFile = "retained"
-
-// keepRetention erases what is due now and while the gate stays open, unless a process has in the last hour.
-func (g *globals) keepRetention(cmd *cobra.Command, opened *gate.Gate) {
-	dir, _ := g.localHome() // the gate is open on it
-	ctx := cmd.Context()
-	var round func()
-	round = func() {
-		// Noted first, so that an erasure which outlasts a hook's deadline does not block every call.
-		if last, err := os.Stat(dir.Path(retainedFile)); err != nil || time.Since(last.ModTime()).Abs() >= time.Hour {
-			_ = os.WriteFile(dir.Path(retainedFile), nil, 0o600)
-			if _, err := opened.Retain(ctx); errors.Is(err, gate.ErrClosed) {
-				return
-			} else if err != nil {
-				ui.Say(cmd, "payloads past their retention could not be erased: %v; run `chit retain`", err)
-			}
+// keepRetention is for a gate that has no daemon to erase what is past its retention.
+func keepRetention(cmd *cobra.Command, opened *gate.Gate) {
+	opened.KeepRetention(cmd.Context(), true, func(_ [][]byte, err error) {
+		if err != nil {
+			ui.Say(cmd, "payloads past their retention could not be erased: %v; run `chit retain`", err)
 		}
-		time.AfterFunc(time.Hour, round)
-	}
-	round()
+	})
 }
 
 func (g *globals) retainCommand() *cobra.Command {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -137,17 +136,16 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 		return errors.New("--ttl must be above zero and at most 24h")
 	}
 	return g.asOwner(cmd, func(s *sitting) error {
-		if err := s.Update(cmd.Context(), func(tx *gate.Tx) error {
-			if tx.ClockBehind() {
-				return errors.New(governance.Reason(reasons.ClockBehind).Explain())
-			}
-			c := tx.State().Governance
-			grant.Parties = governance.Parties{DelegatorID: c.OwnerID, DelegateID: c.AgentID, DelegateKey: c.AgentKey}
-			grant.IssuedAt, grant.ExpiresAt = tx.Now(), tx.Now()+ttl.Milliseconds()
-			return nil
-		}); err != nil {
+		snapshot, err := s.Snapshot(cmd.Context())
+		if err != nil {
 			return err
 		}
+		if snapshot.ClockBehind {
+			return errors.New(governance.Reason(reasons.ClockBehind).Explain())
+		}
+		c := snapshot.Governance
+		grant.Parties = governance.Parties{DelegatorID: c.OwnerID, DelegateID: c.AgentID, DelegateKey: c.AgentKey}
+		grant.IssuedAt, grant.ExpiresAt = snapshot.Now.UnixMilli(), snapshot.Now.Add(ttl).UnixMilli()
 		signed, err := grant.Sign(s.owner.key)
 		if err == nil {
 			_, err = s.AddGrant(cmd.Context(), s.owner.key, signed, terms)

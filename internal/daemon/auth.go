@@ -25,17 +25,17 @@ const (
 // A caller is the sender of one HTTP request.
 type caller struct {
 	*Pass
-	*sighting
-	*allowance
+	*snapshot
+	*senderLimits
 }
 
-// An allowance is shared by all the tokens of one sender.
-type allowance struct {
+// senderLimits are shared by all the tokens of one sender.
+type senderLimits struct {
 	requests *rate.Limiter
 	large    chan struct{}
 }
 
-func (c *caller) role() policy.Role { return c.signedPolicy.Role(c.names.Sender(c.Sender)) }
+func (c *caller) role() policy.Role { return c.Governance.Role(c.Pseudonyms.Sender(c.Sender)) }
 
 // A passCache holds the tokens that were verified under one signed policy. They are
 // kept by hash, so that the time of a look-up says nothing of their text.
@@ -44,7 +44,7 @@ type passCache struct {
 	passes map[[sha256.Size]byte]*Pass
 }
 
-func (c *passCache) open(token string, signedPolicy *governance.Verified, now time.Time) (*Pass, error) {
+func (c *passCache) verify(token string, gov *governance.Verified, now time.Time) (*Pass, error) {
 	key := sha256.Sum256([]byte(token))
 	c.mu.Lock()
 	pass := c.passes[key]
@@ -52,7 +52,7 @@ func (c *passCache) open(token string, signedPolicy *governance.Verified, now ti
 	if pass != nil && now.UnixMilli() < pass.ExpiresAt {
 		return pass, nil
 	}
-	pass, err := openPass(token, signedPolicy, now)
+	pass, err := verifyPass(token, gov, now)
 	if err != nil {
 		return nil, err
 	}
@@ -69,25 +69,29 @@ func (c *passCache) open(token string, signedPolicy *governance.Verified, now ti
 func (s *Server) identify(r *http.Request) (*caller, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return nil, serve.Errorf(http.StatusUnauthorized, "unauthorized", "this route needs a bearer token, which the owner makes with `chit daemon token`")
+		return nil, serve.Errorf(http.StatusUnauthorized, "unauthorized",
+			"this route needs a bearer token, which the owner makes with `chit daemon token`")
 	}
-	seen, err := s.current(r.Context())
+	latest, err := s.current(r.Context())
 	if err != nil {
 		return nil, err
 	}
 	// The log's time never steps back, so setting the clock back revives no token.
-	now := s.Now()
-	pass, err := seen.passes.open(strings.TrimSpace(token), seen.signedPolicy, time.UnixMilli(max(now.UnixMilli(), seen.clock)))
+	now := time.UnixMilli(max(s.Now().UnixMilli(), latest.LogTime.UnixMilli()))
+	pass, err := latest.passes.verify(strings.TrimSpace(token), latest.Governance, now)
 	if err != nil {
-		return nil, serve.Errorf(http.StatusUnauthorized, "unauthorized", "the token is refused (%v); the owner makes a new one with `chit daemon token`", err)
+		return nil, serve.Errorf(http.StatusUnauthorized, "unauthorized",
+			"the token is refused (%v); the owner makes a new one with `chit daemon token`", err)
 	}
 	known, ok := s.senders.Load(pass.Sender)
 	if !ok {
-		known, _ = s.senders.LoadOrStore(pass.Sender, &allowance{rate.NewLimiter(rate.Limit(s.Rate), s.Rate), make(chan struct{}, maxLarge)})
+		fresh := &senderLimits{requests: rate.NewLimiter(rate.Limit(s.Rate), s.Rate), large: make(chan struct{}, maxLarge)}
+		known, _ = s.senders.LoadOrStore(pass.Sender, fresh)
 	}
-	c := &caller{pass, seen, known.(*allowance)}
+	c := &caller{pass, latest, known.(*senderLimits)}
 	if !c.requests.Allow() {
-		return nil, serve.Errorf(http.StatusTooManyRequests, "rate-limited", "this sender may make %d requests a second; wait, or raise the daemon's --rate", s.Rate)
+		return nil, serve.Errorf(http.StatusTooManyRequests, "rate-limited",
+			"this sender may make %d requests a second; wait, or raise the daemon's --rate", s.Rate)
 	}
 	return c, nil
 }

@@ -17,8 +17,8 @@ type faults struct {
 	now    func() time.Time
 
 	mu       sync.Mutex
-	unsound  string // what is wrong with the governance or the log
-	commit   string // why a request failed although both are sound, as on a full disk
+	check    string // what is wrong with the governance or the log
+	commit   string // why a request failed although both are valid, as on a full disk
 	commitAt time.Time
 }
 
@@ -33,10 +33,10 @@ func (f *faults) set(fault *string, err error) {
 	}
 }
 
-func (f *faults) looked(err error) {
+func (f *faults) checked(err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.set(&f.unsound, err)
+	f.set(&f.check, err)
 }
 
 func (f *faults) failed(err error) {
@@ -60,11 +60,11 @@ func (f *faults) known(err error) bool {
 		f.commitAt = f.now()
 		return true
 	}
-	return err.Error() == f.unsound
+	return err.Error() == f.check
 }
 
 func (f *faults) none() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.unsound == "" && (f.commit == "" || f.now().Sub(f.commitAt) > commitFaultLasts)
+	return f.check == "" && (f.commit == "" || f.now().Sub(f.commitAt) > commitFaultLasts)
 }

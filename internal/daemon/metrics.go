@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/governance"
 )
 
 // metrics are totals over all senders. No label takes its value from a request.
@@ -53,7 +52,8 @@ func newMetrics(ready func() bool) *metrics {
 func (m *metrics) route(path string) func(status int, took time.Duration) {
 	seconds, answered := m.seconds.WithLabelValues(path), m.requests.WithLabelValues(path, "200")
 	return func(status int, took time.Duration) {
-		if seconds.Observe(took.Seconds()); status == http.StatusOK {
+		seconds.Observe(took.Seconds())
+		if status == http.StatusOK {
 			answered.Inc()
 		} else {
 			m.requests.WithLabelValues(path, strconv.Itoa(status)).Inc()
@@ -65,10 +65,10 @@ func (m *metrics) decided(a *gate.Answer) {
 	m.decisions.WithLabelValues(string(a.Decision), a.Risk.String()).Inc()
 }
 
-func (m *metrics) observe(s *governance.State) {
+func (m *metrics) observe(s *gate.Snapshot) {
 	m.policy.Set(float64(s.Governance.Serial))
-	m.entries.Set(float64(s.Size))
-	m.waiting.Set(float64(len(s.Waiting)))
+	m.entries.Set(float64(s.Entries))
+	m.waiting.Set(float64(s.Waiting))
 	m.disarmed.Set(oneIf(s.Disarmed))
 }
 

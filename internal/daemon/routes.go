@@ -46,7 +46,8 @@ func (s *Server) route(method, path string, do action) serve.Route {
 		reply, err := s.perform(r, do)
 		if err != nil {
 			refusal := s.refusal(r.Context(), err)
-			switch reply, status = refusal, refusal.Status; status {
+			reply, status = refusal, refusal.Status
+			switch status {
 			case http.StatusUnauthorized:
 				w.Header().Set("WWW-Authenticate", "Bearer")
 			case http.StatusTooManyRequests:
@@ -63,11 +64,12 @@ func (s *Server) route(method, path string, do action) serve.Route {
 func (s *Server) refusal(ctx context.Context, err error) *serve.Error {
 	if refusal, ok := errors.AsType[*serve.Error](err); ok {
 		return refusal
-	} else if bad, ok := errors.AsType[*gate.RequestError](err); ok {
+	}
+	if bad, ok := errors.AsType[*gate.RequestError](err); ok {
 		return serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "%s", bad.Message)
 	}
 	if ctx.Err() == nil && !s.faults.known(err) {
-		if _, unsound := s.look(ctx); unsound == nil {
+		if _, checkErr := s.refresh(ctx); checkErr == nil {
 			s.faults.failed(err)
 		}
 	}
@@ -75,7 +77,8 @@ func (s *Server) refusal(ctx context.Context, err error) *serve.Error {
 }
 
 func unavailable() *serve.Error {
-	return serve.Errorf(http.StatusServiceUnavailable, "unavailable", "the gate cannot decide, so nothing is allowed; the daemon's own output names the cause")
+	return serve.Errorf(http.StatusServiceUnavailable, "unavailable",
+		"the gate cannot decide, so nothing is allowed; the daemon's own output names the cause")
 }
 
 func malformed(err error) error {
@@ -95,7 +98,7 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 	if err := decode(text, &r); err != nil {
 		return func() (*gate.Answer, error) { return nil, err }
 	}
-	asked := c.admit(&r, c.signedPolicy)
+	asked := c.admit(&r, c.Governance)
 	decided := s.Gate.Submit(ctx, asked)
 	return func() (*gate.Answer, error) {
 		answer, err := decided()
@@ -106,7 +109,8 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 		s.metrics.decided(&answer)
 		// A policy that was sealed while the request was under way may give its folder a say that it did not have.
 		if asked.Dir != "" && answer.Decision != governance.Deny {
-			if now, err := s.current(ctx); err != nil || now.signedPolicy != c.signedPolicy && c.admit(&r, now.signedPolicy).Dir != asked.Dir {
+			latest, err := s.current(ctx)
+			if err != nil || latest.Governance != c.Governance && c.admit(&r, latest.Governance).Dir != asked.Dir {
 				return nil, serve.Errorf(http.StatusConflict, "policy-changed", "the policy changed while this request was decided; ask again")
 			}
 		}
@@ -141,7 +145,8 @@ func (s *Server) batch(c *caller, r *http.Request) (any, error) {
 	}
 	results := make([]result, len(waits))
 	for i, wait := range waits {
-		if results[i].Answer, err = wait(); err != nil {
+		results[i].Answer, err = wait()
+		if err != nil {
 			results[i].Failure = s.refusal(r.Context(), err)
 		}
 	}
@@ -150,10 +155,10 @@ func (s *Server) batch(c *caller, r *http.Request) (any, error) {
 
 // splitBatch leaves what is wrong inside a request to fail that request alone.
 func splitBatch(body []byte) (texts []jsontext.Value, err error) {
-	shape := serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "a batch is one JSON array of 1 to %d requests", daemonapi.MaxBatch)
+	errShape := serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "a batch is one JSON array of 1 to %d requests", daemonapi.MaxBatch)
 	in := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if open, err := in.ReadToken(); err != nil || open.Kind() != '[' {
-		return nil, shape
+		return nil, errShape
 	}
 	for in.PeekKind() != ']' && len(texts) <= daemonapi.MaxBatch {
 		text, err := in.ReadValue()
@@ -163,18 +168,18 @@ func splitBatch(body []byte) (texts []jsontext.Value, err error) {
 		texts = append(texts, text.Clone())
 	}
 	if len(texts) == 0 || len(texts) > daemonapi.MaxBatch || string(bytes.TrimSpace(body[in.InputOffset():])) != "]" {
-		return nil, shape
+		return nil, errShape
 	}
 	return texts, nil
 }
 
 func (s *Server) record(c *caller, r *http.Request) (any, error) {
-	var o gate.Outcome
 	body, err := serve.Body(r)
-	if err == nil {
-		err = decode(body, &o)
-	}
 	if err != nil {
+		return nil, err
+	}
+	var o gate.Outcome
+	if err := decode(body, &o); err != nil {
 		return nil, err
 	}
 	o.Sender = c.Sender
@@ -183,22 +188,17 @@ func (s *Server) record(c *caller, r *http.Request) (any, error) {
 }
 
 func (s *Server) waiting(c *caller, r *http.Request) (any, error) {
-	sender, only := c.names.Sender(c.Sender), r.URL.Query()["approval"]
-	var calls []waitingCall
-	if err := s.Gate.Update(r.Context(), func(tx *gate.Tx) error {
-		state := tx.State()
-		for id := range state.Waiting {
-			w := state.FindWaiting(id, tx.Now())
-			if w != nil && w.Sender == sender && (only == nil || slices.Contains(only, id)) &&
-				w.Refused == "" && len(w.Approvers) < state.Governance.ApprovalsNeeded(w.Risk) {
-				calls = append(calls, waitingCall{id, w.Index, w.Tool, w.Risk, w.ExpiresAt})
-			}
-		}
-		return nil
-	}); err != nil {
+	waiting, err := s.Gate.WaitingCalls(r.Context(), c.Sender)
+	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(calls, func(a, b waitingCall) int { return cmp.Compare(a.Index, b.Index) })
+	only := r.URL.Query()["approval"]
+	var calls []waitingCall
+	for _, w := range waiting {
+		if only == nil || slices.Contains(only, w.Approval) {
+			calls = append(calls, waitingCall{Approval: w.Approval, Index: w.Index, Tool: w.Tool, Risk: w.Risk, ExpiresAt: w.ExpiresAt})
+		}
+	}
 	return calls, nil
 }
 
@@ -216,8 +216,8 @@ func (s *Server) self(c *caller, r *http.Request) (any, error) {
 	}
 	return &remote.Self{
 		Sender: c.Sender, Dir: c.Dir, HostPrompt: c.HostPrompt, ExpiresAt: c.ExpiresAt,
-		Role: c.role(), Log: c.signedPolicy.Log, Policy: c.signedPolicy.Serial,
-		UID: os.Geteuid(), Home: string(s.Home), Tilde: tilde(c.signedPolicy),
+		Role: c.role(), Log: c.Governance.Log, Policy: c.Governance.Serial,
+		UID: os.Geteuid(), Home: string(s.Home), Tilde: tilde(c.Governance),
 	}, nil
 }
 
@@ -233,7 +233,7 @@ func tilde(c *governance.Verified) string {
 }
 
 func (s *Server) ready(ctx context.Context) bool {
-	_, err := s.look(ctx)
+	_, err := s.refresh(ctx)
 	return err == nil && s.faults.none()
 }
 

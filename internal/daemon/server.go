@@ -7,16 +7,13 @@ package daemon
 
 import (
 	"context"
-	"io/fs"
 	"log/slog"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/daemonapi"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/serve"
@@ -26,8 +23,7 @@ const (
 	// DefaultRate is the requests a second that each sender may make.
 	DefaultRate = 50_000
 
-	lookEvery   = 5 * time.Second
-	retainEvery = time.Hour
+	refreshEvery = 5 * time.Second
 )
 
 // Config is what a Server needs.
@@ -43,25 +39,24 @@ type Config struct {
 type Server struct {
 	Config
 	metrics *metrics
-	seen    atomic.Pointer[sighting]
-	senders sync.Map // *allowance by name; only the owner can add a name
+	senders sync.Map // *senderLimits by name; only the owner can add a name
 	faults  faults
+
+	storing sync.Mutex // held while latest is replaced
+	latest  atomic.Pointer[snapshot]
 }
 
-// A sighting is the gate's governance as it was last found sound.
-type sighting struct {
-	file         fs.FileInfo // of the sealed policy
-	signedPolicy *governance.Verified
-	names        *gate.Pseudonyms
-	clock        int64
-	passes       *passCache
+// A snapshot is the gate as it last passed its checks, with the tokens that were verified under its policy.
+type snapshot struct {
+	*gate.Snapshot
+	passes *passCache
 }
 
 // New makes a server, unless its gate cannot decide.
 func New(ctx context.Context, c Config) (*Server, error) {
 	s := &Server{Config: c, faults: faults{logger: c.Logger, now: c.Now}}
 	s.metrics = newMetrics(s.faults.none)
-	if _, err := s.look(ctx); err != nil {
+	if _, err := s.refresh(ctx); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -77,74 +72,61 @@ func (s *Server) Monitor() http.Handler {
 	return serve.Guard(serve.Limits{}, serve.Routes(s.openRoutes()...))
 }
 
-// look has the gate check its governance and its log, and notes what it found.
-func (s *Server) look(ctx context.Context) (*sighting, error) {
-	now := new(sighting)
-	err := s.Gate.Update(ctx, func(tx *gate.Tx) (err error) {
-		state, before := tx.State(), s.seen.Load()
-		now.signedPolicy, now.clock = state.Governance, state.Clock
-		if now.file, err = os.Stat(s.Home.Path(homedir.PolicyFile)); err != nil {
-			return err
-		}
-		if before != nil && before.signedPolicy == now.signedPolicy {
-			now.names, now.passes = before.names, before.passes
-		} else if now.names, err = gate.LoadPseudonyms(string(s.Home)); err != nil {
-			return err
-		} else {
-			now.passes = new(passCache)
-		}
-		if before == nil || before.signedPolicy.Serial != now.signedPolicy.Serial {
-			s.Logger.Info("policy in force", "serial", now.signedPolicy.Serial, "log", now.signedPolicy.Log)
-		}
-		s.metrics.observe(state)
-		s.seen.Store(now)
-		return nil
-	})
+// refresh has the gate check its governance and its log, and notes what it found.
+func (s *Server) refresh(ctx context.Context) (*snapshot, error) {
+	taken, err := s.Gate.Snapshot(ctx)
 	if ctx.Err() == nil {
-		s.faults.looked(err)
+		s.faults.checked(err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return now, nil
+	s.storing.Lock()
+	defer s.storing.Unlock()
+	before := s.latest.Load()
+	latest := &snapshot{Snapshot: taken, passes: new(passCache)}
+	if before != nil && before.Governance == taken.Governance {
+		latest.passes = before.passes
+		if before.Entries > taken.Entries { // a later refresh got here first
+			return latest, nil
+		}
+	}
+	if before == nil || before.Governance.Serial != taken.Governance.Serial {
+		s.Logger.Info("policy in force", "serial", taken.Governance.Serial, "log", taken.Governance.Log)
+	}
+	s.metrics.observe(taken)
+	s.latest.Store(latest)
+	return latest, nil
 }
 
-// current gives the governance in force. Every change of it, a rotation
-// included, seals a new policy, so one stat says whether to look again.
-func (s *Server) current(ctx context.Context) (*sighting, error) {
-	seen := s.seen.Load()
-	file, err := os.Stat(s.Home.Path(homedir.PolicyFile))
-	if err == nil && os.SameFile(file, seen.file) && file.Size() == seen.file.Size() && file.ModTime().Equal(seen.file.ModTime()) {
-		return seen, nil
+// current gives the governance in force, without taking the home's lock unless it has changed.
+func (s *Server) current(ctx context.Context) (*snapshot, error) {
+	if latest := s.latest.Load(); !latest.Stale() {
+		return latest, nil
 	}
-	return s.look(ctx)
+	return s.refresh(ctx)
 }
 
 // Maintain does what no request asks for, until ctx ends: it notices changes
 // to the governance, and erases the payloads that are past their retention.
 func (s *Server) Maintain(ctx context.Context) {
-	ticks := time.NewTicker(lookEvery)
-	defer ticks.Stop()
-	for due := time.Now(); ; {
-		if _, err := s.look(ctx); err == nil && !time.Now().Before(due) {
-			due = time.Now().Add(retainEvery)
-			s.retain(ctx)
+	s.Gate.KeepRetention(ctx, false, func(certificates [][]byte, err error) {
+		if len(certificates) > 0 {
+			s.Logger.Info("erased payloads past their retention", "certificates", len(certificates))
 		}
+		if err != nil && ctx.Err() == nil {
+			s.metrics.retentionFailures.Inc()
+			s.Logger.Error("payloads past their retention could not be erased", "cause", err)
+		}
+	})
+	ticker := time.NewTicker(refreshEvery)
+	defer ticker.Stop()
+	for {
+		_, _ = s.refresh(ctx) // which logs its own faults
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticks.C:
+		case <-ticker.C:
 		}
-	}
-}
-
-func (s *Server) retain(ctx context.Context) {
-	certificates, err := s.Gate.Retain(ctx)
-	if len(certificates) > 0 {
-		s.Logger.Info("erased payloads past their retention", "certificates", len(certificates))
-	}
-	if err != nil && ctx.Err() == nil {
-		s.metrics.retentionFailures.Inc()
-		s.Logger.Error("payloads past their retention could not be erased", "cause", err)
 	}
 }

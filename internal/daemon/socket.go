@@ -32,19 +32,23 @@ func NewSocket(addr, group string) (*Socket, error) {
 	}
 	s := &Socket{Addr: addr, group: -1}
 	if network == "unix" {
-		if s.path = address; len(address) > maxSocketPath {
-			return nil, fmt.Errorf("a socket's path may have at most %d bytes, and %s has %d; name a shorter one with --listen", maxSocketPath, address, len(address))
-		}
+		s.path = address
+	}
+	if len(s.path) > maxSocketPath {
+		return nil, fmt.Errorf("a socket's path may have at most %d bytes, and %s has %d; name a shorter one with --listen",
+			maxSocketPath, s.path, len(s.path))
 	}
 	if group == "" {
 		return s, nil
-	} else if s.path == "" || runtime.GOOS == "windows" {
+	}
+	if s.path == "" || runtime.GOOS == "windows" {
 		return nil, errors.New("--group is for a Unix socket on Linux or macOS; every user can reach a port")
 	}
 	if named, err := user.LookupGroup(group); err == nil {
 		group = named.Gid
 	}
-	if s.group, err = strconv.Atoi(group); err != nil || s.group < 0 {
+	s.group, err = strconv.Atoi(group)
+	if err != nil || s.group < 0 {
 		return nil, fmt.Errorf("there is no group %q; give its name or its number", group)
 	}
 	return s, nil
@@ -56,7 +60,8 @@ func (s *Socket) Listen() (net.Listener, error) {
 	if err != nil || s.group < 0 {
 		return l, err
 	}
-	if err = os.Lchown(s.path, -1, s.group); err == nil {
+	err = os.Lchown(s.path, -1, s.group)
+	if err == nil {
 		err = os.Chmod(s.path, 0o660)
 	}
 	if err != nil {

@@ -34,7 +34,7 @@ type Pass struct {
 }
 
 // Audience is what a token must be for: the daemon of this log, and no other service.
-func Audience(c *governance.Verified) string { return c.Log + "/daemon" }
+func Audience(gov *governance.Verified) string { return gov.Log + "/daemon" }
 
 // Check refuses a pass that no daemon would honour.
 func (p *Pass) Check() error {
@@ -48,7 +48,7 @@ func (p *Pass) Check() error {
 }
 
 // Sign gives the token, which is a secret.
-func (p *Pass) Sign(owner crypto.Signer, c *governance.Verified, now time.Time) (string, error) {
+func (p *Pass) Sign(owner crypto.Signer, gov *governance.Verified, now time.Time) (string, error) {
 	if err := p.Check(); err != nil {
 		return "", err
 	}
@@ -60,15 +60,15 @@ func (p *Pass) Sign(owner crypto.Signer, c *governance.Verified, now time.Time) 
 		device.Set("host_prompt", "true")
 	}
 	return identity.SignToken(owner, identity.Token{
-		ID: c.OwnerID, DeviceID: device.Encode(), Audience: Audience(c), IssuedAt: now.UnixMilli(), ExpiresAt: p.ExpiresAt,
+		ID: gov.OwnerID, DeviceID: device.Encode(), Audience: Audience(gov), IssuedAt: now.UnixMilli(), ExpiresAt: p.ExpiresAt,
 	})
 }
 
-// openPass verifies a token under the owner's current key alone.
-func openPass(token string, c *governance.Verified, now time.Time) (*Pass, error) {
-	t, err := identity.VerifyToken(token, []identity.Key{c.OwnerKey}, c.OwnerID, Audience(c), now)
+// verifyPass verifies a token under the owner's current key alone.
+func verifyPass(token string, gov *governance.Verified, now time.Time) (*Pass, error) {
+	t, err := identity.VerifyToken(token, []identity.Key{gov.OwnerKey}, gov.OwnerID, Audience(gov), now)
 	if err != nil {
-		if fromRetiredKey(token, c, now) {
+		if fromRetiredKey(token, gov, now) {
 			return nil, errors.New("the owner's key has changed since it was signed")
 		}
 		return nil, err
@@ -86,29 +86,30 @@ func openPass(token string, c *governance.Verified, now time.Time) (*Pass, error
 			return nil, fmt.Errorf("its term %.40q is unknown or repeated", name)
 		}
 	}
-	p := &Pass{Sender: device.Get("sender"), Dir: device.Get("dir"), HostPrompt: device.Get("host_prompt") == "true", ExpiresAt: t.ExpiresAt}
+	p := &Pass{Sender: device.Get("sender"), Dir: device.Get("dir"), ExpiresAt: t.ExpiresAt}
+	p.HostPrompt = device.Get("host_prompt") == "true"
 	return p, p.Check()
 }
 
 // fromRetiredKey spares an honest token from being called altered. It tries
 // only the key before the current one, so that a refusal stays cheap.
-func fromRetiredKey(token string, c *governance.Verified, now time.Time) bool {
-	keys := c.Owner.Windows()
+func fromRetiredKey(token string, gov *governance.Verified, now time.Time) bool {
+	keys := gov.Owner.Windows()
 	if len(keys) < 2 {
 		return false
 	}
-	_, err := identity.VerifyToken(token, []identity.Key{keys[len(keys)-2].Key}, c.OwnerID, Audience(c), now)
+	_, err := identity.VerifyToken(token, []identity.Key{keys[len(keys)-2].Key}, gov.OwnerID, Audience(gov), now)
 	return err == nil
 }
 
 // admit gives the gate's request, with only those claims that the pass supports.
 // A floor needs no support, since it can only raise the band.
-func (p *Pass) admit(r *request, c *governance.Verified) gate.Request {
+func (p *Pass) admit(r *request, gov *governance.Verified) gate.Request {
 	admitted := r.Request
 	admitted.Sender, admitted.Floor, admitted.Prompt, admitted.Dir = p.Sender, r.Floor, r.Prompt && p.HostPrompt, r.Dir
 	// As the start of a relative path, a folder says no more than an absolute
 	// path would. But where the rule allows ".", it chooses what is allowed.
-	if guard := c.Rule(r.Tool).Paths; guard != nil && slices.ContainsFunc(guard.Allow, relative) {
+	if guard := gov.Rule(r.Tool).Paths; guard != nil && slices.ContainsFunc(guard.Allow, relative) {
 		admitted.Dir = p.confine(r.Dir)
 	}
 	return admitted

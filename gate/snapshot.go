@@ -1,0 +1,99 @@
+package gate
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/homedir"
+)
+
+// A Snapshot is how a gate stood at one moment. It is a copy: nothing done to it reaches the gate.
+type Snapshot struct {
+	// Governance is the same pointer in every snapshot until a new policy is in force.
+	Governance  *governance.Verified
+	Pseudonyms  *Pseudonyms
+	Entries     int64 // in the log
+	Waiting     int   // calls that asked for approval and are not yet used or swept away
+	Disarmed    bool
+	LogTime     time.Time // the latest in the log
+	Now         time.Time // what a new entry would be dated, which is never before LogTime
+	ClockBehind bool      // the machine's clock is so far behind LogTime that no grant or approval counts
+
+	policyPath string
+	policyFile fs.FileInfo
+}
+
+// Snapshot has the gate check its governance and its log, as it does before
+// each decision, and says what it found. It fails if a decision would.
+func (g *Gate) Snapshot(ctx context.Context) (*Snapshot, error) {
+	return query(ctx, g, func(tx *Tx) (*Snapshot, error) {
+		state := tx.State()
+		signedPolicy, err := g.policyCopy.of(state)
+		if err != nil {
+			return nil, err
+		}
+		return &Snapshot{
+			Governance: signedPolicy, Pseudonyms: tx.terms.names,
+			Entries: state.Size, Waiting: len(state.Waiting), Disarmed: state.Disarmed,
+			LogTime: time.UnixMilli(state.Clock), Now: time.UnixMilli(tx.Now()), ClockBehind: tx.ClockBehind(),
+			policyPath: g.dir.Path(homedir.PolicyFile), policyFile: g.stamps.policyFile(),
+		}, nil
+	})
+}
+
+// Stale reports whether the governance may have changed since the snapshot. Every
+// change of it, a rotation included, seals a new policy, so this costs one stat and no lock.
+func (s *Snapshot) Stale() bool {
+	file, _ := os.Stat(s.policyPath)
+	return !unchanged(s.policyFile, file)
+}
+
+// A policyCopy keeps the signed policy by which the gate decides out of callers' hands.
+type policyCopy struct{ original, clone *governance.Verified }
+
+func (c *policyCopy) of(s *governance.State) (*governance.Verified, error) {
+	if c.original != s.Governance {
+		documents := s.Governance.Documents
+		documents.Policy = slices.Clone(documents.Policy)
+		clone, err := governance.Load(documents, s.Guardians...)
+		if err != nil {
+			return nil, err
+		}
+		c.original, c.clone = s.Governance, clone
+	}
+	return c.clone, nil
+}
+
+// View is [Check] for a gate that is open. Its State is a copy of the gate's.
+func (g *Gate) View(ctx context.Context) (*View, error) {
+	return query(ctx, g, func(tx *Tx) (*View, error) {
+		saved, err := tx.State().Save()
+		if err != nil {
+			return nil, err
+		}
+		state, err := governance.Restore(saved)
+		if err != nil {
+			return nil, err
+		}
+		copied := *tx.terms
+		copied.signedPolicy = state.Governance
+		return &View{State: state, Pseudonyms: copied.names, terms: &copied}, nil
+	})
+}
+
+// query runs do as an update, and gives its result only once the commit has succeeded.
+func query[T any](ctx context.Context, g *Gate, do func(*Tx) (T, error)) (T, error) {
+	var result, none T
+	err := g.Update(ctx, func(tx *Tx) (err error) {
+		result, err = do(tx)
+		return err
+	})
+	if err != nil {
+		return none, err // do may still be running, so result must not be read
+	}
+	return result, nil
+}
