@@ -233,7 +233,7 @@ func readBundle(c *check.Run, file check.File, visit visitor, read func(Source, 
 func (b *bundle) compare(c *check.Run, sums map[string]hash.Hash) {
 	for _, name := range b.names {
 		inLog, isInLog := strings.CutPrefix(name, logfile.Dir+"/")
-		known := isInLog && (inLog == logfile.CheckpointFile || logfile.IsSegment(inLog) || cosign.IsKept(inLog))
+		known := isInLog && (inLog == logfile.CheckpointFile || logfile.IsSegment(inLog) || cosign.IsFile(inLog))
 		if !known && sums[name] == nil && name != formatFile && name != payloadsFile {
 			c.Fail("bundle_altered", check.TamperedHint, "it holds %q, which nothing in its log vouches for", name)
 		}

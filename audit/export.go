@@ -217,7 +217,7 @@ type namedText struct {
 func readCosignatureFiles(log fs.FS) (files []namedText, err error) {
 	entries, err := fs.ReadDir(log, ".")
 	for _, entry := range entries {
-		if !cosign.IsKept(entry.Name()) {
+		if !cosign.IsFile(entry.Name()) {
 			continue
 		}
 		// A publisher may be replacing it, or taking back a refusal.

@@ -19,7 +19,8 @@ func auditCommand() *cobra.Command {
 	var keyText, checkpoint string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "audit URL|TILES --key KEY [LOG...]", Short: "List each gate's latest checkpoint, and check gates' logs against all that they published",
+		Use:   "audit URL|TILES --key KEY [LOG...]",
+		Short: "List each gate's latest checkpoint, and check gates' logs against all that they published",
 		Long: `Read a whole fleet log, from its URL or a folder of its tiles, and check every entry
 against the signed root. Each LOG, a gate's log folder, must verify and must extend
 every checkpoint that the gate ever published.
@@ -43,7 +44,7 @@ every checkpoint that the gate ever published.
 				logs = append(logs, folder)
 			}
 			// Each thing is read before whatever must extend it, so that live logs never look rolled back.
-			earlier, err := promises(key, logs)
+			earlier, err := provenHeads(key, logs)
 			if err != nil {
 				return err
 			}
@@ -56,7 +57,7 @@ every checkpoint that the gate ever published.
 			}
 			progress := ui.NewProgress(cmd, "checked")
 			defer progress.Clear()
-			l, err := readLedger(cmd.Context(), source(args[0]), key, earlier, progress.Add)
+			l, err := readFleetLog(cmd.Context(), source(args[0]), key, earlier, progress.Add)
 			if err != nil {
 				return err
 			}
@@ -84,7 +85,7 @@ func readCheckpoint(key cosign.LogKey, path string) (cosign.Head, error) {
 }
 
 // promises are the fleet log's own checkpoints, out of the proofs that it gave to gates.
-func promises(key cosign.LogKey, logs []string) (heads []cosign.Head, err error) {
+func provenHeads(key cosign.LogKey, logs []string) (heads []cosign.Head, err error) {
 	for _, path := range logs {
 		proof, err := split.ReadFile(filepath.Join(path, key.ProofFile()))
 		if errors.Is(err, fs.ErrNotExist) {

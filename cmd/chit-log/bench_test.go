@@ -103,7 +103,8 @@ func BenchmarkChitLog(b *testing.B) {
 		if err != nil {
 			return err
 		}
-		if err = r.Body.Close(); r.StatusCode != http.StatusOK { // closing reads the proof
+		err = r.Body.Close()
+		if r.StatusCode != http.StatusOK { // closing reads the proof
 			return errors.New(r.Status)
 		}
 		return err

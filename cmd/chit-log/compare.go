@@ -31,8 +31,8 @@ func verifyLog(path string, progress func(int)) (result *check.Result, origin st
 	return &run.Result, origin, keys, nil
 }
 
-// compare holds a gate's log to everything that was published under its origin.
-func (l *ledger) compare(path string, progress func(int)) error {
+// compare checks a gate's log against everything that was published under its origin.
+func (l *fleetLog) compare(path string, progress func(int)) error {
 	result, origin, keys, err := verifyLog(path, progress)
 	if err != nil || !l.whole {
 		return err
@@ -40,7 +40,7 @@ func (l *ledger) compare(path string, progress func(int)) error {
 	h := l.gate(cmp.Or(origin, path))
 	h.logs = append(h.logs, path)
 	for _, p := range result.Unproven {
-		h.doubt(p.Code, "%s: %s", path, p)
+		h.unproven(p.Code, "%s: %s", path, p)
 	}
 	if len(result.Errors) > 0 {
 		h.fail(result.Errors[0].Code, "%s does not verify: %s", path, result.Errors[0])
@@ -54,7 +54,7 @@ func (l *ledger) compare(path string, progress func(int)) error {
 		return err
 	}
 	if h.logSize = log.N; len(h.claims) == 0 {
-		h.doubt("never_published", "%s has no checkpoint in this fleet log", path)
+		h.unproven("never_published", "%s has no checkpoint in this fleet log", path)
 	}
 	for _, c := range h.claims {
 		err := log.Extends(c.Tree)
@@ -64,7 +64,7 @@ func (l *ledger) compare(path string, progress func(int)) error {
 		switch {
 		case err == nil:
 		case !slices.Contains(keys, identity.Key(h.keys[c.key].Public)):
-			h.doubt("unknown_key", "fleet entry %d does not fit %s, and is signed by a key that the log does not name: "+
+			h.unproven("unknown_key", "fleet entry %d does not fit %s, and is signed by a key that the log does not name: "+
 				"either the log was cut before a rotation, or that key is not the gate's", c.index, path)
 		case c.N > log.N:
 			h.fail("rolled_back", "the gate published %d entries (fleet entry %d) and %s has %d: it was rolled back, or this is an old copy", c.N, c.index, path, log.N)

@@ -21,5 +21,7 @@ func diskBackend(ctx context.Context, path string) (backend, error) {
 	}
 	driver, err := posix.New(ctx, posix.Config{Path: path})
 	// The driver allows no shorter time between checkpoints.
-	return backend{name: "disk", driver: driver, batch: 20 * time.Millisecond, publish: 100 * time.Millisecond, poll: 20 * time.Millisecond}, err
+	return backend{
+		name: "disk", driver: driver, batch: 20 * time.Millisecond, publish: 100 * time.Millisecond, poll: 20 * time.Millisecond,
+	}, err
 }

@@ -67,7 +67,7 @@ func (l testLog) holds(t *testing.T, url string, acks []cosign.Inclusion) {
 	for _, in := range acks {
 		earlier = append(earlier, in.Fleet)
 	}
-	got, err := readLedger(t.Context(), source(url), l.key, earlier, func(int) {})
+	got, err := readFleetLog(t.Context(), source(url), l.key, earlier, func(int) {})
 	must(t, err)
 	if len(got.Errors) > 0 {
 		t.Fatal(got.Errors)

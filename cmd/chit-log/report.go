@@ -30,7 +30,7 @@ type row struct {
 	Findings  findings `json:",embed"`
 }
 
-func (l *ledger) rows(key cosign.LogKey) []row {
+func (l *fleetLog) rows(key cosign.LogKey) []row {
 	l.conclude()
 	rows := []row{{Type: "fleet", Origin: key.Origin, Entries: l.head.N, Key: key.String(), Findings: l.findings}}
 	if l.whole {
@@ -38,7 +38,8 @@ func (l *ledger) rows(key cosign.LogKey) []row {
 	}
 	for _, origin := range slices.Sorted(maps.Keys(l.gates)) {
 		h := l.gates[origin]
-		if h.conclude(); h.Status == check.Verified && h.logs == nil {
+		h.conclude()
+		if h.Status == check.Verified && h.logs == nil {
 			h.Status = listed
 		}
 		r := row{Type: "gate", Origin: origin, Published: len(h.claims), Logs: h.logs, LogSize: h.logSize, Findings: h.findings}
@@ -51,7 +52,7 @@ func (l *ledger) rows(key cosign.LogKey) []row {
 	return rows
 }
 
-func (l *ledger) report(to io.Writer, key cosign.LogKey, asJSON bool) error {
+func (l *fleetLog) report(to io.Writer, key cosign.LogKey, asJSON bool) error {
 	w, rows := bufio.NewWriter(to), l.rows(key)
 	if asJSON {
 		for _, r := range rows {

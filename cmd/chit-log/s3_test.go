@@ -69,7 +69,10 @@ GRANT ALL ON fleet.* TO fleet@'127.0.0.1';
 // startMinIO gives the settings of an empty bucket.
 func startMinIO(t *testing.T) (s3Settings, *s3.Client) {
 	dir, addr := t.TempDir(), freeAddr(t)
-	s := s3Settings{Version: 1, Endpoint: "http://" + addr, Region: "us-east-1", Bucket: "fleet", AccessKeyID: "fleet-test", SecretAccessKey: rand.Text()}
+	s := s3Settings{
+		Version: 1, Endpoint: "http://" + addr, Region: "us-east-1", Bucket: "fleet", AccessKeyID: "fleet-test",
+		SecretAccessKey: rand.Text(),
+	}
 	cmd := exec.Command("minio", "server", "--quiet", "--address", addr, filepath.Join(dir, "data"))
 	cmd.Env = []string{
 		"HOME=" + dir, "MINIO_ROOT_USER=" + s.AccessKeyID, "MINIO_ROOT_PASSWORD=" + s.SecretAccessKey,
@@ -134,7 +137,8 @@ func FuzzS3Settings(f *testing.F) {
 		f.Fatal(err)
 	}
 	for _, edit := range [][2]string{
-		{`:1,`, `:2,`}, {`"bucket"`, `"buckit"`}, {`"b"`, `""`}, {`/d`, ``}, {`"hunter2"`, `hunter2`}, {`"hunter2"`, `["hunter2"]`}, {`http://`, `http://u:hunter2@`},
+		{`:1,`, `:2,`}, {`"bucket"`, `"buckit"`}, {`"b"`, `""`}, {`/d`, ``}, {`"hunter2"`, `hunter2`}, {`"hunter2"`, `["hunter2"]`},
+		{`http://`, `http://u:hunter2@`},
 	} {
 		bad := []byte(strings.Replace(good, edit[0], edit[1], 1))
 		if _, err := parseS3Settings(bad); err == nil || strings.Contains(err.Error(), "hunter2") {

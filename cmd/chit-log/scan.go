@@ -65,7 +65,8 @@ func (b *bundle) load(ctx context.Context, from source) {
 	if errors.Is(err, fs.ErrNotExist) && b.Partial != 0 { // the log has grown since
 		data, err = from.read(ctx, layout.EntriesPath(b.Index, 0))
 	}
-	if b.err = err; err != nil {
+	b.err = err
+	if err != nil {
 		return
 	}
 	entries, err := unbundle(data, int(b.N))

@@ -62,7 +62,7 @@ func quietTessera() error {
 	return errors.Join(settings.Set("logtostderr", "false"), settings.Set("stderrthreshold", "WARNING"))
 }
 
-// listen leaves loopback only for a host that is spelt out.
+// listen uses loopback unless the address names a host.
 func listen(ctx context.Context, addr string) (net.Listener, error) {
 	if !strings.Contains(addr, ":") {
 		addr = ":" + addr
@@ -83,7 +83,7 @@ func (f folder) serve(ctx context.Context, l net.Listener, maxPending int, log *
 	if err != nil {
 		return err
 	}
-	gates, err := newRoster(f, log)
+	gates, err := newGateList(f, log)
 	if err != nil {
 		return err
 	}

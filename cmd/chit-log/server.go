@@ -25,19 +25,19 @@ const (
 // all that it serves is public, and all that it takes is signed.
 type server struct {
 	store  *store
-	roster *roster
+	gates  *gateList
 	prover *prover
 	log    *slog.Logger
 	// adds and reads hold a token for each request under way.
 	adds, reads chan struct{}
-	complain    rate.Sometimes
+	errorLimit  rate.Sometimes
 }
 
-func newServer(store *store, roster *roster, maxPending int, log *slog.Logger) http.Handler {
+func newServer(store *store, gates *gateList, maxPending int, log *slog.Logger) http.Handler {
 	s := &server{
-		store: store, roster: roster, prover: &prover{store: store}, log: log,
+		store: store, gates: gates, prover: &prover{store: store}, log: log,
 		adds: make(chan struct{}, maxPending), reads: make(chan struct{}, maxReads),
-		complain: rate.Sometimes{Interval: time.Second},
+		errorLimit: rate.Sometimes{Interval: time.Second},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /add", s.add)
@@ -78,7 +78,7 @@ func (s *server) add(w http.ResponseWriter, r *http.Request) {
 		serve.Fail(w, serve.Errorf(http.StatusBadRequest, "bad-request", "%v", err))
 		return
 	}
-	gate := s.roster.find(key)
+	gate := s.gates.find(key)
 	if gate == nil {
 		serve.Fail(w, serve.Errorf(http.StatusForbidden, "not-enrolled", "that key is not enrolled in this log"))
 		return
@@ -87,7 +87,7 @@ func (s *server) add(w http.ResponseWriter, r *http.Request) {
 }
 
 // record takes a checkpoint even if it contradicts an earlier one: that is the evidence.
-func (s *server) record(w http.ResponseWriter, r *http.Request, gate *member, entry []byte) {
+func (s *server) record(w http.ResponseWriter, r *http.Request, gate *enrolledGate, entry []byte) {
 	opened, err := gate.key.OpenEntry(entry)
 	if err != nil {
 		serve.Fail(w, serve.Errorf(http.StatusForbidden, "bad-checkpoint", "%v", err))
@@ -117,7 +117,7 @@ func (s *server) record(w http.ResponseWriter, r *http.Request, gate *member, en
 // unavailable tells the operator why storage failed, and the client only that it did.
 func (s *server) unavailable(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() == nil {
-		s.complain.Do(func() { s.log.Error("storage failed", "error", err) })
+		s.errorLimit.Do(func() { s.log.Error("storage failed", "error", err) })
 	}
 	pushBack(w, serve.Errorf(http.StatusServiceUnavailable, "storage-failed", "the log's storage failed; try again"))
 }

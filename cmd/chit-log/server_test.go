@@ -151,7 +151,8 @@ func TestLoadIsPushedBack(t *testing.T) {
 	p := l.start(t, "--max-pending", "4")
 	counts := map[int]int{}
 	for _, r := range p.addAll(t, entriesAt(gates, 1)) {
-		if counts[r.status]++; r.status == http.StatusServiceUnavailable && r.header.Get("Retry-After") == "" {
+		counts[r.status]++
+		if r.status == http.StatusServiceUnavailable && r.header.Get("Retry-After") == "" {
 			t.Error("no Retry-After")
 		}
 	}

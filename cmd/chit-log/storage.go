@@ -29,7 +29,8 @@ func (f folder) backend(ctx context.Context) (backend, error) {
 		return diskBackend(ctx, f.path(tilesDir))
 	}
 	if _, err := os.Lstat(f.path(tilesDir)); err == nil {
-		return backend{}, fmt.Errorf("%s has both %s and a log on disk in %s; one key must not sign two logs, so make a new folder for S3", f, s3File, tilesDir)
+		return backend{}, fmt.Errorf("%s has both %s and a log on disk in %s; one key must not sign two logs, "+
+			"so make a new folder for S3", f, s3File, tilesDir)
 	}
 	return s3Backend(ctx, f.path(s3File))
 }
@@ -68,18 +69,19 @@ func (b backend) open(ctx context.Context, signer note.Signer, key cosign.LogKey
 	for deadline := time.Now().Add(readTimeout); ; time.Sleep(b.poll) {
 		head, err := s.head(ctx)
 		if err == nil {
-			return s, s.reaches(ctx, head)
+			return s, s.checkNotBehind(ctx, head)
 		} else if !errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) {
 			return nil, fmt.Errorf("the log on %s cannot be read, or is not this key's: %w", b.name, err)
 		}
 	}
 }
 
-// reaches refuses a database that is behind the published checkpoint, from which the log would fork.
-func (s *store) reaches(ctx context.Context, head cosign.Head) error {
+// checkNotBehind refuses a database that is behind the published checkpoint, from which the log would fork.
+func (s *store) checkNotBehind(ctx context.Context, head cosign.Head) error {
 	size, err := s.IntegratedSize(ctx)
 	if err == nil && size < uint64(head.N) {
-		return fmt.Errorf("the log has published %d entries and its state knows of %d; is this the right database, or an old copy?", head.N, size)
+		return fmt.Errorf("the log has published %d entries and its state knows of %d; is this the right database, or an old copy?",
+			head.N, size)
 	}
 	return err
 }

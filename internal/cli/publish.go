@@ -97,7 +97,8 @@ func printOutcomes(cmd *cobra.Command, outcomes []witness.Outcome, asJSON bool) 
 func (g *globals) publishKeyCommand(asJSON *bool) *cobra.Command {
 	return &cobra.Command{
 		Use: "key", Short: "Print the verifier key that a witness or fleet log must enrol",
-		Long:    "Print the key that checks this log's checkpoints. The part before the first + is the\nlog's origin. Enrol it again after the agent's key is rotated.",
+		Long: "Print the key that checks this log's checkpoints. The part before the first + is the\nlog's origin. " +
+			"Enrol it again after the agent's key is rotated.",
 		Example: "  chit audit publish key | chit-log enrol fleet", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, key, err := g.publishedLog()
@@ -122,7 +123,9 @@ func (g *globals) publishAddCommand() *cobra.Command {
 			if (witnessKey == "") == (fleetKey == "") {
 				return errors.New("give the verifier key of either a --witness or a --fleet log")
 			}
-			target := witness.Target{Kind: witness.KindWitness, URL: strings.TrimSpace(args[0]), Key: strings.TrimSpace(witnessKey + fleetKey)}
+			target := witness.Target{
+				Kind: witness.KindWitness, URL: strings.TrimSpace(args[0]), Key: strings.TrimSpace(witnessKey + fleetKey),
+			}
 			if fleetKey != "" {
 				target.Kind = witness.KindFleet
 			}

@@ -77,11 +77,14 @@ func TestCosignatures(t *testing.T) {
 	own := signed(head, gateSigner)
 	private, public := keys("witness.test")
 	quantumPrivate, quantumPublic, err := formats.GenerateMLDSAKey("quantum.test")
-	for public, private := range map[string]string{public: private, got(formats.VKeyToCosignatureV1(public)): private, got(quantumPublic, err): quantumPrivate} {
+	for public, private := range map[string]string{
+		public: private, got(formats.VKeyToCosignatureV1(public)): private, got(quantumPublic, err): quantumPrivate,
+	} {
 		w := got(ParseWitness(public))
 		_, line, _ := bytes.Cut(signed(head, got(formats.NewSignerForCosignatureV1(private))), []byte("\n\n"))
 		cosigned := got(w.Attach(own, append([]byte("— stranger AAAAAAAA\n"), line...)))
-		if c, err := w.Open(cosigned); err != nil || c.Head != head || time.Since(c.Time).Abs() > time.Hour || !bytes.Equal(cosigned, slices.Concat(own, line)) {
+		if c, err := w.Open(cosigned); err != nil || c.Head != head || time.Since(c.Time).Abs() > time.Hour ||
+			!bytes.Equal(cosigned, slices.Concat(own, line)) {
 			t.Errorf("%+v, %v\n%s", c, err, cosigned)
 		}
 		if h, err := gate.Open(cosigned); err != nil || h != head {
@@ -132,7 +135,8 @@ func TestADemandCountsEachKeyOnce(t *testing.T) {
 		"age alone":         {age: time.Hour},
 		"witness for fleet": {fleet: cosigning},
 	} {
-		if _, err := ParseDemand(c.witnesses, c.quorum, c.age, c.fleet); err == nil || strings.Contains(err.Error(), private[len(private)-10:]) {
+		if _, err := ParseDemand(c.witnesses, c.quorum, c.age, c.fleet); err == nil ||
+			strings.Contains(err.Error(), private[len(private)-10:]) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

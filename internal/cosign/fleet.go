@@ -29,7 +29,7 @@ type Entry struct {
 	Head
 }
 
-// FormatEntry spells the entry for a checkpoint that key has signed.
+// FormatEntry gives the entry for a checkpoint that key has signed.
 func FormatEntry(key LogKey, signed []byte) []byte {
 	return fmt.Appendf(nil, "%s%s\n%s", entryHeader, key, signed)
 }
@@ -57,7 +57,7 @@ func OpenEntry(data []byte) (Entry, error) {
 	return key.OpenEntry(data)
 }
 
-// OpenEntry reads an entry that must be k's. It accepts one spelling, so that
+// OpenEntry reads an entry that must be k's. It accepts one encoding, so that
 // nobody without the key can make a new entry out of an old one.
 func (k LogKey) OpenEntry(data []byte) (Entry, error) {
 	_, signed, err := SplitEntry(data)
@@ -76,9 +76,9 @@ func (k LogKey) OpenEntry(data []byte) (Entry, error) {
 }
 
 // ProofFile is where, in a gate's log folder, the latest proof from k's fleet log is kept.
-func (k LogKey) ProofFile() string { return "fleet-" + k.spelling().fingerprint() + ".tlog-proof" }
+func (k LogKey) ProofFile() string { return "fleet-" + k.verifierKey().fingerprint() + ".tlog-proof" }
 
-// An Inclusion is a fleet log's word that it holds an entry.
+// An Inclusion is a fleet log's statement that it holds an entry.
 type Inclusion struct {
 	Entry
 	Index int64

@@ -51,7 +51,7 @@ func Peek(signed []byte) (Head, error) {
 
 var errNotCheckpoint = errors.New("it is not a checkpoint: an origin, a size and a root on three lines, then a blank line and signatures")
 
-// parseHead accepts only the spelling that String gives.
+// parseHead accepts only the text that String gives.
 func parseHead(text string) (h Head, err error) {
 	if lines := strings.SplitN(text, "\n", 4); len(lines) == 4 {
 		h.Origin = lines[0]

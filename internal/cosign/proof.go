@@ -21,7 +21,7 @@ type Proof struct {
 	Checkpoint []byte
 }
 
-// FormatProof spells a tlog-proof that carries its entry as the extra data.
+// FormatProof gives a tlog-proof that carries its entry as the extra data.
 func FormatProof(entry []byte, index int64, path tlog.RecordProof, signed []byte) []byte {
 	p := proof.TLogProof{Index: uint64(index), Checkpoint: signed, ExtraData: entry}
 	for _, h := range path {

@@ -13,13 +13,13 @@ import (
 
 // A Witness checks the cosignatures of one witness.
 type Witness struct {
-	key      spelling
+	key      verifierKey
 	verifier note.Verifier
 }
 
 // ParseWitness reads a witness's verifier key: Ed25519, typed for notes or for cosignatures, or ML-DSA-44.
 func ParseWitness(text string) (Witness, error) {
-	key, err := parseSpelling(strings.TrimSpace(text))
+	key, err := parseVerifierKey(strings.TrimSpace(text))
 	if err != nil {
 		return Witness{}, err
 	}
@@ -44,7 +44,7 @@ func (w Witness) RefusalFile() string { return "witness-" + w.key.fingerprint() 
 
 const lastSecond = 253402300799 // of the year 9999
 
-// A Cosignature is a witness's word that a head was the latest of its log at a time.
+// A Cosignature is a witness's statement that a head was the latest of its log at a time.
 type Cosignature struct {
 	Head
 	Time time.Time

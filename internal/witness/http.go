@@ -34,19 +34,19 @@ type Answer struct {
 	Body   []byte
 }
 
-// Err words an answer that was not the one hoped for.
+// Err describes an unexpected answer.
 func (a Answer) Err() error {
-	said := struct {
+	reply := struct {
 		Message string `json:"message"`
 	}{string(a.Body)}
-	_ = json.Unmarshal(a.Body, &said) // plain text stays as it is
-	return fmt.Errorf("it answered %d: %s", a.Status, ui.Clip(strings.TrimSpace(said.Message), 200))
+	_ = json.Unmarshal(a.Body, &reply) // plain text stays as it is
+	return fmt.Errorf("it answered %d: %s", a.Status, ui.Clip(strings.TrimSpace(reply.Message), 200))
 }
 
 const (
 	attempts       = 3
 	requestTimeout = 25 * time.Second
-	longestWait    = 5 * time.Second
+	maxRetryWait   = 5 * time.Second
 )
 
 // Call posts body to a path under prefix, or gets the path if body is nil. It
@@ -56,7 +56,7 @@ func Call(ctx context.Context, prefix, path string, body []byte, limit int64) (A
 	for attempt := 1; ; attempt++ {
 		answer, wait, err := callOnce(ctx, strings.TrimRight(prefix, "/")+"/"+path, body, limit)
 		busy := answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusServiceUnavailable
-		if err != nil || !busy || attempt == attempts || wait > longestWait {
+		if err != nil || !busy || attempt == attempts || wait > maxRetryWait {
 			return answer, err
 		}
 		select {
@@ -76,14 +76,17 @@ func callOnce(ctx context.Context, address string, body []byte, limit int64) (an
 	if err != nil {
 		return answer, 0, err
 	}
-	client := http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return http.ErrUseLastResponse
+	}}
 	response, err := client.Do(request)
 	if err != nil {
 		return answer, 0, err
 	}
 	defer response.Body.Close()
 	answer.Status = response.StatusCode
-	if answer.Body, err = io.ReadAll(io.LimitReader(response.Body, limit+1)); int64(len(answer.Body)) > limit {
+	answer.Body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
+	if int64(len(answer.Body)) > limit {
 		return Answer{}, 0, fmt.Errorf("its answer is longer than %d bytes", limit)
 	}
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)

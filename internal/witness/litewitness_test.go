@@ -65,7 +65,8 @@ func startLitewitness(t *testing.T) litewitness {
 	said, err := os.Create(filepath.Join(dir, "stderr"))
 	must(t, err)
 	defer said.Close()
-	cmd := exec.Command("litewitness", "-name", "witness.test", "-db", w.db, "-listen", addr, "-ssh-agent", socket, "-key", startAgent(t, socket))
+	cmd := exec.Command("litewitness", "-name", "witness.test", "-db", w.db, "-listen", addr, "-ssh-agent", socket, "-key",
+		startAgent(t, socket))
 	cmd.Stderr = said
 	must(t, cmd.Start())
 	t.Cleanup(func() {
@@ -130,7 +131,8 @@ func TestLitewitnessCosignsAndARestoredLogIsCaught(t *testing.T) {
 	// Hiding the refusal does not bring a fresh cosignature, nor one of the new entries.
 	must(t, os.Remove(restored.only("witness-*.refusal")))
 	restored.verify(3, "only the first 5 of 606", "--witness", w.key)
-	restored.verify(1, "last cosigned at", "--witness", w.key, "--witness-age", "10m", "--at", time.Now().Add(time.Hour).Format(time.RFC3339))
+	restored.verify(1, "last cosigned at", "--witness", w.key, "--witness-age", "10m", "--at",
+		time.Now().Add(time.Hour).Format(time.RFC3339))
 
 	// Old files copied over the log leave the newer cosignature beside them.
 	copyFile(t, m.only("witness-*.checkpoint"), overlaid.log())

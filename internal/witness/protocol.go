@@ -31,8 +31,8 @@ func witnessPeer(t Target) (peer, error) {
 	}
 	return peer{
 		name: w.Name(), file: w.File(), refusal: w.RefusalFile(),
-		open: func(kept []byte) (cosign.Head, error) {
-			c, err := w.Open(kept)
+		open: func(saved []byte) (cosign.Head, error) {
+			c, err := w.Open(saved)
 			return c.Head, err
 		},
 		publish: func(ctx context.Context, log *Log, from int64) ([]byte, error) {
@@ -61,7 +61,8 @@ func addCheckpoint(ctx context.Context, url string, w cosign.Witness, log *Log, 
 			}
 			return cosigned, nil
 		case http.StatusConflict:
-			if seen, err = strconv.ParseInt(strings.TrimSpace(string(answer.Body)), 10, 64); err != nil || seen < 0 {
+			seen, err = strconv.ParseInt(strings.TrimSpace(string(answer.Body)), 10, 64)
+			if err != nil || seen < 0 {
 				return nil, answer.Err()
 			}
 			if seen > log.N {
@@ -101,8 +102,8 @@ func fleetPeer(t Target) (peer, error) {
 	}
 	return peer{
 		name: key.Origin, file: key.ProofFile(),
-		open: func(kept []byte) (cosign.Head, error) {
-			in, err := key.OpenProof(kept)
+		open: func(saved []byte) (cosign.Head, error) {
+			in, err := key.OpenProof(saved)
 			return in.Head, err
 		},
 		publish: func(ctx context.Context, log *Log, _ int64) ([]byte, error) { return addEntry(ctx, t.URL, key, log) },

@@ -66,8 +66,8 @@ func publish(ctx context.Context, dir homedir.Dir, log *Log, t Target) error {
 	}
 	path := dir.Path(homedir.LogDir, p.file)
 	var last cosign.Head
-	if kept, err := split.ReadFile(path); err == nil {
-		last, _ = p.open(cosign.Tidy(kept)) // a damaged file proves nothing, and is replaced
+	if saved, err := split.ReadFile(path); err == nil {
+		last, _ = p.open(cosign.Tidy(saved)) // a damaged file proves nothing, and is replaced
 	}
 	if last.Origin != log.Origin {
 		last = cosign.Head{}
@@ -80,13 +80,13 @@ func publish(ctx context.Context, dir homedir.Dir, log *Log, t Target) error {
 	if t.Kind == KindFleet && last == log.Head {
 		return nil
 	}
-	kept, err := p.publish(ctx, log, last.N)
+	saved, err := p.publish(ctx, log, last.N)
 	if conflict, ok := errors.AsType[Conflict](err); ok {
 		return errors.Join(err, homedir.WriteFile(dir.Path(homedir.LogDir, p.refusal), []byte(conflict+"\n")))
 	} else if err != nil {
 		return err
 	}
-	if err := homedir.WriteFile(path, kept); err != nil || p.refusal == "" {
+	if err := homedir.WriteFile(path, saved); err != nil || p.refusal == "" {
 		return err
 	}
 	if err := os.Remove(dir.Path(homedir.LogDir, p.refusal)); !errors.Is(err, fs.ErrNotExist) {
@@ -116,7 +116,8 @@ func Run(ctx context.Context, dir homedir.Dir, interval time.Duration, log *slog
 			if _, ok := errors.AsType[Conflict](o.Err); ok {
 				level, message = slog.LevelError, "the log contradicts what was published"
 			}
-			if now[o.Target] = message; message != last[o.Target] {
+			now[o.Target] = message
+			if message != last[o.Target] {
 				log.Log(ctx, level, message, attrs...)
 			}
 		}

@@ -210,7 +210,8 @@ func TestAStalledWitnessDelaysNoDecision(t *testing.T) {
 	case <-time.After(time.Minute):
 		t.Fatal("the daemon did not publish")
 	}
-	if out := kit.Run(t, `{"tool":"unlisted"}`, "gate", "--daemon", ready.Listen, "--token-file", token); !strings.Contains(out.Stdout, `"index":1`) {
+	if out := kit.Run(t, `{"tool":"unlisted"}`, "gate", "--daemon", ready.Listen, "--token-file", token); !strings.Contains(out.Stdout,
+		`"index":1`) {
 		t.Fatal(out)
 	}
 	if request.Err() != nil {

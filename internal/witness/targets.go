@@ -40,8 +40,8 @@ type Target struct {
 type peer struct {
 	name, file string // file is in the log's folder
 	// open reads that file, and gives the head of ours that it vouches for.
-	open    func(kept []byte) (cosign.Head, error)
-	publish func(ctx context.Context, log *Log, from int64) (kept []byte, err error)
+	open    func(saved []byte) (cosign.Head, error)
+	publish func(ctx context.Context, log *Log, from int64) (saved []byte, err error)
 	refusal string // the file for a witness's refusal
 }
 

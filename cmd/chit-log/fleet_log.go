@@ -14,7 +14,7 @@ import (
 	"github.com/chit/chit/internal/cosign"
 )
 
-// findings are what an audit holds against the fleet log or one gate.
+// findings are what an audit found wrong with the fleet log or one gate.
 type findings struct {
 	Status   check.Status    `json:"status"`
 	Errors   []check.Problem `json:"errors,omitzero"`
@@ -29,7 +29,7 @@ func (f *findings) fail(code, format string, args ...any) {
 	}
 }
 
-func (f *findings) doubt(code, format string, args ...any) {
+func (f *findings) unproven(code, format string, args ...any) {
 	if len(f.Unproven) < maxFindings {
 		f.Unproven = append(f.Unproven, check.Problem{Code: code, Message: fmt.Sprintf(format, args...)})
 	}
@@ -72,9 +72,9 @@ func (h *history) add(l leaf) {
 	h.claims = append(h.claims, claim{l.Tree, l.index, key})
 }
 
-// settle orders the claims by size, and finds the forks that need no log to be
+// findForks orders the claims by size, and finds the forks that need no log to be
 // seen. The order of arrival shows nothing, since anyone may resend a checkpoint.
-func (h *history) settle() {
+func (h *history) findForks() {
 	slices.SortFunc(h.claims, func(a, b claim) int {
 		return cmp.Or(cmp.Compare(a.N, b.N), cmp.Compare(a.key, b.key), cmp.Compare(a.index, b.index))
 	})
@@ -85,13 +85,13 @@ func (h *history) settle() {
 			h.fail("forked", "one key signed two different logs of %d entries (fleet entries %d and %d)", a.N, a.index, b.index)
 		default:
 			// The fleet's operator could have made up one of the keys.
-			h.doubt("keys_disagree", "two keys signed different logs of %d entries (fleet entries %d and %d)", a.N, a.index, b.index)
+			h.unproven("keys_disagree", "two keys signed different logs of %d entries (fleet entries %d and %d)", a.N, a.index, b.index)
 		}
 	}
 }
 
-// A ledger is a whole fleet log, checked against its checkpoint and sorted by gate.
-type ledger struct {
+// A fleetLog is a whole fleet log, checked against its checkpoint and sorted by gate.
+type fleetLog struct {
 	findings
 	head  cosign.Head
 	gates map[string]*history
@@ -99,22 +99,22 @@ type ledger struct {
 	whole bool
 }
 
-func (l *ledger) gate(origin string) *history {
+func (l *fleetLog) gate(origin string) *history {
 	if l.gates[origin] == nil {
 		l.gates[origin] = &history{origin: origin}
 	}
 	return l.gates[origin]
 }
 
-// readLedger reads every entry. Earlier holds checkpoints of the fleet log that it must extend.
-func readLedger(ctx context.Context, from source, key cosign.LogKey, earlier []cosign.Head, progress func(int)) (*ledger, error) {
+// readFleetLog reads every entry. Earlier holds checkpoints of the fleet log that it must extend.
+func readFleetLog(ctx context.Context, from source, key cosign.LogKey, earlier []cosign.Head, progress func(int)) (*fleetLog, error) {
 	signed, err := from.read(ctx, "checkpoint")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; give the log's URL, from http:// or https:// on, or its %s folder", err, tilesDir)
 	} else if err != nil {
 		return nil, err
 	}
-	l := &ledger{gates: map[string]*history{}}
+	l := &fleetLog{gates: map[string]*history{}}
 	if l.head, err = key.Open(signed); err != nil {
 		l.fail("signature_invalid", "%v; is --key this log's?", err)
 		return l, nil
@@ -137,7 +137,8 @@ func readLedger(ctx context.Context, from source, key cosign.LogKey, earlier []c
 		if err != nil {
 			return nil, err
 		}
-		if progress(1); leaf.err != nil {
+		progress(1)
+		if leaf.err != nil {
 			l.fail("bad_entry", "entry %d should never have been accepted: %v", leaf.index, leaf.err)
 		} else {
 			l.gate(leaf.Origin).add(leaf)
@@ -146,7 +147,8 @@ func readLedger(ctx context.Context, from source, key cosign.LogKey, earlier []c
 	if err := mark(); err != nil {
 		return nil, err
 	}
-	if l.whole = roots[l.head.N] == l.head.Hash; !l.whole {
+	l.whole = roots[l.head.N] == l.head.Hash
+	if !l.whole {
 		l.findings, l.gates = findings{}, nil
 		l.fail("root_mismatch", "the entries served are not the ones that the checkpoint signs")
 		return l, nil
@@ -159,7 +161,7 @@ func readLedger(ctx context.Context, from source, key cosign.LogKey, earlier []c
 		}
 	}
 	for _, h := range l.gates {
-		h.settle()
+		h.findForks()
 	}
 	return l, nil
 }

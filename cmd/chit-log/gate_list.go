@@ -20,18 +20,18 @@ const (
 	gateBurst = 20
 )
 
-// A member is an enrolled key, with its allowance.
-type member struct {
+// An enrolledGate is an enrolled key, with its rate limits.
+type enrolledGate struct {
 	key cosign.LogKey
 
 	mu      sync.Mutex
 	largest int64
-	// Old checkpoints are public, so anyone can send one again. They draw on an
-	// allowance of their own, and cannot use up the gate's.
+	// Old checkpoints are public, so anyone can send one again. They have a
+	// rate limit of their own, and cannot use up the gate's.
 	newer, older *rate.Limiter
 }
 
-func (m *member) allow(size int64) bool {
+func (m *enrolledGate) allow(size int64) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if size <= m.largest {
@@ -44,26 +44,26 @@ func (m *member) allow(size int64) bool {
 	return true
 }
 
-// A roster is the gates file as last read, by the text of each key.
-type roster struct {
+// A gateList is the gates file as last read, by the text of each key.
+type gateList struct {
 	dir     folder
-	members atomic.Pointer[map[string]*member]
+	members atomic.Pointer[map[string]*enrolledGate]
 	log     *slog.Logger
 
 	mu   sync.Mutex
 	read fs.FileInfo // nil if there was no file
 }
 
-func newRoster(dir folder, log *slog.Logger) (*roster, error) {
-	r := &roster{dir: dir, log: log}
-	r.members.Store(new(map[string]*member))
+func newGateList(dir folder, log *slog.Logger) (*gateList, error) {
+	r := &gateList{dir: dir, log: log}
+	r.members.Store(new(map[string]*enrolledGate))
 	return r, r.load()
 }
 
-func (r *roster) known(key string) *member { return (*r.members.Load())[key] }
+func (r *gateList) known(key string) *enrolledGate { return (*r.members.Load())[key] }
 
 // find looks at the file again before it gives nil, so that a gate can publish as soon as it is enrolled.
-func (r *roster) find(key string) *member {
+func (r *gateList) find(key string) *enrolledGate {
 	if m := r.known(key); m != nil {
 		return m
 	}
@@ -71,24 +71,27 @@ func (r *roster) find(key string) *member {
 	return r.known(key)
 }
 
-func (r *roster) size() int { return len(*r.members.Load()) }
+func (r *gateList) size() int { return len(*r.members.Load()) }
 
 // load shuts everyone out if the file is bad, since the edit may have been meant to remove a key.
-func (r *roster) load() error {
+func (r *gateList) load() error {
 	r.read, _ = os.Stat(r.dir.path(gatesFile))
 	list, _, err := r.dir.enrolments()
-	members := make(map[string]*member, len(list))
+	members := make(map[string]*enrolledGate, len(list))
 	for _, e := range list {
 		text := e.key.String()
-		if members[text] = r.known(text); members[text] == nil {
-			members[text] = &member{key: e.key, newer: rate.NewLimiter(gateRate, gateBurst), older: rate.NewLimiter(gateRate, gateBurst)}
+		members[text] = r.known(text)
+		if members[text] == nil {
+			members[text] = &enrolledGate{
+				key: e.key, newer: rate.NewLimiter(gateRate, gateBurst), older: rate.NewLimiter(gateRate, gateBurst),
+			}
 		}
 	}
 	r.members.Store(&members)
 	return err
 }
 
-func (r *roster) changed() bool {
+func (r *gateList) changed() bool {
 	now, _ := os.Stat(r.dir.path(gatesFile))
 	if now == nil || r.read == nil {
 		return now != r.read
@@ -96,21 +99,21 @@ func (r *roster) changed() bool {
 	return !os.SameFile(now, r.read) || now.Size() != r.read.Size() || now.Mode() != r.read.Mode() || !now.ModTime().Equal(r.read.ModTime())
 }
 
-func (r *roster) refresh() {
+func (r *gateList) refresh() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.changed() {
 		return
 	}
 	if err := r.load(); err != nil {
-		r.log.Error("every gate is refused until the list is mended", "error", err)
+		r.log.Error("every gate is refused until the list is fixed", "error", err)
 	} else {
 		r.log.Info("read the list of gates", "keys", r.size())
 	}
 }
 
 // watch notices removed keys, until ctx ends.
-func (r *roster) watch(ctx context.Context) {
+func (r *gateList) watch(ctx context.Context) {
 	for tick := time.Tick(250 * time.Millisecond); ; {
 		select {
 		case <-ctx.Done():
