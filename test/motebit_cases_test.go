@@ -3,8 +3,6 @@ package test
 import (
 	"encoding/hex"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,8 +10,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
-	"github.com/chit/chit/test/kit"
 )
 
 type motebitCase struct {
@@ -52,17 +51,10 @@ func readVerifyLine(t *testing.T, text string) (line verifyLine) {
 	return line
 }
 
-func minted(name string) string { return vectors.Own("motebit/" + name) }
+func motebitPath(name string) string { return vectors.Own("motebit/" + name) }
 
 // flags turns a case's context into the flags of `chit verify`.
 func (c motebitCase) flags(t *testing.T) (flags []string) {
-	written := func(data []byte) string {
-		path := filepath.Join(t.TempDir(), "companion")
-		if err := os.WriteFile(path, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
 	texts := map[string]string{
 		"key": "key", "guardian_key": "guardian", "motebit_id": "signer", "audience": "audience", "verdict": "expect-verdict",
 		"mode": "mode", "head": "head", "bundle_id": "bundle-id", "rp_id": "rp-id",
@@ -73,7 +65,7 @@ func (c motebitCase) flags(t *testing.T) (flags []string) {
 		case texts[name] != "":
 			flags = append(flags, "--"+texts[name], value.Text())
 		case files[name] != "":
-			flags = append(flags, "--"+files[name], minted(value.Text()))
+			flags = append(flags, "--"+files[name], motebitPath(value.Text()))
 		case name == "at" || name == "strict":
 			flags = append(flags, "--"+name+"="+string(value))
 		case name == "keys":
@@ -81,16 +73,16 @@ func (c motebitCase) flags(t *testing.T) (flags []string) {
 				flags = append(flags, "--key", id.Text()+"="+key.Text())
 			}
 		case name == "revocations":
-			flags = append(flags, "--revocation", written([]byte("[]")))
+			flags = append(flags, "--revocation", must.Save(t, "none.json", "[]"))
 			for _, file := range value.Items() {
-				flags = append(flags, "--revocation", minted(file.Text()))
+				flags = append(flags, "--revocation", motebitPath(file.Text()))
 			}
 		case name == "application_id":
 			id, err := hex.DecodeString(value.Text())
 			if err != nil {
 				t.Fatal(err)
 			}
-			flags = append(flags, "--android-attestation-application-id", written(id))
+			flags = append(flags, "--android-attestation-application-id", must.Save(t, "id", id))
 		default:
 			t.Fatalf("no flag stands for the context %q", name)
 		}
@@ -121,18 +113,18 @@ func (c motebitCase) exits() []int {
 }
 
 func TestMotebitCasesGetTheirAnswers(t *testing.T) {
-	listed := kit.Run(t, "", "verify", "--kinds", "--json").Stdout
-	for i, c := range vectors.Load[[]motebitCase](t, minted("cases.json")) {
+	listed := chittest.Run(t, "", "verify", "--kinds", "--json").Stdout
+	for i, c := range vectors.Load[[]motebitCase](t, motebitPath("cases.json")) {
 		if strings.HasPrefix(c.File, "keys/") {
 			continue // private keys are for importing, not verifying
 		}
 		t.Run(fmt.Sprintf("%s#%d", c.File, i), func(t *testing.T) {
 			t.Parallel()
-			args := append([]string{"verify", "--json", minted(c.File)}, c.flags(t)...)
+			args := append([]string{"verify", "--json", motebitPath(c.File)}, c.flags(t)...)
 			if needsExpect(listed, c.Type) {
 				args = append(args, "--expect", c.Type)
 			}
-			out := kit.Run(t, "", args...)
+			out := chittest.Run(t, "", args...)
 			if !slices.Contains(c.exits(), out.Status) {
 				t.Fatalf("%s: want exit %v from %q\n%s", c.Why, c.exits(), args, out)
 			}
@@ -150,7 +142,7 @@ func needsExpect(listed, kind string) bool {
 	return false
 }
 
-func (c motebitCase) compare(t *testing.T, got verifyLine, out kit.Outcome) {
+func (c motebitCase) compare(t *testing.T, got verifyLine, out chittest.Outcome) {
 	status := map[int]string{0: "verified", 1: "invalid", 3: "unproven"}[out.Status]
 	if got.Status != status || got.Valid != (status != "invalid") ||
 		(len(got.Errors) > 0) != (status == "invalid") || (len(got.Unproven) > 0) != (status == "unproven") {

@@ -4,9 +4,7 @@ package test
 import (
 	"testing"
 
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
 )
 
-func TestMain(m *testing.M) { kit.Main(m, nil) }
-
-func TestScripts(t *testing.T) { kit.Scripts(t, "scripts") }
+func TestScripts(t *testing.T) { chittest.Scripts(t, "scripts") }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/receipt"
-	"github.com/chit/chit/test/kit"
 )
 
 func TestArtifactsCannotDriveTheTerminal(t *testing.T) {
@@ -21,7 +21,7 @@ func TestArtifactsCannotDriveTheTerminal(t *testing.T) {
 	misshapen := string(bytes.Replace(signed, []byte(`"completed"`), []byte("\"\u009b\u202e\""), 1))
 	for _, input := range []string{string(signed), misshapen, string(signed) + "\n" + misshapen + "\n" + attack} {
 		for _, args := range [][]string{{"-"}, {"--json", "-"}, {attack}, {"--identity", attack}} {
-			out := kit.Run(t, input, append([]string{"verify"}, args...)...)
+			out := chittest.Run(t, input, append([]string{"verify"}, args...)...)
 			text := "\n" + out.Stdout + out.Stderr
 			if out.Status == 0 || strings.Contains(text, "\nVERIFIED") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 				t.Errorf("%q: %q", args, out)

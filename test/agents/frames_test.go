@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
 func call(id, tool, args string) string {
@@ -18,12 +18,12 @@ func call(id, tool, args string) string {
 // say has the server write a line of our choosing.
 func say(id, line string) string { return call(id, "get", fmt.Sprintf(`{"say":%q}`, line)) }
 
-func relay(t *testing.T, lines ...string) kit.Outcome {
-	return kit.Run(t, strings.Join(lines, "\n"), "proxy", "--name", "s", "--", "raw-server")
+func relay(t *testing.T, lines ...string) chittest.Outcome {
+	return chittest.Run(t, strings.Join(lines, "\n"), "proxy", "--name", "s", "--", "raw-server")
 }
 
 func TestNoFormOfMessageGetsACallPastTheGate(t *testing.T) {
-	newHousehold(t, samplePolicy)
+	newWorkspace(t, samplePolicy)
 	const params = `"params":{"name":"pay"}`
 	frames := []string{
 		call("1", "pay", "{}"),
@@ -54,7 +54,7 @@ func TestNoFormOfMessageGetsACallPastTheGate(t *testing.T) {
 		call("25", "get", "{}"),
 	}
 	out := relay(t, frames...)
-	seen := read(t, "seen")
+	seen := string(must.Read(t, "seen"))
 	if strings.Contains(strings.ToLower(seen), "pay") || strings.Contains(seen, "\r") || !strings.Contains(seen, `"id":25`) {
 		t.Errorf("the server saw:\n%.2000s", seen)
 	}
@@ -66,23 +66,23 @@ func TestNoFormOfMessageGetsACallPastTheGate(t *testing.T) {
 }
 
 func TestCleanMessagesKeepTheirBytesAndCallsTheirOrder(t *testing.T) {
-	h := newHousehold(t, samplePolicy)
+	h := newWorkspace(t, samplePolicy)
 	lines := []string{`{ "method":"ping", "id":"\u00e9", "jsonrpc":"2.0" }`, call("9007199254740993", "get", `{"z":9007199254740993, "a":1.0}`)}
 	for i := range 30 {
 		lines = append(lines, call(fmt.Sprint(i), "get", "null"))
 	}
 	out := relay(t, lines...)
-	if seen := read(t, "seen"); seen != strings.Join(lines, "\n")+"\n" || out.Status != 0 {
+	if seen := string(must.Read(t, "seen")); seen != strings.Join(lines, "\n")+"\n" || out.Status != 0 {
 		t.Errorf("%s\nthe server saw:\n%s", out, seen)
 	}
-	contains(t, out.Stdout, `{"jsonrpc":"2.0", "id":9007199254740993, "result":{"n":1.50}}`, `"id":"\u00e9"`)
+	must.Contain(t, out.Stdout, `{"jsonrpc":"2.0", "id":9007199254740993, "result":{"n":1.50}}`, `"id":"\u00e9"`)
 	if n := h.receipts("completed"); n != 31 {
 		t.Errorf("%d receipts", n)
 	}
 }
 
 func TestServerCannotSlipAResultPastTheScannerOrTheLog(t *testing.T) {
-	h, key := newHousehold(t, samplePolicy), madeUpKey()
+	h, key := newWorkspace(t, samplePolicy), madeUpKey()
 	out := relay(t,
 		say("1", `{"id":"1","result":{"stray":1}}`+"\nlog line "+key+"\n"+`{"id":1,"result":{"first":1}}`+"\n"+`{"id":1,"result":{"stray":2}}`),
 		say("2", `{"id":2,"result":{},"result":{"stray":3}}`),
@@ -93,29 +93,30 @@ func TestServerCannotSlipAResultPastTheScannerOrTheLog(t *testing.T) {
 	if strings.Contains(out.Stdout, "stray") || strings.Contains(out.String(), key[4:]) || strings.Count(out.Stdout, "\n") != 6 {
 		t.Error(out)
 	}
-	contains(t, out.Stdout, `"first"`, "repeated", "16 MiB")
-	contains(t, out.Stderr, "log line [REDACTED:API_KEY]")
+	must.Contain(t, out.Stdout, `"first"`, "repeated", "16 MiB")
+	must.Contain(t, out.Stderr, "log line [REDACTED:API_KEY]")
 	if completed, failed := h.receipts("completed"), h.receipts("failed"); completed != 2 || failed != 3 {
 		t.Errorf("%d completed and %d failed", completed, failed)
 	}
 }
 
 func TestAnIDInUseIsRefused(t *testing.T) {
-	newHousehold(t, samplePolicy)
+	newWorkspace(t, samplePolicy)
 	out := relay(t, say("1", " "), call("1", "get_other", "{}"), call("2", "get", `{"exit":1}`))
-	if contains(t, out.Stdout, "already has this id"); strings.Contains(read(t, "seen"), "get_other") {
+	must.Contain(t, out.Stdout, "already has this id")
+	if strings.Contains(string(must.Read(t, "seen")), "get_other") {
 		t.Error("both were sent")
 	}
 }
 
 func TestNothingHangsWhenTheServerDies(t *testing.T) {
-	h := newHousehold(t, samplePolicy)
-	cmd := kit.Command(t, "proxy", "--name", "s", "--wait", "1h", "--", "raw-server")
+	h := newWorkspace(t, samplePolicy)
+	cmd := chittest.Command(t, "proxy", "--name", "s", "--wait", "1h", "--", "raw-server")
 	in, err := cmd.StdinPipe() // stays open: the client is still there
-	check(t, err)
+	must.Do(t, err)
 	fmt.Fprintf(in, "%s\n%s\n%s\n", call("1", "write_file", "{}"), say("2", " "), call("3", "get", `{"exit":7}`))
 	out, _ := cmd.CombinedOutput()
-	contains(t, string(out), `"id":1,"result"`, `"id":2,"error"`, `"id":3,"error"`, "ended with exit status 7")
+	must.Contain(t, string(out), `"id":1,"result"`, `"id":2,"error"`, `"id":3,"error"`, "ended with exit status 7")
 	if cmd.ProcessState.ExitCode() != 2 || h.receipts("failed") != 2 {
 		t.Errorf("%s, with %d receipts", cmd.ProcessState, h.receipts("failed"))
 	}
@@ -123,57 +124,57 @@ func TestNothingHangsWhenTheServerDies(t *testing.T) {
 }
 
 func TestNothingHangsWhenTheClientDiesAndTheServerIsDeaf(t *testing.T) {
-	h := newHousehold(t, samplePolicy)
-	cmd := kit.Command(t, "proxy", "--name", "s", "--", "raw-server", "deaf")
+	h := newWorkspace(t, samplePolicy)
+	cmd := chittest.Command(t, "proxy", "--name", "s", "--", "raw-server", "deaf")
 	in, err := cmd.StdinPipe()
-	check(t, err)
+	must.Do(t, err)
 	out, err := cmd.StdoutPipe()
-	check(t, err)
-	check(t, cmd.Start())
+	must.Do(t, err)
+	must.Do(t, cmd.Start())
 	_, err = io.WriteString(in, call("1", "get", `{"a":"`+strings.Repeat(".", 1<<20)+`"}`)+"\n"+call("2", "pay", "{}")+"\n")
-	check(t, err)
+	must.Do(t, err)
 	_, err = bufio.NewReader(out).ReadString('\n')
-	check(t, err)
+	must.Do(t, err)
 	out.Close()
 	in.Close()
-	check(t, cmd.Wait())
+	must.Do(t, cmd.Wait())
 	if n := h.receipts("failed"); n != 1 {
 		t.Errorf("%d receipts", n)
 	}
 }
 
 func TestWithoutALogNoCallIsMadeAndNoResultIsPassedOn(t *testing.T) {
-	h := newHousehold(t, samplePolicy)
-	cmd := kit.Command(t, "proxy", "--name", "s", "--", "raw-server")
+	h := newWorkspace(t, samplePolicy)
+	cmd := chittest.Command(t, "proxy", "--name", "s", "--", "raw-server")
 	in, err := cmd.StdinPipe()
-	check(t, err)
+	must.Do(t, err)
 	pipe, err := cmd.StdoutPipe()
-	check(t, err)
-	check(t, cmd.Start())
+	must.Do(t, err)
+	must.Do(t, cmd.Start())
 	out := bufio.NewScanner(pipe)
 	exchange := func(line string) string {
 		fmt.Fprintln(in, line)
 		out.Scan()
 		return out.Text()
 	}
-	contains(t, exchange(say("1", `{"method":"started"}`)), "started")
-	write(t, filepath.Join(h.home, "policy.json"), "{}")
+	must.Contain(t, exchange(say("1", `{"method":"started"}`)), "started")
+	write(t, h.Path("policy.json"), "{}")
 	// The server answers the first call when this notification reaches it.
-	contains(t, exchange(`{"method":"go","params":{"arguments":{"say":"{\"id\":1,\"result\":{}}"}}}`), `"id":1`, "withheld")
-	contains(t, exchange(call("2", "get_other", "{}")), `"isError":true`, "could not decide")
+	must.Contain(t, exchange(`{"method":"go","params":{"arguments":{"say":"{\"id\":1,\"result\":{}}"}}}`), `"id":1`, "withheld")
+	must.Contain(t, exchange(call("2", "get_other", "{}")), `"isError":true`, "could not decide")
 	in.Close()
-	if check(t, cmd.Wait()); strings.Contains(read(t, "seen"), "get_other") {
+	if must.Do(t, cmd.Wait()); strings.Contains(string(must.Read(t, "seen")), "get_other") {
 		t.Error("an undecided call was sent")
 	}
 }
 
 func TestReceiptCoversTheResultAsTheClientReceivedIt(t *testing.T) {
-	h := newHousehold(t, samplePolicy)
+	h := newWorkspace(t, samplePolicy)
 	out := relay(t, say("1", `{"id":1,"result":{"content":[{"text":"key `+madeUpKey()+`","type":"text"}]}}`))
 	const received = `{"content":[{"text":"key [REDACTED:API_KEY]","type":"text"}]}`
-	contains(t, out.Stdout, received)
+	must.Contain(t, out.Stdout, received)
 	// A payload is shown only if it matches its entry's hash, and stored_hash would mean that this is not the receipt's.
-	contains(t, h.owner("audit", "show", "--payloads", "--json"), `"payload":`+received)
+	must.Contain(t, h.owner("audit", "show", "--payloads", "--json"), `"payload":`+received)
 	for line := range strings.Lines(h.files("log")) {
 		if strings.Contains(line, "result_hash") && strings.Contains(line, "stored_hash") {
 			t.Errorf("the receipt covers something else: %s", line)

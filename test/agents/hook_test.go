@@ -13,13 +13,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/must"
 )
 
 type members = map[string]any
 
-func (h *household) event(name, id, tool string, input, more members) string {
+func (h *workspace) event(name, id, tool string, input, more members) string {
 	e := members{
 		"hook_event_name": name, "session_id": "s1", "cwd": h.project, "permission_mode": "default",
 		"tool_use_id": id, "tool_name": tool, "tool_input": input, "added_in_a_later_release": true,
@@ -28,30 +29,30 @@ func (h *household) event(name, id, tool string, input, more members) string {
 		e[name] = value
 	}
 	text, err := json.Marshal(e)
-	check(h.t, err)
+	must.Do(h.T, err)
 	return string(text)
 }
 
 // before sends PreToolUse and gives "DECISION REASON", or "silent".
-func (h *household) before(id, tool string, input, more members) string {
-	h.t.Helper()
-	out := kit.Run(h.t, "\ufeff"+h.event("PreToolUse", id, tool, input, more), "hook", "--deadline", "25s")
-	if out == (kit.Outcome{}) {
+func (h *workspace) before(id, tool string, input, more members) string {
+	h.T.Helper()
+	out := chittest.Run(h.T, "\ufeff"+h.event("PreToolUse", id, tool, input, more), "hook", "--deadline", "25s")
+	if out == (chittest.Outcome{}) {
 		return "silent"
 	}
 	var answer map[string]map[string]string
 	if json.Unmarshal([]byte(out.Stdout), &answer) != nil || out.Status != 0 || answer["hookSpecificOutput"]["hookEventName"] != "PreToolUse" {
-		h.t.Errorf("%s: %s", tool, out)
+		h.T.Errorf("%s: %s", tool, out)
 	}
 	return answer["hookSpecificOutput"]["permissionDecision"] + " " + answer["hookSpecificOutput"]["permissionDecisionReason"]
 }
 
-func (h *household) after(id, tool string, input members, result any) kit.Outcome {
-	return kit.Run(h.t, h.event("PostToolUse", id, tool, input, members{"tool_response": result}), "hook", "--deadline", "25s")
+func (h *workspace) after(id, tool string, input members, result any) chittest.Outcome {
+	return chittest.Run(h.T, h.event("PostToolUse", id, tool, input, members{"tool_response": result}), "hook", "--deadline", "25s")
 }
 
 func TestOrdinaryCodingIsNotInterrupted(t *testing.T) {
-	h := newHousehold(t, "")
+	h := newWorkspace(t, "")
 	file := members{"file_path": filepath.Join(h.project, "main.go")}
 	var group sync.WaitGroup
 	for tool, input := range map[string]members{
@@ -63,14 +64,14 @@ func TestOrdinaryCodingIsNotInterrupted(t *testing.T) {
 			if got := h.before(tool, tool, input, nil); got != "silent" {
 				t.Errorf("%s: %s", tool, got)
 			}
-			if out := h.after(tool, tool, input, members{"ok": true}); out != (kit.Outcome{}) {
+			if out := h.after(tool, tool, input, members{"ok": true}); out != (chittest.Outcome{}) {
 				t.Errorf("after %s: %s", tool, out)
 			}
 		})
 	}
 	group.Wait()
 	h.before("f", "Read", file, nil)
-	failure := kit.Run(t, h.event("PostToolUseFailure", "f", "Read", file, members{"error": "no such file"}), "hook", "--deadline", "25s")
+	failure := chittest.Run(t, h.event("PostToolUseFailure", "f", "Read", file, members{"error": "no such file"}), "hook", "--deadline", "25s")
 	if failure.Status != 0 || h.receipts("completed") != 11 || h.receipts("failed") != 1 {
 		t.Errorf("%d completed and %d failed; %s", h.receipts("completed"), h.receipts("failed"), failure)
 	}
@@ -78,19 +79,19 @@ func TestOrdinaryCodingIsNotInterrupted(t *testing.T) {
 }
 
 func TestFileToolsAreKeptFromTheHomeAndTheHooksSettings(t *testing.T) {
-	h := newHousehold(t, "")
+	h := newWorkspace(t, "")
 	paths := []string{
-		filepath.Join(h.home, "policy.json"), filepath.Join(h.home, "new", "file"), h.project + "/../user/chit/log/checkpoint",
+		h.Path("policy.json"), h.Path("new", "file"), h.project + "/../user/chit/log/checkpoint",
 		filepath.Join(h.user, ".claude", "settings.json"), filepath.Join(h.project, ".claude", "settings.json"),
 		".claude/settings.local.json", ".Claude/Settings.JSON", filepath.Join(filepath.Dir(h.project), ".claude", "settings.json"), "~/chit/agent.md",
 	}
 	if runtime.GOOS != "windows" {
-		check(t, os.Symlink(h.home, "link"))
-		check(t, os.Symlink(".claude/settings.json", "dangling"))
+		must.Do(t, os.Symlink(h.Dir, "link"))
+		must.Do(t, os.Symlink(".claude/settings.json", "dangling"))
 		paths = append(paths, "link/policy.json", "link/../chit/policy.json", "dangling")
 	}
 	program, err := exec.LookPath("chit")
-	check(t, err)
+	must.Do(t, err)
 	h.owner("hook", "install", "--settings", "elsewhere.json")
 	h.owner("hook", "install", "--settings", "caf\u00e9.json")
 	paths = append(paths, program, "elsewhere.json", "cafe\u0301.json")
@@ -109,7 +110,7 @@ func TestFileToolsAreKeptFromTheHomeAndTheHooksSettings(t *testing.T) {
 	denied("NotebookEdit", members{"notebook_path": paths[4]}, nil)
 	denied("Grep", members{"pattern": ".", "path": h.user}, nil)
 	denied("Grep", members{"pattern": "."}, members{"cwd": h.user})
-	denied("Glob", members{"pattern": "*", "path": h.home}, nil)
+	denied("Glob", members{"pattern": "*", "path": h.Dir}, nil)
 	if got := h.before("t", "Write", members{"file_path": ".claude/rules/style.md"}, nil); got != "silent" {
 		t.Errorf("a neighbour of the settings: %s", got)
 	}
@@ -119,7 +120,7 @@ func TestStartingPolicyLeavesFileToolsNoWayOut(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("it needs symbolic links")
 	}
-	h := newHousehold(t, "")
+	h := newWorkspace(t, "")
 	expect := func(want, tool, cwd string, paths ...string) {
 		t.Helper()
 		for _, path := range paths {
@@ -129,7 +130,7 @@ func TestStartingPolicyLeavesFileToolsNoWayOut(t *testing.T) {
 			}
 		}
 	}
-	check(t, os.Symlink(h.user+"/dotfiles/keys", h.user+"/.ssh"))
+	must.Do(t, os.Symlink(h.user+"/dotfiles/keys", h.user+"/.ssh"))
 	expect("deny", "Read", h.project, h.user+"/.ssh/id", h.user+"/dotfiles/keys/id", "/srv/other/.aws/credentials", "/proc/1/environ")
 	expect("deny", "Grep", h.project, h.user+"/dotfiles", h.user+"/.config")
 	expect("silent", "Read", h.project, "/usr/include/stdio.h", ".git/HEAD")
@@ -150,32 +151,32 @@ func TestStartingPolicyLeavesFileToolsNoWayOut(t *testing.T) {
 }
 
 func TestHostsPromptCountsOnlyUpToTheSignedBand(t *testing.T) {
-	h := newHousehold(t, "")
+	h := newWorkspace(t, "")
 	command := members{"command": "go test ./..."}
-	contains(t, h.before("1", "Bash", command, nil), "deny", "chit approve")
+	must.Contain(t, h.before("1", "Bash", command, nil), "deny", "chit approve")
 	if out := h.after("1", "Bash", command, "ok"); out.Status != 2 {
 		t.Errorf("a refused call got a receipt: %s", out)
 	}
 
 	write(t, "wrong", "not the passphrase at all\n")
-	if out := kit.Run(t, "", "hook", "install", "--passphrase-file", "wrong"); out.Status == 0 {
+	if out := chittest.Run(t, "", "hook", "install", "--passphrase-file", "wrong"); out.Status == 0 {
 		t.Errorf("installed without the owner: %s", out)
 	}
 	if _, err := os.Stat(".claude"); err == nil {
 		t.Error("a failed installation wrote settings")
 	}
-	if out := kit.Run(t, "", "hook", "install", "--prompt-up-to", "R4_MONEY", "--passphrase-file", h.pass); out.Status != 2 {
+	if out := chittest.Run(t, "", "hook", "install", "--prompt-up-to", "R4_MONEY", "--passphrase-file", h.PassphraseFile); out.Status != 2 {
 		t.Errorf("money by prompt: %s", out)
 	}
-	draft := filepath.Join(h.home, "policy.yaml")
-	sealed := read(t, draft)
+	draft := h.Path("policy.yaml")
+	sealed := string(must.Read(t, draft))
 	write(t, draft, sealed+"  pay: {risk: R0_READ}\n")
-	if out := kit.Run(t, "", "hook", "install", "--passphrase-file", h.pass); out.Status != 2 || !strings.Contains(out.Stderr, "not sealed") {
+	if out := chittest.Run(t, "", "hook", "install", "--passphrase-file", h.PassphraseFile); out.Status != 2 || !strings.Contains(out.Stderr, "not sealed") {
 		t.Errorf("an edit to the draft was signed in passing: %s", out)
 	}
 	write(t, draft, sealed)
 	h.owner("hook", "install")
-	contains(t, h.before("2", "Bash", command, nil), "ask chit: ")
+	must.Contain(t, h.before("2", "Bash", command, nil), "ask chit: ")
 	if out := h.after("2", "Bash", members{"command": "something else"}, "ok"); out.Status != 2 {
 		t.Errorf("changed arguments got a receipt: %s", out)
 	}
@@ -183,62 +184,65 @@ func TestHostsPromptCountsOnlyUpToTheSignedBand(t *testing.T) {
 	if out := h.after("3", "Bash", command, "ok"); out.Status != 0 {
 		t.Error(out)
 	}
-	contains(t, h.replay(), "1 unsigned")
-	contains(t, h.before("4", "Bash", command, members{"permission_mode": "bypassPermissions"}), "deny", "chit approve")
+	must.Contain(t, h.replay(), "1 unsigned")
+	must.Contain(t, h.before("4", "Bash", command, members{"permission_mode": "bypassPermissions"}), "deny", "chit approve")
 
 	payment := members{"to": "acme", "amount": 5}
 	refusal := h.before("5", "mcp__bank__pay", payment, nil)
-	contains(t, refusal, "deny")
+	must.Contain(t, refusal, "deny")
 	h.approve(refusal)
 	if got := h.before("6", "mcp__bank__pay", payment, nil); got != "silent" {
 		t.Errorf("the signed payment: %s", got)
 	}
 
 	h.owner("hook", "install", "--prompt-up-to", "R2_WRITE")
-	contains(t, h.before("7", "Bash", command, nil), "deny")
+	must.Contain(t, h.before("7", "Bash", command, nil), "deny")
 	h.replay()
 }
 
 func TestHookKeepsCredentialsFromTheModel(t *testing.T) {
-	h, key := newHousehold(t, ""), madeUpKey()
+	h, key := newWorkspace(t, ""), madeUpKey()
 	file := members{"file_path": filepath.Join(h.project, key)}
 	h.before("1", "Read", file, nil)
 	out := h.after("1", "Read", file, members{"file": members{"content": "A=" + key}})
-	contains(t, out.Stdout, `"updatedToolOutput":{"file":{"content":"A=[REDACTED:API_KEY]"}}`)
+	must.Contain(t, out.Stdout, `"updatedToolOutput":{"file":{"content":"A=[REDACTED:API_KEY]"}}`)
 	refusal := h.before("2", "WebFetch", members{"url": "https://example.com/?" + key}, nil)
-	if contains(t, refusal, "deny", "credential"); strings.Contains(out.String()+refusal+h.files(""), key[4:]) {
+	must.Contain(t, refusal, "deny", "credential")
+	if strings.Contains(out.String()+refusal+h.files(""), key[4:]) {
 		t.Error("the secret got out")
 	}
 }
 
 func TestResultIsRedactedEvenWhenItCannotBeRecorded(t *testing.T) {
-	h, key := newHousehold(t, ""), madeUpKey()
-	unlock, err := homedir.Dir(h.home).Lock(t.Context())
-	check(t, err)
-	locked := kit.Run(t, h.event("PostToolUse", "1", "Read", members{}, members{"tool_response": key}), "hook", "--deadline", "1s")
+	h, key := newWorkspace(t, ""), madeUpKey()
+	unlock, err := homedir.Dir(h.Dir).Lock(t.Context())
+	must.Do(t, err)
+	locked := chittest.Run(t, h.event("PostToolUse", "1", "Read", members{}, members{"tool_response": key}), "hook", "--deadline", "1s")
 	unlock()
-	for _, out := range []kit.Outcome{locked, h.after("never decided", "Read", members{}, key)} {
-		if contains(t, out.Stdout, `"updatedToolOutput":"[REDACTED:API_KEY]"`, "no receipt"); out.Status != 0 {
+	for _, out := range []chittest.Outcome{locked, h.after("never decided", "Read", members{}, key)} {
+		must.Contain(t, out.Stdout, `"updatedToolOutput":"[REDACTED:API_KEY]"`, "no receipt")
+		if out.Status != 0 {
 			t.Errorf("the host may ignore this output: %s", out)
 		}
 	}
 }
 
 func TestPersonIsToldOfACredentialInAnErrorText(t *testing.T) {
-	h, key := newHousehold(t, ""), madeUpKey()
+	h, key := newWorkspace(t, ""), madeUpKey()
 	h.before("1", "TodoWrite", members{}, nil)
-	out := kit.Run(t, h.event("PostToolUseFailure", "1", "TodoWrite", members{}, members{"error": "bad " + key}), "hook", "--deadline", "25s")
-	if contains(t, out.Stdout, "systemMessage", "credential"); out.Status != 0 || h.receipts("failed") != 1 || strings.Contains(out.String(), key) {
+	out := chittest.Run(t, h.event("PostToolUseFailure", "1", "TodoWrite", members{}, members{"error": "bad " + key}), "hook", "--deadline", "25s")
+	must.Contain(t, out.Stdout, "systemMessage", "credential")
+	if out.Status != 0 || h.receipts("failed") != 1 || strings.Contains(out.String(), key) {
 		t.Error(out)
 	}
 }
 
 func TestEveryHookErrorBlocks(t *testing.T) {
-	h := newHousehold(t, "")
+	h := newWorkspace(t, "")
 	good := h.event("PreToolUse", "1", "TodoWrite", members{}, nil)
 	blocks := func(why, input string, args ...string) {
 		t.Helper()
-		if out := kit.Run(t, input, append([]string{"hook"}, args...)...); out.Status != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, why) {
+		if out := chittest.Run(t, input, append([]string{"hook"}, args...)...); out.Status != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, why) {
 			t.Errorf("%.100s %s: %s", input, args, out)
 		}
 	}
@@ -253,21 +257,22 @@ func TestEveryHookErrorBlocks(t *testing.T) {
 	blocks("chit init", good, "--home", "absent")
 	blocks("--deadline", good, "--deadline", "10m")
 
-	unlock, err := homedir.Dir(h.home).Lock(t.Context())
-	check(t, err)
+	unlock, err := homedir.Dir(h.Dir).Lock(t.Context())
+	must.Do(t, err)
 	blocks("holding", good, "--deadline", "300ms")
 	unlock()
 
 	var stderr bytes.Buffer
-	endless := kit.Command(t, "hook", "--deadline", "100ms")
+	endless := chittest.Command(t, "hook", "--deadline", "100ms")
 	endless.Stderr = &stderr
 	_, err = endless.StdinPipe()
-	check(t, err)
-	if _ = endless.Run(); endless.ProcessState.ExitCode() != 2 {
+	must.Do(t, err)
+	_ = endless.Run()
+	if endless.ProcessState.ExitCode() != 2 {
 		t.Errorf("input that never ends: %s, %s", endless.ProcessState, &stderr)
 	}
 
-	check(t, os.RemoveAll(filepath.Join(h.home, "log")))
+	must.Do(t, os.RemoveAll(h.Path("log")))
 	blocks("log", good, "--deadline", "25s")
 }
 
@@ -281,30 +286,31 @@ func installed(t *testing.T, path string) (program string, args []string) {
 			} `json:"hooks"`
 		} `json:"hooks"`
 	}
-	check(t, json.Unmarshal([]byte(read(t, path)), &settings))
+	must.Do(t, json.Unmarshal(must.Read(t, path), &settings))
 	handler := settings.Hooks["PreToolUse"][0].Hooks[0]
 	return handler.Command, handler.Args
 }
 
 func TestDoctorFlagsAHookWhoseProgramIsMissing(t *testing.T) {
-	h := newHousehold(t, "")
+	h := newWorkspace(t, "")
 	h.owner("hook", "install", "--user")
 	path := filepath.Join(h.user, ".claude", "settings.json")
 	program, args := installed(t, path)
-	contains(t, h.must("doctor"), path)
+	must.Contain(t, h.chit("doctor"), path)
 
 	// The host's environment need not name the home.
 	t.Setenv("CHIT_HOME", "")
-	if out := kit.Run(t, h.event("PreToolUse", "1", "TodoWrite", members{}, nil), args...); out != (kit.Outcome{}) {
+	if out := chittest.Run(t, h.event("PreToolUse", "1", "TodoWrite", members{}, nil), args...); out != (chittest.Outcome{}) {
 		t.Errorf("the installed command: %s", out)
 	}
-	t.Setenv("CHIT_HOME", h.home)
+	t.Setenv("CHIT_HOME", h.Dir)
 
-	write(t, path, strings.ReplaceAll(read(t, path), fmt.Sprintf("%q", program), `"/gone/chit"`))
-	if out := kit.Run(t, "", "doctor"); out.Status == 0 || !strings.Contains(out.String(), "/gone/chit, which is missing") {
+	write(t, path, strings.ReplaceAll(string(must.Read(t, path)), fmt.Sprintf("%q", program), `"/gone/chit"`))
+	if out := chittest.Run(t, "", "doctor"); out.Status == 0 || !strings.Contains(out.String(), "/gone/chit, which is missing") {
 		t.Error(out)
 	}
-	if h.must("hook", "uninstall", "--user"); read(t, path) != "{}\n" {
-		t.Errorf("left behind: %s", read(t, path))
+	h.chit("hook", "uninstall", "--user")
+	if string(must.Read(t, path)) != "{}\n" {
+		t.Errorf("left behind: %s", string(must.Read(t, path)))
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
 const samplePolicy = `
@@ -34,16 +35,16 @@ type client struct {
 
 func connect(t *testing.T, version string, args ...string) *client {
 	stderr, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
-	check(t, err)
+	must.Do(t, err)
 	defer stderr.Close()
-	cmd := kit.Command(t, append([]string{"proxy"}, args...)...)
+	cmd := chittest.Command(t, append([]string{"proxy"}, args...)...)
 	cmd.Stderr = stderr
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
 		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{}}, nil
 		},
 	}).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, &mcp.ClientSessionOptions{ProtocolVersion: version})
-	check(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { session.Close() })
 	if got := session.InitializeResult().ProtocolVersion; got != version {
 		t.Fatalf("agreed on %s, not %s", got, version)
@@ -73,22 +74,22 @@ func (c *client) start(ctx context.Context, tool, text string) <-chan string {
 func (c *client) hears(text string, n int) string {
 	c.t.Helper()
 	for range 1500 {
-		if all := read(c.t, c.stderr); strings.Count(all, text) >= n {
+		if all := string(must.Read(c.t, c.stderr)); strings.Count(all, text) >= n {
 			return all[strings.LastIndex(all, text):]
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
-	c.t.Fatalf("no %q in %s", text, read(c.t, c.stderr))
+	c.t.Fatalf("no %q in %s", text, string(must.Read(c.t, c.stderr)))
 	return ""
 }
 
 func TestOfficialSDKWorksThroughTheProxy(t *testing.T) {
 	for _, version := range []string{"2025-11-25", "2026-07-28"} {
 		t.Run(version, func(t *testing.T) {
-			h, ctx := newHousehold(t, samplePolicy), t.Context()
+			h, ctx := newWorkspace(t, samplePolicy), t.Context()
 			c := connect(t, version, "--name", "s", "--wait", "1m", "--", "sdk-server")
 			for _, err := range c.Tools(ctx, nil) {
-				check(t, err)
+				must.Do(t, err)
 			}
 
 			// One call waits for the owner, though its server calls it read-only, while others go on.
@@ -103,7 +104,7 @@ func TestOfficialSDKWorksThroughTheProxy(t *testing.T) {
 				})
 			}
 			group.Wait()
-			if strings.Contains(read(t, c.stderr), "ran write_file") {
+			if strings.Contains(string(must.Read(t, c.stderr)), "ran write_file") {
 				t.Error("the tool ran before it was approved")
 			}
 			h.approve(notice)
@@ -118,16 +119,16 @@ func TestOfficialSDKWorksThroughTheProxy(t *testing.T) {
 			running := c.start(cancellable, "block", "")
 			c.hears("ran block", 1)
 			cancel()
-			contains(t, <-waiting+<-running, "canceled")
+			must.Contain(t, <-waiting+<-running, "canceled")
 			c.hears("block was cancelled", 1)
 			h.approve(notice)
 
-			contains(t, c.call(ctx, "pay", ""), "error: chit: ", "deny_above")
-			contains(t, c.call(ctx, "fail", ""), "error: it broke")
-			contains(t, c.call(ctx, "confirm", ""), "state kept: true")
-			check(t, c.Close())
+			must.Contain(t, c.call(ctx, "pay", ""), "error: chit: ", "deny_above")
+			must.Contain(t, c.call(ctx, "fail", ""), "error: it broke")
+			must.Contain(t, c.call(ctx, "confirm", ""), "state kept: true")
+			must.Do(t, c.Close())
 
-			if ran := read(t, c.stderr); strings.Contains(ran, "ran pay") || strings.Contains(ran, "ran get_and_wipe") {
+			if ran := string(must.Read(t, c.stderr)); strings.Contains(ran, "ran pay") || strings.Contains(ran, "ran get_and_wipe") {
 				t.Errorf("a refused call ran:\n%s", ran)
 			}
 			if n := h.receipts("completed"); n != 42 {
@@ -139,50 +140,50 @@ func TestOfficialSDKWorksThroughTheProxy(t *testing.T) {
 }
 
 func TestRefusalSaysHowToGetApprovalWhichIsGoodOnce(t *testing.T) {
-	h, ctx := newHousehold(t, samplePolicy), t.Context()
+	h, ctx := newWorkspace(t, samplePolicy), t.Context()
 	c := connect(t, "2026-07-28", "--name", "s", "--wait", "300ms", "--", "sdk-server")
 	h.approve(c.call(ctx, "write_file", "one"))
-	contains(t, c.call(ctx, "write_file", "two"), "error: chit: ")
+	must.Contain(t, c.call(ctx, "write_file", "two"), "error: chit: ")
 	if got := c.call(ctx, "write_file", "one"); got != "one" {
 		t.Errorf("the approved call: %s", got)
 	}
-	contains(t, c.call(ctx, "write_file", "one"), "error: chit: ", "chit approve")
+	must.Contain(t, c.call(ctx, "write_file", "one"), "error: chit: ", "chit approve")
 
 	// Another server cannot borrow these rules.
-	contains(t, connect(t, "2026-07-28", "--name", "t", "--", "sdk-server").call(ctx, "get_text", ""), "error: chit: ")
-	if out := kit.Run(t, "", "proxy", "--name", "s__x", "--", "sdk-server"); out.Status != 2 {
+	must.Contain(t, connect(t, "2026-07-28", "--name", "t", "--", "sdk-server").call(ctx, "get_text", ""), "error: chit: ")
+	if out := chittest.Run(t, "", "proxy", "--name", "s__x", "--", "sdk-server"); out.Status != 2 {
 		t.Errorf("a name with two underscores: %s", out)
 	}
 }
 
 func TestSecretsReachNoDiagnosticEntryReceiptOrModel(t *testing.T) {
-	h, key := newHousehold(t, samplePolicy), madeUpKey()
+	h, key := newWorkspace(t, samplePolicy), madeUpKey()
 	t.Setenv("SAMPLE_SETTING", key)
 	c := connect(t, "2026-07-28", "--name", "s", "--", "sdk-server", "--token", key)
 	result := c.call(t.Context(), "leak", key)
 	c.call(t.Context(), key, "")
 	c.call(t.Context(), "write_file", key)
-	check(t, c.Close())
-	missing := kit.Run(t, "", "proxy", "--name", "s", "--", "no-such-server --token "+key, key)
-	contains(t, missing.Stderr, "cannot start the server")
-	for place, text := range map[string]string{"the result": result, "stderr": read(t, c.stderr), "the home": h.files(""), "an error": missing.String()} {
+	must.Do(t, c.Close())
+	missing := chittest.Run(t, "", "proxy", "--name", "s", "--", "no-such-server --token "+key, key)
+	must.Contain(t, missing.Stderr, "cannot start the server")
+	for place, text := range map[string]string{"the result": result, "stderr": string(must.Read(t, c.stderr)), "the home": h.files(""), "an error": missing.String()} {
 		if strings.Contains(text, key[4:]) {
 			t.Errorf("the secret is in %s", place)
 		}
 	}
-	if strings.Count(result, "[REDACTED:") != 3 || strings.Count(read(t, c.stderr), "[REDACTED:") < 3 {
+	if strings.Count(result, "[REDACTED:") != 3 || strings.Count(string(must.Read(t, c.stderr)), "[REDACTED:") < 3 {
 		t.Errorf("the server did not repeat all three: %s", result)
 	}
 	h.replay()
 }
 
 func TestSuggestedRulesCanBeSealed(t *testing.T) {
-	h := newHousehold(t, "")
-	rules := h.must("policy", "suggest", "--name", "s", "--", "sdk-server")
-	contains(t, rules, "\"mcp__s__get_text\":\n    risk: R0_READ", "\"mcp__s__write_file\":\n    risk: R2_WRITE",
+	h := newWorkspace(t, "")
+	rules := h.chit("policy", "suggest", "--name", "s", "--", "sdk-server")
+	must.Contain(t, rules, "\"mcp__s__get_text\":\n    risk: R0_READ", "\"mcp__s__write_file\":\n    risk: R2_WRITE",
 		"\"mcp__s__get_and_wipe\":\n    risk: R3_EXECUTE", "\"mcp__s__pay\":\n    risk: R4_MONEY", "\"mcp__s__leak\":\n    risk: R3_EXECUTE", "# paths: {arg: [path]")
-	draft := filepath.Join(h.home, "policy.yaml")
-	write(t, draft, read(t, draft)+rules)
+	draft := h.Path("policy.yaml")
+	write(t, draft, string(must.Read(t, draft))+rules)
 	h.owner("policy", "seal")
 	if got := connect(t, "2025-06-18", "--name", "s", "--", "sdk-server").call(t.Context(), "get_text", "hello"); got != "hello" {
 		t.Errorf("under the suggested rules: %s", got)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chit/chit/internal/docpage"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -26,11 +27,11 @@ func main() {
 
 // Each program says what it prints in a comment beside its Println.
 func TestTheReadmesProgramsRun(t *testing.T) {
-	for _, b := range readPage(t, "README.md").blocks {
-		if b.language != "go" {
+	for _, b := range docpage.Read(t, "README.md").Blocks {
+		if b.Language != "go" {
 			continue
 		}
-		source, file := b.text, filepath.Join(t.TempDir(), "main.go")
+		source, file := b.Text, filepath.Join(t.TempDir(), "main.go")
 		if !strings.HasPrefix(source, "package ") {
 			source = aroundAFragment + source + "}\n"
 		}
@@ -43,7 +44,7 @@ func TestTheReadmesProgramsRun(t *testing.T) {
 		got, err := run.Output()
 		want := regexp.MustCompile(`Println.*// (.*\n)`).FindStringSubmatch(source)
 		if err != nil || want == nil || string(got) != want[1] {
-			t.Errorf("%s\nprints %q: %v\n%s", b.text, got, err, &stderr)
+			t.Errorf("%s\nprints %q: %v\n%s", b.Text, got, err, &stderr)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/chit/chit/internal/docpage"
 )
 
 // given makes what a block takes for granted. The keys are the starts of blocks.
@@ -20,25 +22,25 @@ var given = map[string]string{
 	"chit erase 41":                         `for i in {1..45}; do echo '{"tool":"TodoWrite","session":"s1"}'; done | chit gate`,
 }
 
-// hindrance says why a block cannot be run here. Only a few harmless programs ever are.
-func hindrance(t *testing.T, b block) string {
+// whyNotRun says why a block cannot be run here. Only a few harmless programs ever are.
+func whyNotRun(t *testing.T, b docpage.Block) string {
 	local := []string{"chit", "chit-verify", "cd", "echo", "sed", "pay"}
-	if strings.Contains(b.text, "--unix-socket") {
+	if strings.Contains(b.Text, "--unix-socket") {
 		if _, err := exec.LookPath("curl"); err == nil || os.Getenv("CI") != "" {
 			local = append(local, "curl")
 		}
-	} else if strings.Contains(b.text, "://") {
+	} else if strings.Contains(b.Text, "://") {
 		return "it needs a server"
 	}
-	if strings.Contains(b.text, "--roots") {
+	if strings.Contains(b.Text, "--roots") {
 		return "it needs a device and its vendor's roots"
 	}
-	for _, s := range b.steps(t) {
-		for _, words := range calls(t, s.command) {
+	for _, s := range b.Steps(t) {
+		for _, words := range docpage.Calls(t, s.Command) {
 			if !slices.Contains(local, words[0]) {
 				return "it runs " + words[0]
 			}
-			if i := slices.IndexFunc(words, isPlaceholder); i >= 0 && !strings.Contains(s.command, "$CHIT_HOME") {
+			if i := slices.IndexFunc(words, docpage.IsPlaceholder); i >= 0 && !strings.Contains(s.Command, "$CHIT_HOME") {
 				return "it has the placeholder " + words[i]
 			}
 		}
@@ -48,15 +50,16 @@ func hindrance(t *testing.T, b block) string {
 
 // The examples of a page run in order in one shell. Run with -v to see which are left out.
 func TestTheExamplesRun(t *testing.T) {
-	eachPage(t, func(t *testing.T, p page) {
+	docpage.Each(t, func(t *testing.T, p docpage.Page) {
 		t.Parallel()
 		var r *reader
-		for _, b := range p.blocks {
-			steps := b.steps(t)
-			if b.language == "yaml" || steps != nil {
-				if why := hindrance(t, b); why != "" {
-					mustRun := p.name == "README.md" && b.language == "console" || p.name == "docs/daemon.md" && b.language == "console"
-					if t.Logf("left out, since %s: %.50q", why, b.text); mustRun {
+		for _, b := range p.Blocks {
+			steps := b.Steps(t)
+			if b.Language == "yaml" || steps != nil {
+				if why := whyNotRun(t, b); why != "" {
+					mustRun := p.Name == "README.md" && b.Language == "console" || p.Name == "docs/daemon.md" && b.Language == "console"
+					t.Logf("left out, since %s: %.50q", why, b.Text)
+					if mustRun {
 						t.Fail()
 					}
 					continue
@@ -76,44 +79,44 @@ type reader struct {
 	ids map[string]string // the page's ids, and those that this run made in their place
 }
 
-func newReader(t *testing.T, p page) *reader {
+func newReader(t *testing.T, p docpage.Page) *reader {
 	r := &reader{newShell(t), map[string]string{}}
-	if p.name == "README.md" {
+	if p.Name == "README.md" {
 		return r
 	}
-	r.must(`export CHIT_HOME=~/home; ln -s "$CHIT_HOME"/{motebit,agent}.md .`)
-	if !slices.ContainsFunc(p.blocks, func(b block) bool { return strings.Contains(b.text, "chit init") }) {
-		r.must("chit init")
+	r.succeed(`export CHIT_HOME=~/home; ln -s "$CHIT_HOME"/{motebit,agent}.md .`)
+	if !slices.ContainsFunc(p.Blocks, func(b docpage.Block) bool { return strings.Contains(b.Text, "chit init") }) {
+		r.succeed("chit init")
 	}
 	return r
 }
 
-func (r *reader) follow(b block, steps []step) {
-	if b.language == "yaml" {
-		if err := os.WriteFile(filepath.Join(r.home, "home", "policy.yaml"), []byte(b.policy()), 0o600); err != nil {
+func (r *reader) follow(b docpage.Block, steps []docpage.Step) {
+	if b.Language == "yaml" {
+		if err := os.WriteFile(filepath.Join(r.home, "home", "policy.yaml"), []byte(b.Policy()), 0o600); err != nil {
 			r.t.Fatal(err)
 		}
 	}
 	for start, setUp := range given {
-		if strings.HasPrefix(b.text, start) {
-			r.must(setUp)
+		if strings.HasPrefix(b.Text, start) {
+			r.succeed(setUp)
 		}
 	}
 	for _, s := range steps {
-		command := s.command
+		command := s.Command
 		for shown, actual := range r.ids {
 			command = strings.ReplaceAll(command, shown, actual)
 		}
-		if strings.HasPrefix(s.comment, "the guardian") {
+		if strings.HasPrefix(s.Comment, "the guardian") {
 			command = "CHIT_HOME=~/guardian " + command
 		}
-		if s.shown == "" {
-			r.must(command)
-		} else if output, _ := r.run(command); !r.matches(s.shown, output) {
-			r.t.Fatalf("$ %s\nprints\n%s\nwhere the page shows\n%s", command, output, s.shown)
+		if s.Shown == "" {
+			r.succeed(command)
+		} else if output, _ := r.run(command); !r.matches(s.Shown, output) {
+			r.t.Fatalf("$ %s\nprints\n%s\nwhere the page shows\n%s", command, output, s.Shown)
 		}
 		if socket := regexp.MustCompile(`--listen (\S+).*&$`).FindStringSubmatch(command); socket != nil {
-			r.must("until [ -S " + socket[1] + " ]; do sleep 0.05; done")
+			r.succeed("until [ -S " + socket[1] + " ]; do sleep 0.05; done")
 		}
 	}
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -34,29 +36,24 @@ type shell struct {
 
 func newShell(t *testing.T) *shell {
 	t.Helper()
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	home, err := filepath.EvalSymlinks(t.TempDir())
-	must(err)
+	must.Do(t, err)
 	folder := filepath.Join(home, "p")
-	must(os.Mkdir(folder, 0o700))
-	must(os.Symlink(vectors.Repo("spec"), filepath.Join(folder, "spec")))
+	must.Do(t, os.Mkdir(folder, 0o700))
+	must.Do(t, os.Symlink(vectors.Repo("spec"), filepath.Join(folder, "spec")))
 	from, to, err := os.Pipe()
-	must(err)
+	must.Do(t, err)
 	defer from.Close()
 
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	bash := exec.CommandContext(ctx, "bash", "-c", loop)
 	bash.Dir, bash.ExtraFiles = folder, []*os.File{from}
-	bash.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	bash.Env = []string{"HOME=" + home, "PATH=" + chittest.Path(t)}
 	// Bash leads a group of its own, which holds whatever an example left running.
 	bash.Cancel = func() error { return syscall.Kill(-bash.Process.Pid, syscall.SIGKILL) }
 	terminal, err := pty.Start(bash)
 	t.Cleanup(cancel)
-	must(err)
+	must.Do(t, err)
 	t.Cleanup(func() {
 		_ = bash.Wait() // the test's end has killed it
 		terminal.Close()
@@ -87,7 +84,8 @@ func (s *shell) watch() string {
 		if err == nil && c == 0 {
 			return string(seen)
 		}
-		switch seen = append(seen, c); {
+		seen = append(seen, c)
+		switch {
 		case err != nil:
 		case c == '\n':
 			start = len(seen)
@@ -102,7 +100,7 @@ func (s *shell) watch() string {
 	}
 }
 
-func (s *shell) must(command string) {
+func (s *shell) succeed(command string) {
 	s.t.Helper()
 	if output, status := s.run(command); status != "0" {
 		s.t.Fatalf("$ %s\n%s\nexit %s", command, output, status)

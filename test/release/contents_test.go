@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -119,7 +120,7 @@ func faults(t *testing.T, all []member, want layout, keys keyFinder) (found []st
 // checkProgram requires a clean build of the commit for the named target, with a notice for each library.
 func (r release) checkProgram(t *testing.T, m member, d download, notices string) {
 	info, err := buildinfo.Read(bytes.NewReader(m.data))
-	must(t, err)
+	must.Do(t, err)
 	for key, value := range map[string]string{
 		"GOOS": d.system, "GOARCH": d.arch, "CGO_ENABLED": "0", "-trimpath": "true", "vcs.revision": r.Commit, "vcs.modified": "false",
 	} {
@@ -185,7 +186,7 @@ func TestTheCheckOfContentsSeesEachFault(t *testing.T) {
 	keys, want := newKeyFinder(t), layout{"chit": executable}
 	program := func(inside string) []member { return []member{{"chit", executable, []byte("\x00" + inside + "\x00")}} }
 	seeds, err := os.ReadFile(vectors.Own("motebit/seeds.json"))
-	must(t, err)
+	must.Do(t, err)
 	for _, c := range []struct {
 		all  []member
 		want string

@@ -10,13 +10,13 @@ import (
 	"flag"
 	"io"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -57,13 +57,6 @@ func run(t *testing.T, dir, program string, args ...string) string {
 	return string(out)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A member is anything in an archive but a folder.
 type member struct {
 	name string
@@ -88,13 +81,13 @@ func tarMembers(t *testing.T, data []byte) (all []member) {
 		if errors.Is(err, io.EOF) {
 			return all
 		}
-		must(t, err)
+		must.Do(t, err)
 		if header.Uid != 0 || header.Gid != 0 {
 			t.Errorf("%s belongs to %d:%d, not root", header.Name, header.Uid, header.Gid)
 		}
 		if header.Typeflag != tar.TypeDir {
 			data, err := io.ReadAll(r)
-			must(t, err)
+			must.Do(t, err)
 			all = append(all, member{path.Clean(header.Name), header.FileInfo().Mode(), data})
 		}
 	}
@@ -102,12 +95,12 @@ func tarMembers(t *testing.T, data []byte) (all []member) {
 
 func zipMembers(t *testing.T, file string) (all []member) {
 	r, err := zip.OpenReader(file)
-	must(t, err)
+	must.Do(t, err)
 	defer r.Close()
 	for _, f := range r.File {
 		if !f.Mode().IsDir() {
 			data, err := fs.ReadFile(r, f.Name)
-			must(t, err)
+			must.Do(t, err)
 			all = append(all, member{f.Name, f.Mode(), data})
 		}
 	}
@@ -116,10 +109,8 @@ func zipMembers(t *testing.T, file string) (all []member) {
 
 func gunzip(t *testing.T, packed []byte) []byte {
 	r, err := gzip.NewReader(bytes.NewReader(packed))
-	must(t, err)
+	must.Do(t, err)
 	data, err := io.ReadAll(r)
-	must(t, err)
+	must.Do(t, err)
 	return data
 }
-
-func write(t *testing.T, path, text string) { must(t, os.WriteFile(path, []byte(text), 0o600)) }

@@ -4,13 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/internal/cli"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -67,16 +67,31 @@ func TestTheManPageRendersAndHasEveryCommand(t *testing.T) {
 	if warnings := vectors.Read(t, filepath.Join(dir, "warnings")); len(warnings) > 0 {
 		t.Errorf("%s", warnings)
 	}
-	var visit func(*cobra.Command)
-	visit = func(parent *cobra.Command) {
-		for _, cmd := range parent.Commands() {
-			if cmd.IsAvailableCommand() && !strings.Contains(page, "\n   "+cmd.CommandPath()+"\n") {
-				t.Errorf("no section on %s", cmd.CommandPath())
-			}
-			visit(cmd)
+	all := commands(t, dir)
+	if !slices.Contains(all, "chit audit replay") {
+		t.Fatalf("the commands are %q", all)
+	}
+	for _, command := range all {
+		if !strings.Contains(page, "\n   "+command+"\n") {
+			t.Errorf("no section on %s", command)
 		}
 	}
-	visit(cli.Root())
+}
+
+// commands lists the commands below parent, as shell completion offers them. The man page
+// is made from the help texts, so this is a second source.
+func commands(t *testing.T, dir string, parent ...string) (all []string) {
+	offered := run(t, dir, "./chit", slices.Concat([]string{"__complete"}, parent, []string{""})...)
+	for line := range strings.Lines(offered) {
+		name, _, described := strings.Cut(line, "\t")
+		if !described || strings.HasPrefix(name, "-") || name == "help" || name == "completion" {
+			continue
+		}
+		path := append(slices.Clone(parent), name)
+		all = append(all, "chit "+strings.Join(path, " "))
+		all = append(all, commands(t, dir, path...)...)
+	}
+	return all
 }
 
 func TestTheDebianPackageDoesTheMainJob(t *testing.T) {
@@ -112,12 +127,12 @@ func TestAnInstallFromACloneDoesTheMainJob(t *testing.T) {
 	run(t, clone, "go", "install", "./cmd/...")
 	wantVersion(t, bin, "chit", " (commit "+r.Commit+")")
 
-	write(t, filepath.Join(clone, "README.md"), "edited")
+	must.Write(t, filepath.Join(clone, "README.md"), "edited")
 	run(t, clone, "go", "install", "./cmd/chit-verify")
 	wantVersion(t, bin, "chit-verify", "+dirty (commit "+r.Commit+", modified)")
 	run(t, clone, "go", "install", "-buildvcs=false", "./cmd/chit-verify")
 	wantVersion(t, bin, "chit-verify", " unknown (the build recorded no version or commit)")
 
-	must(t, os.RemoveAll(clone))
+	must.Do(t, os.RemoveAll(clone))
 	script(t, "main_job", bin)
 }

@@ -14,11 +14,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/vectors"
-	"github.com/chit/chit/test/kit"
 )
-
-func TestMain(m *testing.M) { kit.Main(m, nil) }
 
 func TestWhatAReleaseStoredStillOpens(t *testing.T) {
 	releases, err := filepath.Glob("testdata/*")
@@ -54,7 +52,7 @@ func open(t *testing.T, dir string) {
 	file := func(name string) string { return filepath.Join(dir, name) }
 	chit := func(status int, stdin, want string, args ...string) string {
 		t.Helper()
-		out := kit.Run(t, stdin, append(args, "--home", file("home"), "--passphrase-file", file("passphrase"))...)
+		out := chittest.Run(t, stdin, append(args, "--home", file("home"), "--passphrase-file", file("passphrase"))...)
 		if out.Status != status || !strings.Contains(out.Stdout, want) {
 			t.Fatalf("chit %s: want exit %d and %q, got %s", strings.Join(args, " "), status, want, out)
 		}

@@ -1,4 +1,4 @@
-package docs
+package cli_test
 
 import (
 	"cmp"
@@ -11,15 +11,16 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chit/chit/internal/cli"
+	"github.com/chit/chit/internal/docpage"
 	"github.com/chit/chit/internal/verifycli"
 )
 
-var programs = map[string]func() *cobra.Command{"chit": cli.Root, "chit-verify": verifycli.Root}
+var rootCommands = map[string]func() *cobra.Command{"chit": cli.Root, "chit-verify": verifycli.Root}
 
-// parse reads a command line as its program would, and runs nothing. Unless
+// parseUsage reads a command line as its program would, and runs nothing. Unless
 // it is whole, it may lack its arguments and the value of its last flag.
-func parse(words []string, whole bool) error {
-	root := programs[words[0]]()
+func parseUsage(words []string, whole bool) error {
+	root := rootCommands[words[0]]()
 	root.Flags().BoolP("version", "V", false, "")
 	root.InitDefaultCompletionCmd()
 	cmd, rest, err := root.Find(words[1:])
@@ -30,7 +31,8 @@ func parse(words []string, whole bool) error {
 	cmd.InheritedFlags() // which also merges them into Flags
 	set := cmd.Flags()
 	err = set.ParseAll(rest, func(flag *pflag.Flag, value string) error {
-		if flag.Changed = isPlaceholder(value); flag.Changed {
+		flag.Changed = docpage.IsPlaceholder(value)
+		if flag.Changed {
 			return nil
 		}
 		return set.Set(flag.Name, value)
@@ -43,7 +45,7 @@ func parse(words []string, whole bool) error {
 		return err
 	case whole:
 		return cmp.Or(cmd.ValidateArgs(set.Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-	case cmd.HasSubCommands() && set.NArg() > 0 && !isPlaceholder(set.Arg(0)):
+	case cmd.HasSubCommands() && set.NArg() > 0 && !docpage.IsPlaceholder(set.Arg(0)):
 		return cmd.ValidateArgs(set.Args())
 	}
 	return nil
@@ -51,11 +53,11 @@ func parse(words []string, whole bool) error {
 
 func checkUsage(t *testing.T, text string, whole bool) {
 	t.Helper()
-	for _, words := range calls(t, text) {
-		if programs[words[0]] == nil {
+	for _, words := range docpage.Calls(t, text) {
+		if rootCommands[words[0]] == nil {
 			continue
 		}
-		if err := parse(words, whole); err != nil {
+		if err := parseUsage(words, whole); err != nil {
 			t.Errorf("%s: %v", strings.Join(words, " "), err)
 		}
 	}
@@ -67,18 +69,18 @@ func checkMentions(t *testing.T, text string) {
 	for _, m := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(text, -1) {
 		mention := strings.NewReplacer("[", "", "]", "", "\n", " ").Replace(m[1])
 		program, _, _ := strings.Cut(mention, " ")
-		if programs[program] != nil && mention != "chit appointment 1" { // a file's first line
+		if rootCommands[program] != nil && mention != "chit appointment 1" { // a file's first line
 			checkUsage(t, mention, false)
 		}
 	}
 }
 
 func TestEveryCommandLineParses(t *testing.T) {
-	eachPage(t, func(t *testing.T, p page) {
-		checkMentions(t, p.prose)
-		for _, b := range p.blocks {
-			for _, s := range b.steps(t) {
-				checkUsage(t, s.command, true)
+	docpage.Each(t, func(t *testing.T, p docpage.Page) {
+		checkMentions(t, p.Prose)
+		for _, b := range p.Blocks {
+			for _, s := range b.Steps(t) {
+				checkUsage(t, s.Command, true)
 			}
 		}
 	})
@@ -93,7 +95,7 @@ func TestEveryExampleInTheHelpParses(t *testing.T) {
 			visit(child)
 		}
 	}
-	for _, root := range programs {
+	for _, root := range rootCommands {
 		visit(root())
 	}
 }
@@ -101,12 +103,12 @@ func TestEveryExampleInTheHelpParses(t *testing.T) {
 func TestAMistakenCommandLineDoesNotParse(t *testing.T) {
 	for _, line := range []string{"chit verfy", "chit audit shw", "chit verify --sgner ID", "chit grant issue --scope pay --ttl soon"} {
 		for _, whole := range []bool{true, false} {
-			if parse(strings.Fields(line), whole) == nil {
+			if parseUsage(strings.Fields(line), whole) == nil {
 				t.Errorf("%s parses, with whole %t", line, whole)
 			}
 		}
 	}
-	if parse([]string{"chit", "grant", "issue"}, true) == nil {
+	if parseUsage([]string{"chit", "grant", "issue"}, true) == nil {
 		t.Error("a required flag may be left out")
 	}
 }
