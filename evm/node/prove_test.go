@@ -17,18 +17,18 @@ import (
 	"github.com/ethereum/go-ethereum/rlp"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/evm/internal/mpt"
 	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/vectors"
-	"github.com/chit/chit/test/settle/mint"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) *Client {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return mint.Must(New(server.URL + "/v3/made-up-key"))
+	return evmtest.Must(New(server.URL + "/v3/made-up-key"))
 }
 
 // A recording is a node that has one block.
@@ -75,7 +75,7 @@ func (n *recording) prove(t *testing.T, r Request) (*settle.Proof, error) {
 
 func judge(p *settle.Proof, trusted string) check.Result {
 	c := &check.Run{Trust: &check.Trust{Options: check.Options{BlockHash: trusted}}}
-	check.TypeSettlementProof.Check(c, mint.Must(canon.Marshal(p)))
+	check.TypeSettlementProof.Check(c, evmtest.Must(canon.Marshal(p)))
 	c.Conclude()
 	return c.Result
 }
@@ -83,13 +83,13 @@ func judge(p *settle.Proof, trusted string) check.Result {
 func TestBlock54ProvesATransaction(t *testing.T) {
 	node := block54(t)
 	var tx types.Transaction
-	if err := tx.UnmarshalJSON(mint.Must(json.Marshal(node.transaction(3)))); err != nil {
+	if err := tx.UnmarshalJSON(evmtest.Must(json.Marshal(node.transaction(3)))); err != nil {
 		t.Fatal(err)
 	}
-	prepared := mint.Prepared(&tx)
+	prepared := evmtest.Prepared(&tx)
 	prepared.Movements = []settle.Movement{}
 	for _, node.singly = range []bool{false, true} {
-		proof := mint.Must(node.prove(t, Request{Evidence: mint.Approval(prepared, nil)}))
+		proof := evmtest.Must(node.prove(t, Request{Evidence: evmtest.Approval(prepared, nil)}))
 		result := judge(proof, node.block.text("hash"))
 		if result.Err() != nil || !strings.EqualFold(result.Details["from"].(string), node.transaction(3).text("from")) {
 			t.Errorf("%v; %v", result.Err(), result.Details)
@@ -127,7 +127,7 @@ func TestMainnetReceiptsRootIsRebuiltWithItsThreeReverts(t *testing.T) {
 	}
 	var values [][]byte
 	for _, receipt := range receipts {
-		values = append(values, mint.Must(receipt.receipt()))
+		values = append(values, evmtest.Must(receipt.receipt()))
 	}
 	var reverted []uint64
 	for i := range uint64(len(values)) {
@@ -150,7 +150,7 @@ func TestMainnetReceiptsRootIsRebuiltWithItsThreeReverts(t *testing.T) {
 func TestEveryForksHeadersAndTransactionsAreRebuiltFromJSON(t *testing.T) {
 	stream := rlp.NewStream(bytes.NewReader(vectors.Read(t, vectors.Outside(t, "evm/testchain/chain.rlp"))), 0)
 	asObject := func(v json.Marshaler) (o object) {
-		if err := json.Unmarshal(mint.Must(v.MarshalJSON()), &o); err != nil {
+		if err := json.Unmarshal(evmtest.Must(v.MarshalJSON()), &o); err != nil {
 			t.Fatal(err)
 		}
 		return o
@@ -168,7 +168,7 @@ func TestEveryForksHeadersAndTransactionsAreRebuiltFromJSON(t *testing.T) {
 		}
 		for _, tx := range block.Transactions() {
 			kinds[tx.Type()] = true
-			if got := mint.Must(settle.ParseTransaction(mint.Must(asObject(tx).transaction()))); got.Hash != tx.Hash() {
+			if got := evmtest.Must(settle.ParseTransaction(evmtest.Must(asObject(tx).transaction()))); got.Hash != tx.Hash() {
 				t.Errorf("%s was rebuilt as %s", tx.Hash(), got.Hash)
 			}
 		}

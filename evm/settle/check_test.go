@@ -16,11 +16,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/holiman/uint256"
 
+	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/evm/internal/mpt"
 	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/test/settle/mint"
 )
 
 var (
@@ -32,7 +32,9 @@ var (
 	transferLog, approvalLog = "Transfer(address,address,uint256)", "Approval(address,address,uint256)"
 )
 
-func account(n byte) *ecdsa.PrivateKey { return mint.Must(crypto.ToECDSA(bytes.Repeat([]byte{n}, 32))) }
+func account(n byte) *ecdsa.PrivateKey {
+	return evmtest.Must(crypto.ToECDSA(bytes.Repeat([]byte{n}, 32)))
+}
 
 func word(n int64) []byte { return common.BigToHash(big.NewInt(n)).Bytes() }
 
@@ -65,15 +67,15 @@ type scene struct {
 
 // stage puts tx in a block after another that succeeded, approves it, and trusts the last of three blocks.
 func stage(tx *types.Transaction, receipt *types.Receipt) *scene {
-	s := &scene{prepared: mint.Prepared(tx)}
-	s.Proof = settle.Proof{Format: settle.Format, Version: settle.Version, TransactionHash: tx.Hash(), Index: 1, Evidence: mint.Approval(s.prepared, nil)}
-	s.receipts = [][]byte{mint.Must((&types.Receipt{Status: 1, CumulativeGasUsed: 1}).MarshalBinary()), mint.Must(receipt.MarshalBinary())}
+	s := &scene{prepared: evmtest.Prepared(tx)}
+	s.Proof = settle.Proof{Format: settle.Format, Version: settle.Version, TransactionHash: tx.Hash(), Index: 1, Evidence: evmtest.Approval(s.prepared, nil)}
+	s.receipts = [][]byte{evmtest.Must((&types.Receipt{Status: 1, CumulativeGasUsed: 1}).MarshalBinary()), evmtest.Must(receipt.MarshalBinary())}
 	header := &types.Header{Number: big.NewInt(10), Time: 1000}
-	header.TxHash, s.TransactionPath = mpt.Prove([][]byte{mint.Must(send(account(2), pool, 1, nil).MarshalBinary()), mint.Must(tx.MarshalBinary())}, 1)
+	header.TxHash, s.TransactionPath = mpt.Prove([][]byte{evmtest.Must(send(account(2), pool, 1, nil).MarshalBinary()), evmtest.Must(tx.MarshalBinary())}, 1)
 	header.ReceiptHash, s.ReceiptPath = mpt.Prove(s.receipts, 1)
 	var headers []hexutil.Bytes
 	for range 3 {
-		headers, s.hashes = append(headers, mint.Must(rlp.EncodeToBytes(header))), append(s.hashes, header.Hash().Hex())
+		headers, s.hashes = append(headers, evmtest.Must(rlp.EncodeToBytes(header))), append(s.hashes, header.Hash().Hex())
 		header = &types.Header{Number: big.NewInt(header.Number.Int64() + 1), ParentHash: header.Hash()}
 	}
 	s.Header, s.Descendants, s.BlockHash = headers[0], headers[1:], s.hashes[2]
@@ -83,7 +85,7 @@ func stage(tx *types.Transaction, receipt *types.Receipt) *scene {
 func payment() *scene { return stage(send(payer, payee, 5, nil), &types.Receipt{Status: 1}) }
 
 func judge(text []byte, options check.Options) check.Result {
-	c := &check.Run{Trust: mint.Must(check.NewTrust(options)), Explain: true}
+	c := &check.Run{Trust: evmtest.Must(check.NewTrust(options)), Explain: true}
 	if doc, err := canon.Parse(text); err != nil {
 		c.Fail("malformed", "", "%v", err)
 	} else {
@@ -96,7 +98,7 @@ func judge(text []byte, options check.Options) check.Result {
 // expect requires a status and the codes that go with it, as in "invalid reverted".
 func (s *scene) expect(t *testing.T, want string) check.Result {
 	t.Helper()
-	result := judge(mint.Must(json.Marshal(s.Proof)), s.Options)
+	result := judge(evmtest.Must(json.Marshal(s.Proof)), s.Options)
 	got := string(result.Status)
 	for _, p := range slices.Concat(result.Errors, result.Unproven) {
 		got += " " + p.Code
@@ -135,23 +137,23 @@ func TestOnlyATrustedBlockMakesAProofVerified(t *testing.T) {
 
 func TestAProofMustMatchItsSignedEvidence(t *testing.T) {
 	approve := func(tx *types.Transaction) func(*scene) {
-		return func(s *scene) { s.Evidence = mint.Approval(mint.Prepared(tx), nil) }
+		return func(s *scene) { s.Evidence = evmtest.Approval(evmtest.Prepared(tx), nil) }
 	}
 	approval := func(name string, value any) func(*scene) {
-		return func(s *scene) { s.Evidence = mint.Approval(s.prepared, map[string]any{name: value}) }
+		return func(s *scene) { s.Evidence = evmtest.Approval(s.prepared, map[string]any{name: value}) }
 	}
 	invocation := func(status string) func(*scene) {
-		return func(s *scene) { s.Evidence = mint.Invocation(s.prepared, map[string]any{"status": status}) }
+		return func(s *scene) { s.Evidence = evmtest.Invocation(s.prepared, map[string]any{"status": status}) }
 	}
 	for name, c := range map[string]struct {
 		change func(*scene)
 		want   string
 	}{
-		"named signer":            {func(s *scene) { s.Signer = mint.Owner() }, "verified"},
+		"named signer":            {func(s *scene) { s.Signer = evmtest.Owner() }, "verified"},
 		"other signer":            {func(s *scene) { s.Signer = "someone" }, "invalid wrong_signer"},
 		"other key":               {func(s *scene) { s.Keys = []string{"58" + strings.Repeat("66", 31)} }, "invalid untrusted_key"},
 		"none":                    {func(s *scene) { s.Evidence = nil }, "unproven no_evidence"},
-		"none, but named":         {func(s *scene) { s.Evidence, s.Signer = nil, mint.Owner() }, "invalid wrong_signer"},
+		"none, but named":         {func(s *scene) { s.Evidence, s.Signer = nil, evmtest.Owner() }, "invalid wrong_signer"},
 		"no record":               {func(s *scene) { s.Evidence.Record = canon.Value("null") }, "invalid evidence_invalid"},
 		"other salt":              {func(s *scene) { s.Evidence.Salt = "00" }, "invalid evidence_invalid"},
 		"other payee":             {approve(send(payer, pool, 5, nil)), "invalid not_as_prepared"},
@@ -175,10 +177,10 @@ func TestAProofMustMatchItsSignedEvidence(t *testing.T) {
 			approval("verdict", "denied")(s)
 			s.Evidence.Record = bytes.Replace(s.Evidence.Record, []byte("denied"), []byte("approved"), 1)
 		}, "invalid signature_invalid"},
-		"deep enough": {func(s *scene) { s.prepared.Confirmations = 3; s.Evidence = mint.Approval(s.prepared, nil) }, "verified"},
+		"deep enough": {func(s *scene) { s.prepared.Confirmations = 3; s.Evidence = evmtest.Approval(s.prepared, nil) }, "verified"},
 		"too shallow": {func(s *scene) {
 			s.prepared.Confirmations = 3
-			s.Evidence, s.BlockHash = mint.Approval(s.prepared, nil), s.hashes[1]
+			s.Evidence, s.BlockHash = evmtest.Approval(s.prepared, nil), s.hashes[1]
 		}, "unproven too_few_confirmations"},
 		"other chain":   {func(s *scene) { s.Chain = 1 }, "invalid wrong_chain"},
 		"other hash":    {func(s *scene) { s.TransactionHash[0]++ }, "invalid transaction_mismatch"},
@@ -196,7 +198,7 @@ func TestAProofMustMatchItsSignedEvidence(t *testing.T) {
 
 func TestNoChangedDigitOfAProofIsVerified(t *testing.T) {
 	s := payment()
-	text := mint.Must(json.Marshal(s.Proof))
+	text := evmtest.Must(json.Marshal(s.Proof))
 	for i := 0; i < len(text); i += 3 {
 		if text[i] >= '0' && text[i] <= '9' {
 			changed := bytes.Clone(text)
@@ -249,7 +251,7 @@ func TestStatusOneIsNotEnoughWithoutTheExpectedMovements(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := stage(c.tx, &types.Receipt{Type: 2, Status: 1, Logs: c.logs})
 			s.prepared.Movements = c.expected
-			s.Evidence = mint.Approval(s.prepared, nil)
+			s.Evidence = evmtest.Approval(s.prepared, nil)
 			s.expect(t, c.want)
 		})
 	}
@@ -263,7 +265,7 @@ func TestOldReceiptsAndUnprotectedTransactionsStayUnproven(t *testing.T) {
 // FuzzParseTransaction holds the parser to go-ethereum's, on every type of transaction.
 func FuzzParseTransaction(f *testing.F) {
 	id, access := uint256.MustFromBig(chain), types.AccessList{{Address: usd, StorageKeys: []common.Hash{{1}}}}
-	f.Add(mint.Must(types.MustSignNewTx(payer, types.HomesteadSigner{}, &types.LegacyTx{Data: swapCall}).MarshalBinary()))
+	f.Add(evmtest.Must(types.MustSignNewTx(payer, types.HomesteadSigner{}, &types.LegacyTx{Data: swapCall}).MarshalBinary()))
 	for _, data := range []types.TxData{
 		&types.LegacyTx{To: &payee, Value: big.NewInt(1)},
 		&types.AccessListTx{ChainID: chain, To: &payee, Value: big.NewInt(2), AccessList: access},
@@ -271,7 +273,7 @@ func FuzzParseTransaction(f *testing.F) {
 		&types.BlobTx{ChainID: id, To: payee, Value: uint256.NewInt(3), BlobHashes: []common.Hash{{1}}},
 		&types.SetCodeTx{ChainID: id, To: payee, Data: swapCall, AuthList: []types.SetCodeAuthorization{{Address: pool}}},
 	} {
-		raw := mint.Must(types.MustSignNewTx(payer, types.LatestSignerForChainID(chain), data).MarshalBinary())
+		raw := evmtest.Must(types.MustSignNewTx(payer, types.LatestSignerForChainID(chain), data).MarshalBinary())
 		if _, err := settle.ParseTransaction(raw); err != nil {
 			f.Fatalf("%T: %v", data, err)
 		}
@@ -301,8 +303,8 @@ func FuzzParseTransaction(f *testing.F) {
 }
 
 func FuzzCheck(f *testing.F) {
-	f.Add(mint.Must(json.Marshal(payment().Proof)))
-	f.Add(mint.Must(json.Marshal(stage(send(payer, usd, 0, transferCall), &types.Receipt{Status: 1, Logs: []*types.Log{moved(usd, sender, payee, 100)}}).Proof)))
+	f.Add(evmtest.Must(json.Marshal(payment().Proof)))
+	f.Add(evmtest.Must(json.Marshal(stage(send(payer, usd, 0, transferCall), &types.Receipt{Status: 1, Logs: []*types.Log{moved(usd, sender, payee, 100)}}).Proof)))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if judge(text, check.Options{}).Status == check.Verified {
 			t.Fatal("verified without a trusted block")

@@ -1,5 +1,5 @@
-// Package mint makes signed evidence of a prepared transaction, for tests.
-package mint
+// Package evmtest makes signed evidence of a prepared transaction, for tests.
+package evmtest
 
 import (
 	"bytes"

@@ -1,4 +1,3 @@
-// Package settle_test proves transactions on go-ethereum's simulated node, with the real commands.
 package settle_test
 
 import (
@@ -21,9 +20,9 @@ import (
 	"github.com/ethereum/go-ethereum/p2p"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/test/kit"
-	"github.com/chit/chit/test/settle/mint"
 )
 
 func TestMain(m *testing.M) { kit.Main(m, nil) }
@@ -43,12 +42,12 @@ type chain struct {
 }
 
 func start(t *testing.T) *chain {
-	free := mint.Must(net.Listen("tcp", "127.0.0.1:0"))
+	free := evmtest.Must(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	free.Close()
 	topic := crypto.Keccak256Hash([]byte("Transfer(address,address,uint256)"))
 	backend := simulated.NewBackend(types.GenesisAlloc{
-		crypto.PubkeyToAddress(mint.Must(crypto.ToECDSA(secret)).PublicKey): {Balance: big.NewInt(1e18)},
+		crypto.PubkeyToAddress(evmtest.Must(crypto.ToECDSA(secret)).PublicKey): {Balance: big.NewInt(1e18)},
 		// It logs Transfer(caller, first argument, second argument).
 		token:    {Code: common.FromHex(fmt.Sprintf("6024355f52600435337f%x60205fa3", topic))},
 		silent:   {Code: common.FromHex("60205ff3")}, // returns false
@@ -62,7 +61,7 @@ func start(t *testing.T) *chain {
 }
 
 func sign(id int64, nonce uint64, to common.Address, value int64, data []byte) *types.Transaction {
-	return types.MustSignNewTx(mint.Must(crypto.ToECDSA(secret)), types.LatestSignerForChainID(big.NewInt(id)), &types.DynamicFeeTx{
+	return types.MustSignNewTx(evmtest.Must(crypto.ToECDSA(secret)), types.LatestSignerForChainID(big.NewInt(id)), &types.DynamicFeeTx{
 		Nonce: nonce, To: &to, Value: big.NewInt(value), Data: data, Gas: 500_000, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(1e10),
 	})
 }
@@ -86,7 +85,7 @@ func (c *chain) file(name string, content []byte) string {
 
 // evidence saves an approval as a Windows editor would.
 func (c *chain) evidence(p settle.Prepared) string {
-	return c.file("evidence.json", fmt.Appendf(nil, "\ufeff%s\r\n", mint.Must(json.Marshal(mint.Approval(p, nil)))))
+	return c.file("evidence.json", fmt.Appendf(nil, "\ufeff%s\r\n", evmtest.Must(json.Marshal(evmtest.Approval(p, nil)))))
 }
 
 func (c *chain) run(status int, want string, args ...string) kit.Outcome {
@@ -113,15 +112,15 @@ func TestPaymentsAreProvedAndCheckedOffline(t *testing.T) {
 	c.Commit()
 	head := c.Commit().Hex()
 
-	c.prove(0, "hash of block 3", native, "--evidence", c.evidence(mint.Prepared(native)), "--confirmations", "3", "--wait", "20s")
-	c.run(0, `"confirmations":3`, "verify", c.proof(), "--block-hash", head, "--chain", "1337", "--signer", mint.Owner(), "--json")
+	c.prove(0, "hash of block 3", native, "--evidence", c.evidence(evmtest.Prepared(native)), "--confirmations", "3", "--wait", "20s")
+	c.run(0, `"confirmations":3`, "verify", c.proof(), "--block-hash", head, "--chain", "1337", "--signer", evmtest.Owner(), "--json")
 	c.run(3, "--block-hash", "verify", c.proof())
 	c.prove(3, "3 of 4 confirmations", native, "--confirmations", "4")
 
-	c.prove(0, `"status":"verified"`, paid, "--evidence", c.evidence(mint.Prepared(paid)), "--block-hash", head, "--json")
+	c.prove(0, `"status":"verified"`, paid, "--evidence", c.evidence(evmtest.Prepared(paid)), "--block-hash", head, "--json")
 	c.run(0, "250 of token", "verify", c.proof(), "--block-hash", head)
 	c.prove(1, "not the one that was prepared", native, "--evidence", c.proof())
-	c.prove(1, "the logs show 0", ignored, "--evidence", c.evidence(mint.Prepared(ignored)))
+	c.prove(1, "the logs show 0", ignored, "--evidence", c.evidence(evmtest.Prepared(ignored)))
 	c.prove(1, "reverted", reverted, "--block-hash", head)
 	c.run(1, "reverted", "verify", c.proof(), "--block-hash", head)
 
@@ -129,7 +128,7 @@ func TestPaymentsAreProvedAndCheckedOffline(t *testing.T) {
 	c.run(3, "no signed record", "verify", c.file("bare.json", []byte(bare.Stdout)), "--block-hash", head)
 
 	c.prove(2, "on chain 1337, not 1", native, "--chain", "1")
-	c.prove(2, "on chain 1337, not 10", native, "--evidence", c.evidence(mint.Prepared(sign(10, 0, payee, 1000, nil))))
+	c.prove(2, "on chain 1337, not 10", native, "--evidence", c.evidence(evmtest.Prepared(sign(10, 0, payee, 1000, nil))))
 	c.prove(2, "does not have it", native, "--block-hash", common.Hash{1}.Hex())
 	c.prove(2, "is not evidence", native, "--evidence", c.file("other.json", []byte("[]")))
 	c.prove(2, "at most 8193", native, "--confirmations", "9000")
@@ -142,7 +141,7 @@ func TestAProofFromAnAbandonedForkIsNotVerified(t *testing.T) {
 	parent := c.Commit()
 	tx := c.send(payee, 1000, nil)
 	abandoned := c.Commit().Hex()
-	c.prove(0, "in block 2", tx, "--evidence", c.evidence(mint.Prepared(tx)), "--wait", "20s")
+	c.prove(0, "in block 2", tx, "--evidence", c.evidence(evmtest.Prepared(tx)), "--wait", "20s")
 	c.run(0, "VERIFIED", "verify", c.proof(), "--block-hash", abandoned)
 	if err := c.Fork(parent); err != nil {
 		t.Fatal(err)

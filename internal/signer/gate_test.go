@@ -1,4 +1,4 @@
-package evm_test
+package signer_test
 
 import (
 	"fmt"

@@ -1,5 +1,4 @@
-// Package evm_test pays on go-ethereum's simulated node, with the real commands.
-package evm_test
+package signer_test
 
 import (
 	"bufio"
