@@ -184,7 +184,7 @@ func (p *replay) compare(r *Entry, s *governance.State) {
 		facts.Fault = ""
 	}
 	if facts.EVM != nil {
-		facts.EVM = real.EVM.Redraft(*facts.EVM, draft.EVM)
+		facts.EVM = real.EVM.Remap(*facts.EVM, draft.EVM)
 	}
 	would := governance.Decide(draft, s, &facts, r.time)
 	if would.Reason == reasons.OtherCall { // its approval was for another band

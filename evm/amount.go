@@ -1,13 +1,9 @@
 package evm
 
 import (
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"math/big"
 	"strings"
-
-	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/chit/chit/internal/canon"
 )
@@ -28,6 +24,8 @@ func amountOf(n *big.Int) Amount {
 	}
 	return Amount{n}
 }
+
+func amountFromBytes(bigEndian []byte) Amount { return amountOf(new(big.Int).SetBytes(bigEndian)) }
 
 // ParseAmount reads a decimal or 0x-prefixed number of at most 256 bits.
 func ParseAmount(text string) (Amount, error) {
@@ -59,6 +57,12 @@ func (a Amount) int() *big.Int {
 	}
 	return a.n
 }
+
+// Uint64 gives a as a machine integer, if it fits in one.
+func (a Amount) Uint64() (n uint64, ok bool) { return a.int().Uint64(), a.int().IsUint64() }
+
+// BigInt gives a copy of a.
+func (a Amount) BigInt() *big.Int { return new(big.Int).Set(a.int()) }
 
 // IsZero reports whether a is 0.
 func (a Amount) IsZero() bool { return a.n == nil }
@@ -103,56 +107,5 @@ func (a *Amount) UnmarshalJSON(text []byte) error {
 		return fmt.Errorf("%.40s is not an amount: write a whole number, in quotes if it has more than 15 digits", text)
 	}
 	*a = NewAmount(uint64(n))
-	return nil
-}
-
-// An Address is an account or a contract.
-type Address common.Address
-
-// ParseAddress reads 0x and 40 hex digits. Mixed case must be the EIP-55 checksum.
-func ParseAddress(text string) (a Address, err error) {
-	digits, ok := strings.CutPrefix(text, "0x")
-	if !ok || len(digits) != 2*len(a) {
-		// A private key pasted in the wrong place must not be repeated.
-		return Address{}, errors.New("an address is 0x and 40 hex digits")
-	}
-	if _, err := hex.Decode(a[:], []byte(digits)); err != nil {
-		return Address{}, fmt.Errorf("the address %q has a character that is not a hex digit", text)
-	}
-	if digits != strings.ToLower(digits) && digits != strings.ToUpper(digits) && text != a.String() {
-		return Address{}, fmt.Errorf("the address %s fails its checksum: copy it again", text)
-	}
-	return a, nil
-}
-
-// String gives the checksummed form.
-func (a Address) String() string { return common.Address(a).Hex() }
-
-func (a Address) lower() string { return "0x" + hex.EncodeToString(a[:]) }
-
-// MarshalText gives the lower-case form.
-func (a Address) MarshalText() ([]byte, error) { return []byte(a.lower()), nil }
-
-// UnmarshalText is ParseAddress.
-func (a *Address) UnmarshalText(text []byte) (err error) {
-	*a, err = ParseAddress(string(text))
-	return err
-}
-
-// A Selector is the first four bytes of calldata in lower-case hex, or "0x" for none.
-type Selector string
-
-func selectorOf(data []byte) Selector {
-	return Selector("0x" + hex.EncodeToString(data[:min(len(data), 4)]))
-}
-
-// UnmarshalText reads "0x", or 0x and 8 hex digits.
-func (s *Selector) UnmarshalText(text []byte) error {
-	digits, ok := strings.CutPrefix(string(text), "0x")
-	data, err := hex.DecodeString(digits)
-	if !ok || err != nil || len(data) != 0 && len(data) != 4 {
-		return fmt.Errorf("%.20q is not a selector: write 0x and 8 hex digits, or \"0x\" for a plain payment", text)
-	}
-	*s = selectorOf(data)
 	return nil
 }

@@ -2,6 +2,7 @@ package evm
 
 import (
 	"crypto"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -11,11 +12,47 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// Attest signs a statement about the request and attaches it, in place of any
-// earlier one of its kind. The caller gives the Mode and what the transaction
-// cannot say: a quote's QuoteOut (and MinOut, if the calldata has none), a
-// vault's Asset and share bounds, or an order's Receiver and collateral.
-func (r *Request) Attest(signer crypto.Signer, a Attestation, now time.Time, life time.Duration) error {
+// Claims are what an attester says of a transaction, beyond what its bytes say.
+type Claims struct {
+	// Kind is slippage, route, vault, order or trigger.
+	Kind string
+	// QuoteOut is a slippage guard's quote. MinOut is needed only if the calldata has no minimum.
+	QuoteOut, MinOut Amount
+	// Token is a vault's asset, or an order's collateral.
+	Token *Address
+	// MinShares and MaxShares bound a vault's deposit and withdrawal.
+	MinShares, MaxShares *Amount
+	// Amount is an order's collateral.
+	Amount Amount
+	// Receiver is whom an order pays. Nil means the sender.
+	Receiver *Address
+}
+
+// Attest signs claims about the request, and attaches the attestation in place
+// of any earlier one of its kind. It also gives the attestation's JSON.
+func (r *Request) Attest(signer crypto.Signer, c Claims, now time.Time, life time.Duration) ([]byte, error) {
+	a := attestation{MinShares: c.MinShares, MaxShares: c.MaxShares, Receiver: c.Receiver}
+	switch c.Kind {
+	case "slippage":
+		a.Mode, a.QuoteOut, a.MinOut = slippageMode, c.QuoteOut, c.MinOut
+	case "route":
+		a.Mode = routeMode
+	case "vault":
+		a.Mode, a.Asset = vaultMode, c.Token
+	case "order":
+		a.Mode, a.Collateral, a.CollateralAmount = orderMode, c.Token, c.Amount
+	case "trigger":
+		a.Mode = triggerMode
+	default:
+		return nil, fmt.Errorf("%.40q is not a kind of attestation: use slippage, route, vault, order or trigger", c.Kind)
+	}
+	if err := r.attest(signer, a, now, life); err != nil {
+		return nil, err
+	}
+	return *r.slot(a.Mode), nil
+}
+
+func (r *Request) attest(signer crypto.Signer, a attestation, now time.Time, life time.Duration) error {
 	if life <= 0 || life.Milliseconds() > maxAttestationLife {
 		return fmt.Errorf("an attestation lives for at most %d seconds", maxAttestationLife/1000)
 	}
@@ -28,7 +65,7 @@ func (r *Request) Attest(signer crypto.Signer, a Attestation, now time.Time, lif
 		return err
 	}
 	a.Key, a.Version, a.IssuedAt, a.ExpiresAt = &key, 1, now.UnixMilli(), now.Add(life).UnixMilli()
-	if err := a.describe(s); err != nil {
+	if err := a.fillIn(s); err != nil {
 		return err
 	}
 	if err := a.bind(s); err != nil {
@@ -41,41 +78,44 @@ func (r *Request) Attest(signer crypto.Signer, a Attestation, now time.Time, lif
 	if doc, err = sig.SignStandard(signer, doc); err != nil {
 		return err
 	}
-	*r.slot(a.Mode) = doc.Value()
+	*r.slot(a.Mode) = stdjson.RawMessage(doc.Value())
 	return nil
 }
 
-// describe fills in what follows from the transaction.
-func (a *Attestation) describe(s *subject) error {
-	if a.Mode == TriggerMode {
+// fillIn sets what follows from the transaction.
+func (a *attestation) fillIn(s *subject) error {
+	if a.Mode == triggerMode {
 		a.RequestHash = s.request
 		return nil
 	}
 	t := s.tx
-	a.Chain, a.CalldataHash, a.Value = t.Chain, calldataHash(a.Mode, t.Data), &t.Value
+	a.ChainID, a.CalldataHash, a.Value = t.ChainID, calldataHash(a.Mode, t.Data), &t.Value
 	switch a.Mode {
-	case SlippageMode:
-		if a.Venue, a.QuotedAt, a.IssuedAt, a.CapBps = &t.To, a.IssuedAt, 0, MaxSlippage; a.MinOut.IsZero() {
+	case slippageMode:
+		a.Venue, a.CapBps = &t.To, maxSlippage
+		a.QuotedAt, a.IssuedAt = a.IssuedAt, 0
+		if a.MinOut.IsZero() {
 			a.MinOut = s.call.MinOut
 		}
 		if a.MinOut.IsZero() {
 			return errors.New("no minimum output can be read from the calldata, and none was given")
 		}
-		for a.SelectedBps < MaxSlippage && !within(a.MinOut, a.QuoteOut, a.SelectedBps) {
+		for a.SelectedBps < maxSlippage && !within(a.MinOut, a.QuoteOut, a.SelectedBps) {
 			a.SelectedBps++
 		}
 		if !within(a.MinOut, a.QuoteOut, a.SelectedBps) {
-			return fmt.Errorf("the minimum output of %s is more than %d basis points below the quote", a.MinOut, MaxSlippage)
+			return fmt.Errorf("the minimum output of %s is more than %d basis points below the quote", a.MinOut, maxSlippage)
 		}
-	case RouteMode:
+	case routeMode:
 		if s.slippage == nil {
 			return errors.New("a route names its slippage guard, so attach that first")
 		}
 		a.Sender, a.Destination, a.SlippageHash = &t.From, &t.To, "0x"+sha256Hex(s.slippage)
-	case VaultMode:
+	case vaultMode:
 		a.Action, a.Vault, a.Owner, a.Receiver, a.Amount = s.call.Action, &t.To, &t.From, &s.call.Party, s.call.Amount
-	case OrderMode:
-		if a.Account, a.Exchange, a.ExecutionFee = &t.From, &t.To, t.Value; a.Receiver == nil {
+	case orderMode:
+		a.Account, a.Exchange, a.ExecutionFee = &t.From, &t.To, t.Value
+		if a.Receiver == nil {
 			a.Receiver = &t.From
 		}
 	}
@@ -84,11 +124,11 @@ func (a *Attestation) describe(s *subject) error {
 
 // exact reports whether an attestation leaves nothing of its transaction open,
 // as Oracle's may. Some swaps take their input from the value alone.
-func (a *Attestation) exact() bool {
+func (a *attestation) exact() bool {
 	switch a.Mode {
-	case SlippageMode:
+	case slippageMode:
 		return a.CalldataHash != "" && a.Value != nil
-	case RouteMode:
+	case routeMode:
 		return a.Sender != nil
 	}
 	return true
@@ -102,14 +142,14 @@ func (r *Request) CheckResult(returned []byte) error {
 	if err != nil {
 		return err
 	}
-	result := words{data: returned}
+	result := abiReader{data: returned}
 	shares := result.amount()
-	if action := s.call.Action; len(s.tx.Data) > 0 && (action == Transfer || action == Approve) && !result.bad && shares.IsZero() {
+	if action := s.call.Action; len(s.tx.Data) > 0 && (action == actionTransfer || action == actionApprove) && !result.bad && shares.IsZero() {
 		return errors.New("the token answers false in simulation")
 	}
-	var a Attestation
+	var a attestation
 	if r.Attestation != nil {
-		if err := r.Attestation.Decode(&a); err != nil {
+		if err := canon.Value(r.Attestation).Decode(&a); err != nil {
 			return err
 		}
 	}
@@ -130,24 +170,24 @@ func (r *Request) Attach(text []byte) error {
 		return err
 	}
 	if tx := doc.Get("tx"); tx.Kind() == '{' && tx.Doc().Has("slippageGuard") {
-		r.Slippage = tx.Doc().Get("slippageGuard")
+		r.Slippage = stdjson.RawMessage(tx.Doc().Get("slippageGuard"))
 	}
 	inner := attestationIn(doc)
-	slot := r.slot(Mode(inner.Text("mode")))
+	slot := r.slot(inner.Text("mode"))
 	if slot == nil {
 		return errors.New("it is not a slippage guard, nor a route, vault, order or trigger attestation")
 	}
-	*slot = inner.Value()
+	*slot = stdjson.RawMessage(inner.Value())
 	return nil
 }
 
-func (r *Request) slot(mode Mode) *canon.Value {
+func (r *Request) slot(mode string) *stdjson.RawMessage {
 	switch mode {
-	case SlippageMode:
+	case slippageMode:
 		return &r.Slippage
-	case TriggerMode:
+	case triggerMode:
 		return &r.Trigger
-	case RouteMode, VaultMode, OrderMode:
+	case routeMode, vaultMode, orderMode:
 		return &r.Attestation
 	}
 	return nil

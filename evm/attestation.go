@@ -6,22 +6,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/ethereum/go-ethereum/common/hexutil"
-
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 )
 
-// A Mode is a kind of attestation. The first four have Oracle's names and members.
-type Mode string
-
-// The modes.
+// The modes are the kinds of attestation. The first four have Oracle's names and members.
 const (
-	SlippageMode Mode = "auto"
-	RouteMode    Mode = "route-attestation"
-	VaultMode    Mode = "vault-attestation"
-	OrderMode    Mode = "gmx-order-attestation"
-	TriggerMode  Mode = "trigger-attestation"
+	slippageMode = "auto"
+	routeMode    = "route-attestation"
+	vaultMode    = "vault-attestation"
+	orderMode    = "gmx-order-attestation"
+	triggerMode  = "trigger-attestation"
 )
 
 const (
@@ -31,14 +26,14 @@ const (
 	maxSkew = 5_000
 )
 
-// An Attestation is a short-lived statement about one transaction, with the
+// An attestation is a short-lived statement about one transaction, with the
 // members of every mode. Oracle closes it with a MAC, and chit with an Ed25519
 // signature by Key.
-type Attestation struct {
-	Mode         Mode          `json:"mode"`
+type attestation struct {
+	Mode         string        `json:"mode"`
 	Version      int           `json:"version,omitzero"`
 	Key          *identity.Key `json:"public_key,omitzero"`
-	Chain        uint64        `json:"chainId,omitzero"`
+	ChainID      uint64        `json:"chainId,omitzero"`
 	CalldataHash string        `json:"calldataHash,omitzero"`
 	Value        *Amount       `json:"value,omitempty"`
 	IssuedAt     int64         `json:"issuedAtMs,omitzero"`
@@ -81,7 +76,7 @@ type Attestation struct {
 // A subject is what an attestation may be bound to.
 type subject struct {
 	tx   *Transaction
-	call Call
+	call decodedCall
 	// anySender is for Oracle's transactions, which may leave the sender out.
 	anySender bool
 	slippage  canon.Value
@@ -95,11 +90,11 @@ func sha256Hex(data []byte) string {
 
 // calldataHash follows Oracle, whose slippage guard hashes the bytes and whose
 // attestations hash their hex text.
-func calldataHash(mode Mode, data []byte) string {
-	if mode == SlippageMode {
+func calldataHash(mode string, data []byte) string {
+	if mode == slippageMode {
 		return sha256Hex(data)
 	}
-	return "0x" + sha256Hex([]byte(hexutil.Encode(data)))
+	return "0x" + sha256Hex([]byte(Bytes(data).String()))
 }
 
 func is(named *Address, a Address) bool { return named != nil && *named == a }
@@ -107,56 +102,56 @@ func is(named *Address, a Address) bool { return named != nil && *named == a }
 func (s *subject) sentBy(named *Address) bool { return s.anySender || is(named, s.tx.From) }
 
 // bind says why the attestation is not about s, or gives nil.
-func (a *Attestation) bind(s *subject) error {
+func (a *attestation) bind(s *subject) error {
 	switch {
-	case a.Mode != SlippageMode && a.Version != 1:
+	case a.Mode != slippageMode && a.Version != 1:
 		return fmt.Errorf("its version is %d, and chit knows only 1", a.Version)
-	case a.Mode == TriggerMode:
+	case a.Mode == triggerMode:
 		return require(a.RequestHash == s.request, "it is for another request")
-	case a.Chain != s.tx.Chain:
-		return fmt.Errorf("it is for chain %d, not %d", a.Chain, s.tx.Chain)
-	case (a.Mode != SlippageMode || a.CalldataHash != "") && a.CalldataHash != calldataHash(a.Mode, s.tx.Data):
+	case a.ChainID != s.tx.ChainID:
+		return fmt.Errorf("it is for chain %d, not %d", a.ChainID, s.tx.ChainID)
+	case (a.Mode != slippageMode || a.CalldataHash != "") && a.CalldataHash != calldataHash(a.Mode, s.tx.Data):
 		return errors.New("it is for other calldata")
-	case a.Value == nil && a.Mode != SlippageMode, a.Value != nil && a.Value.Cmp(s.tx.Value) != 0:
+	case a.Value == nil && a.Mode != slippageMode, a.Value != nil && a.Value.Cmp(s.tx.Value) != 0:
 		return errors.New("it is for another value")
 	}
 	switch a.Mode {
-	case SlippageMode:
+	case slippageMode:
 		return a.bindSlippage(s)
-	case RouteMode:
+	case routeMode:
 		return errors.Join(
 			require(is(a.Destination, s.tx.To), "it is for another destination"),
 			require(a.Sender == nil || s.sentBy(a.Sender), "it is for another sender"),
 			require(s.slippage != nil && a.SlippageHash == "0x"+sha256Hex(s.slippage), "it is for another slippage guard"))
-	case VaultMode:
+	case vaultMode:
 		return errors.Join(
 			require(is(a.Vault, s.tx.To) && a.Asset != nil, "it is for another vault"),
 			require(s.sentBy(a.Owner), "it is for another sender"),
 			require(s.tx.Value.IsZero(), "a vault call cannot carry value"),
-			require((a.Action == Deposit || a.Action == Withdraw) && s.call.Action == a.Action && s.call.Amount.Cmp(a.Amount) == 0 &&
+			require((a.Action == actionDeposit || a.Action == actionWithdraw) && s.call.Action == a.Action && s.call.Amount.Cmp(a.Amount) == 0 &&
 				is(a.Receiver, s.call.Party) && (s.call.Holder == nil || is(a.Owner, *s.call.Holder)),
 				"the calldata is not the deposit or withdrawal that it describes"))
-	case OrderMode:
+	case orderMode:
 		return errors.Join(
 			require(is(a.Exchange, s.tx.To), "it is for another exchange router"),
 			require(s.sentBy(a.Account), "it is for another sender"),
 			require(a.ExecutionFee.Cmp(s.tx.Value) == 0, "the value is not its execution fee"),
-			require(s.call.Action == Unknown && a.Receiver != nil && a.Collateral != nil, "it does not describe an order"))
+			require(s.call.Action == actionUnknown && a.Receiver != nil && a.Collateral != nil, "it does not describe an order"))
 	}
 	return fmt.Errorf("its mode %.40q is not one that chit knows", a.Mode)
 }
 
-func (a *Attestation) bindSlippage(s *subject) error {
+func (a *attestation) bindSlippage(s *subject) error {
 	switch {
 	case !is(a.Venue, s.tx.To):
 		return errors.New("it is for another venue")
-	case a.SelectedBps > a.CapBps || a.CapBps > MaxSlippage:
-		return fmt.Errorf("its slippage is above its own cap, or that is above %d basis points", MaxSlippage)
+	case a.SelectedBps > a.CapBps || a.CapBps > maxSlippage:
+		return fmt.Errorf("its slippage is above its own cap, or that is above %d basis points", maxSlippage)
 	case a.QuoteOut.IsZero() || !within(a.MinOut, a.QuoteOut, a.SelectedBps):
 		return errors.New("its minimum is further below its quote than the slippage that it states")
-	case s.call.Action == Swap && s.call.MinOut.Cmp(a.MinOut) != 0:
+	case s.call.Action == actionSwap && s.call.MinOut.Cmp(a.MinOut) != 0:
 		return fmt.Errorf("the calldata accepts an output of %s, not its minimum of %s", s.call.MinOut, a.MinOut)
-	case s.call.Action != Swap && (a.CalldataHash == "" || s.call.Flaw != ""):
+	case s.call.Action != actionSwap && (a.CalldataHash == "" || s.call.Flaw != ""):
 		return errors.New("no minimum output can be read from the calldata")
 	}
 	return nil
@@ -164,7 +159,7 @@ func (a *Attestation) bindSlippage(s *subject) error {
 
 // within reports whether minimum is at most bps basis points below quote, with no rounding.
 func within(minimum, quote Amount, bps uint64) bool {
-	return bps <= MaxSlippage && minimum.Times(10_000).Cmp(quote.Times(10_000-bps)) >= 0
+	return bps <= maxSlippage && minimum.Times(10_000).Cmp(quote.Times(10_000-bps)) >= 0
 }
 
 func require(holds bool, otherwise string) error {
@@ -174,23 +169,24 @@ func require(holds bool, otherwise string) error {
 	return errors.New(otherwise)
 }
 
-// window is when the attestation is in force.
-func (a *Attestation) window() Window {
-	if a.Mode == SlippageMode {
+// window is when the attestation is valid.
+func (a *attestation) window() interval {
+	if a.Mode == slippageMode {
 		// Alone among the modes, it is still good at its expiry.
-		return Window{From: a.QuotedAt, Through: a.ExpiresAt}
+		return interval{From: a.QuotedAt, Through: a.ExpiresAt}
 	}
-	return Window{From: a.IssuedAt, Through: a.ExpiresAt - 1}
+	return interval{From: a.IssuedAt, Through: a.ExpiresAt - 1}
 }
 
-// A Window is a span of Unix milliseconds, with both ends.
-type Window struct {
-	From    int64 `json:"from"`
-	Through int64 `json:"through"`
+// An interval is a span of Unix milliseconds, with both ends.
+type interval struct {
+	From, Through int64
 }
 
-func (w Window) sound() bool {
+func (w interval) valid() bool {
 	return 0 < w.From && w.From <= w.Through && w.Through <= canon.MaxInt && w.Through-w.From <= maxAttestationLife
 }
 
-func (w Window) holds(now int64) bool { return w.sound() && w.From-maxSkew <= now && now <= w.Through }
+func (w interval) contains(now int64) bool {
+	return w.valid() && w.From-maxSkew <= now && now <= w.Through
+}

@@ -1,5 +1,6 @@
 // Package evm holds the guards on EVM transactions. It has no key, clock, disk
-// or network.
+// or network, and does not link go-ethereum. Below it, package tx builds
+// transactions, node talks to a node, and settle checks proofs of settlement.
 //
 // A [Request] carries the exact bytes that a wallet would sign. [Policy.Observe]
 // decodes them into [Facts], which hold amounts and positions in the policy's

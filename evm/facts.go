@@ -13,7 +13,7 @@ import (
 // A Stage is what the signer says of itself when it asks the gate. It never
 // comes from a request's arguments.
 type Stage struct {
-	// Broadcast is the second asking, for a transaction that is reserved and signed.
+	// Broadcast is the second request to the gate, for a transaction that is reserved and signed.
 	Broadcast bool `json:"broadcast,omitzero"`
 	OptIn     bool `json:"opt_in,omitzero"` // the environment allows unattended signing
 	Locked    bool `json:"locked,omitzero"`
@@ -21,7 +21,7 @@ type Stage struct {
 	Abandoned bool `json:"abandoned,omitzero"`
 }
 
-// Facts are all that the guards read of a request. Each place is a position in
+// Facts are all that the guards read of a request. Each int is a position in
 // a list of the chain's policy, from 1, and 0 when nothing there matched.
 type Facts struct {
 	Stage `json:",embed"`
@@ -35,7 +35,7 @@ type Facts struct {
 	Slot      string `json:"slot,omitzero"`
 	ExpiresAt int64  `json:"expires_at,omitzero"`
 
-	Chain         uint64 `json:"chain,omitzero"`
+	ChainID       uint64 `json:"chain,omitzero"`
 	Action        Action `json:"action,omitzero"`
 	Confirmations uint64 `json:"confirmations,omitzero"`
 	Destination   int    `json:"destination,omitzero"`
@@ -57,16 +57,18 @@ type Facts struct {
 	Trigger     *Attested `json:"trigger,omitzero"`
 
 	Grant string `json:"grant,omitzero"`
-	// InTerms says that the grant's terms list the destination and the party.
-	InTerms bool `json:"in_terms,omitzero"`
+	// InLimits says that the grant's limits list the destination and the party.
+	InLimits bool `json:"in_terms,omitzero"`
 }
 
-// Attested is the trace of a well-signed attestation that is bound to the request.
+// Attested is what the log keeps of a validly signed attestation that matches the request.
 type Attested struct {
-	Mode   Mode   `json:"mode"`
-	ID     string `json:"id"`  // a pseudonym
-	Key    int    `json:"key"` // its place in attesters or triggers
-	Window `json:",embed"`
+	Mode string `json:"mode"`
+	ID   string `json:"id"`  // a pseudonym
+	Key  int    `json:"key"` // its position in attesters or triggers
+	// From and Through are when it is valid, in Unix milliseconds with both ends.
+	From    int64 `json:"from"`
+	Through int64 `json:"through"`
 }
 
 // An Observer is what Observe needs from the gate.
@@ -74,8 +76,8 @@ type Observer struct {
 	Stage Stage
 	// Pseudonym hides a text under the gate's key.
 	Pseudonym func(text string) string
-	// Terms finds the terms of a grant, or nil.
-	Terms func(grant string) *Terms
+	// Limits finds the limits of a grant, or nil.
+	Limits func(grant string) *Limits
 }
 
 // Observe turns a call's arguments into facts. If they have a Flaw, the error may say more about it.
@@ -90,9 +92,11 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 		return f, err
 	}
 	t := s.tx
-	f.Flaw, f.Request, f.ExpiresAt, f.Chain, f.Confirmations = s.call.Flaw, o.Pseudonym(s.request), r.ExpiresAt, t.Chain, r.Confirmations
+	f.Flaw = s.call.Flaw
+	f.Request = o.Pseudonym(s.request)
+	f.ExpiresAt, f.ChainID, f.Confirmations = r.ExpiresAt, t.ChainID, r.Confirmations
 	f.Value, f.Gas, f.Fee = t.Value, NewAmount(t.Gas), t.MaxFee.Times(t.Gas)
-	chain := p.Chain(t.Chain)
+	chain := p.Chain(t.ChainID)
 	if chain == nil || f.Flaw != "" {
 		return f, nil
 	}
@@ -102,15 +106,16 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 	}
 	chain.locate(f, t, call)
 	if name := paymentName(r.ID, t, call); name != "" {
-		f.Payment, f.Slot = o.Pseudonym(name), o.Pseudonym(fmt.Sprintf("slot %d %x %d", t.Chain, t.From[:], t.Nonce))
+		f.Payment, f.Slot = o.Pseudonym(name), o.Pseudonym(fmt.Sprintf("slot %d %x %d", t.ChainID, t.From[:], t.Nonce))
 	}
 	if r.Grant != "" {
 		// Only the id of a known grant is logged: any other is the proposer's free text.
-		if terms := o.Terms(r.Grant); terms == nil {
+		if limits := o.Limits(r.Grant); limits == nil {
 			f.Flaw = GrantNotLive
 		} else {
 			f.Grant = r.Grant
-			f.InTerms = slices.Contains(terms.Destinations, t.To) && (call.Action == Route || f.ToSelf || slices.Contains(terms.Destinations, call.Party))
+			partyAllowed := call.Action == actionRoute || f.ToSelf || slices.Contains(limits.Destinations, call.Party)
+			f.InLimits = partyAllowed && slices.Contains(limits.Destinations, t.To)
 		}
 	}
 	return f, nil
@@ -118,62 +123,66 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 
 // paymentName names a payment that has no id by its effect, leaving out all that
 // preparing it again may change: the nonce, fees, quote, deadline and route.
-func paymentName(id string, t *Transaction, c Call) string {
+func paymentName(id string, t *Transaction, c decodedCall) string {
 	switch {
 	case id != "":
 		return "payment " + id
-	case c.Action == Approve: // it sets an allowance, and moves nothing
+	case c.Action == actionApprove: // it sets an allowance, and moves nothing
 		return ""
 	}
 	token := cmp.Or(c.Token, new(Address))
-	return fmt.Sprintf("effect %d %s %x %x %s %x %s %x %x", t.Chain, c.Action, t.From[:], t.To[:], t.Value, token[:], c.Amount, c.Party[:], c.Output[:])
+	return fmt.Sprintf("effect %d %s %x %x %s %x %s %x %x",
+		t.ChainID, c.Action, t.From[:], t.To[:], t.Value, token[:], c.Amount, c.Party[:], c.Output[:])
 }
 
-func (c *Chain) locate(f *Facts, t *Transaction, call Call) {
+func (c *ChainPolicy) locate(f *Facts, t *Transaction, call decodedCall) {
 	f.Action, f.Amount, f.ToSelf = call.Action, call.Amount, call.Party == t.From
-	f.Destination, f.Selector, f.Party = place(c.Destinations, t.To), place(c.Selectors, selectorOf(t.Data)), place(c.Recipients, call.Party)
+	f.Destination = position(c.Destinations, t.To)
+	f.Selector = position(c.Selectors, selectorOf(t.Data))
+	f.Party = position(c.Recipients, call.Party)
 	if call.Token != nil {
 		f.Token = new(c.token(*call.Token))
 	}
 	switch call.Action {
-	case Approve:
-		f.Party = place(c.Spenders, call.Party)
-	case Swap:
+	case actionApprove:
+		f.Party = position(c.Spenders, call.Party)
+	case actionSwap:
 		f.Output, f.MinOut = c.token(call.Output), call.MinOut
 	}
 }
 
 // observeAttestations checks all that the request carries, needed or not, and
 // gives the call as they complete it.
-func (p *Policy) observeAttestations(f *Facts, r *Request, s *subject, o Observer) (Call, error) {
+func (p *Policy) observeAttestations(f *Facts, r *Request, s *subject, o Observer) (decodedCall, error) {
 	call := s.call
 	for _, slot := range []struct {
-		name  string
-		text  canon.Value
-		keys  []identity.Key
-		modes []Mode
-		trace **Attested
+		name     string
+		text     canon.Value
+		keys     []identity.Key
+		modes    []string
+		attested **Attested
 	}{
-		{"slippage", r.Slippage, p.Attesters, []Mode{SlippageMode}, &f.Slippage},
-		{"attestation", r.Attestation, p.Attesters, []Mode{RouteMode, VaultMode, OrderMode}, &f.Attestation},
-		{"trigger", r.Trigger, p.Triggers, []Mode{TriggerMode}, &f.Trigger},
+		{"slippage", canon.Value(r.Slippage), p.Attesters, []string{slippageMode}, &f.Slippage},
+		{"attestation", canon.Value(r.Attestation), p.Attesters, []string{routeMode, vaultMode, orderMode}, &f.Attestation},
+		{"trigger", canon.Value(r.Trigger), p.Triggers, []string{triggerMode}, &f.Trigger},
 	} {
 		if slot.text == nil {
 			continue
 		}
-		a := new(Attestation)
+		a := new(attestation)
 		if slot.text.Kind() != '{' || slot.text.Decode(a) != nil || !slices.Contains(slot.modes, a.Mode) ||
-			a.Key == nil || !a.exact() || !a.window().sound() || !sig.VerifyStandard(sig.Key(*a.Key), slot.text.Doc()) {
-			f.Flaw = AttestationInvalid
+			a.Key == nil || !a.exact() || !a.window().valid() || !sig.VerifyStandard(sig.Key(*a.Key), slot.text.Doc()) {
+			f.Flaw = attestationInvalid
 			return call, fmt.Errorf("the fault is in %q", slot.name)
 		}
 		if err := a.bind(s); err != nil {
-			f.Flaw = AttestationUnbound
+			f.Flaw = attestationUnbound
 			return call, fmt.Errorf("%s: %w", slot.name, err)
 		}
 		id := o.Pseudonym(sha256Hex(slot.text.Doc().AppendWithout(nil, "signature")))
-		*slot.trace = &Attested{Mode: a.Mode, ID: id, Key: place(slot.keys, *a.Key), Window: a.window()}
-		if a.Mode == SlippageMode {
+		valid := a.window()
+		*slot.attested = &Attested{Mode: a.Mode, ID: id, Key: position(slot.keys, *a.Key), From: valid.From, Through: valid.Through}
+		if a.Mode == slippageMode {
 			f.QuoteOut, f.MinOut = a.QuoteOut, a.MinOut
 		}
 		call = a.complete(call)
@@ -182,14 +191,14 @@ func (p *Policy) observeAttestations(f *Facts, r *Request, s *subject, o Observe
 }
 
 // complete adds to a call what only its attestation knows.
-func (a *Attestation) complete(c Call) Call {
+func (a *attestation) complete(c decodedCall) decodedCall {
 	switch {
-	case a.Mode == RouteMode && c.Action == Unknown:
-		c.Action = Route
-	case a.Mode == VaultMode && c.Action == Deposit:
+	case a.Mode == routeMode && c.Action == actionUnknown:
+		c.Action = actionRoute
+	case a.Mode == vaultMode && c.Action == actionDeposit:
 		c.Token = a.Asset
-	case a.Mode == OrderMode && a.Receiver != nil:
-		c = Call{Action: Order, Token: a.Collateral, Amount: a.CollateralAmount, Party: *a.Receiver}
+	case a.Mode == orderMode && a.Receiver != nil:
+		c = decodedCall{Action: actionOrder, Token: a.Collateral, Amount: a.CollateralAmount, Party: *a.Receiver}
 	}
 	return c
 }

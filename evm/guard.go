@@ -3,23 +3,23 @@ package evm
 import "slices"
 
 // Check gives the first reason to refuse a transaction at a time in Unix
-// milliseconds, or "". Terms are those of f.Grant. Passing the guards is no
+// milliseconds, or "". Limits are those of f.Grant. Passing the guards is no
 // authority to sign: that takes the owner's approval, or [Policy.Triggered].
-func (p *Policy) Check(s *Spending, terms *Terms, f *Facts, now int64) Reason {
-	chain := p.Chain(f.Chain)
+func (p *Policy) Check(s *Spending, limits *Limits, f *Facts, now int64) Reason {
+	chain := p.Chain(f.ChainID)
 	switch {
 	case f.Locked:
-		return SignerLocked
+		return signerLocked
 	case f.Abandoned:
-		return Abandoned
+		return abandoned
 	case f.Flaw != "":
 		return f.Flaw
 	case chain == nil:
-		return ChainRefused
+		return chainRefused
 	case now >= f.ExpiresAt:
-		return RequestExpired
+		return requestExpired
 	case f.ExpiresAt-now > maxRequestLife:
-		return RequestTooLong
+		return requestTooLong
 	}
 	if reason := chain.checkCall(f); reason != "" {
 		return reason
@@ -30,17 +30,17 @@ func (p *Policy) Check(s *Spending, terms *Terms, f *Facts, now int64) Reason {
 	if reason := p.checkAttestations(s, f, now); reason != "" {
 		return reason
 	}
-	if f.Grant != "" && (terms == nil || terms.Chain != f.Chain || !f.InTerms || !slices.Contains(terms.Actions, f.Action)) {
-		return OutsideGrant
+	if f.Grant != "" && (limits == nil || limits.ChainID != f.ChainID || !f.InLimits || !slices.Contains(limits.Actions, f.Action)) {
+		return outsideGrant
 	}
-	reason, _ := s.checkCaps(chain, terms, f, now)
+	reason, _ := s.checkCaps(chain, limits, f, now)
 	return reason
 }
 
-// Excess says which cap a transaction would pass and by how much, if Check refuses it for that.
-func (p *Policy) Excess(s *Spending, terms *Terms, f *Facts, now int64) (text string) {
-	if reason := p.Check(s, terms, f, now); reason == OverCap || reason == OverDailyCap || reason == OverGrantCap {
-		_, text = s.checkCaps(p.Chain(f.Chain), terms, f, now)
+// ExplainCap says which cap a transaction would pass and by how much, if Check refuses it for that.
+func (p *Policy) ExplainCap(s *Spending, limits *Limits, f *Facts, now int64) (text string) {
+	if reason := p.Check(s, limits, f, now); reason == overCap || reason == overDailyCap || reason == overGrantCap {
+		_, text = s.checkCaps(p.Chain(f.ChainID), limits, f, now)
 	}
 	return text
 }
@@ -51,37 +51,41 @@ func (p *Policy) Triggered(f *Facts) bool {
 	return p.Unattended && f.OptIn && f.Grant != "" && f.Trigger != nil
 }
 
-func (c *Chain) checkCall(f *Facts) Reason {
+func (c *ChainPolicy) checkCall(f *Facts) Reason {
 	attested := f.Attestation != nil && len(c.Destinations) > 0
 	switch {
 	case !listed(c.Destinations, f.Destination) && !attested:
-		return DestinationRefused
+		return destinationRefused
 	case !slices.Contains(actions(), f.Action),
-		f.Action == Route && !f.attestedAs(RouteMode), f.Action == Order && !f.attestedAs(OrderMode):
-		return UnknownCalldata
+		f.Action == actionRoute && !f.attestedAs(routeMode), f.Action == actionOrder && !f.attestedAs(orderMode):
+		return unknownCalldata
 	case !listed(c.Selectors, f.Selector):
-		return SelectorRefused
-	case (f.Action == Deposit || f.Action == Withdraw) && !f.attestedAs(VaultMode):
-		return AttestationMissing
-	case f.Token != nil && !listed(c.Tokens, *f.Token), f.Action == Swap && !listed(c.Tokens, f.Output):
-		return TokenRefused
-	case f.Action == Approve && !listed(c.Spenders, f.Party):
-		return SpenderRefused
-	case f.Action != Approve && f.Action != Route && !listed(c.Recipients, f.Party) && (f.Action == Transfer || !f.ToSelf):
-		return RecipientRefused
-	case (f.Action == Swap || f.Action == Route) && f.Slippage == nil:
-		return QuoteMissing
+		return selectorRefused
+	case (f.Action == actionDeposit || f.Action == actionWithdraw) && !f.attestedAs(vaultMode):
+		return attestationMissing
+	case f.Token != nil && !listed(c.Tokens, *f.Token), f.Action == actionSwap && !listed(c.Tokens, f.Output):
+		return tokenRefused
+	case f.Action == actionApprove && !listed(c.Spenders, f.Party):
+		return spenderRefused
+	case f.Action != actionApprove && f.Action != actionRoute && !listed(c.Recipients, f.Party) && (f.Action == actionTransfer || !f.ToSelf):
+		return recipientRefused
+	case (f.Action == actionSwap || f.Action == actionRoute) && f.Slippage == nil:
+		return quoteMissing
 	case f.Slippage != nil && !within(f.MinOut, f.QuoteOut, c.MaxSlippage):
-		return TooMuchSlippage
+		return tooMuchSlippage
 	case f.Confirmations < c.Confirmations:
-		return TooFewBlocks
+		return tooFewBlocks
 	}
 	return ""
 }
 
-func actions() []Action { return []Action{Transfer, Approve, Swap, Deposit, Withdraw, Route, Order} }
+func actions() []Action {
+	return []Action{actionTransfer, actionApprove, actionSwap, actionDeposit, actionWithdraw, actionRoute, actionOrder}
+}
 
-func (f *Facts) attestedAs(mode Mode) bool { return f.Attestation != nil && f.Attestation.Mode == mode }
+func (f *Facts) attestedAs(mode string) bool {
+	return f.Attestation != nil && f.Attestation.Mode == mode
+}
 
 func (f *Facts) attestations() [3]*Attested {
 	return [3]*Attested{f.Slippage, f.Attestation, f.Trigger}
@@ -96,11 +100,11 @@ func (p *Policy) checkAttestations(s *Spending, f *Facts, now int64) Reason {
 		switch {
 		case a == nil:
 		case !listed(keys, a.Key):
-			return AttesterUntrusted
-		case !a.holds(now):
-			return AttestationStale
+			return attesterUntrusted
+		case !(interval{a.From, a.Through}).contains(now):
+			return attestationStale
 		case !f.Broadcast && s.Used[a.ID] != 0:
-			return AttestationUsed
+			return attestationUsed
 		}
 	}
 	return ""

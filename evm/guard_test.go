@@ -38,19 +38,19 @@ func keyOf(seed byte) ed25519.PrivateKey {
 
 func capOf(perTx, perDay uint64) Cap { return Cap{NewAmount(perTx), NewAmount(perDay)} }
 
-// A desk plays the gate's part: it observes, checks and folds.
-type desk struct {
+// A fakeGate plays the gate's part: it observes, checks and folds.
+type fakeGate struct {
 	Policy
 	Spending
-	terms *Terms
-	now   int64
-	nonce uint64
+	limits *Limits
+	now    int64
+	nonce  uint64
 }
 
-func newDesk() *desk {
-	return &desk{now: noon, Policy: Policy{
+func newFakeGate() *fakeGate {
+	return &fakeGate{now: noon, Policy: Policy{
 		Attesters: []identity.Key{must(identity.KeyOf(keyOf(1)))}, Triggers: []identity.Key{must(identity.KeyOf(keyOf(2)))}, Unattended: true,
-		Chains: []Chain{{
+		Chains: []ChainPolicy{{
 			ID: 1, Destinations: []Address{payee, coin, router}, Recipients: []Address{payee}, Spenders: []Address{router},
 			Selectors: []Selector{"0x", "0xa9059cbb", "0x23b872dd", "0x095ea7b3", "0xd505accf", "0x87517c45", "0x04e45aaf", "0x7ff36ab5", "0x6e553f65", "0xdeadbeef"},
 			Value:     capOf(1000, 2500), Gas: capOf(1e5, 1e9), Fees: capOf(1e6, 1e12), MaxSlippage: 50,
@@ -59,46 +59,46 @@ func newDesk() *desk {
 	}}
 }
 
-func (d *desk) request(to Address, value uint64, data []byte) *Request {
+func (d *fakeGate) request(to Address, value uint64, data []byte) *Request {
 	d.nonce++
-	r := NewRequest(&Transaction{Chain: 1, From: sender, To: to, Nonce: d.nonce, Value: NewAmount(value), Data: data, Gas: 50_000, MaxFee: NewAmount(2)}, d.now+60_000)
+	r := NewRequest(&Transaction{ChainID: 1, From: sender, To: to, Nonce: d.nonce, Value: NewAmount(value), Data: data, Gas: 50_000, MaxFee: NewAmount(2)}, d.now+60_000)
 	r.ID = fmt.Sprint(d.nonce)
 	return r
 }
 
-func (d *desk) observe(args []byte, stage Stage) *Facts {
+func (d *fakeGate) observe(args []byte, stage Stage) *Facts {
 	f, _ := d.Observe(args, Observer{
 		Stage: stage, Pseudonym: func(text string) string { return sha256Hex([]byte(text))[:32] },
-		Terms: func(string) *Terms { return d.terms },
+		Limits: func(string) *Limits { return d.limits },
 	})
 	return f
 }
 
 // decide sends the facts and the state through JSON, as the log and its cache do.
-func (d *desk) decide(r *Request, stage Stage) Reason {
+func (d *fakeGate) decide(r *Request, stage Stage) Reason {
 	var f Facts
 	var s Spending
 	must(0, json.Unmarshal(must(json.Marshal(d.observe(must(json.Marshal(r)), stage))), &f))
 	must(0, json.Unmarshal(must(json.Marshal(d.Spending)), &s))
-	reason := d.Check(&s, d.terms, &f, d.now)
+	reason := d.Check(&s, d.limits, &f, d.now)
 	s.Apply(&d.Policy, &f, reason == "", true, d.now)
 	d.Spending = s
 	return reason
 }
 
-func (d *desk) expect(t *testing.T, what string, r *Request, want Reason) {
+func (d *fakeGate) expect(t *testing.T, what string, r *Request, want Reason) {
 	t.Helper()
 	if got := d.decide(r, Stage{}); got != want || got != "" && got.Explain() == "" {
 		t.Errorf("%s: got %q, want %q", what, got, want)
 	}
 }
 
-func (d *desk) attest(r *Request, seed byte, a Attestation) *Request {
-	return must(r, r.Attest(keyOf(seed), a, time.UnixMilli(d.now), 20*time.Second))
+func (d *fakeGate) attest(r *Request, seed byte, a attestation) *Request {
+	return must(r, r.attest(keyOf(seed), a, time.UnixMilli(d.now), 20*time.Second))
 }
 
-func (d *desk) quote(r *Request, out uint64) *Request {
-	return d.attest(r, 1, Attestation{Mode: SlippageMode, QuoteOut: NewAmount(out)})
+func (d *fakeGate) quote(r *Request, out uint64) *Request {
+	return d.attest(r, 1, attestation{Mode: slippageMode, QuoteOut: NewAmount(out)})
 }
 
 func calldata(selector string, args ...any) []byte {
@@ -118,6 +118,9 @@ func calldata(selector string, args ...any) []byte {
 	return data
 }
 
+func transferData(to Address, n Amount) []byte { return calldata("a9059cbb", to, n.int()) }
+func approveData(to Address, n Amount) []byte  { return calldata("095ea7b3", to, n.int()) }
+
 func below(bits uint, by int64) *big.Int {
 	n := new(big.Int).Lsh(big.NewInt(1), bits)
 	return n.Sub(n, big.NewInt(by))
@@ -134,41 +137,41 @@ func TestGuardsReadTheCalldata(t *testing.T) {
 		want  Reason
 	}{
 		{"payment at the cap", payee, 1000, nil, ""},
-		{"payment over the cap", payee, 1001, nil, OverCap},
-		{"payment to a stranger", stranger, 1, nil, DestinationRefused},
-		{"payment to a contract that is no recipient", router, 1, nil, RecipientRefused},
+		{"payment over the cap", payee, 1001, nil, overCap},
+		{"payment to a stranger", stranger, 1, nil, destinationRefused},
+		{"payment to a contract that is no recipient", router, 1, nil, recipientRefused},
 		{"transfer", coin, 0, calldata("a9059cbb", payee, 100), ""},
-		{"transfer over the cap", coin, 0, calldata("a9059cbb", payee, 101), OverCap},
-		{"transfer to a stranger", coin, 0, calldata("a9059cbb", stranger, 1), RecipientRefused},
-		{"transfer of an unlisted token", router, 0, calldata("a9059cbb", payee, 1), TokenRefused},
-		{"transfer with value", coin, 1, calldata("a9059cbb", payee, 1), UnexpectedValue},
-		{"transferFrom a recipient to a stranger", coin, 0, calldata("23b872dd", payee, stranger, 1), RecipientRefused},
+		{"transfer over the cap", coin, 0, calldata("a9059cbb", payee, 101), overCap},
+		{"transfer to a stranger", coin, 0, calldata("a9059cbb", stranger, 1), recipientRefused},
+		{"transfer of an unlisted token", router, 0, calldata("a9059cbb", payee, 1), tokenRefused},
+		{"transfer with value", coin, 1, calldata("a9059cbb", payee, 1), unexpectedValue},
+		{"transferFrom a recipient to a stranger", coin, 0, calldata("23b872dd", payee, stranger, 1), recipientRefused},
 		{"transferFrom", coin, 0, calldata("23b872dd", stranger, payee, 1), ""},
-		{"dirty address", coin, 0, dirty, MalformedCalldata},
-		{"short", coin, 0, calldata("a9059cbb", payee), MalformedCalldata},
-		{"long", coin, 0, calldata("a9059cbb", payee, 1, 1), MalformedCalldata},
-		{"less than a selector", payee, 0, []byte{1}, MalformedCalldata},
-		{"unknown but listed", coin, 0, calldata("deadbeef"), UnknownCalldata},
+		{"dirty address", coin, 0, dirty, malformedCalldata},
+		{"short", coin, 0, calldata("a9059cbb", payee), malformedCalldata},
+		{"long", coin, 0, calldata("a9059cbb", payee, 1, 1), malformedCalldata},
+		{"less than a selector", payee, 0, []byte{1}, malformedCalldata},
+		{"unknown but listed", coin, 0, calldata("deadbeef"), unknownCalldata},
 		{"approve", coin, 0, calldata("095ea7b3", router, 100), ""},
-		{"approve a recipient", coin, 0, calldata("095ea7b3", payee, 1), SpenderRefused},
-		{"approve all", coin, 0, calldata("095ea7b3", router, below(256, 1)), UnlimitedApproval},
-		{"approve nearly all", coin, 0, calldata("095ea7b3", router, below(256, 2)), UnlimitedApproval},
-		{"approve all of 96 bits", coin, 0, calldata("095ea7b3", router, below(96, 1)), UnlimitedApproval},
-		{"known but unlisted selector", router, 0, calldata("61f49ed6", coin, router, 1), SelectorRefused},
-		{"increaseAllowance", coin, 0, calldata("39509351", router, 1), AdditiveApproval},
+		{"approve a recipient", coin, 0, calldata("095ea7b3", payee, 1), spenderRefused},
+		{"approve all", coin, 0, calldata("095ea7b3", router, below(256, 1)), unlimitedApproval},
+		{"approve nearly all", coin, 0, calldata("095ea7b3", router, below(256, 2)), unlimitedApproval},
+		{"approve all of 96 bits", coin, 0, calldata("095ea7b3", router, below(96, 1)), unlimitedApproval},
+		{"known but unlisted selector", router, 0, calldata("61f49ed6", coin, router, 1), selectorRefused},
+		{"increaseAllowance", coin, 0, calldata("39509351", router, 1), additiveApproval},
 		{"Permit2 approve", router, 0, calldata("87517c45", coin, router, 100, 0), ""},
-		{"Permit2 approve all", router, 0, calldata("87517c45", coin, router, below(160, 1), 0), UnlimitedApproval},
-		{"Permit2 permit", router, 0, calldata("2b67b570", sender), UnlimitedApproval},
+		{"Permit2 approve all", router, 0, calldata("87517c45", coin, router, below(160, 1), 0), unlimitedApproval},
+		{"Permit2 permit", router, 0, calldata("2b67b570", sender), unlimitedApproval},
 		{"permit", coin, 0, calldata("d505accf", sender, router, 100, 0, 27, 1, 1), ""},
-		{"permit a stranger", coin, 0, calldata("d505accf", router, stranger, 1, 0, 27, 1, 1), SpenderRefused},
-		{"DAI permit", coin, 0, calldata("8fcbaf0c", sender, router, 0, 0, 1, 27, 1, 1), UnlimitedApproval},
-		{"setApprovalForAll", coin, 0, calldata("a22cb465", router, 1), UnlimitedApproval},
-		{"swap with no quote", router, 0, swap(sender, 100, 995), QuoteMissing},
-		{"swap for anything", router, 0, swap(sender, 100, 0), EmptySwap},
-		{"swap for a stranger", router, 0, swap(stranger, 100, 995), RecipientRefused},
-		{"deposit with no attestation", router, 0, calldata("6e553f65", 1, sender), AttestationMissing},
+		{"permit a stranger", coin, 0, calldata("d505accf", router, stranger, 1, 0, 27, 1, 1), spenderRefused},
+		{"DAI permit", coin, 0, calldata("8fcbaf0c", sender, router, 0, 0, 1, 27, 1, 1), unlimitedApproval},
+		{"setApprovalForAll", coin, 0, calldata("a22cb465", router, 1), unlimitedApproval},
+		{"swap with no quote", router, 0, swap(sender, 100, 995), quoteMissing},
+		{"swap for anything", router, 0, swap(sender, 100, 0), emptySwap},
+		{"swap for a stranger", router, 0, swap(stranger, 100, 995), recipientRefused},
+		{"deposit with no attestation", router, 0, calldata("6e553f65", 1, sender), attestationMissing},
 	} {
-		d := newDesk()
+		d := newFakeGate()
 		d.expect(t, c.what, d.request(c.to, c.value, c.data), c.want)
 	}
 }
@@ -178,42 +181,42 @@ func swap(recipient Address, in, minOut int) []byte {
 }
 
 func TestAnEmptyListRefusesAll(t *testing.T) {
-	for want, empty := range map[Reason]func(*Chain){
-		DestinationRefused: func(c *Chain) { c.Destinations = nil },
-		SelectorRefused:    func(c *Chain) { c.Selectors = nil },
-		RecipientRefused:   func(c *Chain) { c.Recipients = nil },
-		TokenRefused:       func(c *Chain) { c.Tokens = nil },
-		OverCap:            func(c *Chain) { c.Fees = Cap{} },
-		ChainRefused:       func(c *Chain) { c.ID = 2 },
+	for want, empty := range map[Reason]func(*ChainPolicy){
+		destinationRefused: func(c *ChainPolicy) { c.Destinations = nil },
+		selectorRefused:    func(c *ChainPolicy) { c.Selectors = nil },
+		recipientRefused:   func(c *ChainPolicy) { c.Recipients = nil },
+		tokenRefused:       func(c *ChainPolicy) { c.Tokens = nil },
+		overCap:            func(c *ChainPolicy) { c.Fees = Cap{} },
+		chainRefused:       func(c *ChainPolicy) { c.ID = 2 },
 	} {
-		d := newDesk()
+		d := newFakeGate()
 		empty(&d.Chains[0])
-		d.expect(t, "transfer", d.request(coin, 0, TransferData(payee, NewAmount(1))), want)
+		d.expect(t, "transfer", d.request(coin, 0, transferData(payee, NewAmount(1))), want)
 	}
 }
 
 func TestSlippageIsAMaximum(t *testing.T) {
-	d := newDesk()
+	d := newFakeGate()
 	d.expect(t, "at the maximum", d.quote(d.request(router, 0, swap(sender, 10, 9950)), 10_000), "")
 	d.expect(t, "stricter", d.quote(d.request(router, 0, swap(sender, 10, 9999)), 10_000), "")
-	d.expect(t, "one unit looser", d.quote(d.request(router, 0, swap(sender, 10, 9949)), 10_000), TooMuchSlippage)
-	d.expect(t, "input over the token's cap", d.quote(d.request(router, 0, swap(sender, 101, 9999)), 10_000), OverCap)
-	d.expect(t, "value does not hide a token input", d.quote(d.request(router, 101, swap(sender, 101, 9999)), 10_000), OverCap)
+	d.expect(t, "one unit looser", d.quote(d.request(router, 0, swap(sender, 10, 9949)), 10_000), tooMuchSlippage)
+	d.expect(t, "input over the token's cap", d.quote(d.request(router, 0, swap(sender, 101, 9999)), 10_000), overCap)
+	d.expect(t, "value does not hide a token input", d.quote(d.request(router, 101, swap(sender, 101, 9999)), 10_000), overCap)
 
 	fromCoin := calldata("7ff36ab5", 9990, 4*wordSize, sender, 0, 2, coin, otherCoin)
 	small, large := d.quote(d.request(router, 1, fromCoin), 10_000), d.request(router, 1000, fromCoin)
 	large.Slippage = small.Slippage
-	d.expect(t, "the quote of a smaller value", large, AttestationUnbound)
+	d.expect(t, "the quote of a smaller value", large, attestationUnbound)
 	d.expect(t, "its own value", small, "")
 }
 
 func TestAnAttestationIsTrustedFreshExactAndUsedOnce(t *testing.T) {
-	d := newDesk()
+	d := newFakeGate()
 	route := func(seed byte) *Request {
 		d.now++
 		r := d.request(stranger, 5, calldata("deadbeef", 1))
-		d.attest(r, 1, Attestation{Mode: SlippageMode, QuoteOut: NewAmount(1000), MinOut: NewAmount(999)})
-		return d.attest(r, seed, Attestation{Mode: RouteMode})
+		d.attest(r, 1, attestation{Mode: slippageMode, QuoteOut: NewAmount(1000), MinOut: NewAmount(999)})
+		return d.attest(r, seed, attestation{Mode: routeMode})
 	}
 	lend := func(from, to *Request) *Request {
 		to.Slippage, to.Attestation = from.Slippage, from.Attestation
@@ -221,42 +224,42 @@ func TestAnAttestationIsTrustedFreshExactAndUsedOnce(t *testing.T) {
 	}
 	first := route(1)
 	d.expect(t, "attested", first, "")
-	d.expect(t, "again at the next nonce", lend(first, d.request(stranger, 5, calldata("deadbeef", 1))), AttestationUsed)
-	d.expect(t, "other calldata", lend(route(1), d.request(stranger, 5, calldata("deadbeef", 2))), AttestationUnbound)
-	d.expect(t, "other destination", lend(route(1), d.request(payee, 5, calldata("deadbeef", 1))), AttestationUnbound)
-	d.expect(t, "other value", lend(route(1), d.request(stranger, 6, calldata("deadbeef", 1))), AttestationUnbound)
-	d.expect(t, "a stranger's key", route(9), AttesterUntrusted)
-	d.expect(t, "the trigger's key", route(2), AttesterUntrusted)
+	d.expect(t, "again at the next nonce", lend(first, d.request(stranger, 5, calldata("deadbeef", 1))), attestationUsed)
+	d.expect(t, "other calldata", lend(route(1), d.request(stranger, 5, calldata("deadbeef", 2))), attestationUnbound)
+	d.expect(t, "other destination", lend(route(1), d.request(payee, 5, calldata("deadbeef", 1))), attestationUnbound)
+	d.expect(t, "other value", lend(route(1), d.request(stranger, 6, calldata("deadbeef", 1))), attestationUnbound)
+	d.expect(t, "a stranger's key", route(9), attesterUntrusted)
+	d.expect(t, "the trigger's key", route(2), attesterUntrusted)
 
 	edited := route(1)
 	edited.Attestation = bytes.Replace(edited.Attestation, []byte(`"expiresAtMs":1`), []byte(`"expiresAtMs":2`), 1)
-	d.expect(t, "edited", edited, AttestationInvalid)
+	d.expect(t, "edited", edited, attestationInvalid)
 
 	stale := route(1)
 	d.now += 20_000
-	d.expect(t, "at its expiry", stale, AttestationStale)
+	d.expect(t, "at its expiry", stale, attestationStale)
 	early := route(1)
 	d.now -= maxSkew + 1
-	d.expect(t, "from the future", early, AttestationStale)
+	d.expect(t, "from the future", early, attestationStale)
 
-	drain := d.request(stranger, 0, TransferData(stranger, NewAmount(1)))
-	d.attest(drain, 1, Attestation{Mode: SlippageMode, QuoteOut: NewAmount(1), MinOut: NewAmount(1)})
-	d.expect(t, "an attester lifts no other guard", d.attest(drain, 1, Attestation{Mode: RouteMode}), TokenRefused)
+	drain := d.request(stranger, 0, transferData(stranger, NewAmount(1)))
+	d.attest(drain, 1, attestation{Mode: slippageMode, QuoteOut: NewAmount(1), MinOut: NewAmount(1)})
+	d.expect(t, "an attester lifts no other guard", d.attest(drain, 1, attestation{Mode: routeMode}), tokenRefused)
 }
 
 func TestVaultsAndOrdersCountTheirTokens(t *testing.T) {
-	d := newDesk()
+	d := newFakeGate()
 	deposit := func(amount int, receiver Address) *Request {
-		return d.attest(d.request(stranger, 0, calldata("6e553f65", amount, receiver)), 1, Attestation{Mode: VaultMode, Asset: &coin, MinShares: new(NewAmount(90))})
+		return d.attest(d.request(stranger, 0, calldata("6e553f65", amount, receiver)), 1, attestation{Mode: vaultMode, Asset: &coin, MinShares: new(NewAmount(90))})
 	}
 	order := func(amount uint64) *Request {
-		return d.attest(d.request(stranger, 3, calldata("deadbeef")), 1, Attestation{Mode: OrderMode, Collateral: &coin, CollateralAmount: NewAmount(amount)})
+		return d.attest(d.request(stranger, 3, calldata("deadbeef")), 1, attestation{Mode: orderMode, Collateral: &coin, CollateralAmount: NewAmount(amount)})
 	}
 	d.expect(t, "deposit", deposit(100, sender), "")
-	d.expect(t, "large deposit", deposit(101, sender), OverCap)
-	d.expect(t, "shares for a stranger", deposit(1, stranger), RecipientRefused)
+	d.expect(t, "large deposit", deposit(101, sender), overCap)
+	d.expect(t, "shares for a stranger", deposit(1, stranger), recipientRefused)
 	d.expect(t, "order", order(100), "")
-	d.expect(t, "order past the day's cap", order(51), OverDailyCap)
+	d.expect(t, "order past the day's cap", order(51), overDailyCap)
 	for shares, ok := range map[int]bool{89: false, 90: true} {
 		if err := deposit(100, sender).CheckResult(calldata("", shares)); (err == nil) != ok {
 			t.Errorf("%d shares: %v", shares, err)
@@ -266,8 +269,8 @@ func TestVaultsAndOrdersCountTheirTokens(t *testing.T) {
 
 func TestNoDayHoldsMoreThanTheCap(t *testing.T) {
 	vectors.Property(t, func(t *rapid.T) {
-		d := newDesk()
-		var paid []Spend
+		d := newFakeGate()
+		var paid []timedAmount
 		sum := func(span int64) (total Amount) {
 			for _, s := range paid {
 				if d.now-s.At <= span {
@@ -282,7 +285,7 @@ func TestNoDayHoldsMoreThanTheCap(t *testing.T) {
 			r := d.request(payee, value, nil)
 			switch reason := d.decide(r, Stage{}); {
 			case reason != "":
-				if reason != OverDailyCap || sum(day+minute).Add(NewAmount(value)).Cmp(NewAmount(2500)) <= 0 {
+				if reason != overDailyCap || sum(day+minute).Add(NewAmount(value)).Cmp(NewAmount(2500)) <= 0 {
 					t.Fatalf("%d was refused with room to spare: %s", value, reason)
 				}
 			case rapid.Bool().Draw(t, "locked"):
@@ -291,7 +294,7 @@ func TestNoDayHoldsMoreThanTheCap(t *testing.T) {
 				if reason := d.decide(r, Stage{Broadcast: true}); reason != "" {
 					t.Fatalf("broadcast: %s", reason)
 				}
-				paid = append(paid, Spend{d.now, NewAmount(value)})
+				paid = append(paid, timedAmount{d.now, NewAmount(value)})
 			}
 			if sum(day).Cmp(NewAmount(2500)) > 0 {
 				t.Fatalf("%s was paid in one day", sum(day))
@@ -301,27 +304,27 @@ func TestNoDayHoldsMoreThanTheCap(t *testing.T) {
 }
 
 func TestSpendIsSummedExactlyForEachAsset(t *testing.T) {
-	d := newDesk()
+	d := newFakeGate()
 	huge := amountOf(below(255, 0))
 	d.Chains[0].Tokens[0] = Token{coin, huge, amountOf(below(256, 1))}
-	d.expect(t, "2^255", d.request(coin, 0, TransferData(payee, huge)), "")
-	d.expect(t, "2^256 does not wrap", d.request(coin, 0, TransferData(payee, huge)), OverDailyCap)
+	d.expect(t, "2^255", d.request(coin, 0, transferData(payee, huge)), "")
+	d.expect(t, "2^256 does not wrap", d.request(coin, 0, transferData(payee, huge)), overDailyCap)
 	slices.Reverse(d.Chains[0].Tokens)
-	d.expect(t, "nor does a new policy reset it", d.request(coin, 0, TransferData(payee, huge)), OverDailyCap)
-	d.expect(t, "one less", d.request(coin, 0, TransferData(payee, huge.less(NewAmount(1)))), "")
+	d.expect(t, "nor does a new policy reset it", d.request(coin, 0, transferData(payee, huge)), overDailyCap)
+	d.expect(t, "one less", d.request(coin, 0, transferData(payee, huge.less(NewAmount(1)))), "")
 	d.expect(t, "another asset", d.request(payee, 1000, nil), "")
 }
 
 func TestARequestIsReservedAndBroadcastOnce(t *testing.T) {
-	d := newDesk()
+	d := newFakeGate()
 	r := d.request(payee, 1000, nil)
 	r.ID = "invoice 7"
 	for i, step := range []struct {
 		stage Stage
 		want  Reason
 	}{
-		{Stage{Broadcast: true}, NotReserved}, {Stage{}, ""}, {Stage{}, AlreadyReserved},
-		{Stage{Broadcast: true}, ""}, {Stage{Broadcast: true}, NotReserved}, {Stage{Broadcast: true, Locked: true}, SignerLocked},
+		{Stage{Broadcast: true}, notReserved}, {Stage{}, ""}, {Stage{}, alreadyReserved},
+		{Stage{Broadcast: true}, ""}, {Stage{Broadcast: true}, notReserved}, {Stage{Broadcast: true, Locked: true}, signerLocked},
 	} {
 		if got := d.decide(r, step.stage); got != step.want {
 			t.Errorf("step %d: got %q, want %q", i, got, step.want)
@@ -332,41 +335,41 @@ func TestARequestIsReservedAndBroadcastOnce(t *testing.T) {
 	}
 	next := d.request(payee, 1, nil)
 	next.ID = r.ID
-	d.expect(t, "the id at another nonce", next, AlreadyPaid)
+	d.expect(t, "the id at another nonce", next, alreadyPaid)
 	r.ExpiresAt++
 	d.expect(t, "the id at its own nonce", r, "")
 	d.now = r.ExpiresAt + minute
-	d.expect(t, "expired", r, RequestExpired)
-	d.expect(t, "once forgotten", r, RequestExpired)
+	d.expect(t, "expired", r, requestExpired)
+	d.expect(t, "once forgotten", r, requestExpired)
 }
 
-func TestAGrantHoldsToItsTerms(t *testing.T) {
-	d := newDesk()
-	d.terms = must(ParseTerms(fmt.Appendf(nil, `{"schema":%q,"chain":1,"actions":["transfer"],"destinations":[%q,%q],"caps":{"fees":"1000000",%[3]q:"150"}}`,
-		TermsSchema, payee, coin.lower())))
+func TestAGrantHoldsToItsLimits(t *testing.T) {
+	d := newFakeGate()
+	d.limits = must(ParseLimits(fmt.Appendf(nil, `{"schema":%q,"chain":1,"actions":["transfer"],"destinations":[%q,%q],"caps":{"fees":"1000000",%[3]q:"150"}}`,
+		LimitsSchema, payee, coin.lower())))
 	under := func(r *Request) *Request { r.Grant = "g"; return r }
-	transfer := func(n uint64) *Request { return under(d.request(coin, 0, TransferData(payee, NewAmount(n)))) }
+	transfer := func(n uint64) *Request { return under(d.request(coin, 0, transferData(payee, NewAmount(n)))) }
 	d.expect(t, "within", transfer(100), "")
-	d.expect(t, "summed", transfer(51), OverGrantCap)
-	d.expect(t, "an asset with no cap", under(d.request(payee, 1, nil)), OverGrantCap)
-	d.expect(t, "another action", under(d.request(coin, 0, ApproveData(router, NewAmount(1)))), OutsideGrant)
-	d.terms.Destinations = []Address{coin}
-	d.expect(t, "another recipient", transfer(1), OutsideGrant)
+	d.expect(t, "summed", transfer(51), overGrantCap)
+	d.expect(t, "an asset with no cap", under(d.request(payee, 1, nil)), overGrantCap)
+	d.expect(t, "another action", under(d.request(coin, 0, approveData(router, NewAmount(1)))), outsideGrant)
+	d.limits.Destinations = []Address{coin}
+	d.expect(t, "another recipient", transfer(1), outsideGrant)
 }
 
 func TestTheProposerCannotChooseWhatAProofExpects(t *testing.T) {
-	d := newDesk()
+	d := newFakeGate()
 	r := d.quote(d.request(router, 0, swap(sender, 10, 9950)), 10_000)
 	r.Movements[0].Min = "1"
 	d.expect(t, "lowered", r, MalformedRequest)
 	r = d.request(coin, 0, calldata("23b872dd", stranger, payee, 7))
-	if m := r.Movements; len(m) != 1 || Address(*m[0].From) != stranger || Address(*m[0].To) != payee || m[0].Min != "7" || m[0].Max != "7" {
+	if m := r.Movements; len(m) != 1 || *m[0].From != stranger || *m[0].To != payee || m[0].Min != "7" || m[0].Max != "7" {
 		t.Errorf("a transferFrom expects %+v", m)
 	}
 }
 
 func TestFactsHoldNoAddress(t *testing.T) {
-	d := newDesk()
+	d := newFakeGate()
 	r := d.quote(d.request(router, 0, swap(payee, 10, 9950)), 10_000)
 	r.ID, r.Grant = "invoice", "not a grant"
 	text := strings.ToLower(string(must(json.Marshal(d.observe(must(json.Marshal(r)), Stage{})))))
@@ -378,7 +381,7 @@ func TestFactsHoldNoAddress(t *testing.T) {
 }
 
 func FuzzRequest(f *testing.F) {
-	d := newDesk()
+	d := newFakeGate()
 	f.Add(must(json.Marshal(d.request(payee, 1, nil))))
 	f.Add(must(json.Marshal(d.quote(d.request(router, 0, swap(sender, 10, 9950)), 10_000))))
 	f.Add([]byte(`{"chainId":"0x1","from":"` + sender.String() + `","to":"` + payee.String() + `","nonce":0,"gas":21000,"gasPrice":"7"}`))
@@ -389,11 +392,6 @@ func FuzzRequest(f *testing.F) {
 				t.Fatal("the bytes that were judged are not those that would be signed")
 			}
 			_, _ = r.Review()
-		}
-		if draft, err := ParseDraft(text); err == nil {
-			if tx, err := draft.Transaction(); err == nil {
-				must(decodeUnsigned(tx.From, tx.Unsigned()))
-			}
 		}
 	})
 }
@@ -407,20 +405,21 @@ func FuzzCalldata(f *testing.F) {
 		tx := &Transaction{Data: data}
 		c := decodeCall(tx)
 		c.describe(tx)
-		if tx.Data = slices.Concat(data, []byte{0}); c.Action != Unknown && c.Flaw == "" && decodeCall(tx).Flaw == "" {
+		tx.Data = slices.Concat(data, []byte{0})
+		if c.Action != actionUnknown && c.Flaw == "" && decodeCall(tx).Flaw == "" {
 			t.Fatal("a call decodes with a byte added")
 		}
 	})
 }
 
 func TestAClockSetBackNeitherFreesNorFreezesTheCap(t *testing.T) {
-	d := newDesk()
+	d := newFakeGate()
 	d.now += 400 * day
 	d.expect(t, "ahead", d.request(payee, 1000, nil), "")
 	d.expect(t, "ahead", d.request(payee, 1000, nil), "")
 	d.now = noon
 	d.Rewind(d.now)
-	d.expect(t, "today", d.request(payee, 1000, nil), OverDailyCap)
+	d.expect(t, "today", d.request(payee, 1000, nil), overDailyCap)
 	d.now += day + 1
 	d.expect(t, "tomorrow", d.request(payee, 1000, nil), "")
 }

@@ -1,7 +1,6 @@
 package evm
 
 import (
-	"encoding/hex"
 	"slices"
 	"strings"
 	"testing"
@@ -58,7 +57,8 @@ func TestOraclesMACFormsGetTheirAnswers(t *testing.T) {
 			for secret, want := range map[string]bool{context.Text("secret") + "\r\n": c.Valid && !slices.Contains(stricter, c.File), "": false} {
 				run := &check.Run{Trust: &check.Trust{Now: now, Options: check.Options{Secret: []byte(secret)}}}
 				kind.Check(run, doc)
-				if run.Conclude(); !kind.Matches(doc) || (run.Status == check.Verified) != want {
+				run.Conclude()
+				if !kind.Matches(doc) || (run.Status == check.Verified) != want {
 					t.Errorf("secret %q: %s: %v", secret, run.Status, run.Err())
 				}
 			}
@@ -67,33 +67,32 @@ func TestOraclesMACFormsGetTheirAnswers(t *testing.T) {
 }
 
 // resign turns one of Oracle's MAC forms into chit's, with the same claims.
-func resign(v canon.Value, tx *Transaction, slippage canon.Value) canon.Value {
+func resign(v canon.Value, tx *Transaction, slippage []byte) []byte {
 	if v == nil {
 		return nil
 	}
 	doc := v.Doc().With("public_key", canon.String(must(identity.KeyOf(keyOf(1))).String()))
-	switch mode := Mode(doc.Text("mode")); mode {
-	case SlippageMode:
+	switch mode := doc.Text("mode"); mode {
+	case slippageMode:
 		doc = doc.With("value", canon.String(tx.Value.String())).With("venue", canon.String(tx.To.lower()))
 		if !doc.Has("calldataHash") {
 			doc = doc.With("calldataHash", canon.String(calldataHash(mode, tx.Data)))
 		}
-	case RouteMode:
+	case routeMode:
 		doc = doc.With("slippageHash", canon.String("0x"+sha256Hex(slippage)))
 	}
 	return must(sig.SignStandard(keyOf(1), doc)).Value()
 }
+
+// ReadWalletTransaction is tx.ParseDraft, which only the external tests can import.
+var ReadWalletTransaction func(text []byte) (*Transaction, error)
 
 // draftOf reads a transaction as `chit tx check` does, at nonce 0 if it has none.
 func draftOf(doc canon.Doc, without ...string) (*Transaction, error) {
 	if !doc.Has("nonce") {
 		doc = doc.With("nonce", canon.Value("0"))
 	}
-	draft, err := ParseDraft(doc.AppendWithout(nil, without...))
-	if err != nil {
-		return nil, err
-	}
-	return draft.Transaction()
+	return ReadWalletTransaction(doc.AppendWithout(nil, without...))
 }
 
 // agree requires Oracle's answer, but for the cases that differ on purpose.
@@ -133,7 +132,7 @@ func txPolicyRefusal(doc, context canon.Doc, now int64) string {
 	}
 	settings := context.Get("policy").Doc()
 	amount := func(name string) Amount { return decode[Amount](settings.Get(name)) }
-	d := &desk{now: now, Policy: Policy{Attesters: newDesk().Attesters}}
+	d := &fakeGate{now: now, Policy: Policy{Attesters: newFakeGate().Attesters}}
 	r := NewRequest(tx, now+1000)
 	call := decodeCall(tx)
 	var tokens []Token
@@ -143,25 +142,25 @@ func txPolicyRefusal(doc, context canon.Doc, now int64) string {
 			tokens = []Token{{decode[Address](guard.Doc().Get("token")), limit, limit}}
 		}
 	}
-	if call.Action == Swap {
+	if call.Action == actionSwap {
 		tokens = []Token{{*call.Token, huge(), huge()}, {Address: call.Output}}
 	}
 	r.Slippage = resign(doc.Get("slippageGuard"), tx, nil)
 	r.Attestation = resign(doc.Get("routeAttestation"), tx, r.Slippage)
-	if vault := doc.Get("vaultGuard"); vault != nil && call.Action != Approve {
+	if vault := doc.Get("vaultGuard"); vault != nil && call.Action != actionApprove {
 		r.Attestation, tokens = resign(vault, tx, nil), []Token{{decode[Address](vault.Doc().Get("asset")), huge(), huge()}}
 	}
 	for _, id := range decode[[]uint64](settings.Get("chains")) {
 		venues := decode[map[uint64][]Address](settings.Get("venues"))[id]
-		d.Chains = append(d.Chains, Chain{
-			ID: id, Destinations: venues, Recipients: venues, Spenders: venues, Selectors: []Selector{selectorOf(tx.Data)}, Tokens: tokens, MaxSlippage: MaxSlippage,
+		d.Chains = append(d.Chains, ChainPolicy{
+			ID: id, Destinations: venues, Recipients: venues, Spenders: venues, Selectors: []Selector{selectorOf(tx.Data)}, Tokens: tokens, MaxSlippage: maxSlippage,
 			Value: Cap{amount("maxTxValueWei"), amount("maxDailyValueWei")}, Gas: Cap{amount("maxGasLimit"), huge()}, Fees: Cap{amount("maxTxFeeWei"), huge()},
 		})
 	}
 	if ledger := context.Get("ledger"); ledger != nil {
-		spent := new(Rolling)
+		spent := new(dailyTotal)
 		spent.add(decode[Amount](ledger.Doc().Get("spentWei")), ledger.Doc().Int("windowStart"))
-		put(&d.Days, dayKey(tx.Chain, valueAsset), spent)
+		put(&d.Days, dayKey(tx.ChainID, valueAsset), spent)
 	}
 	return string(d.decide(r, Stage{}))
 }
@@ -172,31 +171,32 @@ func TestWhatOraclesSessionsRefuseIsRefused(t *testing.T) {
 	})
 }
 
-// sessionRefusal holds a request to the session as a grant's terms, under a policy
+// sessionRefusal holds a request to the session as a grant's limits, under a policy
 // that allows it. The granted label becomes a swap, and any other a payment.
 func sessionRefusal(session, request, context canon.Doc, now int64) string {
-	draft := Draft{
-		Chain: decode[*Amount](request.Get("chainId")), From: &sender, To: decode[*Address](request.Get("target")), Nonce: new(Amount),
-		Value: decode[Amount](request.Get("valueWei")), Gas: decode[*Amount](request.Get("gasWei")), MaxFee: new(NewAmount(1)),
+	draft := map[string]any{
+		"chainId": decode[*Amount](request.Get("chainId")), "from": sender, "to": decode[*Address](request.Get("target")), "nonce": 0,
+		"value": decode[Amount](request.Get("valueWei")), "gas": decode[*Amount](request.Get("gasWei")), "maxFeePerGas": 1,
 	}
 	if slices.Contains(decode[[]string](session.Get("actions")), request.Text("action")) {
-		draft.Data = calldata("7ff36ab5", 1, 4*wordSize, sender, 0, 2, coin, otherCoin)
+		draft["data"] = Bytes(calldata("7ff36ab5", 1, 4*wordSize, sender, 0, 2, coin, otherCoin))
 	}
-	tx, err := draft.Transaction()
+	tx, err := ReadWalletTransaction(must(json.Marshal(draft)))
 	if err != nil {
 		return err.Error()
 	}
-	d := newDesk()
+	d := newFakeGate()
 	chain := &d.Chains[0]
-	d.now, chain.ID, chain.Destinations, chain.Recipients, chain.Value = now, tx.Chain, []Address{tx.To}, []Address{tx.To}, Cap{huge(), huge()}
+	d.now, chain.ID, chain.Destinations, chain.Recipients, chain.Value = now, tx.ChainID, []Address{tx.To}, []Address{tx.To}, Cap{huge(), huge()}
 	if !context.Has("revoked") {
-		d.terms = &Terms{
-			Chain: uint64(session.Int("chainId")), Actions: []Action{Swap}, Destinations: decode[[]Address](session.Get("targets")),
+		d.limits = &Limits{
+			ChainID: uint64(session.Int("chainId")), Actions: []Action{actionSwap}, Destinations: decode[[]Address](session.Get("targets")),
 			Caps: map[string]Amount{valueAsset: decode[Amount](session.Get("maxValueWei")), feesAsset: decode[Amount](session.Get("maxGasWei"))},
 		}
 	}
 	r := NewRequest(tx, now+1000)
-	if r.Grant = session.Text("id"); tx.Data != nil {
+	r.Grant = session.Text("id")
+	if tx.Data != nil {
 		d.quote(r, 1)
 	}
 	return string(d.decide(r, Stage{}))
@@ -224,7 +224,7 @@ func envelopeRefusal(envelope, settings canon.Doc, now int64) string {
 	}
 	amount := func(name string) Amount { return decode[Amount](settings.Get(name)) }
 	list := func(name string) []Address { return decode[[]Address](settings.Get(name)) }
-	chain := Chain{
+	chain := ChainPolicy{
 		ID: decode[[]uint64](settings.Get("chains"))[0], Destinations: list("destinations"), Recipients: list("destinations"), Spenders: list("spenders"),
 		Selectors: decode[[]Selector](settings.Get("selectors")), MaxSlippage: uint64(settings.Int("maxSlippageBps")),
 		Value: Cap{amount("maxValueWei"), amount("maxDailyValueWei")}, Gas: Cap{amount("maxGasLimit"), huge()}, Fees: Cap{amount("maxFeeWei"), huge()},
@@ -236,7 +236,7 @@ func envelopeRefusal(envelope, settings canon.Doc, now int64) string {
 	for _, token := range list("tokens") {
 		chain.Tokens = append(chain.Tokens, Token{token, limit, limit})
 	}
-	d := &desk{now: now, Policy: Policy{Attesters: newDesk().Attesters, Chains: []Chain{chain}}}
+	d := &fakeGate{now: now, Policy: Policy{Attesters: newFakeGate().Attesters, Chains: []ChainPolicy{chain}}}
 	if err := d.Validate(); err != nil {
 		return err.Error()
 	}
@@ -244,31 +244,4 @@ func envelopeRefusal(envelope, settings canon.Doc, now int64) string {
 	r := NewRequest(tx, envelope.Int("expiresAtMs")-settings.Int("maxTtlMs")+maxRequestLife)
 	r.Slippage = resign(envelope.Get("autoSlippage"), tx, nil)
 	return string(d.decide(r, Stage{}))
-}
-
-func TestOnlyAHolderHasTheFeeWaived(t *testing.T) {
-	eachCase(t, "fee", func(t *testing.T, c oracleCase, doc, _ canon.Doc, _ int64) {
-		var policy FeePolicy
-		if recipient, err := ParseAddress(doc.Text("recipient")); err == nil {
-			policy.Recipient = &recipient
-		}
-		if bps := doc.Get("configuredBps"); bps != nil {
-			policy.Bps = new(decode[Amount](bps).int().Uint64())
-		}
-		var returned []byte
-		if balance := doc.Get("nftBalance"); !balance.Missing() {
-			returned = calldata("", decode[Amount](balance).int())
-		}
-		holding := HoldingOf(returned)
-		if doc.Text("wallet") == "" {
-			holding = "wallet-required" // chit always has a sender to look up
-		}
-		fee, want := policy.Quote(map[string]Action{"swap": Swap, "bridge": Route}[doc.Text("action")], holding), c.Expect.Doc()
-		if int64(fee.Bps) != want.Int("bps") || fee.Reason != strings.TrimPrefix(want.Text("reason"), "locals-only-") || string(fee.Holding) != want.Text("holderVerificationStatus") {
-			t.Errorf("got %s, want %s", must(json.Marshal(fee)), c.Expect)
-		}
-	})
-	if HoldingOf(must(hex.DecodeString("01"))) != Unavailable {
-		t.Error("a short answer counts as a look-up")
-	}
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/chit/chit/identity"
 )
 
-// MaxSlippage is the most slippage, in basis points, that any policy or quote may allow.
-const MaxSlippage = 100
+// maxSlippage is the most slippage, in basis points, that any policy or quote may allow.
+const maxSlippage = 100
 
 // A Policy is the `evm` part of the sealed policy. Whatever it does not list
 // is refused, and a cap that it does not state is 0.
 type Policy struct {
-	Chains []Chain `json:"chains"`
+	Chains []ChainPolicy `json:"chains"`
 	// Attesters may sign quotes, and route, vault and order attestations.
 	Attesters []identity.Key `json:"attesters,omitzero"`
 	// Unattended lets a key in Triggers stand in for the owner's confirmation, under a grant.
@@ -23,8 +23,8 @@ type Policy struct {
 	Fee        *FeePolicy     `json:"integrator_fee,omitzero"`
 }
 
-// A Chain holds the guards for one chain id.
-type Chain struct {
+// A ChainPolicy holds the guards for one chain id.
+type ChainPolicy struct {
 	ID           uint64     `json:"id"`
 	Destinations []Address  `json:"destinations,omitzero"`
 	Selectors    []Selector `json:"selectors,omitzero"`
@@ -55,7 +55,7 @@ type Token struct {
 }
 
 // Chain finds the guards for a chain id, or nil. A nil Policy has none.
-func (p *Policy) Chain(id uint64) *Chain {
+func (p *Policy) Chain(id uint64) *ChainPolicy {
 	if p != nil {
 		for i := range p.Chains {
 			if p.Chains[i].ID == id {
@@ -86,8 +86,8 @@ func (p *Policy) Validate() error {
 	return nil
 }
 
-// Excludes refuses a policy in which any key of the agent could vouch for the agent's own transactions.
-func (p *Policy) Excludes(agent []identity.Window) error {
+// CheckAgentKeys refuses a policy in which any key of the agent could attest the agent's own transactions.
+func (p *Policy) CheckAgentKeys(agent []identity.Window) error {
 	for _, w := range agent {
 		if p != nil && (slices.Contains(p.Attesters, w.Key) || slices.Contains(p.Triggers, w.Key)) {
 			return errors.New("evm: the agent's own key cannot be an attester or a trigger; use the key of another home")
@@ -96,14 +96,15 @@ func (p *Policy) Excludes(agent []identity.Window) error {
 	return nil
 }
 
-func (c *Chain) validate() error {
+func (c *ChainPolicy) validate() error {
 	switch {
 	case c.ID == 0:
 		return errors.New("it needs an id")
-	case c.MaxSlippage > MaxSlippage:
-		return fmt.Errorf("max_slippage_bps cannot be above %d", MaxSlippage)
+	case c.MaxSlippage > maxSlippage:
+		return fmt.Errorf("max_slippage_bps cannot be above %d", maxSlippage)
 	case c.RollupFee == nil && isRollup(c.ID):
-		return errors.New("it is a rollup, which can charge outside the gas limit: set rollup_fee to the most wei that you expect of that for one transaction")
+		return errors.New("it is a rollup, which can charge outside the gas limit: " +
+			"set rollup_fee to the most wei that you expect of that for one transaction")
 	}
 	for i, token := range c.Tokens {
 		if c.token(token.Address) != i+1 {
@@ -118,12 +119,12 @@ func isRollup(chain uint64) bool {
 	return slices.Contains([]uint64{10, 8453, 42161, 7777777, 11155420, 84532, 421614, 999999999}, chain)
 }
 
-// place is an item's position in a list, from 1, or 0 if it is not there.
-func place[T comparable](list []T, item T) int { return slices.Index(list, item) + 1 }
+// position is an item's position in a list, from 1, or 0 if it is not there.
+func position[T comparable](list []T, item T) int { return slices.Index(list, item) + 1 }
 
 // listed reports whether a position, which may come from a log, is in a list.
-func listed[T any](list []T, place int) bool { return place >= 1 && place <= len(list) }
+func listed[T any](list []T, at int) bool { return at >= 1 && at <= len(list) }
 
-func (c *Chain) token(address Address) int {
+func (c *ChainPolicy) token(address Address) int {
 	return slices.IndexFunc(c.Tokens, func(t Token) bool { return t.Address == address }) + 1
 }

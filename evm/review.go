@@ -4,18 +4,25 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 )
 
-// Call gives what the request does, taking its attestation's word unchecked for
+// Action gives what the request does. For a route or an order it trusts the attestation, unchecked.
+func (r *Request) Action() (Action, error) {
+	c, err := r.call()
+	return c.Action, err
+}
+
+// call gives what the request does, taking its attestation's word unchecked for
 // what the calldata does not say.
-func (r *Request) Call() (Call, error) {
+func (r *Request) call() (decodedCall, error) {
 	s, err := r.subject()
 	if err != nil {
-		return Call{}, err
+		return decodedCall{}, err
 	}
-	var a Attestation
-	if r.Attestation != nil && r.Attestation.Decode(&a) == nil && a.bind(s) == nil {
+	var a attestation
+	if r.Attestation != nil && canon.Value(r.Attestation).Decode(&a) == nil && a.bind(s) == nil {
 		return a.complete(s.call), nil
 	}
 	return s.call, nil
@@ -28,19 +35,19 @@ func (r *Request) Review() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := r.Call()
+	c, err := r.call()
 	if err != nil {
 		return nil, err
 	}
-	lines := []string{c.describe(t), fmt.Sprintf("from %s on chain %d, nonce %d", t.From, t.Chain, t.Nonce)}
+	lines := []string{c.describe(t), fmt.Sprintf("from %s on chain %d, nonce %d", t.From, t.ChainID, t.Nonce)}
 	if len(t.Data) > 0 {
 		lines = append(lines, fmt.Sprintf("by calling %s on %s with %s", selectorOf(t.Data), t.To, coins(t.Value)))
 	}
 	if c.Holder != nil {
 		lines = append(lines, "out of the account of "+c.Holder.String())
 	}
-	var quote Attestation
-	if r.Slippage != nil && r.Slippage.Decode(&quote) == nil {
+	var quote attestation
+	if r.Slippage != nil && canon.Value(r.Slippage).Decode(&quote) == nil {
 		lines = append(lines, fmt.Sprintf("quoted at %s units, with a minimum of %s", quote.QuoteOut, quote.MinOut))
 	}
 	lines = append(lines, fmt.Sprintf("for at most %d gas and %s in fees", t.Gas, coins(t.MaxFee.Times(t.Gas))))
@@ -53,36 +60,36 @@ func (r *Request) Review() ([]string, error) {
 	return append(lines, "to be signed before "+check.Time(r.ExpiresAt)), nil
 }
 
-func (c Call) describe(t *Transaction) string {
+func (c decodedCall) describe(t *Transaction) string {
 	given := coins(t.Value)
 	if c.Token != nil {
 		given = fmt.Sprintf("%s units of token %s", c.Amount, c.Token)
-	} else if c.Action == Deposit {
+	} else if c.Action == actionDeposit {
 		given = c.Amount.String() + " units of the vault's asset"
 	}
 	switch c.Action {
-	case Transfer:
+	case actionTransfer:
 		return fmt.Sprintf("pay %s to %s", given, c.Party)
-	case Approve:
-		if c.Flaw == UnlimitedApproval {
+	case actionApprove:
+		if c.Flaw == unlimitedApproval {
 			given = "any amount of token " + c.Token.String()
 		}
 		return fmt.Sprintf("let %s spend %s", c.Party, given)
-	case Swap:
+	case actionSwap:
 		return fmt.Sprintf("swap %s for at least %s units of token %s, paid to %s", given, c.MinOut, c.Output, c.Party)
-	case Deposit:
+	case actionDeposit:
 		return fmt.Sprintf("deposit %s, for shares paid to %s", given, c.Party)
-	case Withdraw:
+	case actionWithdraw:
 		return fmt.Sprintf("take %s units or shares out of a vault, paid to %s", c.Amount, c.Party)
-	case Order:
+	case actionOrder:
 		return fmt.Sprintf("place an order that chit cannot decode; its attester says that it takes %s and pays %s", given, c.Party)
-	case Route:
+	case actionRoute:
 		return fmt.Sprintf("follow an attested route: %d bytes of calldata that chit cannot decode", len(t.Data))
 	}
 	return fmt.Sprintf("make a call with %d bytes of calldata that chit cannot decode", len(t.Data))
 }
 
-// coins spells wei, and the same in whole coins of 18 decimals.
+// coins formats wei, and the same in whole coins of 18 decimals.
 func coins(wei Amount) string {
 	if wei.IsZero() {
 		return "0 wei"

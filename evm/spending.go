@@ -15,7 +15,7 @@ const (
 	paymentMemory = 30 * day
 )
 
-// The assets that are not tokens, as a grant's terms name them.
+// The assets that are not tokens, as a grant's limits name them.
 const (
 	valueAsset = "value"
 	feesAsset  = "fees"
@@ -25,21 +25,21 @@ const (
 // Spending is the part of the gate's state that transactions change. The zero value is empty.
 type Spending struct {
 	// Days is keyed by chain id and asset, so that sealing a new policy resets nothing.
-	Days map[string]*Rolling `json:"days,omitempty"`
+	Days map[string]*dailyTotal `json:"days,omitempty"`
 	// Grants holds the sum for each grant and asset.
 	Grants map[string]map[string]Amount `json:"grants,omitempty"`
 	// Reserved and Used hold requests and attestations until they expire.
-	Reserved map[string]*Reservation `json:"reserved,omitempty"`
-	Used     map[string]int64        `json:"used,omitempty"`
-	Payments map[string]Payment      `json:"payments,omitempty"`
-	SweptAt  int64                   `json:"swept_at,omitzero"`
+	Reserved map[string]*reservation  `json:"reserved,omitempty"`
+	Used     map[string]int64         `json:"used,omitempty"`
+	Payments map[string]paymentRecord `json:"payments,omitempty"`
+	SweptAt  int64                    `json:"swept_at,omitzero"`
 }
 
-// A Reservation is spend that was counted before its transaction was signed.
-type Reservation struct {
+// A reservation is spend that was counted before its transaction was signed.
+type reservation struct {
 	At        int64  `json:"at"`
 	ExpiresAt int64  `json:"expires_at"`
-	Chain     uint64 `json:"chain"`
+	ChainID   uint64 `json:"chain"`
 	Grant     string `json:"grant,omitzero"`
 	Payment   string `json:"payment,omitzero"`
 	// Confirmed says that the owner approved it, and no trigger stood in.
@@ -48,29 +48,29 @@ type Reservation struct {
 	Charges map[string]Amount `json:"charges,omitempty"`
 }
 
-// A Payment ties a request's id, or its effect, to a chain, sender and nonce.
-type Payment struct {
+// A paymentRecord ties a request's id, or its effect, to a chain, sender and nonce.
+type paymentRecord struct {
 	Slot string `json:"slot"`
 	At   int64  `json:"at"`
 	// Tries counts its signatures that a node may have seen.
 	Tries int `json:"tries"`
 }
 
-// Rolling is one asset's spend over the last day. Spend within one minute is
+// A dailyTotal is one asset's spend over the last day. Spend within one minute is
 // merged and dated by the latest, which bounds the list and never frees a cap early.
-type Rolling struct {
-	Total   Amount  `json:"total"`
-	Minutes []Spend `json:"minutes"`
+type dailyTotal struct {
+	Total   Amount        `json:"total"`
+	Minutes []timedAmount `json:"minutes"`
 }
 
-// A Spend is an amount at a time.
-type Spend struct {
+// A timedAmount is an amount at a time.
+type timedAmount struct {
 	At     int64  `json:"at"`
 	Amount Amount `json:"amount"`
 }
 
 // since gives the sum within a day of now, and how many minutes are older.
-func (r *Rolling) since(now int64) (sum Amount, old int) {
+func (r *dailyTotal) since(now int64) (sum Amount, old int) {
 	if r == nil {
 		return Amount{}, 0
 	}
@@ -80,20 +80,20 @@ func (r *Rolling) since(now int64) (sum Amount, old int) {
 	return sum, old
 }
 
-func (r *Rolling) add(amount Amount, now int64) {
+func (r *dailyTotal) add(amount Amount, now int64) {
 	r.Total = r.Total.Add(amount)
 	if n := len(r.Minutes); n > 0 && r.Minutes[n-1].At/minute >= now/minute {
-		r.Minutes[n-1] = Spend{max(now, r.Minutes[n-1].At), r.Minutes[n-1].Amount.Add(amount)}
+		r.Minutes[n-1] = timedAmount{max(now, r.Minutes[n-1].At), r.Minutes[n-1].Amount.Add(amount)}
 	} else {
-		r.Minutes = append(r.Minutes, Spend{now, amount})
+		r.Minutes = append(r.Minutes, timedAmount{now, amount})
 	}
 }
 
-func (r *Rolling) refund(amount Amount, at int64) {
+func (r *dailyTotal) refund(amount Amount, at int64) {
 	if r == nil {
 		return
 	}
-	if i := slices.IndexFunc(r.Minutes, func(s Spend) bool { return s.At >= at }); i >= 0 {
+	if i := slices.IndexFunc(r.Minutes, func(s timedAmount) bool { return s.At >= at }); i >= 0 {
 		r.Total, r.Minutes[i].Amount = r.Total.less(amount), r.Minutes[i].Amount.less(amount)
 	}
 }
@@ -106,12 +106,12 @@ type charge struct {
 }
 
 // charges needs facts that passed checkCall.
-func (c *Chain) charges(f *Facts) []charge {
+func (c *ChainPolicy) charges(f *Facts) []charge {
 	fee := f.Fee
 	if c.RollupFee != nil {
 		fee = fee.Add(*c.RollupFee)
 	}
-	list := append(make([]charge, 0, 4), charge{valueAsset, f.Value, c.Value}, charge{gasAsset, f.Gas, c.Gas}, charge{feesAsset, fee, c.Fees})
+	list := []charge{{valueAsset, f.Value, c.Value}, {gasAsset, f.Gas, c.Gas}, {feesAsset, fee, c.Fees}}
 	if f.Token != nil {
 		token := c.Tokens[*f.Token-1]
 		list = append(list, charge{token.Address.lower(), f.Amount, Cap{token.PerTx, token.PerDay}})
@@ -121,43 +121,43 @@ func (c *Chain) charges(f *Facts) []charge {
 
 func dayKey(chain uint64, asset string) string { return strconv.FormatUint(chain, 10) + " " + asset }
 
-func (s *Spending) checkOnce(chain *Chain, f *Facts) Reason {
+func (s *Spending) checkOnce(chain *ChainPolicy, f *Facts) Reason {
 	reserved := s.Reserved[f.Request]
 	payment, known := s.Payments[f.Payment]
 	switch {
 	case f.Broadcast && !reserved.covers(chain, f):
-		return NotReserved
+		return notReserved
 	case !f.Broadcast && reserved != nil:
-		return AlreadyReserved
+		return alreadyReserved
 	case known && payment.Slot != f.Slot:
-		return AlreadyPaid
+		return alreadyPaid
 	}
 	return ""
 }
 
 // covers reports whether a broadcast takes no more than was reserved, and from the same sums.
-func (r *Reservation) covers(chain *Chain, f *Facts) bool {
-	return r != nil && len(r.Charges) > 0 && r.Chain == f.Chain && r.Grant == f.Grant && r.Payment == f.Payment &&
+func (r *reservation) covers(chain *ChainPolicy, f *Facts) bool {
+	return r != nil && len(r.Charges) > 0 && r.ChainID == f.ChainID && r.Grant == f.Grant && r.Payment == f.Payment &&
 		!slices.ContainsFunc(chain.charges(f), func(c charge) bool { return c.amount.Cmp(r.Charges[c.asset]) > 0 })
 }
 
-func (s *Spending) checkCaps(chain *Chain, terms *Terms, f *Facts, now int64) (Reason, string) {
+func (s *Spending) checkCaps(chain *ChainPolicy, limits *Limits, f *Facts, now int64) (Reason, string) {
 	for _, c := range chain.charges(f) {
 		more := c.amount
 		if f.Broadcast {
 			more = Amount{} // the sums already hold it
 		}
-		today, _ := s.Days[dayKey(f.Chain, c.asset)].since(now)
+		today, _ := s.Days[dayKey(f.ChainID, c.asset)].since(now)
 		over := func(used, limit Amount) string {
 			return fmt.Sprintf("%s: it takes %s, and %s is left", c.asset, c.amount, limit.less(used))
 		}
 		switch granted := s.Grants[f.Grant][c.asset]; {
 		case c.amount.Cmp(c.cap.PerTx) > 0:
-			return OverCap, fmt.Sprintf("%s: it takes %s, and the cap is %s", c.asset, c.amount, c.cap.PerTx)
+			return overCap, fmt.Sprintf("%s: it takes %s, and the cap is %s", c.asset, c.amount, c.cap.PerTx)
 		case today.Add(more).Cmp(c.cap.PerDay) > 0:
-			return OverDailyCap, over(today, c.cap.PerDay)
-		case f.Grant != "" && c.asset != gasAsset && granted.Add(more).Cmp(terms.Caps[c.asset]) > 0:
-			return OverGrantCap, over(granted, terms.Caps[c.asset])
+			return overDailyCap, over(today, c.cap.PerDay)
+		case f.Grant != "" && c.asset != gasAsset && granted.Add(more).Cmp(limits.Caps[c.asset]) > 0:
+			return overGrantCap, over(granted, limits.Caps[c.asset])
 		}
 	}
 	return "", ""
@@ -181,7 +181,7 @@ func (s *Spending) Apply(p *Policy, f *Facts, allowed, confirmed bool, now int64
 		reserved.Charges = nil
 	case !f.Broadcast && allowed:
 		// A damaged log may say that anything was allowed.
-		if chain := p.Chain(f.Chain); chain != nil && chain.checkCall(f) == "" {
+		if chain := p.Chain(f.ChainID); chain != nil && chain.checkCall(f) == "" {
 			s.reserve(chain, f, confirmed, now)
 		}
 	}
@@ -197,14 +197,14 @@ func put[V any](m *map[string]V, key string, value V) {
 	(*m)[key] = value
 }
 
-func (s *Spending) reserve(chain *Chain, f *Facts, confirmed bool, now int64) {
-	reserved := &Reservation{At: now, ExpiresAt: f.ExpiresAt, Chain: f.Chain, Grant: f.Grant, Payment: f.Payment, Confirmed: confirmed}
+func (s *Spending) reserve(chain *ChainPolicy, f *Facts, confirmed bool, now int64) {
+	reserved := &reservation{At: now, ExpiresAt: f.ExpiresAt, ChainID: f.ChainID, Grant: f.Grant, Payment: f.Payment, Confirmed: confirmed}
 	put(&s.Reserved, f.Request, reserved)
 	for _, c := range chain.charges(f) {
 		put(&reserved.Charges, c.asset, c.amount)
-		key := dayKey(f.Chain, c.asset)
+		key := dayKey(f.ChainID, c.asset)
 		if s.Days[key] == nil {
-			put(&s.Days, key, new(Rolling))
+			put(&s.Days, key, new(dailyTotal))
 		}
 		s.Days[key].add(c.amount, now)
 		if sums := s.Grants[f.Grant]; f.Grant != "" {
@@ -218,11 +218,11 @@ func (s *Spending) reserve(chain *Chain, f *Facts, confirmed bool, now int64) {
 		}
 	}
 	if f.Payment != "" {
-		put(&s.Payments, f.Payment, Payment{f.Slot, now, s.Payments[f.Payment].Tries + 1})
+		put(&s.Payments, f.Payment, paymentRecord{f.Slot, now, s.Payments[f.Payment].Tries + 1})
 	}
 }
 
-func (s *Spending) refund(reserved *Reservation) {
+func (s *Spending) refund(reserved *reservation) {
 	if payment := s.Payments[reserved.Payment]; payment.Tries > 1 {
 		payment.Tries--
 		s.Payments[reserved.Payment] = payment
@@ -230,7 +230,7 @@ func (s *Spending) refund(reserved *Reservation) {
 		delete(s.Payments, reserved.Payment)
 	}
 	for asset, amount := range reserved.Charges {
-		s.Days[dayKey(reserved.Chain, asset)].refund(amount, reserved.At)
+		s.Days[dayKey(reserved.ChainID, asset)].refund(amount, reserved.At)
 		if sums := s.Grants[reserved.Grant]; sums != nil {
 			sums[asset] = sums[asset].less(amount)
 		}
@@ -240,18 +240,18 @@ func (s *Spending) refund(reserved *Reservation) {
 // sweep forgets what can no longer matter, as long as the log's time never runs backwards.
 func (s *Spending) sweep(now int64) {
 	s.SweptAt = now
-	maps.DeleteFunc(s.Reserved, func(_ string, r *Reservation) bool { return now >= r.ExpiresAt })
+	maps.DeleteFunc(s.Reserved, func(_ string, r *reservation) bool { return now >= r.ExpiresAt })
 	maps.DeleteFunc(s.Used, func(_ string, through int64) bool { return now > through })
-	maps.DeleteFunc(s.Payments, func(_ string, p Payment) bool { return now-p.At > paymentMemory })
-	maps.DeleteFunc(s.Days, func(_ string, r *Rolling) bool {
+	maps.DeleteFunc(s.Payments, func(_ string, p paymentRecord) bool { return now-p.At > paymentMemory })
+	maps.DeleteFunc(s.Days, func(_ string, r *dailyTotal) bool {
 		total, old := r.since(now)
 		r.Total, r.Minutes = total, r.Minutes[old:]
 		return len(r.Minutes) == 0
 	})
 }
 
-// Withdraw takes the owner's confirmation from all that is not yet broadcast.
-func (s *Spending) Withdraw() {
+// RevokeConfirmations takes the owner's confirmation from all that is not yet broadcast.
+func (s *Spending) RevokeConfirmations() {
 	for _, reserved := range s.Reserved {
 		reserved.Confirmed = false
 	}
@@ -262,7 +262,7 @@ func (s *Spending) Withdraw() {
 func (s *Spending) Rewind(now int64) {
 	s.SweptAt = now
 	for key, old := range s.Days {
-		s.Days[key] = new(Rolling)
+		s.Days[key] = new(dailyTotal)
 		for _, spend := range old.Minutes {
 			s.Days[key].add(spend.Amount, min(spend.At, now))
 		}

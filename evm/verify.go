@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
-	"github.com/ethereum/go-ethereum/common/hexutil"
-
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
@@ -15,12 +13,12 @@ import (
 
 // attestationKind is how `chit verify` checks one mode of attestation: alone, or beside its
 // transaction as {"guard" or "attestation": …, "tx": …}.
-func attestationKind(name check.Type, summary string, mode Mode) check.Kind {
+func attestationKind(name check.Type, summary string, mode string) check.Kind {
 	return check.Kind{
 		Type: name, Summary: summary, Reads: check.OptChain,
 		Match: func(doc canon.Doc) bool {
 			inner := attestationIn(doc)
-			return inner.Get("mode").Is(string(mode)) && inner.Has("expiresAtMs")
+			return inner.Get("mode").Is(mode) && inner.Has("expiresAtMs")
 		},
 		Check: func(c *check.Run, doc canon.Doc) { checkAttestation(c, doc, mode) },
 	}
@@ -35,18 +33,18 @@ func attestationIn(doc canon.Doc) canon.Doc {
 	return doc
 }
 
-func checkAttestation(c *check.Run, doc canon.Doc, mode Mode) {
+func checkAttestation(c *check.Run, doc canon.Doc, mode string) {
 	inner := attestationIn(doc)
 	a := readAttestation(c, inner, mode)
 	if a == nil {
 		return
 	}
-	if c.Trust.Chain != 0 && a.Chain != c.Trust.Chain {
-		c.Fail("wrong_chain", "check that this is the attestation you meant", "it is for chain %d, not %d", a.Chain, c.Trust.Chain)
+	if c.Trust.Chain != 0 && a.ChainID != c.Trust.Chain {
+		c.Fail("wrong_chain", "check that this is the attestation you meant", "it is for chain %d, not %d", a.ChainID, c.Trust.Chain)
 	}
-	c.Fact("for", "chain %d, until %s", a.Chain, check.Time(a.ExpiresAt))
+	c.Fact("for", "chain %d, until %s", a.ChainID, check.Time(a.ExpiresAt))
 	c.NotChecked("whether it has been used before")
-	if mode == OrderMode {
+	if mode == orderMode {
 		c.NotChecked("that the exchange router is GMX's")
 	}
 	tx := doc.Get("tx")
@@ -59,40 +57,42 @@ func checkAttestation(c *check.Run, doc canon.Doc, mode Mode) {
 		return
 	}
 	a.checkBinding(c, s)
-	if mode == RouteMode && !c.Failed() {
+	if mode == routeMode && !c.Failed() {
 		checkRoute(c, a, inner, tx.Doc(), s)
 	}
 }
 
 // readAttestation checks an attestation's signature or MAC, and its dates.
-func readAttestation(c *check.Run, doc canon.Doc, mode Mode) *Attestation {
-	a := new(Attestation)
-	if !c.Decode(doc, []check.Member{{Name: "mode", OneOf: []string{string(mode)}}, {Name: "expiresAtMs", Form: check.Millis}}, a) {
+func readAttestation(c *check.Run, doc canon.Doc, mode string) *attestation {
+	a := new(attestation)
+	if !c.Decode(doc, []check.Member{{Name: "mode", OneOf: []string{mode}}, {Name: "expiresAtMs", Form: check.Millis}}, a) {
 		return nil
 	}
 	if a.Key != nil && c.Trust.Secret == nil {
 		if !c.VerifyJCS(doc, sig.Key(*a.Key)) {
 			return nil
 		}
-		if c.Bind("", sig.Key(*a.Key), a.window().From); len(c.Trust.AllKeys()) == 0 && c.Trust.Signer == "" {
-			c.NotProved("attester_unknown", "pass a key from the policy's attesters with --key", "anyone can sign an attestation, and no attester was named")
+		c.Bind("", sig.Key(*a.Key), a.window().From)
+		if len(c.Trust.AllKeys()) == 0 && c.Trust.Signer == "" {
+			c.NotProved("attester_unknown", "pass a key from the policy's attesters with --key",
+				"anyone can sign an attestation, and no attester was named")
 		}
 	} else if !checkMAC(c, doc, mode) {
 		return nil
 	}
 	const hint = "to judge it as of another time, pass --at"
 	switch w, now := a.window(), c.Trust.Now; {
-	case !w.sound():
+	case !w.valid():
 		c.Fail("bad_lifetime", "ask for a fresh one", "it must expire after its issue, and within %d seconds", maxAttestationLife/1000)
 	case now > w.Through:
 		c.Fail("expired", hint, "it expired at %s", check.Time(a.ExpiresAt))
-	case !w.holds(now):
+	case !w.contains(now):
 		c.Fail("not_yet_valid", hint, "it is dated %s, in the future", check.Time(w.From))
 	}
 	return a
 }
 
-func checkMAC(c *check.Run, doc canon.Doc, mode Mode) bool {
+func checkMAC(c *check.Run, doc canon.Doc, mode string) bool {
 	secret := bytes.TrimRight(c.Trust.Secret, "\r\n")
 	if len(secret) == 0 {
 		c.Fail("no_key", "pass the shared secret with --secret-file", "it is closed with a MAC, and no secret was given")
@@ -101,7 +101,7 @@ func checkMAC(c *check.Run, doc canon.Doc, mode Mode) bool {
 	mac := hmac.New(sha256.New, secret)
 	mac.Write(c.Without(doc, "signature"))
 	want := hex.EncodeToString(mac.Sum(nil))
-	if mode != SlippageMode {
+	if mode != slippageMode {
 		want = "0x" + want
 	}
 	if !hmac.Equal(doc.Get("signature").Raw(), []byte(want)) {
@@ -115,20 +115,21 @@ func checkMAC(c *check.Run, doc canon.Doc, mode Mode) bool {
 // readSubject reads as much of a transaction as an attestation speaks of.
 func readSubject(c *check.Run, doc canon.Doc) *subject {
 	var tx struct {
-		Chain Amount        `json:"chainId"`
-		From  *Address      `json:"from"`
-		To    *Address      `json:"to"`
-		Value Amount        `json:"value"`
-		Data  hexutil.Bytes `json:"data"`
+		ChainID Amount   `json:"chainId"`
+		From    *Address `json:"from"`
+		To      *Address `json:"to"`
+		Value   Amount   `json:"value"`
+		Data    Bytes    `json:"data"`
 	}
 	if !c.Decode(doc, nil, &tx) {
 		return nil
 	}
-	if tx.To == nil || tx.Chain.IsZero() || !tx.Chain.int().IsUint64() || doc.Has("input") {
-		c.Fail("malformed", "write it with chainId, from, to, value and data", "the transaction lacks its chain or destination, or has calldata under another name")
+	if tx.To == nil || tx.ChainID.IsZero() || !tx.ChainID.int().IsUint64() || doc.Has("input") {
+		c.Fail("malformed", "write it with chainId, from, to, value and data",
+			"the transaction lacks its chain or destination, or has calldata under another name")
 		return nil
 	}
-	s := &subject{tx: &Transaction{Chain: tx.Chain.int().Uint64(), To: *tx.To, Value: tx.Value, Data: tx.Data}, anySender: tx.From == nil}
+	s := &subject{tx: &Transaction{ChainID: tx.ChainID.int().Uint64(), To: *tx.To, Value: tx.Value, Data: tx.Data}, anySender: tx.From == nil}
 	if s.anySender {
 		c.NotChecked("the sender, whom the transaction does not name")
 	} else {
@@ -143,33 +144,34 @@ func readSubject(c *check.Run, doc canon.Doc) *subject {
 	return s
 }
 
-func (a *Attestation) checkBinding(c *check.Run, s *subject) {
+func (a *attestation) checkBinding(c *check.Run, s *subject) {
 	if err := a.bind(s); err != nil {
-		c.Fail(string(AttestationUnbound), "do not send this transaction on the strength of it", "%v", err)
+		c.Fail(string(attestationUnbound), "do not send this transaction on the strength of it", "%v", err)
 		return
 	}
-	if a.Mode != SlippageMode {
+	if a.Mode != slippageMode {
 		return
 	}
 	c.Fact("output", "at least %s, of a quoted %s", a.MinOut, a.QuoteOut)
 	switch {
-	case s.call.Action != Swap:
+	case s.call.Action != actionSwap:
 		c.NotChecked("that the calldata enforces that minimum: chit cannot decode it")
 	case a.CalldataHash != "":
 	case !s.anySender && s.call.Party != s.tx.From:
-		c.NotProved("recipient_unbound", "ask for a guard with a calldataHash", "the output goes to %s, not the sender, and the guard does not cover that", s.call.Party)
+		c.NotProved("recipient_unbound", "ask for a guard with a calldataHash",
+			"the output goes to %s, not the sender, and the guard does not cover that", s.call.Party)
 	default:
 		c.NotChecked("the recipient, the tokens and the input amount, which a guard without a calldataHash leaves open")
 	}
 }
 
-func checkRoute(c *check.Run, a *Attestation, route, tx canon.Doc, s *subject) {
+func checkRoute(c *check.Run, a *attestation, route, tx canon.Doc, s *subject) {
 	// Oracle compares a route's value as text, so what it would refuse is not verified here.
 	if value := tx.Get("value"); a.Key == nil && !value.Missing() && string(bytes.Trim(value, `"`)) != route.Text("value") {
-		c.Fail(string(AttestationUnbound), "write the value in decimal", "the transaction spells its value in another way than the attestation")
+		c.Fail(string(attestationUnbound), "write the value in decimal", "the transaction spells its value in another way than the attestation")
 	}
 	c.Inside("slippageGuard", func() {
-		if guard := readAttestation(c, s.slippage.Doc(), SlippageMode); guard != nil {
+		if guard := readAttestation(c, s.slippage.Doc(), slippageMode); guard != nil {
 			guard.checkBinding(c, s)
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/chit/chit/evm"
-	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/reasons"
@@ -34,7 +33,7 @@ type Answer struct {
 	Index   int64  `json:"index,omitzero"` // of the log's entry
 	Message string `json:"message,omitzero"`
 	// Evidence comes with an allowed transaction. Its Record is the approval, if one was used.
-	Evidence *settle.Evidence `json:"evidence,omitzero"`
+	Evidence *evm.Evidence `json:"evidence,omitzero"`
 }
 
 // Allowed reports whether the action may go ahead.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/chit/chit/evm"
-	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
@@ -16,22 +15,25 @@ import (
 func (c *call) observe(t *terms, s *governance.State, wall int64) {
 	var err error
 	c.EVM, err = t.signedPolicy.EVM.Observe([]byte(c.exact.Value), evm.Observer{
-		Stage: c.stage, Terms: s.EVMTerms,
+		Stage: c.stage, Limits: s.EVMTerms,
 		Pseudonym: func(text string) string { return t.names.Of("evm", text) },
 	})
 	if err != nil {
 		c.detail = " (" + redact.Text(err.Error(), redact.All) + ")"
-	} else if excess := t.signedPolicy.EVM.Excess(&s.EVM, s.EVMTerms(c.EVM.Grant), c.EVM, max(wall, s.Clock)); excess != "" && !s.Disarmed {
+		return
+	}
+	excess := t.signedPolicy.EVM.ExplainCap(&s.EVM, s.EVMTerms(c.EVM.Grant), c.EVM, max(wall, s.Clock))
+	if excess != "" && !s.Disarmed {
 		c.detail = " (" + excess + ")"
 	}
 }
 
 // evidence opens an allowed transaction's args_hash. It must be taken before the approval is used up.
-func (c *call) evidence(s *governance.State) *settle.Evidence {
+func (c *call) evidence(s *governance.State) *evm.Evidence {
 	if c.EVM == nil || c.Decision != governance.Allow {
 		return nil
 	}
-	e := &settle.Evidence{Salt: c.exact.Salt, Value: c.exact.Value}
+	e := &evm.Evidence{Salt: c.exact.Salt, Value: c.exact.Value}
 	if c.Reason == reasons.Approved {
 		e.Record = []byte(s.Waiting[c.Approval].Signed)
 	}

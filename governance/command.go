@@ -148,7 +148,7 @@ func (s *State) applyRevocation(r *Revocation) error {
 	if g := s.Grant(r.GrantID); g != nil {
 		s.Grants = slices.DeleteFunc(s.Grants, func(other *LiveGrant) bool { return other == g })
 		if g.Tools.Covers(evm.Tool) {
-			s.EVM.Withdraw()
+			s.EVM.RevokeConfirmations()
 		}
 		for _, w := range s.Waiting {
 			if w.Refused == "" && g.Tools.Covers(w.Tool) {

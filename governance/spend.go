@@ -19,7 +19,7 @@ type LiveGrant struct {
 	Grant         Grant              `json:"grant"`
 	Tools         Scope              `json:"tools"`
 	BoundDocument stdjson.RawMessage `json:"terms,omitzero"` // the document that its subject binding names
-	EVM           *evm.Terms         `json:"evm,omitzero"`   // the same, if it is for transactions
+	EVM           *evm.Limits        `json:"evm,omitzero"`   // the same, if it is for transactions
 	// Token is the latest minted under it; TokenTools is that token's scope.
 	Token      *Token `json:"token,omitzero"`
 	TokenTools Scope  `json:"token_tools,omitzero"`

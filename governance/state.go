@@ -119,7 +119,7 @@ func (s *State) apply(e *Event, at int64) error {
 		return s.Governance.CheckErasure(e.Document)
 	case EventDisarm:
 		s.Disarmed = true
-		s.EVM.Withdraw()
+		s.EVM.RevokeConfirmations()
 		clear(s.Waiting)
 	}
 	return nil
@@ -129,7 +129,7 @@ func (s *State) apply(e *Event, at int64) error {
 func (s *State) Next(d Documents) (*Verified, error) {
 	c, err := Load(d, slices.Concat(s.Guardians, s.Pinned)...)
 	if err == nil {
-		err = c.EVM.Excludes(c.Agent.Windows())
+		err = c.EVM.CheckAgentKeys(c.Agent.Windows())
 	}
 	if err == nil && s.Governance != nil {
 		err = c.succeeds(s.Governance, s.Pinned)
@@ -169,7 +169,7 @@ func (s *State) endAuthority() {
 		s.Ended[g.Grant.ID] = true
 	}
 	s.Grants = nil
-	s.EVM.Withdraw()
+	s.EVM.RevokeConfirmations()
 	clear(s.Waiting)
 }
 

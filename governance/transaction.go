@@ -9,7 +9,7 @@ import (
 )
 
 // EVMTerms finds the terms of a grant that has been put in force for transactions, or nil.
-func (s *State) EVMTerms(id string) *evm.Terms {
+func (s *State) EVMTerms(id string) *evm.Limits {
 	if g := s.Grant(id); g != nil {
 		return g.EVM
 	}
@@ -45,13 +45,13 @@ func (r *Result) renewAuthority(p *policy.Policy, s *State, t *evm.Facts) {
 
 // readTerms keeps a new grant's terms, if they are for transactions.
 func (g *LiveGrant) readTerms() (err error) {
-	if b := g.Grant.Binding; b == nil || b.ArtifactSchema != evm.TermsSchema {
+	if b := g.Grant.Binding; b == nil || b.ArtifactSchema != evm.LimitsSchema {
 		return nil
 	}
 	if g.Grant.Ceiling != nil {
-		return fmt.Errorf("a grant with %s cannot have a spend ceiling, since chit knows no prices", evm.TermsSchema)
+		return fmt.Errorf("a grant with %s cannot have a spend ceiling, since chit knows no prices", evm.LimitsSchema)
 	}
-	if g.EVM, err = evm.ParseTerms(g.BoundDocument); err != nil {
+	if g.EVM, err = evm.ParseLimits(g.BoundDocument); err != nil {
 		return fmt.Errorf("the grant's terms are refused: %w", err)
 	}
 	return nil

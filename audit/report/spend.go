@@ -47,7 +47,7 @@ func (p *page) assets(g *grant) {
 		n, _ := strconv.ParseFloat(a.String(), 64) // it is decimal
 		return n
 	}
-	p.f(`<td class="n">on chain %s<td>`, g.terms.Chain)
+	p.f(`<td class="n">on chain %s<td>`, g.terms.ChainID)
 	assets := slices.Sorted(maps.Keys(g.terms.Caps))
 	for _, asset := range assets[max(len(assets)-shown, 0):] {
 		spent, limit := g.assets[asset], g.terms.Caps[asset]

@@ -64,7 +64,7 @@ type grant struct {
 	calls     int64
 	ended     string
 	// Terms are those of a grant for transactions, and assets what it has reserved, in base units.
-	terms  *evm.Terms
+	terms  *evm.Limits
 	assets map[string]evm.Amount
 }
 

@@ -125,7 +125,7 @@ func callDetail(c *governance.Call) string {
 		add("", dollars(c.Amount))
 	}
 	if t := c.EVM; t != nil {
-		add("", fmt.Sprintf("%s on chain %d, value %s, amount %s", t.Action, t.Chain, t.Value, t.Amount))
+		add("", fmt.Sprintf("%s on chain %d, value %s, amount %s", t.Action, t.ChainID, t.Value, t.Amount))
 	}
 	add("approval ", c.Approval)
 	add("grant ", c.Grant)

@@ -8,19 +8,20 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/tx"
 )
 
 // Complete fills in a draft's chain, nonce, gas and fees where it has none. A
 // node that lies gains nothing that the guards would not allow.
-func (c *Client) Complete(ctx context.Context, d *evm.Draft) error {
+func (c *Client) Complete(ctx context.Context, d *tx.Draft) error {
 	id, err := c.ChainID(ctx)
 	if err != nil {
 		return err
 	}
-	if chain := evm.NewAmount(id); d.Chain == nil {
-		d.Chain = &chain
-	} else if d.Chain.Cmp(chain) != 0 {
-		return fmt.Errorf("the node is on chain %d, not %s", id, d.Chain)
+	if chain := evm.NewAmount(id); d.ChainID == nil {
+		d.ChainID = &chain
+	} else if d.ChainID.Cmp(chain) != 0 {
+		return fmt.Errorf("the node is on chain %d, not %s", id, d.ChainID)
 	}
 	if d.Nonce == nil {
 		if err := c.Call(ctx, &d.Nonce, "eth_getTransactionCount", d.From, "pending"); err != nil {
@@ -36,7 +37,8 @@ func (c *Client) Complete(ctx context.Context, d *evm.Draft) error {
 		return nil
 	}
 	var gas hexutil.Uint64
-	if err := c.Call(ctx, &gas, "eth_estimateGas", map[string]any{"from": d.From, "to": d.To, "value": d.Value.Hex(), "data": d.Data}); err != nil {
+	call := map[string]any{"from": d.From, "to": d.To, "value": d.Value.Hex(), "data": d.Data}
+	if err := c.Call(ctx, &gas, "eth_estimateGas", call); err != nil {
 		return err
 	}
 	if len(d.Data) > 0 {
@@ -47,7 +49,7 @@ func (c *Client) Complete(ctx context.Context, d *evm.Draft) error {
 }
 
 // price leaves room for the base fee to double.
-func (c *Client) price(ctx context.Context, d *evm.Draft) error {
+func (c *Client) price(ctx context.Context, d *tx.Draft) error {
 	var block struct {
 		BaseFee *evm.Amount `json:"baseFeePerGas"`
 	}
@@ -73,16 +75,19 @@ func (c *Client) price(ctx context.Context, d *evm.Draft) error {
 	return nil
 }
 
-// Holding looks a wallet up in a waiver's collection. Any failure, such as a
-// nil Client or a node of another chain, gives [evm.Unavailable].
-func (c *Client) Holding(ctx context.Context, waiver *evm.Waiver, wallet evm.Address) evm.Holding {
-	if c == nil {
-		return evm.Unavailable
+// CallContract runs calldata on a contract in the latest block, and gives what it returned.
+// It fails unless the node is on the chain named.
+func (c *Client) CallContract(ctx context.Context, chainID uint64, contract evm.Address, calldata []byte) ([]byte, error) {
+	id, err := c.ChainID(ctx)
+	if err != nil {
+		return nil, err
 	}
-	var returned hexutil.Bytes
-	call := map[string]any{"to": waiver.Collection, "data": hexutil.Bytes(evm.BalanceData(wallet))}
-	if id, err := c.ChainID(ctx); err != nil || id != waiver.Chain || c.Call(ctx, &returned, "eth_call", call, "latest") != nil {
-		return evm.Unavailable
+	if id != chainID {
+		return nil, fmt.Errorf("the node is on chain %d, not %d", id, chainID)
 	}
-	return evm.HoldingOf(returned)
+	var returned evm.Bytes
+	if err := c.Call(ctx, &returned, "eth_call", map[string]any{"to": contract, "data": evm.Bytes(calldata)}, "latest"); err != nil {
+		return nil, err
+	}
+	return returned, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/rlp"
 
-	"github.com/chit/chit/evm/settle"
+	"github.com/chit/chit/evm/internal/wire"
 )
 
 // Nodes answer in JSON, and roots cover RLP. A layout lists the members that
@@ -131,8 +131,8 @@ func convert(name string, value any, quantity bool) (any, error) {
 	return nil, fmt.Errorf("the node gave a %s that is not hex", name)
 }
 
-// header rebuilds a block's header, and holds it to the hash that the node states.
-func (o object) header() ([]byte, *settle.Header, error) {
+// header rebuilds a block's header, and checks it against the hash that the node states.
+func (o object) header() ([]byte, *wire.Header, error) {
 	layout := headerLayout
 	for name := range strings.FieldsSeq(forkLayout) {
 		if o[strings.TrimPrefix(name, "#")] == nil {
@@ -144,9 +144,10 @@ func (o object) header() ([]byte, *settle.Header, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	header, err := settle.ParseHeader(raw)
+	header, err := wire.ParseHeader(raw)
 	if err != nil || header.Hash != common.HexToHash(o.text("hash")) {
-		return nil, nil, errors.New("a header does not have the hash that the node states: the node is wrong, or this chain's headers are not Ethereum's")
+		return nil, nil, errors.New("a header does not have the hash that the node states: " +
+			"the node is wrong, or this chain's headers are not Ethereum's")
 	}
 	return raw, header, nil
 }

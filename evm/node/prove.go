@@ -12,7 +12,9 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/internal/mpt"
+	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/evm/settle"
 )
 
@@ -29,9 +31,9 @@ var errReorganised = errors.New("the node's blocks do not form one chain with th
 // A Request says which proof to gather.
 type Request struct {
 	Hash     common.Hash
-	Evidence *settle.Evidence // may be nil
-	// Chain, if set, is the chain that the node must be on. So is the evidence's.
-	Chain uint64
+	Evidence *evm.Evidence // may be nil
+	// ChainID, if set, is the chain that the node must be on. So is the evidence's.
+	ChainID uint64
 	// Confirmations is the least depth to gather; the evidence may ask for more.
 	Confirmations uint64
 	// Until, if set, is a block that the headers must reach.
@@ -44,13 +46,14 @@ type Request struct {
 
 // Prove gathers a proof. It does not judge it: a revert can be proved too.
 func (c *Client) Prove(ctx context.Context, r Request) (*settle.Proof, error) {
-	if err := c.admit(ctx, &r); err != nil {
+	if err := c.checkRequest(ctx, &r); err != nil {
 		return nil, err
 	}
 	deadline := time.Now().Add(r.Wait)
 	at, err := c.locate(ctx, &r)
 	for errors.Is(err, ErrPending) && time.Now().Before(deadline) {
-		if err = sleep(ctx, min(pollInterval, time.Until(deadline))); err == nil {
+		err = sleep(ctx, min(pollInterval, time.Until(deadline)))
+		if err == nil {
 			at, err = c.locate(ctx, &r)
 		}
 	}
@@ -68,18 +71,20 @@ func (c *Client) Prove(ctx context.Context, r Request) (*settle.Proof, error) {
 	return proof, nil
 }
 
-// admit takes in what the evidence demands, and checks the node's chain.
-func (c *Client) admit(ctx context.Context, r *Request) error {
-	chains := []uint64{r.Chain}
+// checkRequest adds what the evidence demands, and checks the node's chain.
+func (c *Client) checkRequest(ctx context.Context, r *Request) error {
+	chains := []uint64{r.ChainID}
 	if r.Evidence != nil {
-		prepared, err := r.Evidence.Prepared()
+		_, prepared, err := wire.OpenEvidence(r.Evidence)
 		if err != nil {
 			return fmt.Errorf("the evidence cannot be used: %w", err)
 		}
-		chains, r.Confirmations = append(chains, prepared.ChainID()), max(r.Confirmations, prepared.Confirmations)
+		chains = append(chains, prepared.ChainID())
+		r.Confirmations = max(r.Confirmations, prepared.Confirmations)
 	}
-	if r.Confirmations = max(r.Confirmations, 1); r.Confirmations > settle.MaxDescendants+1 {
-		return fmt.Errorf("a proof holds at most %d confirmations", settle.MaxDescendants+1)
+	r.Confirmations = max(r.Confirmations, 1)
+	if r.Confirmations > evm.MaxConfirmations+1 {
+		return fmt.Errorf("a proof holds at most %d confirmations", evm.MaxConfirmations+1)
 	}
 	id, err := c.ChainID(ctx)
 	if err != nil {
@@ -93,14 +98,15 @@ func (c *Client) admit(ctx context.Context, r *Request) error {
 	return nil
 }
 
-type place struct {
+type location struct {
 	Number hexutil.Uint64 `json:"blockNumber"`
 }
 
 // locate finds the transaction's block, once it is deep enough.
-func (c *Client) locate(ctx context.Context, r *Request) (at place, err error) {
+func (c *Client) locate(ctx context.Context, r *Request) (at location, err error) {
 	err = c.Call(ctx, &at, "eth_getTransactionReceipt", r.Hash)
-	if refusal, ok := errors.AsType[*Error](err); errors.Is(err, errNotFound) || ok && strings.Contains(refusal.Message, "indexing is in progress") {
+	refusal, refused := errors.AsType[*Error](err)
+	if errors.Is(err, errNotFound) || refused && strings.Contains(refusal.Message, "indexing is in progress") {
 		return at, fmt.Errorf("%w: the node knows of no block that holds %s", ErrPending, r.Hash)
 	} else if err != nil {
 		return at, err
@@ -116,7 +122,7 @@ func (c *Client) locate(ctx context.Context, r *Request) (at place, err error) {
 }
 
 // inclusion rebuilds both tries of a block. Asking by number gets the block that the node now holds canonical.
-func (c *Client) inclusion(ctx context.Context, r *Request, number uint64) (*settle.Proof, *settle.Header, error) {
+func (c *Client) inclusion(ctx context.Context, r *Request, number uint64) (*settle.Proof, *wire.Header, error) {
 	var block object
 	if err := c.Call(ctx, &block, "eth_getBlockByNumber", hexutil.Uint64(number), true); err != nil {
 		return nil, nil, err
@@ -177,13 +183,13 @@ func (c *Client) receipts(ctx context.Context, r *Request, block common.Hash, tr
 	})
 }
 
-func (c *Client) descendants(ctx context.Context, r *Request, first *settle.Header) ([]hexutil.Bytes, error) {
+func (c *Client) descendants(ctx context.Context, r *Request, first *wire.Header) ([]hexutil.Bytes, error) {
 	count, err := c.distance(ctx, r.Until, first)
 	if err != nil {
 		return nil, err
 	}
 	raws := make([]hexutil.Bytes, max(count, r.Confirmations-1))
-	headers := make([]*settle.Header, len(raws)+1)
+	headers := make([]*wire.Header, len(raws)+1)
 	headers[0] = first
 	err = r.each(ctx, len(raws), func(ctx context.Context, i int) (err error) {
 		raws[i], headers[i+1], err = c.header(ctx, "eth_getBlockByNumber", hexutil.Uint64(first.Number+uint64(i)+1))
@@ -204,7 +210,7 @@ func (c *Client) descendants(ctx context.Context, r *Request, first *settle.Head
 }
 
 // distance counts the blocks after first, up to until.
-func (c *Client) distance(ctx context.Context, until common.Hash, first *settle.Header) (uint64, error) {
+func (c *Client) distance(ctx context.Context, until common.Hash, first *wire.Header) (uint64, error) {
 	if until == (common.Hash{}) {
 		return 0, nil
 	}
@@ -212,14 +218,14 @@ func (c *Client) distance(ctx context.Context, until common.Hash, first *settle.
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("block %s: %w", until, err)
-	case last.Number < first.Number || last.Number-first.Number > settle.MaxDescendants:
+	case last.Number < first.Number || last.Number-first.Number > evm.MaxConfirmations:
 		return 0, fmt.Errorf("that is the hash of block %d; name a block from %d, which holds the transaction, to %d",
-			last.Number, first.Number, first.Number+settle.MaxDescendants)
+			last.Number, first.Number, first.Number+evm.MaxConfirmations)
 	}
 	return last.Number - first.Number, nil
 }
 
-func (c *Client) header(ctx context.Context, method string, which any) ([]byte, *settle.Header, error) {
+func (c *Client) header(ctx context.Context, method string, which any) ([]byte, *wire.Header, error) {
 	var block object
 	if err := c.Call(ctx, &block, method, which, false); err != nil {
 		return nil, nil, err

@@ -17,8 +17,10 @@ import (
 	"github.com/ethereum/go-ethereum/rlp"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/evm/internal/mpt"
+	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
@@ -87,7 +89,7 @@ func TestBlock54ProvesATransaction(t *testing.T) {
 		t.Fatal(err)
 	}
 	prepared := evmtest.Prepared(&tx)
-	prepared.Movements = []settle.Movement{}
+	prepared.Movements = []evm.Movement{}
 	for _, node.singly = range []bool{false, true} {
 		proof := evmtest.Must(node.prove(t, Request{Evidence: evmtest.Approval(prepared, nil)}))
 		result := judge(proof, node.block.text("hash"))
@@ -168,7 +170,7 @@ func TestEveryForksHeadersAndTransactionsAreRebuiltFromJSON(t *testing.T) {
 		}
 		for _, tx := range block.Transactions() {
 			kinds[tx.Type()] = true
-			if got := evmtest.Must(settle.ParseTransaction(evmtest.Must(asObject(tx).transaction()))); got.Hash != tx.Hash() {
+			if got := evmtest.Must(wire.ParseTransaction(evmtest.Must(asObject(tx).transaction()))); got.Hash != tx.Hash() {
 				t.Errorf("%s was rebuilt as %s", tx.Hash(), got.Hash)
 			}
 		}

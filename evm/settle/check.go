@@ -7,12 +7,14 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/internal/mpt"
+	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 )
 
-// CodeNoTrustedBlock is the doubt about a proof that was checked without a trusted block hash.
+// CodeNoTrustedBlock is why a proof is unproven when it was checked without a trusted block hash.
 const CodeNoTrustedBlock = "no_trusted_block"
 
 const gatherHint = "do not rely on it; gather the proof again with chit tx prove"
@@ -52,18 +54,18 @@ func checkProof(c *check.Run, doc canon.Doc) {
 	if !c.Decode(doc, proofShape, &p) {
 		return
 	}
-	header, err := ParseHeader(p.Header)
+	header, err := wire.ParseHeader(p.Header)
 	if err != nil {
 		c.Fail("malformed", gatherHint, "header: %v", err)
 		return
 	}
-	result, tx := p.outcome(c, header), p.transaction(c, header)
+	result, tx := p.receipt(c, header), p.transaction(c, header)
 	if result == nil || tx == nil {
 		return
 	}
 	describe(c, header, p.Index, tx)
 	checkChain(c, tx)
-	prepared := p.Evidence.check(c, header, tx)
+	prepared := checkEvidence(c, p.Evidence, header, tx)
 	if !c.Failed() {
 		checkMovements(c, tx, result, prepared.Movements)
 	}
@@ -71,14 +73,14 @@ func checkProof(c *check.Run, doc canon.Doc) {
 	c.NotChecked("that the block you trust is final, and on the chain you mean")
 }
 
-// outcome follows the path to the receipt and judges its status.
-func (p *Proof) outcome(c *check.Run, header *Header) *outcome {
+// receipt follows the path to the receipt and judges its status.
+func (p *Proof) receipt(c *check.Run, header *wire.Header) *wire.Receipt {
 	raw, err := mpt.Follow(header.ReceiptsRoot, p.Index, p.ReceiptPath)
 	if err != nil {
 		c.Fail("receipt_not_in_block", gatherHint, "the receipt is not under the block's receipts root at index %d: %v", p.Index, err)
 		return nil
 	}
-	result, err := parseOutcome(raw)
+	result, err := wire.ParseReceipt(raw)
 	switch {
 	case err != nil:
 		c.Fail("malformed", gatherHint, "receipt_path: %v", err)
@@ -90,13 +92,13 @@ func (p *Proof) outcome(c *check.Run, header *Header) *outcome {
 	return result
 }
 
-func (p *Proof) transaction(c *check.Run, header *Header) *Transaction {
+func (p *Proof) transaction(c *check.Run, header *wire.Header) *wire.SignedTransaction {
 	raw, err := mpt.Follow(header.TransactionsRoot, p.Index, p.TransactionPath)
 	if err != nil {
 		c.Fail("transaction_not_in_block", gatherHint, "the transaction is not under the block's transactions root at index %d: %v", p.Index, err)
 		return nil
 	}
-	tx, err := ParseTransaction(raw)
+	tx, err := wire.ParseTransaction(raw)
 	switch {
 	case errors.Is(err, errors.ErrUnsupported):
 		c.Fail("unsupported_transaction", "only transactions of types 0 to 4 can be proved", "the transaction is of type %#x", raw[0])
@@ -110,26 +112,23 @@ func (p *Proof) transaction(c *check.Run, header *Header) *Transaction {
 	return nil
 }
 
-func describe(c *check.Run, header *Header, index uint64, tx *Transaction) {
+func describe(c *check.Run, header *wire.Header, index uint64, tx *wire.SignedTransaction) {
 	c.Detail("transaction_hash", tx.Hash.Hex())
 	c.Detail("block_number", header.Number)
 	c.Detail("block_hash", header.Hash.Hex())
-	c.Detail("from", tx.From.Hex())
+	c.Detail("from", tx.From.String())
 	c.Detail("value", tx.Value.String())
 	to := "a new contract"
 	if tx.To != nil {
-		to = tx.To.Hex()
+		to = tx.To.String()
 		c.Detail("to", to)
 	}
 	c.Fact("transaction", "%s", tx.Hash)
 	c.Fact("sent", "by %s to %s, with %s wei and %d bytes of data", tx.From, to, tx.Value, len(tx.Data))
-	c.Fact("block", "%d, index %d, at %s", header.Number, index, check.Time(header.millis()))
+	c.Fact("block", "%d, index %d, at %s", header.Number, index, check.Time(header.Millis()))
 }
 
-// millis is the block's time, held within what a date can show.
-func (h *Header) millis() int64 { return int64(min(h.Time, 1<<40)) * 1000 }
-
-func checkChain(c *check.Run, tx *Transaction) {
+func checkChain(c *check.Run, tx *wire.SignedTransaction) {
 	if tx.ChainID == 0 {
 		c.NotProved("chain_unknown", "", "the transaction names no chain, so it could have run on any")
 		return
@@ -142,8 +141,8 @@ func checkChain(c *check.Run, tx *Transaction) {
 }
 
 // checkDepth counts confirmations up to the trusted block. Headers past it count for nothing.
-func (p *Proof) checkDepth(c *check.Run, header *Header, want uint64) {
-	hashes, last := links(c, header, p.Descendants)
+func (p *Proof) checkDepth(c *check.Run, header *wire.Header, want uint64) {
+	hashes, last := headerChain(c, header, p.Descendants)
 	if last == nil {
 		return
 	}
@@ -175,15 +174,15 @@ func (p *Proof) checkDepth(c *check.Run, header *Header, want uint64) {
 		"the block you trust is not among its blocks %d to %d: it is earlier, later or on another chain", header.Number, last.Number)
 }
 
-// links gives the hashes of first and its descendants, and the last header, which is nil if they are no chain.
-func links(c *check.Run, first *Header, descendants []hexutil.Bytes) ([]common.Hash, *Header) {
-	if len(descendants) > MaxDescendants {
-		c.Fail("too_large", gatherHint, "it has %d later headers, and the limit is %d", len(descendants), MaxDescendants)
+// headerChain gives the hashes of first and its descendants, and the last header, which is nil if they are no chain.
+func headerChain(c *check.Run, first *wire.Header, descendants []hexutil.Bytes) ([]common.Hash, *wire.Header) {
+	if len(descendants) > evm.MaxConfirmations {
+		c.Fail("too_large", gatherHint, "it has %d later headers, and the limit is %d", len(descendants), evm.MaxConfirmations)
 		return nil, nil
 	}
 	hashes, last := []common.Hash{first.Hash}, first
 	for i, raw := range descendants {
-		next, err := ParseHeader(raw)
+		next, err := wire.ParseHeader(raw)
 		if err != nil || !next.Follows(last) {
 			c.Fail("header_chain_broken", gatherHint, "descendants[%d] is not the header of a child of block %d", i, last.Number)
 			return nil, nil
@@ -191,9 +190,4 @@ func links(c *check.Run, first *Header, descendants []hexutil.Bytes) ([]common.H
 		hashes, last = append(hashes, next.Hash), next
 	}
 	return hashes, last
-}
-
-// Follows reports whether h is the child of parent.
-func (h *Header) Follows(parent *Header) bool {
-	return h.Parent == parent.Hash && h.Number == parent.Number+1
 }

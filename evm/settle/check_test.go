@@ -16,8 +16,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/holiman/uint256"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/evm/internal/mpt"
+	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
@@ -35,6 +37,8 @@ var (
 func account(n byte) *ecdsa.PrivateKey {
 	return evmtest.Must(crypto.ToECDSA(bytes.Repeat([]byte{n}, 32)))
 }
+
+func at(a common.Address) *evm.Address { return new(evm.Address(a)) }
 
 func word(n int64) []byte { return common.BigToHash(big.NewInt(n)).Bytes() }
 
@@ -56,18 +60,18 @@ func send(key *ecdsa.PrivateKey, to common.Address, value int64, data []byte) *t
 	return types.MustSignNewTx(key, types.LatestSignerForChainID(chain), &types.DynamicFeeTx{ChainID: chain, To: &to, Value: big.NewInt(value), Data: data})
 }
 
-// A scene is a proof and how it is checked.
-type scene struct {
+// A proofCase is a proof and how it is checked.
+type proofCase struct {
 	settle.Proof
 	check.Options
-	prepared settle.Prepared
+	prepared wire.Prepared
 	hashes   []string // of its three blocks
 	receipts [][]byte // of the first
 }
 
-// stage puts tx in a block after another that succeeded, approves it, and trusts the last of three blocks.
-func stage(tx *types.Transaction, receipt *types.Receipt) *scene {
-	s := &scene{prepared: evmtest.Prepared(tx)}
+// newCase puts tx in a block after another that succeeded, approves it, and trusts the last of three blocks.
+func newCase(tx *types.Transaction, receipt *types.Receipt) *proofCase {
+	s := &proofCase{prepared: evmtest.Prepared(tx)}
 	s.Proof = settle.Proof{Format: settle.Format, Version: settle.Version, TransactionHash: tx.Hash(), Index: 1, Evidence: evmtest.Approval(s.prepared, nil)}
 	s.receipts = [][]byte{evmtest.Must((&types.Receipt{Status: 1, CumulativeGasUsed: 1}).MarshalBinary()), evmtest.Must(receipt.MarshalBinary())}
 	header := &types.Header{Number: big.NewInt(10), Time: 1000}
@@ -82,9 +86,9 @@ func stage(tx *types.Transaction, receipt *types.Receipt) *scene {
 	return s
 }
 
-func payment() *scene { return stage(send(payer, payee, 5, nil), &types.Receipt{Status: 1}) }
+func payment() *proofCase { return newCase(send(payer, payee, 5, nil), &types.Receipt{Status: 1}) }
 
-func judge(text []byte, options check.Options) check.Result {
+func verify(text []byte, options check.Options) check.Result {
 	c := &check.Run{Trust: evmtest.Must(check.NewTrust(options)), Explain: true}
 	if doc, err := canon.Parse(text); err != nil {
 		c.Fail("malformed", "", "%v", err)
@@ -96,9 +100,9 @@ func judge(text []byte, options check.Options) check.Result {
 }
 
 // expect requires a status and the codes that go with it, as in "invalid reverted".
-func (s *scene) expect(t *testing.T, want string) check.Result {
+func (s *proofCase) expect(t *testing.T, want string) check.Result {
 	t.Helper()
-	result := judge(evmtest.Must(json.Marshal(s.Proof)), s.Options)
+	result := verify(evmtest.Must(json.Marshal(s.Proof)), s.Options)
 	got := string(result.Status)
 	for _, p := range slices.Concat(result.Errors, result.Unproven) {
 		got += " " + p.Code
@@ -123,7 +127,7 @@ func TestOnlyATrustedBlockMakesAProofVerified(t *testing.T) {
 	s.expect(t, "invalid bad_block_hash")
 
 	// A made-up block in which a reverted payment succeeded.
-	genuine := stage(send(payer, payee, 5, nil), &types.Receipt{})
+	genuine := newCase(send(payer, payee, 5, nil), &types.Receipt{})
 	genuine.expect(t, "invalid reverted")
 	s.BlockHash = genuine.BlockHash
 	s.expect(t, "unproven trusted_block_not_reached")
@@ -136,26 +140,26 @@ func TestOnlyATrustedBlockMakesAProofVerified(t *testing.T) {
 }
 
 func TestAProofMustMatchItsSignedEvidence(t *testing.T) {
-	approve := func(tx *types.Transaction) func(*scene) {
-		return func(s *scene) { s.Evidence = evmtest.Approval(evmtest.Prepared(tx), nil) }
+	approve := func(tx *types.Transaction) func(*proofCase) {
+		return func(s *proofCase) { s.Evidence = evmtest.Approval(evmtest.Prepared(tx), nil) }
 	}
-	approval := func(name string, value any) func(*scene) {
-		return func(s *scene) { s.Evidence = evmtest.Approval(s.prepared, map[string]any{name: value}) }
+	approval := func(name string, value any) func(*proofCase) {
+		return func(s *proofCase) { s.Evidence = evmtest.Approval(s.prepared, map[string]any{name: value}) }
 	}
-	invocation := func(status string) func(*scene) {
-		return func(s *scene) { s.Evidence = evmtest.Invocation(s.prepared, map[string]any{"status": status}) }
+	invocation := func(status string) func(*proofCase) {
+		return func(s *proofCase) { s.Evidence = evmtest.Invocation(s.prepared, map[string]any{"status": status}) }
 	}
 	for name, c := range map[string]struct {
-		change func(*scene)
+		change func(*proofCase)
 		want   string
 	}{
-		"named signer":            {func(s *scene) { s.Signer = evmtest.Owner() }, "verified"},
-		"other signer":            {func(s *scene) { s.Signer = "someone" }, "invalid wrong_signer"},
-		"other key":               {func(s *scene) { s.Keys = []string{"58" + strings.Repeat("66", 31)} }, "invalid untrusted_key"},
-		"none":                    {func(s *scene) { s.Evidence = nil }, "unproven no_evidence"},
-		"none, but named":         {func(s *scene) { s.Evidence, s.Signer = nil, evmtest.Owner() }, "invalid wrong_signer"},
-		"no record":               {func(s *scene) { s.Evidence.Record = canon.Value("null") }, "invalid evidence_invalid"},
-		"other salt":              {func(s *scene) { s.Evidence.Salt = "00" }, "invalid evidence_invalid"},
+		"named signer":            {func(s *proofCase) { s.Signer = evmtest.Owner() }, "verified"},
+		"other signer":            {func(s *proofCase) { s.Signer = "someone" }, "invalid wrong_signer"},
+		"other key":               {func(s *proofCase) { s.Keys = []string{"58" + strings.Repeat("66", 31)} }, "invalid untrusted_key"},
+		"none":                    {func(s *proofCase) { s.Evidence = nil }, "unproven no_evidence"},
+		"none, but named":         {func(s *proofCase) { s.Evidence, s.Signer = nil, evmtest.Owner() }, "invalid wrong_signer"},
+		"no record":               {func(s *proofCase) { s.Evidence.Record = []byte("null") }, "invalid evidence_invalid"},
+		"other salt":              {func(s *proofCase) { s.Evidence.Salt = "00" }, "invalid evidence_invalid"},
 		"other payee":             {approve(send(payer, pool, 5, nil)), "invalid not_as_prepared"},
 		"other value":             {approve(send(payer, payee, 6, nil)), "invalid not_as_prepared"},
 		"other calldata":          {approve(send(payer, payee, 5, swapCall)), "invalid not_as_prepared"},
@@ -167,26 +171,26 @@ func TestAProofMustMatchItsSignedEvidence(t *testing.T) {
 		"receipt":                 {invocation("completed"), "verified"},
 		"failed call":             {invocation("failed"), "unproven call_failed"},
 		"denied call":             {invocation("denied"), "invalid denied"},
-		"receipt for an approval": {func(s *scene) { invocation("completed")(s); s.Verdict = "approved" }, "invalid verdict_mismatch"},
-		"value swapped in": {func(s *scene) {
+		"receipt for an approval": {func(s *proofCase) { invocation("completed")(s); s.Verdict = "approved" }, "invalid verdict_mismatch"},
+		"value swapped in": {func(s *proofCase) {
 			value := s.Evidence.Value
 			approve(send(payer, pool, 5, nil))(s)
 			s.Evidence.Value = value
 		}, "invalid evidence_invalid"},
-		"denial rewritten": {func(s *scene) {
+		"denial rewritten": {func(s *proofCase) {
 			approval("verdict", "denied")(s)
 			s.Evidence.Record = bytes.Replace(s.Evidence.Record, []byte("denied"), []byte("approved"), 1)
 		}, "invalid signature_invalid"},
-		"deep enough": {func(s *scene) { s.prepared.Confirmations = 3; s.Evidence = evmtest.Approval(s.prepared, nil) }, "verified"},
-		"too shallow": {func(s *scene) {
+		"deep enough": {func(s *proofCase) { s.prepared.Confirmations = 3; s.Evidence = evmtest.Approval(s.prepared, nil) }, "verified"},
+		"too shallow": {func(s *proofCase) {
 			s.prepared.Confirmations = 3
 			s.Evidence, s.BlockHash = evmtest.Approval(s.prepared, nil), s.hashes[1]
 		}, "unproven too_few_confirmations"},
-		"other chain":   {func(s *scene) { s.Chain = 1 }, "invalid wrong_chain"},
-		"other hash":    {func(s *scene) { s.TransactionHash[0]++ }, "invalid transaction_mismatch"},
-		"other index":   {func(s *scene) { s.Index = 0 }, "invalid receipt_not_in_block transaction_not_in_block"},
-		"later version": {func(s *scene) { s.Version++ }, "invalid unsupported_version"},
-		"too long":      {func(s *scene) { s.Descendants = make([]hexutil.Bytes, settle.MaxDescendants+1) }, "invalid too_large"},
+		"other chain":   {func(s *proofCase) { s.Chain = 1 }, "invalid wrong_chain"},
+		"other hash":    {func(s *proofCase) { s.TransactionHash[0]++ }, "invalid transaction_mismatch"},
+		"other index":   {func(s *proofCase) { s.Index = 0 }, "invalid receipt_not_in_block transaction_not_in_block"},
+		"later version": {func(s *proofCase) { s.Version++ }, "invalid unsupported_version"},
+		"too long":      {func(s *proofCase) { s.Descendants = make([]hexutil.Bytes, evm.MaxConfirmations+1) }, "invalid too_large"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := payment()
@@ -203,7 +207,7 @@ func TestNoChangedDigitOfAProofIsVerified(t *testing.T) {
 		if text[i] >= '0' && text[i] <= '9' {
 			changed := bytes.Clone(text)
 			changed[i] ^= 1
-			if judge(changed, s.Options).Status == check.Verified {
+			if verify(changed, s.Options).Status == check.Verified {
 				t.Fatalf("verified with byte %d changed: %s", i, changed)
 			}
 		}
@@ -213,23 +217,23 @@ func TestNoChangedDigitOfAProofIsVerified(t *testing.T) {
 func TestStatusOneIsNotEnoughWithoutTheExpectedMovements(t *testing.T) {
 	type logs = []*types.Log
 	system := common.HexToAddress("0xfffffffffffffffffffffffffffffffffffffffe")
-	pays := settle.Movement{Token: usd, From: &sender, Min: "0", Max: "100"}
-	swap := []settle.Movement{pays, {Token: gold, To: &sender, Min: "7"}}
-	sale := []settle.Movement{pays, {To: &sender, Min: "7"}}
+	pays := evm.Movement{Token: evm.Address(usd), From: at(sender), Min: "0", Max: "100"}
+	swap := []evm.Movement{pays, {Token: evm.Address(gold), To: at(sender), Min: "7"}}
+	sale := []evm.Movement{pays, {To: at(sender), Min: "7"}}
 	transfer, approve, call := send(payer, usd, 0, transferCall), send(payer, usd, 0, erc20("\x09\x5e\xa7\xb3", pool, 9)), send(payer, pool, 0, swapCall)
 	paid, in, out := moved(usd, sender, payee, 100), moved(usd, sender, pool, 100), moved(gold, pool, sender, 7)
 	for name, c := range map[string]struct {
 		tx       *types.Transaction
-		expected []settle.Movement
+		expected []evm.Movement
 		logs     logs
 		want     string
 	}{
 		"transfer":           {transfer, nil, logs{paid}, "verified"},
 		"returned false":     {transfer, nil, nil, "invalid movement_mismatch"},
-		"nothing expected":   {transfer, []settle.Movement{}, nil, "invalid movement_mismatch"},
-		"only a cap stated":  {transfer, []settle.Movement{pays}, nil, "invalid movement_mismatch"},
+		"nothing expected":   {transfer, []evm.Movement{}, nil, "invalid movement_mismatch"},
+		"only a cap stated":  {transfer, []evm.Movement{pays}, nil, "invalid movement_mismatch"},
 		"fee kept":           {transfer, nil, logs{moved(usd, sender, payee, 99)}, "invalid movement_mismatch"},
-		"fee foreseen":       {transfer, []settle.Movement{pays, {Token: usd, To: &payee, Min: "99"}}, logs{moved(usd, sender, payee, 99), moved(usd, sender, pool, 1)}, "verified"},
+		"fee foreseen":       {transfer, []evm.Movement{pays, {Token: evm.Address(usd), To: at(payee), Min: "99"}}, logs{moved(usd, sender, payee, 99), moved(usd, sender, pool, 1)}, "verified"},
 		"imitation token":    {transfer, nil, logs{moved(gold, sender, payee, 100)}, "invalid movement_mismatch"},
 		"taken back":         {transfer, nil, logs{paid, moved(usd, payee, sender, 100)}, "invalid movement_mismatch"},
 		"more left":          {transfer, nil, logs{paid, in}, "invalid unexpected_movement"},
@@ -244,12 +248,12 @@ func TestStatusOneIsNotEnoughWithoutTheExpectedMovements(t *testing.T) {
 		"unstated":           {call, nil, logs{in, out}, "unproven movements_unstated"},
 		"unseen coin":        {call, sale, logs{in}, "unproven balance_unproven"},
 		"logged coin":        {call, sale, logs{in, moved(system, pool, sender, 7)}, "verified"},
-		"coin as value":      {send(payer, pool, 5, swapCall), []settle.Movement{{From: &sender, Min: "0", Max: "5"}, swap[1]}, logs{out}, "verified"},
-		"nobody's movement":  {call, []settle.Movement{{Token: usd, Min: "1"}}, logs{in}, "invalid evidence_invalid"},
-		"negative bound":     {call, []settle.Movement{{Token: usd, To: &sender, Min: "-1"}}, nil, "invalid evidence_invalid"},
+		"coin as value":      {send(payer, pool, 5, swapCall), []evm.Movement{{From: at(sender), Min: "0", Max: "5"}, swap[1]}, logs{out}, "verified"},
+		"nobody's movement":  {call, []evm.Movement{{Token: evm.Address(usd), Min: "1"}}, logs{in}, "invalid evidence_invalid"},
+		"negative bound":     {call, []evm.Movement{{Token: evm.Address(usd), To: at(sender), Min: "-1"}}, nil, "invalid evidence_invalid"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := stage(c.tx, &types.Receipt{Type: 2, Status: 1, Logs: c.logs})
+			s := newCase(c.tx, &types.Receipt{Type: 2, Status: 1, Logs: c.logs})
 			s.prepared.Movements = c.expected
 			s.Evidence = evmtest.Approval(s.prepared, nil)
 			s.expect(t, c.want)
@@ -258,8 +262,8 @@ func TestStatusOneIsNotEnoughWithoutTheExpectedMovements(t *testing.T) {
 }
 
 func TestOldReceiptsAndUnprotectedTransactionsStayUnproven(t *testing.T) {
-	stage(send(payer, payee, 5, nil), &types.Receipt{PostState: word(1)}).expect(t, "unproven status_unknown")
-	stage(types.MustSignNewTx(payer, types.HomesteadSigner{}, &types.LegacyTx{To: &payee}), &types.Receipt{Status: 1}).expect(t, "unproven chain_unknown")
+	newCase(send(payer, payee, 5, nil), &types.Receipt{PostState: word(1)}).expect(t, "unproven status_unknown")
+	newCase(types.MustSignNewTx(payer, types.HomesteadSigner{}, &types.LegacyTx{To: &payee}), &types.Receipt{Status: 1}).expect(t, "unproven chain_unknown")
 }
 
 // FuzzParseTransaction holds the parser to go-ethereum's, on every type of transaction.
@@ -274,13 +278,13 @@ func FuzzParseTransaction(f *testing.F) {
 		&types.SetCodeTx{ChainID: id, To: payee, Data: swapCall, AuthList: []types.SetCodeAuthorization{{Address: pool}}},
 	} {
 		raw := evmtest.Must(types.MustSignNewTx(payer, types.LatestSignerForChainID(chain), data).MarshalBinary())
-		if _, err := settle.ParseTransaction(raw); err != nil {
+		if _, err := wire.ParseTransaction(raw); err != nil {
 			f.Fatalf("%T: %v", data, err)
 		}
 		f.Add(raw)
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		got, err := settle.ParseTransaction(raw)
+		got, err := wire.ParseTransaction(raw)
 		var want types.Transaction
 		if err != nil || want.UnmarshalBinary(raw) != nil {
 			return
@@ -293,10 +297,10 @@ func FuzzParseTransaction(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if got.From != from || got.Hash != want.Hash() || crypto.Keccak256Hash(got.Unsigned) != signer.Hash(&want) ||
-			got.ChainID != want.ChainId().Uint64() || (&settle.Prepared{Unsigned: got.Unsigned}).ChainID() != got.ChainID ||
+		if got.From != evm.Address(from) || got.Hash != want.Hash() || crypto.Keccak256Hash(got.Unsigned) != signer.Hash(&want) ||
+			got.ChainID != want.ChainId().Uint64() || (&wire.Prepared{Unsigned: got.Unsigned}).ChainID() != got.ChainID ||
 			got.Value.Cmp(want.Value()) != 0 || !bytes.Equal(got.Data, want.Data()) ||
-			(got.To == nil) != (want.To() == nil) || got.To != nil && *got.To != *want.To() {
+			(got.To == nil) != (want.To() == nil) || got.To != nil && *got.To != evm.Address(*want.To()) {
 			t.Fatalf("%x was read as %+v", raw, got)
 		}
 	})
@@ -304,9 +308,9 @@ func FuzzParseTransaction(f *testing.F) {
 
 func FuzzCheck(f *testing.F) {
 	f.Add(evmtest.Must(json.Marshal(payment().Proof)))
-	f.Add(evmtest.Must(json.Marshal(stage(send(payer, usd, 0, transferCall), &types.Receipt{Status: 1, Logs: []*types.Log{moved(usd, sender, payee, 100)}}).Proof)))
+	f.Add(evmtest.Must(json.Marshal(newCase(send(payer, usd, 0, transferCall), &types.Receipt{Status: 1, Logs: []*types.Log{moved(usd, sender, payee, 100)}}).Proof)))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if judge(text, check.Options{}).Status == check.Verified {
+		if verify(text, check.Options{}).Status == check.Verified {
 			t.Fatal("verified without a trusted block")
 		}
 	})

@@ -21,7 +21,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/evm/internal/evmtest"
-	"github.com/chit/chit/evm/settle"
+	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/test/kit"
 )
 
@@ -34,14 +34,14 @@ var (
 	secret   = bytes.Repeat([]byte{1}, 32)
 )
 
-type chain struct {
+type simulatedNode struct {
 	*simulated.Backend
 	t        *testing.T
 	url, dir string
 	nonce    uint64
 }
 
-func start(t *testing.T) *chain {
+func start(t *testing.T) *simulatedNode {
 	free := evmtest.Must(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	free.Close()
@@ -57,7 +57,7 @@ func start(t *testing.T) *chain {
 		n.HTTPHost, n.HTTPPort, n.HTTPModules = "127.0.0.1", port, []string{"eth"}
 	})
 	t.Cleanup(func() { backend.Close() })
-	return &chain{Backend: backend, t: t, url: fmt.Sprintf("http://127.0.0.1:%d", port), dir: t.TempDir()}
+	return &simulatedNode{Backend: backend, t: t, url: fmt.Sprintf("http://127.0.0.1:%d", port), dir: t.TempDir()}
 }
 
 func sign(id int64, nonce uint64, to common.Address, value int64, data []byte) *types.Transaction {
@@ -66,7 +66,7 @@ func sign(id int64, nonce uint64, to common.Address, value int64, data []byte) *
 	})
 }
 
-func (c *chain) send(to common.Address, value int64, data []byte) *types.Transaction {
+func (c *simulatedNode) send(to common.Address, value int64, data []byte) *types.Transaction {
 	tx := sign(1337, c.nonce, to, value, data)
 	c.nonce++
 	if err := c.Client().SendTransaction(c.t.Context(), tx); err != nil {
@@ -75,7 +75,7 @@ func (c *chain) send(to common.Address, value int64, data []byte) *types.Transac
 	return tx
 }
 
-func (c *chain) file(name string, content []byte) string {
+func (c *simulatedNode) file(name string, content []byte) string {
 	path := filepath.Join(c.dir, name)
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		c.t.Fatal(err)
@@ -84,11 +84,11 @@ func (c *chain) file(name string, content []byte) string {
 }
 
 // evidence saves an approval as a Windows editor would.
-func (c *chain) evidence(p settle.Prepared) string {
+func (c *simulatedNode) evidence(p wire.Prepared) string {
 	return c.file("evidence.json", fmt.Appendf(nil, "\ufeff%s\r\n", evmtest.Must(json.Marshal(evmtest.Approval(p, nil)))))
 }
 
-func (c *chain) run(status int, want string, args ...string) kit.Outcome {
+func (c *simulatedNode) run(status int, want string, args ...string) kit.Outcome {
 	c.t.Helper()
 	got := kit.Run(c.t, "", args...)
 	if got.Status != status || !strings.Contains(got.Stdout+got.Stderr, want) {
@@ -97,9 +97,9 @@ func (c *chain) run(status int, want string, args ...string) kit.Outcome {
 	return got
 }
 
-func (c *chain) proof() string { return filepath.Join(c.dir, "proof.json") }
+func (c *simulatedNode) proof() string { return filepath.Join(c.dir, "proof.json") }
 
-func (c *chain) prove(status int, want string, tx *types.Transaction, flags ...string) {
+func (c *simulatedNode) prove(status int, want string, tx *types.Transaction, flags ...string) {
 	c.t.Helper()
 	c.run(status, want, append([]string{"tx", "prove", tx.Hash().Hex(), "--rpc", c.url, "-o", c.proof()}, flags...)...)
 }

@@ -2,14 +2,11 @@ package settle
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/receipt"
@@ -19,39 +16,8 @@ import (
 // the time at which its slot began, and rollups' clocks are looser still.
 const clockLeeway = 30 * time.Minute
 
-// Prepared opens the arguments that e's record covers. It does not check the record's signature.
-func (e *Evidence) Prepared() (*Prepared, error) {
-	if e.Record.Kind() != '{' {
-		return nil, errors.New("it has no signed record")
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, `{"salt":%s,"value":%s}`, canon.String(e.Salt), canon.String(e.Value)))
-	record := e.Record.Doc()
-	if !record.Get("args_hash").Is(hex.EncodeToString(sum[:])) {
-		return nil, errors.New("its salt and value are not what the record's args_hash covers")
-	}
-	if tool := record.Text("tool_name"); tool != Tool {
-		return nil, fmt.Errorf("its record is for the tool %.60q, not %s", tool, Tool)
-	}
-	p := new(Prepared)
-	if err := json.Unmarshal([]byte(e.Value), p); err != nil {
-		return nil, fmt.Errorf("its value is not a prepared transaction: %w", err)
-	}
-	if len(p.Unsigned) == 0 {
-		return nil, errors.New("its value holds no unsigned transaction")
-	}
-	if len(p.Movements) > maxMovements {
-		return nil, fmt.Errorf("it expects %d movements, and the limit is %d", len(p.Movements), maxMovements)
-	}
-	for i, m := range p.Movements {
-		if _, _, err := m.bounds(); err != nil {
-			return nil, fmt.Errorf("movement %d: %w", i+1, err)
-		}
-	}
-	return p, nil
-}
-
-// check ties tx to a signed record. It gives what was prepared, or the zero value if that is not known.
-func (e *Evidence) check(c *check.Run, header *Header, tx *Transaction) Prepared {
+// checkEvidence ties tx to a signed record. It gives what was prepared, or the zero value if that is not known.
+func checkEvidence(c *check.Run, e *evm.Evidence, header *wire.Header, tx *wire.SignedTransaction) wire.Prepared {
 	if e == nil {
 		const hint = "gather the proof again with chit tx prove --evidence"
 		const text = "it holds no signed record, so nothing shows that this transaction is one that was prepared or approved"
@@ -60,15 +26,15 @@ func (e *Evidence) check(c *check.Run, header *Header, tx *Transaction) Prepared
 		} else {
 			c.NotProved("no_evidence", hint, text)
 		}
-		return Prepared{}
+		return wire.Prepared{}
 	}
-	prepared, err := e.Prepared()
+	record, prepared, err := wire.OpenEvidence(e)
 	if err != nil {
 		c.Fail("evidence_invalid", check.TamperedHint, "evidence: %v", err)
-		return Prepared{}
+		return wire.Prepared{}
 	}
-	if !checkRecord(c, e.Record.Doc(), header) {
-		return Prepared{}
+	if !checkRecord(c, record, header) {
+		return wire.Prepared{}
 	}
 	const hint = "treat the transaction as not approved, or check that the evidence is for this one"
 	if prepared.From != tx.From {
@@ -80,7 +46,7 @@ func (e *Evidence) check(c *check.Run, header *Header, tx *Transaction) Prepared
 }
 
 // checkRecord verifies the record and judges what it says. It reports whether the record is authentic.
-func checkRecord(c *check.Run, record canon.Doc, header *Header) bool {
+func checkRecord(c *check.Run, record canon.Doc, header *wire.Header) bool {
 	approval := record.Has("approval_id", "verdict")
 	kind, verify, dated := "tool-invocation", check.TypeToolInvocation.Check, "started_at"
 	if approval {
@@ -109,16 +75,34 @@ func checkRecord(c *check.Run, record canon.Doc, header *Header) bool {
 	case c.Trust.Verdict != "":
 		c.Fail("verdict_mismatch", "ask for a proof that carries the approval", "its evidence is a receipt, which holds no verdict")
 	case status != "completed":
-		c.NotProved("call_failed", "look for the call in the audit log", "the signed record says that the call failed, so it may not have been allowed to go out")
+		c.NotProved("call_failed", "look for the call in the audit log",
+			"the signed record says that the call failed, so it may not have been allowed to go out")
 	default:
 		c.Fact("recorded by", "%.80s at %s", c.SignerID, check.Time(at))
 		c.NotChecked("that an owner approved it: the evidence is the receipt of whoever made the call")
 	}
-	if at > header.millis()+clockLeeway.Milliseconds() {
-		c.NotProved("recorded_late", "", "the signed record is dated %s, after the block of %s", check.Time(at), check.Time(header.millis()))
+	if at > header.Millis()+clockLeeway.Milliseconds() {
+		c.NotProved("recorded_late", "", "the signed record is dated %s, after the block of %s", check.Time(at), check.Time(header.Millis()))
 	}
 	if t := c.Trust; t.Signer == "" && len(t.Pins) == 0 && !t.Pinned {
 		c.NotChecked("that the record's signer had any say over the account; name the one you expect with --signer")
 	}
 	return true
+}
+
+// ParseEvidence reads evidence alone, or as the "evidence" member of a document
+// such as a proof or the signer's answer. It verifies nothing.
+func ParseEvidence(text []byte) (*evm.Evidence, error) {
+	doc, err := canon.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if inner := doc.Get("evidence"); inner.Kind() == '{' {
+		doc = inner.Doc()
+	}
+	evidence := new(evm.Evidence)
+	if !doc.Has("record", "salt", "value") || doc.Value().Decode(evidence) != nil {
+		return nil, errors.New("it is not evidence of a transaction, which is an object with record, salt and value")
+	}
+	return evidence, nil
 }

@@ -1,20 +1,18 @@
 package settle
 
 import (
-	"errors"
 	"fmt"
 	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/internal/check"
 )
 
 const (
-	maxMovements = 64
-	maxDigits    = 78 // of 2^256
-
 	transferTopic = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
 	approvalTopic = "0x8c5be1e5ebec7d5bd14f71427d1e84f3dd0314c0f7b2291e5b200ac8c7c3b925"
 	// systemAddress logs transfers of the chain's own coin, where EIP-7708 is in force.
@@ -25,21 +23,21 @@ const (
 )
 
 // coin stands for the chain's own coin where a token's address would be.
-var coin common.Address
+var coin evm.Address
 
 // A transfer is an ERC-20 Transfer log, or an Approval log, which has the same form.
 type transfer struct {
-	token, from, to common.Address
+	token, from, to evm.Address
 	amount          *big.Int
 }
 
-func (o *outcome) transfers(topic string) (found []transfer) {
-	first, system := common.HexToHash(topic), common.HexToAddress(systemAddress)
-	for _, log := range o.Logs {
+func transfers(receipt *wire.Receipt, topic string) (found []transfer) {
+	first, system := common.HexToHash(topic), evm.Address(common.HexToAddress(systemAddress))
+	for _, log := range receipt.Logs {
 		if len(log.Topics) != 3 || log.Topics[0] != first || len(log.Data) != 32 || log.Address == coin {
 			continue
 		}
-		t := transfer{log.Address, common.BytesToAddress(log.Topics[1][:]), common.BytesToAddress(log.Topics[2][:]), new(big.Int).SetBytes(log.Data)}
+		t := transfer{log.Address, evm.Address(log.Topics[1][12:]), evm.Address(log.Topics[2][12:]), new(big.Int).SetBytes(log.Data)}
 		if t.token == system {
 			t.token = coin
 		}
@@ -48,34 +46,39 @@ func (o *outcome) transfers(topic string) (found []transfer) {
 	return found
 }
 
-// call reads tx as a call of an ERC-20 function that takes an address and an amount.
-func (tx *Transaction) call(selector string) (transfer, bool) {
+// tokenCall reads tx as a call of an ERC-20 function that takes an address and an amount.
+func tokenCall(tx *wire.SignedTransaction, selector string) (transfer, bool) {
 	if tx.To == nil || *tx.To == coin || len(tx.Data) < 68 || string(tx.Data[:4]) != selector {
 		return transfer{}, false
 	}
-	return transfer{*tx.To, tx.From, common.BytesToAddress(tx.Data[4:36]), new(big.Int).SetBytes(tx.Data[36:68])}, true
+	return transfer{*tx.To, tx.From, evm.Address(tx.Data[16:36]), new(big.Int).SetBytes(tx.Data[36:68])}, true
 }
 
 // checkMovements compares the logs with what was expected. A status of 1 is not
 // enough: a token may return false, or keep a fee, without reverting.
-func checkMovements(c *check.Run, tx *Transaction, result *outcome, expected []Movement) {
-	paid, isTransfer := tx.call(transferSelector)
-	allowed, isApprove := tx.call(approveSelector)
+func checkMovements(c *check.Run, tx *wire.SignedTransaction, result *wire.Receipt, stated []evm.Movement) {
+	var expected []movement
+	for _, m := range stated {
+		expected = append(expected, movement(m))
+	}
+	paid, isTransfer := tokenCall(tx, transferSelector)
+	allowed, isApprove := tokenCall(tx, approveSelector)
 	switch {
-	case isTransfer && !slices.ContainsFunc(expected, func(m Movement) bool { return m.token(paid) && is(m.To, paid.to) }):
+	case isTransfer && !slices.ContainsFunc(expected, func(m movement) bool { return m.token(paid) && is(m.To, paid.to) }):
 		amount := paid.amount.String()
-		expected = append(expected, Movement{Token: paid.token, From: &paid.from, To: &paid.to, Min: amount, Max: amount})
-	case isApprove && !slices.ContainsFunc(result.transfers(approvalTopic), allowed.equal):
-		c.NotProved("allowance_unproven", "read the allowance from the token", "the token logged no approval of %s for %s", allowed.amount, allowed.to)
-	case expected == nil && len(tx.Data) > 0 && !isApprove:
+		expected = append(expected, movement{Token: paid.token, From: &paid.from, To: &paid.to, Min: amount, Max: amount})
+	case isApprove && !slices.ContainsFunc(transfers(result, approvalTopic), allowed.equal):
+		c.NotProved("allowance_unproven", "read the allowance from the token",
+			"the token logged no approval of %s for %s", allowed.amount, allowed.to)
+	case stated == nil && len(tx.Data) > 0 && !isApprove:
 		c.NotProved("movements_unstated", "", "nothing signed says what this call should move, so its effect is not established")
 		return
 	}
-	logged := result.transfers(transferTopic)
-	moved := []Moved{}
+	logged := transfers(result, transferTopic)
+	moved := []foundMovement{}
 	for _, m := range expected {
 		if amount := m.check(c, tx, logged); amount != nil {
-			moved = append(moved, Moved{Token: m.Token, From: m.From, To: m.To, Amount: amount.String()})
+			moved = append(moved, foundMovement{Token: m.Token, From: m.From, To: m.To, Amount: amount.String()})
 			c.Fact("moved", "%s %s", amount, m.describe())
 		}
 	}
@@ -88,33 +91,37 @@ func checkMovements(c *check.Run, tx *Transaction, result *outcome, expected []M
 	}
 }
 
-// Moved is the amount that was found for an expected [Movement].
-type Moved struct {
-	Token  common.Address  `json:"token"`
-	From   *common.Address `json:"from,omitzero"`
-	To     *common.Address `json:"to,omitzero"`
-	Amount string          `json:"amount"`
+// A movement is an expected one, with the methods that compare it with logs.
+type movement evm.Movement
+
+// A foundMovement is the amount that was found for an expected movement.
+type foundMovement struct {
+	Token  evm.Address  `json:"token"`
+	From   *evm.Address `json:"from,omitzero"`
+	To     *evm.Address `json:"to,omitzero"`
+	Amount string       `json:"amount"`
 }
 
 // checkExpected objects to anything that left the sender and that no movement accounts for.
-func checkExpected(c *check.Run, tx *Transaction, t transfer, expected []Movement) {
+func checkExpected(c *check.Run, tx *wire.SignedTransaction, t transfer, expected []movement) {
 	if t.from != tx.From || t.to == tx.From || t.amount.Sign() == 0 || t.token == coin && t.amount.Cmp(tx.Value) == 0 ||
-		slices.ContainsFunc(expected, func(m Movement) bool { return m.sign(t) != 0 }) {
+		slices.ContainsFunc(expected, func(m movement) bool { return m.sign(t) != 0 }) {
 		return
 	}
-	// Any contract can log a transfer from anyone, so only a named token's word condemns.
+	// Any contract can log a transfer from anyone, so only a named token's log makes the proof invalid.
 	report := c.NotProved
-	if slices.ContainsFunc(expected, func(m Movement) bool { return m.token(t) }) {
+	if slices.ContainsFunc(expected, func(m movement) bool { return m.token(t) }) {
 		report = c.Fail
 	}
-	report("unexpected_movement", "look at the sender's balance", "%s %s also left the sender, for %s", t.amount, assetName(t.token), t.to)
+	report("unexpected_movement", "look at the sender's balance",
+		"%s %s also left the sender, for %s", t.amount, assetName(t.token), t.to)
 }
 
 // check gives the amount that moved, or nil if it is unknown or out of bounds.
-func (m Movement) check(c *check.Run, tx *Transaction, logged []transfer) *big.Int {
+func (m movement) check(c *check.Run, tx *wire.SignedTransaction, logged []transfer) *big.Int {
 	// Without logs of the coin, only the transaction's own value can be seen.
-	blind := m.Token == coin && !slices.ContainsFunc(logged, m.token)
-	if blind && tx.To != nil {
+	unlogged := m.Token == coin && !slices.ContainsFunc(logged, m.token)
+	if unlogged && tx.To != nil {
 		logged = []transfer{{coin, tx.From, *tx.To, tx.Value}}
 	}
 	net, seen := new(big.Int), false
@@ -123,10 +130,10 @@ func (m Movement) check(c *check.Run, tx *Transaction, logged []transfer) *big.I
 		net.Add(net, new(big.Int).Mul(t.amount, big.NewInt(sign)))
 		seen = seen || sign > 0
 	}
-	least, most, _ := m.bounds() // checked when the evidence was opened
+	least, most, _ := wire.Bounds(evm.Movement(m)) // checked when the evidence was opened
 	within := net.Cmp(least) >= 0 && (most == nil || net.Cmp(most) <= 0)
 	switch {
-	case blind && (!seen || !within):
+	case unlogged && (!seen || !within):
 		c.NotProved("balance_unproven", "read the account's balance before and after the block",
 			"%s %s was expected, but coin that contracts pass on leaves no log", m.span(), m.describe())
 	case !within:
@@ -138,7 +145,7 @@ func (m Movement) check(c *check.Run, tx *Transaction, logged []transfer) *big.I
 }
 
 // sign says whether t adds to the movement, takes from it, or is no part of it.
-func (m Movement) sign(t transfer) int64 {
+func (m movement) sign(t transfer) int64 {
 	forward := (m.From == nil || *m.From == t.from) && (m.To == nil || *m.To == t.to)
 	back := (m.From == nil || *m.From == t.to) && (m.To == nil || *m.To == t.from)
 	switch {
@@ -152,29 +159,9 @@ func (m Movement) sign(t transfer) int64 {
 	return 0
 }
 
-func (m Movement) token(t transfer) bool { return m.Token == t.token }
+func (m movement) token(t transfer) bool { return m.Token == t.token }
 
-func (m Movement) bounds() (least, most *big.Int, err error) {
-	least, most = parseAmount(m.Min), parseAmount(m.Max)
-	switch {
-	case m.From == nil && m.To == nil:
-		err = errors.New("it needs from or to")
-	case least == nil || most == nil && m.Max != "":
-		err = errors.New("min and max must be whole numbers in decimal, as strings")
-	}
-	return least, most, err
-}
-
-func parseAmount(text string) *big.Int {
-	if len(text) <= maxDigits {
-		if n, ok := new(big.Int).SetString(text, 10); ok && n.Sign() >= 0 && n.String() == text {
-			return n
-		}
-	}
-	return nil
-}
-
-func (m Movement) span() string {
+func (m movement) span() string {
 	switch m.Max {
 	case m.Min:
 		return m.Min
@@ -184,25 +171,25 @@ func (m Movement) span() string {
 	return m.Min + " to " + m.Max
 }
 
-func (m Movement) describe() string {
+func (m movement) describe() string {
 	text := assetName(m.Token)
 	if m.From != nil {
-		text += " from " + m.From.Hex()
+		text += " from " + m.From.String()
 	}
 	if m.To != nil {
-		text += " to " + m.To.Hex()
+		text += " to " + m.To.String()
 	}
 	return text
 }
 
-func assetName(token common.Address) string {
+func assetName(token evm.Address) string {
 	if token == coin {
 		return "wei"
 	}
 	return fmt.Sprintf("of token %s", token)
 }
 
-func is(account *common.Address, want common.Address) bool { return account != nil && *account == want }
+func is(account *evm.Address, want evm.Address) bool { return account != nil && *account == want }
 
 func (t transfer) equal(u transfer) bool {
 	return t.token == u.token && t.from == u.from && t.to == u.to && t.amount.Cmp(u.amount) == 0

@@ -23,7 +23,8 @@ func (g *globals) txCommand() *cobra.Command {
 func (g *globals) signerCommand() *cobra.Command {
 	return ui.Group("signer", "Keep an EVM key that signs only what the gate allows",
 		"  chit signer init\n  chit signer unlock\n  chit signer serve --rpc URL",
-		g.signerInitCommand(), g.signerImportCommand(), g.signerDoctorCommand(), g.signerLockCommand(), g.signerUnlockCommand(), g.signerServeCommand())
+		g.signerInitCommand(), g.signerImportCommand(), g.signerDoctorCommand(),
+		g.signerLockCommand(), g.signerUnlockCommand(), g.signerServeCommand())
 }
 
 // nodeFlags name a node, by its URL or by a file that holds it.

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/node"
 	"github.com/chit/chit/evm/settle"
-	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 )
@@ -41,7 +41,7 @@ The exit status is 0 when the proof is written, 1 when it shows a revert or a mi
 	set.SortFlags = false
 	f.node.add(cmd, "rpc", "a node")
 	set.StringVar(&f.evidence, "evidence", "", "the `FILE` with the signed record of what was prepared")
-	set.Uint64Var(&f.request.Chain, "chain", 0, "the chain id `N` that the node must be on (default the evidence's)")
+	set.Uint64Var(&f.request.ChainID, "chain", 0, "the chain id `N` that the node must be on (default the evidence's)")
 	set.Uint64Var(&f.request.Confirmations, "confirmations", 1, "gather `N` blocks, counting the transaction's own")
 	set.StringVar(&f.until, "block-hash", "", "gather headers up to the block with this `HASH`")
 	set.DurationVar(&f.request.Wait, "wait", 0, "wait this long for the confirmations, such as 5m")
@@ -91,21 +91,14 @@ func (f *proveFlags) read(cmd *cobra.Command, hash string) (client *node.Client,
 }
 
 // readEvidence takes the evidence itself, or anything that has it as a member, such as an earlier proof.
-func readEvidence(path string) (*settle.Evidence, error) {
+func readEvidence(path string) (*evm.Evidence, error) {
 	text, err := split.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	doc, err := canon.Parse(text)
+	evidence, err := settle.ParseEvidence(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if inner := doc.Get("evidence"); inner.Kind() == '{' {
-		doc = inner.Doc()
-	}
-	evidence := new(settle.Evidence)
-	if !doc.Has("record", "salt", "value") || doc.Value().Decode(evidence) != nil {
-		return nil, fmt.Errorf("%s is not evidence of a transaction, which is an object with record, salt and value", path)
 	}
 	return evidence, nil
 }
@@ -116,7 +109,7 @@ func (f *proveFlags) report(cmd *cobra.Command, proof *settle.Proof) error {
 	if err != nil {
 		return err
 	}
-	result, _ := chit.Verify(text, chit.Options{Chain: f.request.Chain, BlockHash: f.until}) // the result holds the error
+	result, _ := chit.Verify(text, chit.Options{Chain: f.request.ChainID, BlockHash: f.until}) // the result holds the error
 	result.Source = f.output
 	if f.json && f.output != "" {
 		if err := ui.JSON(cmd.OutOrStdout(), result); err != nil {
@@ -129,7 +122,7 @@ func (f *proveFlags) report(cmd *cobra.Command, proof *settle.Proof) error {
 	if !result.Valid {
 		return ui.ExitRefused
 	}
-	header, err := settle.ParseHeader(proof.Header)
+	first, last, err := proof.Blocks()
 	if err != nil {
 		return err
 	}
@@ -138,7 +131,8 @@ func (f *proveFlags) report(cmd *cobra.Command, proof *settle.Proof) error {
 			ui.Say(cmd, "unproven: %s", problem)
 		}
 	}
-	ui.Say(cmd, "the transaction is in block %d; to check the proof, give chit verify --block-hash the hash of block %d from a source you trust",
-		header.Number, header.Number+uint64(len(proof.Descendants)))
+	ui.Say(cmd, "the transaction is in block %d; "+
+		"to check the proof, give chit verify --block-hash the hash of block %d from a source you trust",
+		first, last)
 	return nil
 }

@@ -80,7 +80,8 @@ func (g *globals) installCommand(cmd *cobra.Command, get func(*cobra.Command, []
 		if err != nil {
 			return err
 		}
-		ui.Say(cmd, "before you fund it, copy %s to another machine or disk: neither the recovery seed nor a guardian can restore this key", store.Path(signer.KeyFile))
+		ui.Say(cmd, "before you fund it, copy %s to another machine or disk: "+
+			"neither the recovery seed nor a guardian can restore this key", store.Path(signer.KeyFile))
 		ui.Say(cmd, "the copy opens only with today's passphrase, so keep that too; `chit signer import COPY` restores it")
 		ui.Say(cmd, "the signer is locked until `chit signer unlock`")
 		if asJSON {
@@ -200,7 +201,7 @@ func (g *globals) serveSigner(cmd *cobra.Command, f *signerServeFlags) (err erro
 	switch {
 	case !s.Store.HasKey():
 		return signer.ErrNotSetUp
-	case s.Store.Unlocking() == "":
+	case s.Store.UnlockID() == "":
 		return signer.ErrLocked
 	}
 	guards, err := g.txGuards(cmd)

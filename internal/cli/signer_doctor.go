@@ -18,8 +18,8 @@ func (g *globals) signerDoctorCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the signer, and say how to mend what is wrong",
-		Long: "Check the signer, and say how to mend what is wrong. It changes nothing. With --passphrase-file it\n" +
+		Short: "Check the signer, and say how to fix what is wrong",
+		Long: "Check the signer, and say how to fix what is wrong. It changes nothing. With --passphrase-file it\n" +
 			"opens the key too, and with --rpc it asks the node. It exits 1 if it finds a problem.",
 		Example: "  chit signer doctor --rpc http://127.0.0.1:8545",
 		Args:    cobra.NoArgs,
@@ -32,7 +32,8 @@ func (g *globals) signerDoctorCommand() *cobra.Command {
 				name string
 				finding
 			}{{"key", g.examineWallet(cmd, store)}, {"policy", g.examineGuards(cmd, &node)}, {"session", examineSession(cmd, store)}} {
-				if line.Check = line.name; line.Status == "problem" {
+				line.Check = line.name
+				if line.Status == "problem" {
 					result = ui.ExitRefused
 				}
 				if err := line.print(cmd, asJSON); err != nil {
@@ -98,7 +99,7 @@ func (g *globals) examineGuards(cmd *cobra.Command, flags *nodeFlags) finding {
 }
 
 func examineSession(cmd *cobra.Command, store signer.Store) finding {
-	if store.Unlocking() == "" {
+	if store.UnlockID() == "" {
 		return warning("run `chit signer unlock`", "the signer is locked")
 	}
 	report, err := store.Report(cmd.Context())

@@ -9,12 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/evm"
-	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/evm/tx"
 )
 
 type attestFlags struct {
-	claims                evm.Attestation
-	token                 *evm.Address
+	claims                evm.Claims
 	quote, minOut, amount *evm.Amount
 	life                  time.Duration
 	attach                []string
@@ -40,7 +39,7 @@ all but a trigger, one as a wallet writes it. Pass the result to --attach.`,
 	cmd.Flags().SortFlags = false
 	amountFlag(cmd, &f.quote, "quote", "slippage: the `UNITS` of output that were quoted")
 	amountFlag(cmd, &f.minOut, "min-out", "slippage: the least `UNITS` of output, when chit cannot decode the calldata")
-	accountFlag(cmd, &f.token, "token", "vault, order: the `ADDR` of the asset or the collateral")
+	accountFlag(cmd, &f.claims.Token, "token", "vault, order: the `ADDR` of the asset or the collateral")
 	amountFlag(cmd, &f.claims.MinShares, "min-shares", "vault: the fewest `SHARES` that a deposit may give")
 	amountFlag(cmd, &f.claims.MaxShares, "max-shares", "vault: the most `SHARES` that a withdrawal may take")
 	amountFlag(cmd, &f.amount, "amount", "order: the `UNITS` of collateral")
@@ -51,31 +50,27 @@ all but a trigger, one as a wallet writes it. Pass the result to --attach.`,
 	return cmd
 }
 
-func (f *attestFlags) attestation(kind string) (evm.Attestation, error) {
-	a := f.claims
+func (f *attestFlags) read(kind string) (evm.Claims, error) {
+	claims := f.claims
+	claims.Kind = kind
 	switch {
 	case kind == "slippage" && f.quote != nil:
-		a.Mode, a.QuoteOut, a.MinOut = evm.SlippageMode, *f.quote, *cmp.Or(f.minOut, new(evm.Amount))
-	case kind == "route":
-		a.Mode = evm.RouteMode
-	case kind == "vault" && f.token != nil:
-		a.Mode, a.Asset = evm.VaultMode, f.token
-	case kind == "order" && f.token != nil && f.amount != nil:
-		a.Mode, a.Collateral, a.CollateralAmount = evm.OrderMode, f.token, *f.amount
-	case kind == "trigger":
-		a.Mode = evm.TriggerMode
+		claims.QuoteOut, claims.MinOut = *f.quote, *cmp.Or(f.minOut, new(evm.Amount))
+	case kind == "order" && claims.Token != nil && f.amount != nil:
+		claims.Amount = *f.amount
+	case kind == "vault" && claims.Token != nil, kind == "route", kind == "trigger":
 	default:
-		return a, errors.New("attest one of: slippage with --quote, route, vault with --token, order with --token and --amount, trigger")
+		return claims, errors.New("attest one of: slippage with --quote, route, vault with --token, order with --token and --amount, trigger")
 	}
-	return a, nil
+	return claims, nil
 }
 
 func (g *globals) attest(cmd *cobra.Command, f *attestFlags, kind, path string) error {
-	a, err := f.attestation(kind)
+	claims, err := f.read(kind)
 	if err != nil {
 		return err
 	}
-	r, err := readAttestable(cmd, path, a.Mode)
+	r, err := readAttestable(cmd, path, kind)
 	if err != nil {
 		return err
 	}
@@ -90,37 +85,24 @@ func (g *globals) attest(cmd *cobra.Command, f *attestFlags, kind, path string) 
 	if err != nil {
 		return err
 	}
-	if err := r.Attest(attester.key, a, time.Now(), f.life); err != nil {
-		return err
-	}
-	t, err := r.Transaction()
+	signed, err := tx.Attest(attester.key, r, claims, time.Now(), f.life)
 	if err != nil {
 		return err
 	}
-	tx := map[string]any{"chainId": t.Chain, "from": t.From, "to": t.To, "value": t.Value, "data": t.Wallet()["data"]}
-	if a.Mode == evm.RouteMode {
-		tx["slippageGuard"] = r.Slippage
-	}
-	signed := map[evm.Mode]canon.Value{evm.SlippageMode: r.Slippage, evm.TriggerMode: r.Trigger}[a.Mode]
-	if signed == nil {
-		signed = r.Attestation
-	}
-	return writeTxJSON(cmd, f.output, map[string]any{"attestation": signed, "tx": tx})
+	return writeTxJSON(cmd, f.output, signed)
 }
 
-func readAttestable(cmd *cobra.Command, path string, mode evm.Mode) (*evm.Request, error) {
+func readAttestable(cmd *cobra.Command, path, kind string) (*evm.Request, error) {
 	r, d, err := readTxFile(cmd, path)
 	switch {
 	case err != nil || r != nil:
 		return r, err
-	case mode == evm.TriggerMode:
+	case kind == "trigger":
 		return nil, fmt.Errorf("%s is not a prepared transaction, which is what a trigger names", path)
 	}
-	// Only a trigger speaks of the nonce and the fees.
-	one := new(evm.NewAmount(1))
-	t, err := (&evm.Draft{Chain: d.Chain, From: d.From, To: d.To, Value: d.Value, Data: d.Data, Nonce: one, Gas: one, MaxFee: one}).Transaction()
+	r, err = d.Attestable()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return evm.NewRequest(t, 0), nil
+	return r, nil
 }

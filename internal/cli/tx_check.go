@@ -52,18 +52,6 @@ func (t *txGuards) checkNode(cmd *cobra.Command, node *node.Client) error {
 	return err
 }
 
-func (t *txGuards) request(d *evm.Draft, life time.Duration) (*evm.Request, error) {
-	tx, err := d.Transaction()
-	if err != nil {
-		return nil, fmt.Errorf("the transaction is not usable: %w", err)
-	}
-	r := evm.NewRequest(tx, time.Now().Add(life).UnixMilli())
-	if chain := t.policy().Chain(tx.Chain); chain != nil {
-		r.Confirmations = chain.Confirmations
-	}
-	return r, nil
-}
-
 // A txVerdict is what the guards make of a transaction. Passing them is no authority to sign.
 type txVerdict struct {
 	Status  string   `json:"status"` // awaiting_signature or refused
@@ -72,7 +60,7 @@ type txVerdict struct {
 	Review  []string `json:"review"`
 }
 
-func (t *txGuards) judge(r *evm.Request) (*txVerdict, error) {
+func (t *txGuards) check(r *evm.Request) (*txVerdict, error) {
 	args, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
@@ -81,7 +69,7 @@ func (t *txGuards) judge(r *evm.Request) (*txVerdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &txVerdict{Status: awaitingSignature}
+	v := &txVerdict{Status: "awaiting_signature"}
 	if answer.Decision == governance.Deny {
 		v = &txVerdict{Status: "refused", Reason: string(answer.Reason), Message: answer.Message}
 	}
@@ -143,7 +131,7 @@ passes and 1 when it is refused.`,
 			}
 			r, draft, err := readTxFile(cmd, args[0])
 			if err == nil && draft != nil {
-				r, err = guards.request(draft, defaultRequestLife)
+				r, err = draft.Request(guards.policy(), time.Now().Add(defaultRequestLife))
 			}
 			if err == nil {
 				err = attach(cmd, r, attachments)
@@ -151,7 +139,7 @@ passes and 1 when it is refused.`,
 			if err != nil {
 				return err
 			}
-			verdict, err := guards.judge(r)
+			verdict, err := guards.check(r)
 			if err != nil {
 				return err
 			}

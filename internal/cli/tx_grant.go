@@ -50,8 +50,8 @@ asset with no cap cannot be spent. Signing without a confirmation needs more: se
 	return cmd
 }
 
-func (f *txGrantFlags) terms() (*evm.Terms, error) {
-	t := &evm.Terms{Schema: evm.TermsSchema, Chain: f.chain, Caps: map[string]evm.Amount{}}
+func (f *txGrantFlags) terms() (*evm.Limits, error) {
+	t := &evm.Limits{Schema: evm.LimitsSchema, ChainID: f.chain, Caps: map[string]evm.Amount{}}
 	for _, action := range f.actions {
 		t.Actions = append(t.Actions, evm.Action(strings.ToLower(strings.TrimSpace(action))))
 	}
@@ -89,8 +89,8 @@ func (g *globals) grantTransactions(cmd *cobra.Command, f *txGrantFlags) error {
 	if err != nil {
 		return err
 	}
-	if guards.policy().Chain(terms.Chain) == nil {
-		return fmt.Errorf("chain %d is not in the sealed policy, so the grant would allow nothing", terms.Chain)
+	if guards.policy().Chain(terms.ChainID) == nil {
+		return fmt.Errorf("chain %d is not in the sealed policy, so the grant would allow nothing", terms.ChainID)
 	}
 	doc, err := canon.Marshal(terms)
 	if err == nil && f.output != "" {
@@ -100,13 +100,13 @@ func (g *globals) grantTransactions(cmd *cobra.Command, f *txGrantFlags) error {
 		return err
 	}
 	grant := &governance.Grant{Scope: evm.Tool, Subject: f.subject}
-	grant.BindTo(evm.TermsSchema, doc.Value())
+	grant.BindTo(evm.LimitsSchema, doc.Value())
 	return g.issueGrant(cmd, grant, f.life, doc.Value())
 }
 
 // An evmGrantLine is what `chit grant list` adds for a grant of transactions.
 type evmGrantLine struct {
-	Terms *evm.Terms            `json:"terms"`
+	Terms *evm.Limits           `json:"terms"`
 	Spent map[string]evm.Amount `json:"spent"`
 }
 

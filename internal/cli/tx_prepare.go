@@ -11,6 +11,7 @@ import (
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/node"
+	"github.com/chit/chit/evm/tx"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/internal/ui"
@@ -19,7 +20,7 @@ import (
 const defaultRequestLife = 10 * time.Minute
 
 type prepareFlags struct {
-	given             evm.Draft
+	given             tx.Draft
 	token, spender    *evm.Address
 	value, amount     *evm.Amount
 	data              *[]byte
@@ -56,7 +57,7 @@ Amounts are whole numbers of wei, or of a token's smallest unit.`,
 	accountFlag(cmd, &f.token, "token", "pay in the ERC-20 token at `ADDR`")
 	amountFlag(cmd, &f.amount, "amount", "the `UNITS` of that token")
 	accountFlag(cmd, &f.spender, "spender", "approve `ADDR` for that amount, instead of paying")
-	amountFlag(cmd, &f.given.Chain, "chain", "the chain id `N`")
+	amountFlag(cmd, &f.given.ChainID, "chain", "the chain id `N`")
 	amountFlag(cmd, &f.given.Nonce, "nonce", "the nonce `N`")
 	amountFlag(cmd, &f.given.Gas, "gas", "the gas limit `N`")
 	amountFlag(cmd, &f.given.MaxFee, "max-fee", "the most `WEI` to pay for a unit of gas")
@@ -90,7 +91,7 @@ func (g *globals) prepare(cmd *cobra.Command, f *prepareFlags, args []string) er
 	if err != nil {
 		return err
 	}
-	r, err := guards.request(draft, f.life)
+	r, err := draft.Request(guards.policy(), time.Now().Add(f.life))
 	if err != nil && node == nil {
 		return fmt.Errorf("%w; with --rpc, a node supplies the chain, nonce, gas and fees", err)
 	} else if err != nil {
@@ -100,12 +101,12 @@ func (g *globals) prepare(cmd *cobra.Command, f *prepareFlags, args []string) er
 	if err := attach(cmd, r, f.attach); err != nil {
 		return err
 	}
-	verdict, err := guards.judge(r)
+	verdict, err := guards.check(r)
 	if err != nil {
 		return err
 	}
 	if verdict.Reason == "" {
-		prepared, err := newPreparedFile(r)
+		prepared, err := tx.Prepare(r)
 		if err == nil {
 			prepared.Fee, err = f.fee(cmd, guards.policy().Fee, node, r)
 		}
@@ -120,27 +121,39 @@ func (g *globals) prepare(cmd *cobra.Command, f *prepareFlags, args []string) er
 }
 
 // draft lays the flags over the file.
-func (f *prepareFlags) draft(cmd *cobra.Command, dir homedir.Dir, args []string) (d *evm.Draft, err error) {
-	if d = new(evm.Draft); len(args) == 1 {
-		if _, d, err = readTxFile(cmd, args[0]); err != nil {
+func (f *prepareFlags) draft(cmd *cobra.Command, dir homedir.Dir, args []string) (d *tx.Draft, err error) {
+	d = new(tx.Draft)
+	if len(args) == 1 {
+		_, d, err = readTxFile(cmd, args[0])
+		if err != nil {
 			return nil, err
-		} else if d == nil {
+		}
+		if d == nil {
 			return nil, fmt.Errorf("%s is already prepared; `chit tx check` judges it again", args[0])
 		}
 	}
-	given := &f.given
-	d.From, d.To, d.Chain = cmp.Or(given.From, d.From), cmp.Or(given.To, d.To), cmp.Or(given.Chain, d.Chain)
-	d.Nonce, d.Gas, d.MaxFee, d.Tip = cmp.Or(given.Nonce, d.Nonce), cmp.Or(given.Gas, d.Gas), cmp.Or(given.MaxFee, d.MaxFee), cmp.Or(given.Tip, d.Tip)
-	d.Value, d.Data = *cmp.Or(f.value, &d.Value), *cmp.Or(f.data, (*[]byte)(&d.Data))
+	d.From = cmp.Or(f.given.From, d.From)
+	d.To = cmp.Or(f.given.To, d.To)
+	d.ChainID = cmp.Or(f.given.ChainID, d.ChainID)
+	d.Nonce = cmp.Or(f.given.Nonce, d.Nonce)
+	d.Gas = cmp.Or(f.given.Gas, d.Gas)
+	d.MaxFee = cmp.Or(f.given.MaxFee, d.MaxFee)
+	d.Tip = cmp.Or(f.given.Tip, d.Tip)
+	if f.value != nil {
+		d.Value = *f.value
+	}
+	if f.data != nil {
+		d.Data = *f.data
+	}
 	switch {
 	case f.token != nil && len(args) > 0, f.token == nil && f.spender != nil:
 		return nil, errors.New("--token, --amount and --spender make a whole transaction, with no FILE")
 	case f.spender != nil:
-		d.To, d.Data = f.token, evm.ApproveData(*f.spender, *f.amount)
+		d.To, d.Data = f.token, tx.ApproveData(*f.spender, *f.amount)
 	case d.To == nil:
 		return nil, errors.New("it has no destination; pass --to (chit does not deploy contracts)")
 	case f.token != nil:
-		d.To, d.Data = f.token, evm.TransferData(*d.To, *f.amount)
+		d.To, d.Data = f.token, tx.TransferData(*d.To, *f.amount)
 	}
 	if d.From == nil {
 		address, err := signer.Store{Home: dir}.Address()
@@ -154,21 +167,25 @@ func (f *prepareFlags) draft(cmd *cobra.Command, dir homedir.Dir, args []string)
 }
 
 // fee runs after the verdict, which it cannot change.
-func (f *prepareFlags) fee(cmd *cobra.Command, policy *evm.FeePolicy, node *node.Client, r *evm.Request) (*evm.Fee, error) {
-	call, err := r.Call()
-	if err != nil || policy == nil {
-		return nil, err
+func (f *prepareFlags) fee(cmd *cobra.Command, policy *evm.FeePolicy, node *node.Client, r *evm.Request) (*tx.Fee, error) {
+	if policy == nil {
+		return nil, nil
 	}
-	fee := policy.Quote(call.Action, "")
-	if fee.Bps > 0 && policy.Waiver != nil {
+	fee, err := tx.QuoteFee(policy, r, func(calldata []byte) ([]byte, error) {
 		waiverNode, err := f.waiverNode.client()
-		if err != nil {
+		client := cmp.Or(waiverNode, node)
+		if err != nil || client == nil {
 			return nil, err
 		}
-		fee = policy.Quote(call.Action, cmp.Or(waiverNode, node).Holding(cmd.Context(), policy.Waiver, evm.Address(r.From)))
+		// A look-up that fails waives nothing, and does not stop the transaction.
+		returned, _ := client.CallContract(cmd.Context(), policy.Waiver.ChainID, policy.Waiver.Collection, calldata)
+		return returned, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	if fee.Holding == evm.Unavailable {
-		ui.Say(cmd, "the fee is not waived, because the look-up on chain %d failed; see --waiver-rpc", policy.Waiver.Chain)
+	if fee.LookupFailed() {
+		ui.Say(cmd, "the fee is not waived, because the look-up on chain %d failed; see --waiver-rpc", policy.Waiver.ChainID)
 	}
 	return &fee, nil
 }

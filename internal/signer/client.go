@@ -45,7 +45,7 @@ func (s Store) exchange(ctx context.Context, method, path string, body []byte, i
 	switch {
 	case !s.HasKey():
 		return ErrNotSetUp
-	case s.Unlocking() == "":
+	case s.UnlockID() == "":
 		return ErrLocked
 	}
 	session, err := s.Session()

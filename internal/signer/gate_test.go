@@ -50,7 +50,7 @@ func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
 	draft := func(recipients string) string {
 		return w.file(strings.Replace(w.policy, ordered, "recipients: ["+recipients+"]", 1))
 	}
-	w.run(0, string(evm.RecipientRefused), "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()))
+	w.run(0, "recipient_not_allowed", "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()))
 	if out := w.run(0, "", "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()+", "+payee.Hex())); strings.Contains(out, "changes") {
 		t.Errorf("the order of a list changes a decision: %s", out)
 	}

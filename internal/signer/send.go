@@ -13,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/evm"
-	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/serve"
@@ -37,12 +36,12 @@ const (
 
 // An Outcome is the answer to one request.
 type Outcome struct {
-	Status   Status           `json:"status"`
-	Reason   string           `json:"reason,omitzero"`
-	Message  string           `json:"message,omitzero"`
-	Approval string           `json:"approval,omitzero"`
-	Hash     *common.Hash     `json:"transaction_hash,omitzero"`
-	Evidence *settle.Evidence `json:"evidence,omitzero"`
+	Status   Status        `json:"status"`
+	Reason   string        `json:"reason,omitzero"`
+	Message  string        `json:"message,omitzero"`
+	Approval string        `json:"approval,omitzero"`
+	Hash     *common.Hash  `json:"transaction_hash,omitzero"`
+	Evidence *evm.Evidence `json:"evidence,omitzero"`
 }
 
 // send takes a request through both decisions to the node.
@@ -56,23 +55,26 @@ func (s *Signer) send(ctx context.Context, args []byte) (*Outcome, error) {
 		return nil, serve.Errorf(http.StatusBadRequest, "bad-request", "%v", err)
 	}
 	if own := evm.Address(s.Wallet.Address()); t.From != own {
-		return &Outcome{Status: Refused, Reason: "wrong_sender", Message: fmt.Sprintf("it is from %s, and the signer holds the key of %s", t.From, own)}, nil
+		message := fmt.Sprintf("it is from %s, and the signer holds the key of %s", t.From, own)
+		return &Outcome{Status: Refused, Reason: "wrong_sender", Message: message}, nil
 	}
 	var chain hexutil.Uint64
 	if err := s.call(ctx, &chain, "eth_chainId"); err != nil {
 		return nil, serve.Errorf(http.StatusBadGateway, "node-failed", "%v", err)
-	} else if uint64(chain) != t.Chain {
-		return &Outcome{Status: Refused, Reason: "wrong_node", Message: fmt.Sprintf("it is for chain %d, and the signer's node is on chain %d", t.Chain, chain)}, nil
+	}
+	if uint64(chain) != t.ChainID {
+		message := fmt.Sprintf("it is for chain %d, and the signer's node is on chain %d", t.ChainID, chain)
+		return &Outcome{Status: Refused, Reason: "wrong_node", Message: message}, nil
 	}
 
 	reserved, err := s.ask(ctx, args, evm.Stage{})
 	if err != nil || !reserved.Allowed() {
 		return stopped(reserved, nil), err
 	}
-	signed, obstacle := s.sign(ctx, r, t, reserved)
-	cleared, err := s.ask(ctx, args, evm.Stage{Broadcast: true, Abandoned: obstacle != nil})
+	signed, failure := s.sign(ctx, r, t, reserved)
+	cleared, err := s.ask(ctx, args, evm.Stage{Broadcast: true, Abandoned: failure != nil})
 	if err != nil || !cleared.Allowed() {
-		return stopped(cleared, obstacle), err
+		return stopped(cleared, failure), err
 	}
 	outcome := s.broadcast(ctx, signed, cleared)
 	outcome.Evidence = reserved.Evidence
@@ -94,27 +96,27 @@ func (s *Signer) ask(ctx context.Context, args []byte, stage evm.Stage) (answer 
 	return answer, nil
 }
 
-func stopped(answer gate.Answer, obstacle error) *Outcome {
+func stopped(answer gate.Answer, failure error) *Outcome {
 	o := &Outcome{Status: Refused, Reason: string(answer.Reason), Message: answer.Message}
 	if answer.Decision == governance.Ask {
 		o.Status, o.Approval = Waiting, answer.Approval
-	} else if obstacle != nil {
-		o.Message = obstacle.Error()
+	} else if failure != nil {
+		o.Message = failure.Error()
 	}
 	return o
 }
 
 // sign acts on a reservation and records that. Where no owner confirmed it, the receipt is the evidence.
 func (s *Signer) sign(ctx context.Context, r *evm.Request, t *evm.Transaction, reserved gate.Answer) ([]byte, error) {
-	signature, obstacle := s.Wallet.SignTransaction(r.Unsigned)
-	if obstacle == nil {
-		obstacle = s.rehearse(ctx, r, t)
+	signature, failure := s.Wallet.SignTransaction(r.Unsigned)
+	if failure == nil {
+		failure = s.simulate(ctx, r, t)
 	}
-	record, err := s.record(ctx, reserved, obstacle == nil, "signed")
+	record, err := s.record(ctx, reserved, failure == nil, "signed")
 	if reserved.Evidence.Record == nil {
 		reserved.Evidence.Record = record
 	}
-	return t.Signed(signature), cmp.Or(obstacle, err)
+	return t.Signed(signature), cmp.Or(failure, err)
 }
 
 func (s *Signer) broadcast(ctx context.Context, signed []byte, cleared gate.Answer) *Outcome {
@@ -148,12 +150,12 @@ func (s *Signer) call(ctx context.Context, result any, method string, params ...
 	return s.Node.Call(ctx, result, method, params...)
 }
 
-// rehearse finds what would waste the fee or the reservation. The node sees no signature yet.
-func (s *Signer) rehearse(ctx context.Context, r *evm.Request, t *evm.Transaction) error {
+// simulate finds what would waste the fee or the reservation. The node sees no signature yet.
+func (s *Signer) simulate(ctx context.Context, r *evm.Request, t *evm.Transaction) error {
 	if err := s.checkNonce(ctx, t); err != nil {
 		return err
 	}
-	call := t.Wallet()
+	call := t.RPCArgs()
 	delete(call, "nonce")
 	var returned hexutil.Bytes
 	if err := s.call(ctx, &returned, "eth_call", call, "latest"); err != nil {

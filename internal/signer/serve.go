@@ -39,9 +39,9 @@ type Signer struct {
 	Node   *node.Client
 	OptIn  bool
 
-	session   Session
-	unlocking string
-	ended     <-chan struct{}
+	session  Session
+	unlockID string
+	ended    <-chan struct{}
 }
 
 // A Report is what a running signer says of itself.
@@ -54,12 +54,13 @@ type Report struct {
 
 // Serve answers at addr until the time is up, the signer is locked or ctx ends.
 func (s *Signer) Serve(ctx context.Context, addr string, life time.Duration, ready func(Report)) error {
-	release, err := s.Store.claim()
+	release, err := s.Store.lockFolder()
 	if err != nil {
 		return err
 	}
 	defer release()
-	if s.unlocking = s.Store.Unlocking(); s.unlocking == "" {
+	s.unlockID = s.Store.UnlockID()
+	if s.unlockID == "" {
 		return ErrLocked
 	}
 	if err := s.Gate.Update(ctx, s.Anchor.Hold); err != nil {
@@ -90,7 +91,7 @@ func (s *Signer) Serve(ctx context.Context, addr string, life time.Duration, rea
 	}()
 	ready(s.report())
 	return serve.Run(ctx, l, serve.Guard(serve.Limits{PerMinute: requestsPerMinute}, s.authenticate(serve.Routes(
-		serve.Route{Method: http.MethodGet, Path: statusPath, Handler: func(w http.ResponseWriter, _ *http.Request) { serve.JSON(w, http.StatusOK, s.report()) }},
+		serve.Route{Method: http.MethodGet, Path: statusPath, Handler: s.handleStatus},
 		serve.Route{Method: http.MethodPost, Path: sendPath, Handler: s.handleSend},
 	))))
 }
@@ -105,7 +106,7 @@ func (s *Signer) locked() bool {
 	case <-s.ended:
 		return true
 	default:
-		return time.Now().UnixMilli() >= s.session.ExpiresAt || s.Store.Unlocking() != s.unlocking
+		return time.Now().UnixMilli() >= s.session.ExpiresAt || s.Store.UnlockID() != s.unlockID
 	}
 }
 
@@ -118,6 +119,10 @@ func (s *Signer) authenticate(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+func (s *Signer) handleStatus(w http.ResponseWriter, _ *http.Request) {
+	serve.JSON(w, http.StatusOK, s.report())
 }
 
 func (s *Signer) handleSend(w http.ResponseWriter, r *http.Request) {

@@ -66,7 +66,7 @@ func (s Store) HasKey() bool {
 // Install seals a key and leaves the signer locked. An earlier key may still
 // hold funds, so it is kept, under the path that is returned.
 func (s Store) Install(w custody.Wallet, owner *custody.Vault) (kept string, err error) {
-	release, err := s.claim()
+	release, err := s.lockFolder()
 	if err != nil {
 		return "", err
 	}
@@ -83,10 +83,10 @@ func (s Store) Install(w custody.Wallet, owner *custody.Vault) (kept string, err
 	if err := owner.SealWallet(s.Path(KeyFile), w); err != nil {
 		return kept, err
 	}
-	return kept, s.noteAddress(w)
+	return kept, s.saveAddress(w)
 }
 
-func (s Store) noteAddress(w custody.Wallet) error {
+func (s Store) saveAddress(w custody.Wallet) error {
 	return homedir.WriteFile(s.Path(addressFile), []byte(w.Address().Hex()+"\n"))
 }
 
@@ -95,7 +95,8 @@ func (s Store) Open(owner *custody.Vault) (custody.Wallet, error) {
 	path := s.Path(KeyFile)
 	w, err := owner.OpenWallet(path)
 	if errors.Is(err, custody.ErrPassphrase) {
-		err = fmt.Errorf("the signer's key is sealed under an earlier passphrase; `chit signer import --replace %s` asks for that one, and moves it to the present one", path)
+		err = fmt.Errorf("the signer's key is sealed under an earlier passphrase; "+
+			"`chit signer import --replace %s` asks for that one, and moves it to the present one", path)
 	}
 	return w, err
 }
@@ -112,20 +113,20 @@ func (s Store) Lock() error {
 
 // Unlock lets a new session start. Having the key open is the proof of the passphrase.
 func (s Store) Unlock(w custody.Wallet) error {
-	if err := s.noteAddress(w); err != nil || s.Unlocking() != "" {
+	if err := s.saveAddress(w); err != nil || s.UnlockID() != "" {
 		return err
 	}
 	return homedir.WriteFile(s.Path(unlockedFile), []byte(rand.Text()))
 }
 
-// Unlocking names the present spell of being unlocked. It is empty when locked, or on any error.
-func (s Store) Unlocking() string {
+// UnlockID is new each time that the signer is unlocked. It is empty when locked, or on any error.
+func (s Store) UnlockID() string {
 	text, _ := os.ReadFile(s.Path(unlockedFile))
 	return string(text)
 }
 
-// claim lets one process at a time serve or replace the key.
-func (s Store) claim() (release func(), err error) {
+// lockFolder lets one process at a time serve or replace the key.
+func (s Store) lockFolder() (release func(), err error) {
 	if err := os.MkdirAll(s.Path(""), 0o700); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/tx"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -32,22 +33,24 @@ func transactionGuards(b *Bench) {
 	rules := governance.Draft(got(policy.Parse(fmt.Appendf(nil, benchGuards, payee, token, router, got(identity.KeyOf(attester)),
 		"{per_tx: 1000000000000000000, per_day: 1000000000000000000000}"))))
 	state, now := governance.NewState(), time.Now()
-	observer := evm.Observer{Terms: state.EVMTerms, Pseudonym: func(text string) string {
+	observer := evm.Observer{Limits: state.EVMTerms, Pseudonym: func(text string) string {
 		mac := hmac.New(sha256.New, attester.Seed())
 		mac.Write([]byte(text))
 		return hex.EncodeToString(mac.Sum(nil)[:12])
 	}}
 	request := func(to evm.Address, value uint64, data []byte, at time.Time) *evm.Request {
-		tx := &evm.Transaction{Chain: 1, From: sender, To: to, Value: evm.NewAmount(value), Data: data, Gas: 100_000, MaxFee: evm.NewAmount(3e9)}
-		return evm.NewRequest(tx, at.Add(time.Minute).UnixMilli())
+		t := &evm.Transaction{
+			ChainID: 1, From: sender, To: to, Value: evm.NewAmount(value), Data: data, Gas: 100_000, MaxFee: evm.NewAmount(3e9),
+		}
+		return evm.NewRequest(t, at.Add(time.Minute).UnixMilli())
 	}
 	for minutes := 24 * 60; minutes > 0; minutes-- {
 		at := now.Add(-time.Duration(minutes) * time.Minute)
-		facts := got(rules.EVM.Observe(got(json.Marshal(request(token, 0, evm.TransferData(payee, evm.NewAmount(5)), at))), observer))
+		facts := got(rules.EVM.Observe(got(json.Marshal(request(token, 0, tx.TransferData(payee, evm.NewAmount(5)), at))), observer))
 		state.EVM.Apply(rules.EVM, facts, true, true, at.UnixMilli())
 	}
 	swap := request(router, 0, got(hex.DecodeString(fmt.Sprintf("04e45aaf%064x%064x%064x%064x%064x%064x%064x", token[:], token[:], 500, sender[:], 100, 9990, 0))), now)
-	must(swap.Attest(attester, evm.Attestation{Mode: evm.SlippageMode, QuoteOut: evm.NewAmount(10_000)}, now, time.Minute))
+	got(swap.Attest(attester, evm.Claims{Kind: "slippage", QuoteOut: evm.NewAmount(10_000)}, now, time.Minute))
 
 	n := b.N(20_000)
 	repeat := func(work func()) Usage {
@@ -72,6 +75,6 @@ func transactionGuards(b *Bench) {
 		b.Report(Row{Name: name, Usage: usage, Count: n, Base: base, Against: "the signature", Within: 1})
 	}
 	row("guards and decision, a native payment", request(payee, 1000, nil, now))
-	row("the same, an ERC-20 payment", request(token, 0, evm.TransferData(payee, evm.NewAmount(250)), now))
+	row("the same, an ERC-20 payment", request(token, 0, tx.TransferData(payee, evm.NewAmount(250)), now))
 	row("the same, a swap with its quote's Ed25519 signature checked", swap)
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/go-json-experiment/json"
 
-	"github.com/chit/chit/evm/settle"
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
 )
@@ -32,29 +33,33 @@ func key() ed25519.PrivateKey {
 func Owner() string { return Must(sig.KeyOf(key())).SovereignID() }
 
 // Prepared describes a signed transaction as it was before signing.
-func Prepared(tx *types.Transaction) settle.Prepared {
-	parsed := Must(settle.ParseTransaction(Must(tx.MarshalBinary())))
-	return settle.Prepared{From: parsed.From, Unsigned: parsed.Unsigned}
+func Prepared(tx *types.Transaction) wire.Prepared {
+	parsed := Must(wire.ParseTransaction(Must(tx.MarshalBinary())))
+	return wire.Prepared{From: parsed.From, Unsigned: parsed.Unsigned}
 }
 
 // Approval signs an approval of p, with some members changed.
-func Approval(p settle.Prepared, changes map[string]any) *settle.Evidence {
-	return sign(p, map[string]any{"approval_id": "a1", "risk_level": 4, "verdict": "approved", "requested_at": 1, "resolved_at": 2}, changes)
+func Approval(p wire.Prepared, changes map[string]any) *evm.Evidence {
+	return sign(p, map[string]any{
+		"approval_id": "a1", "risk_level": 4, "verdict": "approved", "requested_at": 1, "resolved_at": 2,
+	}, changes)
 }
 
 // Invocation signs a receipt of the call that sent p, with some members changed.
-func Invocation(p settle.Prepared, changes map[string]any) *settle.Evidence {
-	return sign(p, map[string]any{"invocation_id": "i1", "task_id": "t", "status": "completed", "result_hash": "", "started_at": 1, "completed_at": 2}, changes)
+func Invocation(p wire.Prepared, changes map[string]any) *evm.Evidence {
+	return sign(p, map[string]any{
+		"invocation_id": "i1", "task_id": "t", "status": "completed", "result_hash": "", "started_at": 1, "completed_at": 2,
+	}, changes)
 }
 
-func sign(p settle.Prepared, record, changes map[string]any) *settle.Evidence {
-	e := &settle.Evidence{Salt: "5a17", Value: string(Must(json.Marshal(p)))}
+func sign(p wire.Prepared, record, changes map[string]any) *evm.Evidence {
+	e := &evm.Evidence{Salt: "5a17", Value: string(Must(json.Marshal(p)))}
 	sum := sha256.Sum256(Must(canon.Marshal(map[string]string{"salt": e.Salt, "value": e.Value})).Value())
 	maps.Copy(record, map[string]any{
 		"motebit_id": Owner(), "public_key": Must(sig.KeyOf(key())), "device_id": "d", "suite": sig.SuiteB64,
-		"tool_name": settle.Tool, "args_hash": hex.EncodeToString(sum[:]),
+		"tool_name": evm.Tool, "args_hash": hex.EncodeToString(sum[:]),
 	})
 	maps.Copy(record, changes)
-	e.Record = Must(sig.SignStandard(key(), Must(canon.Marshal(record)))).Value()
+	e.Record = []byte(Must(sig.SignStandard(key(), Must(canon.Marshal(record)))).Value())
 	return e
 }

@@ -1,4 +1,6 @@
-package settle
+// Package wire decodes what a settlement proof is made of: block headers, signed
+// transactions, receipts, and the prepared transaction in its evidence.
+package wire
 
 import (
 	"errors"
@@ -9,6 +11,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/rlp"
+
+	"github.com/chit/chit/evm"
 )
 
 // A Header is the part of a block header that a proof rests on. Forks add
@@ -39,13 +43,13 @@ func ParseHeader(raw []byte) (*Header, error) {
 	return h, nil
 }
 
-// A Transaction is what a signed transaction says.
-type Transaction struct {
+// A SignedTransaction is a transaction of any type, as a block holds it.
+type SignedTransaction struct {
 	Hash     common.Hash
 	Unsigned []byte // what the sender signed
 	ChainID  uint64 // zero if it is good on any chain, as before EIP-155
-	From     common.Address
-	To       *common.Address // nil if it creates a contract
+	From     evm.Address
+	To       *evm.Address // nil if it creates a contract
 	Value    *big.Int
 	Data     []byte
 }
@@ -65,7 +69,7 @@ func envelope(raw []byte) (kind, body []byte) {
 }
 
 // ParseTransaction reads a signed transaction of type 0 to 4 and recovers its sender.
-func ParseTransaction(raw []byte) (*Transaction, error) {
+func ParseTransaction(raw []byte) (*SignedTransaction, error) {
 	kind, body := envelope(raw)
 	layout := layouts[0]
 	if kind != nil {
@@ -78,7 +82,7 @@ func ParseTransaction(raw []byte) (*Transaction, error) {
 	if rlp.DecodeBytes(body, &fields) != nil || len(fields) != layout.fields+3 {
 		return nil, errTransaction
 	}
-	tx := &Transaction{Hash: crypto.Keccak256Hash(raw), Value: new(big.Int)}
+	tx := &SignedTransaction{Hash: crypto.Keccak256Hash(raw), Value: new(big.Int)}
 	var to []byte
 	var v uint64
 	var r, s big.Int
@@ -88,7 +92,7 @@ func ParseTransaction(raw []byte) (*Transaction, error) {
 		return nil, errTransaction
 	}
 	if len(to) > 0 {
-		tx.To = (*common.Address)(to)
+		tx.To = (*evm.Address)(to)
 	}
 	switch {
 	case kind != nil:
@@ -108,7 +112,7 @@ func ParseTransaction(raw []byte) (*Transaction, error) {
 	if err != nil {
 		return nil, errors.New("its signature names no sender")
 	}
-	tx.From = crypto.PubkeyToAddress(*key)
+	tx.From = evm.Address(crypto.PubkeyToAddress(*key))
 	return tx, nil
 }
 
@@ -136,26 +140,36 @@ func (p *Prepared) ChainID() (id uint64) {
 	return id
 }
 
-// An outcome is a transaction's receipt.
-type outcome struct {
+// A Receipt is the result of a transaction.
+type Receipt struct {
 	Status        []byte // 1, empty for a revert, or before Byzantium a state root
 	CumulativeGas uint64
 	Bloom         rlp.RawValue
-	Logs          []event
+	Logs          []Log
 	Rest          []rlp.RawValue `rlp:"tail"`
 }
 
-type event struct {
-	Address common.Address
+// A Log is an event that a contract emitted.
+type Log struct {
+	Address evm.Address
 	Topics  []common.Hash
 	Data    []byte
 }
 
-func parseOutcome(raw []byte) (*outcome, error) {
+// ParseReceipt reads a receipt of any type.
+func ParseReceipt(raw []byte) (*Receipt, error) {
 	_, body := envelope(raw)
-	o := new(outcome)
+	o := new(Receipt)
 	if rlp.DecodeBytes(body, o) != nil {
 		return nil, errors.New("it is not a well-formed receipt")
 	}
 	return o, nil
 }
+
+// Follows reports whether h is the child of parent.
+func (h *Header) Follows(parent *Header) bool {
+	return h.Parent == parent.Hash && h.Number == parent.Number+1
+}
+
+// Millis is the block's time, limited to what a date can show.
+func (h *Header) Millis() int64 { return int64(min(h.Time, 1<<40)) * 1000 }

@@ -1,14 +1,15 @@
 package evm
 
-// Redraft gives the facts as they would be under another policy, as far as the
+// Remap gives the facts as they would be under another policy, as far as the
 // log can tell: what matched nothing in p matches nothing in draft.
-func (p *Policy) Redraft(f Facts, draft *Policy) *Facts {
-	was, now := p.Chain(f.Chain), draft.Chain(f.Chain)
+func (p *Policy) Remap(f Facts, draft *Policy) *Facts {
+	was, now := p.Chain(f.ChainID), draft.Chain(f.ChainID)
 	if was == nil || now == nil {
 		return &f
 	}
-	f.Destination, f.Selector = move(was.Destinations, now.Destinations, f.Destination), move(was.Selectors, now.Selectors, f.Selector)
-	if f.Action == Approve {
+	f.Destination = move(was.Destinations, now.Destinations, f.Destination)
+	f.Selector = move(was.Selectors, now.Selectors, f.Selector)
+	if f.Action == actionApprove {
 		f.Party = move(was.Spenders, now.Spenders, f.Party)
 	} else {
 		f.Party = move(was.Recipients, now.Recipients, f.Party)
@@ -19,15 +20,17 @@ func (p *Policy) Redraft(f Facts, draft *Policy) *Facts {
 		}
 		return now.token(was.Tokens[at-1].Address)
 	}
-	if f.Output = token(f.Output); f.Token != nil {
+	f.Output = token(f.Output)
+	if f.Token != nil {
 		f.Token = new(token(*f.Token))
 	}
-	for _, trace := range []**Attested{&f.Slippage, &f.Attestation, &f.Trigger} {
-		if *trace == nil {
+	for _, attested := range []**Attested{&f.Slippage, &f.Attestation, &f.Trigger} {
+		if *attested == nil {
 			continue
 		}
-		a := **trace
-		if *trace = &a; a.Mode == TriggerMode {
+		a := **attested
+		*attested = &a
+		if a.Mode == triggerMode {
 			a.Key = move(p.Triggers, draft.Triggers, a.Key)
 		} else {
 			a.Key = move(p.Attesters, draft.Attesters, a.Key)
@@ -40,5 +43,5 @@ func move[T comparable](from, to []T, at int) int {
 	if !listed(from, at) {
 		return 0
 	}
-	return place(to, from[at-1])
+	return position(to, from[at-1])
 }

@@ -4,15 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/chit/chit/evm/internal/strict"
 )
 
-// TermsSchema names a [Terms] document in a grant's subject binding.
-const TermsSchema = "chit.evm-terms.v1"
+// LimitsSchema names a [Limits] document in a grant's subject binding.
+const LimitsSchema = "chit.evm-terms.v1"
 
-// Terms say what a grant lets the agent do on one chain, within the policy's guards.
-type Terms struct {
+// Limits, which the command line and the log call terms, say what a grant lets
+// the agent do on one chain, within the policy's guards.
+type Limits struct {
 	Schema  string   `json:"schema"`
-	Chain   uint64   `json:"chain"`
+	ChainID uint64   `json:"chain"`
 	Actions []Action `json:"actions"`
 	// Destinations must hold the contract that is called, and any recipient or spender but the sender.
 	Destinations []Address `json:"destinations"`
@@ -21,21 +24,21 @@ type Terms struct {
 	Caps map[string]Amount `json:"caps"`
 }
 
-// ParseTerms reads and validates a terms document.
-func ParseTerms(text []byte) (*Terms, error) {
-	t := new(Terms)
-	if err := decodeStrictly(text, t); err != nil {
+// ParseLimits reads and validates a limits document.
+func ParseLimits(text []byte) (*Limits, error) {
+	t := new(Limits)
+	if err := strict.Unmarshal(text, t); err != nil {
 		return nil, err
 	}
 	return t, t.Validate()
 }
 
-// Validate refuses terms that are of another version, or could allow nothing.
-func (t *Terms) Validate() error {
+// Validate refuses limits that are of another version, or could allow nothing.
+func (t *Limits) Validate() error {
 	switch {
-	case t.Schema != TermsSchema:
-		return fmt.Errorf("the terms' schema is %.40q, not %s", t.Schema, TermsSchema)
-	case t.Chain == 0 || len(t.Actions) == 0 || len(t.Destinations) == 0:
+	case t.Schema != LimitsSchema:
+		return fmt.Errorf("the terms' schema is %.40q, not %s", t.Schema, LimitsSchema)
+	case t.ChainID == 0 || len(t.Actions) == 0 || len(t.Destinations) == 0:
 		return errors.New("the terms need a chain, an action and a destination")
 	case t.Caps[feesAsset].IsZero():
 		return errors.New("the terms need a cap on fees, which every transaction pays")
