@@ -28,7 +28,7 @@ import (
 func TestMain(m *testing.M) { kit.Main(m, nil) }
 
 var (
-	payee, token, silent, reverter = common.Address{0xaa}, common.Address{0xbb}, common.Address{0xcc}, common.Address{0xdd}
+	token, silent, reverter = common.Address{0xbb}, common.Address{0xcc}, common.Address{0xdd}
 
 	transfer = slices.Concat([]byte{0xa9, 0x05, 0x9c, 0xbb}, common.LeftPadBytes(payee[:], 32), common.LeftPadBytes([]byte{250}, 32))
 	secret   = bytes.Repeat([]byte{1}, 32)
