@@ -46,7 +46,8 @@ func confirm(cmd *cobra.Command, question string) error {
 	err := atTerminal(cmd, func(tty *os.File) error {
 		fmt.Fprintf(cmd.ErrOrStderr(), "%s [y/N] ", ui.Safe(question))
 		line, _ := bufio.NewReader(tty).ReadString('\n')
-		if answer := strings.ToLower(strings.TrimSpace(line)); answer == "y" || answer == "yes" {
+		answer := strings.ToLower(strings.TrimSpace(line))
+		if answer == "y" || answer == "yes" {
 			return nil
 		}
 		ui.Say(cmd, "nothing was done")
@@ -96,7 +97,7 @@ type secretSource struct {
 }
 
 func (s secretSource) read(cmd *cobra.Command) (custody.Secret, error) {
-	secret, err := s.fetch(cmd)
+	secret, err := s.readLines(cmd)
 	switch {
 	case err == nil && len(secret.Reveal()) == 0:
 		err = fmt.Errorf("the %s is empty", s.what)
@@ -106,8 +107,13 @@ func (s secretSource) read(cmd *cobra.Command) (custody.Secret, error) {
 	return secret, err
 }
 
-// fetch is read for a secret that may run over several lines.
-func (s secretSource) fetch(cmd *cobra.Command) (custody.Secret, error) {
+// reader is read, for a function that asks only when it must.
+func (s secretSource) reader(cmd *cobra.Command) func() (custody.Secret, error) {
+	return func() (custody.Secret, error) { return s.read(cmd) }
+}
+
+// readLines is read for a secret that may run over several lines.
+func (s secretSource) readLines(cmd *cobra.Command) (custody.Secret, error) {
 	if s.file != "" {
 		return custody.ReadText(s.file)
 	}
@@ -128,9 +134,4 @@ func (s secretSource) fetch(cmd *cobra.Command) (custody.Secret, error) {
 // passphrase gets a passphrase that exists, such as the "owner's passphrase".
 func (g *globals) passphrase(cmd *cobra.Command, what string) (custody.Secret, error) {
 	return secretSource{what: what, flag: "--passphrase-file", file: g.passphraseFile}.read(cmd)
-}
-
-// newPassphrase is passphrase for one that is being chosen.
-func (g *globals) newPassphrase(cmd *cobra.Command, what string) (custody.Secret, error) {
-	return secretSource{what: what, flag: "--passphrase-file", file: g.passphraseFile, twice: true}.read(cmd)
 }

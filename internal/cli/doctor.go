@@ -60,11 +60,10 @@ func (g *globals) doctorCommand() *cobra.Command {
 			"--passphrase-file it opens the vault too. It exits 1 if it finds a problem.",
 		Example: "  chit doctor", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := g.anyDir()
-			if err != nil && g.daemon == "" {
+			findings, err := g.examine(cmd)
+			if err != nil {
 				return err
 			}
-			findings := g.examine(cmd, dir)
 			for _, f := range findings {
 				if err := f.print(cmd, asJSON); err != nil {
 					return err
@@ -80,10 +79,19 @@ func (g *globals) doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (g *globals) examine(cmd *cobra.Command, dir homedir.Dir) []finding {
+func (g *globals) examine(cmd *cobra.Command) ([]finding, error) {
 	if g.daemon != "" {
-		return g.examineDaemon(cmd)
+		return g.examineDaemon(cmd), nil
 	}
+	h, err := g.openHome(cmd)
+	if err != nil {
+		return nil, err
+	}
+	empty, err := h.IsEmpty(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	dir := h.Dir
 	var findings []finding
 	add := func(check string, found ...finding) {
 		for _, f := range found {
@@ -91,15 +99,15 @@ func (g *globals) examine(cmd *cobra.Command, dir homedir.Dir) []finding {
 			findings = append(findings, f)
 		}
 	}
-	if vacant(dir) == nil {
+	if empty {
 		add("home", problem("run `chit init`, or name another home with --home", "%s holds no identity", dir))
-		return findings
+		return findings, nil
 	}
 	add("home", healthy("%s", dir))
 	for _, c := range g.checkups() {
 		add(c.name, c.run(cmd, dir)...)
 	}
-	return findings
+	return findings, nil
 }
 
 func (f finding) print(cmd *cobra.Command, asJSON bool) error {

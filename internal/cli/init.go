@@ -1,34 +1,15 @@
 package cli
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 )
 
-// setup holds the flags of every command that can make a home.
-type setup struct {
-	noKeyring, asJSON bool
-}
-
-func (s *setup) flags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&s.noKeyring, "no-keyring", false, "keep the agent's key in an owner-only file, as a service with no desktop session needs")
-	jsonFlag(cmd, &s.asJSON)
-}
-
-func jsonFlag(cmd *cobra.Command, asJSON *bool) {
-	cmd.Flags().BoolVar(asJSON, "json", false, "print the result as JSON")
-}
-
-const defaultOwnerName = "owner"
-
 func (g *globals) initCommand() *cobra.Command {
-	var s setup
+	var setup setupFlags
 	var name string
 	cmd := &cobra.Command{
 		Use:   "init",
@@ -37,28 +18,17 @@ func (g *globals) initCommand() *cobra.Command {
 			"passphrase. The agent's key signs receipts and needs none. An existing home is never overwritten.",
 		Example: "  chit init\n  chit init --passphrase-file pass.txt --no-keyring",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			owner, err := newParty(name)
-			if err != nil {
-				return err
-			}
-			h, err := g.found(cmd, s, owner, nil)
-			if err != nil {
+		RunE: g.withHome(func(cmd *cobra.Command, h *home.Home, _ []string) error {
+			if err := h.Init(cmd.Context(), name, setup.Setup); err != nil {
 				return err
 			}
 			defer adviseSeed(cmd)
-			return h.show(cmd, s.asJSON)
-		},
+			return printProfiles(cmd, h, setup.asJSON)
+		}),
 	}
-	cmd.Flags().StringVar(&name, "name", defaultOwnerName, "the owner's `NAME`, as others will see it in the identity file")
-	s.flags(cmd)
+	cmd.Flags().StringVar(&name, "name", home.DefaultOwnerName, "the owner's `NAME`, as others will see it in the identity file")
+	setup.add(cmd)
 	return cmd
-}
-
-func newParty(owner string) (*party, error) {
-	p := &party{key: custody.Generate()}
-	p.file = identity.New(p.key.PublicKey(), owner, time.Now())
-	return p, p.sign()
 }
 
 func adviseSeed(cmd *cobra.Command) {

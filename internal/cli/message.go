@@ -6,19 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/split"
 )
 
 // messageVersion numbers the requests and answers that pass between two machines.
 const messageVersion = 1
-
-// readFileOrStdin reads the text that an argument names, where "-" is standard input.
-func readFileOrStdin(cmd *cobra.Command, path string) ([]byte, error) {
-	if path == "-" {
-		return split.ReadText(cmd.InOrStdin())
-	}
-	return split.ReadFile(path)
-}
 
 // readMessage reads what another machine wrote, which must have the given members.
 func readMessage(cmd *cobra.Command, path string, into any, members ...string) error {

@@ -49,7 +49,7 @@ func StoreAgent(dir homedir.Dir, key Key, wantKeyring bool) error {
 	record := agentRecord{Seed: key.seedHex()}
 	if wantKeyring {
 		item, seed := "agent-"+rand.Text(), record.Seed
-		if _, err := promptly(func() (string, error) { return "", keyring.Set(keyringService, item, seed) }); err == nil {
+		if _, err := withTimeout(func() (string, error) { return "", keyring.Set(keyringService, item, seed) }); err == nil {
 			record = agentRecord{Item: item, Home: string(dir)}
 		}
 	}
@@ -62,7 +62,7 @@ func StoreAgent(dir homedir.Dir, key Key, wantKeyring bool) error {
 	if err := homedir.WriteFile(path, fmt.Appendf(nil, "%s%s\n", agentHeader, text)); err != nil {
 		return err
 	}
-	_ = replaced.forget(dir) // a record is replaced mostly because its keyring is out of reach
+	_ = replaced.deleteItem(dir) // a record is replaced mostly because its keyring is out of reach
 	return nil
 }
 
@@ -74,7 +74,7 @@ func LoadAgent(dir homedir.Dir, public identity.Key) (Key, error) {
 		return Key{}, err
 	}
 	if record.Item != "" {
-		record.Seed, err = promptly(func() (string, error) { return keyring.Get(keyringService, record.Item) })
+		record.Seed, err = withTimeout(func() (string, error) { return keyring.Get(keyringService, record.Item) })
 		if err != nil {
 			return Key{}, fmt.Errorf("the system keyring did not give the agent's key: %w", err)
 		}
@@ -107,8 +107,8 @@ func Leftovers(dir homedir.Dir, agent identity.Key) []string {
 	return paths
 }
 
-// Sweep destroys the Leftovers. The caller holds the [Lock].
-func Sweep(dir homedir.Dir, agent identity.Key) (err error) {
+// DeleteLeftovers destroys the Leftovers. The caller holds the [Lock].
+func DeleteLeftovers(dir homedir.Dir, agent identity.Key) (err error) {
 	for _, path := range Leftovers(dir, agent) {
 		err = errors.Join(err, destroy(dir, path))
 	}
@@ -117,18 +117,18 @@ func Sweep(dir homedir.Dir, agent identity.Key) (err error) {
 
 func destroy(dir homedir.Dir, path string) error {
 	record, _ := readAgentRecord(path) // what is not a record points to nothing
-	if err := record.forget(dir); err != nil {
+	if err := record.deleteItem(dir); err != nil {
 		return err
 	}
 	return os.Remove(path)
 }
 
-// forget deletes the keyring item, if this home made one.
-func (r agentRecord) forget(dir homedir.Dir) error {
+// deleteItem deletes the keyring item, if this home made one.
+func (r agentRecord) deleteItem(dir homedir.Dir) error {
 	if r.Home != string(dir) {
 		return nil
 	}
-	_, err := promptly(func() (string, error) { return "", keyring.Delete(keyringService, r.Item) })
+	_, err := withTimeout(func() (string, error) { return "", keyring.Delete(keyringService, r.Item) })
 	if err != nil && !errors.Is(err, keyring.ErrNotFound) {
 		return fmt.Errorf("the system keyring still holds a retired key, as %s: %w", r.Item, err)
 	}
@@ -144,8 +144,8 @@ func readAgentRecord(path string) (record agentRecord, err error) {
 	return record, err
 }
 
-// promptly puts a limit on a call to the keyring, which takes no context.
-func promptly(call func() (string, error)) (string, error) {
+// withTimeout puts a limit on a call to the keyring, which takes no context.
+func withTimeout(call func() (string, error)) (string, error) {
 	type answer struct {
 		text string
 		err  error

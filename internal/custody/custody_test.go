@@ -87,7 +87,7 @@ func TestSealingIsCostlyAndOpeningIsBounded(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sealed")
 	before := workFactor
 	t.Cleanup(func() { workFactor = before })
-	workFactor = soundWorkFactor
+	workFactor = defaultWorkFactor
 	noError(t, Seal(path, secretOf("pass"), secretOf("content")))
 	sealed := vectors.Read(t, path)
 	if !bytes.Contains(sealed, []byte(" 18\n")) {
@@ -129,7 +129,7 @@ func TestTheLatestSeedOpensEveryEarlierPayload(t *testing.T) {
 	for i := range 3 {
 		owners = append(owners, Generate())
 		vault.Use(owners[i], agent)
-		noError(t, errors.Join(vault.Save(), vault.Settle()))
+		noError(t, errors.Join(vault.Save(), vault.Prune()))
 		to, err := age.ParseX25519Recipient(vault.Recipient())
 		noError(t, err)
 		noError(t, encrypt(dir.Path("payload"), to, secretOf("payload")))

@@ -64,14 +64,39 @@ func ReadText(path string) (Secret, error) {
 	return NewSecret(bytes.TrimRight(text, "\r\n")), nil
 }
 
+// CreateFile writes a secret to a new file that only its owner can read. It never replaces a file, nor follows a link.
+func CreateFile(path string, content Secret) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content.Reveal())
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+// Restrict closes an open file to other users. It leaves a pipe or a device as it is.
+func Restrict(f *os.File) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() || !Exposed(info) {
+		return nil
+	}
+	return f.Chmod(0o600)
+}
+
 // The base-2 logarithms of scrypt's cost: age's own default, and the most
 // that a file may demand, which is 1 GiB of memory.
 const (
-	soundWorkFactor = 18
-	maxWorkFactor   = 20
+	defaultWorkFactor = 18
+	maxWorkFactor     = 20
 )
 
-var workFactor = soundWorkFactor
+var workFactor = defaultWorkFactor
 
 // WeakenForTests makes passphrases cheap to guess in all that this process
 // seals from now on. No shipped program calls it.

@@ -12,7 +12,9 @@ import (
 	"crypto"
 	"crypto/ed25519"
 	"crypto/rand"
+	"crypto/x509"
 	"encoding/hex"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -79,6 +81,15 @@ func parseSeed(digits string) (Key, error) {
 
 // Seed is the recovery seed: whoever has it has the key.
 func (k Key) Seed() Secret { return NewSecret([]byte(k.seedHex())) }
+
+// PEM is the key as an unencrypted PKCS #8 "PRIVATE KEY" block.
+func (k Key) PEM() (Secret, error) {
+	der, err := x509.MarshalPKCS8PrivateKey(k.private())
+	if err != nil {
+		return Secret{}, err
+	}
+	return NewSecret(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})), nil
+}
 
 func (k Key) seedHex() string { return hex.EncodeToString(k.private().Seed()) }
 

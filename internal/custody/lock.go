@@ -17,9 +17,11 @@ func Lock(dir homedir.Dir) (unlock func(), err error) {
 		return nil, err
 	}
 	lock := flock.New(dir.Path(KeysDir, "lock"))
-	if held, err := lock.TryLock(); err != nil {
+	locked, err := lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !held {
+	}
+	if !locked {
 		return nil, errors.New("another chit command is changing this home's keys; try again when it has ended")
 	}
 	return func() { _ = lock.Unlock() }, nil

@@ -64,8 +64,11 @@ func ReadMotebit(dir string, iterations int, passphrase func() (Secret, error)) 
 	if seed == "" && config.Encrypted == nil {
 		path = filepath.Join(dir, "dev-keyring.json")
 		seed, err = readDevKeyring(path)
-	} else if _, err = ReadFile(path); err == nil && config.Encrypted != nil { // only now is it known to be secret
-		seed, err = config.decrypt(path, iterations, passphrase)
+	} else {
+		_, err = ReadFile(path) // only now is it known to be secret, so its permissions count
+		if err == nil && config.Encrypted != nil {
+			seed, err = config.decrypt(path, iterations, passphrase)
+		}
 	}
 	if err != nil {
 		return nil, err

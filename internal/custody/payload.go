@@ -14,15 +14,15 @@ import (
 // that the recovery seed alone opens the payloads again.
 func (k Key) payloadIdentity() *age.X25519Identity {
 	scalar, _ := hkdf.Key(sha256.New, k.private().Seed(), nil, "chit/payload-identity/v1", 32) // only a length can be wrong
-	identity, err := age.ParseX25519Identity(spellAgeIdentity(scalar))
+	identity, err := age.ParseX25519Identity(encodeAgeIdentity(scalar))
 	if err != nil {
 		panic("custody: a derived age identity does not parse")
 	}
 	return identity
 }
 
-// spellAgeIdentity writes 32 bytes in Bech32, the only form in which age takes a given key.
-func spellAgeIdentity(scalar []byte) string {
+// encodeAgeIdentity writes 32 bytes in Bech32, the only form in which age takes a given key.
+func encodeAgeIdentity(scalar []byte) string {
 	const prefix, alphabet = "age-secret-key-", "qpzry9x8gf2tvdw0s3jn54khce6mua7l"
 	sum := uint32(1)
 	feed := func(group byte) {
@@ -55,10 +55,10 @@ func spellAgeIdentity(scalar []byte) string {
 	return strings.ToUpper(string(text))
 }
 
-// An opener is an age identity that, unlike age's own, does not print itself.
-type opener struct {
+// A hiddenIdentity is an age identity that, unlike age's own, does not print itself.
+type hiddenIdentity struct {
 	hidden
 	unwrap func([]*age.Stanza) ([]byte, error)
 }
 
-func (o opener) Unwrap(stanzas []*age.Stanza) ([]byte, error) { return o.unwrap(stanzas) }
+func (o hiddenIdentity) Unwrap(stanzas []*age.Stanza) ([]byte, error) { return o.unwrap(stanzas) }

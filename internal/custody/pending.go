@@ -23,8 +23,8 @@ func (p Pending) path() string {
 	return p.Dir.Path(KeysDir, "pending-"+Offer{[]byte(p.Name)}.Code()+".age")
 }
 
-// Keep seals the secret.
-func (p Pending) Keep(passphrase, secret Secret) error {
+// Save seals the secret.
+func (p Pending) Save(passphrase, secret Secret) error {
 	if err := os.MkdirAll(p.Dir.Path(KeysDir), 0o700); err != nil {
 		return err
 	}
@@ -46,5 +46,5 @@ func (p Pending) Open(passphrase Secret) (Secret, error) {
 	return NewSecret(secret), nil
 }
 
-// Drop destroys the secret.
-func (p Pending) Drop() error { return os.Remove(p.path()) }
+// Delete destroys the secret.
+func (p Pending) Delete() error { return os.Remove(p.path()) }

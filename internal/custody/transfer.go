@@ -78,10 +78,11 @@ func (t Transfer) Open(secret Secret, code string) (Key, error) {
 	if !ok || len(seed) != ed25519.SeedSize {
 		return Key{}, errors.New("the transfer is damaged, or answers another request")
 	}
-	if key := fromSeed(seed); key.public == t.PublicKey {
-		return key, nil
+	key := fromSeed(seed)
+	if key.public != t.PublicKey {
+		return Key{}, errors.New("the transfer holds another key than the one that it names")
 	}
-	return Key{}, errors.New("the transfer holds another key than the one that it names")
+	return key, nil
 }
 
 func transferKey(secret Secret, peer []byte, code string) ([]byte, error) {

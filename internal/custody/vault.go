@@ -28,7 +28,7 @@ const (
 // every age identity that payloads have been encrypted to.
 //
 // A change of keys is [Vault.Use], [Vault.Save], the change of identity files,
-// and last [Vault.Settle]. Between the two the vault holds the old keys and the
+// and last [Vault.Prune]. Between the two the vault holds the old keys and the
 // new, so that it matches the files wherever the change is cut short.
 type Vault struct {
 	hidden
@@ -85,51 +85,51 @@ func (v *Vault) merge(path string, content Secret) error {
 			if err != nil {
 				return unreadable
 			}
-			*list = with(*list, key)
+			*list = addKey(*list, key)
 		}
 	}
-	for _, spelt := range text.Payloads {
-		identity, err := age.ParseX25519Identity(spelt)
+	for _, encoded := range text.Payloads {
+		identity, err := age.ParseX25519Identity(encoded)
 		if err != nil {
 			return unreadable
 		}
-		v.keep(identity)
+		v.addIdentity(identity)
 	}
 	return nil
 }
 
-func find(keys []Key, public identity.Key) (Key, bool) {
+func findKey(keys []Key, public identity.Key) (Key, bool) {
 	if i := slices.IndexFunc(keys, func(k Key) bool { return k.public == public }); i >= 0 {
 		return keys[i], true
 	}
 	return Key{}, false
 }
 
-func with(keys []Key, key Key) []Key {
-	if _, held := find(keys, key.public); held || key.private == nil {
+func addKey(keys []Key, key Key) []Key {
+	if _, held := findKey(keys, key.public); held || key.private == nil {
 		return keys
 	}
 	return append(keys, key)
 }
 
-func (v *Vault) keep(identity *age.X25519Identity) {
-	spelt := identity.String()
-	if !slices.ContainsFunc(v.payloads, func(s Secret) bool { return string(s.Reveal()) == spelt }) {
-		v.payloads = append(v.payloads, NewSecret([]byte(spelt)))
+func (v *Vault) addIdentity(identity *age.X25519Identity) {
+	encoded := identity.String()
+	if !slices.ContainsFunc(v.payloads, func(s Secret) bool { return string(s.Reveal()) == encoded }) {
+		v.payloads = append(v.payloads, NewSecret([]byte(encoded)))
 	}
 }
 
 // Owner finds the owner's key that an identity file names.
-func (v *Vault) Owner(public identity.Key) (Key, bool) { return find(v.owners, public) }
+func (v *Vault) Owner(public identity.Key) (Key, bool) { return findKey(v.owners, public) }
 
 // Agent finds the copy of the agent's key that an identity file names.
-func (v *Vault) Agent(public identity.Key) (Key, bool) { return find(v.agents, public) }
+func (v *Vault) Agent(public identity.Key) (Key, bool) { return findKey(v.agents, public) }
 
 // Use makes these the current keys, in memory, and keeps the others. The agent's may be zero.
 func (v *Vault) Use(owner, agent Key) {
 	v.owner, v.agent = owner, agent
-	v.owners, v.agents = with(v.owners, owner), with(v.agents, agent)
-	v.keep(owner.payloadIdentity())
+	v.owners, v.agents = addKey(v.owners, owner), addKey(v.agents, agent)
+	v.addIdentity(owner.payloadIdentity())
 }
 
 // Recipient is the age recipient of new payloads. It goes with the current owner's key.
@@ -138,9 +138,9 @@ func (v *Vault) Recipient() string { return v.owner.payloadIdentity().Recipient(
 // Identities open the payloads of every owner's key so far, newest first.
 func (v *Vault) Identities() []age.Identity {
 	var identities []age.Identity
-	for _, spelt := range slices.Backward(v.payloads) {
-		identity, _ := age.ParseX25519Identity(string(spelt.Reveal())) // keep spelt it
-		identities = append(identities, opener{unwrap: identity.Unwrap})
+	for _, encoded := range slices.Backward(v.payloads) {
+		identity, _ := age.ParseX25519Identity(string(encoded.Reveal())) // addIdentity encoded it
+		identities = append(identities, hiddenIdentity{unwrap: identity.Unwrap})
 	}
 	return identities
 }
@@ -151,10 +151,10 @@ func (v *Vault) SetPassphrase(passphrase Secret) { v.passphrase = passphrase }
 // Save replaces the vault on disk.
 func (v *Vault) Save() error { return Seal(v.dir.Path(VaultFile), v.passphrase, v.text(v.owners)) }
 
-// Settle drops all keys but the current ones, once the identity files name those.
-func (v *Vault) Settle() error {
+// Prune drops all keys but the current ones, once the identity files name those.
+func (v *Vault) Prune() error {
 	held := len(v.owners) + len(v.agents)
-	v.owners, v.agents = with(nil, v.owner), with(nil, v.agent)
+	v.owners, v.agents = addKey(nil, v.owner), addKey(nil, v.agent)
 	if err := os.MkdirAll(v.dir.Path(KeysDir), 0o700); err != nil {
 		return err
 	}
@@ -173,22 +173,22 @@ func (v *Vault) text(owners []Key) Secret {
 	for _, key := range v.agents {
 		text.AgentSeeds = append(text.AgentSeeds, key.seedHex())
 	}
-	for _, spelt := range v.payloads {
-		text.Payloads = append(text.Payloads, string(spelt.Reveal()))
+	for _, encoded := range v.payloads {
+		text.Payloads = append(text.Payloads, string(encoded.Reveal()))
 	}
 	content, _ := json.Marshal(text) // it holds only ASCII strings
 	return NewSecret(append(content, '\n'))
 }
 
-// KeepOldVault copies a vault that is about to be replaced unopened, since its
+// BackUpVault copies a vault that is about to be replaced unopened, since its
 // passphrase may yet be remembered. The path is empty if there was no vault.
-func KeepOldVault(dir homedir.Dir) (path string, err error) {
+func BackUpVault(dir homedir.Dir, now time.Time) (path string, err error) {
 	sealed, err := os.ReadFile(dir.Path(VaultFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {
 		return "", err
 	}
-	path = dir.Path(fmt.Sprintf("vault-%d.age", time.Now().UnixMilli()))
+	path = dir.Path(fmt.Sprintf("vault-%d.age", now.UnixMilli()))
 	return path, homedir.WriteFile(path, sealed)
 }

@@ -47,7 +47,8 @@ func importText(content []byte, passphrase func() (Secret, error)) (Wallet, erro
 	if err != nil {
 		return Wallet{}, err
 	}
-	if text = bytes.TrimSpace(text); !bytes.HasPrefix(text, []byte("{")) {
+	text = bytes.TrimSpace(text)
+	if !bytes.HasPrefix(text, []byte("{")) {
 		return parseWallet(text)
 	}
 	var open func(Secret) (Wallet, error)
@@ -137,7 +138,8 @@ func (k *keystore) open(passphrase Secret) (w Wallet, err error) {
 		return Wallet{}, err
 	}
 	// The MAC leaves out the IV, so only the address shows damage to it.
-	if named := strings.TrimPrefix(k.Address, "0x"); named != "" && !strings.EqualFold(named, hex.EncodeToString(w.address[:])) {
+	named := strings.TrimPrefix(k.Address, "0x")
+	if named != "" && !strings.EqualFold(named, hex.EncodeToString(w.address[:])) {
 		return Wallet{}, errors.New("the keystore is damaged: its key is not that of its address")
 	}
 	return w, nil
@@ -184,7 +186,8 @@ func (v *oracleVault) prepare(text []byte) error {
 
 func (v *oracleVault) open(passphrase Secret) (Wallet, error) {
 	plain, err := v.decrypt(passphrase.Reveal())
-	if twice := encodeAgain(passphrase.Reveal()); err != nil && !bytes.Equal(twice, passphrase.Reveal()) {
+	twice := encodeAgain(passphrase.Reveal())
+	if err != nil && !bytes.Equal(twice, passphrase.Reveal()) {
 		plain, err = v.decrypt(twice)
 	}
 	if err != nil {

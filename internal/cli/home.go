@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/home"
+	"github.com/chit/chit/internal/ui"
+)
+
+// openHome is the one way in which a command gets its home. It prompts and reports through cmd.
+func (g *globals) openHome(cmd *cobra.Command) (*home.Home, error) {
+	return home.Open(g.home, home.Options{
+		Passphrase: func(p home.Prompt) (custody.Secret, error) {
+			return secretSource{what: p.Name, flag: "--passphrase-file", file: g.passphraseFile, twice: p.New}.read(cmd)
+		},
+		Notify: func(message string) { ui.Say(cmd, "%s", message) },
+	})
+}
+
+// withHome makes the RunE of a command that works on the home.
+func (g *globals) withHome(run func(*cobra.Command, *home.Home, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		h, err := g.openHome(cmd)
+		if err != nil {
+			return err
+		}
+		return run(cmd, h, args)
+	}
+}
+
+// unlock opens the home's vault, for a command that needs nothing else of the home.
+func (g *globals) unlock(cmd *cobra.Command) (*home.Owner, error) {
+	h, err := g.openHome(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return h.Unlock(cmd.Context())
+}

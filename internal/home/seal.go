@@ -1,0 +1,75 @@
+package home
+
+import (
+	"context"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/split"
+)
+
+// A Draft is a policy that is ready to be sealed.
+type Draft struct {
+	Policy *policy.Policy
+	Text   []byte // the YAML of Policy, which becomes the home's policy.yaml
+	// NewLog starts another log, and moves the old one to the home's retired folder.
+	NewLog bool
+}
+
+// Governance gives the latest valid policy and identities, even if the home's files are damaged. It repairs nothing.
+func (h *Home) Governance(ctx context.Context) (*governance.Verified, error) {
+	return gate.InForce(ctx, string(h.Dir))
+}
+
+// Seal signs a policy with the owner's key and records it. Unless it starts a new log, it runs [Home.Repair] first.
+func (h *Home) Seal(ctx context.Context, draft Draft) (*governance.Verified, error) {
+	if !draft.NewLog {
+		if err := h.Repair(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// The keys stay locked so that a rotation cannot slip in between, and be undone.
+	owner, release, err := h.unlockForChange(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	agent, err := h.Agent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	change := h.change(&keys{owner: owner.Principal, agent: agent, vault: owner.Vault})
+	change.Policy, change.Draft, change.NewLog = draft.Policy, draft.Text, draft.NewLog
+	return gate.Seal(ctx, string(h.Dir), change)
+}
+
+// Repair puts back a missing or damaged identity file from the log's copy. A damaged one is kept beside it.
+func (h *Home) Repair(ctx context.Context) error {
+	current, err := h.Governance(ctx)
+	if err != nil {
+		return err
+	}
+	if err := h.repairIdentity(RoleOwner, current.Documents.Owner); err != nil {
+		return err
+	}
+	return h.repairIdentity(RoleAgent, current.Documents.Agent)
+}
+
+func (h *Home) repairIdentity(role Role, logged string) error {
+	if _, err := h.Identity(role); err == nil {
+		return nil
+	}
+	path := h.IdentityPath(role)
+	if damaged, err := split.ReadFile(path); err == nil {
+		if err := homedir.WriteFile(path+".damaged", damaged); err != nil {
+			return err
+		}
+	}
+	if err := homedir.WriteFile(path, []byte(logged)); err != nil {
+		return err
+	}
+	h.notify("%s was missing or damaged, and has been put back from the log", path)
+	return nil
+}
