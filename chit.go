@@ -5,36 +5,26 @@
 // Verifying is a function of bytes, of the keys that the caller trusts, and of
 // a time. It opens no connection and no keyring, and it reports what was not
 // proved as well as what was. Use [Verify] for one artifact and a [Verifier]
-// for streams, files and folders.
+// for streams, files and folders, on disk or in an [fs.FS].
+//
+// The package builds for WebAssembly, where it reads everything but SQLite.
 package chit
 
 import (
 	"bytes"
 	"errors"
 	"io"
+	"io/fs"
 	"iter"
 	"sync/atomic"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
 )
 
-type (
-	// Options are what the caller trusts and expects.
-	Options = check.Options
-	// A Result says what one artifact proves.
-	Result = check.Result
-)
-
-// The statuses of a Result. Only Verified means that an artifact can be relied on.
-const (
-	Verified = check.Verified
-	Unproven = check.Unproven
-	Invalid  = check.Invalid
-)
-
-// Verify checks one artifact; a chain counts as one. The error is nil exactly
-// when the result is Verified, and otherwise says why not.
+// Verify checks one artifact; a chain or a bundle counts as one. The error is
+// nil exactly when the result is Verified, and otherwise says why not.
 func Verify(artifact []byte, options Options) (Result, error) {
 	refused := Result{Type: "unknown", Status: Invalid}
 	v, err := NewVerifier(options)
@@ -43,7 +33,8 @@ func Verify(artifact []byte, options Options) (Result, error) {
 	}
 	var results []Result
 	for r := range v.Reader("", bytes.NewReader(artifact)) {
-		if results = append(results, r); len(results) > 1 {
+		results = append(results, r)
+		if len(results) > 1 {
 			return refused, errors.New("the input holds more than one artifact; use a Verifier")
 		}
 	}
@@ -53,16 +44,18 @@ func Verify(artifact []byte, options Options) (Result, error) {
 // A Verifier checks any number of artifacts against the same Options, on every
 // core and in bounded memory. It is safe for concurrent use.
 type Verifier struct {
-	trust   *check.Trust
-	revoked revocations
-	skipped atomic.Int64
+	trust       *check.Trust
+	identities  []*identity.File
+	revocations revocationIndex
+	skipped     atomic.Int64
 }
 
 // Reader yields a result for each artifact in r, in order, and at least one.
 // The name becomes each result's Source. A grant that a later artifact revokes
-// is yielded again, as invalid.
+// is yielded again, as invalid. A bundle is copied into memory, up to 256 MiB,
+// unless r is a [bytes.Reader]; a database can be read only by its path.
 func (v *Verifier) Reader(name string, r io.Reader) iter.Seq[Result] {
-	return v.run(func(w *walker) { w.reader(&bulk.Source{Name: name, Trust: v.trust}, r, "", nil) })
+	return v.run(func(w *walker) { w.reader(&bulk.Source{Name: name, Trust: v.trust}, r, stream) })
 }
 
 // Paths yields a result for each artifact in the files and folders, in order,
@@ -78,9 +71,37 @@ func (v *Verifier) Inputs(stdin io.Reader, paths ...string) iter.Seq[Result] {
 	})
 }
 
-func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] {
-	results := bulk.Run(kinds(), v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, feed: f}) })
-	return held(&v.trust.Options, withRevocations(results))
+// FS is Paths for the files and folders of fsys, or for all of it if no path is
+// given. It must allow concurrent reads.
+func (v *Verifier) FS(fsys fs.FS, paths ...string) iter.Seq[Result] {
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	return v.run(func(w *walker) {
+		w.tree = fsTree{fsys}
+		w.paths(paths)
+	})
+}
+
+func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] { return v.runKinds(kinds(), fill) }
+
+func (v *Verifier) runKinds(table []check.Kind, fill func(*walker)) iter.Seq[Result] {
+	results := bulk.Run(table, v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, tree: diskTree{}, feed: f}) })
+	return v.publish(table, applyLateRevocations(results))
+}
+
+// publish is the one way out for results, so that no method can skip the caller's demands.
+func (v *Verifier) publish(table []check.Kind, results iter.Seq[check.Result]) iter.Seq[Result] {
+	return func(yield func(Result) bool) {
+		for r := range check.Enforce(&v.trust.Options, table, results) {
+			if r.OnVerified != nil && r.Status == check.Verified {
+				r.OnVerified()
+			}
+			if !yield(publicResult(&r)) {
+				return
+			}
+		}
+	}
 }
 
 // Skipped counts the files in folders that were not artifacts.

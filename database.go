@@ -1,3 +1,5 @@
+//go:build !wasm
+
 package chit
 
 import (
@@ -9,11 +11,18 @@ import (
 )
 
 func checkDatabase(c *check.Run, file check.File) {
-	readDatabase(c, file.Path, check.TypeAuditChain.Kind())
+	readDatabase(c, file, check.TypeAuditChain.Kind())
 }
 
-func readDatabase(c *check.Run, path string, kind *check.Kind) {
-	rows, err := motebitdb.Open(path)
+// isMotebitDatabase is true when in doubt, so that a chain is not skipped in silence.
+func isMotebitDatabase(file check.File) bool { return file.Path == "" || motebitdb.HasChain(file.Path) }
+
+func readDatabase(c *check.Run, file check.File, kind *check.Kind) {
+	if file.Path == "" {
+		c.Fail(check.CodeUnreadable, saveHint, "a database can be read only from a file on disk")
+		return
+	}
+	rows, err := motebitdb.Open(file.Path)
 	if errors.Is(err, motebitdb.ErrNoChain) {
 		c.Type = "unknown"
 		c.Fail(check.CodeUnrecognised, "Motebit keeps its chain in motebit.db", "%v", err)
@@ -24,5 +33,5 @@ func readDatabase(c *check.Run, path string, kind *check.Kind) {
 	}
 	defer rows.Close()
 	bulk.Chain(c, kind, rows)
-	rows.EndNotProved(c)
+	rows.CheckEnd(c)
 }

@@ -12,9 +12,11 @@ import (
 	_ "github.com/chit/chit/governance"
 	_ "github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/internal/motebitdb"
 	_ "github.com/chit/chit/receipt"
 )
+
+// sqliteMagic starts every SQLite file.
+const sqliteMagic = "SQLite format 3\x00"
 
 // order lists everything that chit can verify. The first kind that matches wins.
 var order = []check.Type{
@@ -72,9 +74,21 @@ var kinds = sync.OnceValue(func() []check.Kind {
 	}
 	// Joined here so that package audit does not link SQLite.
 	chain := &table[slices.Index(order, check.TypeAuditChain)]
-	chain.Magic, chain.CheckFile, chain.Claims = motebitdb.Magic, checkDatabase, motebitdb.HasChain
+	chain.Magic, chain.CheckFile, chain.Claims = sqliteMagic, checkDatabase, isMotebitDatabase
 	return table
 })
 
+// A Kind is one type of artifact that chit can verify.
+type Kind struct {
+	// Type names it, in Options.Expect and Result.Type.
+	Type string
+	// Summary says in one line what it is.
+	Summary string
+	// OnRequest means that it is never guessed, and needs Options.Expect.
+	OnRequest bool
+}
+
 // Kinds lists what chit can verify.
-func Kinds() []check.Kind { return slices.Clone(kinds()) }
+func Kinds() []Kind {
+	return convertAll(kinds(), func(k check.Kind) Kind { return Kind{Type: string(k.Type), Summary: k.Summary, OnRequest: k.OnRequest} })
+}

@@ -3,97 +3,125 @@ package chit
 import (
 	"bufio"
 	"bytes"
-	"os"
+	"io"
+	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
-	"github.com/chit/chit/internal/motebitdb"
-	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 )
 
-// Replay verifies the log in a folder or a bundle and decides every request in it
-// again. Any other file is taken for a Motebit audit chain, whose decisions are held to the
-// thresholds of Options.Identities. The totals are nil if the path holds neither.
+// logFolder is the name of the log's folder in a home.
+const logFolder = "log"
+
+// Replay verifies the log in a folder or a bundle and decides every request in
+// it again. Any other file is taken for a Motebit audit chain, whose decisions
+// are compared with the thresholds of Options.Identities. The totals are nil if
+// the path holds none of these.
 func (v *Verifier) Replay(path string, o audit.ReplayOptions) (Result, *audit.Totals) {
+	return v.replay(diskTree{}, path, o)
+}
+
+// ReplayFS is Replay for a path in fsys.
+func (v *Verifier) ReplayFS(fsys fs.FS, path string, o audit.ReplayOptions) (Result, *audit.Totals) {
+	return v.replay(fsTree{fsys}, path, o)
+}
+
+func (v *Verifier) replay(t tree, path string, o audit.ReplayOptions) (Result, *audit.Totals) {
 	c := &check.Run{Trust: v.trust, Explain: true}
-	c.Source, c.Type = path, audit.LogType
+	c.Source, c.Type = path, string(check.TypeLog)
 	var totals *audit.Totals
-	info, err := os.Stat(path)
-	switch folder := audit.FindLog(path); {
+	info, err := t.Stat(path)
+	switch {
 	case err != nil:
-		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
-	case folder != "":
-		totals = audit.Replay(c, audit.Folder(folder), o)
+		failUnreadable(c, err)
 	case info.IsDir():
-		c.Fail(check.CodeUnrecognised, "name the log folder of a home", "the folder holds no log")
-	case isZip(path):
-		c.Type = audit.BundleType
-		checkFile(c, path, func(c *check.Run, file check.File) { totals = audit.ReplayBundle(c, file, o) })
+		totals = replayFolder(c, t, path, o)
 	default:
-		totals = v.replayFile(c, path, o)
-	}
-	if v.trust.AgeIdentity != nil && c.Type != audit.BundleType && !c.Failed() {
-		c.Fail("nothing_to_hold", "name a bundle, or leave the flag out", "--age-identity applies only to a bundle")
+		totals = v.replayFile(c, t, path, o)
 	}
 	c.Conclude()
-	return c.Result, totals
+
+	// Replayed, a Motebit chain reads the identity files too.
+	table := slices.Clone(kinds())
+	bulk.Find(table, string(check.TypeAuditChain)).Reads |= check.OptIdentities
+	results := slices.Collect(v.publish(table, slices.Values([]check.Result{c.Result})))
+	return results[0], totals
 }
 
-func isZip(path string) bool {
-	if !isRegular(path) { // a pipe can be read only once
-		return false
+// replayFolder replays the log that a folder is, or that it holds as a home does.
+func replayFolder(c *check.Run, t tree, path string, o audit.ReplayOptions) *audit.Totals {
+	for _, dir := range []string{path, t.Join(path, logFolder)} {
+		folder := t.Folder(dir)
+		entries, err := t.ReadDir(dir)
+		if err != nil || !check.TypeLog.Kind().Folder(folder.FS, entries) {
+			continue
+		}
+		if !c.Expected(check.TypeLog) {
+			return nil
+		}
+		return audit.Replay(c, audit.Source{Log: folder.FS, Home: folder.Parent(logFolder)}, o)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	head := make([]byte, len(audit.BundleMagic))
-	_, _ = file.ReadAt(head, 0)
-	return string(head) == audit.BundleMagic
+	c.Fail(check.CodeUnrecognised, "name the log folder of a home", "the folder holds no log")
+	return nil
 }
 
-// replayFile replays a Motebit audit chain, as JSON or SQLite.
-func (v *Verifier) replayFile(c *check.Run, path string, o audit.ReplayOptions) *audit.Totals {
-	file, err := os.Open(path)
+// replayFile replays a bundle, or a Motebit audit chain as JSON or SQLite.
+func (v *Verifier) replayFile(c *check.Run, t tree, path string, o audit.ReplayOptions) *audit.Totals {
+	f, err := t.Open(path, false)
 	if err != nil {
-		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
+		failUnreadable(c, err)
 		return nil
 	}
-	defer file.Close()
-	text := bufio.NewReaderSize(split.Text(file), 64<<10)
-	head, _ := text.Peek(text.Size())
-	database := bytes.HasPrefix(head, []byte(motebitdb.Magic))
-	switch c.Type = "audit-chain"; {
-	case logfile.IsSegment(filepath.Base(path)):
+	defer f.Close()
+	content := bufio.NewReaderSize(split.Text(f), 64<<10)
+	head, _ := content.Peek(content.Size())
+	kind := binaryKind(head)
+	if kind == nil {
+		return v.replayText(c, filepath.Base(path), head, content, o)
+	}
+	c.Type = string(kind.Type)
+	file, err := randomAccess(f, content)
+	switch {
+	case err != nil:
+		failUnreadable(c, err)
+		return nil
+	case !c.Expected(kind.Type):
+		return nil
+	case kind.Type == check.TypeBundle:
+		return audit.ReplayBundle(c, file, o)
+	}
+	return v.replayChain(c, o, func(chain *check.Kind) { readDatabase(c, file, chain) })
+}
+
+func (v *Verifier) replayText(c *check.Run, name string, head []byte, text io.Reader, o audit.ReplayOptions) *audit.Totals {
+	c.Type = string(check.TypeAuditChain)
+	switch {
+	case logfile.IsSegment(name):
 		c.Fail(check.CodeUnrecognised, "name the folder that holds it", "it is only one file of a log")
 		return nil
-	case !database && !bytes.Contains(head, []byte(`"event_type"`)):
+	case !bytes.Contains(head, []byte(`"event_type"`)):
 		c.Type = "unknown"
 		c.Fail(check.CodeUnrecognised, "`chit verify` checks other artifacts", "it is not a log, a bundle or a Motebit audit chain")
 		return nil
-	case len(v.trust.Identities) == 0:
-		c.Fail(check.CodeUnreadable, "pass its agent's identity file with --identity", "a Motebit chain does not hold the thresholds to replay it by")
-		return nil
-	case len(v.trust.Witnesses) > 0 || v.trust.Fleet != "" || v.trust.Checkpoint != nil:
-		c.Fail("nothing_to_hold", "pin its end with --head", "a Motebit chain has no checkpoint for witnesses or fleets to vouch for")
+	case !c.Expected(check.TypeAuditChain):
 		return nil
 	}
-	var actors []*identity.File
-	for _, text := range v.trust.Identities {
-		actor, _ := identity.Parse(text, sig.ConvertKeys[identity.Key](v.trust.GuardianKeys)...) // NewVerifier has accepted it
-		actors = append(actors, actor)
+	return v.replayChain(c, o, func(chain *check.Kind) { bulk.Chain(c, chain, split.New(nil, text)) })
+}
+
+// replayChain has read go through a Motebit audit chain as a kind that replays it.
+func (v *Verifier) replayChain(c *check.Run, o audit.ReplayOptions, read func(*check.Kind)) *audit.Totals {
+	if len(v.identities) == 0 {
+		c.Fail(check.CodeUnreadable, "pass its agent's identity file with --identity",
+			"a Motebit chain does not hold the thresholds to replay it by")
+		return nil
 	}
-	kind, totals := audit.MotebitReplay(actors, o.Draft)
-	if database {
-		readDatabase(c, path, kind)
-	} else {
-		bulk.Chain(c, kind, split.New(nil, text))
-	}
+	chain, totals := audit.MotebitReplay(v.identities, o.Draft)
+	read(chain)
 	return totals
 }

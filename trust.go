@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/canon"
@@ -33,33 +32,32 @@ func NewVerifier(o Options) (*Verifier, error) {
 	if _, err := cosign.ParseDemand(o.Witnesses, o.Quorum, o.WitnessAge, o.Fleet); err != nil {
 		return nil, err
 	}
-	t, err := check.NewTrust(o)
+	t, err := check.NewTrust(check.Options(o))
 	if err != nil {
 		return nil, err
 	}
 	v := &Verifier{trust: t}
 	for i, text := range o.Identities {
-		f, err := identity.Parse(text, sig.ConvertKeys[identity.Key](t.GuardianKeys)...)
+		f, err := parseIdentity(text, t)
 		if err != nil {
 			return nil, fmt.Errorf("identity file %d: %w", i+1, err)
 		}
 		h := check.HistoryOf(f.ID, f.Windows())
 		h.Named, t.Pinned = true, true
 		t.AddHistory(h)
+		v.identities = append(v.identities, f)
 	}
 	if o.Grant != nil {
 		if t.GrantDoc, err = canon.Parse(o.Grant); err != nil {
 			return nil, fmt.Errorf("the grant is not JSON: %w", err)
 		}
 	}
-	if o.Revocations != nil {
-		v.revoked = revocations{}
-		t.Revoked = func(id string, key sig.Key) (string, bool) { return v.revoked[revoked{id, key}], true }
-	}
+	v.revocations.consulted = o.Revocations != nil
+	t.Revoked = lookIn(&v.revocations, nil)
 	for i, text := range o.Revocations {
 		items := split.New(bytes.Clone(text), nil)
 		for item, ok := items.Next(); ok; item, ok = items.Next() {
-			if err := v.revoked.add(item); err != nil {
+			if err := v.revocations.addTrusted(item); err != nil {
 				return nil, fmt.Errorf("revocation file %d, line %d: %w", i+1, item.Line, err)
 			}
 		}
@@ -67,25 +65,6 @@ func NewVerifier(o Options) (*Verifier, error) {
 	return v, nil
 }
 
-type revoked struct {
-	grantID   string
-	delegator sig.Key
-}
-
-// revocations maps what was revoked to the signature that did it.
-type revocations map[revoked]string
-
-func (set revocations) add(item split.Item) error {
-	if item.Err != nil {
-		return item.Err
-	}
-	doc, err := canon.Parse(item.Text)
-	if err != nil {
-		return err
-	}
-	r, err := governance.ParseRevocation(doc.Value())
-	if err == nil {
-		set[revoked{r.GrantID, sig.Key(r.DelegatorKey)}] = doc.Text("signature")
-	}
-	return err
+func parseIdentity(text []byte, t *check.Trust) (*identity.File, error) {
+	return identity.Parse(text, sig.ConvertKeys[identity.Key](t.GuardianKeys)...)
 }

@@ -6,57 +6,67 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/internal/sig"
-	"github.com/chit/chit/internal/split"
 )
 
 // A walker feeds files and folders to one run.
 type walker struct {
 	*Verifier
+	tree   tree
 	feed   *bulk.Feed
 	buffer *bufio.Reader
 	stdin  io.Reader // what the path "-" stands for, if set
 }
 
-// A found is a file in a folder, or a folder within it that is one artifact.
-type found struct {
+// A listed is a file in a folder, or a folder within it that is one artifact.
+type listed struct {
 	path string
-	kind *check.Kind
+	kind *check.Kind // of such a folder
 	err  error
 }
+
+// An origin says how an input was come by.
+type origin int
+
+const (
+	stream     origin = iota // it can be read only once
+	namedFile                // a regular file that the caller named
+	folderFile               // a regular file in a folder, which need not be an artifact
+)
 
 // paths feeds each path. Files that are named together are neighbours, as in a
 // folder, so that a folder and a pattern for its files give the same answers.
 func (w *walker) paths(paths []string) {
-	var files []found
-	folders := map[string]bool{}
+	var files []listed
+	modes := map[string]fs.FileMode{}
 	for _, path := range paths {
-		// A pipe can be read only once.
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			files = append(files, found{path: path})
-		} else if err == nil && info.IsDir() {
-			folders[path] = true
+		modes[path] = fs.ModeIrregular
+		if info, err := w.tree.Stat(path); err == nil {
+			modes[path] = info.Mode()
+		}
+		if modes[path].IsRegular() {
+			files = append(files, listed{path: path})
 		}
 	}
 	trust := w.neighbours(w.trust, files, len(paths) == 1)
-	for i := 0; i < len(paths) && !w.feed.Stopped(); i++ {
-		switch source := (&bulk.Source{Name: paths[i], Trust: trust}); {
-		case paths[i] == "-" && w.stdin != nil:
-			w.reader(source, w.stdin, "", nil)
-		case folders[paths[i]]:
-			w.folder(paths[i], trust)
+	for _, path := range paths {
+		source := &bulk.Source{Name: path, Trust: trust}
+		switch {
+		case w.feed.Stopped():
+			return
+		case path == "-" && w.stdin != nil:
+			w.reader(source, w.stdin, stream)
+		case modes[path].IsDir():
+			w.folder(path, trust)
+		case modes[path].IsRegular():
+			w.file(source, namedFile)
 		default:
-			w.file(source, nil)
+			w.file(source, stream)
 		}
 	}
 }
@@ -67,17 +77,16 @@ func (w *walker) folder(path string, named *check.Trust) {
 	list := w.list(path, nil)
 	trust := w.neighbours(named, list, false)
 	for _, f := range list {
-		if w.feed.Stopped() {
-			return
-		}
 		source := &bulk.Source{Name: f.path, Trust: trust}
 		switch {
+		case w.feed.Stopped():
+			return
 		case f.err != nil:
 			w.unreadable(source, f.err)
 		case f.kind != nil:
-			w.feed.Job(source, f.kind, func(c *check.Run) { checkFolder(c, f.kind, f.path) })
+			w.feed.Job(source, f.kind, func(c *check.Run) { checkFolder(c, w.tree, f.path, f.kind) })
 		default:
-			w.file(source, func(head []byte) bool { return isJSON(f.path, head) })
+			w.file(source, folderFile)
 		}
 	}
 	if w.feed.Count() == before {
@@ -85,30 +94,37 @@ func (w *walker) folder(path string, named *check.Trust) {
 	}
 }
 
+func checkFolder(c *check.Run, t tree, path string, kind *check.Kind) {
+	if !kind.Confined {
+		kind.CheckFolder(c, t.Folder(path))
+		return
+	}
+	if err := t.Confined(path, func(folder check.Folder) { kind.CheckFolder(c, folder) }); err != nil {
+		failUnreadable(c, err)
+	}
+}
+
 // list gathers a folder's tree in order of name. It follows links to files,
 // not links to folders, which could form a loop.
-func (w *walker) list(dir string, list []found) []found {
-	entries, err := os.ReadDir(dir)
+func (w *walker) list(dir string, list []listed) []listed {
+	entries, err := w.tree.ReadDir(dir)
 	if err != nil {
-		return append(list, found{path: dir, err: err})
+		return append(list, listed{path: dir, err: err})
 	}
-	for i := range kinds() {
-		if k := &kinds()[i]; k.Folder != nil && k.Folder(os.DirFS(dir), entries) {
-			return append(list, found{path: dir, kind: k})
+	table := kinds()
+	for i := range table {
+		if k := &table[i]; k.Folder != nil && k.Folder(w.tree.Folder(dir).FS, entries) {
+			return append(list, listed{path: dir, kind: k})
 		}
 	}
 	for _, entry := range entries {
-		path, mode := filepath.Join(dir, entry.Name()), entry.Type()
-		if mode&fs.ModeSymlink != 0 {
-			if info, err := os.Stat(path); err != nil && hasJSONName(path) || err == nil && info.Mode().IsRegular() {
-				mode = 0
-			}
-		}
-		switch name := entry.Name(); {
-		case mode.IsDir() && name != ".git" && name != "__MACOSX":
+		name := entry.Name()
+		path := w.tree.Join(dir, name)
+		switch {
+		case entry.IsDir() && name != ".git" && name != "__MACOSX":
 			list = w.list(path, list)
-		case mode.IsRegular() && !strings.HasPrefix(name, "._"): // macOS keeps file attributes in these
-			list = append(list, found{path: path})
+		case w.isFile(path, entry) && !strings.HasPrefix(name, "._"): // macOS keeps file attributes in these
+			list = append(list, listed{path: path})
 		default:
 			w.skipped.Add(1)
 		}
@@ -116,45 +132,16 @@ func (w *walker) list(dir string, list []found) []found {
 	return list
 }
 
-func checkFolder(c *check.Run, kind *check.Kind, path string) {
-	folder := check.DiskFolder(path)
-	if kind.Confined {
-		root, err := os.OpenRoot(path)
-		if err != nil {
-			c.Fail(check.CodeUnreadable, "check the folder and its permissions", "%v", err)
-			return
-		}
-		defer root.Close()
-		folder.FS = root.FS()
+// isFile counts a broken link with a JSON name too, so that it is reported.
+func (w *walker) isFile(path string, entry fs.DirEntry) bool {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return entry.Type().IsRegular()
 	}
-	kind.CheckFolder(c, folder)
-}
-
-func withFile(path string, use func(check.File)) error {
-	file, closer, err := check.OpenFile(path)
+	info, err := w.tree.Stat(path)
 	if err != nil {
-		return err
+		return hasJSONName(path)
 	}
-	defer closer.Close()
-	use(file)
-	return nil
-}
-
-func checkFile(c *check.Run, path string, verify func(*check.Run, check.File)) {
-	if err := withFile(path, func(file check.File) { verify(c, file) }); err != nil {
-		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
-	}
-}
-
-func isClaimed(kind *check.Kind, path string) bool {
-	claimed := true
-	_ = withFile(path, func(file check.File) { claimed = kind.Claims(file) }) // checking it reports the error
-	return claimed
-}
-
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+	return info.Mode().IsRegular()
 }
 
 func hasJSONName(path string) bool {
@@ -172,29 +159,21 @@ func isJSON(path string, start []byte) bool {
 }
 
 func (w *walker) unreadable(source *bulk.Source, err error) {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	w.feed.Refuse(source, check.CodeUnreadable, "check the path and its permissions", err.Error())
+	w.feed.Job(source, nil, func(c *check.Run) { failUnreadable(c, err) })
 }
 
-func (w *walker) file(source *bulk.Source, claim func([]byte) bool) {
-	mode := os.O_RDONLY
-	if claim != nil {
-		// A folder's files are regular, so this changes nothing but saves four system calls on each.
-		mode |= syscall.O_NONBLOCK
-	}
-	f, err := os.OpenFile(source.Name, mode, 0)
+func (w *walker) file(source *bulk.Source, from origin) {
+	f, err := w.tree.Open(source.Name, from == folderFile)
 	if err != nil {
 		w.unreadable(source, err)
 		return
 	}
 	defer f.Close()
-	w.reader(source, f, source.Name, claim)
+	w.reader(source, f, from)
 }
 
-// reader feeds one input. Its path is empty if it cannot be opened again.
-func (w *walker) reader(source *bulk.Source, r io.Reader, path string, claim func([]byte) bool) {
+// reader feeds one input.
+func (w *walker) reader(source *bulk.Source, r io.Reader, from origin) {
 	if w.buffer == nil {
 		w.buffer = bufio.NewReaderSize(nil, 32<<10)
 	}
@@ -204,93 +183,66 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, path string, claim fun
 		w.unreadable(source, err)
 		return
 	}
-	for i := range kinds() {
-		k := &kinds()[i]
-		if k.Magic == "" || !bytes.HasPrefix(start, []byte(k.Magic)) {
-			continue
-		}
-		switch {
-		case !isRegular(path):
-			w.feed.Refuse(source, check.CodeUnreadable, "save it as a file and give its path", "a database or archive cannot be read from a stream")
-		case claim != nil && k.Claims != nil && !isClaimed(k, path):
-			w.skipped.Add(1)
-		default:
-			w.feed.Job(source, k, func(c *check.Run) { checkFile(c, path, k.CheckFile) })
-		}
-		return
+	kind := binaryKind(start)
+	switch {
+	case kind == nil:
+		w.text(source, from)
+	case from == stream:
+		w.binaryStream(source, kind, r)
+	case from == folderFile && !w.isClaimed(source.Name, kind):
+		w.skipped.Add(1)
+	default:
+		w.feed.Job(source, kind, func(c *check.Run) {
+			if err := withFile(w.tree, source.Name, func(file check.File) { kind.CheckFile(c, file) }); err != nil {
+				failUnreadable(c, err)
+			}
+		})
+	}
+}
+
+func (w *walker) text(source *bulk.Source, from origin) {
+	var claim func([]byte) bool
+	if from == folderFile {
+		claim = func(head []byte) bool { return isJSON(source.Name, head) }
 	}
 	if !w.feed.Stream(source, w.buffer, claim) {
 		w.skipped.Add(1)
 	}
 }
 
-// neighbours adds what a folder's own files say about each other. An identity
-// counts only if it proves itself, since anyone can sign a file for a random
-// id or invent a guardian. Revocations are gathered when a grant first needs them.
-func (w *walker) neighbours(known *check.Trust, list []found, alone bool) *check.Trust {
-	trust := known.Clone()
-	for _, f := range list {
-		if f.kind != nil || hasJSONName(f.path) || alone {
-			continue
-		}
-		if file := readIdentity(f.path, sig.ConvertKeys[identity.Key](trust.GuardianKeys)); file != nil {
-			if h := check.HistoryOf(file.ID, file.Windows()); h.Sovereign && h.Windows[len(h.Windows)-1].NotProved == "" {
-				trust.AddHistory(h)
-			}
+// binaryKind finds the binary format that starts so, or gives nil.
+func binaryKind(start []byte) *check.Kind {
+	table := kinds()
+	for i := range table {
+		if k := &table[i]; k.Magic != "" && bytes.HasPrefix(start, []byte(k.Magic)) {
+			return k
 		}
 	}
-	gather := sync.OnceValue(func() *claims { return gatherRevocations(list) })
-	trust.Revoked = func(id string, key sig.Key) (string, bool) {
-		if signature := w.revoked[revoked{id, key}]; signature != "" {
-			return signature, true
-		}
-		local := gather()
-		return local.signature(revoked{id, key}), w.revoked != nil || local.anySound
-	}
-	return trust
+	return nil
 }
 
-// peek opens a folder's file as text and shows its start. What cannot be read
-// here is reported when its own turn comes.
-func peek(path string, use func(head []byte, rest io.Reader)) {
-	f, err := os.Open(path)
+// binaryStream feeds a binary artifact from r, whose start is in w.buffer.
+func (w *walker) binaryStream(source *bulk.Source, kind *check.Kind, r io.Reader) {
+	var file check.File
+	var err error
+	if inMemory, ok := r.(*bytes.Reader); ok {
+		size := int64(w.buffer.Buffered() + inMemory.Len())
+		file = check.File{ReaderAt: io.NewSectionReader(inMemory, inMemory.Size()-size, size), Size: size}
+	} else {
+		file, err = buffer(w.buffer)
+	}
 	if err != nil {
+		w.unreadable(source, err)
 		return
 	}
-	defer f.Close()
-	text := split.Text(f)
-	if head, err := io.ReadAll(io.LimitReader(text, 16<<10)); err == nil {
-		use(head, text)
-	}
+	w.feed.Job(source, kind, func(c *check.Run) { kind.CheckFile(c, file) })
 }
 
-func readIdentity(path string, guardians []identity.Key) (file *identity.File) {
-	peek(path, func(head []byte, rest io.Reader) {
-		if !identity.IsFile(head) {
-			return
-		}
-		if text, err := split.ReadText(io.MultiReader(bytes.NewReader(head), rest)); err == nil {
-			file, _ = identity.Parse(text, guardians...)
-		}
-	})
-	return file
-}
-
-func gatherRevocations(list []found) *claims {
-	set := &claims{by: map[revoked]*claim{}}
-	for _, f := range list {
-		peek(f.path, func(head []byte, rest io.Reader) {
-			if !isJSON(f.path, bytes.TrimSpace(head)) {
-				return
-			}
-			items := split.New(head, rest)
-			for item, ok := items.Next(); ok; item, ok = items.Next() {
-				// The member's name could also be spelt with escapes.
-				if bytes.Contains(item.Text, []byte("revoked_at")) || bytes.Contains(item.Text, []byte(`\u00`)) {
-					set.add(item.Text)
-				}
-			}
-		})
+// isClaimed is true of a file that cannot be opened, so that checking it reports why.
+func (w *walker) isClaimed(path string, kind *check.Kind) bool {
+	claimed := true
+	if kind.Claims != nil {
+		_ = withFile(w.tree, path, func(file check.File) { claimed = kind.Claims(file) })
 	}
-	return set
+	return claimed
 }

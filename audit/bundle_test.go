@@ -184,7 +184,7 @@ func TestDisclosedArgumentsExposeFalseFacts(t *testing.T) {
 	for name, c := range map[string]struct {
 		facts  governance.Facts
 		args   string
-		status check.Status
+		status chit.Status
 	}{
 		"amount":       {governance.Facts{Tool: "pay", Amount: 5, Counterparty: "p"}, `{"amount_micro":5000000,"to":"new"}`, chit.Invalid},
 		"twin":         {governance.Facts{Tool: "pay", Amount: 5, Counterparty: "p"}, `{"Amount_Micro":900,"amount_micro":5,"to":"new"}`, chit.Invalid},

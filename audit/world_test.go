@@ -23,7 +23,6 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
@@ -219,7 +218,7 @@ func verify(path string, o chit.Options) chit.Result {
 }
 
 // expect requires a status and, unless that is verified, the code of the first problem.
-func expect(t testing.TB, r chit.Result, status check.Status, code string) {
+func expect(t testing.TB, r chit.Result, status chit.Status, code string) {
 	t.Helper()
 	if problems := slices.Concat(r.Errors, r.Unproven); r.Status != status || code != "" && problems[0].Code != code {
 		t.Errorf("%s %+v, want %s %s", r.Status, problems, status, code)

@@ -43,7 +43,6 @@ func checkActionReceipt(c *check.Run, doc canon.Doc) {
 	if !doc.Get("receiptId").Is(id) {
 		c.Fail("id_mismatch", check.TamperedHint, "it was edited: its content does not give its receiptId")
 	}
-	refuseIdentity(c)
 	c.NotProved("unsigned", "for proof of settlement, check the file that `chit tx prove` makes",
 		"it is only its writer's claim: nobody signed it, and it does not show that any transaction settled")
 	c.Detail("id", id)

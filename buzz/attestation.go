@@ -105,7 +105,7 @@ func checkOwnerAttestation(c *check.Run, doc canon.Doc) {
 	}
 	owner := a.owner.String()
 	requireOwner(c, owner)
-	signedBy(c, owner)
+	c.BindForeign(owner)
 	conditions := item(doc.Value(), 2).Text()
 	c.Detail("owner", owner)
 	c.Detail("agent", agent.String())

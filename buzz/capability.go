@@ -163,7 +163,7 @@ func checkCapability(c *check.Run, doc canon.Doc) {
 	r.inForce(c)
 	covers(c, r.chains, r.actions)
 	requireOwner(c, owner.Hex())
-	signedBy(c, owner.Hex())
+	c.BindForeign(owner.Hex())
 	r.explain(c, owner)
 }
 
@@ -191,7 +191,8 @@ func (r *Request) inForce(c *check.Run) {
 }
 
 func (r *Request) explain(c *check.Run, owner common.Address) {
-	c.Detail("id", digest(r.Message()))
+	c.CapabilityID = digest(r.Message())
+	c.Detail("id", c.CapabilityID)
 	c.Detail("owner", owner.Hex())
 	c.Detail("agent", r.Agent.Hex())
 	c.Detail("conditions", r.Conditions)

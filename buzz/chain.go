@@ -155,7 +155,7 @@ func (s *streams) Finish() {
 	if s.count == 0 {
 		c.Fail(bulk.CodeEmpty, "leave --stream out to see what it holds", "it has no entries in the %s %.80q", s.noun, s.only)
 	}
-	if refuseIdentity(c); c.Failed() {
+	if c.Failed() {
 		return
 	}
 	var pinned *stream

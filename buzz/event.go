@@ -71,7 +71,7 @@ func checkEvent(c *check.Run, doc canon.Doc, needsOwner bool) {
 		return
 	}
 	author := e.author.String()
-	signedBy(c, author)
+	c.BindForeign(author)
 	forAgent(c, author)
 	c.Fact("author", "%s", author)
 	c.Fact("event", "kind %d, dated %s", e.kind, seconds(min(e.createdAt, maxExpiry)))

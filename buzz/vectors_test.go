@@ -10,7 +10,6 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/buzz"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -79,7 +78,7 @@ func (v *vector) agree(t *testing.T, found map[string]any) {
 	}
 }
 
-func (v *vector) answer(t *testing.T, r chit.Result, good check.Status) {
+func (v *vector) answer(t *testing.T, r chit.Result, good chit.Status) {
 	t.Helper()
 	if !v.Valid {
 		good = chit.Invalid

@@ -15,7 +15,7 @@ import (
 // transaction as {"guard" or "attestation": …, "tx": …}.
 func attestationKind(name check.Type, summary string, mode string) check.Kind {
 	return check.Kind{
-		Type: name, Summary: summary, Reads: check.OptChain,
+		Type: name, Summary: summary, Reads: check.OptChain | check.OptSecret,
 		Match: func(doc canon.Doc) bool {
 			inner := attestationIn(doc)
 			return inner.Get("mode").Is(mode) && inner.Has("expiresAtMs")

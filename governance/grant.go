@@ -99,7 +99,7 @@ func checkGrant(c *check.Run, doc canon.Doc) {
 	}
 	g.bind(c, g.IssuedAt)
 	liveAt(c, c.Trust.Now, g.NotBefore, g.ExpiresAt)
-	c.Detail("grant_id", g.ID)
+	c.AboutGrant(g.ID, [32]byte(g.DelegatorKey))
 	checkRevoked(c, g.ID, g.DelegatorKey)
 	g.checkSubject(c)
 	if !c.Explain {

@@ -48,7 +48,7 @@ func checkRevocation(c *check.Run, doc canon.Doc) {
 		return
 	}
 	c.Bind(r.DelegatorID, sig.Key(r.DelegatorKey), r.RevokedAt)
-	c.Detail("grant_id", r.GrantID)
+	c.AboutGrant(r.GrantID, [32]byte(r.DelegatorKey))
 	if c.Explain {
 		c.Fact("revokes", "grant %s, dated %s", r.GrantID, check.Time(r.RevokedAt))
 		c.NotChecked("that the signer made that grant: it has no effect on anyone else's")

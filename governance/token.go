@@ -87,7 +87,7 @@ func (t *Token) judge(c *check.Run, v *check.Verdict) {
 	if t.GrantID == "" {
 		return
 	}
-	c.Detail("grant_id", t.GrantID)
+	c.AboutGrant(t.GrantID, [32]byte(t.DelegatorKey))
 	var signature string
 	if v.Revocation, signature = checkRevoked(c, t.GrantID, t.DelegatorKey); signature != "" {
 		v.EvidenceBasis = append(v.EvidenceBasis, check.Evidence{Kind: "revocation", Ref: signature})

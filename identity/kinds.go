@@ -25,14 +25,17 @@ func init() {
 		{
 			Type: check.TypePresentation, Summary: "credentials, shown by their holder",
 			Members: []string{"holder", "verifiableCredential"}, Check: checkPresentation,
+			Reads: check.OptHardware,
 		},
 		{
 			Type: check.TypeCredential, Summary: "an issuer's claims about a subject",
 			Members: []string{"credentialSubject", "issuer"}, Check: checkPlainCredential,
+			Reads: check.OptHardware,
 		},
 		{
 			Type: check.TypeHardwareAttestation, Summary: "a credential whose hardware claim must be valid", OnRequest: true,
 			Members: []string{"credentialSubject", "issuer"}, Check: checkHardware,
+			Reads: check.OptHardware,
 		},
 	})
 }

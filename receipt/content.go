@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -98,13 +97,8 @@ func checkBody(c *check.Run, manifest canon.Doc) {
 	}
 }
 
-func readBody(path string) (body check.Body) {
-	f, err := os.Open(path)
-	if err != nil {
-		return check.Body{Err: err}
-	}
-	defer f.Close()
-	body.Start, body.Sum, body.Err = hashAll(f, canon.MaxSize+1)
+func readBody(r io.Reader) (body check.Body) {
+	body.Start, body.Sum, body.Err = hashAll(r, canon.MaxSize+1)
 	return body
 }
 

@@ -25,6 +25,7 @@ func init() {
 		{
 			Type: check.TypeDeletionCertificate, Summary: "a signed statement that a record was deleted, or a log truncated",
 			Match: isDeletion, Check: checkDeletion,
+			Reads: check.OptMode,
 		},
 		{
 			Type: check.TypeRetentionManifest, Summary: "how long an operator keeps each kind of record",
@@ -42,7 +43,7 @@ func init() {
 			Type: check.TypeContentArtifact, Summary: "a detached signature for any file, as JSON or an HTTP header",
 			Members: []string{"producer_public_key", "content_hash"}, Check: checkContent,
 			Text: IsContentHeader, CheckText: checkContentHeader, PerLine: true,
-			Reads: check.OptContent,
+			Reads: check.OptContent | check.OptArtifactType,
 		},
 		{
 			Type: check.TypeSkill, Summary: "a signed folder of instructions and files",

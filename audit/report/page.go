@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit"
 )
 
 var (
@@ -61,12 +61,12 @@ func (p *page) verdict() {
 	title, sign, meaning := "Invalid", cross, "A check failed. Do not rely on this evidence."
 	broken, isBroken := p.broken()
 	switch {
-	case r.Status == check.Verified && p.isLog():
+	case r.Status == chit.Verified && p.isLog():
 		title, sign = "Verified", tick
 		meaning = fmt.Sprintf("All %s entries are intact and signed, and each decision is what the owner’s policy required of its recorded facts.", grouped(p.entries))
-	case r.Status == check.Verified:
+	case r.Status == chit.Verified:
 		title, sign, meaning = "Verified", tick, "The entries link up to the head that was given, and no decision contradicts the thresholds."
-	case r.Status == check.Unproven:
+	case r.Status == chit.Unproven:
 		title, sign, meaning = "Unproven", warning, "The entries are intact, but something essential is not established."
 	case isBroken:
 		meaning = fmt.Sprintf("The log fails at entry %d. Do not rely on it from there on.", broken)
@@ -112,7 +112,7 @@ func sentence(text string) string {
 	return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):]
 }
 
-func (p *page) items(problems []check.Problem) {
+func (p *page) items(problems []chit.Problem) {
 	for _, problem := range problems {
 		if p.f(`<li><b>%s.</b>`, problem.String()); problem.Hint != "" {
 			p.f(` %s.`, sentence(problem.Hint))

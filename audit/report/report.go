@@ -8,9 +8,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/check"
 )
 
 // MaxSize bounds a page in bytes, whatever the log holds.
@@ -18,7 +18,7 @@ const MaxSize = 4_500_000
 
 // A Report is what a replay found, summarised in memory that does not grow with the log's decisions.
 type Report struct {
-	Result check.Result
+	Result chit.Result
 	// Checked is the time of checking, and Program is what checked.
 	Checked time.Time
 	Program string
@@ -33,9 +33,9 @@ type Report struct {
 }
 
 // New reports on the log or bundle at a path, which replay must replay with the options that it is given.
-func New(path string, replay func(audit.ReplayOptions) (check.Result, *audit.Totals)) *Report {
+func New(path string, replay func(audit.ReplayOptions) (chit.Result, *audit.Totals)) *Report {
 	p := new(Report)
-	read := func(limit int64) (check.Result, *audit.Totals) {
+	read := func(limit int64) (chit.Result, *audit.Totals) {
 		p.summary = newSummary()
 		return replay(audit.ReplayOptions{Visit: func(r *audit.Entry, s *governance.State) {
 			if r.Index < limit {

@@ -118,7 +118,7 @@ func (f *Feed) json(source *Source, items *split.Reader) {
 		if kind != nil {
 			c := &check.Run{Trust: source.Trust, Explain: f.count == 0}
 			c.Source, c.Type = source.Name, string(kind.Type)
-			isExpected(c, kind)
+			c.Expected(kind.Type)
 			s = newSeries(c, kind.Chain)
 			f.count++
 		}

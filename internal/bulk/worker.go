@@ -65,13 +65,13 @@ func (w *worker) one(ch *chunk, i int, batch *sig.Batch) {
 	}
 	switch text := ch.data[t.start:t.end]; {
 	case t.job != nil:
-		if t.kind == nil || isExpected(c, t.kind) {
+		if t.kind == nil || c.Expected(t.kind.Type) {
 			t.job(c)
 		}
 	case t.err != nil:
 		refuseJSON(c, t, nil, t.err)
 	case t.kind != nil && t.series == nil:
-		if isExpected(c, t.kind) {
+		if c.Expected(t.kind.Type) {
 			t.kind.CheckText(c, text)
 		}
 	default:
@@ -102,7 +102,7 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 		c.Fail(check.CodeUnrecognised, kindsHint, "it is JSON, but not an artifact that chit knows")
 		return
 	}
-	if c.Type = string(kind.Type); !isExpected(c, kind) {
+	if c.Type = string(kind.Type); !c.Expected(kind.Type) {
 		return
 	}
 	if kind.Chain == nil {
@@ -116,15 +116,6 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 	s := newSeries(c, kind.Chain)
 	s.add(&inner.Entry)
 	s.finish(nil)
-}
-
-func isExpected(c *check.Run, kind *check.Kind) bool {
-	want := c.Trust.Expect
-	if want != "" && want != string(kind.Type) {
-		c.Fail("type_mismatch", "check that this is the file you meant", "its type is %s, not %s", kind.Type, want)
-		return false
-	}
-	return true
 }
 
 // recognise picks the kind for a value that stands alone. The expected kind

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chit/chit"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/oracle"
@@ -69,12 +70,12 @@ func (s *Server) auditVerify(request canon.Doc) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply := object{"ok": r.Status == check.Verified, "count": 0}
+	reply := object{"ok": r.Status == chit.Verified, "count": 0}
 	if r.Chain != nil {
 		reply["count"] = r.Chain.Entries
 	}
 	if problems := slices.Concat(r.Errors, r.Unproven); len(problems) > 0 {
-		reply["reason"], reply["seq"] = reason(problems[0]), r.Details["seq"]
+		reply["reason"], reply["seq"] = reason(check.Problem(problems[0])), r.Details["seq"]
 	} else {
 		reply["headHash"] = r.Chain.Head
 	}

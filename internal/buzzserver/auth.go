@@ -73,12 +73,12 @@ func (s *Server) authVerify(request canon.Doc) (any, error) {
 	}
 	r := s.judge(check.TypeCapability.Check, request.Get(names[0]).Doc(),
 		check.Options{Agent: request.Text("agentAddress"), Chain: uint64(chain), Action: action, Owners: s.owners})
-	id, _ := r.Details["id"].(string)
+	id := r.CapabilityID
 	problems := slices.Concat(r.Errors, r.Unproven)
 	if s.log.isRevoked(strings.ToLower(r.Signer), id) {
 		problems = append(problems, check.Problem{Code: "revoked", Message: "its owner has revoked it on this server"})
 	}
-	if r.Details["scope_unchecked"] != nil {
+	if r.ScopeUnchecked {
 		problems = append(problems, check.Problem{Code: "scope_not_named", Message: "it is limited to certain chains or actions, so give chainId and action"})
 	}
 	if len(problems) > 0 {

@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -11,57 +12,52 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// Options are what the caller trusts and expects. Each field is the flag of
-// `chit verify` with the like name; files are given by their content. The
-// zero value trusts nothing but what an artifact can prove by itself.
+// Options has the same fields as chit.Options, which documents them and is
+// converted to it. A field that only some kinds read needs a row in demands.
 type Options struct {
-	Keys       []string  // "KEY" or "ID=KEY", as hex or did:key; the signer must be among them
-	Signer     string    // the id that must have signed
-	Expect     string    // the type that each artifact must have
-	Identities [][]byte  // the signers' identity files
-	Guardians  []string  // pinned guardian keys
-	At         time.Time // the time of checking; now if zero
-	Strict     bool      // a result_hash that does not match is invalid
-	Verdict    string    // what an approval decision must say
+	Keys       []string
+	Signer     string
+	Identities [][]byte
+	Guardians  []string
+	Expect     string
+	At         time.Time
+	Strict     bool
+	Verdict    string
 
-	Grant           []byte    // the standing delegation that a token names
-	Revocations     [][]byte  // each holds revocations, as JSON, an array or lines
-	RevocationsAsOf time.Time // when they were gathered, if known
-	Subject         []byte    // the document that a grant's subject binding names
-	// Ordering judges a token's grant at the token's own time, not by the clock.
-	// It cannot show that a token is live, so the result is at best unproven.
-	Ordering bool
-	Audience string // whom an auth token must be for
+	Grant           []byte
+	Revocations     [][]byte
+	RevocationsAsOf time.Time
+	Subject         []byte
+	Ordering        bool
+	Audience        string
 
-	Head       string        // the hash at which a chain must end
-	Checkpoint []byte        // an earlier checkpoint that a log must extend
-	Witnesses  []string      // witness keys, in the signed-note form
-	Quorum     int           // how many of them must have cosigned; all if zero
-	WitnessAge time.Duration // older cosignatures do not count; if zero, those over a day old are unproven
-	Fleet      string        // the key of a fleet log that must hold a log's checkpoint
-	// AgeIdentity is the auditor's age identity file, which opens the payloads in a bundle.
+	Head        string
+	Checkpoint  []byte
+	Witnesses   []string
+	Quorum      int
+	WitnessAge  time.Duration
+	Fleet       string
 	AgeIdentity []byte
-	Stream      string // one stream of an Oracle log
+	Stream      string
 
-	Content      string // path of the file that a content manifest covers
-	ArtifactType string // what a content manifest must call that file
-	Mode         string // a deletion certificate's deployment mode
+	Content      string
+	ContentFS    fs.FS
+	ArtifactType string
+	Mode         string
 
-	Roots         []byte        // attestation roots, as PEM
-	ClockSkew     time.Duration // leeway for a credential's dates
-	BundleID      string        // App Attest bundle id
-	RPID          string        // WebAuthn relying party
-	ApplicationID []byte        // Android attestation application id
+	Roots         []byte
+	ClockSkew     time.Duration
+	BundleID      string
+	RPID          string
+	ApplicationID []byte
 
-	Agent     string   // the address that a capability must be for
-	Chain     uint64   // the chain id that it must cover
-	Action    string   // the action that it must cover
-	Owners    []string // the addresses that may have issued it
-	Secret    []byte   // the MAC key of Oracle's guards
-	BlockHash string   // a trusted block that a settlement proof must lead to
+	Agent     string
+	Chain     uint64
+	Action    string
+	Owners    []string
+	Secret    []byte
+	BlockHash string
 
-	// Progress, if set, is called now and then with the number of artifacts
-	// or entries done since the last call.
 	Progress func(n int)
 }
 
@@ -82,7 +78,7 @@ type Trust struct {
 	// Pinned is true when the caller named identity files, so that the signer must have one.
 	Pinned   bool
 	GrantDoc canon.Doc // its signature has yet to be checked
-	// Revoked finds a well-signed revocation of a grant by its delegator's key.
+	// Revoked finds a validly signed revocation of a grant by its delegator's key.
 	// The second result is false when there were no revocations to look in.
 	Revoked func(grantID string, delegator sig.Key) (signature string, looked bool)
 

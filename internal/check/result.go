@@ -1,16 +1,14 @@
 // Package check is the frame that every kind of artifact is verified in: what
-// the caller trusts ([Options]), the work on one artifact ([Run]), and what was
-// and was not proved ([Result]). Programs start from package chit; this one is
-// for reading results and for adding a [Kind].
+// the caller trusts ([Trust]), the work on one artifact ([Run]), and what was
+// and was not proved ([Result]). The package that owns a format describes it
+// as a [Kind] and calls [Register]. Package chit is the public face of this one.
 package check
 
 import (
-	"bytes"
 	"errors"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/chit/chit/internal/sig"
 )
 
 // Status is the overall answer. Only Verified means that an artifact can be relied on.
@@ -56,45 +54,46 @@ type Span struct {
 	BrokenAt *int   `json:"broken_at,omitzero"` // from 0
 }
 
-// A Result says what one artifact proves.
+// A Result says what one artifact proves. chit.Result documents the first fields.
 type Result struct {
-	Source   string    `json:"source,omitzero"`
-	Line     int       `json:"line,omitzero"`
-	Element  int       `json:"element,omitzero"` // place in a JSON array, from 1
-	Type     string    `json:"type"`
-	Status   Status    `json:"status"`
-	Valid    bool      `json:"valid"` // false exactly when Status is Invalid
-	Signer   string    `json:"signer,omitzero"`
-	SignerID string    `json:"signer_id,omitzero"`
-	Errors   []Problem `json:"errors,omitzero"`   // why it is invalid
-	Unproven []Problem `json:"unproven,omitzero"` // what is not established
-	Chain    *Span     `json:",embed"`
-	Verdict  *Verdict  `json:"verdict,omitzero"`
-	// Details holds the further JSON members of a kind.
-	Details map[string]any `json:",embed"`
+	Source   string
+	Line     int
+	Element  int
+	Type     string
+	Status   Status
+	Valid    bool
+	Signer   string
+	SignerID string
+	Errors   []Problem
+	Unproven []Problem
+	Chain    *Span
+	Verdict  *Verdict
+	// Details is for output only. What code acts on has a field below.
+	Details   map[string]any
+	Facts     []Fact
+	Unchecked []string
 
-	// Facts and Unchecked are prose, filled in for the first artifact of an input only.
-	Facts     []Fact   `json:"-"`
-	Unchecked []string `json:"-"`
+	// Grant is the Motebit grant that the artifact is, rests on or revokes.
+	Grant GrantRef
+	// CapabilityID identifies an Oracle capability.
+	CapabilityID string
+	// ScopeUnchecked means that it is limited to some chains or actions, and the caller named none.
+	ScopeUnchecked bool
+	// OnVerified, if set, is called once, in input order, if the artifact ends up verified.
+	OnVerified func()
 }
 
-// MarshalJSON gives the line that `chit verify --json` prints.
-func (r Result) MarshalJSON() ([]byte, error) {
-	var line bytes.Buffer
-	err := r.WriteJSON(&line)
-	return line.Bytes(), err
+// A GrantRef names a grant. Its id alone would not, since anyone can reuse an id.
+type GrantRef struct {
+	ID        string
+	Delegator sig.Key
 }
 
-// WriteJSON is MarshalJSON into a buffer, which a long run can reuse.
-func (r *Result) WriteJSON(line *bytes.Buffer) error {
-	type plain Result
-	return json.MarshalWrite(line, (*plain)(r), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-}
+// IsJudgement is false for the codes of an input that could not be judged at all.
+func IsJudgement(code string) bool { return code != CodeUnreadable && code != CodeUnrecognised }
 
 // Judged is false when the input could not be read or recognised.
-func (r *Result) Judged() bool {
-	return len(r.Errors) == 0 || r.Errors[0].Code != CodeUnreadable && r.Errors[0].Code != CodeUnrecognised
-}
+func (r *Result) Judged() bool { return len(r.Errors) == 0 || IsJudgement(r.Errors[0].Code) }
 
 // Err is nil exactly when the artifact is verified.
 func (r *Result) Err() error {
@@ -135,7 +134,7 @@ type Revocation struct {
 	Freshness *Freshness `json:"freshness,omitzero"`
 }
 
-// Freshness is the caller's word on how recent its revocations are.
+// Freshness is how recent the caller says that its revocations are.
 type Freshness struct {
 	Basis string `json:"basis"`
 	AsOf  struct {

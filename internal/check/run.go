@@ -126,14 +126,17 @@ func (c *Run) Detail(name string, value any) {
 	c.Details[name] = value
 }
 
+// AboutGrant records the grant that the outermost artifact is, rests on or revokes.
+func (c *Run) AboutGrant(id string, delegator sig.Key) {
+	if c.Path == "" {
+		c.Grant = GrantRef{ID: id, Delegator: delegator}
+		c.Detail("grant_id", id)
+	}
+}
+
 // Conclude sets the status from what was recorded.
 func (c *Run) Conclude() {
-	if c.Trust.Signer != "" && c.SignerID == "" && !c.Failed() {
-		c.Fail("wrong_signer", "check it without --signer", "this %s is not tied to any id, so not to %s", c.Type, c.Trust.Signer)
-	}
-	if len(c.Trust.Pins) > 0 && c.Signer == "" && !c.Failed() {
-		c.Fail("untrusted_key", "check it without --key", "this %s is not signed, so not by a trusted key", c.Type)
-	}
+	c.requireSigner()
 	switch {
 	case c.Failed():
 		c.Status, c.Unproven = Invalid, nil

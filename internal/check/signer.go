@@ -1,7 +1,9 @@
 package check
 
 import (
+	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/sig"
@@ -119,6 +121,27 @@ func (c *Run) Bind(id string, key sig.Key, at int64) Binding {
 		c.Fact("key", "%s", names.did)
 	}
 	return binding
+}
+
+// BindForeign is Bind for a signer that is no Ed25519 key: an EVM address or a
+// Nostr key in hex. No identity file can speak for one.
+func (c *Run) BindForeign(name string) {
+	t := c.Trust
+	c.Signer, c.SignerID = name, name
+	isSigner := func(given string) bool { return strings.EqualFold(strings.TrimSpace(given), name) }
+	pinned := slices.ContainsFunc(t.Pins, func(p Pin) bool {
+		return hex.EncodeToString(p.Key[:]) == name && (p.ID == "" || isSigner(p.ID))
+	})
+	if len(t.Pins) > 0 && !pinned {
+		c.Fail("untrusted_key", "name an EVM address or a Nostr key with --signer or --owner",
+			"it is signed by %s, which is not among the keys you trust", name)
+	}
+	if t.Signer != "" && !isSigner(t.Signer) {
+		c.Fail("wrong_signer", "check that this is the artifact you meant", "it is signed by %s, not by the id given with --signer", name)
+	}
+	if t.Pinned {
+		c.refuseIdentity()
+	}
 }
 
 // idOf finds the id under which the caller knows a key.

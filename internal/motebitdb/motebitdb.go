@@ -20,9 +20,6 @@ import (
 	"github.com/chit/chit/internal/split"
 )
 
-// Magic starts every SQLite file.
-const Magic = "SQLite format 3\x00"
-
 // ErrNoChain means that the database is not Motebit's.
 var ErrNoChain = errors.New("it is a SQLite database with no audit_chain table")
 
@@ -49,8 +46,8 @@ func Open(path string) (*Rows, error) {
 }
 
 // HasChain is false only for a sound database that is not Motebit's.
-func HasChain(file check.File) bool {
-	r, err := Open(file.Path)
+func HasChain(path string) bool {
+	r, err := Open(path)
 	if err == nil {
 		r.Close()
 	}
@@ -168,8 +165,8 @@ func (r *Rows) Next() (split.Item, bool) {
 // Err is the failure that ended the rows, if any.
 func (r *Rows) Err() error { return errors.Join(r.err, r.rows.Err()) }
 
-// EndNotProved reports, once every row is read, SQLite's own sign of a cut end.
-func (r *Rows) EndNotProved(c *check.Run) {
+// CheckEnd reports, once every row is read, SQLite's own sign of a cut end.
+func (r *Rows) CheckEnd(c *check.Run) {
 	if r.issued > max(0, r.seq) && c.Trust.Head == "" {
 		c.NotProved("rows_deleted", "compare with a backup", "SQLite numbered %d rows but the last is %d, so some were probably deleted from the end", r.issued, r.seq)
 	}

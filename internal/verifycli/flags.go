@@ -8,14 +8,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 )
 
 // Flags are what the commands that judge evidence share.
 type Flags struct {
-	options       check.Options
+	options       chit.Options
 	at            ui.Time
 	json          bool
 	allowUnproven bool
@@ -82,7 +82,7 @@ func (f *Flags) addKinds(cmd *cobra.Command) {
 }
 
 // Options reads the files that the flags name.
-func (f *Flags) Options(cmd *cobra.Command) (check.Options, error) {
+func (f *Flags) Options(cmd *cobra.Command) (chit.Options, error) {
 	o := f.options
 	o.At, o.ClockSkew = f.at.Time, time.Duration(f.skew)*time.Second
 	var err error

@@ -13,7 +13,6 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance/policy"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/split"
 )
@@ -89,13 +88,13 @@ the file given with --identity; --policy then gives the tools' bands.`,
 	return cmd
 }
 
-func addTotals(r *check.Result, t *audit.Totals, drafted bool) {
+func addTotals(r *chit.Result, t *audit.Totals, drafted bool) {
 	if r.Details == nil {
 		r.Details = map[string]any{}
 	}
 	r.Details["totals"] = t
 	fact := func(label, format string, args ...any) {
-		r.Facts = append(r.Facts, check.Fact{Label: label, Text: fmt.Sprintf(format, args...)})
+		r.Facts = append(r.Facts, chit.Fact{Label: label, Text: fmt.Sprintf(format, args...)})
 	}
 	for _, b := range t.Bands {
 		if b.Allow+b.Ask+b.Deny > 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/ui"
 )
@@ -21,7 +22,7 @@ type Report struct {
 	w        *bufio.Writer
 	encoded  bytes.Buffer
 	terminal bool
-	first    check.Result // held back until it is known whether it is alone
+	first    chit.Result // held back until it is known whether it is alone
 	total    int
 	signers  signers
 
@@ -37,14 +38,14 @@ func (f *Flags) NewReport(cmd *cobra.Command) *Report {
 }
 
 // Add takes the next result.
-func (p *Report) Add(r *check.Result) error {
+func (p *Report) Add(r *chit.Result) error {
 	switch p.total++; {
 	case !r.Judged():
 		p.unjudged++
-	case r.Status == check.Verified:
+	case r.Status == chit.Verified:
 		p.verified++
 		p.signers.add(r)
-	case r.Status == check.Unproven:
+	case r.Status == chit.Unproven:
 		p.unproven++
 	default:
 		p.invalid++
@@ -121,7 +122,7 @@ func (p *Report) summary(skipped int) {
 	p.list("signed by", p.signers.lines())
 }
 
-func (p *Report) heading(r *check.Result, located bool) {
+func (p *Report) heading(r *chit.Result, located bool) {
 	word := strings.ToUpper(string(r.Status))
 	if !r.Judged() {
 		if word = "UNRECOGNIZED"; r.Errors[0].Code == check.CodeUnreadable {
@@ -150,8 +151,8 @@ func (p *Report) list(label string, texts []string) {
 	}
 }
 
-func (p *Report) problems(r *check.Result) {
-	list := func(label string, problems []check.Problem) {
+func (p *Report) problems(r *chit.Result) {
+	list := func(label string, problems []chit.Problem) {
 		for i, problem := range problems {
 			p.line(label, problem.String())
 			if problem.Hint != "" && (i+1 == len(problems) || problems[i+1].Hint != problem.Hint) {
@@ -164,15 +165,15 @@ func (p *Report) problems(r *check.Result) {
 }
 
 // brief lists one of many artifacts, unless it is verified.
-func (p *Report) brief(r *check.Result) {
-	if r.Status != check.Verified {
+func (p *Report) brief(r *chit.Result) {
+	if r.Status != chit.Verified {
 		p.heading(r, true)
 		p.problems(r)
 	}
 }
 
 // account tells all about a lone artifact. What an invalid one claims is not repeated.
-func (p *Report) account(r *check.Result) {
+func (p *Report) account(r *chit.Result) {
 	p.heading(r, false)
 	if r.Valid {
 		for _, fact := range r.Facts {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit"
 )
 
 const maxSigners = 10
@@ -23,7 +23,7 @@ type signer struct {
 	count int
 }
 
-func (s *signers) add(r *check.Result) {
+func (s *signers) add(r *chit.Result) {
 	id := cmp.Or(r.SignerID, r.Signer)
 	switch i := slices.IndexFunc(s.named, func(known signer) bool { return known.id == id }); {
 	case id == "":

@@ -13,7 +13,6 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/vectors"
 )
@@ -247,7 +246,7 @@ func TestSignedDocumentChecksOnlyASignatureUnderANamedKey(t *testing.T) {
 	o.Keys = []string{bob.key.String()}
 	expect(t, "invalid signature_invalid", text, o)
 	o.Keys = append(o.Keys, alice.key.DID())
-	if r := expect(t, "verified", text, o); r.Details["checked"] != "signature_only" || !slices.Contains(r.Facts, check.Fact{Label: "checked", Text: "only the signature"}) {
+	if r := expect(t, "verified", text, o); r.Details["checked"] != "signature_only" || !slices.Contains(r.Facts, chit.Fact{Label: "checked", Text: "only the signature"}) {
 		t.Errorf("it does not say how little was checked: %+v", r)
 	}
 	expect(t, "invalid signature_invalid", with(text, "waived_amount", "6"), o)

@@ -1,7 +1,6 @@
 package buzz
 
 import (
-	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -12,29 +11,6 @@ const otherFileHint = "check that this is the artifact you meant"
 
 // same compares a caller's spelling of an address or key with an artifact's.
 func same(given, name string) bool { return strings.EqualFold(strings.TrimSpace(given), name) }
-
-// signedBy names the signer, an address or a Nostr key, and holds it to --key,
-// --signer and --identity. Once a signer is named, nothing else would.
-func signedBy(c *check.Run, name string) {
-	t := c.Trust
-	c.Signer, c.SignerID = name, name
-	if len(t.Pins) > 0 && !slices.ContainsFunc(t.Pins, func(p check.Pin) bool {
-		return hex.EncodeToString(p.Key[:]) == name && (p.ID == "" || same(p.ID, name))
-	}) {
-		c.Fail("untrusted_key", "name an EVM address or a Nostr key with --signer or --owner", "it is signed by %s, which is not among the keys you trust", name)
-	}
-	if t.Signer != "" && !same(t.Signer, name) {
-		c.Fail("wrong_signer", otherFileHint, "it is signed by %s, not by the id given with --signer", name)
-	}
-	refuseIdentity(c)
-}
-
-// refuseIdentity fails a demand for a Motebit identity, which nothing here can meet.
-func refuseIdentity(c *check.Run) {
-	if c.Trust.Pinned {
-		c.Fail("wrong_identity", "check it without --identity", "no identity file can speak for this %s", c.Type)
-	}
-}
 
 // ownedBy holds an owner to --owner, and reports whether the caller named any.
 func ownedBy(c *check.Run, owner string) (named bool) {
@@ -76,6 +52,7 @@ func covers(c *check.Run, chains []uint64, actions []string) {
 		c.Fail("action_not_authorized", renewHint, "it does not cover the action %.80q", t.Action)
 	}
 	if t.Chain == 0 && len(chains) > 0 || t.Action == "" && len(actions) > 0 {
+		c.ScopeUnchecked = true
 		c.Detail("scope_unchecked", true)
 		c.NotChecked("that it covers what the agent wants to do: name that with --chain and --action")
 	}

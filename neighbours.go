@@ -1,0 +1,75 @@
+package chit
+
+import (
+	"bytes"
+	"io"
+	"sync"
+
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/split"
+)
+
+// neighbours adds what a folder's own files say about each other. An identity
+// counts only if it proves itself, since anyone can sign a file for a random
+// id or invent a guardian. Revocations are gathered when a grant first needs them.
+func (w *walker) neighbours(known *check.Trust, list []listed, alone bool) *check.Trust {
+	trust := known.Clone()
+	for _, f := range list {
+		if f.kind != nil || hasJSONName(f.path) || alone {
+			continue
+		}
+		file := w.readIdentity(f.path)
+		if file == nil {
+			continue
+		}
+		h := check.HistoryOf(file.ID, file.Windows())
+		if h.Sovereign && h.Windows[len(h.Windows)-1].NotProved == "" {
+			trust.AddHistory(h)
+		}
+	}
+	trust.Revoked = lookIn(&w.revocations, sync.OnceValue(func() *revocationIndex { return w.gatherRevocations(list) }))
+	return trust
+}
+
+// peek opens a folder's file as text and shows its start. What cannot be read
+// here is reported when its own turn comes.
+func (w *walker) peek(path string, use func(head []byte, rest io.Reader)) {
+	f, err := w.tree.Open(path, true)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	text := split.Text(f)
+	if head, err := io.ReadAll(io.LimitReader(text, 16<<10)); err == nil {
+		use(head, text)
+	}
+}
+
+func (w *walker) readIdentity(path string) (file *identity.File) {
+	w.peek(path, func(head []byte, rest io.Reader) {
+		if !check.TypeIdentity.Kind().Text(head) {
+			return
+		}
+		if text, err := split.ReadText(io.MultiReader(bytes.NewReader(head), rest)); err == nil {
+			file, _ = parseIdentity(text, w.trust)
+		}
+	})
+	return file
+}
+
+func (w *walker) gatherRevocations(list []listed) *revocationIndex {
+	index := new(revocationIndex)
+	for _, f := range list {
+		w.peek(f.path, func(head []byte, rest io.Reader) {
+			if !isJSON(f.path, bytes.TrimSpace(head)) {
+				return
+			}
+			items := split.New(head, rest)
+			for item, ok := items.Next(); ok; item, ok = items.Next() {
+				index.addCandidate(item.Text)
+			}
+		})
+	}
+	return index
+}

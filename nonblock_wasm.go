@@ -1,0 +1,3 @@
+package chit
+
+const nonBlocking = 0

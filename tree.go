@@ -1,0 +1,157 @@
+package chit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/chit/chit/internal/check"
+)
+
+const (
+	// maxBuffered bounds a bundle that has to be copied into memory, as from a pipe.
+	maxBuffered = 256 << 20
+
+	pathHint = "check the path and its permissions"
+	saveHint = "save it as a file and give its path"
+)
+
+var errTooLargeToBuffer = fmt.Errorf("a bundle or database over %d MiB cannot be read from a stream", maxBuffered>>20)
+
+// A tree is where paths are looked up: the disk or an fs.FS. The disk is no
+// fs.FS, since its paths may be absolute or lead upwards.
+type tree interface {
+	Stat(name string) (fs.FileInfo, error)
+	ReadDir(name string) ([]fs.DirEntry, error)
+	// Open is told whether the file is known to be a regular one.
+	Open(name string, regular bool) (fs.File, error)
+	Join(dir, name string) string
+	Folder(name string) check.Folder
+	// Confined calls use with the folder, opened so that no link leads out of it.
+	Confined(name string, use func(check.Folder)) error
+}
+
+type diskTree struct{}
+
+func (diskTree) Stat(name string) (fs.FileInfo, error)      { return os.Stat(name) }
+func (diskTree) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
+func (diskTree) Join(dir, name string) string               { return filepath.Join(dir, name) }
+func (diskTree) Folder(name string) check.Folder            { return check.DiskFolder(name) }
+
+func (diskTree) Open(name string, regular bool) (fs.File, error) {
+	if regular {
+		return os.OpenFile(name, os.O_RDONLY|nonBlocking, 0)
+	}
+	return os.Open(name)
+}
+
+func (diskTree) Confined(name string, use func(check.Folder)) error {
+	root, err := os.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	folder := check.DiskFolder(name)
+	folder.FS = root.FS()
+	use(folder)
+	return nil
+}
+
+type fsTree struct{ fsys fs.FS }
+
+func (t fsTree) Stat(name string) (fs.FileInfo, error)      { return fs.Stat(t.fsys, name) }
+func (t fsTree) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(t.fsys, name) }
+func (t fsTree) Open(name string, _ bool) (fs.File, error)  { return t.fsys.Open(name) }
+func (fsTree) Join(dir, name string) string                 { return path.Join(dir, name) }
+
+func (t fsTree) Folder(name string) check.Folder {
+	parent := func(want string) fs.FS {
+		if path.Base(name) != want {
+			return nil
+		}
+		return t.sub(path.Dir(name))
+	}
+	return check.Folder{FS: t.sub(name), Parent: parent}
+}
+
+// Confined leaves it to the caller's fs.FS where its links may lead.
+func (t fsTree) Confined(name string, use func(check.Folder)) error {
+	use(t.Folder(name))
+	return nil
+}
+
+func (t fsTree) sub(name string) fs.FS {
+	sub, err := fs.Sub(t.fsys, name)
+	if err != nil {
+		return brokenFS{err}
+	}
+	return sub
+}
+
+// A brokenFS gives its error to whoever reads it.
+type brokenFS struct{ err error }
+
+func (b brokenFS) Open(string) (fs.File, error) { return nil, b.err }
+
+// withFile opens a binary artifact and calls use with it.
+func withFile(t tree, name string, use func(check.File)) error {
+	f, err := t.Open(name, true)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	file, err := randomAccess(f, f)
+	if err != nil {
+		return err
+	}
+	use(file)
+	return nil
+}
+
+// randomAccess makes a File of source: in place if that is a regular file that
+// allows it, and otherwise by copying content, which must give all its bytes.
+func randomAccess(source fs.File, content io.Reader) (check.File, error) {
+	info, err := source.Stat()
+	if err != nil {
+		return check.File{}, err
+	}
+	at, ok := source.(io.ReaderAt)
+	if !ok || !info.Mode().IsRegular() {
+		return buffer(content)
+	}
+	file := check.File{ReaderAt: at, Size: info.Size()}
+	if onDisk, ok := source.(*os.File); ok {
+		if named, err := os.Stat(onDisk.Name()); err == nil && os.SameFile(info, named) {
+			file.Path = onDisk.Name()
+		}
+	}
+	return file, nil
+}
+
+// buffer copies a stream into memory, since a zip file is read from its end.
+func buffer(r io.Reader) (check.File, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxBuffered+1))
+	if err != nil {
+		return check.File{}, err
+	}
+	if len(data) > maxBuffered {
+		return check.File{}, errTooLargeToBuffer
+	}
+	return check.File{ReaderAt: bytes.NewReader(data), Size: int64(len(data))}, nil
+}
+
+func failUnreadable(c *check.Run, err error) {
+	if errors.Is(err, errTooLargeToBuffer) {
+		c.Fail(check.CodeUnreadable, saveHint, "%v", err)
+		return
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	c.Fail(check.CodeUnreadable, pathHint, "%v", err)
+}
