@@ -31,7 +31,8 @@ func Check(path string) (installed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if disabled := false; s.root.get("disableAllHooks", &disabled) == nil && disabled {
+	var disabled bool
+	if err := s.root.get("disableAllHooks", &disabled); err == nil && disabled {
 		return false, fmt.Errorf("%s sets disableAllHooks, so no hook runs", path)
 	}
 	if len(handlers) == 0 {

@@ -26,9 +26,9 @@ import (
 )
 
 const (
-	before       = "PreToolUse"
-	after        = "PostToolUse"
-	afterFailure = "PostToolUseFailure"
+	preToolUse         = "PreToolUse"
+	postToolUse        = "PostToolUse"
+	postToolUseFailure = "PostToolUseFailure"
 )
 
 const (
@@ -54,18 +54,18 @@ func (h Hook) Run(ctx context.Context, in io.Reader) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, h.Deadline,
 		fmt.Errorf("no answer within %s; another chit process may be holding the log: run `chit doctor`", h.Deadline))
 	defer cancel()
-	e, err := inTime(ctx, func() (event, error) { return read(in) })
+	e, err := withDeadline(ctx, func() (event, error) { return read(in) })
 	switch {
 	case err != nil:
 		return nil, err
-	case e.name == before:
-		return inTime(ctx, func() ([]byte, error) { return h.decide(ctx, e) })
+	case e.name == preToolUse:
+		return withDeadline(ctx, func() ([]byte, error) { return h.decide(ctx, e) })
 	}
 	return h.record(ctx, e)
 }
 
-// inTime gives up on work when ctx ends. A panic in work ends the program with status 2 as well.
-func inTime[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+// withDeadline gives up on work when ctx ends. A panic in work ends the program with status 2 as well.
+func withDeadline[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
 	var value T
 	done := make(chan error, 1)
 	go func() {
@@ -97,10 +97,13 @@ func read(in io.Reader) (event, error) {
 	if err != nil {
 		return event{}, fmt.Errorf("cannot read the hook's input: %w; Claude Code runs this command, after `chit hook install`", err)
 	}
-	e := event{doc, doc.Text("hook_event_name"), doc.Text("tool_use_id"), doc.Text("tool_name"), doc.Text("session_id"), json.RawMessage(doc.Get("tool_input"))}
+	e := event{
+		Doc: doc, name: doc.Text("hook_event_name"), id: doc.Text("tool_use_id"), session: doc.Text("session_id"),
+		tool: doc.Text("tool_name"), args: json.RawMessage(doc.Get("tool_input")),
+	}
 	switch {
-	case e.name != before && e.name != after && e.name != afterFailure:
-		return e, fmt.Errorf("hook_event_name must be %s, %s or %s", before, after, afterFailure)
+	case e.name != preToolUse && e.name != postToolUse && e.name != postToolUseFailure:
+		return e, fmt.Errorf("hook_event_name must be %s, %s or %s", preToolUse, postToolUse, postToolUseFailure)
 	case e.tool == "":
 		return e, errors.New("the hook's input has no tool_name")
 	case doc.Get("tool_input").Kind() != '{':
@@ -114,8 +117,10 @@ func read(in io.Reader) (event, error) {
 func (h Hook) folder(e event) string {
 	cwd, args := e.Text("cwd"), e.Get("tool_input").Doc()
 	below, err := filepath.Rel(h.Project, cwd)
-	if filepath.IsAbs(h.Project) && err == nil && filepath.IsLocal(below) && (e.tool == "Read" || slices.Contains(editors(), e.tool)) &&
-		filepath.IsAbs(cmp.Or(args.Text("file_path"), args.Text("notebook_path"))) && args.Has("file_path") != args.Has("notebook_path") {
+	inProject := filepath.IsAbs(h.Project) && err == nil && filepath.IsLocal(below)
+	isFileTool := e.tool == "Read" || slices.Contains(editors(), e.tool)
+	hasOnePath := args.Has("file_path") != args.Has("notebook_path")
+	if inProject && isFileTool && hasOnePath && filepath.IsAbs(cmp.Or(args.Text("file_path"), args.Text("notebook_path"))) {
 		return h.Project
 	}
 	return cwd
@@ -131,7 +136,9 @@ func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
 	// The host does not promise a prompt where prompts are off, and without an id nothing could show its answer.
 	mode := e.Text("permission_mode")
 	canPrompt := mode != "bypassPermissions" && mode != "dontAsk" && e.id != ""
-	answer, err := g.Decide(ctx, gate.Request{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Dir: h.folder(e), Prompt: canPrompt})
+	answer, err := g.Decide(ctx, gate.Request{
+		ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Dir: h.folder(e), Prompt: canPrompt,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -142,29 +149,35 @@ func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
 	case answer.Decision == governance.Ask && answer.Prompt && canPrompt:
 		decision, reason = governance.Ask, fmt.Sprintf("this call is %s; a yes is logged as an unsigned approval", answer.Risk)
 	}
-	return output(before, `"permissionDecision":"%s","permissionDecisionReason":%s`, decision, canon.String("chit: "+reason)), nil
+	return output(preToolUse, `"permissionDecision":"%s","permissionDecisionReason":%s`, decision, canon.String("chit: "+reason)), nil
 }
 
 const (
-	redactionNote = "chit replaced secrets in this result with [REDACTED:…] marks. The real values are still in place at their source: do not write the marks back."
-	leakWarning   = "chit: the error text of %s holds what looks like a credential. A hook cannot replace it, so the model has seen it; consider changing it"
+	redactionNote = "chit replaced secrets in this result with [REDACTED:…] marks. " +
+		"The real values are still in place at their source: do not write the marks back."
+	leakWarning = "chit: the error text of %s holds what looks like a credential. " +
+		"A hook cannot replace it, so the model has seen it; consider changing it"
 )
 
 func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
-	outcome := gate.Outcome{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Status: receipt.Completed, Result: json.RawMessage(e.Get("tool_response"))}
-	if e.name == afterFailure {
+	outcome := gate.Outcome{
+		ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender,
+		Status: receipt.Completed, Result: json.RawMessage(e.Get("tool_response")),
+	}
+	if e.name == postToolUseFailure {
 		outcome.Status, outcome.Result = receipt.Failed, json.RawMessage(e.Get("error"))
 	}
 	clean, found := outcome.Result, false
 	if !h.KeepSecrets {
-		if clean, found = redact.JSON(outcome.Result, redact.Credentials); e.name == after {
+		clean, found = redact.JSON(outcome.Result, redact.Credentials)
+		if e.name == postToolUse {
 			outcome.Result = clean
 		}
 	}
 	if e.tool == "AskUserQuestion" || e.tool == "ExitPlanMode" { // the host adds the person's answers to their arguments
 		outcome.Args = nil
 	}
-	_, err := inTime(ctx, func() ([]byte, error) {
+	_, err := withDeadline(ctx, func() ([]byte, error) {
 		g, err := h.Connect(ctx)
 		if err != nil {
 			return nil, err
@@ -178,14 +191,15 @@ func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
 		return nil, err
 	}
 	// The host may read our output only on status 0, so a failure must travel inside it.
-	trouble := ""
+	failure := ""
 	if err != nil {
-		trouble = "\nchit: " + redact.Text(err.Error(), redact.Messages)
+		failure = "\nchit: " + redact.Text(err.Error(), redact.Messages)
 	}
-	if e.name == afterFailure {
-		return fmt.Appendf(nil, `{"systemMessage":%s}`+"\n", canon.String(fmt.Sprintf(leakWarning, redact.Text(e.tool, redact.All))+trouble)), nil
+	if e.name == postToolUseFailure {
+		warning := fmt.Sprintf(leakWarning, redact.Text(e.tool, redact.All)) + failure
+		return fmt.Appendf(nil, `{"systemMessage":%s}`+"\n", canon.String(warning)), nil
 	}
-	return output(after, `"updatedToolOutput":%s,"additionalContext":%s`, clean, canon.String(redactionNote+trouble)), nil
+	return output(postToolUse, `"updatedToolOutput":%s,"additionalContext":%s`, clean, canon.String(redactionNote+failure)), nil
 }
 
 func output(event, members string, values ...any) []byte {

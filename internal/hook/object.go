@@ -18,9 +18,11 @@ type member struct {
 }
 
 func (o *object) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if open, err := d.ReadToken(); err != nil {
+	open, err := d.ReadToken()
+	if err != nil {
 		return err
-	} else if open.Kind() != '{' {
+	}
+	if open.Kind() != '{' {
 		return errors.New("expected an object")
 	}
 	for d.PeekKind() != '}' {
@@ -35,7 +37,7 @@ func (o *object) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 		}
 		*o = append(*o, member{name, bytes.Clone(value)})
 	}
-	_, err := d.ReadToken()
+	_, err = d.ReadToken()
 	return err
 }
 
@@ -62,7 +64,8 @@ func (o object) get(name string, into any) error {
 // put replaces or adds a member, or removes it if the list is empty.
 func put[List ~[]T, T any](o *object, name string, list List) error {
 	value, err := json.Marshal(list, jsontext.PreserveRawStrings(true))
-	switch i := o.index(name); {
+	i := o.index(name)
+	switch {
 	case len(list) == 0 && i >= 0:
 		*o = slices.Delete(*o, i, i+1)
 	case i >= 0:

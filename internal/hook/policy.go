@@ -16,7 +16,7 @@ import (
 )
 
 // These edit a policy's text in place, since it is the owner's, comments and all.
-// The text must be a sound policy.
+// The text must be a valid policy.
 
 // SetPromptBand sets host_prompt_up_to.
 func SetPromptBand(policy []byte, band identity.Band) []byte {
@@ -87,7 +87,8 @@ func insertBefore(text []byte, parent, neighbour *yaml.Node, item string) []byte
 	at, separator := offset(text, neighbour), []byte(", ")
 	if parent.Style&yaml.FlowStyle == 0 {
 		start := bytes.LastIndexByte(text[:at], '\n') + 1
-		if separator = []byte("\n"); bytes.Contains(text, []byte("\r\n")) {
+		separator = []byte("\n")
+		if bytes.Contains(text, []byte("\r\n")) {
 			separator = []byte("\r\n")
 		}
 		separator = append(separator, text[start:at]...)

@@ -41,12 +41,13 @@ type handler struct {
 	OnFailure string   `json:"onFailure"`
 }
 
-// ours reads a handler that runs `chit hook`, whether Install or a person wrote it.
-func ours(text jsontext.Value) (h handler, ok bool) {
+// parseChitHandler reads a handler that runs `chit hook`, whether Install or a person wrote it.
+func parseChitHandler(text jsontext.Value) (h handler, ok bool) {
 	if json.Unmarshal(text, &h) != nil {
 		return h, false
 	}
-	if words := strings.Fields(h.Command); h.Args == nil && len(words) > 0 {
+	words := strings.Fields(h.Command)
+	if h.Args == nil && len(words) > 0 {
 		h.Command, h.Args = words[0], words[1:]
 	}
 	name := strings.TrimSuffix(filepath.Base(h.Command), ".exe")
@@ -55,7 +56,7 @@ func ours(text jsontext.Value) (h handler, ok bool) {
 	return h, len(h.Args) > 0 && h.Args[0] == "hook" && (name == "chit" || installed)
 }
 
-func events() []string { return []string{before, after, afterFailure} }
+func events() []string { return []string{preToolUse, postToolUse, postToolUseFailure} }
 
 // Settings is one of Claude Code's settings files, being edited.
 type Settings struct {
@@ -74,18 +75,19 @@ func ReadSettings(path string) (*Settings, error) {
 	s := &Settings{Path: path, original: text}
 	if len(bytes.TrimSpace(text)) > 0 {
 		if err := json.Unmarshal(text, &s.root); err != nil {
-			return nil, s.unusable(err)
+			return nil, s.errUnusable(err)
 		}
 	}
 	return s, nil
 }
 
-func (s *Settings) unusable(err error) error {
+func (s *Settings) errUnusable(err error) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		line := 1 + bytes.Count(s.original[:min(int(syntax.ByteOffset), len(s.original))], []byte("\n"))
 		return fmt.Errorf("%s:%d is not JSON (%w), so it was left as it is; correct it and try again", s.Path, line, syntax.Err)
 	}
-	return fmt.Errorf("%s is not laid out as Claude Code's settings are, so it was left as it is: hooks must map each event to a list of groups", s.Path)
+	return fmt.Errorf("%s is not laid out as Claude Code's settings are, so it was left as it is: "+
+		"hooks must map each event to a list of groups", s.Path)
 }
 
 // Install registers `program hook --home dir more...` for the three events, in place of any earlier one.
@@ -119,7 +121,7 @@ func (s *Settings) replace(add object) (removed map[string]handler, err error) {
 			var handlers []jsontext.Value
 			err = errors.Join(err, group.get("hooks", &handlers))
 			others := slices.DeleteFunc(slices.Clone(handlers), func(text jsontext.Value) bool {
-				h, ok := ours(text)
+				h, ok := parseChitHandler(text)
 				if ok {
 					removed[event] = h
 				}
@@ -140,8 +142,9 @@ func (s *Settings) replace(add object) (removed map[string]handler, err error) {
 			err = errors.Join(err, put(&hooks, event, kept))
 		}
 	}
-	if err = errors.Join(err, put(&s.root, "hooks", hooks)); err != nil {
-		return nil, s.unusable(err)
+	err = errors.Join(err, put(&s.root, "hooks", hooks))
+	if err != nil {
+		return nil, s.errUnusable(err)
 	}
 	return removed, nil
 }
@@ -161,13 +164,15 @@ func (s *Settings) Save() error {
 	if err != nil {
 		return err
 	}
-	if text = append(text, '\n'); bytes.Contains(s.original, []byte("\r\n")) {
+	text = append(text, '\n')
+	if bytes.Contains(s.original, []byte("\r\n")) {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
 	path, mode := s.Path, fs.FileMode(0o644)
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-// gateWait bounds each use of the gate.
-const gateWait = 15 * time.Second
+// gateTimeout bounds each use of the gate.
+const gateTimeout = 15 * time.Second
 
 // A turn keeps calls in the client's order, though they are decided side by side to share a sync.
 type turn struct {
@@ -30,44 +30,45 @@ var errCancelled = errors.New("the client cancelled the call")
 // serve takes one tool call from decision to receipt.
 func (r *relay) serve(req *request, call toolCall, floor identity.Band, turn turn) {
 	// The client's id is its own text and may be reused, so the log gets a new one.
-	ask := gate.Request{
+	gateRequest := gate.Request{
 		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: json.RawMessage(call.args),
 		Session: r.Session, Sender: r.Sender, Floor: floor, Dir: r.Dir,
 	}
-	answer, err := r.decide(ask)
+	answer, err := r.decide(gateRequest)
 	if turn.after != nil {
 		<-turn.after
 	}
-	var unsent error
+	var sendErr error
 	if err == nil && answer.Allowed() {
-		unsent = r.forward(req)
+		sendErr = r.forward(req)
 	}
 	close(turn.done)
 	if err == nil && answer.Decision == governance.Ask && r.Wait > 0 {
-		if answer, err = r.await(req, ask, answer); err == nil && answer.Allowed() {
-			unsent = r.forward(req)
+		answer, err = r.await(req, gateRequest, answer)
+		if err == nil && answer.Allowed() {
+			sendErr = r.forward(req)
 		}
 	}
 	switch {
 	case err != nil:
-		r.say("cannot decide %s: %v", ask.Tool, err)
+		r.logf("cannot decide %s: %v", gateRequest.Tool, err)
 		r.answer(req, call.toolError("the call was not made, because the gate could not decide: "+redact.Text(err.Error(), redact.Messages)))
 	case !answer.Allowed():
 		r.answer(req, call.toolError(answer.Message))
 	default:
-		r.finish(req, call, gate.Outcome{ID: ask.ID, Index: answer.Index, Tool: ask.Tool, Sender: r.Sender}, unsent)
+		r.finish(req, call, gate.Outcome{ID: gateRequest.ID, Index: answer.Index, Tool: gateRequest.Tool, Sender: r.Sender}, sendErr)
 	}
 }
 
-func (r *relay) decide(ask gate.Request) (gate.Answer, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), gateWait)
+func (r *relay) decide(gateRequest gate.Request) (gate.Answer, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), gateTimeout)
 	defer cancel()
-	return r.Gate.Decide(ctx, ask)
+	return r.Gate.Decide(ctx, gateRequest)
 }
 
 // await waits for the owner, and then has the call decided afresh.
-func (r *relay) await(req *request, ask gate.Request, first gate.Answer) (gate.Answer, error) {
-	r.say("%s waits up to %s for `chit approve %s`", ask.Tool, r.Wait, first.Approval)
+func (r *relay) await(req *request, gateRequest gate.Request, first gate.Answer) (gate.Answer, error) {
+	r.logf("%s waits up to %s for `chit approve %s`", gateRequest.Tool, r.Wait, first.Approval)
 	ctx, cancel := context.WithTimeout(r.waits, r.Wait)
 	defer cancel()
 	go func() {
@@ -77,7 +78,7 @@ func (r *relay) await(req *request, ask gate.Request, first gate.Answer) (gate.A
 		case <-ctx.Done():
 		}
 	}()
-	return gate.Await(ctx, r.Gate, ask, first)
+	return gate.Await(ctx, r.Gate, gateRequest, first)
 }
 
 // forward is the only way in which a tool call reaches the server.
@@ -87,7 +88,8 @@ func (r *relay) forward(req *request) error {
 	if r.open[string(req.id)] != req {
 		return errCancelled
 	}
-	if req.sent = r.server.send(req.line); !req.sent {
+	req.sent = r.server.send(req.line)
+	if !req.sent {
 		return errNotReading
 	}
 	return nil
@@ -104,26 +106,26 @@ func (r *relay) answer(req *request, result []byte) {
 }
 
 // finish waits for an allowed call's outcome, records it, and only then lets the client have it.
-func (r *relay) finish(req *request, call toolCall, outcome gate.Outcome, unsent error) {
+func (r *relay) finish(req *request, call toolCall, outcome gate.Outcome, sendErr error) {
 	var line []byte
-	if errors.Is(unsent, errNotReading) {
-		r.fail(req, "the call was not made: "+unsent.Error())
+	if errors.Is(sendErr, errNotReading) {
+		r.fail(req, "the call was not made: "+sendErr.Error())
 	}
 	select {
 	case <-req.cancel:
-		outcome.Status, outcome.Result = receipt.Failed, fmt.Appendf(nil, `{"cancelled":true,"reached_server":%t}`, unsent == nil)
+		outcome.Status, outcome.Result = receipt.Failed, fmt.Appendf(nil, `{"cancelled":true,"reached_server":%t}`, sendErr == nil)
 	case reply := <-req.reply:
 		reply = r.redacted(reply)
 		line = reply.line
 		outcome.Status, outcome.Result = statusOf(reply)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), gateWait)
+	ctx, cancel := context.WithTimeout(context.Background(), gateTimeout)
 	defer cancel()
 	if _, err := r.Gate.Record(ctx, outcome); err != nil {
-		r.say("cannot record the outcome of %s: %v", outcome.Tool, err)
+		r.logf("cannot record the outcome of %s: %v", outcome.Tool, err)
 		if line != nil {
-			line = response(req.id, "result", call.toolError(
-				"the call was made and may have taken effect, but its result is withheld because it could not be recorded: "+redact.Text(err.Error(), redact.Messages)))
+			const withheld = "the call was made and may have taken effect, but its result is withheld because it could not be recorded: "
+			line = response(req.id, "result", call.toolError(withheld+redact.Text(err.Error(), redact.Messages)))
 		}
 	}
 	if line != nil {

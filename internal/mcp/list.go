@@ -18,7 +18,7 @@ type tool struct {
 	name, description   string
 	arguments           []string
 	readOnly, openWorld bool
-	floor               identity.Band // the least band that its hints admit to
+	floor               identity.Band // the lowest risk that its hints imply
 }
 
 // toolsOf reads a page of tools/list. Only a hint that is present counts: were
@@ -47,7 +47,7 @@ func toolsOf(result canon.Doc) []tool {
 
 const maxPages = 1000
 
-// A lister is the least of a client: it can ask a server for its tools.
+// A lister is a client that can only ask a server for its tools.
 type lister struct {
 	server  *server
 	replies chan message
@@ -58,7 +58,8 @@ func listTools(ctx context.Context, command []string, stderr io.Writer) ([]tool,
 	ctx, cancel := context.WithCancel(ctx)
 	l := &lister{server: newServer(command), replies: make(chan message)}
 	err := l.server.start(stderr, func(line []byte) {
-		switch m, err := parse(line); {
+		m, err := parse(line)
+		switch {
 		case err != nil || m.id == nil:
 		case m.method == "ping":
 			l.server.send(response(m.id, "result", []byte("{}")))
@@ -77,8 +78,9 @@ func listTools(ctx context.Context, command []string, stderr io.Writer) ([]tool,
 	}
 	tools, err := l.list(ctx)
 	cancel()
-	if ended := l.server.stop(); err != nil {
-		return nil, errors.Join(err, ended)
+	stopErr := l.server.stop()
+	if err != nil {
+		return nil, errors.Join(err, stopErr)
 	}
 	return tools, nil
 }
@@ -86,11 +88,12 @@ func listTools(ctx context.Context, command []string, stderr io.Writer) ([]tool,
 func (l *lister) list(ctx context.Context) ([]tool, error) {
 	// The handshake goes first: an old server may exit on any other opening, while a new one only declines it.
 	info := fmt.Sprintf(`{"name":"chit","version":%s}`, canon.String(ui.Version()))
-	reply, err := l.ask(ctx, "initialize", canon.Value(`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":`+info+`}`))
+	reply, err := l.request(ctx, "initialize", canon.Value(`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":`+info+`}`))
 	if err != nil {
 		return nil, err
 	}
-	text := `{"_meta":{"` + versionKey + `":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":` + info + `}}`
+	text := `{"_meta":{"` + versionKey + `":"2026-07-28",` +
+		`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":` + info + `}}`
 	if reply.Get("error").Missing() {
 		text = "{}"
 		l.server.send([]byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
@@ -101,15 +104,17 @@ func (l *lister) list(ctx context.Context) ([]tool, error) {
 	}
 	var tools []tool
 	for range maxPages {
-		reply, err := l.ask(ctx, methodList, params.Value())
+		reply, err := l.request(ctx, methodList, params.Value())
 		if err != nil {
 			return nil, err
 		}
 		if failure := reply.Get("error"); !failure.Missing() {
-			return nil, fmt.Errorf("the server would not list its tools: %s", ui.Clip(redact.Text(failure.Doc().Text("message"), redact.All), 200))
+			cause := ui.Clip(redact.Text(failure.Doc().Text("message"), redact.All), 200)
+			return nil, fmt.Errorf("the server would not list its tools: %s", cause)
 		}
 		page := reply.Get("result").Doc()
-		if tools = append(tools, toolsOf(page)...); page.Text("nextCursor") == "" {
+		tools = append(tools, toolsOf(page)...)
+		if page.Text("nextCursor") == "" {
 			return tools, nil
 		}
 		params = params.With("cursor", page.Get("nextCursor"))
@@ -117,7 +122,7 @@ func (l *lister) list(ctx context.Context) ([]tool, error) {
 	return nil, fmt.Errorf("the server's list of tools runs past %d pages", maxPages)
 }
 
-func (l *lister) ask(ctx context.Context, method string, params canon.Value) (message, error) {
+func (l *lister) request(ctx context.Context, method string, params canon.Value) (message, error) {
 	l.lastID++
 	l.server.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"%s","params":%s}`, l.lastID, method, params))
 	for {
@@ -126,7 +131,7 @@ func (l *lister) ask(ctx context.Context, method string, params canon.Value) (me
 			if string(m.id) == strconv.Itoa(l.lastID) {
 				return m, nil
 			}
-		case <-l.server.silent:
+		case <-l.server.outputDone:
 			return message{}, fmt.Errorf("the server did not answer %s; does it speak MCP on standard input and output?", method)
 		case <-ctx.Done():
 			return message{}, fmt.Errorf("the server did not answer %s in time; allow longer with --timeout", method)

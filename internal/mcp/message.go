@@ -1,7 +1,7 @@
 // Package mcp puts the gate between a Model Context Protocol client and a
 // server that it reaches over standard input and output.
 //
-// The proxy takes no part in the handshake, so it serves the generation that
+// The proxy takes no part in the handshake, so it serves the version that
 // opens with initialize and the one that does not alike. It reads each frame
 // itself, and passes on none that two readers could understand differently.
 package mcp
@@ -47,7 +47,8 @@ func readLines(r io.Reader, handle func(line []byte)) {
 	var line []byte
 	for {
 		part, err := in.ReadSlice('\n')
-		if line = append(line, part...); len(line) > most {
+		line = append(line, part...)
+		if len(line) > most {
 			line = append(line[:most-tailSize], line[len(line)-tailSize:]...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
@@ -59,7 +60,8 @@ func readLines(r io.Reader, handle func(line []byte)) {
 		if len(line) > 0 {
 			handle(line)
 		}
-		if line = nil; err != nil {
+		line = nil
+		if err != nil {
 			return
 		}
 	}
@@ -95,10 +97,11 @@ func parse(line []byte) (message, error) {
 	}
 	m := message{Doc: doc, line: line, id: doc.Get("id"), method: doc.Text("method")}
 	isRequest := doc.Has("method")
+	hasOutcome := doc.Has("result") || !doc.Get("error").Missing()
 	switch {
-	case isRequest && (doc.Has("result") || doc.Has("error")), !isRequest && doc.Get("result").Missing() == doc.Get("error").Missing() && !doc.Has("result"):
+	case isRequest && (doc.Has("result") || doc.Has("error")), !isRequest && !hasOutcome:
 		return message{}, errors.New("it is neither a request nor a response")
-	case isRequest && (!plain(m.method) || m.method != methodCall && strings.EqualFold(m.method, methodCall)):
+	case isRequest && (!isPlainName(m.method) || m.method != methodCall && strings.EqualFold(m.method, methodCall)):
 		return message{}, errors.New("its method is not a plain name")
 	case isRequest && m.id != nil && m.id.Kind() != '"' && (m.id.Kind() != '0' || bytes.ContainsAny(m.id, ".eE")):
 		return message{}, errors.New("its id is neither a string nor an integer")
@@ -112,23 +115,23 @@ func parse(line []byte) (message, error) {
 	return m, nil
 }
 
-// plain reports whether a name is printable ASCII without spaces.
-func plain(name string) bool {
+// isPlainName reports whether a name is printable ASCII without spaces.
+func isPlainName(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // A toolCall is the params of tools/call.
 type toolCall struct {
-	name   string
-	args   canon.Value
-	modern bool // the client speaks the generation that requires resultType
+	name            string
+	args            canon.Value
+	needsResultType bool // as the newer version of the protocol does
 }
 
 func parseCall(params canon.Doc) (toolCall, error) {
 	for member := range params.Members() {
 		name := member.Text()
 		folded := strings.ToLower(name)
-		if !plain(name) || name == "__proto__" || name != folded && (folded == "name" || folded == "arguments") {
+		if !isPlainName(name) || name == "__proto__" || name != folded && (folded == "name" || folded == "arguments") {
 			return toolCall{}, errors.New("a member of params could be mistaken for name or arguments")
 		}
 	}
@@ -137,7 +140,7 @@ func parseCall(params canon.Doc) (toolCall, error) {
 		call.args = canon.Value("{}")
 	}
 	// A server that trims or normalises names would run a tool under a name that the policy never saw.
-	if !plain(call.name) {
+	if !isPlainName(call.name) {
 		return call, errors.New("the tool's name must be printable ASCII without spaces")
 	}
 	if call.args.Kind() != '{' {
@@ -146,8 +149,8 @@ func parseCall(params canon.Doc) (toolCall, error) {
 	return call, nil
 }
 
-// salvage finds the id of a frame that parse refused, so that nobody waits for ever.
-func salvage(line []byte) (id canon.Value, isRequest bool) {
+// recoverID finds the id of a frame that parse refused, so that nobody waits for ever.
+func recoverID(line []byte) (id canon.Value, isRequest bool) {
 	d := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil, false
@@ -168,7 +171,8 @@ func salvage(line []byte) (id canon.Value, isRequest bool) {
 			id = doc.Value()
 		}
 	}
-	if tail := line[max(0, len(line)-tailSize):]; id == nil && bytes.Contains(tail, []byte(`"id"`)) {
+	tail := line[max(0, len(line)-tailSize):]
+	if id == nil && bytes.Contains(tail, []byte(`"id"`)) {
 		last, _ := parseExact(append([]byte("{"), tail[bytes.LastIndex(tail, []byte(`"id"`)):]...))
 		if kind := last.Get("id").Kind(); kind == '"' || kind == '0' {
 			id = last.Get("id")
@@ -195,7 +199,7 @@ func errorResponse(id canon.Value, code int, text string) []byte {
 // toolError is a result, since a client may keep a JSON-RPC error from the model.
 func (c toolCall) toolError(text string) []byte {
 	resultType := ""
-	if c.modern {
+	if c.needsResultType {
 		resultType = `,"resultType":"complete"`
 	}
 	return fmt.Appendf(nil, `{"content":[{"text":%s,"type":"text"}],"isError":true%s}`, canon.String("chit: "+text), resultType)

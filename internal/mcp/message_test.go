@@ -19,7 +19,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line []byte) {
 		m, err := parse(line)
 		if err != nil {
-			if id, _ := salvage(line); !json.Valid(errorResponse(id, codeParse, err.Error())) {
+			if id, _ := recoverID(line); !json.Valid(errorResponse(id, codeParse, err.Error())) {
 				t.Fatalf("the refusal of %q is not JSON", line)
 			}
 			return

@@ -35,7 +35,8 @@ func CheckName(name string) error {
 	valid := func(r rune) bool {
 		return r < 0x80 && (r == '-' || r == '_' || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z')
 	}
-	if name == "" || len(name) > 64 || strings.Contains("_"+name+"_", "__") || strings.ContainsFunc(name, func(r rune) bool { return !valid(r) }) {
+	hasInvalid := strings.ContainsFunc(name, func(r rune) bool { return !valid(r) })
+	if name == "" || len(name) > 64 || strings.Contains("_"+name+"_", "__") || hasInvalid {
 		return errors.New("--name takes up to 64 letters, digits, hyphens and single underscores between them, such as github")
 	}
 	return nil
@@ -52,8 +53,8 @@ const (
 // A relay is a running Proxy.
 type relay struct {
 	Proxy
-	server *server
-	stray  *redact.Writer // for lines of the server's that are not messages
+	server    *server
+	serverLog *redact.Writer // for lines of the server's that are not messages
 
 	waits     context.Context // ends when no call should wait for approval any longer
 	calls     sync.WaitGroup
@@ -86,7 +87,7 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	waits, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	r := &relay{
-		Proxy: p, waits: waits, out: out, outFailed: leave, stray: redact.NewWriter(p.Stderr, redact.All),
+		Proxy: p, waits: waits, out: out, outFailed: leave, serverLog: redact.NewWriter(p.Stderr, redact.All),
 		open: map[string]*request{}, abandoned: map[string]bool{}, floors: map[string]identity.Band{},
 	}
 	r.server = newServer(p.Command)
@@ -98,7 +99,7 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	select {
 	case <-inputEnded:
 	case <-ctx.Done():
-	case <-r.server.silent:
+	case <-r.server.outputDone:
 	case <-r.server.exited:
 	}
 	stopWaiting()
@@ -111,16 +112,16 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	select {
 	case <-recorded:
 	case <-ctx.Done():
-	case <-r.server.silent:
+	case <-r.server.outputDone:
 	case <-r.server.exited:
 	case <-time.After(grace):
 	}
 	err = r.server.stop()
-	if within(grace, r.server.silent) {
-		r.stray.Close()
+	if closedWithin(grace, r.server.outputDone) {
+		r.serverLog.Close()
 	}
 	// A client that has stopped reading must not keep us here.
-	within(gateWait, inBackground(func() {
+	closedWithin(gateTimeout, inBackground(func() {
 		r.failSent("the server ended without answering")
 		<-recorded
 	}))
@@ -144,7 +145,7 @@ func (r *relay) toClient(line []byte) {
 	}
 }
 
-func (r *relay) say(format string, args ...any) {
+func (r *relay) logf(format string, args ...any) {
 	fmt.Fprintf(r.Stderr, "chit: %s\n", ui.Clip(redact.Text(fmt.Sprintf(format, args...), redact.All), 1000))
 }
 
@@ -156,10 +157,10 @@ func (r *relay) fromClient(line []byte) {
 	case m.method == methodCancel && m.id == nil:
 		r.cancelled(m)
 	case m.method == methodCall && m.id == nil:
-		r.say("dropped a tool call that has no id")
+		r.logf("dropped a tool call that has no id")
 	case m.method == "" || m.id == nil:
 		if !r.server.send(line) {
-			r.say("dropped a message, since the server is not reading")
+			r.logf("dropped a message, since the server is not reading")
 		}
 	default:
 		if code, err := r.admit(m); err != nil {
@@ -174,12 +175,13 @@ func (r *relay) refuse(line []byte, cause error) {
 	if _, ok := errors.AsType[*canon.SyntaxError](cause); ok {
 		code = codeParse
 	}
-	r.say("%s", text)
+	r.logf("%s", text)
 	if line[0] == '[' && code == codeRequest {
 		batch, _ := parseExact(line)
 		var answers []byte
 		for _, item := range batch.Value().Items() {
-			if id, isRequest := salvage(item); id != nil && isRequest && len(answers) < canon.MaxSize/2 {
+			id, isRequest := recoverID(item)
+			if id != nil && isRequest && len(answers) < canon.MaxSize/2 {
 				answers = append(append(answers, ','), errorResponse(id, code, text)...)
 			}
 		}
@@ -189,7 +191,7 @@ func (r *relay) refuse(line []byte, cause error) {
 			return
 		}
 	}
-	id, isRequest := salvage(line)
+	id, isRequest := recoverID(line)
 	if id != nil && !isRequest { // the id is the server's, and it is the one waiting
 		r.server.send(errorResponse(id, code, text))
 		id = nil
@@ -223,10 +225,11 @@ func (r *relay) admit(m message) (code int, err error) {
 		r.lastTurn = turn.done
 		floor := r.floors[call.name]
 		r.calls.Go(func() { r.serve(req, call, floor, turn) })
-	case !r.server.send(m.line):
-		return codeInternal, errNotReading
 	default:
-		req.sent = true
+		req.sent = r.server.send(m.line)
+		if !req.sent {
+			return codeInternal, errNotReading
+		}
 	}
 	r.open[string(m.id)] = req
 	r.openBytes += len(m.line)

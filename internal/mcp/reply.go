@@ -55,10 +55,10 @@ func (r *relay) deliver(req *request, reply message) {
 
 func (r *relay) unreadable(line []byte, cause error) {
 	text := "the server's answer was refused: " + cause.Error()
-	id, isRequest := salvage(line)
+	id, isRequest := recoverID(line)
 	switch {
 	case isRequest:
-		r.say("dropped a message from the server: %v", cause)
+		r.logf("dropped a message from the server: %v", cause)
 		if id != nil {
 			r.server.send(errorResponse(id, codeRequest, cause.Error()))
 		}
@@ -69,8 +69,8 @@ func (r *relay) unreadable(line []byte, cause error) {
 	case len(line) > canon.MaxSize && line[0] == '{': // it could be the answer to any request
 		r.failSent(text)
 	default: // a server that logs to stdout
-		if _, err := r.stray.Write(append(line, '\n')); err != nil {
-			r.say("dropped a line from the server: %v", cause)
+		if _, err := r.serverLog.Write(append(line, '\n')); err != nil {
+			r.logf("dropped a line from the server: %v", cause)
 		}
 	}
 }
@@ -80,7 +80,7 @@ func failure(id canon.Value, text string) message {
 	return m
 }
 
-// fail answers a request in the server's stead.
+// fail answers a request in place of the server.
 func (r *relay) fail(req *request, text string) {
 	r.mu.Lock()
 	open := r.forget(req)
@@ -115,7 +115,8 @@ func (r *relay) redacted(m message) message {
 			return failure(m.id, "the server's message cannot be redacted: "+err.Error())
 		}
 		// These go back to the server and not to the model, and often look like tokens.
-		switch original := m.Get(member).Doc(); {
+		original := m.Get(member).Doc()
+		switch {
 		case original.Get("resultType").Is("input_required") && original.Has("requestState"):
 			clean = clean.With("requestState", original.Get("requestState"))
 		case original.Has("nextCursor") && !original.Has("content"):

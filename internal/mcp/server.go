@@ -22,10 +22,10 @@ const (
 
 // A server is a child process that speaks MCP.
 type server struct {
-	cmd    *exec.Cmd
-	exited chan struct{} // closed once the process has ended
-	silent chan struct{} // closed once its last line has been handled
-	err    error         // how it ended
+	cmd        *exec.Cmd
+	exited     chan struct{} // closed once the process has ended
+	outputDone chan struct{} // closed once its last line has been handled
+	err        error         // how it ended
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -34,7 +34,7 @@ type server struct {
 }
 
 func newServer(command []string) *server {
-	s := &server{cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{}), silent: make(chan struct{})}
+	s := &server{cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{}), outputDone: make(chan struct{})}
 	s.changed = sync.NewCond(&s.mu)
 	return s
 }
@@ -43,13 +43,13 @@ func newServer(command []string) *server {
 // stderr is redacted, and its arguments are never repeated: they often hold tokens.
 func (s *server) start(stderr io.Writer, handle func(line []byte)) error {
 	// Our own pipe, since Wait would close one of exec's with lines still in it.
-	stdout, theirs, err := os.Pipe()
+	stdout, writeEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer theirs.Close()
+	defer writeEnd.Close()
 	diagnostics := redact.NewWriter(stderr, redact.All)
-	s.cmd.Stdout, s.cmd.Stderr, s.cmd.WaitDelay = theirs, diagnostics, grace/4
+	s.cmd.Stdout, s.cmd.Stderr, s.cmd.WaitDelay = writeEnd, diagnostics, grace/4
 	stdin, err := s.cmd.StdinPipe()
 	if err == nil {
 		err = s.cmd.Start()
@@ -58,18 +58,19 @@ func (s *server) start(stderr io.Writer, handle func(line []byte)) error {
 		stdout.Close()
 		return fmt.Errorf("cannot start the server: %w; give its program and each argument separately after --", err)
 	}
-	go s.feed(stdin)
+	go s.writeQueue(stdin)
 	go func() {
-		defer close(s.silent)
+		defer close(s.outputDone)
 		readLines(stdout, handle)
 	}()
 	go func() {
-		if _ = s.cmd.Wait(); !s.cmd.ProcessState.Success() {
+		_ = s.cmd.Wait() // ProcessState says how it ended
+		if !s.cmd.ProcessState.Success() {
 			s.err = fmt.Errorf("the server %s ended with %s", filepath.Base(s.cmd.Path), s.cmd.ProcessState)
 		}
 		diagnostics.Close()
 		close(s.exited)
-		within(grace, s.silent) // a child of the server may hold the pipe open for ever
+		closedWithin(grace, s.outputDone) // a child of the server may hold the pipe open for ever
 		stdout.Close()
 	}()
 	return nil
@@ -87,7 +88,7 @@ func (s *server) send(line []byte) bool {
 	return true
 }
 
-func (s *server) feed(stdin io.WriteCloser) {
+func (s *server) writeQueue(stdin io.WriteCloser) {
 	defer stdin.Close()
 	for {
 		s.mu.Lock()
@@ -114,18 +115,19 @@ func (s *server) stop() error {
 	s.closing = true
 	s.changed.Signal()
 	s.mu.Unlock()
-	if within(grace, s.exited) {
+	if closedWithin(grace, s.exited) {
 		return s.err
 	}
-	if s.cmd.Process.Signal(syscall.SIGTERM) != nil || !within(grace, s.exited) {
+	err := s.cmd.Process.Signal(syscall.SIGTERM)
+	if err != nil || !closedWithin(grace, s.exited) {
 		_ = s.cmd.Process.Kill()
-		within(grace, s.exited)
+		closedWithin(grace, s.exited)
 	}
 	return nil
 }
 
-// within reports whether done was closed in time.
-func within(limit time.Duration, done <-chan struct{}) bool {
+// closedWithin reports whether done was closed in time.
+func closedWithin(limit time.Duration, done <-chan struct{}) bool {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	select {

@@ -34,9 +34,13 @@ func Suggest(ctx context.Context, name string, command []string, stderr io.Write
 	byName := map[string]Suggestion{}
 	for _, t := range tools {
 		// A star in a name would make the rule a pattern, and cover other tools.
-		if !plain(t.name) || strings.ContainsAny(t.name, `*?[]{}|^$"\`) || len(t.name) > 128 || redact.Text(t.name, redact.All) != t.name {
-			fmt.Fprintf(stderr, "chit: left out a tool whose name cannot be a rule's: %s\n", ui.Clip(redact.Text(t.name, redact.All), 60))
-		} else if s := t.suggest(name); s.Risk >= byName[s.Tool].Risk {
+		redacted := redact.Text(t.name, redact.All)
+		if !isPlainName(t.name) || strings.ContainsAny(t.name, `*?[]{}|^$"\`) || len(t.name) > 128 || redacted != t.name {
+			fmt.Fprintf(stderr, "chit: left out a tool whose name cannot be a rule's: %s\n", ui.Clip(redacted, 60))
+			continue
+		}
+		s := t.suggest(name)
+		if s.Risk >= byName[s.Tool].Risk {
 			byName[s.Tool] = s
 		}
 	}
@@ -46,7 +50,8 @@ func Suggest(ctx context.Context, name string, command []string, stderr io.Write
 func (t tool) suggest(server string) Suggestion {
 	summary, _, _ := strings.Cut(strings.TrimSpace(redact.Text(t.description, redact.All)), "\n")
 	s := Suggestion{Tool: policyName(server, t.name), LeavesMachine: t.openWorld, Description: ui.Clip(summary, 100)}
-	switch s.Risk, s.Why = policy.GuessRisk(t.name); {
+	s.Risk, s.Why = policy.GuessRisk(t.name)
+	switch {
 	case t.floor > s.Risk:
 		s.Risk, s.Why = t.floor, "the server's hints raise it"
 	case t.readOnly && s.Risk > identity.Read:
@@ -54,8 +59,9 @@ func (t tool) suggest(server string) Suggestion {
 	}
 	var paths, urls []string
 	for _, arg := range t.arguments {
-		switch lower := strings.ToLower(arg); {
-		case !plain(arg) || strings.ContainsAny(arg, `,:#[]{}"'`):
+		lower := strings.ToLower(arg)
+		switch {
+		case !isPlainName(arg) || strings.ContainsAny(arg, `,:#[]{}"'`):
 		case strings.HasSuffix(lower, "path"), slices.Contains([]string{"paths", "file", "filename", "dir", "directory"}, lower):
 			paths = append(paths, arg)
 		case strings.HasSuffix(lower, "url"):
