@@ -81,11 +81,7 @@ func checkRecord(c *check.Run, doc canon.Doc) {
 	if kind := doc.Get("event_type"); !kind.Is(string(r.Type)) {
 		r.Type = governance.EventType(kind.Text())
 	}
-	if err := r.Decode(doc.Get("data"), &r.call); err != nil {
-		c.Fail("malformed", "", "its data is not as this version of chit writes it: %v", err)
-		return
-	}
-	r.Authenticate(c)
+	check.ReadEvent(c, doc.Get("data"), &r.Event, &r.call)
 }
 
 // ParseEntry reads one line of a log by itself. That proves nothing about

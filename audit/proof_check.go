@@ -14,6 +14,7 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/agentcert"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
@@ -88,7 +89,7 @@ func checkInclusion(c *check.Run, text []byte) {
 }
 
 // checkAuthor keeps an entry that the agent made up from passing for the owner's word.
-func checkAuthor(c *check.Run, a *governance.AgentCert, r *Entry) {
+func checkAuthor(c *check.Run, a *agentcert.Cert, r *Entry) {
 	switch r.Type {
 	case governance.EventApproval, governance.EventCommand:
 		signer := canon.Value(r.Document).Doc().Text("public_key") // ParseEntry has held its signature to this key
@@ -114,8 +115,8 @@ func checkConsistency(c *check.Run, doc canon.Doc) {
 }
 
 // check follows the keys from the owner to the checkpoint, which it gives unless they fail.
-func (p *proof) check(c *check.Run) (a *governance.AgentCert, now *Checkpoint) {
-	c.Inside("appointment", func() { a = governance.ReadAgentCert(c, p.AgentCert.Doc()) })
+func (p *proof) check(c *check.Run) (a *agentcert.Cert, now *Checkpoint) {
+	c.Inside("appointment", func() { a = agentcert.Read(c, p.AgentCert.Doc()) })
 	if a == nil {
 		return nil, nil
 	}
@@ -168,7 +169,7 @@ func doubtKey(c *check.Run, checkpoint string) {
 	c.NotProved("key_retired", retiredHint, "%s is signed by none of the agent's keys in the appointment, so it may be by a later one", checkpoint)
 }
 
-func (p *proof) checkGrowth(c *check.Run, a *governance.AgentCert, now *Checkpoint) *Checkpoint {
+func (p *proof) checkGrowth(c *check.Run, a *agentcert.Cert, now *Checkpoint) *Checkpoint {
 	if p.Earlier == "" {
 		return nil
 	}
@@ -194,7 +195,7 @@ func (p *proof) checkGrowth(c *check.Run, a *governance.AgentCert, now *Checkpoi
 
 // checkTenure looks for a sign that the appointment has lapsed. None can come
 // from the proof: a retired key signs the same bytes as it did in office.
-func checkTenure(c *check.Run, a *governance.AgentCert) {
+func checkTenure(c *check.Run, a *agentcert.Cert) {
 	c.StillHeld(a.ID, sig.Key(a.Key))
 	agent, others := c.Trust.History(a.AgentID), false
 	for _, h := range c.Trust.Histories {

@@ -100,6 +100,6 @@ func (t *terms) read(r Request) (*call, error) {
 	c.detail = facts.Reader{
 		Path:         func(g *policy.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(t.dir)) },
 		Counterparty: t.names.Counterparty, Redacted: c.stored.Redacted,
-	}.Read(&c.Facts, &rule, args)
+	}.Read(&c.Facts, &rule, args.Value())
 	return c, nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/receipt"
@@ -86,16 +85,3 @@ func (s *State) applyApproval(doc canon.Doc) error {
 	}
 	return nil
 }
-
-// selfSigned checks a receipt's form and its signature under the key in it.
-// Whose key that must be is a matter of its position in the log.
-func selfSigned(c *check.Run, doc canon.Doc, kind func(*check.Run, canon.Doc)) {
-	trust := c.Trust
-	c.Trust = &distrust
-	if kind(c, doc); !c.Failed() && doc.Get("public_key").Missing() {
-		c.Fail("no_key", "", "it carries no public key")
-	}
-	c.Trust, c.Unproven = trust, nil
-}
-
-var distrust check.Trust

@@ -50,7 +50,7 @@ func (o Command) Event(owner crypto.Signer, s *State, now int64, grant, bound []
 	if grant != nil {
 		o.Grant = digest(grant)
 	}
-	doc, err := signValue(owner, &o)
+	doc, err := check.SignExact(owner, &o)
 	return &Event{Type: EventCommand, Document: doc, GrantDocument: grant, BoundDocument: bound}, err
 }
 

@@ -26,7 +26,7 @@ const (
 	EventSetAside   EventType = "set_aside"
 )
 
-// A Call is a request's facts and how it was ruled.
+// A Call is a request's facts and how it was decided.
 type Call struct {
 	Facts
 	Result
@@ -40,7 +40,7 @@ type Event struct {
 
 	Call       *Call      `json:",embed"`
 	Governance *Documents `json:"charter,omitzero"`
-	// Document is the signed approval, order, token, revocation, receipt or certificate.
+	// Document is the signed approval, command, token, revocation, receipt or certificate.
 	Document      stdjson.RawMessage `json:"document,omitzero"`
 	GrantDocument stdjson.RawMessage `json:"delegation,omitzero"`
 	BoundDocument stdjson.RawMessage `json:"terms,omitzero"`
@@ -49,11 +49,13 @@ type Event struct {
 	// StoredHash covers the payload as it is kept, when secrets were taken out of it.
 	StoredHash string `json:"stored_hash,omitzero"`
 
-	// Authenticate fills these in from the documents.
+	// These are read from the documents, when their signatures are checked.
 	Command    *Command    `json:"-"`
 	Grant      *Grant      `json:"-"`
 	Token      *Token      `json:"-"`
 	Revocation *Revocation `json:"-"`
+
+	authentic bool
 }
 
 // An Outcome ties a receipt to the call that it reports on.
@@ -71,42 +73,80 @@ type SetAside struct {
 	SHA256 string `json:"sha256"`
 }
 
-// Authenticate checks that an event has the members of its type, and that the
+// ensureAuthentic authenticates an event that was not read from a log.
+func (e *Event) ensureAuthentic() error {
+	if e.authentic {
+		return nil
+	}
+	for _, text := range []*stdjson.RawMessage{&e.Document, &e.GrantDocument, &e.BoundDocument} {
+		if *text == nil {
+			continue
+		}
+		doc, err := (&canon.Parser{Numbers: canon.Keep}).Parse(*text)
+		if err != nil {
+			return err
+		}
+		*text = []byte(doc.Value())
+	}
+	return check.Standalone(e.authenticate)
+}
+
+// authenticate checks that an event has the members of its type, and that the
 // documents in it are well formed and signed by the keys that they name. It
 // needs no state, so entries can be checked on any core; Apply settles whether
 // those keys had the authority.
-func (e *Event) Authenticate(c *check.Run) {
-	has := func(present bool, types ...EventType) bool {
-		for _, t := range types {
-			if t == e.Type {
-				return present
-			}
-		}
-		return !present
-	}
-	if !has(e.Call != nil, EventDecision) || !has(e.Governance != nil, EventGovernance) ||
-		!has(e.Outcome != nil, EventOutcome) || !has(e.SetAside != nil, EventSetAside) ||
-		!has(e.Document != nil, EventOutcome, EventApproval, EventCommand, EventToken, EventRevocation, EventErasure) ||
-		e.Type != EventCommand && (e.GrantDocument != nil || e.BoundDocument != nil) {
+func (e *Event) authenticate(c *check.Run) {
+	if !e.hasItsMembers() {
 		c.Fail("malformed", "", "its data is not that of a %.40q event", e.Type)
 		return
 	}
+	document := canon.Value(e.Document)
 	switch e.Type {
 	case EventDecision, EventGovernance, EventDisarm, EventSetAside, EventErasure:
 	case EventOutcome:
-		selfSigned(c, canon.Value(e.Document).Doc(), check.TypeToolInvocation.Check)
+		checkSelfSigned(c, document.Doc(), check.TypeToolInvocation.Check)
 	case EventApproval:
-		selfSigned(c, canon.Value(e.Document).Doc(), check.TypeApprovalDecision.Check)
+		checkSelfSigned(c, document.Doc(), check.TypeApprovalDecision.Check)
 	case EventToken:
-		e.Token = readToken(c, canon.Value(e.Document).Doc())
+		e.Token = readToken(c, document.Doc())
 	case EventRevocation:
-		e.Revocation = readRevocation(c, canon.Value(e.Document).Doc())
+		e.Revocation = readRevocation(c, document.Doc())
 	case EventCommand:
-		e.Command = new(Command)
-		if readExactly(c, canon.Value(e.Document).Doc(), commandShape, e.Command) && e.GrantDocument != nil {
+		e.Command, e.Grant = new(Command), nil
+		if c.DecodeExact(document.Doc(), commandShape, e.Command) && e.GrantDocument != nil {
 			e.Grant = readGrant(c, canon.Value(e.GrantDocument).Doc())
 		}
 	default:
 		c.Fail("malformed", "", "its event type %.40q is unknown to this version of chit", e.Type)
 	}
+	e.authentic = !c.Failed()
 }
+
+// hasItsMembers reports whether the event has the members of its type, and no others.
+func (e *Event) hasItsMembers() bool {
+	needsDocument := false
+	switch e.Type {
+	case EventOutcome, EventApproval, EventCommand, EventToken, EventRevocation, EventErasure:
+		needsDocument = true
+	}
+	return (e.Call != nil) == (e.Type == EventDecision) &&
+		(e.Governance != nil) == (e.Type == EventGovernance) &&
+		(e.Outcome != nil) == (e.Type == EventOutcome) &&
+		(e.SetAside != nil) == (e.Type == EventSetAside) &&
+		(e.Document != nil) == needsDocument &&
+		(e.Type == EventCommand || e.GrantDocument == nil && e.BoundDocument == nil)
+}
+
+// checkSelfSigned checks a receipt's form and its signature under the key in it.
+// Whose key that must be is a matter of its position in the log.
+func checkSelfSigned(c *check.Run, doc canon.Doc, checkKind func(*check.Run, canon.Doc)) {
+	trust := c.Trust
+	c.Trust = &noTrust
+	checkKind(c, doc)
+	if !c.Failed() && doc.Get("public_key").Missing() {
+		c.Fail("no_key", "", "it carries no public key")
+	}
+	c.Trust, c.Unproven = trust, nil
+}
+
+var noTrust check.Trust

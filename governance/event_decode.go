@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // The text is canonical, so repeated names have been refused already.
@@ -18,11 +19,21 @@ var strictly = sync.OnceValue(func() json.Options {
 	return json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 })
 
-// Decode fills in an event, whose Type is set, from an entry's data. A
-// member that it does not know is an error. Room is a zero Call that it may use.
-func (e *Event) Decode(data canon.Value, room *Call) error {
-	if e.Type == EventDecision && room.decodePlain(data) {
-		e.Call = room
+// readEvent is check.ReadEvent.
+func readEvent(c *check.Run, data canon.Value, event, spare any) {
+	e := event.(*Event)
+	if err := e.decode(data, spare.(*Call)); err != nil {
+		c.Fail("malformed", "", "its data is not as this version of chit writes it: %v", err)
+		return
+	}
+	e.authenticate(c)
+}
+
+// decode fills in an event, whose Type is set, from an entry's data. A
+// member that it does not know is an error. Spare is a zero Call that it may use.
+func (e *Event) decode(data canon.Value, spare *Call) error {
+	if e.Type == EventDecision && spare.decodePlain(data) {
+		e.Call = spare
 		return nil
 	}
 	return json.Unmarshal(data, e, strictly())
@@ -31,7 +42,8 @@ func (e *Event) Decode(data canon.Value, room *Call) error {
 // callFields are the members of a Call, in the order of canonical JSON.
 var callFields = sync.OnceValue(func() (fields []callField) {
 	for _, f := range reflect.VisibleFields(reflect.TypeFor[Call]()) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if name != "" && name != "-" {
 			fields = append(fields, callField{name, f.Index})
 		}
 	}
@@ -75,7 +87,8 @@ func (c *Call) decodePlain(data canon.Value) bool {
 
 // setPlain sets a field from a value, of which text is a copy to share.
 func setPlain(field reflect.Value, value canon.Value, text string) bool {
-	switch kind, form := field.Kind(), value.Kind(); {
+	kind, form := field.Kind(), value.Kind()
+	switch {
 	case kind == reflect.String && form == '"':
 		field.SetString(text[1 : len(text)-1])
 	case kind == reflect.Bool && (form == 't' || form == 'f'):
@@ -85,8 +98,8 @@ func setPlain(field reflect.Value, value canon.Value, text string) bool {
 		field.SetInt(n)
 		return ok
 	case kind == reflect.Uint8 && form == '"':
-		level, ok := reflect.TypeAssert[encoding.TextUnmarshaler](field.Addr())
-		return ok && level.UnmarshalText(value.Raw()) == nil
+		named, ok := reflect.TypeAssert[encoding.TextUnmarshaler](field.Addr())
+		return ok && named.UnmarshalText(value.Raw()) == nil
 	default:
 		return false
 	}

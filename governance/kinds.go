@@ -4,6 +4,7 @@ import "github.com/chit/chit/internal/check"
 
 // The kinds of artifact that this package verifies. Package chit sets their order.
 func init() {
+	check.ReadEvent = readEvent
 	check.Register([]check.Kind{
 		{
 			Type: check.TypeStandingDelegation, Summary: "a grant of long-lived authority",

@@ -1,7 +1,6 @@
 package governance
 
 import (
-	"bytes"
 	"crypto"
 	"encoding/hex"
 	stdjson "encoding/json"
@@ -9,8 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -110,19 +107,11 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 	}
 	p.Spec, p.OwnerID, p.OwnerKey, p.OwnerDigest = specV1, o.ID, o.Key(), digestOf(o)
 	p.AgentID, p.AgentKey, p.AgentDigest = a.ID, a.Key(), digestOf(a)
-	doc, err := signValue(owner, &p)
+	doc, err := check.SignExact(owner, &p)
 	if err != nil {
 		return nil, err
 	}
 	return Load(Documents{Owner: string(ownerFile), Agent: string(agentFile), Policy: doc}, guardians...)
-}
-
-func signValue(signer crypto.Signer, value any) ([]byte, error) {
-	doc, err := canon.Marshal(value)
-	if err == nil {
-		doc, err = sig.SignStandard(signer, doc)
-	}
-	return doc.Value(), err
 }
 
 var policyShape = []check.Member{
@@ -135,7 +124,7 @@ var policyShape = []check.Member{
 
 func readPolicy(c *check.Run, doc canon.Doc) *SealedPolicy {
 	p := new(SealedPolicy)
-	if !readExactly(c, doc, policyShape, p) {
+	if !c.DecodeExact(doc, policyShape, p) {
 		return nil
 	}
 	err := p.Check()
@@ -148,30 +137,6 @@ func readPolicy(c *check.Run, doc canon.Doc) *SealedPolicy {
 	}
 	p.buildIndex()
 	return p
-}
-
-// readExactly verifies one of chit's own signed documents and decodes it. The
-// value must write back to the signed bytes, so that no member is ignored and
-// none that is missing is taken for zero.
-func readExactly(c *check.Run, doc canon.Doc, shape []check.Member, into any) bool {
-	if !c.Shape(doc, shape) {
-		return false
-	}
-	if _, ok := c.Signed(doc, "public_key", ""); !ok {
-		return false
-	}
-	body := doc.AppendWithout(nil, "suite", "signature")
-	err := json.Unmarshal(body, into, json.RejectUnknownMembers(true))
-	if err == nil {
-		var again canon.Doc
-		if again, err = canon.Marshal(into); err == nil && !bytes.Equal(again.Value(), body) {
-			err = errors.New("a member is missing, or is not as chit writes it")
-		}
-	}
-	if err != nil {
-		c.Fail("malformed", "if a later version of chit wrote it, use that version", "%v", err)
-	}
-	return err == nil
 }
 
 // checkPolicy verifies a sealed policy by itself.

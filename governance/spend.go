@@ -26,13 +26,13 @@ type LiveGrant struct {
 
 	Spent int64 `json:"spent"`
 	// Recent are the payments that may still be within the window, oldest first, with their sums.
-	Recent         []Payment        `json:"recent,omitempty"`
+	Recent         []payment        `json:"recent,omitempty"`
 	RecentSum      int64            `json:"recent_sum,omitzero"`
 	ByCounterparty map[string]int64 `json:"by_counterparty,omitempty"`
 }
 
-// A Payment is one allowed call that spent under a grant.
-type Payment struct {
+// A payment is one allowed call that spent under a grant.
+type payment struct {
 	At           int64  `json:"at"`
 	Amount       int64  `json:"amount"`
 	Counterparty string `json:"to,omitzero"`
@@ -126,7 +126,7 @@ func (g *LiveGrant) lapsed(now int64) (n int) {
 	return n
 }
 
-func (g *LiveGrant) spend(p Payment) {
+func (g *LiveGrant) spend(p payment) {
 	g.Spent = min(g.Spent+p.Amount, canon.MaxInt)
 	if g.Grant.Ceiling.Window == nil {
 		return

@@ -73,10 +73,13 @@ func Restore(saved []byte) (*State, error) {
 // is dropped. Nothing expired counts in between.
 const sweepEvery = 10_000
 
-// Apply adds the next entry, which must have passed Authenticate. It fails,
-// changing nothing that a decision depends on, if the entry could not have
-// been written by an honest gate: a decision is decided again.
+// Apply adds the next entry, dated in Unix milliseconds. It fails, changing
+// nothing that a decision depends on, if an honest gate could not have written
+// the entry: its documents are verified, and a decision is decided again.
 func (s *State) Apply(e *Event, at int64) error {
+	if err := e.ensureAuthentic(); err != nil {
+		return err
+	}
 	reset := e.Type == EventCommand && e.Command.Action == ActionReset
 	switch {
 	case s.Governance == nil && e.Type != EventGovernance:
@@ -200,7 +203,7 @@ func (s *State) applyCall(call *Call, at int64) error {
 	case r.Grant != "":
 		delete(s.Waiting, id)
 		if g := s.Grant(r.Grant); g != nil && f.Amount > 0 && g.Grant.Ceiling != nil {
-			g.spend(Payment{At: at, Amount: f.Amount, Counterparty: f.Counterparty})
+			g.spend(payment{At: at, Amount: f.Amount, Counterparty: f.Counterparty})
 		}
 	}
 	return nil

@@ -11,11 +11,10 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/governance/redact"
-	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/reasons"
 )
 
-// An Auditor holds disclosed arguments to the facts that a gate recorded,
+// An Auditor checks disclosed arguments against the facts that a gate recorded,
 // without the gate's disk or its key for pseudonyms.
 type Auditor struct {
 	pseudonyms map[[32]byte]string // by the hash of a key's id and a payee
@@ -30,7 +29,7 @@ type Finding struct {
 
 // Compare reads the arguments, which are JSON text, as the gate should have. The state is the one after their entry.
 func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value string, redacted bool) (f Finding) {
-	args, err := (&canon.Parser{Numbers: canon.Keep}).Parse([]byte(value))
+	args, err := parseArgs([]byte(value))
 	switch {
 	case err != nil && redacted: // two names may have become the same
 		return Finding{Unjudged: true}
@@ -46,11 +45,12 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 			f.Doubtful = "its arguments hold what looks like a credential, and it records none"
 		}
 	}
-	if f.Unjudged = redacted && rule.LeavesMachine && !rule.Memory; recorded.Tool == evm.Tool {
+	f.Unjudged = redacted && rule.LeavesMachine && !rule.Memory
+	if recorded.Tool == evm.Tool {
 		f.transaction(s, recorded.EVM, value, redacted)
 	}
 	paths := func(g *policy.PathGuard, name string) string { return f.path(g, name, recorded) }
-	Reader{Path: paths, Counterparty: Payee, Redacted: redacted}.Read(&read, &rule, args)
+	Reader{Path: paths, Counterparty: Payee, Redacted: redacted}.read(&read, &rule, args)
 
 	// What was taken out of an argument cannot be held against the gate.
 	var guarded []string
@@ -78,7 +78,8 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 	if recorded.Path != "" || rule.Paths == nil {
 		compare("the fault", recorded.Fault, read.Fault, guarded...)
 	}
-	if name := read.Counterparty; name != "" && (!redacted || !strings.Contains(name, "[redacted:")) && f.False == "" {
+	name := read.Counterparty
+	if name != "" && (!redacted || !strings.Contains(name, "[redacted:")) && f.False == "" {
 		f.False = a.payee(s.Governance.Pseudonyms, name, recorded.Counterparty)
 	}
 	return f

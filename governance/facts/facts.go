@@ -19,7 +19,7 @@ import (
 type Reader struct {
 	// Path gives the item of a guard that admits a path, or nothing.
 	Path func(g *policy.PathGuard, path string) string
-	// Counterparty gives a payee's pseudonym.
+	// Counterparty gives a counterparty's pseudonym.
 	Counterparty func(name string) string
 	// Redacted means that a secret was found in the arguments.
 	Redacted bool
@@ -33,9 +33,26 @@ type reading struct {
 	detail string
 }
 
-// Read fills in the facts that come from the arguments that a rule names. It
-// gives what to add to the message of a denial.
-func (r Reader) Read(into *governance.Facts, rule *policy.Rule, args canon.Doc) (detail string) {
+// Read fills in the facts that come from the arguments that a rule names, which
+// are a JSON object. It gives what to add to the message of a denial.
+func (r Reader) Read(into *governance.Facts, rule *policy.Rule, args []byte) (detail string) {
+	guarded := rule.Paths != nil || rule.Hosts != nil || rule.Amount != "" || rule.Counterparty != ""
+	if !guarded && !rule.Memory && (!rule.LeavesMachine || !r.Redacted) {
+		return ""
+	}
+	doc, err := parseArgs(args)
+	if err != nil {
+		into.Fault = reasons.BadArgument
+		return ""
+	}
+	return r.read(into, rule, doc)
+}
+
+func parseArgs(text []byte) (canon.Doc, error) {
+	return (&canon.Parser{Numbers: canon.Keep}).Parse(text)
+}
+
+func (r Reader) read(into *governance.Facts, rule *policy.Rule, args canon.Doc) (detail string) {
 	c := &reading{Facts: into}
 	if g := rule.Paths; g != nil {
 		c.Path = c.each(args, g.Arg, g.Default, func(path string) string { return r.Path(g, path) })
@@ -54,8 +71,10 @@ func (r Reader) Read(into *governance.Facts, rule *policy.Rule, args canon.Doc) 
 	switch {
 	case rule.Memory:
 		c.HoldsSecret = r.Redacted
-		if label := c.arg(args, "sensitivity"); label != nil && c.MemorySensitivity.UnmarshalText(label.Raw()) != nil {
-			c.Fault = reasons.UnknownLabel
+		if stated := c.arg(args, "sensitivity"); stated != nil {
+			if err := c.MemorySensitivity.UnmarshalText(stated.Raw()); err != nil {
+				c.Fault = reasons.UnknownLabel
+			}
 		}
 		if c.arg(args, "provenance") != nil {
 			c.Fault = reasons.OwnProvenance
@@ -91,7 +110,8 @@ func (c *reading) each(args canon.Doc, names []string, fallback string, match fu
 			c.Fault, c.detail = reasons.BadArgument, " ("+name+")"
 			return ""
 		}
-		if first = match(text); first == "" {
+		first = match(text)
+		if first == "" {
 			c.detail = " (" + name + ")"
 			return ""
 		}

@@ -23,7 +23,8 @@ func allowedHost(g *policy.HostGuard, address string) string {
 	}
 	host, port := strings.ToLower(host), u.Port()
 	if port == "" {
-		if port = "443"; u.Scheme == "http" {
+		port = "443"
+		if u.Scheme == "http" {
 			port = "80"
 		}
 	}

@@ -11,16 +11,17 @@ import (
 )
 
 // Copy redacts a stream of text to its end, and reports whether it held a secret.
-func Copy(to io.Writer, from io.Reader, mode Mode) (found bool, err error) {
-	w := NewWriter(to, mode)
-	if _, err = io.Copy(w, from); err == nil {
+func (m Mode) Copy(to io.Writer, from io.Reader) (found bool, err error) {
+	w := &writer{to: to, mode: m}
+	_, err = io.Copy(w, from)
+	if err == nil {
 		err = w.Close()
 	}
 	return w.found > 0, err
 }
 
 // CopyJSON is Copy for a stream of JSON values, each of which it ends with a line break.
-func CopyJSON(to io.Writer, from io.Reader, mode Mode) (found bool, err error) {
+func (m Mode) CopyJSON(to io.Writer, from io.Reader) (found bool, err error) {
 	limited := &io.LimitedReader{R: from}
 	d := jsontext.NewDecoder(limited, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	var line []byte
@@ -38,8 +39,9 @@ func CopyJSON(to io.Writer, from io.Reader, mode Mode) (found bool, err error) {
 		case err != nil:
 			return found, err
 		}
-		clean, changed := JSON(value, mode)
-		found, line = found || changed, append(append(line[:0], clean...), '\n')
+		clean, changed := JSON(value, m)
+		found = found || changed
+		line = append(append(line[:0], clean...), '\n')
 		if _, err := to.Write(line); err != nil {
 			return found, err
 		}

@@ -203,7 +203,7 @@ func TestCleanJSONCostsNoAllocation(t *testing.T) {
 
 func stream(text string, size func() int) string {
 	var out strings.Builder
-	w := redact.NewWriter(&out, redact.All)
+	w := redact.All.NewWriter(&out)
 	for text != "" {
 		n := min(len(text), size())
 		_, _ = w.Write([]byte(text[:n]))
@@ -235,7 +235,7 @@ func TestStreamCatchesSecretsInAnEndlessLine(t *testing.T) {
 
 func TestStreamPassesOrdinaryLinesAtOnce(t *testing.T) {
 	var out strings.Builder
-	_, _ = redact.NewWriter(&out, redact.All).Write([]byte("the server is ready\nand"))
+	_, _ = redact.All.NewWriter(&out).Write([]byte("the server is ready\nand"))
 	if out.String() != "the server is ready\n" {
 		t.Errorf("got %q", out.String())
 	}

@@ -6,15 +6,15 @@ import (
 )
 
 const (
-	// maxHeld bounds a Writer's memory when a line never ends.
+	// maxHeld bounds a writer's memory when a line never ends.
 	maxHeld = 1 << 20
 	// overlap is how much of such a line is kept, for a secret that the next write completes.
 	overlap = 2 * maxPEM
 )
 
-// A Writer redacts a stream, however its writes are cut. It passes on whole
+// A writer redacts a stream, however its writes are cut. It passes on whole
 // lines, and holds back those that may begin a PEM block or a seed phrase.
-type Writer struct {
+type writer struct {
 	to      io.Writer
 	mode    Mode
 	scanner scanner
@@ -24,10 +24,11 @@ type Writer struct {
 	found   int
 }
 
-// NewWriter makes a Writer, which must be closed to pass on the last of its input.
-func NewWriter(to io.Writer, mode Mode) *Writer { return &Writer{to: to, mode: mode} }
+// NewWriter redacts what is written to it, however the writes are cut. It must
+// be closed to pass on the last of its input, which does not close to.
+func (m Mode) NewWriter(to io.Writer) io.WriteCloser { return &writer{to: to, mode: m} }
 
-func (w *Writer) Write(p []byte) (int, error) {
+func (w *writer) Write(p []byte) (int, error) {
 	w.held = append(w.held, p...)
 	lineEnd := bytes.LastIndexByte(p, '\n')
 	// A long stretch that stays unsettled is scanned again only as it doubles.
@@ -45,9 +46,9 @@ func (w *Writer) Write(p []byte) (int, error) {
 }
 
 // Close passes on what is held. It does not close the underlying writer.
-func (w *Writer) Close() error { return w.pass(len(w.held), w.scanner.scan(w.held, w.mode)) }
+func (w *writer) Close() error { return w.pass(len(w.held), w.scanner.scan(w.held, w.mode)) }
 
-func (w *Writer) passLines(lines []byte) error {
+func (w *writer) passLines(lines []byte) error {
 	s := &w.scanner
 	spans, cut := s.scan(lines, w.mode), len(lines)
 	if s.unclosed >= 0 {
@@ -69,7 +70,7 @@ func (w *Writer) passLines(lines []byte) error {
 }
 
 // passMost cuts an endless line, but not in a secret or between one and its name.
-func (w *Writer) passMost() error {
+func (w *writer) passMost() error {
 	spans := w.scanner.scan(w.held, w.mode)
 	cut, n := skipBack(w.held, len(w.held)-overlap, alnum, window), 0
 	for ; n < len(spans) && spans[n].start < cut+window; n++ {
@@ -83,7 +84,7 @@ func (w *Writer) passMost() error {
 	return w.pass(cut, spans[:n])
 }
 
-func (w *Writer) pass(cut int, spans []span) error {
+func (w *writer) pass(cut int, spans []span) error {
 	if cut == 0 {
 		return nil
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/money"
@@ -108,29 +107,14 @@ func (g *globals) checkScope(cmd *cobra.Command, grant *governance.Grant) error 
 	if err != nil {
 		return err
 	}
-	scope := governance.ParseScope(grant.Scope)
-	if len(scope) == 0 {
-		return errors.New("--scope names no tool")
+	warnings, err := view.State.Governance.LintGrant(grant)
+	for _, warning := range warnings {
+		ui.Say(cmd, "%s", warning)
 	}
-	for tool := range scope {
-		switch rule := view.State.Governance.Rule(tool); {
-		case tool == "*":
-		case strings.Contains(tool, "*"):
-			return fmt.Errorf("a scope has no patterns; name each tool instead of %q", tool)
-		case !rule.Listed():
-			ui.Say(cmd, "the policy does not list %s, so it will still need approval", tool)
-		case rule.Risk > view.State.Governance.DenyAbove || rule.Deny:
-			ui.Say(cmd, "the policy denies %s, and no grant changes that", tool)
-		case rule.Risk == identity.Money && rule.Amount == "":
-			ui.Say(cmd, "the policy names no amount for %s, so its spending cannot be counted and it will still need approval", tool)
-		case rule.Amount != "" && grant.Ceiling == nil:
-			ui.Say(cmd, "%s spends money, so without --max-micro it will still need approval", tool)
-		}
-	}
-	return nil
+	return err
 }
 
-// issueGrant fills in the parties and the term, signs, puts in force and prints.
+// issueGrant fills in the parties and the times, signs, puts in force and prints.
 func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl time.Duration, terms []byte) error {
 	if ttl < time.Millisecond || ttl > policy.MaxAuthority {
 		return errors.New("--ttl must be above zero and at most 24h")

@@ -39,12 +39,12 @@ func redactCommand() *cobra.Command {
 		if len(paths) == 0 {
 			paths = []string{"-"}
 		}
-		out, filter := cmd.OutOrStdout(), redact.Copy
+		out, filter := cmd.OutOrStdout(), mode().Copy
 		if check {
 			out = io.Discard
 		}
 		if asJSON {
-			filter = redact.CopyJSON
+			filter = mode().CopyJSON
 		}
 		for _, path := range paths {
 			in, name := io.NopCloser(cmd.InOrStdin()), "standard input"
@@ -55,7 +55,7 @@ func redactCommand() *cobra.Command {
 				}
 				in, name = f, path
 			}
-			found, err := filter(out, split.Text(in), mode())
+			found, err := filter(out, split.Text(in))
 			if in.Close(); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}

@@ -54,7 +54,7 @@ const (
 type relay struct {
 	Proxy
 	server    *server
-	serverLog *redact.Writer // for lines of the server's that are not messages
+	serverLog io.WriteCloser // for lines of the server's that are not messages
 
 	waits     context.Context // ends when no call should wait for approval any longer
 	calls     sync.WaitGroup
@@ -87,7 +87,7 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	waits, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	r := &relay{
-		Proxy: p, waits: waits, out: out, outFailed: leave, serverLog: redact.NewWriter(p.Stderr, redact.All),
+		Proxy: p, waits: waits, out: out, outFailed: leave, serverLog: redact.All.NewWriter(p.Stderr),
 		open: map[string]*request{}, abandoned: map[string]bool{}, floors: map[string]identity.Band{},
 	}
 	r.server = newServer(p.Command)

@@ -48,7 +48,7 @@ func (s *server) start(stderr io.Writer, handle func(line []byte)) error {
 		return err
 	}
 	defer writeEnd.Close()
-	diagnostics := redact.NewWriter(stderr, redact.All)
+	diagnostics := redact.All.NewWriter(stderr)
 	s.cmd.Stdout, s.cmd.Stderr, s.cmd.WaitDelay = writeEnd, diagnostics, grace/4
 	stdin, err := s.cmd.StdinPipe()
 	if err == nil {

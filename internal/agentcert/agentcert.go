@@ -1,0 +1,67 @@
+// Package agentcert is the owner's certificate for the key that signs a log,
+// which the docs and the format call an appointment. The sealed policy says the
+// same, but cannot be shown without its rules.
+package agentcert
+
+import (
+	"crypto"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/origin"
+)
+
+const spec = "chit/appointment@1"
+
+// A Cert names the agent whose key signs one log.
+type Cert struct {
+	Spec        string `json:"spec"`
+	Log         string `json:"log"`
+	AppointedAt int64  `json:"appointed_at"`
+	identity.KeyChain
+	AgentID string `json:"agent_id"`
+	// AgentKeys are all that the agent has had. Only the last may sign.
+	AgentKeys []identity.Key `json:"agent_keys"`
+
+	// Owner is filled in by Read, with the keys that the key chain proves.
+	Owner *identity.File `json:"-"`
+}
+
+// AgentKey is the key that may sign.
+func (a *Cert) AgentKey() identity.Key { return a.AgentKeys[len(a.AgentKeys)-1] }
+
+// Sign makes the certificate that goes with a gate's governance.
+func Sign(owner crypto.Signer, g *governance.Verified) ([]byte, error) {
+	a := Cert{Spec: spec, Log: g.Log, AppointedAt: g.SealedAt, KeyChain: g.Owner.KeyChain(), AgentID: g.AgentID}
+	for _, w := range g.Agent.Windows() {
+		a.AgentKeys = append(a.AgentKeys, w.Key)
+	}
+	return check.SignExact(owner, &a)
+}
+
+var shape = []check.Member{
+	{Name: "spec", OneOf: []string{spec}},
+	{Name: "public_key", Form: check.PublicKey},
+	{Name: "motebit_id", Form: check.Name},
+	{Name: "appointed_at", Form: check.Millis},
+}
+
+// Read checks a certificate's signature and its owner's chain of
+// keys, and gives nil if either fails. Whose id that is remains to be settled.
+func Read(c *check.Run, doc canon.Doc) *Cert {
+	a := new(Cert)
+	if !c.DecodeExact(doc, shape, a) {
+		return nil
+	}
+	if len(a.AgentKeys) == 0 || !origin.Valid(a.Log) {
+		c.Fail("malformed", check.TamperedHint, "it names no log, or no key for the agent")
+		return nil
+	}
+	a.Owner = a.Verify(c)
+	if a.Owner == nil {
+		return nil
+	}
+	return a
+}
