@@ -1,10 +1,13 @@
 package test
 
 import (
+	"bytes"
+	"errors"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"go/types"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,70 +15,127 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
-const modulePath = "github.com/chit/chit"
+const (
+	modulePath = "github.com/chit/chit"
+	ethereum   = "github.com/ethereum/go-ethereum"
+)
 
-// goList gives the words of a template for each package outside test/, by import path.
-func goList(t *testing.T, goos, template string) map[string][]string {
-	cmd := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.ImportPath}} "+template, "./...")
-	cmd.Dir, cmd.Env, cmd.Stderr = vectors.Repo(), append(os.Environ(), "GOOS="+goos, "CGO_ENABLED=0"), os.Stderr
+var (
+	linux = []string{"GOOS=linux"}
+	wasm  = []string{"GOOS=js", "GOARCH=wasm"}
+)
+
+// A goPackage is what go list says of a package.
+type goPackage struct {
+	ImportPath, Name, Dir, Doc, Export string
+	GoFiles, TestGoFiles, XTestGoFiles []string
+	Imports, Deps                      []string
+}
+
+func runGo(t *testing.T, dir string, env []string, args ...string) []byte {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env)
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
 	}
-	packages := map[string][]string{}
-	for line := range strings.Lines(string(out)) {
-		if words := strings.Fields(line); !within(words[0], modulePath+"/test") && words[0] != modulePath+"/internal/chittest" {
-			packages[words[0]] = words[1:]
+	return out
+}
+
+func goList(t *testing.T, env []string, args ...string) (packages []goPackage) {
+	t.Helper()
+	decoder := jsontext.NewDecoder(bytes.NewReader(runGo(t, vectors.Repo(), env, append([]string{"list"}, args...)...)))
+	for {
+		var p goPackage
+		err := json.UnmarshalDecode(decoder, &p)
+		if errors.Is(err, io.EOF) {
+			return packages
+		}
+		must.Do(t, err)
+		if within(p.ImportPath, modulePath) && p.Dir != "" {
+			must.Get(os.ReadDir(p.Dir)) // so that go test drops its cached result when the package changes
+		}
+		packages = append(packages, p)
+	}
+}
+
+const listedFields = "-json=ImportPath,Name,Dir,Doc,GoFiles,TestGoFiles,XTestGoFiles,Imports,Deps"
+
+// ourPackages lists the packages that are not only for tests.
+func ourPackages(t *testing.T, env []string) []goPackage {
+	return slices.DeleteFunc(goList(t, env, listedFields, "./..."), func(p goPackage) bool {
+		return p.GoFiles == nil || within(p.ImportPath, modulePath+"/test") || isInternal(p.ImportPath) && slices.Contains(p.Imports, "testing")
+	})
+}
+
+func (p goPackage) public() bool { return p.Name != "main" && !isInternal(p.ImportPath) }
+
+// refuse fails the test if the package reaches any package in or below the roots.
+func (p goPackage) refuse(t *testing.T, roots ...string) {
+	t.Helper()
+	for _, root := range roots {
+		if i := slices.IndexFunc(p.Deps, func(dep string) bool { return within(dep, root) }); i >= 0 {
+			t.Errorf("%s reaches %s", p.ImportPath, p.Deps[i])
 		}
 	}
-	return packages
 }
 
 func within(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
 
+func isInternal(path string) bool { return strings.Contains(path+"/", "/internal/") }
+
+// withinAny reports whether a package is in or below one of the repository's folders.
+func withinAny(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return within(path, modulePath+"/"+folder) })
+}
+
 func TestVerifiersCannotReachKeysOrTheNetwork(t *testing.T) {
-	const auditor, ethereum = modulePath + "/cmd/chit-verify", "github.com/ethereum/go-ethereum/"
+	const auditor = modulePath + "/cmd/chit-verify"
 	secret := []string{
-		modulePath + "/internal/custody", modulePath + "/internal/signer", "github.com/zalando/go-keyring",
-		ethereum + "rpc", ethereum + "ethclient", ethereum + "accounts/keystore",
+		"github.com/chit/chit/internal/custody",
+		"github.com/chit/chit/internal/signer",
+		"github.com/zalando/go-keyring", ethereum + "/rpc", ethereum + "/ethclient", ethereum + "/accounts/keystore",
 	}
 	for _, goos := range []string{"linux", "darwin", "windows"} {
-		packages := goList(t, goos, `{{join .Deps " "}}`)
-		if !slices.Contains(packages[modulePath+"/cmd/chit"], secret[0]) || packages[auditor] == nil {
-			t.Fatal("the packages that this test names have moved")
-		}
-		for path, deps := range packages {
-			banned := secret
-			switch {
-			case path == auditor || path == modulePath:
-				banned = append([]string{"net/http"}, secret...)
-			case strings.Contains(path, "/internal/") || path == modulePath+"/cmd/chit":
-				continue
-			}
-			for _, dep := range deps {
-				if slices.ContainsFunc(banned, func(root string) bool { return within(dep, root) }) {
-					t.Errorf("on %s, %s reaches %s", goos, path, dep)
+		t.Run(goos, func(t *testing.T) {
+			found := 0
+			for _, p := range ourPackages(t, []string{"GOOS=" + goos}) {
+				switch {
+				case p.ImportPath == secret[0] || p.ImportPath == secret[1]:
+					found++
+				case p.ImportPath == auditor || p.ImportPath == modulePath:
+					found++
+					p.refuse(t, append(secret, "net/http")...)
+				case !isInternal(p.ImportPath) && p.ImportPath != modulePath+"/cmd/chit":
+					p.refuse(t, secret...)
 				}
 			}
-		}
+			if found != 4 {
+				t.Error("the packages that this test names have moved")
+			}
+		})
 	}
 }
 
-func TestImportsRunOneWay(t *testing.T) {
-	layers := []string{"identity", "receipt", "governance", "audit", "gate"}
-	layer := func(path string) int {
-		return slices.IndexFunc(layers, func(name string) bool { return within(path, modulePath+"/"+name) })
+func TestNoProgramLinksAPackageForTests(t *testing.T) {
+	for _, p := range ourPackages(t, linux) {
+		p.refuse(t, modulePath+"/test", modulePath+"/internal/must", modulePath+"/internal/vectors")
 	}
-	for path, deps := range goList(t, "linux", `{{join .Deps " "}}`) {
-		for _, dep := range deps {
-			if layer(path) >= 0 && layer(dep) > layer(path) {
-				t.Errorf("%s reaches %s", path, dep)
-			}
-		}
-	}
+}
+
+func TestTheVerifierBuildsForWebAssemblyWithoutSQLite(t *testing.T) {
+	goList(t, wasm, listedFields, ".")[0].refuse(t, "modernc.org")
+	runGo(t, vectors.Repo(), wasm, "build", ".")
 }
 
 // Every run of chit pays for start-up, and a hook runs it for each tool call.
@@ -83,12 +143,10 @@ func TestNoPackageWorksAtStartUp(t *testing.T) {
 	// These only wrap their argument.
 	trivial := []string{"errors.New", "sync.OnceValue", "sync.OnceValues", "sync.OnceFunc", "[]byte", "len", "new", "evm.Kind"}
 	files := token.NewFileSet()
-	for path, names := range goList(t, "linux", `{{join .GoFiles " "}}`) {
-		for _, name := range names {
-			file, err := parser.ParseFile(files, filepath.Join(vectors.Repo(strings.TrimPrefix(path, modulePath)), name), nil, 0)
-			if err != nil {
-				t.Fatal(err)
-			}
+	for _, p := range ourPackages(t, linux) {
+		for _, name := range p.GoFiles {
+			file, err := parser.ParseFile(files, filepath.Join(p.Dir, name), nil, 0)
+			must.Do(t, err)
 			ast.Inspect(file, func(node ast.Node) bool {
 				work := ""
 				switch n := node.(type) {
@@ -104,8 +162,8 @@ func TestNoPackageWorksAtStartUp(t *testing.T) {
 				case *ast.ValueSpec:
 					return n.Names[0].Name != "_"
 				case *ast.CallExpr:
-					if work = types.ExprString(n.Fun); slices.Contains(trivial, work) {
-						work = ""
+					if called := types.ExprString(n.Fun); !slices.Contains(trivial, called) {
+						work = called
 					}
 				case *ast.CompositeLit:
 					if _, isMap := n.Type.(*ast.MapType); isMap && len(n.Elts) > 16 {

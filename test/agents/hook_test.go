@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -90,8 +89,7 @@ func TestFileToolsAreKeptFromTheHomeAndTheHooksSettings(t *testing.T) {
 		must.Do(t, os.Symlink(".claude/settings.json", "dangling"))
 		paths = append(paths, "link/policy.json", "link/../chit/policy.json", "dangling")
 	}
-	program, err := exec.LookPath("chit")
-	must.Do(t, err)
+	program := chittest.Program(t, "chit")
 	h.owner("hook", "install", "--settings", "elsewhere.json")
 	h.owner("hook", "install", "--settings", "caf\u00e9.json")
 	paths = append(paths, program, "elsewhere.json", "cafe\u0301.json")
