@@ -144,7 +144,8 @@ func (r *Request) CheckResult(returned []byte) error {
 	}
 	result := abiReader{data: returned}
 	shares := result.amount()
-	if action := s.call.Action; len(s.tx.Data) > 0 && (action == actionTransfer || action == actionApprove) && !result.bad && shares.IsZero() {
+	answersBool := len(s.tx.Data) > 0 && (s.call.Action == actionTransfer || s.call.Action == actionApprove)
+	if answersBool && !result.bad && shares.IsZero() {
 		return errors.New("the token answers false in simulation")
 	}
 	var a attestation

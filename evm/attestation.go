@@ -128,8 +128,8 @@ func (a *attestation) bind(s *subject) error {
 			require(is(a.Vault, s.tx.To) && a.Asset != nil, "it is for another vault"),
 			require(s.sentBy(a.Owner), "it is for another sender"),
 			require(s.tx.Value.IsZero(), "a vault call cannot carry value"),
-			require((a.Action == actionDeposit || a.Action == actionWithdraw) && s.call.Action == a.Action && s.call.Amount.Cmp(a.Amount) == 0 &&
-				is(a.Receiver, s.call.Party) && (s.call.Holder == nil || is(a.Owner, *s.call.Holder)),
+			require((a.Action == actionDeposit || a.Action == actionWithdraw) && s.call.Action == a.Action &&
+				s.call.Amount.Cmp(a.Amount) == 0 && is(a.Receiver, s.call.Party) && (s.call.Holder == nil || is(a.Owner, *s.call.Holder)),
 				"the calldata is not the deposit or withdrawal that it describes"))
 	case orderMode:
 		return errors.Join(

@@ -67,7 +67,8 @@ func (c *ChainPolicy) checkCall(f *Facts) Reason {
 		return tokenRefused
 	case f.Action == actionApprove && !listed(c.Spenders, f.Party):
 		return spenderRefused
-	case f.Action != actionApprove && f.Action != actionRoute && !listed(c.Recipients, f.Party) && (f.Action == actionTransfer || !f.ToSelf):
+	case f.Action != actionApprove && f.Action != actionRoute && !listed(c.Recipients, f.Party) &&
+		(f.Action == actionTransfer || !f.ToSelf):
 		return recipientRefused
 	case (f.Action == actionSwap || f.Action == actionRoute) && f.Slippage == nil:
 		return quoteMissing

@@ -49,11 +49,15 @@ type fakeGate struct {
 
 func newFakeGate() *fakeGate {
 	return &fakeGate{now: noon, Policy: Policy{
-		Attesters: []identity.Key{must(identity.KeyOf(keyOf(1)))}, Triggers: []identity.Key{must(identity.KeyOf(keyOf(2)))}, Unattended: true,
+		Attesters: []identity.Key{must(identity.KeyOf(keyOf(1)))},
+		Triggers:  []identity.Key{must(identity.KeyOf(keyOf(2)))}, Unattended: true,
 		Chains: []ChainPolicy{{
 			ID: 1, Destinations: []Address{payee, coin, router}, Recipients: []Address{payee}, Spenders: []Address{router},
-			Selectors: []Selector{"0x", "0xa9059cbb", "0x23b872dd", "0x095ea7b3", "0xd505accf", "0x87517c45", "0x04e45aaf", "0x7ff36ab5", "0x6e553f65", "0xdeadbeef"},
-			Value:     capOf(1000, 2500), Gas: capOf(1e5, 1e9), Fees: capOf(1e6, 1e12), MaxSlippage: 50,
+			Selectors: []Selector{
+				"0x", "0xa9059cbb", "0x23b872dd", "0x095ea7b3", "0xd505accf",
+				"0x87517c45", "0x04e45aaf", "0x7ff36ab5", "0x6e553f65", "0xdeadbeef",
+			},
+			Value: capOf(1000, 2500), Gas: capOf(1e5, 1e9), Fees: capOf(1e6, 1e12), MaxSlippage: 50,
 			Tokens: []Token{{coin, NewAmount(100), NewAmount(250)}, {Address: otherCoin}},
 		}},
 	}}
@@ -61,7 +65,9 @@ func newFakeGate() *fakeGate {
 
 func (d *fakeGate) request(to Address, value uint64, data []byte) *Request {
 	d.nonce++
-	r := NewRequest(&Transaction{ChainID: 1, From: sender, To: to, Nonce: d.nonce, Value: NewAmount(value), Data: data, Gas: 50_000, MaxFee: NewAmount(2)}, d.now+60_000)
+	r := NewRequest(&Transaction{
+		ChainID: 1, From: sender, To: to, Nonce: d.nonce, Value: NewAmount(value), Data: data, Gas: 50_000, MaxFee: NewAmount(2),
+	}, d.now+60_000)
 	r.ID = fmt.Sprint(d.nonce)
 	return r
 }
@@ -250,10 +256,12 @@ func TestAnAttestationIsTrustedFreshExactAndUsedOnce(t *testing.T) {
 func TestVaultsAndOrdersCountTheirTokens(t *testing.T) {
 	d := newFakeGate()
 	deposit := func(amount int, receiver Address) *Request {
-		return d.attest(d.request(stranger, 0, calldata("6e553f65", amount, receiver)), 1, attestation{Mode: vaultMode, Asset: &coin, MinShares: new(NewAmount(90))})
+		return d.attest(d.request(stranger, 0, calldata("6e553f65", amount, receiver)), 1,
+			attestation{Mode: vaultMode, Asset: &coin, MinShares: new(NewAmount(90))})
 	}
 	order := func(amount uint64) *Request {
-		return d.attest(d.request(stranger, 3, calldata("deadbeef")), 1, attestation{Mode: orderMode, Collateral: &coin, CollateralAmount: NewAmount(amount)})
+		return d.attest(d.request(stranger, 3, calldata("deadbeef")), 1,
+			attestation{Mode: orderMode, Collateral: &coin, CollateralAmount: NewAmount(amount)})
 	}
 	d.expect(t, "deposit", deposit(100, sender), "")
 	d.expect(t, "large deposit", deposit(101, sender), overCap)
@@ -345,7 +353,8 @@ func TestARequestIsReservedAndBroadcastOnce(t *testing.T) {
 
 func TestAGrantHoldsToItsLimits(t *testing.T) {
 	d := newFakeGate()
-	d.limits = must(ParseLimits(fmt.Appendf(nil, `{"schema":%q,"chain":1,"actions":["transfer"],"destinations":[%q,%q],"caps":{"fees":"1000000",%[3]q:"150"}}`,
+	d.limits = must(ParseLimits(fmt.Appendf(nil,
+		`{"schema":%q,"chain":1,"actions":["transfer"],"destinations":[%q,%q],"caps":{"fees":"1000000",%[3]q:"150"}}`,
 		LimitsSchema, payee, coin.lower())))
 	under := func(r *Request) *Request { r.Grant = "g"; return r }
 	transfer := func(n uint64) *Request { return under(d.request(coin, 0, transferData(payee, NewAmount(n)))) }

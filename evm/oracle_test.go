@@ -26,7 +26,8 @@ type oracleCase struct {
 
 // eachCase gives each case of a type with its file, its context and its clock.
 func eachCase(t *testing.T, kind string, run func(t *testing.T, c oracleCase, doc, context canon.Doc, now int64)) {
-	cases := slices.DeleteFunc(vectors.Load[[]oracleCase](t, vectors.Own("oracle/cases.json")), func(c oracleCase) bool { return c.Type != kind })
+	cases := vectors.Load[[]oracleCase](t, vectors.Own("oracle/cases.json"))
+	cases = slices.DeleteFunc(cases, func(c oracleCase) bool { return c.Type != kind })
 	if len(cases) == 0 {
 		t.Fatalf("no %s cases", kind)
 	}
@@ -54,7 +55,8 @@ func TestOraclesMACFormsGetTheirAnswers(t *testing.T) {
 	for _, name := range []string{"slippage-guard", "route-attestation", "vault-attestation", "order-attestation"} {
 		kind := check.Type(name).Kind()
 		eachCase(t, name, func(t *testing.T, c oracleCase, doc, context canon.Doc, now int64) {
-			for secret, want := range map[string]bool{context.Text("secret") + "\r\n": c.Valid && !slices.Contains(stricter, c.File), "": false} {
+			valid := c.Valid && !slices.Contains(stricter, c.File)
+			for secret, want := range map[string]bool{context.Text("secret") + "\r\n": valid, "": false} {
 				run := &check.Run{Trust: &check.Trust{Now: now, Options: check.Options{Secret: []byte(secret)}}}
 				kind.Check(run, doc)
 				run.Conclude()
@@ -153,8 +155,10 @@ func txPolicyRefusal(doc, context canon.Doc, now int64) string {
 	for _, id := range decode[[]uint64](settings.Get("chains")) {
 		venues := decode[map[uint64][]Address](settings.Get("venues"))[id]
 		d.Chains = append(d.Chains, ChainPolicy{
-			ID: id, Destinations: venues, Recipients: venues, Spenders: venues, Selectors: []Selector{selectorOf(tx.Data)}, Tokens: tokens, MaxSlippage: maxSlippage,
-			Value: Cap{amount("maxTxValueWei"), amount("maxDailyValueWei")}, Gas: Cap{amount("maxGasLimit"), huge()}, Fees: Cap{amount("maxTxFeeWei"), huge()},
+			ID: id, Destinations: venues, Recipients: venues, Spenders: venues,
+			Selectors: []Selector{selectorOf(tx.Data)}, Tokens: tokens, MaxSlippage: maxSlippage,
+			Value: Cap{amount("maxTxValueWei"), amount("maxDailyValueWei")},
+			Gas:   Cap{amount("maxGasLimit"), huge()}, Fees: Cap{amount("maxTxFeeWei"), huge()},
 		})
 	}
 	if ledger := context.Get("ledger"); ledger != nil {
@@ -167,7 +171,8 @@ func txPolicyRefusal(doc, context canon.Doc, now int64) string {
 
 func TestWhatOraclesSessionsRefuseIsRefused(t *testing.T) {
 	eachCase(t, "session-request", func(t *testing.T, c oracleCase, doc, context canon.Doc, now int64) {
-		agree(t, c, sessionRefusal(doc.Get("session").Doc(), doc.Get("request").Doc(), context, now), map[string]string{"ok-read.json": "a read is no transaction"})
+		agree(t, c, sessionRefusal(doc.Get("session").Doc(), doc.Get("request").Doc(), context, now),
+			map[string]string{"ok-read.json": "a read is no transaction"})
 	})
 }
 
@@ -187,11 +192,15 @@ func sessionRefusal(session, request, context canon.Doc, now int64) string {
 	}
 	d := newFakeGate()
 	chain := &d.Chains[0]
-	d.now, chain.ID, chain.Destinations, chain.Recipients, chain.Value = now, tx.ChainID, []Address{tx.To}, []Address{tx.To}, Cap{huge(), huge()}
+	d.now = now
+	chain.ID, chain.Value = tx.ChainID, Cap{huge(), huge()}
+	chain.Destinations, chain.Recipients = []Address{tx.To}, []Address{tx.To}
 	if !context.Has("revoked") {
 		d.limits = &Limits{
 			ChainID: uint64(session.Int("chainId")), Actions: []Action{actionSwap}, Destinations: decode[[]Address](session.Get("targets")),
-			Caps: map[string]Amount{valueAsset: decode[Amount](session.Get("maxValueWei")), feesAsset: decode[Amount](session.Get("maxGasWei"))},
+			Caps: map[string]Amount{
+				valueAsset: decode[Amount](session.Get("maxValueWei")), feesAsset: decode[Amount](session.Get("maxGasWei")),
+			},
 		}
 	}
 	r := NewRequest(tx, now+1000)
@@ -225,9 +234,11 @@ func envelopeRefusal(envelope, settings canon.Doc, now int64) string {
 	amount := func(name string) Amount { return decode[Amount](settings.Get(name)) }
 	list := func(name string) []Address { return decode[[]Address](settings.Get(name)) }
 	chain := ChainPolicy{
-		ID: decode[[]uint64](settings.Get("chains"))[0], Destinations: list("destinations"), Recipients: list("destinations"), Spenders: list("spenders"),
+		ID:           decode[[]uint64](settings.Get("chains"))[0],
+		Destinations: list("destinations"), Recipients: list("destinations"), Spenders: list("spenders"),
 		Selectors: decode[[]Selector](settings.Get("selectors")), MaxSlippage: uint64(settings.Int("maxSlippageBps")),
-		Value: Cap{amount("maxValueWei"), amount("maxDailyValueWei")}, Gas: Cap{amount("maxGasLimit"), huge()}, Fees: Cap{amount("maxFeeWei"), huge()},
+		Value: Cap{amount("maxValueWei"), amount("maxDailyValueWei")},
+		Gas:   Cap{amount("maxGasLimit"), huge()}, Fees: Cap{amount("maxFeeWei"), huge()},
 	}
 	limit := amount("maxApproval")
 	if envelope.Text("action") == "swap" {

@@ -49,7 +49,8 @@ func checkAttestation(c *check.Run, doc canon.Doc, mode string) {
 	}
 	tx := doc.Get("tx")
 	if tx.Kind() != '{' {
-		c.NotProved("transaction_missing", `put it beside its transaction: {"attestation": ..., "tx": ...}`, "there is no transaction to hold it to")
+		c.NotProved("transaction_missing", `put it beside its transaction: {"attestation": ..., "tx": ...}`,
+			"there is no transaction to hold it to")
 		return
 	}
 	s := readSubject(c, tx.Doc())
@@ -129,7 +130,8 @@ func readSubject(c *check.Run, doc canon.Doc) *subject {
 			"the transaction lacks its chain or destination, or has calldata under another name")
 		return nil
 	}
-	s := &subject{tx: &Transaction{ChainID: tx.ChainID.int().Uint64(), To: *tx.To, Value: tx.Value, Data: tx.Data}, anySender: tx.From == nil}
+	t := &Transaction{ChainID: tx.ChainID.int().Uint64(), To: *tx.To, Value: tx.Value, Data: tx.Data}
+	s := &subject{tx: t, anySender: tx.From == nil}
 	if s.anySender {
 		c.NotChecked("the sender, whom the transaction does not name")
 	} else {
@@ -168,7 +170,8 @@ func (a *attestation) checkBinding(c *check.Run, s *subject) {
 func checkRoute(c *check.Run, a *attestation, route, tx canon.Doc, s *subject) {
 	// Oracle compares a route's value as text, so what it would refuse is not verified here.
 	if value := tx.Get("value"); a.Key == nil && !value.Missing() && string(bytes.Trim(value, `"`)) != route.Text("value") {
-		c.Fail(string(attestationUnbound), "write the value in decimal", "the transaction spells its value in another way than the attestation")
+		c.Fail(string(attestationUnbound), "write the value in decimal",
+			"the transaction spells its value in another way than the attestation")
 	}
 	c.Inside("slippageGuard", func() {
 		if guard := readAttestation(c, s.slippage.Doc(), slippageMode); guard != nil {

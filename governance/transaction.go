@@ -38,7 +38,8 @@ func guardTransaction(p *policy.Policy, s *State, f *Facts, now int64) Reason {
 
 // renewAuthority rules on a broadcast, which rests on the authority that its signing had.
 func (r *Result) renewAuthority(p *policy.Policy, s *State, t *evm.Facts) {
-	if r.Reason = Reason(evm.AuthorityWithdrawn); s.EVM.Confirmed(t) || p.EVM.Triggered(t) {
+	r.Reason = Reason(evm.AuthorityWithdrawn)
+	if s.EVM.Confirmed(t) || p.EVM.Triggered(t) {
 		r.Decision, r.Reason = Allow, reasons.Reserved
 	}
 }

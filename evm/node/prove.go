@@ -26,7 +26,8 @@ const (
 // ErrPending means that the transaction is not yet in a block, or not yet deep enough.
 var ErrPending = errors.New("not settled yet")
 
-var errReorganised = errors.New("the node's blocks do not form one chain with the transaction's; it may have been reorganised, so try again")
+var errReorganised = errors.New("the node's blocks do not form one chain with the transaction's; " +
+	"it may have been reorganised, so try again")
 
 // A Request says which proof to gather.
 type Request struct {

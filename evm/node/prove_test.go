@@ -75,7 +75,7 @@ func (n *recording) prove(t *testing.T, r Request) (*settle.Proof, error) {
 	}).Prove(t.Context(), r)
 }
 
-func judge(p *settle.Proof, trusted string) check.Result {
+func verify(p *settle.Proof, trusted string) check.Result {
 	c := &check.Run{Trust: &check.Trust{Options: check.Options{BlockHash: trusted}}}
 	check.TypeSettlementProof.Check(c, evmtest.Must(canon.Marshal(p)))
 	c.Conclude()
@@ -92,7 +92,7 @@ func TestBlock54ProvesATransaction(t *testing.T) {
 	prepared.Movements = []evm.Movement{}
 	for _, node.singly = range []bool{false, true} {
 		proof := evmtest.Must(node.prove(t, Request{Evidence: evmtest.Approval(prepared, nil)}))
-		result := judge(proof, node.block.text("hash"))
+		result := verify(proof, node.block.text("hash"))
 		if result.Err() != nil || !strings.EqualFold(result.Details["from"].(string), node.transaction(3).text("from")) {
 			t.Errorf("%v; %v", result.Err(), result.Details)
 		}
@@ -137,7 +137,8 @@ func TestMainnetReceiptsRootIsRebuiltWithItsThreeReverts(t *testing.T) {
 		if root != header.ReceiptsRoot {
 			t.Fatalf("root %s, want %s", root, header.ReceiptsRoot)
 		}
-		result := judge(&settle.Proof{Format: settle.Format, Version: settle.Version, Header: raw, Index: i, ReceiptPath: path}, header.Hash.Hex())
+		proof := &settle.Proof{Format: settle.Format, Version: settle.Version, Header: raw, Index: i, ReceiptPath: path}
+		result := verify(proof, header.Hash.Hex())
 		if code := result.Errors[0].Code; code == "reverted" {
 			reverted = append(reverted, i)
 		} else if code != "transaction_not_in_block" {

@@ -95,7 +95,8 @@ func (p *Proof) receipt(c *check.Run, header *wire.Header) *wire.Receipt {
 func (p *Proof) transaction(c *check.Run, header *wire.Header) *wire.SignedTransaction {
 	raw, err := mpt.Follow(header.TransactionsRoot, p.Index, p.TransactionPath)
 	if err != nil {
-		c.Fail("transaction_not_in_block", gatherHint, "the transaction is not under the block's transactions root at index %d: %v", p.Index, err)
+		c.Fail("transaction_not_in_block", gatherHint,
+			"the transaction is not under the block's transactions root at index %d: %v", p.Index, err)
 		return nil
 	}
 	tx, err := wire.ParseTransaction(raw)

@@ -57,7 +57,8 @@ func moved(token, from, to common.Address, amount int64) *types.Log {
 }
 
 func send(key *ecdsa.PrivateKey, to common.Address, value int64, data []byte) *types.Transaction {
-	return types.MustSignNewTx(key, types.LatestSignerForChainID(chain), &types.DynamicFeeTx{ChainID: chain, To: &to, Value: big.NewInt(value), Data: data})
+	return types.MustSignNewTx(key, types.LatestSignerForChainID(chain),
+		&types.DynamicFeeTx{ChainID: chain, To: &to, Value: big.NewInt(value), Data: data})
 }
 
 // A proofCase is a proof and how it is checked.
@@ -72,10 +73,13 @@ type proofCase struct {
 // newCase puts tx in a block after another that succeeded, approves it, and trusts the last of three blocks.
 func newCase(tx *types.Transaction, receipt *types.Receipt) *proofCase {
 	s := &proofCase{prepared: evmtest.Prepared(tx)}
-	s.Proof = settle.Proof{Format: settle.Format, Version: settle.Version, TransactionHash: tx.Hash(), Index: 1, Evidence: evmtest.Approval(s.prepared, nil)}
-	s.receipts = [][]byte{evmtest.Must((&types.Receipt{Status: 1, CumulativeGasUsed: 1}).MarshalBinary()), evmtest.Must(receipt.MarshalBinary())}
+	s.Proof = settle.Proof{Format: settle.Format, Version: settle.Version, TransactionHash: tx.Hash(), Index: 1}
+	s.Evidence = evmtest.Approval(s.prepared, nil)
+	neighbour := &types.Receipt{Status: 1, CumulativeGasUsed: 1}
+	s.receipts = [][]byte{evmtest.Must(neighbour.MarshalBinary()), evmtest.Must(receipt.MarshalBinary())}
 	header := &types.Header{Number: big.NewInt(10), Time: 1000}
-	header.TxHash, s.TransactionPath = mpt.Prove([][]byte{evmtest.Must(send(account(2), pool, 1, nil).MarshalBinary()), evmtest.Must(tx.MarshalBinary())}, 1)
+	transactions := [][]byte{evmtest.Must(send(account(2), pool, 1, nil).MarshalBinary()), evmtest.Must(tx.MarshalBinary())}
+	header.TxHash, s.TransactionPath = mpt.Prove(transactions, 1)
 	header.ReceiptHash, s.ReceiptPath = mpt.Prove(s.receipts, 1)
 	var headers []hexutil.Bytes
 	for range 3 {
@@ -220,7 +224,8 @@ func TestStatusOneIsNotEnoughWithoutTheExpectedMovements(t *testing.T) {
 	pays := evm.Movement{Token: evm.Address(usd), From: at(sender), Min: "0", Max: "100"}
 	swap := []evm.Movement{pays, {Token: evm.Address(gold), To: at(sender), Min: "7"}}
 	sale := []evm.Movement{pays, {To: at(sender), Min: "7"}}
-	transfer, approve, call := send(payer, usd, 0, transferCall), send(payer, usd, 0, erc20("\x09\x5e\xa7\xb3", pool, 9)), send(payer, pool, 0, swapCall)
+	transfer, call := send(payer, usd, 0, transferCall), send(payer, pool, 0, swapCall)
+	approve := send(payer, usd, 0, erc20("\x09\x5e\xa7\xb3", pool, 9))
 	paid, in, out := moved(usd, sender, payee, 100), moved(usd, sender, pool, 100), moved(gold, pool, sender, 7)
 	for name, c := range map[string]struct {
 		tx       *types.Transaction
@@ -228,12 +233,13 @@ func TestStatusOneIsNotEnoughWithoutTheExpectedMovements(t *testing.T) {
 		logs     logs
 		want     string
 	}{
-		"transfer":           {transfer, nil, logs{paid}, "verified"},
-		"returned false":     {transfer, nil, nil, "invalid movement_mismatch"},
-		"nothing expected":   {transfer, []evm.Movement{}, nil, "invalid movement_mismatch"},
-		"only a cap stated":  {transfer, []evm.Movement{pays}, nil, "invalid movement_mismatch"},
-		"fee kept":           {transfer, nil, logs{moved(usd, sender, payee, 99)}, "invalid movement_mismatch"},
-		"fee foreseen":       {transfer, []evm.Movement{pays, {Token: evm.Address(usd), To: at(payee), Min: "99"}}, logs{moved(usd, sender, payee, 99), moved(usd, sender, pool, 1)}, "verified"},
+		"transfer":          {transfer, nil, logs{paid}, "verified"},
+		"returned false":    {transfer, nil, nil, "invalid movement_mismatch"},
+		"nothing expected":  {transfer, []evm.Movement{}, nil, "invalid movement_mismatch"},
+		"only a cap stated": {transfer, []evm.Movement{pays}, nil, "invalid movement_mismatch"},
+		"fee kept":          {transfer, nil, logs{moved(usd, sender, payee, 99)}, "invalid movement_mismatch"},
+		"fee foreseen": {transfer, []evm.Movement{pays, {Token: evm.Address(usd), To: at(payee), Min: "99"}},
+			logs{moved(usd, sender, payee, 99), moved(usd, sender, pool, 1)}, "verified"},
 		"imitation token":    {transfer, nil, logs{moved(gold, sender, payee, 100)}, "invalid movement_mismatch"},
 		"taken back":         {transfer, nil, logs{paid, moved(usd, payee, sender, 100)}, "invalid movement_mismatch"},
 		"more left":          {transfer, nil, logs{paid, in}, "invalid unexpected_movement"},
@@ -248,9 +254,10 @@ func TestStatusOneIsNotEnoughWithoutTheExpectedMovements(t *testing.T) {
 		"unstated":           {call, nil, logs{in, out}, "unproven movements_unstated"},
 		"unseen coin":        {call, sale, logs{in}, "unproven balance_unproven"},
 		"logged coin":        {call, sale, logs{in, moved(system, pool, sender, 7)}, "verified"},
-		"coin as value":      {send(payer, pool, 5, swapCall), []evm.Movement{{From: at(sender), Min: "0", Max: "5"}, swap[1]}, logs{out}, "verified"},
-		"nobody's movement":  {call, []evm.Movement{{Token: evm.Address(usd), Min: "1"}}, logs{in}, "invalid evidence_invalid"},
-		"negative bound":     {call, []evm.Movement{{Token: evm.Address(usd), To: at(sender), Min: "-1"}}, nil, "invalid evidence_invalid"},
+		"coin as value": {send(payer, pool, 5, swapCall), []evm.Movement{{From: at(sender), Min: "0", Max: "5"}, swap[1]},
+			logs{out}, "verified"},
+		"nobody's movement": {call, []evm.Movement{{Token: evm.Address(usd), Min: "1"}}, logs{in}, "invalid evidence_invalid"},
+		"negative bound":    {call, []evm.Movement{{Token: evm.Address(usd), To: at(sender), Min: "-1"}}, nil, "invalid evidence_invalid"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newCase(c.tx, &types.Receipt{Type: 2, Status: 1, Logs: c.logs})
@@ -263,7 +270,8 @@ func TestStatusOneIsNotEnoughWithoutTheExpectedMovements(t *testing.T) {
 
 func TestOldReceiptsAndUnprotectedTransactionsStayUnproven(t *testing.T) {
 	newCase(send(payer, payee, 5, nil), &types.Receipt{PostState: word(1)}).expect(t, "unproven status_unknown")
-	newCase(types.MustSignNewTx(payer, types.HomesteadSigner{}, &types.LegacyTx{To: &payee}), &types.Receipt{Status: 1}).expect(t, "unproven chain_unknown")
+	unprotected := types.MustSignNewTx(payer, types.HomesteadSigner{}, &types.LegacyTx{To: &payee})
+	newCase(unprotected, &types.Receipt{Status: 1}).expect(t, "unproven chain_unknown")
 }
 
 // FuzzParseTransaction holds the parser to go-ethereum's, on every type of transaction.
@@ -308,7 +316,8 @@ func FuzzParseTransaction(f *testing.F) {
 
 func FuzzCheck(f *testing.F) {
 	f.Add(evmtest.Must(json.Marshal(payment().Proof)))
-	f.Add(evmtest.Must(json.Marshal(newCase(send(payer, usd, 0, transferCall), &types.Receipt{Status: 1, Logs: []*types.Log{moved(usd, sender, payee, 100)}}).Proof)))
+	paid := &types.Receipt{Status: 1, Logs: []*types.Log{moved(usd, sender, payee, 100)}}
+	f.Add(evmtest.Must(json.Marshal(newCase(send(payer, usd, 0, transferCall), paid).Proof)))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if verify(text, check.Options{}).Status == check.Verified {
 			t.Fatal("verified without a trusted block")

@@ -22,10 +22,8 @@ import (
 
 	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/evm/internal/wire"
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
 )
-
-func TestMain(m *testing.M) { kit.Main(m, nil) }
 
 var (
 	token, silent, reverter = common.Address{0xbb}, common.Address{0xcc}, common.Address{0xdd}
@@ -88,9 +86,9 @@ func (c *simulatedNode) evidence(p wire.Prepared) string {
 	return c.file("evidence.json", fmt.Appendf(nil, "\ufeff%s\r\n", evmtest.Must(json.Marshal(evmtest.Approval(p, nil)))))
 }
 
-func (c *simulatedNode) run(status int, want string, args ...string) kit.Outcome {
+func (c *simulatedNode) run(status int, want string, args ...string) chittest.Outcome {
 	c.t.Helper()
-	got := kit.Run(c.t, "", args...)
+	got := chittest.Run(c.t, "", args...)
 	if got.Status != status || !strings.Contains(got.Stdout+got.Stderr, want) {
 		c.t.Errorf("%v: want exit %d and %q, got %s", args, status, want, got)
 	}
@@ -106,7 +104,8 @@ func (c *simulatedNode) prove(status int, want string, tx *types.Transaction, fl
 
 func TestPaymentsAreProvedAndCheckedOffline(t *testing.T) {
 	c := start(t)
-	native, paid, ignored, reverted := c.send(payee, 1000, nil), c.send(token, 0, transfer), c.send(silent, 0, transfer), c.send(reverter, 1, nil)
+	native, paid := c.send(payee, 1000, nil), c.send(token, 0, transfer)
+	ignored, reverted := c.send(silent, 0, transfer), c.send(reverter, 1, nil)
 	c.prove(3, "knows of no block", native)
 	c.Commit()
 	c.Commit()
@@ -124,7 +123,8 @@ func TestPaymentsAreProvedAndCheckedOffline(t *testing.T) {
 	c.prove(1, "reverted", reverted, "--block-hash", head)
 	c.run(1, "reverted", "verify", c.proof(), "--block-hash", head)
 
-	bare := c.run(0, "no signed record", "tx", "prove", native.Hash().Hex(), "--rpc-file", c.file("url", []byte(c.url+"\r\n")), "--block-hash", head)
+	bare := c.run(0, "no signed record",
+		"tx", "prove", native.Hash().Hex(), "--rpc-file", c.file("url", []byte(c.url+"\r\n")), "--block-hash", head)
 	c.run(3, "no signed record", "verify", c.file("bare.json", []byte(bare.Stdout)), "--block-hash", head)
 
 	c.prove(2, "on chain 1337, not 1", native, "--chain", "1")

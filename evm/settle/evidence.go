@@ -53,11 +53,11 @@ func checkRecord(c *check.Run, record canon.Doc, header *wire.Header) bool {
 		kind, verify, dated = "approval-decision", check.TypeApprovalDecision.Check, "resolved_at"
 	}
 	// The record is checked as the outermost artifact, so that --key and --signer bind it.
-	failed, doubted, explain := len(c.Errors), len(c.Unproven), c.Explain
+	failed, unproven, explain := len(c.Errors), len(c.Unproven), c.Explain
 	c.Explain = false
 	verify(c, record)
 	c.Explain = explain
-	for _, problems := range [][]check.Problem{c.Errors[failed:], c.Unproven[doubted:]} {
+	for _, problems := range [][]check.Problem{c.Errors[failed:], c.Unproven[unproven:]} {
 		for i := range problems {
 			problems[i].Path = "evidence.record"
 		}
@@ -82,7 +82,8 @@ func checkRecord(c *check.Run, record canon.Doc, header *wire.Header) bool {
 		c.NotChecked("that an owner approved it: the evidence is the receipt of whoever made the call")
 	}
 	if at > header.Millis()+clockLeeway.Milliseconds() {
-		c.NotProved("recorded_late", "", "the signed record is dated %s, after the block of %s", check.Time(at), check.Time(header.Millis()))
+		c.NotProved("recorded_late", "", "the signed record is dated %s, after the block of %s",
+			check.Time(at), check.Time(header.Millis()))
 	}
 	if t := c.Trust; t.Signer == "" && len(t.Pins) == 0 && !t.Pinned {
 		c.NotChecked("that the record's signer had any say over the account; name the one you expect with --signer")

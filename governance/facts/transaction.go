@@ -15,7 +15,8 @@ func (f *Finding) transaction(s *governance.State, recorded *evm.Facts, value st
 		return
 	}
 	// A flaw is a fact like any other, so the error adds nothing.
-	read, _ := s.Governance.EVM.Observe([]byte(value), evm.Observer{Stage: recorded.Stage, Limits: s.EVMTerms, Pseudonym: func(string) string { return "?" }})
+	observer := evm.Observer{Stage: recorded.Stage, Limits: s.EVMTerms, Pseudonym: func(string) string { return "?" }}
+	read, _ := s.Governance.EVM.Observe([]byte(value), observer)
 	got, want := masked(*recorded), masked(*read)
 	for _, doc := range []canon.Doc{got, want} {
 		for member := range doc.Members() {

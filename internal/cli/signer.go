@@ -44,11 +44,13 @@ func (g *globals) signerImportCommand() *cobra.Command {
 	}, func(cmd *cobra.Command, args []string) (custody.Wallet, error) {
 		wallet, err := custody.ImportWallet(args[0], func() (custody.Secret, error) { return source.read(cmd) })
 		if errors.Is(err, fs.ErrNotExist) && !homedir.Exists(args[0]) {
-			err = errors.New("there is no such file to import; if that was the key itself, put it in a file, and clear it from your shell's history")
+			err = errors.New("there is no such file to import; " +
+				"if that was the key itself, put it in a file, and clear it from your shell's history")
 		}
 		return wallet, err
 	})
-	cmd.Flags().StringVar(&source.file, "source-passphrase-file", "", "read the imported file's own passphrase from `FILE` instead of asking")
+	cmd.Flags().StringVar(&source.file, "source-passphrase-file", "",
+		"read the imported file's own passphrase from `FILE` instead of asking")
 	return cmd
 }
 

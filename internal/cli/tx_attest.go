@@ -60,7 +60,8 @@ func (f *attestFlags) read(kind string) (evm.Claims, error) {
 		claims.Amount = *f.amount
 	case kind == "vault" && claims.Token != nil, kind == "route", kind == "trigger":
 	default:
-		return claims, errors.New("attest one of: slippage with --quote, route, vault with --token, order with --token and --amount, trigger")
+		return claims, errors.New("attest one of: " +
+			"slippage with --quote, route, vault with --token, order with --token and --amount, trigger")
 	}
 	return claims, nil
 }

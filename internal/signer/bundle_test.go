@@ -14,20 +14,21 @@ import (
 )
 
 func TestADisclosedTransactionIsHeldToItsFacts(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	path := w.confirm(w.payment("600", "--grant", w.grant("--cap", "value=1000")))
 	w.send(0, "broadcast", path)
 	auditor, bundle, page := must(age.GenerateX25519Identity()), w.path(), w.path()
-	w.run(0, "", "audit", "export", "-o", bundle, "--disclose", "all", "--up-to", "financial", "--to", auditor.Recipient().String())
-	w.run(0, `"withheld":0,"redacted":0,"unjudged":0`, "audit", "report", bundle, "-o", page, "--json", "--age-identity", w.file(auditor.String()))
+	w.Says(0, "", "audit", "export", "-o", bundle, "--disclose", "all", "--up-to", "financial", "--to", auditor.Recipient().String())
+	w.Says(0, `"withheld":0,"redacted":0,"unjudged":0`,
+		"audit", "report", bundle, "-o", page, "--json", "--age-identity", w.file(auditor.String()))
 	for _, want := range []string{"60% of 1000", "value: 600 reserved", "leave out 1 EVM transaction,"} {
 		if !strings.Contains(string(must(os.ReadFile(page))), want) {
 			t.Errorf("the report lacks %q", want)
 		}
 	}
 
-	state, args := must(gate.Check(t.Context(), w.home)).State, requestIn(path)
+	state, args := must(gate.Check(t.Context(), w.Dir)).State, requestIn(path)
 	for want, forge := range map[string]func(*evm.Facts){
 		"value":   func(f *evm.Facts) { f.Value = evm.NewAmount(6) },
 		"party":   func(f *evm.Facts) { f.Party++ },

@@ -16,7 +16,6 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/reasons"
-	"github.com/chit/chit/test/kit"
 )
 
 func requestIn(path string) canon.Value {
@@ -24,39 +23,41 @@ func requestIn(path string) canon.Value {
 }
 
 func TestNoRuleOrOrdinaryGrantLetsATransactionRun(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.seal("evm:", "tools: {evm_transaction: {risk: R0_READ}}\nevm:")
-	w.run(0, "", "grant", "issue", "--scope", "*", "--max-micro", "1000000")
+	w.Says(0, "", "grant", "issue", "--scope", "*", "--max-micro", "1000000")
 	call := fmt.Sprintf(`{"tool":%q,"args":%s}`, evm.Tool, requestIn(w.payment("1")))
 	for line, want := range map[string]string{
 		call: `"decision":"ask","risk":"R4_MONEY","reason":"needs_confirmation"`,
 		strings.Replace(call, `"args":{`, `"args":{"broadcast":true,`, 1): "malformed_transaction",
 		strings.Replace(call, `"args":{`, `"args":{"opt_in":true,`, 1):    "malformed_transaction",
 	} {
-		if got := kit.Run(t, line+"\n", w.args("gate")...); got.Status == 0 || !strings.Contains(got.Stdout, want) {
+		if got := w.Run(line+"\n", "gate"); got.Status == 0 || !strings.Contains(got.Stdout, want) {
 			t.Errorf("want %s, got %s", want, got)
 		}
 	}
-	agent := must(identity.Parse(must(os.ReadFile(filepath.Join(w.home, homedir.AgentFile))))).Key()
-	w.run(2, "agent's own key", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, "triggers: [", "triggers: ["+agent.DID()+", ", 1)))
-	w.run(2, "did you mean recipients", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, "recipients:", "recipents:", 1)))
+	agent := must(identity.Parse(must(os.ReadFile(filepath.Join(w.Dir, homedir.AgentFile))))).Key()
+	w.Says(2, "agent's own key",
+		"policy", "seal", "--yes", w.file(strings.Replace(w.policy, "triggers: [", "triggers: ["+agent.DID()+", ", 1)))
+	w.Says(2, "did you mean recipients", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, "recipients:", "recipents:", 1)))
 }
 
 func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	w.send(0, "broadcast", w.confirm(w.payment("1000")))
-	log, ordered := filepath.Join(w.home, homedir.LogDir), fmt.Sprintf("recipients: [%s, %s]", payee, otherPayee)
+	log, ordered := filepath.Join(w.Dir, homedir.LogDir), fmt.Sprintf("recipients: [%s, %s]", payee, otherPayee)
 	draft := func(recipients string) string {
 		return w.file(strings.Replace(w.policy, ordered, "recipients: ["+recipients+"]", 1))
 	}
-	w.run(0, "recipient_not_allowed", "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()))
-	if out := w.run(0, "", "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()+", "+payee.Hex())); strings.Contains(out, "changes") {
+	w.Says(0, "recipient_not_allowed", "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()))
+	out := w.Says(0, "", "audit", "replay", "--json", log, "--policy", draft(otherPayee.Hex()+", "+payee.Hex()))
+	if strings.Contains(out, "changes") {
 		t.Errorf("the order of a list changes a decision: %s", out)
 	}
 
 	// Whoever holds the agent's key can sign any entry, but none of these replays.
-	state := must(gate.Check(t.Context(), w.home)).State
+	state := must(gate.Check(t.Context(), w.Dir)).State
 	args := requestIn(w.payment("1000", "--id", "another"))
 	for want, forge := range map[string]func(*evm.Facts){
 		"needs_confirmation":      func(*evm.Facts) {},

@@ -7,44 +7,43 @@ import (
 	"testing"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/test/kit"
 )
 
 // A thief who can write to the home puts in their own owner, policy and log, and
 // leaves the key for the real owner to open.
 func TestTheKeySignsForNoOtherOwner(t *testing.T) {
-	w := newWorld(t)
-	thief := &world{t: t, rpc: w.rpc, policy: w.policy}
-	thief.home, _ = kit.NewHome(t)
-	thief.passphrase = w.file("what only the thief knows")
-	thief.run(0, "", "identity", "passphrase", "--passphrase-file", w.passphrase, "--new-passphrase-file", thief.passphrase)
+	w := newSpender(t)
+	thief := &spender{Home: chittest.Init(t, ""), rpc: w.rpc, policy: w.policy}
+	thief.PassphraseFile = w.file("what only the thief knows")
+	thief.Says(0, "", "identity", "passphrase", "--passphrase-file", w.PassphraseFile, "--new-passphrase-file", thief.PassphraseFile)
 	thief.seal("", "")
 	w.serve()
-	vault := must(os.ReadFile(filepath.Join(w.home, custody.VaultFile)))
-	for _, entry := range must(os.ReadDir(thief.home)) {
-		must(0, os.RemoveAll(filepath.Join(w.home, entry.Name())))
-		must(0, os.Rename(filepath.Join(thief.home, entry.Name()), filepath.Join(w.home, entry.Name())))
+	vault := must(os.ReadFile(filepath.Join(w.Dir, custody.VaultFile)))
+	for _, entry := range must(os.ReadDir(thief.Dir)) {
+		must(0, os.RemoveAll(filepath.Join(w.Dir, entry.Name())))
+		must(0, os.Rename(filepath.Join(thief.Dir, entry.Name()), filepath.Join(w.Dir, entry.Name())))
 	}
 	w.send(2, "not by the owner who opened the key", w.payment("100"))
 	w.kill()
 
 	serve := []string{"signer", "serve", "--rpc", w.rpc, "--session-seconds", "1"}
-	w.run(2, "passphrase is wrong", serve...)
-	must(0, os.WriteFile(filepath.Join(w.home, custody.VaultFile), vault, 0o600))
-	w.run(2, "does not hold the key", serve...)
+	w.Says(2, "passphrase is wrong", serve...)
+	must(0, os.WriteFile(filepath.Join(w.Dir, custody.VaultFile), vault, 0o600))
+	w.Says(2, "does not hold the key", serve...)
 }
 
 func TestAnApprovalForgedInTheCacheSignsNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	path := w.payment("100")
 	id := w.send(3, "awaiting", path).Approval
 	w.kill()
 
-	signedPolicy := must(gate.Check(t.Context(), w.home)).State.Governance
-	forger := must(gate.Open(t.Context(), w.home, must(custody.LoadAgent(homedir.Dir(w.home), signedPolicy.AgentKey))))
+	signedPolicy := must(gate.Check(t.Context(), w.Dir)).State.Governance
+	forger := must(gate.Open(t.Context(), w.Dir, must(custody.LoadAgent(homedir.Dir(w.Dir), signedPolicy.AgentKey))))
 	defer forger.Close()
 	must(0, forger.Update(t.Context(), func(tx *gate.Tx) (err error) {
 		tx.State().Waiting[id].Approvers = []string{signedPolicy.OwnerID}
@@ -54,55 +53,54 @@ func TestAnApprovalForgedInTheCacheSignsNothing(t *testing.T) {
 		return err
 	}))
 	must(forger.Decide(t.Context(), gate.Request{Tool: "read_file"}))
-	if len(must(gate.Check(t.Context(), w.home)).State.Waiting[id].Approvers) == 0 {
+	if len(must(gate.Check(t.Context(), w.Dir)).State.Waiting[id].Approvers) == 0 {
 		t.Fatal("the forgery did not reach the cache, so this tests nothing")
 	}
-	w.run(2, "cached state", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
-	must(0, os.Remove(filepath.Join(w.home, "state")))
+	w.Says(2, "cached state", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
+	must(0, os.Remove(filepath.Join(w.Dir, "state")))
 	w.serve()
 	w.send(3, "awaiting", path)
 	w.paid(0)
 }
 
 func TestAnHonestCacheDoesNotStopTheSigner(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	w.grant("--cap", "value=1000")
 	w.send(0, "broadcast", w.confirm(w.payment("1")))
 	path := w.confirm(w.payment("2"))
-	kit.Run(t, strings.Repeat(`{"tool":"read_file"}`+"\n", 600), w.args("gate")...)
-	must(os.Stat(filepath.Join(w.home, "state")))
+	w.Run(strings.Repeat(`{"tool":"read_file"}`+"\n", 600), "gate")
+	must(os.Stat(filepath.Join(w.Dir, "state")))
 	w.serve()
 	w.send(0, "broadcast", path)
 	w.paid(3)
 }
 
 func TestTheKeyFollowsTheOwnersPassphraseAndComesBackFromACopy(t *testing.T) {
-	w := newWorld(t)
-	old, next := w.passphrase, w.file("another long passphrase")
-	backup := w.file(string(must(os.ReadFile(filepath.Join(w.home, "signer", "key.age")))))
-	w.run(0, "back up", "identity", "passphrase", "--new-passphrase-file", next)
-	w.run(2, "passphrase is wrong", "signer", "unlock")
-	w.passphrase = next
-	w.run(0, account.Hex(), "signer", "unlock")
+	w := newSpender(t)
+	old, next := w.PassphraseFile, w.file("another long passphrase")
+	backup := w.file(string(must(os.ReadFile(filepath.Join(w.Dir, "signer", "key.age")))))
+	w.Says(0, "back up", "identity", "passphrase", "--new-passphrase-file", next)
+	w.Says(2, "passphrase is wrong", "signer", "unlock")
+	w.PassphraseFile = next
+	w.Says(0, account.Hex(), "signer", "unlock")
 
-	must(0, os.WriteFile(filepath.Join(w.home, "signer", "key.age"), must(os.ReadFile(backup)), 0o600))
-	w.run(2, "earlier passphrase", "signer", "unlock")
-	must(0, os.RemoveAll(filepath.Join(w.home, "signer")))
-	w.run(0, "before you fund it", "signer", "import", backup, "--source-passphrase-file", old)
-	w.run(0, account.Hex(), "signer", "unlock")
+	must(0, os.WriteFile(filepath.Join(w.Dir, "signer", "key.age"), must(os.ReadFile(backup)), 0o600))
+	w.Says(2, "earlier passphrase", "signer", "unlock")
+	must(0, os.RemoveAll(filepath.Join(w.Dir, "signer")))
+	w.Says(0, "before you fund it", "signer", "import", backup, "--source-passphrase-file", old)
+	w.Says(0, account.Hex(), "signer", "unlock")
 }
 
 func TestASecretInTheWrongPlaceIsNotRepeated(t *testing.T) {
 	t.Parallel()
-	w := new(world)
-	w.home, w.passphrase = kit.NewHome(t)
+	w := chittest.Init(t, "")
 	for _, args := range [][]string{
 		{"signer", "import", "0x" + secret},
 		{"tx", "prepare", "--from", "0x" + secret},
 		{"tx", "prove", "0x" + strings.Repeat("ab", 32), "--rpc-file", "http://127.0.0.1:1/" + secret},
 	} {
-		if got := kit.Run(t, "", w.args(args...)...); got.Status != 2 || strings.Contains(got.Stdout+got.Stderr, secret[:16]) {
+		if got := w.Run("", args...); got.Status != 2 || strings.Contains(got.Stdout+got.Stderr, secret[:16]) {
 			t.Errorf("%v: %s", args[:2], got)
 		}
 	}

@@ -19,28 +19,27 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/signer"
-	"github.com/chit/chit/test/kit"
 )
 
 const optIn = signer.OptInVariable + "=1"
 
 // settles sends a transaction, proves it, and checks the proof offline as signed by a party of the home.
-func (w *world) settles(party, want string, args ...string) {
-	w.t.Helper()
+func (w *spender) settles(party, want string, args ...string) {
+	w.T.Helper()
 	evidence, proof := w.path(), w.path()
 	sent := w.send(0, "not yet settled", append(args, "-o", evidence)...)
 	if sent.Hash == nil {
-		w.t.FailNow()
+		w.T.FailNow()
 	}
 	w.Commit()
 	head := w.Commit().Hex()
-	w.run(0, "", "tx", "prove", sent.Hash.Hex(), "--rpc", w.rpc, "--evidence", evidence, "--wait", "20s", "-o", proof)
-	file := filepath.Join(w.home, party)
-	w.run(0, want, "verify", proof, "--block-hash", head, "--identity", file, "--signer", must(identity.Parse(must(os.ReadFile(file)))).ID)
+	w.Says(0, "", "tx", "prove", sent.Hash.Hex(), "--rpc", w.rpc, "--evidence", evidence, "--wait", "20s", "-o", proof)
+	file := filepath.Join(w.Dir, party)
+	w.Says(0, want, "verify", proof, "--block-hash", head, "--identity", file, "--signer", must(identity.Parse(must(os.ReadFile(file)))).ID)
 }
 
 func TestPaymentsGoFromPreparedToProved(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	w.settles(homedir.OwnerFile, "VERIFIED", w.confirm(w.payment("1000", "--max-fee", "3000000000")))
 	w.settles(homedir.OwnerFile, "250 of token", w.confirm(w.prepare("--token", token.Hex(), "--to", payee.Hex(), "--amount", "250")))
@@ -50,10 +49,11 @@ func TestPaymentsGoFromPreparedToProved(t *testing.T) {
 	if got := must(w.Client().StorageAt(t.Context(), token, common.BytesToHash(payee[:]), nil)); got[31] != 250 {
 		t.Errorf("the payee has %x of the token", got)
 	}
-	must(0, filepath.WalkDir(w.home, func(path string, entry fs.DirEntry, err error) error {
+	must(0, filepath.WalkDir(w.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			text := strings.ToLower(string(must(os.ReadFile(path))))
-			if strings.Contains(text, secret) || strings.Contains(path, homedir.LogDir+string(filepath.Separator)) && strings.Contains(text, fmt.Sprintf("%x", account)) {
+			inLog := strings.Contains(path, homedir.LogDir+string(filepath.Separator))
+			if strings.Contains(text, secret) || inLog && strings.Contains(text, fmt.Sprintf("%x", account)) {
 				t.Errorf("%s holds the key, or the sender's address", path)
 			}
 		}
@@ -62,7 +62,7 @@ func TestPaymentsGoFromPreparedToProved(t *testing.T) {
 }
 
 func TestAConfirmationIsForOneExactTransactionOnce(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	coins := w.confirm(w.payment("100"))
 	tokens := w.confirm(w.prepare("--token", token.Hex(), "--to", payee.Hex(), "--amount", "17"))
@@ -84,19 +84,20 @@ func TestAConfirmationIsForOneExactTransactionOnce(t *testing.T) {
 	w.paid(100)
 }
 
-func swapFile(w *world, minOut int) string {
+func swapFile(w *spender, minOut int) string {
 	return w.file(fmt.Sprintf(`{"chainId":1337,"from":%q,"to":%q,"gas":100000,"data":"0x04e45aaf%064x%064x%064x%064x%064x%064x%064x"}`,
 		account, router, token[:], falseCoin[:], 500, account[:], 100, minOut, 0))
 }
 
 func TestASwapNeedsAFreshQuoteAtSigningAndAtBroadcast(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve(optIn)
 	grant := w.grant("--action", "swap", "--destination", router.Hex(), "--cap", token.Hex()+"=100")
 	swap, loose := swapFile(w, 9950), swapFile(w, 9949)
-	w.run(1, "slippage_guard_missing", "tx", "prepare", "--rpc", w.rpc, swap)
-	w.run(1, "slippage_too_high", "tx", "prepare", "--rpc", w.rpc, loose, "--attach", w.attest("slippage", loose, "--quote", "10000"))
-	w.run(1, "attester_not_trusted", "tx", "prepare", "--rpc", w.rpc, swap, "--attach", w.attest("slippage", swap, "--quote", "10000", "--home", w.home))
+	w.Says(1, "slippage_guard_missing", "tx", "prepare", "--rpc", w.rpc, swap)
+	w.Says(1, "slippage_too_high", "tx", "prepare", "--rpc", w.rpc, loose, "--attach", w.attest("slippage", loose, "--quote", "10000"))
+	w.Says(1, "attester_not_trusted",
+		"tx", "prepare", "--rpc", w.rpc, swap, "--attach", w.attest("slippage", swap, "--quote", "10000", "--home", w.Dir))
 	prepared := w.prepare(swap, "--grant", grant, "--attach", w.attest("slippage", swap, "--quote", "10000"))
 	w.send(1, "attestation_stale", prepared, "--attach", w.attest("slippage", swap, "--quote", "10000", "--ttl", "1ms"))
 
@@ -114,32 +115,33 @@ func TestASwapNeedsAFreshQuoteAtSigningAndAtBroadcast(t *testing.T) {
 }
 
 func TestARouteAttestationOpensOneDestinationOnce(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	call := w.file(fmt.Sprintf(`{"chainId":1337,"from":%q,"to":%q,"value":"5","data":"0xdeadbeef"}`, account, common.Address{0xee}))
-	w.run(1, "destination_not_allowed", "tx", "prepare", "--rpc", w.rpc, call)
+	w.Says(1, "destination_not_allowed", "tx", "prepare", "--rpc", w.rpc, call)
 	route := w.attest("route", call, "--attach", w.attest("slippage", call, "--quote", "1000", "--min-out", "999"))
-	w.run(0, "VERIFIED", "verify", route, "--identity", filepath.Join(w.attester, homedir.AgentFile))
-	w.run(3, "no attester was named", "verify", route)
-	first, again := w.confirm(w.prepare(call, "--attach", route)), w.confirm(w.prepare(call, "--attach", route, "--nonce", "1", "--id", "again"))
+	w.Says(0, "VERIFIED", "verify", route, "--identity", filepath.Join(w.attester, homedir.AgentFile))
+	w.Says(3, "no attester was named", "verify", route)
+	first := w.confirm(w.prepare(call, "--attach", route))
+	again := w.confirm(w.prepare(call, "--attach", route, "--nonce", "1", "--id", "again"))
 	w.send(0, "broadcast", first)
 	w.send(1, "attestation_used", again)
 	w.paid(0)
 }
 
 func TestTheFeeChangesThePriceAndNeverAccess(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	swap := swapFile(w, 9950)
 	prepare := []string{"tx", "prepare", "--rpc", w.rpc, swap, "--attach", w.attest("slippage", swap, "--quote", "10000")}
-	w.run(0, `"bps": 0`, prepare...)
+	w.Says(0, `"bps": 0`, prepare...)
 	w.at("before eth_call", false, func() {})
-	w.run(0, `"bps": 5`, append(prepare, "--waiver-rpc", w.relayed)...)
+	w.Says(0, `"bps": 5`, append(prepare, "--waiver-rpc", w.relayed)...)
 	w.seal("collection: "+token.Hex(), "collection: "+falseCoin.Hex())
-	w.run(0, `"non-holder"`, prepare...)
+	w.Says(0, `"non-holder"`, prepare...)
 }
 
 func TestUnattendedSigningNeedsAllFour(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	grant := w.grant("--cap", "value=150")
 	granted, plain := w.payment("100", "--grant", grant), w.payment("100")
 	trigger := w.attest("trigger", granted)
@@ -149,38 +151,39 @@ func TestUnattendedSigningNeedsAllFour(t *testing.T) {
 	w.send(3, "awaiting", granted)
 	w.send(3, "awaiting", plain, "--attach", w.attest("trigger", plain))
 	w.send(1, "attestation_mismatch", granted, "--attach", w.attest("trigger", plain))
-	w.send(1, "attester_not_trusted", granted, "--attach", w.attest("trigger", granted, "--home", w.home))
+	w.send(1, "attester_not_trusted", granted, "--attach", w.attest("trigger", granted, "--home", w.Dir))
 	w.seal("unattended: true", "unattended: false")
 	w.send(3, "awaiting", granted, "--attach", trigger)
 	w.seal("", "")
 	w.paid(0)
 	w.settles(homedir.AgentFile, "VERIFIED", granted, "--attach", trigger)
-	w.run(0, "value 100 of 150", "grant", "list")
-	w.run(1, "over_grant_cap", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "51", "--grant", grant)
-	w.run(1, "outside_grant", "tx", "prepare", "--rpc", w.rpc, "--to", otherPayee.Hex(), "--value", "1", "--grant", grant)
+	w.Says(0, "value 100 of 150", "grant", "list")
+	w.Says(1, "over_grant_cap", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "51", "--grant", grant)
+	w.Says(1, "outside_grant", "tx", "prepare", "--rpc", w.rpc, "--to", otherPayee.Hex(), "--value", "1", "--grant", grant)
 	w.paid(100)
 }
 
 func TestWhatChangesBetweenSigningAndBroadcastStopsIt(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve(optIn)
 	during := func(want string, act func(), args ...string) {
 		t.Helper()
 		w.at(betweenSigningAndBroadcast, true, act)
-		if w.send(1, want, args...); w.hook.Load() != nil {
+		w.send(1, want, args...)
+		if w.hook.Load() != nil {
 			t.Errorf("%s: it was refused before it was signed", want)
 		}
 	}
 	grant := w.grant("--cap", "value=1000")
 	granted := w.payment("1000", "--grant", grant)
-	during("grant_not_live", func() { w.run(0, "", "grant", "revoke", grant) }, granted, "--attach", w.attest("trigger", granted))
+	during("grant_not_live", func() { w.Says(0, "", "grant", "revoke", grant) }, granted, "--attach", w.attest("trigger", granted))
 	grant = w.grant()
-	during("authority_withdrawn", func() { w.run(0, "", "grant", "revoke", grant) }, w.confirm(w.payment("1000")))
-	during("disarmed", func() { w.run(0, "", "disarm") }, w.confirm(w.payment("1000")))
-	w.run(0, "", "arm")
+	during("authority_withdrawn", func() { w.Says(0, "", "grant", "revoke", grant) }, w.confirm(w.payment("1000")))
+	during("disarmed", func() { w.Says(0, "", "disarm") }, w.confirm(w.payment("1000")))
+	w.Says(0, "", "arm")
 	during("over_transaction_cap", func() { w.seal("per_tx: 1000,", "per_tx: 999,") }, w.confirm(w.payment("1000")))
 	w.seal("", "")
-	during("signer_locked", func() { w.run(0, "", "signer", "lock"); w.run(0, "", "signer", "unlock") }, w.confirm(w.payment("1000")))
+	during("signer_locked", func() { w.Says(0, "", "signer", "lock"); w.Says(0, "", "signer", "unlock") }, w.confirm(w.payment("1000")))
 	w.ended()
 	w.paid(0)
 
@@ -191,7 +194,7 @@ func TestWhatChangesBetweenSigningAndBroadcastStopsIt(t *testing.T) {
 }
 
 func TestWhatWouldFailIsNotBroadcast(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	w.send(1, "answers false", w.confirm(w.prepare("--token", falseCoin.Hex(), "--to", payee.Hex(), "--amount", "1")))
 	transfer := []string{"--token", token.Hex(), "--to", payee.Hex(), "--amount", "400", "--gas", "200000"}
@@ -203,21 +206,22 @@ func TestWhatWouldFailIsNotBroadcast(t *testing.T) {
 	w.send(1, "wrong_sender", w.payment("0", "--from", otherPayee.Hex()))
 	w.seal("id: 1337", "id: 1")
 	other := w.path()
-	w.run(0, "", "tx", "prepare", "--chain", "1", "--nonce", "0", "--gas", "21000", "--max-fee", "9", "--to", payee.Hex(), "-o", other)
+	w.Says(0, "", "tx", "prepare", "--chain", "1", "--nonce", "0", "--gas", "21000", "--max-fee", "9", "--to", payee.Hex(), "-o", other)
 	w.send(1, "wrong_node", other)
 	w.kill()
-	w.run(2, "chain 1337", "signer", "serve", "--rpc", w.rpc)
+	w.Says(2, "chain 1337", "signer", "serve", "--rpc", w.rpc)
 	w.paid(0)
 }
 
 func TestConcurrentPaymentsStopAtTheDailyCap(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	var payments []string
 	for nonce := range 6 {
 		// Each payment replaces a cheap transaction, so that none leaves a gap in whatever order they come.
-		must(0, w.Client().SendTransaction(t.Context(), types.MustSignNewTx(must(crypto.HexToECDSA(secret)), types.NewLondonSigner(big.NewInt(1337)),
-			&types.DynamicFeeTx{Nonce: uint64(nonce), To: &account, Gas: 21000, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(3e9)})))
+		cheap := types.MustSignNewTx(must(crypto.HexToECDSA(secret)), types.NewLondonSigner(big.NewInt(1337)),
+			&types.DynamicFeeTx{Nonce: uint64(nonce), To: &account, Gas: 21000, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(3e9)})
+		must(0, w.Client().SendTransaction(t.Context(), cheap))
 		n := fmt.Sprint(nonce)
 		payments = append(payments, w.confirm(w.payment("1000", "--nonce", n, "--id", n, "--tip", "2000000000", "--max-fee", "6000000000")))
 	}
@@ -225,7 +229,7 @@ func TestConcurrentPaymentsStopAtTheDailyCap(t *testing.T) {
 	var group sync.WaitGroup
 	for i, path := range payments {
 		group.Go(func() {
-			_ = json.Unmarshal([]byte(kit.Run(t, "", w.args("tx", "send", "--json", path)...).Stdout), &outcomes[i])
+			_ = json.Unmarshal([]byte(w.Run("", "tx", "send", "--json", path).Stdout), &outcomes[i])
 		})
 	}
 	group.Wait()
@@ -240,19 +244,21 @@ func TestConcurrentPaymentsStopAtTheDailyCap(t *testing.T) {
 // After each kill the payer does its worst: it sends the same file again, then
 // prepares the payment anew with no id, and the owner confirms whatever is asked.
 func TestKillingTheSignerNeverPaysTwice(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	insist := func(path string) {
 		var outcome signer.Outcome
-		if _ = json.Unmarshal([]byte(kit.Run(t, "", w.args("tx", "send", "--json", path)...).Stdout), &outcome); outcome.Status == signer.Waiting {
-			w.run(0, "", "approve", "--yes", outcome.Approval)
+		_ = json.Unmarshal([]byte(w.Run("", "tx", "send", "--json", path).Stdout), &outcome)
+		if outcome.Status == signer.Waiting {
+			w.Says(0, "", "approve", "--yes", outcome.Approval)
 			w.send(0, "broadcast", path)
 		}
 		w.Commit()
 	}
 	var total int64
 	for i, step := range []string{
-		"after eth_chainId", "before eth_getTransactionCount", betweenSigningAndBroadcast, "before eth_sendRawTransaction", "after eth_sendRawTransaction",
+		"after eth_chainId", "before eth_getTransactionCount", betweenSigningAndBroadcast,
+		"before eth_sendRawTransaction", "after eth_sendRawTransaction",
 	} {
 		value := fmt.Sprint(100 + i)
 		path, server := w.confirm(w.payment(value)), w.server.Process
@@ -261,7 +267,7 @@ func TestKillingTheSignerNeverPaysTwice(t *testing.T) {
 		w.serve()
 		insist(path)
 		again := w.path()
-		kit.Run(t, "", w.args("tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", value, "-o", again)...)
+		w.Run("", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", value, "-o", again)
 		insist(again)
 		total += int64(100 + i)
 		w.paid(total)
@@ -269,21 +275,21 @@ func TestKillingTheSignerNeverPaysTwice(t *testing.T) {
 	// Three kills came after the reservation and before the node, and those stay counted.
 	w.seal("per_day: 3000", "per_day: 817")
 	w.payment("1")
-	w.run(1, "value: it takes 2, and 1 is left", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "2")
+	w.Says(1, "value: it takes 2, and 1 is left", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "2")
 }
 
 func TestALockedOrDamagedLogSignsNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newSpender(t)
 	w.serve()
 	path := w.confirm(w.payment("100"))
-	unlock := must(homedir.Dir(w.home).Lock(t.Context()))
+	unlock := must(homedir.Dir(w.Dir).Lock(t.Context()))
 	w.send(2, "lock", path)
 	unlock()
 	w.paid(0)
 
 	w.kill()
-	segment := must(filepath.Glob(filepath.Join(w.home, homedir.LogDir, "*.jsonl")))[0]
+	segment := must(filepath.Glob(filepath.Join(w.Dir, homedir.LogDir, "*.jsonl")))[0]
 	lines := strings.SplitAfter(string(must(os.ReadFile(segment))), "\n")
 	must(0, os.WriteFile(segment, []byte(strings.Join(lines[:len(lines)-3], "")), 0o600))
-	w.run(2, "log", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
+	w.Says(2, "log", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
 }

@@ -27,16 +27,15 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/signer"
-	"github.com/chit/chit/test/kit"
 )
 
-func TestMain(m *testing.M) { kit.Main(m, nil) }
-
 var (
-	secret                                      = strings.Repeat("11", 32)
-	account                                     = crypto.PubkeyToAddress(must(crypto.HexToECDSA(secret)).PublicKey)
-	payee, otherPayee, token, router, falseCoin = common.Address{0xa1}, common.Address{0xa2}, common.Address{0xb1}, common.Address{0xb2}, common.Address{0xb3}
+	secret                   = strings.Repeat("11", 32)
+	account                  = crypto.PubkeyToAddress(must(crypto.HexToECDSA(secret)).PublicKey)
+	payee, otherPayee        = common.Address{0xa1}, common.Address{0xa2}
+	token, router, falseCoin = common.Address{0xb1}, common.Address{0xb2}, common.Address{0xb3}
 )
 
 // tokenCode keeps each balance in the storage slot of its holder's address.
@@ -78,12 +77,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A world is a chain, a spender's home with its signer, and an attester's home.
-type world struct {
+// A spender is a home with a signer, beside a simulated chain and an attester's home.
+type spender struct {
 	*simulated.Backend
-	t                          *testing.T
-	home, passphrase, attester string
-	policy, rpc                string
+	*chittest.Home
+	attester, policy, rpc string
 	// relayed is the signer's way to the node. It runs hook before and after each call.
 	relayed string
 	hook    atomic.Pointer[func(step string) (proceed bool)]
@@ -91,41 +89,40 @@ type world struct {
 	files   atomic.Int64
 }
 
-func newWorld(t *testing.T) *world {
+func newSpender(t *testing.T) *spender {
 	t.Parallel()
-	w := &world{t: t}
+	w := &spender{Home: chittest.Init(t, ""), attester: chittest.Init(t, "").Dir}
 	w.startNode()
-	w.home, w.passphrase = kit.NewHome(t)
-	w.attester, _ = kit.NewHome(t)
 	key := must(identity.Parse(must(os.ReadFile(filepath.Join(w.attester, "agent.md"))))).Key()
 	w.policy = fmt.Sprintf(policyForm, payee, otherPayee, token, router, falseCoin, key.DID())
 	w.seal("", "")
-	w.run(0, account.Hex(), "signer", "import", w.file(secret+"\n"))
-	w.run(0, "unlocked", "signer", "unlock")
+	w.Says(0, account.Hex(), "signer", "import", w.file(secret+"\n"))
+	w.Says(0, "unlocked", "signer", "unlock")
 	return w
 }
 
-func (w *world) startNode() {
+func (w *spender) startNode() {
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	free.Close()
+	balances := map[common.Hash]common.Hash{common.BytesToHash(account[:]): common.BigToHash(big.NewInt(600))}
 	w.Backend = simulated.NewBackend(types.GenesisAlloc{
 		account:   {Balance: big.NewInt(1e18)},
-		token:     {Code: tokenCode(), Storage: map[common.Hash]common.Hash{common.BytesToHash(account[:]): common.BigToHash(big.NewInt(600))}},
+		token:     {Code: tokenCode(), Storage: balances},
 		falseCoin: {Code: common.FromHex("60205ff3")},
 	}, func(n *node.Config, _ *ethconfig.Config) {
 		n.P2P = p2p.Config{NoDiscovery: true, NoDial: true}
 		n.HTTPHost, n.HTTPPort, n.HTTPModules = "127.0.0.1", port, []string{"eth"}
 	})
-	w.t.Cleanup(func() { w.Close() })
+	w.T.Cleanup(func() { w.Close() })
 	w.Commit()
 	w.rpc = fmt.Sprintf("http://127.0.0.1:%d", port)
 	relay := httptest.NewServer(http.HandlerFunc(w.relay))
-	w.t.Cleanup(relay.Close)
+	w.T.Cleanup(relay.Close)
 	w.relayed = relay.URL
 }
 
-func (w *world) relay(reply http.ResponseWriter, r *http.Request) {
+func (w *spender) relay(reply http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	var call struct {
 		Method string `json:"method"`
@@ -151,7 +148,7 @@ func (w *world) relay(reply http.ResponseWriter, r *http.Request) {
 const betweenSigningAndBroadcast = "after eth_call"
 
 // at acts once, when the signer reaches a step.
-func (w *world) at(step string, proceed bool, act func()) {
+func (w *spender) at(step string, proceed bool, act func()) {
 	w.hook.Store(new(func(now string) bool {
 		if now != step {
 			return true
@@ -162,110 +159,99 @@ func (w *world) at(step string, proceed bool, act func()) {
 	}))
 }
 
-func (w *world) args(args ...string) []string {
-	return append([]string{"--home", w.home, "--passphrase-file", w.passphrase}, args...)
+func (w *spender) path() string {
+	return filepath.Join(filepath.Dir(w.Dir), fmt.Sprint(w.files.Add(1), ".json"))
 }
 
-func (w *world) run(status int, want string, args ...string) string {
-	w.t.Helper()
-	got := kit.Run(w.t, "", w.args(args...)...)
-	if got.Status != status || !strings.Contains(got.Stdout+got.Stderr, want) {
-		w.t.Errorf("%v: want exit %d and %q, got %s", args, status, want, got)
-	}
-	return got.Stdout
-}
-
-func (w *world) path() string {
-	return filepath.Join(filepath.Dir(w.home), fmt.Sprint(w.files.Add(1), ".json"))
-}
-
-func (w *world) file(content string) string {
+func (w *spender) file(content string) string {
 	path := w.path()
 	return must(path, os.WriteFile(path, []byte(content), 0o600))
 }
 
 // seal puts the policy in force, with one edit.
-func (w *world) seal(old, edited string) {
-	w.t.Helper()
-	w.run(0, "", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, old, edited, 1)))
+func (w *spender) seal(old, edited string) {
+	w.T.Helper()
+	w.Says(0, "", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, old, edited, 1)))
 }
 
 // serve starts the signer, in place of any earlier one.
-func (w *world) serve(env ...string) {
+func (w *spender) serve(env ...string) {
 	w.kill()
-	w.server = kit.Command(w.t, w.args("signer", "serve", "--rpc", w.relayed, "--json")...)
+	w.server = w.Command("signer", "serve", "--rpc", w.relayed, "--json")
 	w.server.Env = append(append(w.server.Env, signer.OptInVariable+"="), env...)
 	out := must(w.server.StdoutPipe())
 	must(0, w.server.Start())
-	w.t.Cleanup(w.kill)
+	w.T.Cleanup(w.kill)
 	if _, err := bufio.NewReader(out).ReadString('\n'); err != nil {
-		w.t.Fatal("the signer did not start")
+		w.T.Fatal("the signer did not start")
 	}
 }
 
-func (w *world) kill() {
+func (w *spender) kill() {
 	if w.server != nil {
 		_, _ = w.server.Process.Kill(), w.server.Wait()
 		w.server = nil
 	}
 }
 
-func (w *world) prepare(args ...string) string {
-	w.t.Helper()
+func (w *spender) prepare(args ...string) string {
+	w.T.Helper()
 	path := w.path()
-	w.run(0, "", append([]string{"tx", "prepare", "--rpc", w.rpc, "-o", path}, args...)...)
+	w.Says(0, "", append([]string{"tx", "prepare", "--rpc", w.rpc, "-o", path}, args...)...)
 	return path
 }
 
-func (w *world) payment(value string, more ...string) string {
-	w.t.Helper()
+func (w *spender) payment(value string, more ...string) string {
+	w.T.Helper()
 	return w.prepare(append([]string{"--to", payee.Hex(), "--value", value}, more...)...)
 }
 
-func (w *world) send(status int, want string, args ...string) (outcome signer.Outcome) {
-	w.t.Helper()
-	_ = json.Unmarshal([]byte(w.run(status, want, append([]string{"tx", "send", "--json"}, args...)...)), &outcome) // empty on exit 2
+func (w *spender) send(status int, want string, args ...string) (outcome signer.Outcome) {
+	w.T.Helper()
+	_ = json.Unmarshal([]byte(w.Says(status, want, append([]string{"tx", "send", "--json"}, args...)...)), &outcome) // empty on exit 2
 	return outcome
 }
 
 // confirm has the owner approve a transaction, and gives its file.
-func (w *world) confirm(path string) string {
-	w.t.Helper()
-	w.run(0, "to be signed before", "approve", "--yes", w.send(3, "awaiting_confirmation", path).Approval)
+func (w *spender) confirm(path string) string {
+	w.T.Helper()
+	w.Says(0, "to be signed before", "approve", "--yes", w.send(3, "awaiting_confirmation", path).Approval)
 	return path
 }
 
-func (w *world) attest(args ...string) string {
-	w.t.Helper()
+func (w *spender) attest(args ...string) string {
+	w.T.Helper()
 	path := w.path()
-	w.run(0, "", append([]string{"--home", w.attester, "tx", "attest", "-o", path}, args...)...)
+	w.Says(0, "", append([]string{"--home", w.attester, "tx", "attest", "-o", path}, args...)...)
 	return path
 }
 
-func (w *world) grant(caps ...string) string {
+func (w *spender) grant(caps ...string) string {
 	var grant struct {
 		ID string `json:"grant_id"`
 	}
-	args := []string{"tx", "grant", "--chain", "1337", "--action", "transfer", "--destination", payee.Hex(), "--cap", "fees=100000000000000000"}
-	must(0, json.Unmarshal([]byte(w.run(0, "", append(args, caps...)...)), &grant))
+	args := []string{
+		"tx", "grant", "--chain", "1337", "--action", "transfer", "--destination", payee.Hex(), "--cap", "fees=100000000000000000",
+	}
+	must(0, json.Unmarshal([]byte(w.Says(0, "", append(args, caps...)...)), &grant))
 	return grant.ID
 }
 
 // paid mines what is pending, and requires the payee's balance and a log that replays.
-func (w *world) paid(want int64) {
-	w.t.Helper()
+func (w *spender) paid(want int64) {
+	w.T.Helper()
 	w.Commit()
-	if got := must(w.Client().BalanceAt(w.t.Context(), payee, nil)); got.Int64() != want {
-		w.t.Errorf("the payee has %s, want %d", got, want)
+	if got := must(w.Client().BalanceAt(w.T.Context(), payee, nil)); got.Int64() != want {
+		w.T.Errorf("the payee has %s, want %d", got, want)
 	}
-	w.run(0, "", "audit", "replay", filepath.Join(w.home, "log"))
+	w.Says(0, "", "audit", "replay", filepath.Join(w.Dir, "log"))
 }
 
 // ended waits for the signer to exit by itself.
-func (w *world) ended() {
+func (w *spender) ended() {
 	timer := time.AfterFunc(20*time.Second, func() { _ = w.server.Process.Kill() })
 	defer timer.Stop()
 	if err := w.server.Wait(); err != nil {
-		w.t.Errorf("the signer did not end cleanly: %v", err)
+		w.T.Errorf("the signer did not end cleanly: %v", err)
 	}
 }
