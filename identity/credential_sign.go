@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"crypto"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/draft"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -23,28 +25,64 @@ type Credential struct {
 	Until   time.Time // never if zero
 }
 
-// SignCredential issues a credential. The issuer is the signer's did:key.
-func SignCredential(signer crypto.Signer, credential Credential) ([]byte, error) {
-	subject, err := (&canon.Parser{Numbers: canon.Refuse}).Parse(credential.Subject)
+// ReadDraft fills c from a JSON object, as `chit sign credential` does. The object needs "credentialSubject",
+// and may have "type" (AgentTrustCredential by default), "validFrom" and "validUntil". Any other member is an error.
+func (c *Credential) ReadDraft(text []byte) error {
+	d, err := draft.Parse(text)
+	if err != nil {
+		return err
+	}
+	var in struct {
+		From  time.Time `json:"validFrom"`
+		Until time.Time `json:"validUntil"`
+	}
+	if err := cmp.Or(d.Require("credentialSubject"), d.Decode(&in, "credentialSubject", "type")); err != nil {
+		return err
+	}
+	name, err := credentialType(d.Get("type"))
+	if err != nil {
+		return err
+	}
+	*c = Credential{Type: name, Subject: d.Get("credentialSubject"), From: in.From, Until: in.Until}
+	return nil
+}
+
+// credentialType reads one name, or the list that a credential holds.
+func credentialType(given canon.Value) (string, error) {
+	var list []string
+	switch {
+	case given.Missing():
+		return "AgentTrustCredential", nil
+	case given.Kind() == '"':
+		return given.Text(), nil
+	case given.Decode(&list) != nil || len(list) != 2 || list[0] != "VerifiableCredential":
+		return "", errors.New("not signed: type is one name, such as AgentReputationCredential")
+	}
+	return list[1], nil
+}
+
+// Sign issues a credential. The issuer is the signer's did:key.
+func (c Credential) Sign(signer crypto.Signer) ([]byte, error) {
+	subject, err := (&canon.Parser{Numbers: canon.Refuse}).Parse(c.Subject)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the subject: %w", err)
 	case subject.Text("id") == "":
 		return nil, errors.New("the subject must be a JSON object with an id")
-	case credential.Type == "":
+	case c.Type == "":
 		return nil, errors.New("a credential needs a type")
-	case credential.From.IsZero():
-		credential.From = time.Now()
+	case c.From.IsZero():
+		c.From = time.Now()
 	}
 	body := map[string]any{
-		"type": []string{"VerifiableCredential", credential.Type}, "credentialSubject": subject.Value(), "validFrom": isoTime(credential.From),
+		"type": []string{"VerifiableCredential", c.Type}, "credentialSubject": subject.Value(), "validFrom": isoTime(c.From),
 	}
-	if !credential.Until.IsZero() {
-		body["validUntil"] = isoTime(credential.Until)
+	if !c.Until.IsZero() {
+		body["validUntil"] = isoTime(c.Until)
 	}
-	return prove(signer, body, "issuer", proofIssuer, func(c *check.Run, doc canon.Doc) {
-		c.Trust.Now = credential.From.UnixMilli()
-		checkPlainCredential(c, doc)
+	return prove(signer, body, "issuer", proofIssuer, func(run *check.Run, doc canon.Doc) {
+		run.Trust.Now = c.From.UnixMilli()
+		checkPlainCredential(run, doc)
 	})
 }
 

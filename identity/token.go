@@ -30,25 +30,21 @@ type Token struct {
 }
 
 const (
-	// TokenLifetime is how long a token lasts if it is signed with no end.
-	TokenLifetime = 5 * time.Minute
-	// DefaultDevice fills the device id that Motebit's formats require.
-	DefaultDevice = "chit"
-
-	tokenSkew    = time.Minute // how far ahead the signer's clock may be
-	maxTokenSize = 4000        // it must fit in a header, and in the head that a kind is recognised from
+	tokenLifetime = 5 * time.Minute // if it is signed with no end
+	tokenSkew     = time.Minute     // how far ahead the signer's clock may be
+	maxTokenSize  = 4000            // it must fit in a header, and in the head that a kind is recognised from
 )
 
 // SignToken fills in all that is zero but the audience, and gives the token's
-// text. A key that has come by rotation needs the ID set.
+// text. It lasts five minutes by default. A key that has come by rotation needs the ID set.
 func SignToken(signer crypto.Signer, t Token) (string, error) {
 	if err := check.Signatory(signer, &t.ID, new(Key)); err != nil {
 		return "", err
 	}
-	t.DeviceID, t.Suite = cmp.Or(t.DeviceID, DefaultDevice), cmp.Or(t.Suite, sig.SuiteToken)
+	t.DeviceID, t.Suite = cmp.Or(t.DeviceID, check.DefaultDevice), cmp.Or(t.Suite, sig.SuiteToken)
 	t.Nonce = cmp.Or(t.Nonce, uuid.NewString())
 	t.IssuedAt = cmp.Or(t.IssuedAt, time.Now().UnixMilli())
-	t.ExpiresAt = cmp.Or(t.ExpiresAt, t.IssuedAt+TokenLifetime.Milliseconds())
+	t.ExpiresAt = cmp.Or(t.ExpiresAt, t.IssuedAt+tokenLifetime.Milliseconds())
 	payload, err := json.Marshal(t)
 	if err != nil {
 		return "", err

@@ -121,8 +121,8 @@ func headerValue(text []byte) []byte {
 	return bytes.TrimRight(bytes.TrimSpace(text), "=")
 }
 
-// IsContentHeader recognises a content manifest in the form of its HTTP header.
-func IsContentHeader(head []byte) bool {
+// isContentHeader recognises a content manifest in the form of its HTTP header.
+func isContentHeader(head []byte) bool {
 	line, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 	// What decodes before any damage is enough to tell.
 	text, _ := base64.RawURLEncoding.AppendDecode(nil, headerValue(line))

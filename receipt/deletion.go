@@ -10,12 +10,14 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// The kinds of deletion certificate.
+// The kinds of [Deletion].
 const (
 	Pruning = "mutable_pruning"     // one record was deleted
 	Flush   = "consolidation_flush" // one record expired, or was folded into a memory
-	Horizon = "append_only_horizon" // a log was cut before some time
 )
+
+// horizon is the kind of a [Truncation].
+const horizon = "append_only_horizon"
 
 // A role is one of those who can sign for the deletion of a record.
 type role uint8
@@ -38,12 +40,6 @@ var (
 		{{Name: "guardian_public_key", Form: check.PublicKey}},
 	}
 )
-
-// modes are the kinds of deployment. Each admits the reasons of those before it.
-var modes = []string{"sovereign", "mediated", "enterprise"}
-
-// Modes lists the deployment modes that a deletion certificate can be held to.
-func Modes() []string { return slices.Clone(modes) }
 
 // A reason says who must sign, who else may, and the first mode that admits it.
 type reason struct {
@@ -93,7 +89,7 @@ var (
 // isDeletion recognises a deletion certificate.
 func isDeletion(doc canon.Doc) bool {
 	kind := doc.Get("kind")
-	return kind.Is(Pruning) || kind.Is(Flush) || kind.Is(Horizon) || kind == nil && doc.Has("tombstone_hash")
+	return kind.Is(Pruning) || kind.Is(Flush) || kind.Is(horizon) || kind == nil && doc.Has("tombstone_hash")
 }
 
 // checkDeletion verifies a deletion certificate of any kind.
@@ -103,12 +99,12 @@ func checkDeletion(c *check.Run, doc canon.Doc) {
 		checkRecord(c, doc, pruningShape, "deleted_at")
 	case kind.Is(Flush):
 		checkRecord(c, doc, flushShape, "flushed_at")
-	case kind.Is(Horizon):
+	case kind.Is(horizon):
 		checkHorizon(c, doc)
 	case isDeletion(doc):
 		checkTombstone(c, doc)
 	default:
-		c.Shape(doc, []check.Member{{Name: "kind", OneOf: []string{Pruning, Flush, Horizon}}})
+		c.Shape(doc, []check.Member{{Name: "kind", OneOf: []string{Pruning, Flush, horizon}}})
 	}
 	c.NotChecked("that the data is gone, from here or from any copy: a certificate is only its signer's word")
 }
@@ -167,9 +163,9 @@ func (why reason) admits(c *check.Run, doc canon.Doc) bool {
 		}
 	}
 	mode := strings.ToLower(c.Trust.Mode)
-	if mode != "" && slices.Index(modes, mode) < why.mode {
+	if mode != "" && slices.Index(check.DeploymentModes, mode) < why.mode {
 		c.Fail("mode_mismatch", "check that --mode names the deployment it came from",
-			"%s is admitted in %s mode, not %.40q", why.name, strings.Join(modes[why.mode:], " or "), mode)
+			"%s is admitted in %s mode, not %.40q", why.name, strings.Join(check.DeploymentModes[why.mode:], " or "), mode)
 		return false
 	}
 	return true

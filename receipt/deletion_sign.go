@@ -73,30 +73,30 @@ func SignDeletion(signer crypto.Signer, id string, d Deletion) ([]byte, error) {
 	return check.SelfCheck(key, doc.With(roleBlocks[why.required], signature.Value()), checkDeletion)
 }
 
-// A Cut states that a log has lost every entry before some time.
-type Cut struct {
+// A Truncation states that a log has lost every entry before some time.
+type Truncation struct {
 	StoreID  string
 	Before   time.Time
 	Operator bool      // the signer runs the store for others
 	At       time.Time // now if zero
 }
 
-// SignCut makes a horizon certificate with no witnesses. The id is as for SignDeletion.
-func SignCut(signer crypto.Signer, id string, cut Cut) ([]byte, error) {
+// SignTruncation makes a horizon certificate with no witnesses. The id is as for SignDeletion.
+func SignTruncation(signer crypto.Signer, id string, t Truncation) ([]byte, error) {
 	key, err := sig.KeyOf(signer)
 	if err != nil {
 		return nil, err
 	}
-	at := millisOrNow(cut.At)
-	if cut.Before.UnixMilli() > at {
+	at := millisOrNow(t.At)
+	if t.Before.UnixMilli() > at {
 		return nil, errors.New("a log cannot have been cut at a time that has yet to come")
 	}
 	who := map[string]string{"kind": "motebit", "motebit_id": cmp.Or(id, key.DID())}
-	if cut.Operator {
+	if t.Operator {
 		who = map[string]string{"kind": "operator", "operator_id": cmp.Or(id, key.DID())}
 	}
 	doc, err := canon.Marshal(map[string]any{
-		"kind": Horizon, "subject": who, "store_id": cut.StoreID, "horizon_ts": cut.Before.UnixMilli(), "witnessed_by": []any{}, "issued_at": at,
+		"kind": horizon, "subject": who, "store_id": t.StoreID, "horizon_ts": t.Before.UnixMilli(), "witnessed_by": []any{}, "issued_at": at,
 	})
 	if err == nil {
 		doc, err = sig.SignStandard(signer, doc)

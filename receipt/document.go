@@ -2,7 +2,6 @@ package receipt
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"strings"
 
@@ -54,13 +53,4 @@ func knownSpec(c *check.Run, doc canon.Doc, specs ...string) bool {
 		c.Fail("unsupported_spec", "a newer chit may know it", "its spec is %.60q, not %s", doc.Text("spec"), strings.Join(specs, " or "))
 	}
 	return ok
-}
-
-// parseDraft reads a JSON object that is about to be signed.
-func parseDraft(text []byte) (canon.Doc, error) {
-	doc, err := (&canon.Parser{Numbers: canon.Refuse}).Parse(text)
-	if err == nil && doc.Value().Kind() != '{' {
-		err = errors.New("it is not a JSON object")
-	}
-	return doc, err
 }

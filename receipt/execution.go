@@ -1,8 +1,3 @@
-// Package receipt signs and checks the evidence that an agent leaves: what it
-// did, which tools it called, and who approved them.
-//
-// A signature shows who made a statement and that it has not changed. It does
-// not show that the statement is true, and every time in it is the signer's claim.
 package receipt
 
 import (
@@ -15,8 +10,8 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// MaxDepth is how many levels of delegated receipts may lie below the outermost.
-const MaxDepth = 10
+// maxDepth is how many levels of delegated receipts may lie below the outermost.
+const maxDepth = 10
 
 // listedChildren is how many delegated tasks the account of a receipt names.
 const listedChildren = 20
@@ -80,8 +75,8 @@ func checkExecution(c *check.Run, doc canon.Doc, depth int, v *check.Verdict) {
 		v.Integrity = "invalid"
 		v.SetRepair("integrity", "integrity."+code, problems[len(problems)-1])
 	}
-	if depth > MaxDepth {
-		c.Fail("too_deep", "ask for the inner receipts by themselves", "receipts are nested more than %d deep", MaxDepth)
+	if depth > maxDepth {
+		c.Fail("too_deep", "ask for the inner receipts by themselves", "receipts are nested more than %d deep", maxDepth)
 		broken("malformed", c.Errors)
 		return
 	}

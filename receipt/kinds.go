@@ -42,7 +42,7 @@ func init() {
 		{
 			Type: check.TypeContentArtifact, Summary: "a detached signature for any file, as JSON or an HTTP header",
 			Members: []string{"producer_public_key", "content_hash"}, Check: checkContent,
-			Text: IsContentHeader, CheckText: checkContentHeader, PerLine: true,
+			Text: isContentHeader, CheckText: checkContentHeader, PerLine: true,
 			Reads: check.OptContent | check.OptArtifactType,
 		},
 		{

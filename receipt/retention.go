@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"cmp"
 	"crypto"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/draft"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -29,7 +31,7 @@ var (
 		{Name: "store_name", Form: check.Name},
 		{Name: "shape", Form: check.Object},
 	}
-	storeKindShape    = []check.Member{{Name: "kind", OneOf: []string{Pruning, Horizon, Flush}}}
+	storeKindShape    = []check.Member{{Name: "kind", OneOf: []string{Pruning, horizon, Flush}}}
 	prunedStoreShape  = []check.Member{{Name: retentionDays, Form: check.Object}}
 	horizonStoreShape = []check.Member{{Name: "witness_required", Form: check.Bool}}
 	flushedStoreShape = []check.Member{
@@ -84,7 +86,7 @@ func checkStore(c *check.Run, shape canon.Doc) {
 	case !c.Shape(shape, storeKindShape):
 	case kind.Is(Flush):
 		c.Shape(shape, flushedStoreShape)
-	case kind.Is(Horizon):
+	case kind.Is(horizon):
 		if days, ok := shape.Get("horizon_advance_period_days").Float(); c.Shape(shape, horizonStoreShape) && (!ok || days < 0) {
 			c.Fail("malformed", check.TamperedHint, "horizon_advance_period_days must be a number of days, zero or more")
 		}
@@ -99,7 +101,7 @@ func describeStore(shape canon.Doc) string {
 	switch shape.Text("kind") {
 	case Flush:
 		return "flushed to " + shape.Text("flush_to")
-	case Horizon:
+	case horizon:
 		return fmt.Sprintf("cut every %s days", shape.Get("horizon_advance_period_days"))
 	}
 	var periods []string
@@ -112,22 +114,29 @@ func describeStore(shape canon.Doc) string {
 	return "days kept: " + strings.Join(periods, ", ")
 }
 
-// SignRetention makes a retention manifest from a JSON object that has its
-// stores. The operator's id is as for SignDeletion.
-func SignRetention(signer crypto.Signer, id string, draft []byte) ([]byte, error) {
+// SignRetention makes a retention manifest from a JSON object, as `chit sign retention` does. The
+// object needs "stores", and an unknown member is an error. The operator's id is as for [SignDeletion].
+func SignRetention(signer crypto.Signer, id string, text []byte) ([]byte, error) {
 	key, err := sig.KeyOf(signer)
 	if err != nil {
 		return nil, err
 	}
-	doc, err := parseDraft(draft)
+	id = cmp.Or(id, key.DID())
+	d, err := draft.Parse(text)
 	if err != nil {
 		return nil, err
 	}
-	if id == "" {
-		id = key.DID()
+	var in struct {
+		ID string `json:"operator_id"`
 	}
-	doc = doc.With("spec", canon.String(retentionSpec)).With("suite", canon.String(sig.SuiteHex)).
-		With("operator_id", canon.String(id)).With("issued_at", fmt.Append(nil, time.Now().UnixMilli()))
+	if err := d.Decode(&in, "spec", "issued_at", "stores", "pre_classification_default_sensitivity", "honest_gaps"); err != nil {
+		return nil, err
+	}
+	if err := draft.CheckSigner(in.ID, id); err != nil {
+		return nil, err
+	}
+	doc := d.With("spec", canon.String(retentionSpec)).With("suite", canon.String(sig.SuiteHex)).
+		With("operator_id", canon.String(cmp.Or(in.ID, id))).With("issued_at", fmt.Append(nil, time.Now().UnixMilli()))
 	s, err := sig.Sign(signer, doc.AppendWithout(nil, "signature"))
 	if err != nil {
 		return nil, err

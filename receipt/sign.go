@@ -5,6 +5,7 @@ import (
 	"crypto"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"time"
 	"unicode/utf8"
@@ -31,7 +32,7 @@ type Author struct {
 }
 
 func (a *Author) fill(signer crypto.Signer) error {
-	a.DeviceID = cmp.Or(a.DeviceID, identity.DefaultDevice)
+	a.DeviceID = cmp.Or(a.DeviceID, check.DefaultDevice)
 	return check.Signatory(signer, &a.ID, &a.PublicKey)
 }
 
@@ -49,13 +50,13 @@ type Execution struct {
 	Prompt     string `json:"-"`
 	PromptHash string `json:"prompt_hash"`
 	ResultHash string `json:"result_hash"`
-	// Delegations are the signed receipts of the tasks that this one handed on.
-	Delegations      []canon.Value `json:"delegation_receipts,omitzero"`
-	RelayTaskID      string        `json:"relay_task_id,omitzero"`
-	DelegatedScope   string        `json:"delegated_scope,omitzero"`
-	SourceDigest     *SourceDigest `json:"source_digest,omitzero"`
-	SourceProjection string        `json:"source_projection,omitzero"`
-	Origin           string        `json:"invocation_origin,omitzero"`
+	// Delegations are the signed receipts of the tasks that this one delegated.
+	Delegations      []json.RawMessage `json:"delegation_receipts,omitzero"`
+	RelayTaskID      string            `json:"relay_task_id,omitzero"`
+	DelegatedScope   string            `json:"delegated_scope,omitzero"`
+	SourceDigest     *SourceDigest     `json:"source_digest,omitzero"`
+	SourceProjection string            `json:"source_projection,omitzero"`
+	Origin           string            `json:"invocation_origin,omitzero"`
 	// Extra holds members of the caller's own, as JSON. They are signed, though Motebit's schemas forbid them.
 	Extra map[string][]byte `json:"-"`
 }
@@ -87,11 +88,11 @@ func (r *Execution) Sign(signer crypto.Signer) ([]byte, error) {
 	return check.SignText(signer, r.unsigned(), r.CompletedAt, checkReceipt)
 }
 
-// Nest adds the signed receipt of a task that this one handed on.
+// Nest adds the signed receipt of a task that this one delegated.
 func (r *Execution) Nest(signed []byte) error {
 	doc, err := canon.Parse(signed)
 	if err == nil {
-		r.Delegations = append(r.Delegations, doc.Value())
+		r.Delegations = append(r.Delegations, json.RawMessage(doc.Value()))
 	}
 	return err
 }

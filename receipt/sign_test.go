@@ -2,6 +2,7 @@ package receipt_test
 
 import (
 	"crypto/ed25519"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -67,10 +68,10 @@ func TestAResultThatIsNotUTF8StillMatchesItsHash(t *testing.T) {
 
 func TestNothingIsSignedThatVerifyWouldRefuse(t *testing.T) {
 	var deep []byte
-	for range receipt.MaxDepth + 1 {
+	for range 11 {
 		var r receipt.Execution
 		if deep != nil {
-			r.Delegations = []canon.Value{deep}
+			r.Delegations = []json.RawMessage{deep}
 		}
 		var err error
 		if deep, err = r.Sign(signingKey(2)); err != nil {
@@ -78,7 +79,7 @@ func TestNothingIsSignedThatVerifyWouldRefuse(t *testing.T) {
 		}
 	}
 	child, _ := (&receipt.Execution{Result: "paid"}).Sign(signingKey(1))
-	forged := canon.Value(strings.Replace(string(child), `"completed"`, `"failed"`, 1))
+	forged := []byte(strings.Replace(string(child), `"completed"`, `"failed"`, 1))
 	other, _ := identity.KeyOf(signingKey(2))
 	for want, r := range map[string]receipt.Execution{
 		"status":          {Status: "done"},
@@ -87,8 +88,8 @@ func TestNothingIsSignedThatVerifyWouldRefuse(t *testing.T) {
 		"result_hash":     {Result: "a", ResultHash: receipt.HashText("b")},
 		"prompt_hash":     {Prompt: "a", PromptHash: receipt.HashText("b")},
 		"the signer's is": {Author: receipt.Author{PublicKey: other}},
-		"does not match":  {Delegations: []canon.Value{forged}},
-		"nested more":     {Delegations: []canon.Value{deep}},
+		"does not match":  {Delegations: []json.RawMessage{forged}},
+		"nested more":     {Delegations: []json.RawMessage{deep}},
 	} {
 		if signed, err := r.Sign(signingKey(1)); signed != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want a refusal with %q, got %v", want, err)

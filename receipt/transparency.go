@@ -9,6 +9,7 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/draft"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -56,20 +57,34 @@ func checkTransparency(c *check.Run, doc canon.Doc) {
 	}
 }
 
-// SignTransparency makes a transparency declaration of content, a JSON object.
+// SignTransparency makes a transparency declaration from a JSON object, as `chit sign transparency`
+// does. The object has "content", itself any JSON object, or is an earlier declaration to renew.
 // If id is empty, it is the one that derives from the signer's key.
-func SignTransparency(signer crypto.Signer, id string, content []byte) ([]byte, error) {
+func SignTransparency(signer crypto.Signer, id string, text []byte) ([]byte, error) {
 	key, err := sig.KeyOf(signer)
 	if err != nil {
 		return nil, err
 	}
-	declared, err := parseDraft(content)
+	id = cmp.Or(id, key.SovereignID())
+	d, err := draft.Parse(text)
 	if err != nil {
 		return nil, err
 	}
+	var in struct {
+		ID string `json:"relay_id"`
+	}
+	if err := cmp.Or(d.Require("content"), d.Decode(&in, "content", "spec", "declared_at", "relay_public_key", "hash")); err != nil {
+		return nil, err
+	}
+	if err := draft.CheckSigner(in.ID, id); err != nil {
+		return nil, err
+	}
+	if d.Get("content").Kind() != '{' {
+		return nil, draft.ErrNotObject
+	}
 	doc, err := canon.Marshal(map[string]any{
 		"spec": transparencySpec, "declared_at": time.Now().UnixMilli(),
-		"relay_id": cmp.Or(id, key.SovereignID()), "relay_public_key": key, "content": declared.Value(),
+		"relay_id": cmp.Or(in.ID, id), "relay_public_key": key, "content": d.Get("content"),
 	})
 	if err != nil {
 		return nil, err

@@ -14,6 +14,9 @@ import (
 // BlankSignature keeps the place of a signature for [SignText].
 const BlankSignature = "00000000000000000000000000000000000000000000000000000000000000000000000000000000000000"
 
+// DefaultDevice fills the device id that Motebit's formats require.
+const DefaultDevice = "chit"
+
 // Sign signs a Go value by Motebit's standard recipe and gives its canonical
 // JSON, unless the kind's check, as of the Unix millisecond at, finds it invalid.
 // The check verifies every signature but the one just made.

@@ -71,10 +71,10 @@ func (g *globals) trust(cmd *cobra.Command, f *trustFlags, paths []string) error
 	if err != nil {
 		return err
 	}
-	record := receipt.NewRecord(self)
-	record.DelegatedOnly = f.delegatedOnly
+	tally := receipt.NewTally(self)
+	tally.DelegatedOnly = f.delegatedOnly
 	verified, leftOut := 0, 0
-	for r := range v.Tally(record, cmd.InOrStdin(), paths...) {
+	for r := range v.Tally(tally, cmd.InOrStdin(), paths...) {
 		switch {
 		case !r.Judged() && r.Errors[0].Code == check.CodeUnreadable:
 			progress.Clear()
@@ -90,10 +90,10 @@ func (g *globals) trust(cmd *cobra.Command, f *trustFlags, paths []string) error
 		}
 	}
 	progress.Clear()
-	if err := printRecord(cmd.OutOrStdout(), record.Counterparties(), f.json); err != nil {
+	if err := printCounterparties(cmd.OutOrStdout(), tally.Counterparties(), f.json); err != nil {
 		return err
 	}
-	ui.Say(cmd, "the record of %s; receipts: %d verified, %d repeated, %d left out", self, verified, record.Repeats, leftOut)
+	ui.Say(cmd, "the record of %s; receipts: %d verified, %d repeated, %d left out", self, verified, tally.Repeats, leftOut)
 	if verified == 0 {
 		return ui.ExitRefused
 	}
@@ -123,7 +123,7 @@ func (g *globals) trustSelf(cmd *cobra.Command, f *trustFlags) (string, error) {
 	return self.file.ID, nil
 }
 
-func printRecord(out io.Writer, parties []receipt.Counterparty, asJSON bool) error {
+func printCounterparties(out io.Writer, parties []receipt.Counterparty, asJSON bool) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for i, p := range parties {
 		if asJSON {

@@ -87,7 +87,7 @@ func (s corpusSigner) standard(format string, args ...any) []byte {
 func (s corpusSigner) credential() []byte {
 	subject := fmt.Appendf(nil, `{"id":"%s","trust_level":"trusted","interaction_count":%d,"successful_tasks":9,"failed_tasks":0,"first_seen_at":%d}`,
 		s.public.DID(), rand.IntN(1e6), corpusStart)
-	return got(identity.SignCredential(s.private, identity.Credential{Type: "AgentTrustCredential", Subject: subject, Until: time.Now().Add(time.Hour)}))
+	return got(identity.Credential{Type: "AgentTrustCredential", Subject: subject, Until: time.Now().Add(time.Hour)}.Sign(s.private))
 }
 
 func (s corpusSigner) ledger() []byte {
@@ -128,7 +128,7 @@ func streamKinds(b *Bench) []streamKind {
 				`"store_name":"Events","shape":{"kind":"append_only_horizon","horizon_advance_period_days":365,"witness_required":false}}]}`, uuid.New())))
 		}},
 		{name: "transparency declarations", signatures: 1, make: func(s corpusSigner) []byte {
-			return got(receipt.SignTransparency(s.private, "", fmt.Appendf(nil, `{"operator":{"name":"%s"},"honest_gaps":["%s"]}`, randomText(20), randomText(200))))
+			return got(receipt.SignTransparency(s.private, "", fmt.Appendf(nil, `{"content":{"operator":{"name":"%s"},"honest_gaps":["%s"]}}`, randomText(20), randomText(200))))
 		}},
 		{name: "execution ledgers", signatures: 1, make: corpusSigner.ledger},
 		{name: "content manifests", signatures: 1, flags: []string{"--content", b.Path("body")}, make: func(s corpusSigner) []byte {

@@ -34,7 +34,7 @@ func otherShapes(b *Bench) {
 	stream("with results of 50 KB", b.N(2000), true, sized(randomText(50_000)))
 	stream("with results of 10 MB", b.N(20), false, sized(randomText(10_000_000)))
 	stream("nested ten deep", b.N(2000), false, func() (signed []byte) {
-		for range receipt.MaxDepth + 1 {
+		for range 11 { // the outermost, and as many below it as verify
 			outer := &receipt.Execution{Result: randomText(200)}
 			if signed != nil {
 				must(outer.Nest(signed))

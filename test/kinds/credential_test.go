@@ -7,25 +7,25 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/identity/attest"
+	"github.com/chit/chit/identity/internal/attest"
 )
 
 func issue(issuer party, subject []byte) []byte {
-	return got(identity.SignCredential(issuer, identity.Credential{Type: "AgentTrustCredential", Subject: subject, From: time.UnixMilli(1e12)}))
+	return got(identity.Credential{Type: "AgentTrustCredential", Subject: subject, From: time.UnixMilli(1e12)}.Sign(issuer))
 }
 
 func about(id string) []byte { return fmt.Appendf(nil, `{"id":"%s"}`, id) }
 
 func TestACredentialHoldsOnlyBetweenItsDates(t *testing.T) {
 	from := time.Date(2040, 1, 1, 0, 0, 0, 0, time.UTC)
-	text := got(identity.SignCredential(alice, identity.Credential{Type: "T", Subject: about(bob.id), From: from, Until: from.Add(time.Hour)}))
+	text := got(identity.Credential{Type: "T", Subject: about(bob.id), From: from, Until: from.Add(time.Hour)}.Sign(alice))
 	for after, want := range map[time.Duration]string{
 		-time.Minute - time.Millisecond: "invalid not_yet_valid", -time.Minute: "verified",
 		61 * time.Minute: "verified", 61*time.Minute + time.Millisecond: "invalid expired",
 	} {
 		expect(t, want, text, chit.Options{At: from.Add(after), ClockSkew: time.Minute})
 	}
-	if _, err := identity.SignCredential(alice, identity.Credential{Type: "T", Subject: about(bob.id), From: from, Until: from.Add(-time.Hour)}); err == nil {
+	if _, err := (identity.Credential{Type: "T", Subject: about(bob.id), From: from, Until: from.Add(-time.Hour)}).Sign(alice); err == nil {
 		t.Error("a credential that ends before it starts was signed")
 	}
 }

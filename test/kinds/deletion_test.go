@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/receipt"
 )
@@ -36,7 +37,7 @@ func TestEachReasonIsAdmittedOnlyInItsModes(t *testing.T) {
 			d.DelegationReceiptID = "task-1"
 		}
 		text := got(receipt.SignDeletion(alice, "", d))
-		for _, mode := range receipt.Modes() {
+		for _, mode := range check.DeploymentModes {
 			want := "invalid mode_mismatch"
 			if modes, listed := admitted[reason]; strings.Contains(modes, mode) || !listed && mode != "sovereign" {
 				want = "verified"
@@ -59,7 +60,7 @@ func TestASignatureCannotBeCountedTwice(t *testing.T) {
 	expect(t, "invalid forbidden_signer", with(text, "delegate_signature", block), chit.Options{})
 	expect(t, "invalid unsigned_member", with(text, "subject_signature", string(with([]byte(block), "note", `"audited"`))), chit.Options{})
 
-	cut := got(receipt.SignCut(alice, "", receipt.Cut{StoreID: "events", Before: time.UnixMilli(5)}))
+	cut := got(receipt.SignTruncation(alice, "", receipt.Truncation{StoreID: "events", Before: time.UnixMilli(5)}))
 	s := got(sig.Sign(bob, parse(cut).AppendWithout(nil, "signature", "witnessed_by")))
 	witness := fmt.Sprintf(`{"motebit_id":"%s","signature":"%s"}`, bob.key.DID(), s.B64())
 	expect(t, "verified", alice.standard(with(cut, "witnessed_by", "["+witness+"]")), chit.Options{})

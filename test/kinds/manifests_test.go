@@ -57,8 +57,8 @@ func TestAContentManifestNeedsItsContentAndItsProducer(t *testing.T) {
 }
 
 func TestADeclarationCannotBorrowAnId(t *testing.T) {
-	expect(t, "verified", got(receipt.SignTransparency(alice, "", []byte(`{"honest_gaps":[]}`))), chit.Options{})
-	expect(t, "unproven id_unbound", got(receipt.SignTransparency(alice, bob.id, []byte(`{}`))), chit.Options{})
+	expect(t, "verified", got(receipt.SignTransparency(alice, "", []byte(`{"content":{"honest_gaps":[]}}`))), chit.Options{})
+	expect(t, "unproven id_unbound", got(receipt.SignTransparency(alice, bob.id, []byte(`{"content":{}}`))), chit.Options{})
 }
 
 // transcript is a choice between two workers with no chance in it, after some edits.

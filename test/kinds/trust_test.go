@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -9,17 +10,16 @@ import (
 	"testing"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/receipt"
 )
 
-func (p party) receipt(id, status string, at int64, children ...canon.Value) []byte {
+func (p party) receipt(id, status string, at int64, children ...json.RawMessage) []byte {
 	return got((&receipt.Execution{
 		TaskID: fmt.Sprint("task-", at), Author: receipt.Author{ID: id}, Status: status, SubmittedAt: at, CompletedAt: at, Delegations: children,
 	}).Sign(p))
 }
 
-func tally(record *receipt.Record, o chit.Options, lines ...[]byte) []receipt.Counterparty {
+func tally(record *receipt.Tally, o chit.Options, lines ...[]byte) []receipt.Counterparty {
 	for range got(chit.NewVerifier(o)).Tally(record, bytes.NewReader(bytes.Join(lines, []byte("\n"))), "-") {
 		continue
 	}
@@ -39,13 +39,13 @@ func TestARecordCountsOnlyItsOwnVerifiedReceiptsOnce(t *testing.T) {
 	want := []receipt.Counterparty{{ID: bob.id, FirstSeen: 10, LastSeen: 30, Completed: 1, Failed: 1, Denied: 1}}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20 {
-		record := receipt.NewRecord(alice.key.DID())
+		record := receipt.NewTally(alice.key.DID())
 		if list := tally(record, chit.Options{}, lines...); !slices.Equal(list, want) || record.Repeats != 3 {
 			t.Fatalf("got %+v and %d repeats", list, record.Repeats)
 		}
 		random.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
 	}
-	record := receipt.NewRecord(bob.id)
+	record := receipt.NewTally(bob.id)
 	record.DelegatedOnly = true
 	if list := tally(record, chit.Options{}, lines...); len(list) != 1 || list[0].ID != carol.id {
 		t.Errorf("another identity's record of the same receipts is %+v", list)
@@ -54,7 +54,7 @@ func TestARecordCountsOnlyItsOwnVerifiedReceiptsOnce(t *testing.T) {
 
 func TestAKeyForOneCounterpartyShutsOutNoOther(t *testing.T) {
 	o := chit.Options{Keys: []string{"old-id=" + carol.key.String()}}
-	list := tally(receipt.NewRecord(alice.id), o, bob.receipt(bob.id, "completed", 1), carol.receipt("old-id", "completed", 2), bob.receipt("old-id", "failed", 3))
+	list := tally(receipt.NewTally(alice.id), o, bob.receipt(bob.id, "completed", 1), carol.receipt("old-id", "completed", 2), bob.receipt("old-id", "failed", 3))
 	if len(list) != 2 || list[1] != (receipt.Counterparty{ID: "old-id", FirstSeen: 2, LastSeen: 2, Completed: 1}) {
 		t.Errorf("got %+v", list)
 	}

@@ -1,0 +1,90 @@
+package receipt
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/chit/chit/internal/draft"
+)
+
+// maxExtraMembers bounds the x_ members of a receipt's draft.
+const maxExtraMembers = 100
+
+// ReadDraft fills r from a JSON object, as `chit sign receipt` does. The object has
+// the receipt's own members, and may have "prompt" and up to 100 whose names start
+// with "x_". Any other member is an error.
+func (r *Execution) ReadDraft(text []byte) error {
+	d, err := draft.Parse(text)
+	if err != nil {
+		return err
+	}
+	extra := map[string][]byte{}
+	for name, value := range d.Members() {
+		if bytes.HasPrefix(name.Raw(), []byte("x_")) {
+			extra[name.Text()] = value
+		}
+	}
+	if len(extra) > maxExtraMembers {
+		return fmt.Errorf("not signed: it has more than %d members of your own; put them inside one", maxExtraMembers)
+	}
+	in := struct {
+		*Execution
+		Prompt string `json:"prompt"`
+	}{r, r.Prompt}
+	if err := d.Decode(&in, slices.Collect(maps.Keys(extra))...); err != nil {
+		return err
+	}
+	r.Prompt, r.Extra = in.Prompt, extra
+	if d.Has("result") {
+		r.Result = d.Text("result") // unlike Decode, this keeps half of a cut emoji as it is
+	}
+	return nil
+}
+
+// ReadDraft fills r from a JSON object, as `chit sign invocation` does. The object
+// may have "args" and "result" in place of their hashes. An unknown member is an error.
+func (r *Invocation) ReadDraft(text []byte) error {
+	d, err := draft.Parse(text)
+	if err != nil {
+		return err
+	}
+	if err := d.Decode(r, "args", "result"); err != nil {
+		return err
+	}
+	if err := hashMember(d, "args", &r.ArgsHash); err != nil {
+		return err
+	}
+	return hashMember(d, "result", &r.ResultHash)
+}
+
+// ReadDraft fills r from a JSON object, as `chit sign approval` does. The object needs
+// "risk_level" and "verdict", and may have "args" in place of their hash. An unknown member is an error.
+func (r *Approval) ReadDraft(text []byte) error {
+	d, err := draft.Parse(text)
+	if err != nil {
+		return err
+	}
+	if err := d.Decode(r, "args"); err != nil {
+		return err
+	}
+	if err := d.Require("risk_level", "verdict"); err != nil {
+		return err
+	}
+	return hashMember(d, "args", &r.ArgsHash)
+}
+
+// hashMember sets a hash from the member that holds the value itself, if there is one.
+func hashMember(d draft.Draft, member string, hash *string) error {
+	value := d.Get(member)
+	if value == nil {
+		return nil
+	}
+	sum := hashOf(value)
+	if *hash != "" && *hash != sum {
+		return fmt.Errorf("not signed: %s_hash is not the hash of %[1]s", member)
+	}
+	*hash = sum
+	return nil
+}
