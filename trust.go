@@ -13,7 +13,6 @@ import (
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
-	"github.com/chit/chit/receipt"
 )
 
 // NewVerifier checks the options and the files in them. One that is damaged
@@ -26,7 +25,7 @@ func NewVerifier(o Options) (*Verifier, error) {
 	if !slices.Contains([]string{"", "approved", "denied"}, o.Verdict) {
 		return nil, fmt.Errorf("a verdict is approved or denied, not %q", o.Verdict)
 	}
-	if o.Mode != "" && !slices.Contains(receipt.Modes(), strings.ToLower(o.Mode)) {
+	if o.Mode != "" && !slices.Contains(check.DeploymentModes, strings.ToLower(o.Mode)) {
 		return nil, fmt.Errorf("a mode is sovereign, mediated or enterprise, not %q", o.Mode)
 	}
 	if _, err := cosign.ParseDemand(o.Witnesses, o.Quorum, o.WitnessAge, o.Fleet); err != nil {

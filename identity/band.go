@@ -3,7 +3,6 @@ package identity
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -20,9 +19,6 @@ const (
 )
 
 var bandNames = []string{"R0_READ", "R1_DRAFT", "R2_WRITE", "R3_EXECUTE", "R4_MONEY"}
-
-// BandNames lists the names in order.
-func BandNames() []string { return slices.Clone(bandNames) }
 
 func (b Band) String() string {
 	if b > Money {

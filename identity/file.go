@@ -1,30 +1,24 @@
-// Package identity reads and writes Motebit identities: an id, the Ed25519 key
-// that speaks for it, and the chain of keys that led there.
-//
-// An identity file is front matter between two lines of "---", followed by a
-// comment with the current key's signature over that text. A sovereign id
-// derives from the first key, so the file proves itself. Any other id is only
-// a claim, and so is a recovery by a guardian whom the reader has not pinned.
 package identity
 
 import (
 	"bytes"
+	"encoding/json"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/retention"
 	"github.com/chit/chit/internal/sig"
 )
 
-// Spec is the version of the file format.
-const Spec = "motebit/identity@1.0"
+// fileSpec is the version of the file format.
+const fileSpec = "motebit/identity@1.0"
 
-// MaxRotations bounds a file's succession, since an artifact that carries no key is tried under each.
-const MaxRotations = 1000
+// maxRotations bounds a file's succession, since an artifact that carries no key is tried under each.
+const maxRotations = 1000
 
 // A File is the content of an identity file, in the order in which it is written.
+// It keeps members that it has no field for, so that they survive a rotation.
 type File struct {
 	Spec               string   `json:"spec"`
 	ID                 string   `json:"motebit_id"`
@@ -40,15 +34,14 @@ type File struct {
 		Algorithm string `json:"algorithm"`
 		PublicKey Key    `json:"public_key"`
 	} `json:"identity"`
-	Governance Governance     `json:"governance"`
-	Privacy    jsontext.Value `json:"privacy,omitzero"`
-	Memory     jsontext.Value `json:"memory,omitzero"`
-	Devices    []Device       `json:"devices"`
-	Guardian   *Guardian      `json:"guardian,omitzero"`
-	Succession []Succession   `json:"succession,omitempty"`
-	// Other keeps members that chit does not know, so that they survive a rotation.
-	Other jsontext.Value `json:",embed"`
+	Governance Governance      `json:"governance"`
+	Privacy    json.RawMessage `json:"privacy,omitzero"`
+	Memory     json.RawMessage `json:"memory,omitzero"`
+	Devices    []Device        `json:"devices"`
+	Guardian   *Guardian       `json:"guardian,omitzero"`
+	Succession []Succession    `json:"succession,omitempty"`
 
+	unknown []byte
 	windows []Window
 	digest  [32]byte
 }
@@ -57,36 +50,40 @@ type File struct {
 type Governance struct {
 	TrustMode string `json:"trust_mode"`
 	Thresholds
-	OperatorMode bool           `json:"operator_mode"`
-	Quorum       *Quorum        `json:"approval_quorum,omitzero"`
-	Other        jsontext.Value `json:",embed"`
+	OperatorMode bool    `json:"operator_mode"`
+	Quorum       *Quorum `json:"approval_quorum,omitzero"`
+
+	unknown []byte
 }
 
 // A Quorum asks for several approvers, by id, at or above a band.
 type Quorum struct {
-	Threshold int            `json:"threshold"`
-	Approvers []string       `json:"approvers"`
-	RiskFloor *Band          `json:"risk_floor,omitzero"`
-	Other     jsontext.Value `json:",embed"`
+	Threshold int      `json:"threshold"`
+	Approvers []string `json:"approvers"`
+	RiskFloor *Band    `json:"risk_floor,omitzero"`
+
+	unknown []byte
 }
 
 // A Device is a machine that the identity has registered.
 type Device struct {
-	ID           string         `json:"device_id"`
-	Name         string         `json:"name"`
-	PublicKey    string         `json:"public_key"`
-	RegisteredAt string         `json:"registered_at"`
-	Other        jsontext.Value `json:",embed"`
+	ID           string `json:"device_id"`
+	Name         string `json:"name"`
+	PublicKey    string `json:"public_key"`
+	RegisteredAt string `json:"registered_at"`
+
+	unknown []byte
 }
 
 // A Guardian can hand the identity to a new key when the old one is lost.
 type Guardian struct {
-	PublicKey      Key            `json:"public_key"`
-	Organization   string         `json:"organization,omitzero"`
-	OrganizationID string         `json:"organization_id,omitzero"`
-	EstablishedAt  string         `json:"established_at"`
-	Attestation    string         `json:"attestation,omitzero"`
-	Other          jsontext.Value `json:",embed"`
+	PublicKey      Key    `json:"public_key"`
+	Organization   string `json:"organization,omitzero"`
+	OrganizationID string `json:"organization_id,omitzero"`
+	EstablishedAt  string `json:"established_at"`
+	Attestation    string `json:"attestation,omitzero"`
+
+	unknown []byte
 }
 
 // Key is the key that speaks for the identity now.
@@ -127,8 +124,8 @@ func Parse(text []byte, guardians ...Key) (*File, error) {
 	return f, nil
 }
 
-// IsFile reports whether head starts an identity file, sound or not.
-func IsFile(head []byte) bool {
+// isFile reports whether head starts an identity file, sound or not.
+func isFile(head []byte) bool {
 	has := func(text string) bool { return bytes.Contains(head, []byte(text)) }
 	if bytes.HasPrefix(bytes.TrimSpace(head), []byte(fence)) {
 		return has("\nmotebit_id:") || has("motebit/identity@") || has("\n"+signatureMark)
@@ -165,7 +162,7 @@ func checkFile(c *check.Run, text []byte) {
 // overCeiling is no reason for Parse to refuse a file: its keys still hold.
 func (f *File) overCeiling() []check.Problem {
 	privacy, _ := canon.Parse(f.Privacy) // if absent, it has no members
-	return OverCeiling(privacy.Get("retention_days"))
+	return retention.OverCeiling(privacy.Get("retention_days"))
 }
 
 func (f *File) explain(c *check.Run) {
@@ -188,7 +185,7 @@ func (f *File) explain(c *check.Run) {
 
 var (
 	fileShape = []check.Member{
-		{Name: "spec", OneOf: []string{Spec}},
+		{Name: "spec", OneOf: []string{fileSpec}},
 		{Name: "motebit_id", Form: check.Name},
 		{Name: "created_at", Form: check.Name},
 		{Name: "owner_id", Form: check.Text},
@@ -242,8 +239,8 @@ func read(c *check.Run, text []byte, guardians []sig.Key) *File {
 func (f *File) checkSuccession(c *check.Run, records canon.Value, created int64, pinned []sig.Key) {
 	line := lineage{created: created}
 	for i, record := range records.Items() {
-		if i == MaxRotations {
-			c.Fail("too_large", "", "it has more than %d succession records", MaxRotations)
+		if i == maxRotations {
+			c.Fail("too_large", "", "it has more than %d succession records", maxRotations)
 			return
 		}
 		pins, own := f.recoverers(f.Succession[i], pinned)

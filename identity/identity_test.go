@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
 	"github.com/chit/chit/internal/canon"
@@ -31,7 +30,7 @@ func TestAnyTextSurvivesTheFile(t *testing.T) {
 	vectors.Property(t, func(t *rapid.T) {
 		owner, reason := text.Draw(t, "owner"), "because "+text.Draw(t, "reason")
 		f := New(public, owner, noon)
-		f.Other = jsontext.Value(`{"extra":{"kept":[1,{"as":` + string(canon.String(owner)) + `}]}}`)
+		f.unknown = []byte(`{"extra":{"kept":[1,{"as":` + string(canon.String(owner)) + `}]}}`)
 		if err := f.Rotate(first, second, reason, noon); err != nil {
 			t.Fatal(err)
 		}
@@ -59,8 +58,8 @@ func TestAnUnsoundFileIsNotSigned(t *testing.T) {
 		"identity's own":    func(f *File) { f.Guardian = &Guardian{PublicKey: public} },
 		"attestation":       func(f *File) { f.Guardian = &Guardian{PublicKey: other, Attestation: strings.Repeat("0", 128)} },
 		"colon":             func(f *File) { f.Capabilities = []string{"a: b"} },
-		"cannot hold":       func(f *File) { f.Other = jsontext.Value(`{"a":[{"b":{"c":1}}]}`) },
-		"ceiling":           func(f *File) { f.Privacy = jsontext.Value(`{"retention_days":{"secret":31}}`) },
+		"cannot hold":       func(f *File) { f.unknown = []byte(`{"a":[{"b":{"c":1}}]}`) },
+		"ceiling":           func(f *File) { f.Privacy = []byte(`{"retention_days":{"secret":31}}`) },
 	} {
 		f := New(public, "owner", noon)
 		spoil(f)
@@ -115,7 +114,7 @@ func TestATokenIsGoodForOneAudienceIDKeyAndTime(t *testing.T) {
 		token, err := VerifyToken(text, keys, id, audience, noon.Add(after))
 		return token != nil || err == nil
 	}
-	if !accepts(text, keys, id, "sync", TokenLifetime-time.Millisecond) {
+	if !accepts(text, keys, id, "sync", tokenLifetime-time.Millisecond) {
 		t.Error("a good token is refused")
 	}
 	for why, accepted := range map[string]bool{
@@ -124,7 +123,7 @@ func TestATokenIsGoodForOneAudienceIDKeyAndTime(t *testing.T) {
 		"another id":       accepts(text, keys, other.SovereignID(), "sync", 0),
 		"another key":      accepts(text, keys[:1], id, "sync", 0),
 		"no key":           accepts(text, nil, id, "sync", 0),
-		"its expiry":       accepts(text, keys, id, "sync", TokenLifetime),
+		"its expiry":       accepts(text, keys, id, "sync", tokenLifetime),
 		"long before":      accepts(text, keys, id, "sync", -time.Hour),
 		"a new spelling":   accepts(text[:8]+"\n"+text[8:], keys, id, "sync", 0),
 	} {
@@ -166,7 +165,7 @@ func FuzzFrontMatter(f *testing.F) {
 func FuzzToken(f *testing.F) {
 	addVectors(f, "auth-token/*")
 	f.Fuzz(func(t *testing.T, text []byte) {
-		IsToken(text)
+		isToken(text)
 		_, stranger := numberedKey(9)
 		err := check.Standalone(func(c *check.Run) {
 			c.Trust.Pins = []check.Pin{{Key: sig.Key(stranger)}}

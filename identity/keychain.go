@@ -17,28 +17,37 @@ type KeyChain struct {
 
 // KeyChain gives the file's chain of keys.
 func (f *File) KeyChain() KeyChain {
-	p := KeyChain{ID: f.ID, Key: f.Key(), Succession: f.Succession}
+	chain := KeyChain{ID: f.ID, Key: f.Key(), Succession: f.Succession}
 	for _, s := range f.Succession {
 		if s.Recovery && f.Guardian != nil {
-			p.Guardian = f.Guardian.PublicKey
+			chain.Guardian = f.Guardian.PublicKey
 		}
 	}
-	return p
+	return chain
 }
 
-// Verify verifies the chain. It gives a File that has only an id, a key and
-// Windows, or nil if the chain fails. Recoveries count as they do in a file.
-func (p *KeyChain) Verify(c *check.Run) *File {
-	var own []sig.Key
-	if p.Guardian != (Key{}) {
-		own = []sig.Key{sig.Key(p.Guardian)}
+// Verify checks the chain, with the given guardians pinned as for [Parse]. It gives a File
+// that has only an id, a key and Windows. The id is proved only if that File is Sovereign.
+func (chain *KeyChain) Verify(guardians ...Key) (*File, error) {
+	c := &check.Run{Trust: &check.Trust{GuardianKeys: sig.ConvertKeys[sig.Key](guardians)}}
+	f := chain.verify(c)
+	if f == nil {
+		return nil, check.Failure(c.Errors)
 	}
-	if len(p.Succession) > MaxRotations {
-		c.Fail("too_large", "", "it has more than %d changes of key", MaxRotations)
+	return f, nil
+}
+
+func (chain *KeyChain) verify(c *check.Run) *File {
+	var own []sig.Key
+	if chain.Guardian != (Key{}) {
+		own = []sig.Key{sig.Key(chain.Guardian)}
+	}
+	if len(chain.Succession) > maxRotations {
+		c.Fail("too_large", "", "it has more than %d changes of key", maxRotations)
 		return nil
 	}
 	var line lineage
-	for i, s := range p.Succession {
+	for i, s := range chain.Succession {
 		c.Inside(recordPath("succession", i), func() {
 			if doc, err := canon.Marshal(s); err != nil {
 				c.Fail("malformed", check.TamperedHint, "%v", err)
@@ -48,16 +57,16 @@ func (p *KeyChain) Verify(c *check.Run) *File {
 		})
 	}
 	if len(line.windows) == 0 {
-		line.windows = []check.Window{{Key: sig.Key(p.Key), Until: check.Open}}
+		line.windows = []check.Window{{Key: sig.Key(chain.Key), Until: check.Open}}
 	}
-	if line.windows[len(line.windows)-1].Key != sig.Key(p.Key) {
+	if line.windows[len(line.windows)-1].Key != sig.Key(chain.Key) {
 		c.Fail("succession_broken", check.TamperedHint, "its changes of key do not end at the key that signed it")
 	}
 	if c.Failed() {
 		return nil
 	}
-	f := &File{ID: p.ID}
+	f := &File{ID: chain.ID}
 	f.setWindows(line.windows)
-	f.Identity.PublicKey = p.Key
+	f.Identity.PublicKey = chain.Key
 	return f
 }

@@ -7,7 +7,7 @@ func init() {
 	check.Register([]check.Kind{
 		{
 			Type: check.TypeIdentity, Summary: "an id, its key, its thresholds and its earlier keys",
-			Text: IsFile, CheckText: checkFile,
+			Text: isFile, CheckText: checkFile,
 		},
 		{
 			Type: check.TypeSuccessionChain, Summary: "the rotation of an identity from one key to the next",
@@ -19,7 +19,7 @@ func init() {
 		},
 		{
 			Type: check.TypeAuthToken, Summary: "a short-lived authentication token for one audience",
-			Text: IsToken, CheckText: checkToken, PerLine: true,
+			Text: isToken, CheckText: checkToken, PerLine: true,
 			Reads: check.OptAudience,
 		},
 		{

@@ -92,8 +92,8 @@ func VerifyToken(text string, keys []Key, id, audience string, at time.Time) (*T
 	return t, nil
 }
 
-// IsToken reports whether head starts with an auth token, sound or not.
-func IsToken(head []byte) bool {
+// isToken reports whether head starts with an auth token, sound or not.
+func isToken(head []byte) bool {
 	encoded, _, found := bytes.Cut(bytes.TrimSpace(head), []byte("."))
 	if !found || !bytes.HasPrefix(encoded, []byte("e")) { // as base64 of an opening brace does
 		return false

@@ -18,11 +18,11 @@ import (
 // New makes the identity whose first key is key, with a sovereign id and Motebit's defaults.
 func New(key Key, owner string, at time.Time) *File {
 	f := &File{
-		Spec: Spec, ID: key.SovereignID(), CreatedAt: isoTime(at), OwnerID: owner,
+		Spec: fileSpec, ID: key.SovereignID(), CreatedAt: isoTime(at), OwnerID: owner,
 		Governance: Governance{TrustMode: "guarded", Thresholds: Thresholds{Draft, Draft, Money}},
-		Privacy: jsontext.Value(`{"default_sensitivity":"personal",` +
+		Privacy: []byte(`{"default_sensitivity":"personal",` +
 			`"retention_days":{"none":365,"personal":90,"medical":30,"financial":30,"secret":7},"fail_closed":true}`),
-		Memory: jsontext.Value(`{"half_life_days":7,"confidence_threshold":0.3,"per_turn_limit":5}`),
+		Memory: []byte(`{"half_life_days":7,"confidence_threshold":0.3,"per_turn_limit":5}`),
 	}
 	f.Identity.Algorithm, f.Identity.PublicKey = "Ed25519", key
 	return f

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/retention"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -147,7 +147,7 @@ func checkRecord(c *check.Run, doc canon.Doc, shape []check.Member, timeMember s
 }
 
 func knownSensitivity(c *check.Run, doc canon.Doc, member string) bool {
-	return c.Shape(doc, []check.Member{{Name: member, OneOf: identity.Sensitivities(), Optional: true}})
+	return c.Shape(doc, []check.Member{{Name: member, OneOf: retention.Sensitivities, Optional: true}})
 }
 
 // admits holds the signers that are present, and the caller's mode, to the reason.

@@ -17,7 +17,7 @@ import (
 type Deletion struct {
 	Kind        string // Pruning if empty, or Flush
 	TargetID    string
-	Sensitivity string    // one of identity.Sensitivities
+	Sensitivity string    // the name of an identity.Sensitivity
 	Reason      string    // one of DeletionReasons; it settles the role in which the signer signs
 	At          time.Time // now if zero
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/draft"
+	"github.com/chit/chit/internal/retention"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -91,7 +91,7 @@ func checkStore(c *check.Run, shape canon.Doc) {
 			c.Fail("malformed", check.TamperedHint, "horizon_advance_period_days must be a number of days, zero or more")
 		}
 	case c.Shape(shape, prunedStoreShape):
-		for _, p := range identity.OverCeiling(shape.Get(retentionDays)) {
+		for _, p := range retention.OverCeiling(shape.Get(retentionDays)) {
 			c.Fail(p.Code, p.Hint, "%s", p.Message)
 		}
 	}
@@ -106,9 +106,9 @@ func describeStore(shape canon.Doc) string {
 	}
 	var periods []string
 	days := shape.Get(retentionDays).Doc()
-	for _, label := range identity.Sensitivities() {
-		if period := days.Get(label); !period.Missing() {
-			periods = append(periods, label+" "+string(period))
+	for _, sensitivity := range retention.Sensitivities {
+		if period := days.Get(sensitivity); !period.Missing() {
+			periods = append(periods, sensitivity+" "+string(period))
 		}
 	}
 	return "days kept: " + strings.Join(periods, ", ")

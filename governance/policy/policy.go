@@ -132,7 +132,7 @@ func (p *Policy) Check() error {
 const maxRetention = 36_500
 
 func retentionCeiling(level identity.Sensitivity) int {
-	if days, limited := identity.RetentionCeiling(level.String()); limited {
+	if days, limited := level.RetentionCeiling(); limited {
 		return days
 	}
 	return maxRetention

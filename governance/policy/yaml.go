@@ -181,12 +181,24 @@ func jsonFields(t reflect.Type) (fields map[string]reflect.Type, required []stri
 	return fields, required
 }
 
+// namesUpTo lists the names of a scale that counts from zero.
+func namesUpTo[T interface {
+	~uint8
+	fmt.Stringer
+}](highest T) []string {
+	var names []string
+	for value := range highest + 1 {
+		names = append(names, value.String())
+	}
+	return names
+}
+
 func spellings(value any) []string {
 	switch value.(type) {
 	case identity.Band:
-		return identity.BandNames()
+		return namesUpTo(identity.Money)
 	case identity.Sensitivity:
-		return identity.Sensitivities()
+		return namesUpTo(identity.Secret)
 	case Role:
 		return roleNames
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/origin"
+	"github.com/chit/chit/internal/sig"
 )
 
 const spec = "chit/appointment@1"
@@ -59,9 +60,11 @@ func Read(c *check.Run, doc canon.Doc) *Cert {
 		c.Fail("malformed", check.TamperedHint, "it names no log, or no key for the agent")
 		return nil
 	}
-	a.Owner = a.Verify(c)
-	if a.Owner == nil {
+	owner, err := a.Verify(sig.ConvertKeys[identity.Key](c.Trust.GuardianKeys)...)
+	if err != nil {
+		c.FailWith(err)
 		return nil
 	}
+	a.Owner = owner
 	return a
 }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/gate/remote"
-	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
 	"github.com/chit/chit/internal/homedir"
@@ -174,7 +174,7 @@ func (g *globals) daemonClient() (*remote.Client, error) {
 	switch {
 	case g.tokenFile == "":
 		return nil, errors.New("--daemon needs --token-file FILE; the owner makes one with `chit daemon token`")
-	case identity.IsToken([]byte(g.tokenFile)):
+	case check.TypeAuthToken.Kind().Text([]byte(g.tokenFile)):
 		return nil, errors.New("--token-file takes the name of a file, not the token, which other users can see in a command line")
 	}
 	text, err := custody.ReadText(g.tokenFile)
@@ -183,7 +183,7 @@ func (g *globals) daemonClient() (*remote.Client, error) {
 	}
 	// The wrong file may hold another secret, which must not be sent anywhere.
 	token := bytes.TrimSpace(text.Reveal())
-	if !identity.IsToken(token) || bytes.ContainsAny(token, " \t\r\n") {
+	if !check.TypeAuthToken.Kind().Text(token) || bytes.ContainsAny(token, " \t\r\n") {
 		return nil, fmt.Errorf("%s does not hold one token; the owner makes one with `chit daemon token`", g.tokenFile)
 	}
 	return remote.Dial(g.daemon, string(token))

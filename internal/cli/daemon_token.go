@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/governance/policy"
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
@@ -72,7 +71,7 @@ func (t *issuedToken) ready(ttl time.Duration) (err error) {
 		return errors.New("--ttl must be from 1s to 8784h, which is 366 days")
 	}
 	if homedir.Exists(t.File) {
-		if old, err := custody.ReadText(t.File); err != nil || len(old.Reveal()) > 0 && !identity.IsToken(old.Reveal()) {
+		if old, err := custody.ReadText(t.File); err != nil || len(old.Reveal()) > 0 && !check.TypeAuthToken.Kind().Text(old.Reveal()) {
 			return fmt.Errorf("%s exists, and is not a private file with a token; name another", t.File)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/receipt"
+	"github.com/chit/chit/internal/check"
 )
 
 func contentForm(program string) *cobra.Command {
@@ -22,7 +22,7 @@ func contentForm(program string) *cobra.Command {
 		// In this form --expect names the type of the content.
 		f.options.Content, f.options.ArtifactType, f.options.Expect = args[0], f.options.Expect, "content-artifact"
 		return f.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
-			if _, err := os.Stat(*manifest); err != nil && receipt.IsContentHeader([]byte(*manifest)) {
+			if _, err := os.Stat(*manifest); err != nil && check.TypeContentArtifact.Kind().Text([]byte(*manifest)) {
 				return v.Reader("--manifest", strings.NewReader(*manifest))
 			}
 			return inputs(cmd, v, []string{*manifest})
