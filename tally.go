@@ -1,6 +1,7 @@
 package chit
 
 import (
+	"bytes"
 	"io"
 	"iter"
 	"slices"
@@ -11,10 +12,10 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-// Tally is Paths, and also adds each verified execution receipt to a record
+// Tally is Paths, and also adds each verified execution receipt to a tally
 // before yielding its result. The path "-" stands for stdin, which is read first.
 // Keys and identity files tie ids to keys as usual, but do not shut other signers out.
-func (v *Verifier) Tally(record *receipt.Record, stdin io.Reader, paths ...string) iter.Seq[Result] {
+func (v *Verifier) Tally(tally *receipt.Tally, stdin io.Reader, paths ...string) iter.Seq[Result] {
 	table := slices.Clone(kinds())
 	row := bulk.Find(table, "receipt")
 	row.Check = func(c *check.Run, doc canon.Doc) {
@@ -22,8 +23,8 @@ func (v *Verifier) Tally(record *receipt.Record, stdin io.Reader, paths ...strin
 		if !c.Failed() {
 			c.SignerID = doc.Text("motebit_id")
 			c.Signer = c.SignerID
-			dealings := record.Dealings(doc)
-			c.OnVerified = func() { record.Add(dealings) }
+			text := bytes.Clone(doc.Value())
+			c.OnVerified = func() { _ = tally.Add(text) } // it has been parsed once, so it cannot fail
 		}
 	}
 	return v.runKinds(table, func(w *walker) {

@@ -120,7 +120,7 @@ func streamKinds(b *Bench) []streamKind {
 			return got(receipt.SignDeletion(s.private, s.public.SovereignID(), receipt.Deletion{TargetID: uuid.NewString(), Sensitivity: "medical", Reason: "user_request"}))
 		}},
 		{name: "horizon certificates", signatures: 1, make: func(s corpusSigner) []byte {
-			return got(receipt.SignCut(s.private, s.public.SovereignID(), receipt.Cut{StoreID: uuid.NewString(), Before: time.UnixMilli(corpusStart)}))
+			return got(receipt.SignTruncation(s.private, s.public.SovereignID(), receipt.Truncation{StoreID: uuid.NewString(), Before: time.UnixMilli(corpusStart)}))
 		}},
 		{name: "retention manifests", signatures: 1, make: func(s corpusSigner) []byte {
 			return got(receipt.SignRetention(s.private, s.public.SovereignID(), fmt.Appendf(nil, `{"stores":[{"store_id":"%s","store_name":"Memories","shape":`+

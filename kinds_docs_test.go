@@ -1,4 +1,4 @@
-package kinds
+package chit_test
 
 import (
 	"bytes"

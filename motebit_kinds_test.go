@@ -1,111 +1,18 @@
-// Package kinds tries to break what each Motebit kind claims, through the library.
-package kinds
+package chit_test
 
 import (
-	"crypto/ed25519"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chit/chit"
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/sig"
-	"github.com/chit/chit/internal/vectors"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
-type party struct {
-	ed25519.PrivateKey
-	key identity.Key
-	id  string
-}
-
-func partyFromSeed(seed string) party {
-	private := ed25519.NewKeyFromSeed(got(hex.DecodeString(seed)))
-	key := got(identity.KeyOf(private))
-	return party{private, key, key.SovereignID()}
-}
-
-var alice, bob, carol = partyFromSeed(strings.Repeat("a", 64)), partyFromSeed(strings.Repeat("b", 64)), partyFromSeed(strings.Repeat("c", 64))
-
-func (p party) pin() string { return p.id + "=" + p.key.String() }
-
-// standard signs any JSON by the standard recipe, whatever it says.
-func (p party) standard(text []byte) []byte { return got(sig.SignStandard(p, parse(text))).Value() }
-
-func got[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func parse(text []byte) canon.Doc { return got(canon.Parse(text)) }
-
-func with(text []byte, name, value string) []byte {
-	return parse(text).With(name, parse([]byte(value)).Value()).Value()
-}
-
-func path(name string) string { return vectors.Own("motebit/" + name) }
-
-func minted(t testing.TB, name string) []byte { return vectors.Read(t, path(name)) }
-
-// answer spells a result as its status and its codes.
-func answer(r chit.Result) string {
-	words := []string{string(r.Status)}
-	for _, p := range slices.Concat(r.Errors, r.Unproven) {
-		words = append(words, p.Code)
-	}
-	return strings.Join(slices.Compact(words), " ")
-}
-
-func expect(t *testing.T, want string, text []byte, o chit.Options) chit.Result {
-	t.Helper()
-	r, err := chit.Verify(text, o)
-	if answer(r) != want {
-		t.Errorf("got %q, want %q: %v\n%.600s", answer(r), want, err, text)
-	}
-	return r
-}
-
-func verifyPath(path string, o chit.Options) []chit.Result {
-	return slices.Collect(got(chit.NewVerifier(o)).Paths(path))
-}
-
-// mintedOptions trusts what the minted vectors were made with.
-func mintedOptions(t testing.TB, name string) chit.Options {
-	o := chit.Options{At: time.UnixMilli(1772323201000)}
-	for _, c := range parse(minted(t, "cases.json")).Value().Items() {
-		if c.Doc().Text("file") != name {
-			continue
-		}
-		context := c.Doc().Get("context").Doc()
-		for id, key := range context.Get("keys").Doc().Members() {
-			o.Keys = append(o.Keys, id.Text()+"="+key.Text())
-		}
-		if context.Has("key") {
-			o.Keys = []string{context.Text("key")}
-		}
-		if context.Has("guardian_key") {
-			o.Guardians = []string{context.Text("guardian_key")}
-		}
-		if context.Has("content") {
-			o.Content = path(context.Text("content"))
-		}
-		if context.Has("root") {
-			o.Roots, o.ApplicationID = minted(t, context.Text("root")), []byte("test-application-id")
-			o.BundleID, o.RPID = "com.example.app", "example.com"
-		}
-		if c.Doc().Get("type").Is("hardware-attestation") {
-			o.Expect = "hardware-attestation"
-		}
-		break
-	}
-	return o
-}
+var alice, bob, carol = chittest.NamedKey("alice"), chittest.NamedKey("bob"), chittest.NamedKey("carol")
 
 // answers holds each file's answer in the context of its first case.
 var answers = map[string]string{
@@ -164,8 +71,8 @@ func TestVectorsFailForTheRightReason(t *testing.T) {
 	for want, names := range answers {
 		for name := range strings.FieldsSeq(names) {
 			name = fileName(name)
-			if r := verifyPath(path(name), mintedOptions(t, name)); len(r) != 1 || answer(r[0]) != want {
-				t.Errorf("%s: got %q, want %q: %v", name, answer(r[0]), want, r[0].Err())
+			if r := chittest.VerifyAll(t, chittest.MotebitPath(name), chittest.MotebitOptions(t, name)); len(r) != 1 || chittest.Verdict(r[0]) != want {
+				t.Errorf("%s: got %q, want %q: %v", name, chittest.Verdict(r[0]), want, r[0].Err())
 			}
 		}
 	}
@@ -205,20 +112,20 @@ func TestNoSignedValueCanBeChanged(t *testing.T) {
 		if name = fileName(name); !strings.HasSuffix(name, ".json") {
 			continue
 		}
-		original := parse(minted(t, name)).Value()
+		original := chittest.ParseJSON(chittest.Motebit(t, name)).Value()
 		places, stream := []string{""}, string(original)+"\n"
 		leaves(original, "", func(at string, changed canon.Value) {
 			if !slices.ContainsFunc(unsigned[name], func(prefix string) bool { return strings.HasPrefix(at, prefix) }) {
 				places, stream = append(places, at), stream+string(changed)+"\n"
 			}
 		})
-		results := slices.Collect(got(chit.NewVerifier(mintedOptions(t, name))).Reader(name, strings.NewReader(stream)))
+		results := slices.Collect(must.Get(chit.NewVerifier(chittest.MotebitOptions(t, name))).Reader(name, strings.NewReader(stream)))
 		if len(results) != len(places) || len(places) < 5 {
 			t.Fatalf("%s: %d results for %d lines", name, len(results), len(places))
 		}
 		for i, r := range results {
 			if r.Valid != (i == 0) {
-				t.Errorf("%s with %q changed is %s", name, places[i], answer(r))
+				t.Errorf("%s with %q changed is %s", name, places[i], chittest.Verdict(r))
 			}
 		}
 	}
@@ -227,49 +134,48 @@ func TestNoSignedValueCanBeChanged(t *testing.T) {
 func TestEveryKindObeysKeyAndSigner(t *testing.T) {
 	for name := range strings.FieldsSeq(answers["verified"]) {
 		name = fileName(name)
-		o := mintedOptions(t, name)
-		o.Signer = alice.id
-		if r := verifyPath(path(name), o)[0]; r.Valid {
+		o := chittest.MotebitOptions(t, name)
+		o.Signer = alice.ID()
+		if r := chittest.VerifyAll(t, chittest.MotebitPath(name), o)[0]; r.Valid {
 			t.Errorf("%s passes as another signer's", name)
 		}
-		o.Signer, o.Keys, o.Guardians = "", []string{alice.key.String()}, nil
-		if r := verifyPath(path(name), o)[0]; r.Valid {
+		o.Signer, o.Keys, o.Guardians = "", []string{alice.PublicKey().String()}, nil
+		if r := chittest.VerifyAll(t, chittest.MotebitPath(name), o)[0]; r.Valid {
 			t.Errorf("%s passes under another key", name)
 		}
 	}
 }
 
 func TestSignedDocumentChecksOnlyASignatureUnderANamedKey(t *testing.T) {
-	text := alice.standard(fmt.Appendf(nil, `{"waived_amount":5,"public_key":"%s"}`, alice.key))
+	text := alice.SignJSON(fmt.Appendf(nil, `{"waived_amount":5,"public_key":"%s"}`, alice.PublicKey()))
 	o := chit.Options{Expect: "signed-document"}
-	expect(t, "invalid no_key", text, o)
-	o.Keys = []string{bob.key.String()}
-	expect(t, "invalid signature_invalid", text, o)
-	o.Keys = append(o.Keys, alice.key.DID())
-	if r := expect(t, "verified", text, o); r.Details["checked"] != "signature_only" || !slices.Contains(r.Facts, chit.Fact{Label: "checked", Text: "only the signature"}) {
+	chittest.ExpectVerdict(t, "invalid no_key", text, o)
+	o.Keys = []string{bob.PublicKey().String()}
+	chittest.ExpectVerdict(t, "invalid signature_invalid", text, o)
+	o.Keys = append(o.Keys, alice.PublicKey().DID())
+	if r := chittest.ExpectVerdict(t, "verified", text, o); r.Details["checked"] != "signature_only" || !slices.Contains(r.Facts, chit.Fact{Label: "checked", Text: "only the signature"}) {
 		t.Errorf("it does not say how little was checked: %+v", r)
 	}
-	expect(t, "invalid signature_invalid", with(text, "waived_amount", "6"), o)
+	chittest.ExpectVerdict(t, "invalid signature_invalid", chittest.WithMember(text, "waived_amount", "6"), o)
 	o.Expect = ""
-	expect(t, "invalid unrecognised", text, o)
+	chittest.ExpectVerdict(t, "invalid unrecognised", text, o)
 }
 
-func FuzzKinds(f *testing.F) {
+func FuzzMotebitKinds(f *testing.F) {
 	for _, names := range answers {
 		for name := range strings.FieldsSeq(names) {
 			if !strings.HasSuffix(name, "/") {
-				f.Add(minted(f, fileName(name)))
+				f.Add(chittest.Motebit(f, fileName(name)))
 			}
 		}
 	}
-	f.Add(transcript(""))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		// Signed afresh, a mutation gets past the signature to the code behind it.
 		if doc, err := canon.Parse(text); err == nil && doc.Has("signature") {
-			text = alice.standard(text)
+			text = alice.SignJSON(text)
 		}
-		if r, _ := chit.Verify(text, chit.Options{Keys: []string{carol.key.String()}}); r.Valid {
-			t.Errorf("%s under a key that signed nothing", answer(r))
+		if r, _ := chit.Verify(text, chit.Options{Keys: []string{carol.PublicKey().String()}}); r.Valid {
+			t.Errorf("%s under a key that signed nothing", chittest.Verdict(r))
 		}
 		_, _ = chit.Verify(text, chit.Options{})
 	})

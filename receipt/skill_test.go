@@ -1,4 +1,4 @@
-package kinds
+package receipt_test
 
 import (
 	"crypto/sha256"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -21,7 +23,7 @@ type skill struct {
 
 func newSkill(t *testing.T) skill {
 	s := skill{t, filepath.Join(t.TempDir(), "skill"), ""}
-	if err := os.CopyFS(s.dir, os.DirFS(path("skill/valid"))); err != nil {
+	if err := os.CopyFS(s.dir, os.DirFS(chittest.MotebitPath("skill/valid"))); err != nil {
 		t.Fatal(err)
 	}
 	s.outside = filepath.Join(s.dir, "..", "list.txt")
@@ -29,7 +31,9 @@ func newSkill(t *testing.T) skill {
 	return s
 }
 
-func (s skill) read(name string) string { return string(got(os.ReadFile(filepath.Join(s.dir, name)))) }
+func (s skill) read(name string) string {
+	return string(must.Get(os.ReadFile(filepath.Join(s.dir, name))))
+}
 
 func (s skill) write(name, text string) {
 	if err := os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o600); err != nil {
@@ -39,16 +43,16 @@ func (s skill) write(name, text string) {
 
 // reseal changes a member of the envelope, and signs it with another key.
 func (s skill) reseal(member, value string) {
-	block := fmt.Sprintf(`{"suite":"%s","public_key":"%s"}`, sig.SuiteB64, alice.key)
-	text := with(with([]byte(s.read("skill-envelope.json")), member, value), "signature", block)
-	block = string(with([]byte(block), "value", `"`+got(sig.Sign(alice, text)).B64()+`"`))
-	s.write("skill-envelope.json", string(with(text, "signature", block)))
+	block := fmt.Sprintf(`{"suite":"%s","public_key":"%s"}`, sig.SuiteB64, alice.PublicKey())
+	text := chittest.WithMember(chittest.WithMember([]byte(s.read("skill-envelope.json")), member, value), "signature", block)
+	block = string(chittest.WithMember([]byte(block), "value", `"`+must.Get(sig.Sign(alice, text)).B64()+`"`))
+	s.write("skill-envelope.json", string(chittest.WithMember(text, "signature", block)))
 }
 
 func (s skill) expect(want string) {
 	s.Helper()
-	if r := verifyPath(s.dir, chit.Options{}); len(r) != 1 || answer(r[0]) != want {
-		s.Errorf("got %q, want %q: %v", answer(r[0]), want, r[0].Err())
+	if r := chittest.VerifyAll(s.T, s.dir, chit.Options{}); len(r) != 1 || chittest.Verdict(r[0]) != want {
+		s.Errorf("got %q, want %q: %v", chittest.Verdict(r[0]), want, r[0].Err())
 	}
 }
 
@@ -63,7 +67,7 @@ func TestNoSkillPathLeavesTheFolder(t *testing.T) {
 		s.reseal("files", "["+entry("references/list.txt")+","+entry(name)+"]")
 		s.expect("invalid unsafe_path")
 	}
-	for name, target := range map[string]string{"references/list.txt": "../../list.txt", "references": "..", "SKILL.md": path("skill/valid/SKILL.md")} {
+	for name, target := range map[string]string{"references/list.txt": "../../list.txt", "references": "..", "SKILL.md": chittest.MotebitPath("skill/valid/SKILL.md")} {
 		s := newSkill(t)
 		link := filepath.Join(s.dir, name)
 		if err := os.RemoveAll(link); err != nil {
