@@ -6,6 +6,7 @@ import (
 
 	// Each of these registers its kinds.
 	_ "github.com/chit/chit/audit"
+	_ "github.com/chit/chit/audit/bundle"
 	_ "github.com/chit/chit/buzz"
 	_ "github.com/chit/chit/evm"
 	_ "github.com/chit/chit/evm/settle"

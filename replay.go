@@ -64,7 +64,9 @@ func replayFolder(c *check.Run, t tree, path string, o audit.ReplayOptions) *aud
 		if !c.Expected(check.TypeLog) {
 			return nil
 		}
-		return audit.Replay(c, audit.Source{Log: folder.FS, Home: folder.Parent(logFolder)}, o)
+		job := &check.ReplayJob{Options: o}
+		check.TypeLog.Kind().Replay(job).CheckFolder(c, folder)
+		return totalsOf(job)
 	}
 	c.Fail(check.CodeUnrecognised, "name the log folder of a home", "the folder holds no log")
 	return nil
@@ -93,7 +95,9 @@ func (v *Verifier) replayFile(c *check.Run, t tree, path string, o audit.ReplayO
 	case !c.Expected(kind.Type):
 		return nil
 	case kind.Type == check.TypeBundle:
-		return audit.ReplayBundle(c, file, o)
+		job := &check.ReplayJob{Options: o}
+		kind.Replay(job).CheckFile(c, file)
+		return totalsOf(job)
 	}
 	return v.replayChain(c, o, func(chain *check.Kind) { readDatabase(c, file, chain) })
 }
@@ -121,7 +125,13 @@ func (v *Verifier) replayChain(c *check.Run, o audit.ReplayOptions, read func(*c
 			"a Motebit chain does not hold the thresholds to replay it by")
 		return nil
 	}
-	chain, totals := audit.MotebitReplay(v.identities, o.Draft)
-	read(chain)
+	job := &check.ReplayJob{Options: o, Actors: v.identities}
+	read(check.TypeAuditChain.Kind().Replay(job))
+	return totalsOf(job)
+}
+
+// totalsOf is nil if the job's replay never began.
+func totalsOf(job *check.ReplayJob) *audit.Totals {
+	totals, _ := job.Totals.(*audit.Totals)
 	return totals
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/bundle"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
@@ -49,16 +50,16 @@ func (w *world) busy() *world {
 func TestABundleVerifiesPackedAndUnpacked(t *testing.T) {
 	w := newWorld(t).busy()
 	w.search(400)
-	bundle := w.export(true)
-	expect(t, verify(bundle, chit.Options{Signer: w.owner.file.ID, Checkpoint: w.checkpoint().Note}), chit.Verified, "")
-	expect(t, verify(bundle, w.asAuditor()), chit.Verified, "")
-	r, totals := got(chit.NewVerifier(w.asAuditor())).Replay(bundle, audit.ReplayOptions{})
+	packed := w.export(true)
+	expect(t, verify(packed, chit.Options{Signer: w.owner.file.ID, Checkpoint: w.checkpoint().Note}), chit.Verified, "")
+	expect(t, verify(packed, w.asAuditor()), chit.Verified, "")
+	r, totals := got(chit.NewVerifier(w.asAuditor())).Replay(packed, audit.ReplayOptions{})
 	if expect(t, r, chit.Verified, ""); r.Type != "bundle" || totals.ApprovedSpend != 500_000 {
 		t.Errorf("%s, %+v", r.Type, totals)
 	}
 
 	folder, wrapped := t.TempDir(), map[string][]byte{"__MACOSX/._x": nil, "x/.DS_Store": nil, "x/": nil}
-	must(os.CopyFS(folder, got(zip.OpenReader(bundle))))
+	must(os.CopyFS(folder, got(zip.OpenReader(packed))))
 	kinds := map[string]int{}
 	for r := range got(chit.NewVerifier(chit.Options{})).Paths(folder) {
 		expect(t, r, chit.Verified, "")
@@ -67,7 +68,7 @@ func TestABundleVerifiesPackedAndUnpacked(t *testing.T) {
 	if want := map[string]int{"log": 1, "identity": 3, "tool-invocation": 6, "approval-decision": 2, "deletion-certificate": 2}; !maps.Equal(kinds, want) {
 		t.Errorf("unpacked, it holds %v", kinds)
 	}
-	for name, content := range unzip(bundle) {
+	for name, content := range unzip(packed) {
 		if wrapped["x/"+name] = content; bytes.Contains(content, []byte("example.com/a")) {
 			t.Errorf("%s shows an argument", name)
 		}
@@ -77,7 +78,7 @@ func TestABundleVerifiesPackedAndUnpacked(t *testing.T) {
 
 func TestAnAlteredBundleIsInvalid(t *testing.T) {
 	w := newWorld(t).busy()
-	bundle, stranger := w.export(true), unzip(newWorld(t).busy().export(false))
+	packed, stranger := w.export(true), unzip(newWorld(t).busy().export(false))
 	lessALine := func(text []byte) []byte { return text[:bytes.LastIndexByte(text[:len(text)-1], '\n')+1] }
 	payloads := func(edit func(lines []string) []string) func(map[string][]byte) {
 		return func(files map[string][]byte) {
@@ -110,18 +111,18 @@ func TestAnAlteredBundleIsInvalid(t *testing.T) {
 		"unhashed member":   {"payload_invalid", payloads(func(l []string) []string { return []string{`{"sender":"x",` + l[0][1:]} })},
 	} {
 		t.Run(name, func(t *testing.T) {
-			files := unzip(bundle)
+			files := unzip(packed)
 			c.edit(files)
 			expect(t, verify(rezip(t, files, nil), w.asAuditor()), chit.Invalid, c.code)
 		})
 	}
 	expect(t, verify(w.export(false), w.asAuditor()), chit.Unproven, "nothing_disclosed")
 	expect(t, verify(w.log(), w.asAuditor()), chit.Invalid, "nothing_to_hold")
-	expect(t, verify(bundle, chit.Options{AgeIdentity: []byte(w.payloadKey.String())}), chit.Invalid, check.CodeUnreadable)
+	expect(t, verify(packed, chit.Options{AgeIdentity: []byte(w.payloadKey.String())}), chit.Invalid, check.CodeUnreadable)
 }
 
 func TestAHostileZipIsRefused(t *testing.T) {
-	bundle := newWorld(t).export(false)
+	packed := newWorld(t).export(false)
 	add := func(name string) func(*zip.Writer) { return func(w *zip.Writer) { got(w.Create(name)) } }
 	many := func(count, length int) func(*zip.Writer) {
 		return func(w *zip.Writer) {
@@ -142,11 +143,11 @@ func TestAHostileZipIsRefused(t *testing.T) {
 			got(w.CreateHeader(link))
 		},
 	} {
-		if r := verify(rezip(t, unzip(bundle), more), chit.Options{}); r.Valid || !strings.Contains(r.Errors[0].Message, want) {
+		if r := verify(rezip(t, unzip(packed), more), chit.Options{}); r.Valid || !strings.Contains(r.Errors[0].Message, want) {
 			t.Errorf("want %s: %+v", want, r.Errors)
 		}
 	}
-	whole := got(os.ReadFile(bundle))
+	whole := got(os.ReadFile(packed))
 
 	// The last file's record in the directory is pointed at the first file's bytes.
 	shared := slices.Clone(whole)
@@ -155,7 +156,7 @@ func TestAHostileZipIsRefused(t *testing.T) {
 		t.Errorf("overlapping files: %+v", r.Errors)
 	}
 	// What is ignored must not hold the bundle, nor escape the limits.
-	hidden, heavy := map[string][]byte{}, unzip(bundle)
+	hidden, heavy := map[string][]byte{}, unzip(packed)
 	for name, content := range heavy {
 		hidden["__MACOSX/"+name] = content
 	}
@@ -200,10 +201,10 @@ func TestDisclosedArgumentsExposeFalseFacts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.ask("", "pay", `{"amount_micro":5,"to":"acme"}`)
-			index, bundle := w.forge(c.facts, c.args), w.export(true)
-			sealed, _ := got(chit.NewVerifier(chit.Options{})).Replay(bundle, audit.ReplayOptions{})
+			index, packed := w.forge(c.facts, c.args), w.export(true)
+			sealed, _ := got(chit.NewVerifier(chit.Options{})).Replay(packed, audit.ReplayOptions{})
 			expect(t, sealed, chit.Verified, "")
-			r := verify(bundle, w.asAuditor())
+			r := verify(packed, w.asAuditor())
 			if expect(t, r, c.status, ""); !strings.Contains(fmt.Sprint(r.Err()), fmt.Sprintf("entry %d: it", index)) {
 				t.Errorf("it does not name entry %d: %v", index, r.Err())
 			}
@@ -275,10 +276,10 @@ func TestExportLeavesOutATornTailAndRefusesDamage(t *testing.T) {
 	cosigned := "log/witness-" + strings.Repeat("0f", 12) + ".checkpoint"
 	must(os.WriteFile(filepath.Join(w.dir, cosigned), w.checkpoint().Note, 0o600))
 	must(os.WriteFile(filepath.Join(w.log(), "fleet-notes.txt"), []byte("private"), 0o600))
-	bundle := w.export(false)
-	if expect(t, verify(bundle, chit.Options{}), chit.Verified, ""); !bytes.Equal(unzip(bundle)[cosigned], w.checkpoint().Note) {
+	packed := w.export(false)
+	if expect(t, verify(packed, chit.Options{}), chit.Verified, ""); !bytes.Equal(unzip(packed)[cosigned], w.checkpoint().Note) {
 		t.Error("a cosignature was left out")
-	} else if unzip(bundle)["log/fleet-notes.txt"] != nil {
+	} else if unzip(packed)["log/fleet-notes.txt"] != nil {
 		t.Error("a file of the owner's went with the cosignatures")
 	}
 
@@ -292,7 +293,7 @@ func TestExportLeavesOutATornTailAndRefusesDamage(t *testing.T) {
 	// A bundle's own checkpoint must not launder a log that has lost its end.
 	must(os.WriteFile(path, text, 0o600))
 	must(os.Remove(filepath.Join(w.log(), logfile.CheckpointFile)))
-	if _, err := audit.Export(io.Discard, w.source(), audit.ExportOptions{}); !errors.Is(err, audit.ErrInvalid) {
+	if _, err := bundle.Export(io.Discard, w.source(), bundle.Options{}); !errors.Is(err, audit.ErrInvalid) {
 		t.Error(err)
 	}
 }
@@ -304,23 +305,23 @@ func TestTheOwnerChoosesWhatIsDisclosed(t *testing.T) {
 	}
 	run("", "policy", "seal", "--yes", save(t, "policy.yaml", []byte(rules+"  chart: {risk: R0_READ, sensitivity: medical}\n")))
 	run(`{"tool":"search","args":{"q":"two"}}`+"\n"+`{"tool":"search","args":{"q":"three"},"session":"alice"}`+"\n"+`{"tool":"chart","args":{"q":"four"}}`, "gate")
-	auditor, bundle := got(age.GenerateX25519Identity()), filepath.Join(t.TempDir(), "b.zip")
+	auditor, packed := got(age.GenerateX25519Identity()), filepath.Join(t.TempDir(), "b.zip")
 	key := save(t, "key", []byte("# created by age-keygen\r\n"+auditor.String()+"\r\n"))
 	for flags, want := range map[string]string{"3-4": "three", "all": "two three", "2,4 --up-to Medical": "two four"} {
-		if out := run("", append([]string{"audit", "export", "-o", bundle, "--to", auditor.Recipient().String(), "--disclose"}, strings.Fields(flags)...)...); out.Status != 0 {
+		if out := run("", append([]string{"audit", "export", "-o", packed, "--to", auditor.Recipient().String(), "--disclose"}, strings.Fields(flags)...)...); out.Status != 0 {
 			t.Fatal(out)
 		}
-		plain := string(got(io.ReadAll(got(age.Decrypt(bytes.NewReader(unzip(bundle)["payloads.age"]), auditor)))))
+		plain := string(got(io.ReadAll(got(age.Decrypt(bytes.NewReader(unzip(packed)["payloads.age"]), auditor)))))
 		for _, word := range []string{"two", "three", "four", "alice"} {
 			if strings.Contains(plain, word) != strings.Contains(want, word) {
 				t.Errorf("--disclose %s gives %s", flags, plain)
 			}
 		}
-		if out := run("", "audit", "replay", bundle, "--age-identity", key); out.Status != 0 || !strings.Contains(out.Stdout, "match their hashes") {
+		if out := run("", "audit", "replay", packed, "--age-identity", key); out.Status != 0 || !strings.Contains(out.Stdout, "match their hashes") {
 			t.Error(out)
 		}
 	}
-	if out := run("", "audit", "export", "-o", bundle, "--disclose", "all", "--to", key); out.Status != 2 || strings.Contains(out.Stderr, auditor.String()) {
+	if out := run("", "audit", "export", "-o", packed, "--disclose", "all", "--to", key); out.Status != 2 || strings.Contains(out.Stderr, auditor.String()) {
 		t.Error(out)
 	}
 }

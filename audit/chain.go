@@ -13,13 +13,13 @@ const damageHint = "entries before it are still linked; compare with a backup or
 // links follows a chain's hashes and, once they break, works out how.
 type links struct {
 	c           *check.Run
-	head        Hash
+	head        entryHash
 	first, last int64 // times
-	recent      [256]Hash
+	recent      [256]entryHash
 	// wanted is the predecessor named by the entry that broke the chain. If it
 	// turns up later, the entries were reordered rather than removed.
-	wanted  *Hash
-	pinned  Hash
+	wanted  *entryHash
+	pinned  entryHash
 	pinSeen int // entries up to the pinned head, once met
 	torn    bool
 }
@@ -58,7 +58,7 @@ func (s *links) add(entry *check.Entry, l *link) bool {
 		return true
 	case slices.Contains(s.recent[:], l.hash):
 		fail("entry_repeated", "repeats an earlier entry")
-	case l.previous == Hash{}:
+	case l.previous == entryHash{}:
 		fail("chain_restarted", "starts a new chain, so nothing ties it to the entries before it")
 	case slices.Contains(s.recent[:], l.previous):
 		fail("chain_forked", "follows an earlier entry than the one before it: the history forks, or an entry was inserted")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 
-	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/identity"
@@ -65,11 +64,6 @@ func ReadCheckpoint(dir fs.FS, name string) (*Checkpoint, error) {
 func (c *Checkpoint) SignedBy(key identity.Key) bool {
 	h, err := cosign.LogKey{Origin: c.Origin, Public: sig.Key(key)}.Open(c.Note)
 	return err == nil && h == c.head()
-}
-
-// VerifierKey spells an agent's key as witnesses and fleet logs enrol it.
-func VerifierKey(origin string, key identity.Key) (string, error) {
-	return note.NewEd25519VerifierKey(origin, key[:])
 }
 
 // seal sets Note from the signature of the checkpoint's text.

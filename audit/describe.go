@@ -2,25 +2,12 @@ package audit
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/money"
 )
-
-// FindLog gives the log that a folder is, or that it holds as a home does, or nothing.
-func FindLog(path string) string {
-	for _, folder := range []string{path, filepath.Join(path, logfile.Dir)} {
-		if entries, err := os.ReadDir(folder); err == nil && isLog(os.DirFS(folder), entries) {
-			return folder
-		}
-	}
-	return ""
-}
 
 // A Subject is the call that an entry is about. An approval does not name its session.
 type Subject struct{ Tool, Session, ArgsHash string }

@@ -24,8 +24,8 @@ type Entry struct {
 // Time is the entry's time in Unix milliseconds.
 func (r *Entry) Time() int64 { return r.time }
 
-// Hash is the entry's hash.
-func (r *Entry) Hash() Hash { return r.hash }
+// Hash is the entry's hash, in hex.
+func (r *Entry) Hash() string { return r.hash.String() }
 
 // Sensitivity is the level of the entry's payload, and false if it is not of a type that has one.
 func (r *Entry) Sensitivity() (identity.Sensitivity, bool) {
@@ -58,9 +58,9 @@ func isLogEntry(doc canon.Doc) bool {
 		kind.Is(string(governance.EventDecision)) && doc.Get("data").Doc().Has("args_hash", "sender", "risk")
 }
 
-// checkRecord checks all of a log's entry that does not depend on the others.
+// checkEntry checks all of a log's entry that does not depend on the others.
 // The Link is a *Entry whenever the entry's place in the chain could be read.
-func checkRecord(c *check.Run, doc canon.Doc) {
+func checkEntry(c *check.Run, doc canon.Doc) {
 	r := new(Entry)
 	if !r.read(c, doc) {
 		return
@@ -92,7 +92,7 @@ func ParseEntry(line []byte, index int64) (r *Entry, err error) {
 		return nil, err
 	}
 	err = check.Standalone(func(c *check.Run) {
-		if checkRecord(c, doc); !c.Failed() {
+		if checkEntry(c, doc); !c.Failed() {
 			if r, _ = c.Link.(*Entry); !r.intact {
 				c.Fail("entry_edited", "", "its content does not give its hash")
 			}

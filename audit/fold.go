@@ -11,8 +11,6 @@ import (
 	"github.com/chit/chit/internal/logfile"
 )
 
-const forgeryHint = "do not rely on the log from that entry on: whoever holds the agent's key wrote what an honest gate would not"
-
 // A pin is a checkpoint, kept apart from the entries, that the log must extend.
 type pin struct {
 	*Checkpoint
@@ -69,7 +67,7 @@ func (f *fold) Add(entry *check.Entry) {
 	r.Index, f.pending = index, append(f.pending, r)
 	switch {
 	case len(entry.Errors) > 0:
-		f.refuse(index, entry.Errors[0].Code, forgeryHint, "entry %d (%s): %s", index, place(entry), entry.Errors[0])
+		f.refuse(index, entry.Errors[0].Code, logfile.ForgeryHint, "entry %d (%s): %s", index, place(entry), entry.Errors[0])
 	case r.signed:
 		f.commit(r)
 	case len(f.pending) >= logfile.MaxCommit:
@@ -98,7 +96,7 @@ func (f *fold) commit(last *Entry) {
 		}
 	}
 	if err != nil {
-		f.refuse(failed.Index, "entry_refused", forgeryHint, "entry %d (%s) could not have come from an honest gate: %v", failed.Index, failed.Type, err)
+		f.refuse(failed.Index, "entry_refused", logfile.ForgeryHint, "entry %d (%s) could not have come from an honest gate: %v", failed.Index, failed.Type, err)
 		return
 	}
 	f.signed = last

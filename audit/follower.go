@@ -88,7 +88,7 @@ func (f *Follower) parse(line []byte, number int) *Entry {
 	case err != nil:
 		c.Fail("malformed_json", "", "%v", err)
 	default:
-		checkRecord(c, doc)
+		checkEntry(c, doc)
 	}
 	e, _ := c.Link.(*Entry)
 	return e

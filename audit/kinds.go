@@ -7,19 +7,15 @@ func init() {
 	check.Register([]check.Kind{
 		{
 			Type: check.TypeLog, Summary: "a gate's signed record of its decisions",
-			Members: []string{"previous_hash", "hash", "entry_id"}, Match: isLogEntry, Check: checkRecord, Chain: newLogChain,
-			Folder: isLog, CheckFolder: checkLog,
+			Members: []string{"previous_hash", "hash", "entry_id"}, Match: isLogEntry, Check: checkEntry, Chain: newLogChain,
+			Folder: isLog, CheckFolder: checkLog, Replay: replayLogKind,
 			Reads: check.OptHead | check.OptCheckpoint | check.OptWitnesses | check.OptFleet,
 		},
 		{
 			Type: check.TypeAuditChain, Summary: "Motebit's hash-chained record, as JSON or SQLite",
-			Members: []string{"previous_hash", "hash", "entry_id"}, Check: checkEntry, Chain: newMotebitChain,
-			Reads: check.OptHead,
-		},
-		{
-			Type: check.TypeBundle, Summary: "a log with its receipts and disclosed payloads, as one zip",
-			Magic: BundleMagic, CheckFile: checkBundle, Claims: IsBundle,
-			Reads: check.OptHead | check.OptCheckpoint | check.OptAgeIdentity | check.OptWitnesses | check.OptFleet,
+			Members: []string{"previous_hash", "hash", "entry_id"}, Check: checkMotebitEntry, Chain: newMotebitChain,
+			Replay: replayMotebitKind,
+			Reads:  check.OptHead,
 		},
 		{
 			Type: check.TypeInclusionProof, Summary: "one entry of a log, with the keys from its owner",

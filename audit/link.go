@@ -1,6 +1,3 @@
-// Package audit checks hash-chained records of what an agent did: Motebit's
-// audit chains, and chit's own logs, which add signed checkpoints and enough
-// facts to decide every request again.
 package audit
 
 import (
@@ -12,26 +9,26 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// A Hash is an entry's SHA-256. The zero Hash is the start of a chain.
-type Hash [32]byte
+// An entryHash is an entry's SHA-256. The zero entryHash is the start of a chain.
+type entryHash [32]byte
 
 const genesis = "genesis"
 
-func (h Hash) String() string {
-	if h == (Hash{}) {
+func (h entryHash) String() string {
+	if h == (entryHash{}) {
 		return genesis
 	}
 	return hex.EncodeToString(h[:])
 }
 
-func parseHash(text []byte) (h Hash, ok bool) {
-	ok = string(text) == genesis || sig.DecodeHex(h[:], text) && h != (Hash{})
+func parseHash(text []byte) (h entryHash, ok bool) {
+	ok = string(text) == genesis || sig.DecodeHex(h[:], text) && h != (entryHash{})
 	return h, ok
 }
 
 // A link is one entry's place in a chain.
 type link struct {
-	previous, hash Hash
+	previous, hash entryHash
 	time           int64
 	intact         bool // the entry's content gives its hash
 	extra          bool // it has members that the hash does not cover
@@ -71,8 +68,8 @@ func (l *link) read(c *check.Run, doc canon.Doc) bool {
 	return true
 }
 
-// checkEntry hashes one entry of a Motebit audit chain.
-func checkEntry(c *check.Run, doc canon.Doc) {
+// checkMotebitEntry hashes one entry of a Motebit audit chain.
+func checkMotebitEntry(c *check.Run, doc canon.Doc) {
 	if l := new(link); l.read(c, doc) {
 		c.Link = l
 	}

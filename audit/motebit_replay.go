@@ -5,26 +5,27 @@ import (
 	"strings"
 
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
 )
 
-// MotebitReplay gives a kind that checks a Motebit audit chain and holds each
-// decision in it to the thresholds of its actor, with the totals that it fills
-// in. Motebit records no band, so that comes from bands, if it lists the tool,
-// and else from the tool's name.
-func MotebitReplay(actors []*identity.File, bands *policy.Policy) (*check.Kind, *Totals) {
-	m := &motebitReplay{actors: actors, totals: newTotals()}
-	if bands != nil {
-		m.bands = governance.Draft(bands)
+// replayMotebitKind checks a Motebit audit chain, and compares each decision in it with
+// the thresholds in its actor's identity file. Motebit records no band, so that comes from
+// the job's draft policy, if it lists the tool, and else from the tool's name.
+func replayMotebitKind(job *check.ReplayJob) *check.Kind {
+	m := &motebitReplay{actors: job.Actors.([]*identity.File), totals: newTotals()}
+	if draft := job.Options.(ReplayOptions).Draft; draft != nil {
+		m.bands = governance.Draft(draft)
 	}
-	return &check.Kind{Check: m.check, Chain: func(c *check.Run) check.Chain {
-		m.chain = &motebitChain{links: newLinks(c)}
-		return m
-	}}, m.totals
+	job.Totals = m.totals
+	return &check.Kind{Check: m.check, Chain: m.start}
+}
+
+func (m *motebitReplay) start(c *check.Run) check.Chain {
+	m.chain = &motebitChain{links: newLinks(c)}
+	return m
 }
 
 type motebitReplay struct {

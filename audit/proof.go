@@ -16,12 +16,6 @@ import (
 	"github.com/chit/chit/internal/logfile"
 )
 
-// The types of the two proofs in a Result.
-const (
-	InclusionType   = "inclusion-proof"
-	ConsistencyType = "consistency-proof"
-)
-
 const (
 	inclusionSpec   = "chit/inclusion-proof@1"
 	consistencySpec = "chit/consistency-proof@1"

@@ -60,7 +60,7 @@ func TestAProofVerifiesAloneAndByOthersCode(t *testing.T) {
 			} `json:"entry"`
 		}
 		must(json.Unmarshal(p.ExtraData, &extra))
-		key := got(note.NewVerifier(got(audit.VerifierKey(early.Origin, w.agent.file.Key()))))
+		key := got(note.NewVerifier(got(note.NewEd25519VerifierKey(early.Origin, new(w.agent.file.Key())[:]))))
 		root := got(tlog.ParseHash(strings.Split(got(note.Open(p.Checkpoint, note.VerifierList(key))).Text, "\n")[2]))
 		var path tlog.RecordProof
 		for _, h := range p.Hashes {
@@ -169,7 +169,7 @@ func (w *world) agentCert() []byte {
 }
 
 func resign(c *audit.Checkpoint, key ed25519.PrivateKey) []byte {
-	id := strings.Split(got(audit.VerifierKey(c.Origin, got(identity.KeyOf(key)))), "+")[1]
+	id := strings.Split(got(note.NewEd25519VerifierKey(c.Origin, key.Public().(ed25519.PublicKey))), "+")[1]
 	signer := got(note.NewSigner("PRIVATE+KEY+" + c.Origin + "+" + id + "+" + base64.StdEncoding.EncodeToString(append([]byte{1}, key.Seed()...))))
 	text, _, _ := strings.Cut(string(c.Note), "\n\n")
 	return got(note.Sign(&note.Note{Text: text + "\n"}, signer))

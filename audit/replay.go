@@ -7,7 +7,6 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/reasons"
 )
@@ -83,22 +82,18 @@ func (t *Totals) changed(c Change) {
 	}
 }
 
-// Replay verifies a log and decides every request in it again. It fails at the
-// first entry that the policy of that moment would not have produced. The
-// totals reach up to that entry.
-func Replay(c *check.Run, from Source, o ReplayOptions) *Totals {
-	v := newVerifier(c)
-	v.visit, v.replay = o.Visit, &replay{Totals: newTotals(), draft: o.Draft, seed: maphash.MakeSeed()}
-	v.read(from)
-	return v.replay.Totals
-}
-
+// A replay decides every request of a log again. It fails at the first entry that
+// the policy of that moment would not have produced, and its totals go up to that entry.
 type replay struct {
 	*Totals
 	draft *policy.Policy
 	trial *governance.SealedPolicy // the draft, ready to decide
 	calls []openCall               // a ring, by entry
 	seed  maphash.Seed
+}
+
+func newReplay(draft *policy.Policy) *replay {
+	return &replay{Totals: newTotals(), draft: draft, seed: maphash.MakeSeed()}
 }
 
 func (p *replay) take(r *Entry, s *governance.State) error {

@@ -16,7 +16,7 @@ const maxStrays = 4 * logfile.MaxCommit
 type strayLimit struct {
 	*verifier
 	*logfile.Reader
-	before Hash
+	before entryHash
 	strays atomic.Int64 // Add and Next run on different goroutines
 }
 

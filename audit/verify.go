@@ -15,9 +15,6 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// LogType is the type of a chit log in a Result.
-const LogType = "log"
-
 // isLog recognises a log's folder, even one that has lost its entries.
 func isLog(dir fs.FS, entries []fs.DirEntry) bool {
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
@@ -29,32 +26,26 @@ func isLog(dir fs.FS, entries []fs.DirEntry) bool {
 	})
 }
 
-// A Source is where a log is read from.
-type Source struct {
-	Log fs.FS
-	// Home, if not nil, is the folder around it, which may hold a high-water mark and an index.
-	Home fs.FS
-}
-
-// Folder is the log in a folder on disk.
-func Folder(path string) Source { return sourceIn(check.DiskFolder(path)) }
-
 // sourceIn gives a home only to the home's own log. An older copy that lies
 // beside it is not compared with the high-water mark.
 func sourceIn(folder check.Folder) Source {
 	return Source{Log: folder.FS, Home: folder.Parent(logfile.Dir)}
 }
 
-// checkLog verifies the hashes and signatures of the log in a folder.
-func checkLog(c *check.Run, folder check.Folder) { Verify(c, sourceIn(folder), nil) }
+// checkLog verifies the hashes and signatures of the log in a folder, without deciding its requests again.
+func checkLog(c *check.Run, folder check.Folder) { newVerifier(c).read(sourceIn(folder)) }
 
-// Verify checks a log's hashes and signatures, without deciding its requests
-// again. It calls visit, if not nil, as Replay does; of the state, only the
-// Governance is kept up.
-func Verify(c *check.Run, from Source, visit func(*Entry, *governance.State)) {
-	v := newVerifier(c)
-	v.visit = visit
-	v.read(from)
+// replayLogKind is the log's kind for a job: it visits the entries and, unless told not to, replays them.
+func replayLogKind(job *check.ReplayJob) *check.Kind {
+	return &check.Kind{CheckFolder: func(c *check.Run, folder check.Folder) {
+		v, o := newVerifier(c), job.Options.(ReplayOptions)
+		v.visit = o.Visit
+		if !job.VisitOnly {
+			v.replay = newReplay(o.Draft)
+			job.Totals = v.replay.Totals
+		}
+		v.read(sourceIn(folder))
+	}}
 }
 
 // newLogChain verifies entries of a log that come without its folder.
@@ -148,7 +139,7 @@ func (v *verifier) read(from Source) {
 		return
 	}
 	reading := &strayLimit{verifier: v, Reader: v.lines}
-	bulk.Chain(c, &check.Kind{Check: checkRecord, Chain: func(*check.Run) check.Chain { return reading }}, reading)
+	bulk.Chain(c, &check.Kind{Check: checkEntry, Chain: func(*check.Run) check.Chain { return reading }}, reading)
 }
 
 func readMark(dir fs.FS) (*Checkpoint, error) {
@@ -198,7 +189,7 @@ func (v *verifier) Finish() {
 			"the tail is torn, as after a crash: %d line(s) follow the last signature, at entry %d, and were never acknowledged", unsigned, v.tree.Size-1)
 	}
 	if !v.hasEnd && c.Trust.Head == "" {
-		c.NotProved("checkpoint_missing", "check the log's whole folder, or pass --checkpoint",
+		c.NotProved(logfile.CodeNoCheckpoint, "check the log's whole folder, or pass --checkpoint",
 			"no checkpoint says where the log should end, so its end could have been cut off")
 	}
 	if !v.cosigned.check(c, v.state.Governance, v.tree.Size, v.roots) && c.Trust.Checkpoint == nil && c.Trust.Head == "" {

@@ -8,6 +8,7 @@ import (
 	"crypto/ed25519"
 	"io"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/bundle"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
@@ -187,20 +189,16 @@ func (w *world) forge(f governance.Facts, args string) (index int64) {
 
 // export gives the path of a bundle that discloses every payload, or none.
 func (w *world) export(disclose bool) string {
-	reader := payload.Reader{Dir: homedir.Dir(w.dir), Keys: []age.Identity{w.payloadKey}}
-	o := audit.ExportOptions{To: []age.Recipient{w.auditor.Recipient()}}
+	var o bundle.Options
 	if disclose {
-		o.Disclose = func(r *audit.Entry) (salt, value string, _ error) {
-			level, _ := r.Sensitivity()
-			if p, err := reader.Find(r.Index, level, r.PayloadHash()); err == nil {
-				salt, value = p.Salt, p.Value
-			}
-			return salt, value, nil
+		o.Disclose = &bundle.Disclosure{
+			Entries: []governance.Range{{Last: math.MaxInt64}}, UpTo: identity.Secret,
+			Home: w.dir, Keys: []age.Identity{w.payloadKey}, To: []age.Recipient{w.auditor.Recipient()},
 		}
 	}
-	var bundle bytes.Buffer
-	got(audit.Export(&bundle, w.source(), o))
-	return save(w, "bundle.zip", bundle.Bytes())
+	var packed bytes.Buffer
+	got(bundle.Export(&packed, w.source(), o))
+	return save(w, "bundle.zip", packed.Bytes())
 }
 
 func (w *world) asAuditor() chit.Options {

@@ -74,7 +74,7 @@ func (e *erasure) spare(f payload.Frame, doomed []int64, keys []age.Identity, to
 	case 0:
 		return &f, nil
 	case f.Last - f.First + 1:
-		e.add(f.Range)
+		e.add(governance.Range{First: f.First, Last: f.Last})
 		return nil, nil
 	}
 	all, err := f.Open(keys)
@@ -150,7 +150,11 @@ func (tx *Tx) finishErasure() error {
 
 // complete deletes first and certifies afterwards, so that no certificate is ever early.
 func (tx *Tx) complete(e *erasure) ([]byte, error) {
-	g, gone := tx.gate, &governance.Erasure{Sensitivity: e.Bucket.Sensitivity, Entries: e.Entries}
+	var level identity.Sensitivity
+	if err := level.UnmarshalText([]byte(e.Bucket.Sensitivity)); err != nil {
+		return nil, err
+	}
+	g, gone := tx.gate, &governance.Erasure{Sensitivity: level, Entries: e.Entries}
 	if err := e.Bucket.Replace(g.dir); err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func forge(h *chittest.Home, key chittest.Key, e *governance.Event, at int64) in
 	text := fmt.Sprintf("%s\n%d\n%s\n", origin, tree.size, must.Get(tlog.TreeHash(tree.size, tree)))
 	entry["hash"], entry["commit"] = hex.EncodeToString(hash[:]), must.Get(sig.Sign(key, []byte(text))).B64()
 	appendTo(h.T, lastSegment(h), append(must.Get(canon.Marshal(entry)).Value(), '\n'))
-	signed := must.Get(note.Sign(&note.Note{Text: text}, noteSigner{must.Get(note.NewVerifier(must.Get(audit.VerifierKey(origin, key.PublicKey())))), key}))
+	signed := must.Get(note.Sign(&note.Note{Text: text}, noteSigner{must.Get(note.NewVerifier(must.Get(note.NewEd25519VerifierKey(origin, new(key.PublicKey())[:])))), key}))
 	must.Write(h.T, h.Path("log", "checkpoint"), signed)
 	must.Write(h.T, h.Path(logfile.MarkFile), signed)
 	return int(tree.size - 1)

@@ -12,7 +12,6 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
 )
@@ -38,13 +37,12 @@ func FuzzLogTail(f *testing.F) {
 		f.Add(line[:len(line)/2])
 	}
 	f.Fuzz(func(t *testing.T, tail []byte) {
-		c := &check.Run{Trust: new(check.Trust)}
-		audit.Replay(c, audit.Source{Log: fstest.MapFS{
+		read, err := audit.Read(audit.Source{Log: fstest.MapFS{
 			"checkpoint":                 {Data: checkpoint},
 			"entries-000000000000.jsonl": {Data: append(bytes.Join(lines, nil), tail...)},
-		}}, audit.ReplayOptions{})
-		if !c.Failed() && (c.Chain.Entries != len(lines) || len(c.Unproven) == 0 && len(bytes.TrimSpace(tail)) > 0) {
-			t.Fatalf("%d entries, and doubts %v", c.Chain.Entries, c.Unproven)
+		}}, audit.ReadOptions{Replay: true})
+		if err == nil && (read.Checkpoint.Size != int64(len(lines)) || len(read.Unproven) == 0 && len(bytes.TrimSpace(tail)) > 0) {
+			t.Fatalf("%d entries, and doubts %v", read.Checkpoint.Size, read.Unproven)
 		}
 	})
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/must"
@@ -42,7 +41,7 @@ func cut(h *chittest.Home, entries int) {
 func TestATornTailIsSetAsideAndNeverCalledTampering(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	fill(h, 10)
-	tenth, before := entryAt(h, 9).Hash().String(), readEnds(h)
+	tenth, before := entryAt(h, 9).Hash(), readEnds(h)
 	fill(h, 11)
 	h.Restart()
 	eleventh := logLines(h)[10]
@@ -239,7 +238,7 @@ func TestALogWithoutItsEndIsNeverASuccess(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	fill(h, 4)
 	chittest.ExpectResult(t, chittest.VerifyPath(t, lastSegment(h), chit.Options{}), chit.Unproven, "could have been cut off")
-	chittest.ExpectResult(t, chittest.VerifyPath(t, lastSegment(h), chit.Options{Head: entryAt(h, 3).Hash().String()}), chit.Verified, "")
+	chittest.ExpectResult(t, chittest.VerifyPath(t, lastSegment(h), chit.Options{Head: entryAt(h, 3).Hash()}), chit.Verified, "")
 
 	emptied := h.Copy(t)
 	cut(emptied, 0)
@@ -319,10 +318,9 @@ func TestASegmentThatCannotBeReadIsNotCalledTampering(t *testing.T) {
 	h.SegmentSize = 1
 	fill(h, 4)
 	for _, path := range segments(h) {
-		c := &check.Run{Trust: must.Get(check.NewTrust(check.Options{}))}
-		audit.Verify(c, audit.Source{Log: unreadable{os.DirFS(h.Log()).(fs.StatFS), filepath.Base(path)}}, nil)
-		if len(c.Errors) != 1 || c.Errors[0].Code != check.CodeUnreadable {
-			t.Errorf("%s: %v", filepath.Base(path), c.Errors)
+		log := unreadable{os.DirFS(h.Log()).(fs.StatFS), filepath.Base(path)}
+		if _, err := audit.Read(audit.Source{Log: log}, audit.ReadOptions{}); err == nil || errors.Is(err, audit.ErrInvalid) {
+			t.Errorf("%s: %v", filepath.Base(path), err)
 		}
 	}
 }

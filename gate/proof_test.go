@@ -27,7 +27,7 @@ func TestCheckpointsAndProofsAgreeWithTlogAndNote(t *testing.T) {
 		} {
 			spoil()
 			p := must.Get(audit.NewProver(audit.Folder(h.Log())))
-			verifier := must.Get(note.NewVerifier(must.Get(audit.VerifierKey(p.Checkpoint.Origin, h.Agent.Key.PublicKey()))))
+			verifier := must.Get(note.NewVerifier(must.Get(note.NewEd25519VerifierKey(p.Checkpoint.Origin, new(h.Agent.Key.PublicKey())[:]))))
 			if _, err := note.Open(p.Checkpoint.Note, note.VerifierList(verifier)); err != nil || p.Checkpoint.Size != size || p.Checkpoint.Root != root {
 				t.Fatalf("at %d entries the checkpoint is %s (%v)", size, p.Checkpoint.Note, err)
 			}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
@@ -28,7 +29,7 @@ func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 				if f.At > horizon {
 					return &f, nil
 				}
-				e.add(f.Range)
+				e.add(governance.Range{First: f.First, Last: f.Last})
 				return nil, nil
 			})
 		}

@@ -19,6 +19,21 @@ type Range struct {
 	Last  int64 `json:"last"`
 }
 
+// Parse sets r from one entry's number, or from two as in "7-9".
+func (r *Range) Parse(text string) error {
+	from, to, ranged := strings.Cut(text, "-")
+	if !ranged {
+		to = from
+	}
+	first, firstErr := strconv.ParseInt(from, 10, 64)
+	last, lastErr := strconv.ParseInt(to, 10, 64)
+	if firstErr != nil || lastErr != nil || last < first {
+		return fmt.Errorf("%.40q is not an entry's number, or a range such as 7-9", text)
+	}
+	*r = Range{first, last}
+	return nil
+}
+
 // An Erasure is the removal of the payloads of one sensitivity from some entries.
 type Erasure struct {
 	Sensitivity identity.Sensitivity `json:"sensitivity"`
@@ -55,16 +70,11 @@ func ParseErasure(certificate []byte) (*Erasure, error) {
 	e := new(Erasure)
 	_, list, _ := strings.Cut(doc.Text("target_id"), "#")
 	for part := range strings.SplitSeq(list, ",") {
-		from, to, ranged := strings.Cut(part, "-")
-		if !ranged {
-			to = from
-		}
-		first, err := strconv.ParseInt(from, 10, 64)
-		last, err2 := strconv.ParseInt(to, 10, 64)
-		if err != nil || err2 != nil || last < first {
+		var entries Range
+		if entries.Parse(part) != nil {
 			return nil, errors.New("the certificate's target is not a list of entries")
 		}
-		e.Entries = append(e.Entries, Range{first, last})
+		e.Entries = append(e.Entries, entries)
 	}
 	return e, e.Sensitivity.UnmarshalText(doc.Get("sensitivity").Raw())
 }

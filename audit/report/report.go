@@ -5,16 +5,19 @@ package report
 import (
 	"bytes"
 	"io"
+	"io/fs"
 	"math"
 	"time"
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 )
 
-// MaxSize bounds a page in bytes, whatever the log holds.
-const MaxSize = 4_500_000
+// maxPageSize bounds a page in bytes, whatever the log holds.
+const maxPageSize = 4_500_000
 
 // A Report is what a replay found, summarised in memory that does not grow with the log's decisions.
 type Report struct {
@@ -32,8 +35,9 @@ type Report struct {
 	excerpt []row // from the last entry that passed, if the log breaks
 }
 
-// New reports on the log or bundle at a path, which replay must replay with the options that it is given.
-func New(path string, replay func(audit.ReplayOptions) (chit.Result, *audit.Totals)) *Report {
+// New reports on a replay, which it may run twice with options of its own. Log holds the
+// files of the same log, from which it shows the lines around the first bad entry. It may be nil.
+func New(log fs.FS, replay func(audit.ReplayOptions) (chit.Result, *audit.Totals)) *Report {
 	p := new(Report)
 	read := func(limit int64) (chit.Result, *audit.Totals) {
 		p.summary = newSummary()
@@ -53,7 +57,7 @@ func New(path string, replay func(audit.ReplayOptions) (chit.Result, *audit.Tota
 		read(broken)
 	}
 	first := max(p.entries, broken-around)
-	lines, _ := audit.Excerpt(path, first, int(broken-first)+around) // the verdict stands without them
+	lines := readLines(log, first, int(broken-first)+around)
 	for i, line := range lines {
 		p.excerpt = append(p.excerpt, rawRow(first+int64(i), line))
 	}
@@ -61,6 +65,23 @@ func New(path string, replay func(audit.ReplayOptions) (chit.Result, *audit.Tota
 		p.excerpt = append(p.excerpt, row{index: broken, word: "missing", rest: "the log has no such entry", unverified: true})
 	}
 	return p
+}
+
+// readLines gives up to count lines of a log, starting with entry first and ending at any missing
+// file. It checks nothing, and gives what it can: the verdict stands without them.
+func readLines(log fs.FS, first int64, count int) (lines [][]byte) {
+	if log == nil {
+		return nil
+	}
+	segments, _ := logfile.List(log)
+	reader := logfile.NewReader(log, segments, logfile.Position{}, 0)
+	defer reader.Close()
+	for item, ok := reader.Next(); ok && reader.Gap == nil && len(lines) < count; item, ok = reader.Next() {
+		if reader.Index > first {
+			lines = append(lines, bytes.Clone(item.Text))
+		}
+	}
+	return lines
 }
 
 // around is how many lines are shown on each side of the first bad entry.
@@ -75,16 +96,16 @@ func (p *Report) broken() (index int64, is bool) {
 
 // isLog is false for a Motebit chain, of which a replay gives only totals.
 func (p *Report) isLog() bool {
-	return p.Result.Type == audit.LogType || p.Result.Type == audit.BundleType
+	return p.Result.Type == string(check.TypeLog) || p.Result.Type == string(check.TypeBundle)
 }
 
-// WriteHTML writes the page. If its rows would take it past MaxSize, it shows fewer.
+// WriteHTML writes the page. If its rows would take it past maxPageSize, it shows fewer.
 func (p *Report) WriteHTML(w io.Writer) error {
 	var text bytes.Buffer
 	for share := 1; ; share *= 2 {
 		text.Reset()
 		(&page{Report: p, out: &text, share: share}).write()
-		if text.Len() <= MaxSize || share > maxRows {
+		if text.Len() <= maxPageSize || share > maxRows {
 			_, err := text.WriteTo(w)
 			return err
 		}

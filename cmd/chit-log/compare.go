@@ -9,26 +9,22 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/witness"
 )
 
 // verifyLog checks a gate's log by itself, and gives its origin and the keys that its agent has had.
-func verifyLog(path string, progress func(int)) (result *check.Result, origin string, keys []identity.Key, err error) {
-	trust, err := check.NewTrust(check.Options{Progress: progress})
-	if err != nil {
-		return nil, "", nil, err
-	}
-	run := &check.Run{Trust: trust}
-	audit.Verify(run, audit.Folder(path), func(_ *audit.Entry, s *governance.State) {
-		if origin = s.Governance.Log; len(keys) == 0 || keys[len(keys)-1] != s.Governance.AgentKey {
+func verifyLog(path string, progress func(int)) (summary *audit.Summary, origin string, keys []identity.Key, err error) {
+	visit := func(_ *audit.Entry, s *governance.State) {
+		origin = s.Governance.Log
+		if len(keys) == 0 || keys[len(keys)-1] != s.Governance.AgentKey {
 			keys = append(keys, s.Governance.AgentKey)
 		}
-	})
-	if !run.Judged() {
-		return nil, "", nil, run.Err()
 	}
-	return &run.Result, origin, keys, nil
+	summary, err = audit.Read(audit.Folder(path), audit.ReadOptions{Visit: visit, Progress: progress})
+	if err != nil && !errors.Is(err, audit.ErrInvalid) {
+		return nil, "", nil, err
+	}
+	return summary, origin, keys, nil
 }
 
 // compare checks a gate's log against everything that was published under its origin.

@@ -46,6 +46,9 @@ type Kind struct {
 	CheckFolder func(c *Run, folder Folder)
 	// Confined opens such a folder so that no link can lead out of it.
 	Confined bool
+
+	// Replay, for a kind that holds decisions, gives a variant of it that also does a job.
+	Replay func(job *ReplayJob) *Kind
 }
 
 // Matches reports whether doc has the form of this kind.

@@ -42,13 +42,12 @@ func checkGate(cmd *cobra.Command, dir homedir.Dir) []finding {
 func checkLog(cmd *cobra.Command, dir homedir.Dir) []finding {
 	progress := ui.NewProgress(cmd, "entries replayed")
 	defer progress.Clear()
-	c := &check.Run{Trust: &check.Trust{Options: check.Options{Progress: progress.Add}}}
-	audit.Replay(c, audit.Folder(dir.Path(homedir.LogDir)), audit.ReplayOptions{})
-	if c.Failed() {
-		return []finding{problem(fmt.Sprintf("restore %s from a backup, or start another with `chit policy seal --new-log`", dir.Path(homedir.LogDir)), "%s", c.Errors[0])}
+	log, err := audit.Read(audit.Folder(dir.Path(homedir.LogDir)), audit.ReadOptions{Replay: true, Progress: progress.Add})
+	if err != nil {
+		return []finding{problem(fmt.Sprintf("restore %s from a backup, or start another with `chit policy seal --new-log`", dir.Path(homedir.LogDir)), "%s", err)}
 	}
-	found := []finding{healthy("all %d entries verify and replay", c.Chain.Entries)}
-	for _, p := range c.Unproven {
+	found := []finding{healthy("all %d entries verify and replay", log.Checkpoint.Size)}
+	for _, p := range log.Unproven {
 		found = append(found, warning(p.Hint, "to an auditor it would be unproven: %s", p))
 	}
 	return found

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"filippo.io/age"
@@ -16,11 +15,9 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/bundle"
 	"github.com/chit/chit/audit/report"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/verifycli"
@@ -120,70 +117,54 @@ func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags
 	if err != nil {
 		return err
 	}
-	progress, d := ui.NewProgress(cmd, "entries read"), new(discloser)
-	var made *audit.Exported
+	progress := ui.NewProgress(cmd, "entries read")
+	options := bundle.Options{Progress: progress.Add}
+	var made *bundle.Contents
 	err = verifycli.WriteOutput(cmd, f.output, folder, func(w io.Writer, scratch string) (err error) {
 		defer progress.Clear()
-		options := audit.ExportOptions{Scratch: scratch, Progress: progress.Add}
+		options.Scratch = scratch
 		if len(f.entries) > 0 {
-			if options.To, err = g.readyDisclosure(cmd, d, f, folder); err != nil {
+			if options.Disclose, err = g.readDisclosure(cmd, f, folder); err != nil {
 				return err
 			}
-			options.Disclose = d.payload
 		}
-		if made, err = audit.Export(w, audit.Folder(folder), options); err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(d.runs, func(r governance.Range) bool { return r.First >= made.Entries }); i >= 0 {
-			return fmt.Errorf("--disclose: the log has entries 0 to %d, not %d", made.Entries-1, d.runs[i].First)
-		}
-		return nil
+		made, err = bundle.Export(w, audit.Folder(folder), options)
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	if d.Sensitive > 0 {
-		ui.Say(cmd, "%d payloads above %s were kept back; --up-to raises that", d.Sensitive, d.ceiling)
+	if made.TooSensitive > 0 {
+		ui.Say(cmd, "%d payloads above %s were kept back; --up-to raises that", made.TooSensitive, options.Disclose.UpTo)
 	}
-	if d.Absent > 0 {
-		ui.Say(cmd, "%d payloads were erased, never stored, or are under a key that the vault no longer holds", d.Absent)
+	if made.Absent > 0 {
+		ui.Say(cmd, "%d payloads were erased, never stored, or are under a key that the vault no longer holds", made.Absent)
 	}
 	if f.json {
 		return ui.JSON(cmd.OutOrStdout(), struct {
 			File string `json:"file"`
-			*audit.Exported
-			undisclosed
-		}{f.output, made, d.undisclosed})
+			*bundle.Contents
+		}{f.output, made})
 	}
 	ui.Say(cmd, "wrote %s (entries %d, receipts %d, approvals %d, certificates %d, disclosed payloads %d)",
 		f.output, made.Entries, made.Receipts, made.Approvals, made.Certificates, made.Disclosed)
 	return nil
 }
 
-// A discloser opens the payloads that the owner chose.
-type discloser struct {
-	runs    []governance.Range
-	ceiling identity.Sensitivity
-	reader  payload.Reader
-	undisclosed
-}
-
-// undisclosed counts the chosen payloads that stay out.
-type undisclosed struct {
-	Sensitive int `json:"too_sensitive"`
-	Absent    int `json:"absent"`
-}
-
-// readyDisclosure reads the flags first, so that nobody types a passphrase for a slip.
-func (g *globals) readyDisclosure(cmd *cobra.Command, d *discloser, f *exportFlags, folder string) (to []age.Recipient, err error) {
-	if err := d.ceiling.UnmarshalText([]byte(f.ceiling)); err != nil {
+// readDisclosure reads the flags first, so that nobody types a passphrase for a mistyped one.
+func (g *globals) readDisclosure(cmd *cobra.Command, f *exportFlags, folder string) (*bundle.Disclosure, error) {
+	d := &bundle.Disclosure{Home: filepath.Join(folder, "..")}
+	if err := d.UpTo.UnmarshalText([]byte(f.ceiling)); err != nil {
 		return nil, fmt.Errorf("--up-to: %w", err)
 	}
 	for _, text := range f.entries {
-		run, ok := parseRun(strings.TrimSpace(text))
-		if d.runs = append(d.runs, run); !ok {
-			return nil, fmt.Errorf("--disclose takes all, or numbers and ranges such as 4,7-9, not %q", text)
+		entries := governance.Range{Last: math.MaxInt64}
+		if word := strings.TrimSpace(text); !strings.EqualFold(word, "all") {
+			if err := entries.Parse(word); err != nil {
+				return nil, fmt.Errorf("--disclose takes all, or numbers and ranges such as 4,7-9, not %q", text)
+			}
 		}
+		d.Entries = append(d.Entries, entries)
 	}
 	for _, key := range f.to {
 		text := []byte(strings.TrimSpace(key))
@@ -191,9 +172,10 @@ func (g *globals) readyDisclosure(cmd *cobra.Command, d *discloser, f *exportFla
 			text, _ = split.ReadFile(key) // what cannot be read holds no key
 		}
 		more, err := age.ParseRecipients(strings.NewReader(string(text)))
-		if to = append(to, more...); err != nil { // it may be a secret key, so it is not repeated
+		if err != nil { // it may be a secret key, so it is not repeated
 			return nil, errors.New("--to takes an age public key, which starts with age1, or a file of them; `age-keygen -y` prints an auditor's")
 		}
+		d.To = append(d.To, more...)
 	}
 	dir, err := g.dir()
 	if err != nil {
@@ -203,37 +185,6 @@ func (g *globals) readyDisclosure(cmd *cobra.Command, d *discloser, f *exportFla
 	if err != nil {
 		return nil, err
 	}
-	d.reader = payload.Reader{Dir: homedir.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
-	return to, nil
-}
-
-func parseRun(text string) (governance.Range, bool) {
-	if strings.EqualFold(text, "all") {
-		return governance.Range{Last: math.MaxInt64}, true
-	}
-	from, until, ranged := strings.Cut(text, "-")
-	if !ranged {
-		until = from
-	}
-	first, err := strconv.ParseInt(from, 10, 64)
-	last, err2 := strconv.ParseInt(until, 10, 64)
-	return governance.Range{First: first, Last: last}, err == nil && err2 == nil && first <= last
-}
-
-func (d *discloser) payload(r *audit.Entry) (salt, value string, err error) {
-	level, _ := r.Sensitivity()
-	if !slices.ContainsFunc(d.runs, func(run governance.Range) bool { return run.First <= r.Index && r.Index <= run.Last }) {
-		return "", "", nil
-	} else if level > d.ceiling && level < identity.Secret {
-		d.Sensitive++
-		return "", "", nil
-	}
-	p, err := d.reader.Find(r.Index, level, r.PayloadHash())
-	if errors.Is(err, payload.ErrAbsent) || errors.Is(err, payload.ErrNoKey) {
-		d.Absent++
-		return "", "", nil
-	} else if err != nil {
-		return "", "", fmt.Errorf("the payload of entry %d: %w", r.Index, err)
-	}
-	return p.Salt, p.Value, nil
+	d.Keys = vault.Identities()
+	return d, nil
 }

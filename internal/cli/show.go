@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,9 +13,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/bundle"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
@@ -26,7 +28,7 @@ import (
 	"github.com/chit/chit/internal/verifycli"
 )
 
-// A filter picks entries of a log.
+// A filter selects entries of a log.
 type filter struct {
 	since, until            ui.Time
 	tool, decision, session string
@@ -35,11 +37,10 @@ type filter struct {
 	pseudonym string // of the session
 }
 
-func (f *filter) picks(r *audit.Entry) bool {
+func (f *filter) matches(r *audit.Entry) bool {
 	about := r.About()
-	matched, _ := path.Match(f.tool, about.Tool)
 	return (f.since.IsZero() || r.Time() >= f.since.UnixMilli()) && (f.until.IsZero() || r.Time() < f.until.UnixMilli()) &&
-		(f.tool == "" || about.Tool == f.tool || matched && about.Tool != "") &&
+		(f.tool == "" || about.Tool != "" && policy.Match(f.tool, about.Tool)) &&
 		(f.decision == "" || r.Call != nil && string(r.Call.Decision) == f.decision) &&
 		(f.session == "" || about.Session == f.session || about.Session != "" && about.Session == f.pseudonym) &&
 		(f.entries == nil || slices.Contains(f.entries, r.Index))
@@ -55,7 +56,8 @@ func isBundleFile(name string) bool {
 		return true // reading it reports the error
 	}
 	defer closer.Close()
-	return audit.IsBundle(file)
+	_, err = bundle.Open(file, file.Size)
+	return !errors.Is(err, bundle.ErrNotBundle)
 }
 
 // readLog verifies a log's folder or a bundle while visiting its entries, and fails if it is invalid.
@@ -63,34 +65,40 @@ func isBundleFile(name string) bool {
 func readLog(cmd *cobra.Command, folder string, listed bool, visit func(*audit.Entry)) error {
 	progress := ui.NewProgress(cmd, "entries read")
 	defer progress.Clear()
-	options := check.Options{}
+	o := audit.ReadOptions{Visit: func(r *audit.Entry, _ *governance.State) { visit(r) }}
 	if !listed || !ui.IsTerminal(cmd.OutOrStdout()) {
-		options.Progress = progress.Add
+		o.Progress = progress.Add
 	}
-	trust, err := check.NewTrust(options)
-	if err != nil {
-		return err
-	}
-	c := &check.Run{Trust: trust}
-	each := func(r *audit.Entry, _ *governance.State) { visit(r) }
+	var invalid bool
+	var err error
 	if isBundleFile(folder) {
-		file, closer, err := check.OpenFile(folder)
-		if err != nil {
-			return err
-		}
-		defer closer.Close()
-		audit.ReplayBundle(c, file, audit.ReplayOptions{Visit: each})
+		invalid, err = readBundle(folder, o)
 	} else {
-		audit.Verify(c, audit.Folder(folder), each)
+		_, err = audit.Read(audit.Folder(folder), o)
+		invalid = errors.Is(err, audit.ErrInvalid)
 	}
-	if c.Conclude(); !c.Judged() {
-		return fmt.Errorf("%s: %w", folder, c.Err())
-	} else if !c.Valid {
+	switch {
+	case invalid:
 		progress.Clear()
-		ui.Say(cmd, "the log in %s is invalid, so rely on none of it: %v", folder, c.Err())
+		ui.Say(cmd, "the log in %s is invalid, so rely on none of it: %v", folder, err)
 		return ui.ExitRefused
+	case err != nil:
+		return fmt.Errorf("%s: %w", folder, err)
 	}
 	return nil
+}
+
+// readBundle uses the Verifier, which also checks the files beside the log.
+func readBundle(path string, o audit.ReadOptions) (invalid bool, err error) {
+	v, err := chit.NewVerifier(chit.Options{Progress: o.Progress})
+	if err != nil {
+		return false, err
+	}
+	result, _ := v.Replay(path, audit.ReplayOptions{Visit: o.Visit})
+	if result.Status != chit.Invalid {
+		return false, nil
+	}
+	return result.Judged(), result.Err()
 }
 
 func (g *globals) auditShowCommand() *cobra.Command {
@@ -117,7 +125,7 @@ for one that was erased, its deletion certificate.`,
 			case payloads:
 				return errors.New("--payloads reads a home's own payloads, and not a bundle's")
 			}
-			if err := g.readyFilter(cmd, &f); err != nil {
+			if err := g.prepareFilter(cmd, &f); err != nil {
 				return err
 			}
 			l := &listing{out: bufio.NewWriter(cmd.OutOrStdout()), asJSON: asJSON}
@@ -127,7 +135,7 @@ for one that was erased, its deletion certificate.`,
 				}
 			}
 			err = readLog(cmd, folder, true, func(r *audit.Entry) {
-				if l.err == nil && f.picks(r) {
+				if l.err == nil && f.matches(r) {
 					l.print(r)
 				}
 			})
@@ -150,7 +158,7 @@ for one that was erased, its deletion certificate.`,
 	return cmd
 }
 
-func (g *globals) readyFilter(cmd *cobra.Command, f *filter) error {
+func (g *globals) prepareFilter(cmd *cobra.Command, f *filter) error {
 	if f.decision = strings.ToLower(f.decision); !slices.Contains([]string{"", "allow", "ask", "deny"}, f.decision) {
 		return fmt.Errorf("--decision is allow, ask or deny, not %q", f.decision)
 	}
@@ -174,12 +182,12 @@ type listing struct {
 	out      *bufio.Writer
 	asJSON   bool
 	payloads *payload.Reader
-	erasures []certified
+	erasures []erasureEntry
 	count    int
 	err      error
 }
 
-type certified struct {
+type erasureEntry struct {
 	*governance.Erasure
 	index       int64
 	certificate canon.Value
@@ -199,7 +207,7 @@ func (g *globals) openPayloads(cmd *cobra.Command, l *listing, folder string) er
 	return readLog(cmd, folder, false, func(r *audit.Entry) {
 		if r.Type == governance.EventErasure {
 			erasure, _ := governance.ParseErasure(r.Document) // the log's check has parsed it
-			l.erasures = append(l.erasures, certified{erasure, r.Index, canon.Value(r.Document)})
+			l.erasures = append(l.erasures, erasureEntry{erasure, r.Index, canon.Value(r.Document)})
 		}
 	})
 }
@@ -238,7 +246,7 @@ func (l *listing) print(r *audit.Entry) {
 
 func (l *listing) findPayload(shown *shownEntry, level identity.Sensitivity, hash string) {
 	p, err := l.payloads.Find(shown.Index, level, hash)
-	erased := slices.IndexFunc(l.erasures, func(c certified) bool { return c.Covers(shown.Index, level) })
+	erased := slices.IndexFunc(l.erasures, func(c erasureEntry) bool { return c.Covers(shown.Index, level) })
 	switch {
 	case err == nil:
 		shown.Payload, shown.Redacted = jsontext.Value(p.Value), p.Redacted

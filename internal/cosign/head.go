@@ -1,6 +1,6 @@
 // Package cosign reads what others sign about a gate's log: a witness's
 // cosignature (c2sp.org/tlog-cosignature) and a fleet log's proof of inclusion
-// (c2sp.org/tlog-proof). It touches neither disk nor network.
+// (c2sp.org/tlog-proof). It writes nothing, and uses no network.
 //
 // A cosignature says that a checkpoint was the largest that the witness had
 // seen for the log, and extended all the others. A fleet proof says less: only

@@ -5,7 +5,6 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
@@ -15,8 +14,8 @@ import (
 func (h *Home) notifyUndecryptable(vault *custody.Vault) {
 	var lost []governance.Range
 	hasKey, extend := true, false
-	c := &check.Run{Trust: new(check.Trust)}
-	audit.Verify(c, audit.Folder(h.Dir.Path(homedir.LogDir)), func(r *audit.Entry, s *governance.State) {
+	// Damage to the log is for `chit doctor` to report.
+	_, _ = audit.Read(audit.Folder(h.Dir.Path(homedir.LogDir)), audit.ReadOptions{Visit: func(r *audit.Entry, s *governance.State) {
 		if r.Governance != nil {
 			hasKey = decrypts(vault.Identities(), s.Governance.Recipient)
 		}
@@ -29,7 +28,7 @@ func (h *Home) notifyUndecryptable(vault *custody.Vault) {
 		case hasPayload:
 			lost, extend = append(lost, governance.Range{First: r.Index, Last: r.Index}), true
 		}
-	})
+	}})
 	for _, run := range lost {
 		h.notify("the arguments and results of entries %d to %d can no longer be opened, "+
 			"since their key was in the old vault; the log itself is whole", run.First, run.Last)

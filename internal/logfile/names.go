@@ -28,3 +28,9 @@ const CommitMember = "commit"
 
 // CommitSuffix is how the last line of a commit ends.
 func CommitSuffix(s sig.Signature) string { return `,"` + CommitMember + `":"` + s.B64() + "\"}\n" }
+
+// ForgeryHint goes with a signed entry that no honest gate would write.
+const ForgeryHint = "do not rely on the log from that entry on: whoever holds the agent's key wrote what an honest gate would not"
+
+// CodeNoCheckpoint is the problem of a log whose end nothing fixes.
+const CodeNoCheckpoint = "checkpoint_missing"

@@ -2,10 +2,10 @@ package payload
 
 import (
 	"errors"
+	"fmt"
 
 	"filippo.io/age"
 
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -18,7 +18,7 @@ type Reader struct {
 	Dir  homedir.Dir
 	Keys []age.Identity
 
-	open [identity.Secret + 1]*openBucket
+	open map[string]*openBucket // by sensitivity
 }
 
 type openBucket struct {
@@ -29,9 +29,10 @@ type openBucket struct {
 }
 
 // Find gives the payload of an entry, which the entry's hash for it must cover.
-func (r *Reader) Find(index int64, level identity.Sensitivity, hash string) (*Payload, error) {
-	b := r.open[level]
-	if want := BucketOf(level, index); b == nil || b.Bucket != want {
+func (r *Reader) Find(index int64, level fmt.Stringer, hash string) (*Payload, error) {
+	want := BucketOf(level, index)
+	b := r.open[want.Sensitivity]
+	if b == nil || b.Bucket != want {
 		b = &openBucket{Bucket: want, last: -1}
 		for f, err := range want.Frames(r.Dir) {
 			if err != nil {
@@ -39,7 +40,10 @@ func (r *Reader) Find(index int64, level identity.Sensitivity, hash string) (*Pa
 			}
 			b.frames = append(b.frames, f)
 		}
-		r.open[level] = b
+		if r.open == nil {
+			r.open = map[string]*openBucket{}
+		}
+		r.open[want.Sensitivity] = b
 	}
 	failure := ErrAbsent
 	// A commit that failed can leave a frame for an index that a later one used.

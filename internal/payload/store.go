@@ -15,8 +15,6 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/chit/chit/governance"
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -26,25 +24,25 @@ const Dir = "payloads"
 // BucketSize is how many entries share a file. Erasing rewrites one file at a time.
 const BucketSize = 1024
 
-// A Bucket is the file for one sensitivity and one run of entries. Each line
+// A Bucket is the file for one sensitivity and one range of entries. Each line
 // is a Frame: "payloads-1 FIRST LAST TIME BASE64".
 type Bucket struct {
-	Sensitivity identity.Sensitivity `json:"sensitivity"`
-	First       int64                `json:"first"`
+	Sensitivity string `json:"sensitivity"` // its name
+	First       int64  `json:"first"`
 }
 
 // BucketOf finds where an entry's payload belongs.
-func BucketOf(level identity.Sensitivity, index int64) Bucket {
-	return Bucket{level, index - index%BucketSize}
+func BucketOf(level fmt.Stringer, index int64) Bucket {
+	return Bucket{level.String(), index - index%BucketSize}
 }
 
 // Path is the bucket's file.
 func (b Bucket) Path(dir homedir.Dir) string {
-	return dir.Path(Dir, b.Sensitivity.String(), fmt.Sprintf("%012d", b.First))
+	return dir.Path(Dir, b.Sensitivity, fmt.Sprintf("%012d", b.First))
 }
 
 // Buckets lists those of one sensitivity, oldest first.
-func Buckets(dir homedir.Dir, level identity.Sensitivity) ([]Bucket, error) {
+func Buckets(dir homedir.Dir, level fmt.Stringer) ([]Bucket, error) {
 	entries, err := os.ReadDir(dir.Path(Dir, level.String()))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -52,7 +50,7 @@ func Buckets(dir homedir.Dir, level identity.Sensitivity) ([]Bucket, error) {
 	var list []Bucket
 	for _, entry := range entries {
 		if first, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil {
-			list = append(list, Bucket{level, first})
+			list = append(list, Bucket{level.String(), first})
 		}
 	}
 	return list, err
@@ -62,16 +60,16 @@ const frameVersion = "payloads-1"
 
 // A Frame is the payloads of one commit within a bucket, as one age message.
 type Frame struct {
-	governance.Range
-	At     int64
-	base64 []byte
+	First, Last int64 // entries
+	At          int64
+	base64      []byte
 }
 
 // NewFrame encrypts payloads, which are in order, that were made at a time.
 func NewFrame(to age.Recipient, at int64, payloads []*Payload) (Frame, error) {
 	sealed, err := Seal(to, payloads...)
-	run := governance.Range{First: payloads[0].Index, Last: payloads[len(payloads)-1].Index}
-	return Frame{run, at, base64.StdEncoding.AppendEncode(nil, sealed)}, err
+	first, last := payloads[0].Index, payloads[len(payloads)-1].Index
+	return Frame{first, last, at, base64.StdEncoding.AppendEncode(nil, sealed)}, err
 }
 
 // Open decrypts the frame.

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"io/fs"
 	"iter"
+	"os"
 	"slices"
 	"time"
 
@@ -12,7 +14,9 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/bundle"
 	"github.com/chit/chit/audit/report"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -43,7 +47,9 @@ Exits and flags are those of verify.`,
 			err = WriteOutput(cmd, output, path, func(w io.Writer, _ string) error {
 				var page *report.Report
 				verdict = flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
-					page = report.New(path, func(o audit.ReplayOptions) (chit.Result, *audit.Totals) { return v.Replay(path, o) })
+					log, release := logFiles(path)
+					defer release()
+					page = report.New(log, func(o audit.ReplayOptions) (chit.Result, *audit.Totals) { return v.Replay(path, o) })
 					return slices.Values([]chit.Result{page.Result})
 				})
 				if page == nil || !page.Result.Judged() {
@@ -72,4 +78,20 @@ func trusted(cmd *cobra.Command) (given []string) {
 		}
 	}
 	return given
+}
+
+// logFiles opens the log in a folder or a bundle. It gives nil for anything else, which the replay will report.
+func logFiles(path string) (log fs.FS, release func()) {
+	if folder := audit.FindLog(path); folder != "" {
+		return os.DirFS(folder), func() {}
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a pipe can be opened only once
+		return nil, func() {}
+	}
+	file, closer, err := check.OpenFile(path)
+	if err != nil {
+		return nil, func() {}
+	}
+	source, _ := bundle.Open(file, file.Size)
+	return source.Log, func() { _ = closer.Close() }
 }

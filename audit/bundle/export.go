@@ -1,4 +1,4 @@
-package audit
+package bundle
 
 import (
 	"archive/zip"
@@ -12,48 +12,67 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"time"
 
 	"filippo.io/age"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
 )
 
-// ExportOptions add to what a bundle holds.
-type ExportOptions struct {
-	// Disclose gives the salt and the value of an entry's payload, or no salt to keep it back.
-	Disclose func(*Entry) (salt, value string, err error)
-	// To are the auditors who can read what is disclosed.
-	To []age.Recipient
+// Options add to what a bundle holds.
+type Options struct {
+	// Disclose, if not nil, chooses payloads to include.
+	Disclose *Disclosure
 	// Scratch is a folder for files in the making, or empty for the system's.
 	// Nothing disclosed is written there unencrypted.
 	Scratch  string
 	Progress func(entries int)
 }
 
-// Exported says what went into a bundle.
-type Exported struct {
+// A Disclosure is the owner's choice of payloads for an auditor to read.
+type Disclosure struct {
+	// Entries are those whose arguments or results to include. Each range must start within the log.
+	Entries []governance.Range
+	// UpTo keeps back any payload that is more sensitive.
+	UpTo identity.Sensitivity
+	// Home is the folder of the home that stores the payloads, and Keys are the owner's keys for them.
+	Home string
+	Keys []age.Identity
+	// To are the auditors, to whom the payloads are encrypted.
+	To []age.Recipient
+}
+
+// Contents says what went into a bundle.
+type Contents struct {
 	Origin       string `json:"origin"`
 	Entries      int64  `json:"entries"`
 	Receipts     int    `json:"receipts"`
 	Approvals    int    `json:"approvals"`
 	Certificates int    `json:"certificates"`
 	Disclosed    int    `json:"disclosed"`
+	// Of the payloads that were chosen, TooSensitive were above Disclosure.UpTo. Absent
+	// ones were erased, never stored, or are encrypted to none of Disclosure.Keys.
+	TooSensitive int `json:"too_sensitive"`
+	Absent       int `json:"absent"`
 }
-
-// ErrInvalid means that a log failed to verify.
-var ErrInvalid = errors.New("the log is invalid")
 
 // Export verifies a log and writes it as a bundle. It takes no lock: the bundle
 // ends at the last commit that was whole when it began, whatever follows.
-func Export(w io.Writer, from Source, o ExportOptions) (*Exported, error) {
-	e := &exporter{ExportOptions: o}
+// For a log that does not verify, the error is audit.ErrInvalid and nothing is written.
+func Export(w io.Writer, from audit.Source, o Options) (*Contents, error) {
+	e := &exporter{Options: o}
 	defer e.clear()
+	if d := o.Disclose; d != nil {
+		e.payloads = payload.Reader{Dir: homedir.Dir(d.Home), Keys: d.Keys}
+	}
 	// Read after the entries, a cosignature could be for more of them than the bundle has.
 	cosigned, err := readCosignatureFiles(from.Log)
 	if err != nil {
@@ -63,7 +82,7 @@ func Export(w io.Writer, from Source, o ExportOptions) (*Exported, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.zip, e.at = zip.NewWriter(w), time.UnixMilli(e.last.time).UTC()
+	e.zip, e.at = zip.NewWriter(w), time.UnixMilli(e.last.Time()).UTC()
 	e.zip.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	e.put(formatFile, bytes.NewReader([]byte(bundleSpec+"\n")))
 	e.put(path.Join(logfile.Dir, logfile.CheckpointFile), bytes.NewReader(checkpoint.Note))
@@ -76,18 +95,19 @@ func Export(w io.Writer, from Source, o ExportOptions) (*Exported, error) {
 		e.put(s.name, io.NewSectionReader(s.file, 0, 1<<62))
 	}
 	e.fail(e.zip.Close())
-	return &e.Exported, e.err
+	return &e.Contents, e.err
 }
 
 type exporter struct {
-	ExportOptions
-	Exported
-	err    error // the first
-	spools []*spool
-	sealed io.WriteCloser
-	last   *Entry
-	zip    *zip.Writer
-	at     time.Time
+	Options
+	Contents
+	err      error // the first
+	spools   []*spool
+	payloads payload.Reader
+	sealed   io.WriteCloser
+	last     *audit.Entry
+	zip      *zip.Writer
+	at       time.Time
 }
 
 // A spool holds one of the bundle's files until its turn, since a zip is written one file at a time.
@@ -119,48 +139,73 @@ func (e *exporter) clear() {
 }
 
 // read verifies the log, spools what goes beside it, and gives the checkpoint of its last commit.
-func (e *exporter) read(from Source) (*Checkpoint, error) {
-	trust, err := check.NewTrust(check.Options{Progress: e.Progress})
-	if err != nil {
-		return nil, err
-	}
-	v, copies := newVerifier(&check.Run{Trust: trust}), newCopies(e.spool)
-	v.visit = func(r *Entry, s *governance.State) {
+func (e *exporter) read(from audit.Source) (*audit.Checkpoint, error) {
+	copies := newCopies(e.spool)
+	summary, err := audit.Read(from, audit.ReadOptions{Progress: e.Progress, Visit: func(r *audit.Entry, s *governance.State) {
+		e.last = r
 		copies.add(r, s)
-		if _, has := r.Sensitivity(); has && e.Disclose != nil && e.err == nil {
+		if e.Disclose != nil && e.err == nil {
 			e.fail(e.disclose(r))
 		}
-	}
-	v.read(from)
-	if v.c.Conclude(); !v.c.Judged() {
-		return nil, v.c.Err()
-	} else if !v.c.Valid {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, v.c.Err())
-	} else if !v.hasEnd {
+	}})
+	switch {
+	case errors.Is(err, audit.ErrInvalid):
+		return nil, fmt.Errorf("the log is invalid: %w", err)
+	case err != nil:
+		return nil, err
+	case slices.ContainsFunc(summary.Unproven, func(p audit.Problem) bool { return p.Code == logfile.CodeNoCheckpoint }):
 		// The bundle gets a checkpoint, which would hide that this log may have been cut.
-		return nil, fmt.Errorf("%w: it has no checkpoint, so its end could have been cut off", ErrInvalid)
+		return nil, fmt.Errorf("%w: it has no checkpoint, so its end could have been cut off", audit.ErrInvalid)
 	}
-	if copies.finish(); e.sealed != nil {
+	copies.finish()
+	if e.sealed != nil {
 		e.fail(e.sealed.Close())
 	}
-	e.last, e.Origin, e.Entries = v.signed, v.state.Governance.Log, v.tree.Size
+	e.Origin, e.Entries = summary.Checkpoint.Origin, summary.Checkpoint.Size
 	e.Receipts, e.Approvals, e.Certificates = copies.count[receiptsFile], copies.count[approvalsFile], copies.count[certificatesFile]
-	checkpoint := &Checkpoint{Origin: e.Origin, Size: e.Entries, Root: v.tree.Root()}
-	checkpoint.seal(v.state.Governance.AgentKey, e.last.signature)
-	return checkpoint, e.err
+	if e.Disclose != nil {
+		for _, chosen := range e.Disclose.Entries {
+			if chosen.First >= e.Entries {
+				return nil, fmt.Errorf("cannot disclose that entry: the log has entries 0 to %d, not %d", e.Entries-1, chosen.First)
+			}
+		}
+	}
+	return summary.Checkpoint, e.err
 }
 
-func (e *exporter) disclose(r *Entry) error {
-	salt, value, err := e.Disclose(r)
-	if err != nil || salt == "" {
+// choose gives an entry's payload if it is to be disclosed, and otherwise nil.
+func (e *exporter) choose(r *audit.Entry) (*payload.Payload, error) {
+	level, hasPayload := r.Sensitivity()
+	covers := func(chosen governance.Range) bool { return chosen.First <= r.Index && r.Index <= chosen.Last }
+	if !hasPayload || !slices.ContainsFunc(e.Disclose.Entries, covers) {
+		return nil, nil
+	}
+	if level > e.Disclose.UpTo && level < identity.Secret { // a secret one was never stored
+		e.TooSensitive++
+		return nil, nil
+	}
+	p, err := e.payloads.Find(r.Index, level, r.PayloadHash())
+	if errors.Is(err, payload.ErrAbsent) || errors.Is(err, payload.ErrNoKey) {
+		e.Absent++
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the payload of entry %d: %w", r.Index, err)
+	}
+	return p, nil
+}
+
+func (e *exporter) disclose(r *audit.Entry) error {
+	p, err := e.choose(r)
+	if p == nil {
 		return err
 	}
 	if e.sealed == nil {
-		if e.sealed, err = age.Encrypt(e.spool(payloadsFile), e.To...); err != nil {
+		if e.sealed, err = age.Encrypt(e.spool(payloadsFile), e.Disclose.To...); err != nil {
 			return err
 		}
 	}
-	line, err := json.Marshal(&payload.Payload{Index: r.Index, Salt: salt, Value: value})
+	line, err := json.Marshal(&payload.Payload{Index: r.Index, Salt: p.Salt, Value: p.Value})
 	if err == nil {
 		_, err = e.sealed.Write(append(line, '\n'))
 	}
@@ -204,7 +249,7 @@ func (e *exporter) putEntries(log fs.FS) {
 		e.fail(cmp.Or(lines.Err(), out.WriteByte('\n')))
 	}
 	e.fail(out.Flush())
-	if last, err := ParseEntry(text, e.last.Index); err != nil || last.hash != e.last.hash {
+	if last, err := audit.ParseEntry(text, e.last.Index); err != nil || last.Hash() != e.last.Hash() {
 		e.fail(errors.New("the log was replaced while it was being exported; try again"))
 	}
 }
@@ -221,7 +266,7 @@ func readCosignatureFiles(log fs.FS) (files []namedText, err error) {
 			continue
 		}
 		// A publisher may be replacing it, or taking back a refusal.
-		if text, err := readKept(log, entry.Name()); err == nil {
+		if text, err := cosign.ReadFile(log, entry.Name()); err == nil {
 			files = append(files, namedText{entry.Name(), text})
 		} else if _, gone := fs.Stat(log, entry.Name()); !errors.Is(gone, fs.ErrNotExist) {
 			return nil, err

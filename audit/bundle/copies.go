@@ -1,11 +1,13 @@
-package audit
+package bundle
 
 import (
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/homedir"
 )
 
 const (
@@ -30,7 +32,7 @@ func newCopies(create func(name string) io.Writer) *copies {
 	return &copies{create: create, files: map[string]io.Writer{}, count: map[string]int{}}
 }
 
-func (c *copies) add(r *Entry, s *governance.State) {
+func (c *copies) add(r *audit.Entry, s *governance.State) {
 	switch r.Type {
 	case governance.EventOutcome:
 		c.line(receiptsFile, r.Document)
@@ -58,9 +60,9 @@ func (c *copies) line(name string, document []byte) {
 
 // finish adds the identity files, which tie rotated keys to their ids.
 func (c *copies) finish() {
-	_, _ = io.WriteString(c.create("motebit.md"), c.owner)
+	_, _ = io.WriteString(c.create(homedir.OwnerFile), c.owner)
 	for i, text := range c.agents {
-		name := "agent.md"
+		name := homedir.AgentFile
 		if i < len(c.agents)-1 {
 			name = fmt.Sprintf("former-agent-%d.md", i+1)
 		}

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/split"
 )
 
 // cosignatures are what witnesses and a fleet log have signed about a log, as far
@@ -44,7 +42,7 @@ func readCosignatures(c *check.Run, dir fs.FS) *cosignatures {
 	o := &cosignatures{Demand: demand}
 	for _, w := range o.Witnesses {
 		said := testimony{name: w.Name()}
-		kept, err := readKept(dir, w.File())
+		kept, err := cosign.ReadFile(dir, w.File())
 		var cosigned cosign.Cosignature
 		if err == nil {
 			cosigned, err = w.Open(kept)
@@ -56,33 +54,18 @@ func readCosignatures(c *check.Run, dir fs.FS) *cosignatures {
 		if cosigned, err := w.Open(cosign.Tidy(t.Checkpoint)); err == nil {
 			said.cosigned = append(said.cosigned, cosigned)
 		}
-		if refusal, err := readKept(dir, w.RefusalFile()); err == nil {
+		if refusal, err := cosign.ReadFile(dir, w.RefusalFile()); err == nil {
 			said.refusal = fmt.Sprintf("%s refused the log when it was last published: %.200s", said.name, strings.TrimSpace(string(refusal)))
 		}
 		o.testimony = append(o.testimony, said)
 	}
 	if o.Fleet != nil {
 		var proof []byte
-		if proof, o.noProof = readKept(dir, o.Fleet.ProofFile()); o.noProof == nil {
+		if proof, o.noProof = cosign.ReadFile(dir, o.Fleet.ProofFile()); o.noProof == nil {
 			o.inclusion, o.noProof = o.Fleet.OpenProof(proof)
 		}
 	}
 	return o
-}
-
-func readKept(dir fs.FS, name string) ([]byte, error) {
-	if info, err := fs.Stat(dir, name); errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("the log's folder holds nothing signed by that key")
-	} else if err == nil && (!info.Mode().IsRegular() || info.Size() > cosign.MaxSize) {
-		return nil, fmt.Errorf("%s is not a file of at most %d bytes", name, cosign.MaxSize)
-	}
-	f, err := dir.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	text, err := split.ReadText(f)
-	return cosign.Tidy(text), err
 }
 
 // wanted has a key for each size of the log whose root check needs.

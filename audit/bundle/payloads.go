@@ -1,4 +1,4 @@
-package audit
+package bundle
 
 import (
 	"bufio"
@@ -11,10 +11,12 @@ import (
 	"filippo.io/age"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/facts"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/split"
 )
@@ -22,13 +24,13 @@ import (
 // maxPayloadLine allows for a value of the largest size with every byte escaped once more.
 const maxPayloadLine = 2*canon.MaxSize + 1<<10
 
-// A disclosure reads a bundle's payloads in step with its log. Without the auditor's key it does nothing.
-type disclosure struct {
+// A payloadCheck reads a bundle's payloads in step with its log. Without the auditor's key it does nothing.
+type payloadCheck struct {
 	present bool
 	file    fs.File
 	lines   *bufio.Scanner
 	next    *payload.Payload
-	// found holds problems back until the log itself has proved sound.
+	// found holds problems back until the log itself has proved valid.
 	found   check.Run
 	auditor facts.Auditor
 	disclosed
@@ -45,8 +47,8 @@ type disclosed struct {
 	Unjudged int `json:"unjudged"`
 }
 
-func openDisclosure(c *check.Run, b *bundle) *disclosure {
-	d := &disclosure{present: slices.Contains(b.names, payloadsFile)}
+func openPayloads(c *check.Run, b *archive) *payloadCheck {
+	d := &payloadCheck{present: slices.Contains(b.names, payloadsFile)}
 	if c.Trust.AgeIdentity == nil {
 		return d
 	}
@@ -73,13 +75,13 @@ func openDisclosure(c *check.Run, b *bundle) *disclosure {
 	return d
 }
 
-func (d *disclosure) close() {
+func (d *payloadCheck) close() {
 	if d.file != nil {
 		_ = d.file.Close()
 	}
 }
 
-func (d *disclosure) advance() {
+func (d *payloadCheck) advance() {
 	d.next = nil
 	more := d.lines.Scan()
 	err := d.lines.Err()
@@ -96,7 +98,7 @@ func (d *disclosure) advance() {
 	}
 }
 
-func (d *disclosure) take(r *Entry, s *governance.State) {
+func (d *payloadCheck) take(r *audit.Entry, s *governance.State) {
 	p := d.next
 	if p == nil || p.Index != r.Index || d.found.Failed() {
 		if r.Call != nil {
@@ -119,10 +121,10 @@ func (d *disclosure) take(r *Entry, s *governance.State) {
 	d.advance()
 }
 
-func (d *disclosure) judge(r *Entry, f facts.Finding) {
+func (d *payloadCheck) judge(r *audit.Entry, f facts.Finding) {
 	switch {
 	case f.False != "":
-		d.refuse(r, "facts_false", forgeryHint, f.False)
+		d.refuse(r, "facts_false", logfile.ForgeryHint, f.False)
 	case f.Doubtful != "":
 		d.found.NotProved("facts_doubtful", "read that payload, and ask the owner about it", "entry %d: %s", r.Index, f.Doubtful)
 	case f.Unjudged:
@@ -130,13 +132,13 @@ func (d *disclosure) judge(r *Entry, f facts.Finding) {
 	}
 }
 
-func (d *disclosure) refuse(r *Entry, code, hint, why string) {
+func (d *payloadCheck) refuse(r *audit.Entry, code, hint, why string) {
 	d.found.Fail(code, hint, "entry %d: %s", r.Index, why)
 	d.found.Chain = new(check.Span)
 	d.found.Break(int(r.Index))
 }
 
-func (d *disclosure) finish(c *check.Run) {
+func (d *payloadCheck) finish(c *check.Run) {
 	switch {
 	case d.lines != nil:
 	case d.present:
