@@ -16,7 +16,8 @@ import (
 )
 
 func entryAfter(previous, id string) []byte {
-	body := fmt.Sprintf(`{"actor_id":"a","data":{"n":1},"entry_id":%q,"event_type":"tool_call","previous_hash":%q,"timestamp":1}`, id, previous)
+	body := fmt.Sprintf(`{"actor_id":"a","data":{"n":1},"entry_id":%q,"event_type":"tool_call","previous_hash":%q,"timestamp":1}`,
+		id, previous)
 	return fmt.Appendf(nil, `{"hash":"%x",%s`, sha256.Sum256([]byte(body)), body[1:])
 }
 
@@ -159,7 +160,8 @@ func TestRowsInTheWriteAheadFileCountAndNothingIsWritten(t *testing.T) {
 			}
 			// The -shm file is SQLite's lock table, which every reader takes part in.
 			after := filesIn(dir)
-			if len(after) != len(c.files) || after["motebit.db"] != c.files["motebit.db"] || after["motebit.db-wal"] != c.files["motebit.db-wal"] {
+			if len(after) != len(c.files) ||
+				after["motebit.db"] != c.files["motebit.db"] || after["motebit.db-wal"] != c.files["motebit.db-wal"] {
 				t.Errorf("%s, mode %o: the files changed", c.name, mode)
 			}
 			_ = os.Chmod(dir, 0o700)
@@ -169,13 +171,15 @@ func TestRowsInTheWriteAheadFileCountAndNothingIsWritten(t *testing.T) {
 
 func TestAHostileDatabaseIsRefused(t *testing.T) {
 	for statement, want := range map[string]string{
-		`UPDATE audit_chain SET data = data || ',"x":1' WHERE seq = 2`:                                                     "entry_unreadable",
-		`UPDATE audit_chain SET timestamp = 'now' WHERE seq = 2`:                                                           "entry_unreadable",
+		`UPDATE audit_chain SET data = data || ',"x":1' WHERE seq = 2`: "entry_unreadable",
+		`UPDATE audit_chain SET timestamp = 'now' WHERE seq = 2`:       "entry_unreadable",
+
 		`UPDATE audit_chain SET actor_id = '","x":"' WHERE seq = 2`:                                                        "entry_edited",
 		`ALTER TABLE audit_chain RENAME TO t; CREATE TABLE audit_chain AS SELECT * FROM t; UPDATE audit_chain SET seq = 1`: "unreadable",
 		`DELETE FROM audit_chain`: "empty",
 		`DROP TABLE audit_chain`:  "unrecognised",
-		`DROP TABLE audit_chain; CREATE VIEW audit_chain AS WITH RECURSIVE n(seq) AS (SELECT 1 UNION ALL SELECT seq + 1 FROM n) SELECT * FROM n`: "unrecognised",
+		`DROP TABLE audit_chain; CREATE VIEW audit_chain AS
+		WITH RECURSIVE n(seq) AS (SELECT 1 UNION ALL SELECT seq + 1 FROM n) SELECT * FROM n`: "unrecognised",
 	} {
 		_, path := openChain(t, statement)
 		if got := outcomes(readPaths(chit.Options{}, path)); got != want {
@@ -183,7 +187,8 @@ func TestAHostileDatabaseIsRefused(t *testing.T) {
 		}
 	}
 	whole := minted(t, "audit/chain.db")
-	if got := outcomes(readPaths(chit.Options{}, folderOf(t, map[string]string{"cut.db": string(whole[:len(whole)/4])}))); got != "unreadable" {
+	got := outcomes(readPaths(chit.Options{}, folderOf(t, map[string]string{"cut.db": string(whole[:len(whole)/4])})))
+	if got != "unreadable" {
 		t.Errorf("cut short: %s", got)
 	}
 	linked := filepath.Join(folderOf(t, map[string]string{"a.db": string(whole), "other": ""}), "a.db")

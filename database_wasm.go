@@ -10,5 +10,6 @@ func isMotebitDatabase(check.File) bool { return true }
 
 func readDatabase(c *check.Run, _ check.File, _ *check.Kind) {
 	c.Type = "unknown"
-	c.Fail(check.CodeUnrecognised, "check it with the chit-verify program", "it is a SQLite database, which the WebAssembly build cannot read")
+	c.Fail(check.CodeUnrecognised, "check it with the chit-verify program",
+		"it is a SQLite database, which the WebAssembly build cannot read")
 }

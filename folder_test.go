@@ -49,7 +49,8 @@ func TestAnIdentityNamedBesideAFolderAppliesToIt(t *testing.T) {
 	dir := folderOf(t, map[string]string{
 		"a.json": string(minted(t, "receipt/window-current.json")), "b.json": string(minted(t, "receipt/window-retired.json")),
 	})
-	if got := outcomes(readPaths(chit.Options{}, dir, vectors.Own("motebit/identity/rotated-twice.md"))); got != "verified key_retired verified" {
+	got := outcomes(readPaths(chit.Options{}, dir, vectors.Own("motebit/identity/rotated-twice.md")))
+	if got != "verified key_retired verified" {
 		t.Error(got)
 	}
 }
@@ -64,7 +65,8 @@ func TestAnOldCopyOfAnIdentityIsUnprovenBesideANewer(t *testing.T) {
 func TestARevocationIsFoundInAnySpelling(t *testing.T) {
 	grant, revocation := string(compact(minted(t, "grant/basic.json"))), string(compact(minted(t, "revocation/valid.json")))
 	for _, text := range []string{
-		"[" + revocation + "]", "\ufeff" + revocation, grant + "\n" + revocation, strings.Replace(revocation, "revoked_at", `\u0072evoked_at`, 1),
+		"[" + revocation + "]", "\ufeff" + revocation, grant + "\n" + revocation,
+		strings.Replace(revocation, "revoked_at", `\u0072evoked_at`, 1),
 	} {
 		dir := folderOf(t, map[string]string{"a.json": grant, "deep/er/list.txt": text})
 		if got := outcome(readPaths(chit.Options{At: mintedAt}, dir)[0]); got != "revoked" {
@@ -89,14 +91,18 @@ func TestAForkedIdentityProvesNeitherBranch(t *testing.T) {
 	}
 	signed := func(name string, after time.Duration) string {
 		at := mintedAt.Add(after).UnixMilli()
-		return string(sure((&receipt.Execution{Author: receipt.Author{ID: id}, SubmittedAt: at, CompletedAt: at}).Sign(keyNamed(name)))) + "\n"
+		task := receipt.Execution{Author: receipt.Author{ID: id}, SubmittedAt: at, CompletedAt: at}
+		return string(sure(task.Sign(keyNamed(name)))) + "\n"
 	}
 	receipts := signed("first", time.Minute) + signed("owner", 61*time.Minute) + signed("thief", 61*time.Minute)
 	copies := []string{through("owner"), through("thief"), through("thief", "t2", "t3", "t4", "t5")}
 	for _, order := range [][3]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
-		dir := folderOf(t, map[string]string{"a.jsonl": receipts, "b.md": copies[order[0]], "c.md": copies[order[1]], "d.md": copies[order[2]]})
+		dir := folderOf(t, map[string]string{
+			"a.jsonl": receipts, "b.md": copies[order[0]], "c.md": copies[order[1]], "d.md": copies[order[2]],
+		})
 		results := readPaths(chit.Options{}, dir)
-		if results[0].Status != chit.Verified || slices.ContainsFunc(results[1:], func(r chit.Result) bool { return r.Status != chit.Unproven }) {
+		if results[0].Status != chit.Verified ||
+			slices.ContainsFunc(results[1:], func(r chit.Result) bool { return r.Status != chit.Unproven }) {
 			t.Errorf("order %v: %s", order, outcomes(results))
 		}
 		// The caller's own copy settles it.
@@ -121,7 +127,8 @@ func TestOtherFilesAreSkippedAndCounted(t *testing.T) {
 	if got := outcomes(slices.Collect(v.Paths(dir))); got != "verified verified empty unrecognised unrecognised" || v.Skipped() != skipped {
 		t.Errorf("%s, and %d skipped", got, v.Skipped())
 	}
-	if got := outcomes(readPaths(chit.Options{}, t.TempDir(), folderOf(t, map[string]string{"notes": "x"}), "no such file")); got != "empty empty unreadable" {
+	got := outcomes(readPaths(chit.Options{}, t.TempDir(), folderOf(t, map[string]string{"notes": "x"}), "no such file"))
+	if got != "empty empty unreadable" {
 		t.Error(got)
 	}
 }

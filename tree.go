@@ -3,7 +3,6 @@ package chit
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -21,7 +20,7 @@ const (
 	saveHint = "save it as a file and give its path"
 )
 
-var errTooLargeToBuffer = fmt.Errorf("a bundle or database over %d MiB cannot be read from a stream", maxBuffered>>20)
+var errTooLargeToBuffer = errors.New("a bundle or database over 256 MiB cannot be read from a stream")
 
 // A tree is where paths are looked up: the disk or an fs.FS. The disk is no
 // fs.FS, since its paths may be absolute or lead upwards.

@@ -47,7 +47,8 @@ func NewVerifier(o Options) (*Verifier, error) {
 		v.identities = append(v.identities, f)
 	}
 	if o.Grant != nil {
-		if t.GrantDoc, err = canon.Parse(o.Grant); err != nil {
+		t.GrantDoc, err = canon.Parse(o.Grant)
+		if err != nil {
 			return nil, fmt.Errorf("the grant is not JSON: %w", err)
 		}
 	}

@@ -28,7 +28,9 @@ func TestMotebitsVerdictCorpus(t *testing.T) {
 		var options chit.Options
 		if artifact == nil {
 			artifact = input.Get("token")
-			options = chit.Options{Grant: input.Get("grant"), At: time.UnixMilli(given.Int("now")), Ordering: given.Text("temporalMode") == "ordering"}
+			options = chit.Options{
+				Grant: input.Get("grant"), At: time.UnixMilli(given.Int("now")), Ordering: given.Text("temporalMode") == "ordering",
+			}
 		}
 		if list := given.Get("revocations"); list != nil {
 			options.Revocations = [][]byte{list}

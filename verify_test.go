@@ -81,7 +81,8 @@ func signedBytes(text []byte) (artifacts [][]byte) {
 	if doc, err := canon.Parse(text); err == nil {
 		return [][]byte{doc.Value()}
 	}
-	if text = bytes.TrimSpace(text); text[0] == '{' {
+	text = bytes.TrimSpace(text)
+	if text[0] == '{' {
 		return bytes.Split(text, []byte("\n"))
 	}
 	return [][]byte{text}
@@ -179,7 +180,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		text := minted(t, name)
 		want := outcomes(readAll(chit.Options{}, text))
 		crlf := bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-		for i, saved := range [][]byte{crlf, append([]byte("\ufeff"), text...), sure(utf16.NewEncoder().Bytes(crlf)), append(bytes.Clone(text), "\n\n"...)} {
+		for i, saved := range [][]byte{
+			crlf, append([]byte("\ufeff"), text...), sure(utf16.NewEncoder().Bytes(crlf)), append(bytes.Clone(text), "\n\n"...),
+		} {
 			results := sure(chit.NewVerifier(chit.Options{})).Reader("", iotest.OneByteReader(bytes.NewReader(saved)))
 			if got := outcomes(slices.Collect(results)); got != want {
 				t.Errorf("%s, form %d: %s, want %s", name, i, got, want)
@@ -243,17 +246,21 @@ func TestADemandCannotBeEscapedByAnotherType(t *testing.T) {
 	for _, options := range []chit.Options{
 		head, {Checkpoint: []byte("x")}, {Verdict: "approved"}, {Audience: "sync"}, {Content: "x"}, {Grant: minted(t, "grant/basic.json")},
 	} {
-		if got := outcomes(append(readAll(options, receipt), readAll(options, bytes.Repeat(receipt, 2))...)); got != "nothing_to_hold verified verified nothing_to_hold" {
+		got := outcomes(append(readAll(options, receipt), readAll(options, bytes.Repeat(receipt, 2))...))
+		if got != "nothing_to_hold verified verified nothing_to_hold" {
 			t.Errorf("%+v: %s", options, got)
 		}
 	}
-	if got := outcomes(readPaths(head, folderOf(t, map[string]string{"a.json": string(receipt), "b.json": string(chain)}))); got != "verified verified" {
+	got := outcomes(readPaths(head, folderOf(t, map[string]string{"a.json": string(receipt), "b.json": string(chain)})))
+	if got != "verified verified" {
 		t.Errorf("a chain among receipts: %s", got)
 	}
 }
 
 func TestADamagedTextIsNamedByItsOutermostMembers(t *testing.T) {
-	for text, want := range map[string]string{`{"a":[1],"approval_id":1,"verdict":`: "approval-decision", `{"a":{"approval_id":1,"verdict":1},`: "unknown"} {
+	for text, want := range map[string]string{
+		`{"a":[1],"approval_id":1,"verdict":`: "approval-decision", `{"a":{"approval_id":1,"verdict":1},`: "unknown",
+	} {
 		if got := readAll(chit.Options{}, []byte(text))[0].Type; got != want {
 			t.Errorf("%s: %s", text, got)
 		}

@@ -110,7 +110,8 @@ func (f *Feed) json(source *Source, items *split.Reader) {
 		var first []split.Item
 		more := true
 		for size := 0; more && len(first) < lookAhead && size < 1<<20; more = advance() {
-			size, item.Text = size+len(item.Text), bytes.Clone(item.Text)
+			size += len(item.Text)
+			item.Text = bytes.Clone(item.Text)
 			first = append(first, item)
 		}
 		var s *series

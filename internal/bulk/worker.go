@@ -93,7 +93,8 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 		refuseJSON(c, t, text, err)
 		return
 	}
-	if c.Raw = text; t.series != nil {
+	c.Raw = text
+	if t.series != nil {
 		t.kind.Check(c, doc)
 		return
 	}
@@ -102,12 +103,15 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 		c.Fail(check.CodeUnrecognised, kindsHint, "it is JSON, but not an artifact that chit knows")
 		return
 	}
-	if c.Type = string(kind.Type); !c.Expected(kind.Type) {
+	c.Type = string(kind.Type)
+	if !c.Expected(kind.Type) {
 		return
 	}
 	if kind.Chain == nil {
-		if kind.Check(c, doc); w.parser.Rounded != nil && !c.Failed() {
-			c.NotProved("number_rounded", "ask the signer to write it as a string", "the last digits of %.40s could have been changed, since only its rounded value is covered", w.parser.Rounded)
+		kind.Check(c, doc)
+		if w.parser.Rounded != nil && !c.Failed() {
+			c.NotProved("number_rounded", "ask the signer to write it as a string",
+				"the last digits of %.40s could have been changed, since only its rounded value is covered", w.parser.Rounded)
 		}
 		return
 	}
@@ -139,7 +143,8 @@ func recognise(kinds []check.Kind, expect string, doc canon.Doc) *check.Kind {
 // guess names the kind of a text that does not parse, by the outermost names that can be read.
 func guess(kinds []check.Kind, text []byte) *check.Kind {
 	names := map[string]bool{}
-	d := jsontext.NewDecoder(bytes.NewBuffer(text[:min(len(text), 64<<10)]), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	head := bytes.NewBuffer(text[:min(len(text), 64<<10)])
+	d := jsontext.NewDecoder(head, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for token, err := d.ReadToken(); err == nil && d.StackDepth() > 0; token, err = d.ReadToken() {
 		if kind, n := d.StackIndex(1); d.StackDepth() == 1 && kind == '{' && n%2 == 1 {
 			names[token.String()] = true

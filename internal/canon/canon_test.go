@@ -83,7 +83,9 @@ func TestAmbiguousTextIsRefused(t *testing.T) {
 			t.Errorf("%s: %v", input, err)
 		}
 	}
-	for _, input := range []string{"\"\xff\"", "\"\xed\xa0\xbd\"", "\"\xc0\xaf\"", `1e999`, `01`, `{} {}`, "\"\n\"", `[1,]`, "\ufeff{}", "{}\x00"} {
+	for _, input := range []string{
+		"\"\xff\"", "\"\xed\xa0\xbd\"", "\"\xc0\xaf\"", `1e999`, `01`, `{} {}`, "\"\n\"", `[1,]`, "\ufeff{}", "{}\x00",
+	} {
 		if doc, err := canon.Parse([]byte(input)); err == nil {
 			t.Errorf("%q was read as %s", input, doc.Value())
 		}
@@ -117,10 +119,12 @@ func TestLargeIntegersAreRoundedRefusedOrKept(t *testing.T) {
 	if got := parse(t, text).Value(); string(got) != `{"pay":{"amount":9007199254740992},"tip":0.1}` {
 		t.Errorf("Round: %s", got)
 	}
-	if _, err := (&canon.Parser{Numbers: canon.Refuse}).Parse([]byte(text)); !errors.Is(err, canon.ErrInexact) || !strings.Contains(err.Error(), `"amount"`) {
+	_, err := (&canon.Parser{Numbers: canon.Refuse}).Parse([]byte(text))
+	if !errors.Is(err, canon.ErrInexact) || !strings.Contains(err.Error(), `"amount"`) {
 		t.Errorf("Refuse: %v", err)
 	}
-	if doc, _ := (&canon.Parser{Numbers: canon.Keep}).Parse([]byte(text)); string(doc.Value()) != `{"pay":{"amount":9007199254740993},"tip":0.1}` {
+	doc, _ := (&canon.Parser{Numbers: canon.Keep}).Parse([]byte(text))
+	if string(doc.Value()) != `{"pay":{"amount":9007199254740993},"tip":0.1}` {
 		t.Errorf("Keep: %s", doc.Value())
 	}
 }
@@ -180,7 +184,8 @@ func jsonText(t *rapid.T, depth int) string {
 	space := func() string { return pick("", "", "", " ", "\r\n\t") }
 	str := func() string {
 		text := `"` + pick("", "", "delegat", "delegate")
-		for _, r := range rapid.SliceOfN(rapid.SampledFrom([]rune("abZ09 !/<\"\\\n\x00\x1f\x7fé\u2028\ue000\uffff😀\U0010ffff")), 0, 4).Draw(t, "") {
+		runes := rapid.SampledFrom([]rune("abZ09 !/<\"\\\n\x00\x1f\x7fé\u2028\ue000\uffff😀\U0010ffff"))
+		for _, r := range rapid.SliceOfN(runes, 0, 4).Draw(t, "") {
 			if r < ' ' || r == '"' || r == '\\' || rapid.IntRange(0, 4).Draw(t, "") == 0 {
 				for _, unit := range utf16.AppendRune(nil, r) {
 					text += fmt.Sprintf(pick(`\u%04x`, `\u%04X`), unit)
@@ -206,7 +211,8 @@ func jsonText(t *rapid.T, depth int) string {
 	case 3:
 		return str()
 	case 4:
-		return strconv.FormatFloat(rapid.Float64Range(-math.MaxFloat64/2, math.MaxFloat64/2).Draw(t, ""), pick("e", "f", "G")[0], rapid.IntRange(-1, 20).Draw(t, ""), 64)
+		value := rapid.Float64Range(-math.MaxFloat64/2, math.MaxFloat64/2).Draw(t, "")
+		return strconv.FormatFloat(value, pick("e", "f", "G")[0], rapid.IntRange(-1, 20).Draw(t, ""), 64)
 	}
 	return pick("true", "false", "null", "-0", strconv.FormatInt(rapid.Int64().Draw(t, ""), 10))
 }

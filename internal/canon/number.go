@@ -32,20 +32,26 @@ func (p *Parser) number(start int) int {
 	}
 	if p.at(i) == '0' {
 		i++
-	} else if i = p.digits(i); i < 0 {
+	} else {
+		i = p.digits(i)
+	}
+	if i < 0 {
 		return -1
 	}
 	whole := i
 	if p.at(i) == '.' {
-		if i = p.digits(i + 1); i < 0 {
+		i = p.digits(i + 1)
+		if i < 0 {
 			return -1
 		}
 	}
 	if p.at(i)|0x20 == 'e' {
-		if i++; p.at(i) == '+' || p.at(i) == '-' {
+		i++
+		if p.at(i) == '+' || p.at(i) == '-' {
 			i++
 		}
-		if i = p.digits(i); i < 0 {
+		i = p.digits(i)
+		if i < 0 {
 			return -1
 		}
 	}

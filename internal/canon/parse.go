@@ -76,7 +76,8 @@ func (p *Parser) Parse(src []byte) (Doc, error) {
 	p.members = p.members[:0]
 	i := p.value(p.space(0), 0)
 	if i >= 0 {
-		if i = p.space(i); i < len(src) {
+		i = p.space(i)
+		if i < len(src) {
 			p.fail(i, errors.New("more text follows the value"))
 		}
 		p.drop(i, i)
@@ -166,12 +167,15 @@ func (p *Parser) literal(i int, word string) int {
 }
 
 func (p *Parser) array(i, depth int) int {
-	if i = p.space(i + 1); p.at(i) != ']' {
+	i = p.space(i + 1)
+	if p.at(i) != ']' {
 		for {
-			if i = p.value(i, depth+1); i < 0 {
+			i = p.value(i, depth+1)
+			if i < 0 {
 				return -1
 			}
-			if i = p.space(i); p.at(i) != ',' {
+			i = p.space(i)
+			if p.at(i) != ',' {
 				break
 			}
 			i = p.space(i + 1)
@@ -185,12 +189,15 @@ func (p *Parser) array(i, depth int) int {
 
 func (p *Parser) object(i, depth int) int {
 	start, first := i, len(p.members)
-	if i = p.space(i + 1); p.at(i) != '}' {
+	i = p.space(i + 1)
+	if p.at(i) != '}' {
 		for {
-			if i = p.member(i, depth); i < 0 {
+			i = p.member(i, depth)
+			if i < 0 {
 				return -1
 			}
-			if i = p.space(i); p.at(i) != ',' {
+			i = p.space(i)
+			if p.at(i) != ',' {
 				break
 			}
 			i = p.space(i + 1)
@@ -214,18 +221,24 @@ func (p *Parser) member(i, depth int) int {
 		return p.unexpected(i, "a member name")
 	}
 	name, start := i, p.place(i)
-	if i = p.string(i); i < 0 {
+	i = p.string(i)
+	if i < 0 {
 		return -1
 	}
 	nameEnd := i
-	if i = p.space(i); p.at(i) != ':' {
+	i = p.space(i)
+	if p.at(i) != ':' {
 		return p.unexpected(i, "a colon")
 	}
 	value := p.place(i + 1)
-	if i = p.space(i + 1); p.at(i) == '"' {
+	i = p.space(i + 1)
+	if p.at(i) == '"' {
 		i = p.string(i)
-	} else if i = p.value(i, depth+1); i < 0 && errors.Is(p.err, ErrInexact) {
-		p.err = fmt.Errorf("in %s: %w", p.src[name:nameEnd], p.err)
+	} else {
+		i = p.value(i, depth+1)
+		if i < 0 && errors.Is(p.err, ErrInexact) {
+			p.err = fmt.Errorf("in %s: %w", p.src[name:nameEnd], p.err)
+		}
 	}
 	if i >= 0 {
 		p.members = append(p.members, member{start: start, value: value, end: p.place(i)})

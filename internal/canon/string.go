@@ -38,7 +38,8 @@ func plainUntil(s []byte, i int) int {
 func (p *Parser) string(i int) int {
 	src := p.src
 	for i++; ; {
-		if i = plainUntil(src, i); i == len(src) {
+		i = plainUntil(src, i)
+		if i == len(src) {
 			return p.fail(i, ErrTruncated)
 		}
 		switch c := src[i]; {

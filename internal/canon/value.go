@@ -138,7 +138,8 @@ func skip(v []byte, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		case ',':
@@ -151,7 +152,8 @@ func skip(v []byte, i int) int {
 
 func skipString(v []byte, i int) int {
 	for i++; ; i++ {
-		if i = plainUntil(v, i); v[i] == '"' {
+		i = plainUntil(v, i)
+		if v[i] == '"' {
 			return i + 1
 		} else if v[i] == '\\' {
 			i++
@@ -190,7 +192,8 @@ func (d Doc) Find(name string, place int) (v Value, next int) {
 			place = 0
 		}
 		m := &members[place]
-		if place++; m.value-m.start == size && string(m.name(d.text)) == name {
+		place++
+		if m.value-m.start == size && string(m.name(d.text)) == name {
 			return d.text[m.value:m.end:m.end], place
 		}
 	}

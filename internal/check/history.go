@@ -17,7 +17,7 @@ const Open = math.MaxInt64
 type Window struct {
 	Key         sig.Key
 	From, Until int64
-	// Doubt says why the key may not belong to the identity after all.
+	// NotProved says why the key may not belong to the identity after all.
 	NotProved string
 }
 
@@ -61,7 +61,7 @@ func (t *Trust) WithoutIdentities() *Trust {
 // AddHistory makes an identity known. Of two copies the later one counts, and
 // one that the caller named beats one found in a folder. Where two copies part
 // ways, someone has signed a second succession with a retired key, and nothing
-// says which is the owner's: the keys from there on are in doubt.
+// says which is the owner's: the keys from there on are unproven.
 func (t *Trust) AddHistory(h *History) {
 	if t.Histories == nil {
 		t.Histories = map[string]*History{}
@@ -90,18 +90,19 @@ func merge(a, b *History) *History {
 	// The shorter may itself be two copies that disagree, which a third cannot settle.
 	common := slices.Clone(a.Windows[:shared])
 	for i := range common {
-		common[i].Until, common[i].NotProved = min(common[i].Until, b.Windows[i].Until), cmp.Or(common[i].NotProved, b.Windows[i].NotProved)
+		common[i].Until = min(common[i].Until, b.Windows[i].Until)
+		common[i].NotProved = cmp.Or(common[i].NotProved, b.Windows[i].NotProved)
 	}
-	const doubt = "two identity files for this id disagree on the keys that followed a rotation"
+	const reason = "two identity files for this id disagree on the keys that followed a rotation"
 	forked := *a
 	forked.Windows = slices.Concat(common, a.Windows[shared:], b.Windows[shared:])
 	for i := shared; i < len(forked.Windows); i++ {
-		forked.Windows[i].NotProved = doubt
+		forked.Windows[i].NotProved = reason
 	}
 	if shared > 0 {
 		// They disagree too on when the last shared key was retired.
 		x, y := a.Windows[shared-1], b.Windows[shared-1]
-		forked.Windows = append(forked.Windows, Window{x.Key, min(x.Until, y.Until), max(x.Until, y.Until), doubt})
+		forked.Windows = append(forked.Windows, Window{x.Key, min(x.Until, y.Until), max(x.Until, y.Until), reason})
 	}
 	return &forked
 }

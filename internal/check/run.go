@@ -16,7 +16,7 @@ const maxProblems = 20
 type Run struct {
 	Entry
 	Trust *Trust
-	// Explain is true when Facts and Notes will be shown. Test it before doing work for them.
+	// Explain is true when Facts and Unchecked will be shown. Test it before doing work for them.
 	Explain bool
 	// Path locates the part being checked. A part with a path is nested: the
 	// caller's demands on the signer apply to the outermost artifact alone.
@@ -33,11 +33,11 @@ type Run struct {
 	Tag   int
 
 	own  *sig.Signature // just made by Sign, and so not checked again
-	keys map[sig.Key]*spelling
+	keys map[sig.Key]*keyNames
 }
 
 // Standalone runs a check that trusts nothing, and returns what it found invalid.
-// It is how signing and the gate hold an artifact to the verifier's rules.
+// It is how signing and the gate apply the verifier's rules to an artifact.
 func Standalone(check func(c *Run)) error {
 	c := &Run{Trust: &Trust{Now: time.Now().UnixMilli()}}
 	check(c)
@@ -165,5 +165,5 @@ func (c *Run) Without(doc canon.Doc, names ...string) []byte {
 	return c.Scratch
 }
 
-// Time spells Unix milliseconds for a reader.
+// Time formats Unix milliseconds for a reader.
 func Time(ms int64) string { return time.UnixMilli(ms).UTC().Format("2006-01-02 15:04:05.999 UTC") }

@@ -50,7 +50,8 @@ func (c *Run) Read(doc canon.Doc, members []Member, values []canon.Value) bool {
 	ok, place := true, 0
 	for i := range members {
 		m := &members[i]
-		if v, place = doc.Find(m.Name, place); values != nil {
+		v, place = doc.Find(m.Name, place)
+		if values != nil {
 			values[i] = v
 		}
 		switch {
@@ -115,4 +116,26 @@ func (f Form) fits(v canon.Value) bool {
 		return v.Kind() == '{'
 	}
 	return false
+}
+
+// ShapeAt is Shape for the object at a path.
+func (c *Run) ShapeAt(path string, doc canon.Doc, members []Member) (ok bool) {
+	c.Inside(path, func() { ok = c.Shape(doc, members) })
+	return ok
+}
+
+// Only fails a document that has members besides the named ones, for formats
+// whose signature leaves such members out.
+func (c *Run) Only(doc canon.Doc, names ...string) bool {
+next:
+	for member := range doc.Members() {
+		for _, name := range names {
+			if member.Is(name) {
+				continue next
+			}
+		}
+		c.Fail("unsigned_member", TamperedHint, "its member %.60s is outside the signature, so anyone could have added it", member)
+		return false
+	}
+	return true
 }

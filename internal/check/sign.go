@@ -29,20 +29,20 @@ func Sign(signer crypto.Signer, value any, at int64, check func(*Run, canon.Doc)
 	return SignText(signer, doc.Value(), at, check)
 }
 
-// A desk is the memory that one signing needs.
-type desk struct {
+// A signBuffer is the memory that one signing needs.
+type signBuffer struct {
 	parser    canon.Parser
 	run       Run
 	trust     Trust
 	signature sig.Signature
 }
 
-var desks = sync.Pool{New: func() any { return &desk{parser: canon.Parser{Numbers: canon.Refuse}} }}
+var signBuffers = sync.Pool{New: func() any { return &signBuffer{parser: canon.Parser{Numbers: canon.Refuse}} }}
 
 // SignText is Sign for JSON that has its suite and a BlankSignature already. It takes over text's memory.
 func SignText(signer crypto.Signer, text []byte, at int64, check func(*Run, canon.Doc)) ([]byte, error) {
-	d := desks.Get().(*desk)
-	defer desks.Put(d)
+	d := signBuffers.Get().(*signBuffer)
+	defer signBuffers.Put(d)
 	doc, err := d.parser.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("not signed: %w", err)
@@ -52,11 +52,13 @@ func SignText(signer crypto.Signer, text []byte, at int64, check func(*Run, cano
 	}
 	d.trust.Now = at
 	d.run = Run{Trust: &d.trust, Scratch: d.run.Scratch, keys: d.run.keys, own: &d.signature}
-	if d.signature, err = sig.Sign(signer, d.run.Without(doc, "signature")); err != nil {
+	d.signature, err = sig.Sign(signer, d.run.Without(doc, "signature"))
+	if err != nil {
 		return nil, err
 	}
 	base64.RawURLEncoding.Encode(doc.Get("signature").Raw(), d.signature[:])
-	if check(&d.run, doc); d.run.Failed() {
+	check(&d.run, doc)
+	if d.run.Failed() {
 		return nil, fmt.Errorf("not signed: %w", joined(d.run.Errors))
 	}
 	return append(text[:0], doc.Value()...), nil
@@ -78,4 +80,16 @@ func Signatory[K ~[32]byte](signer crypto.Signer, id *string, key *K) error {
 		*id = own.SovereignID()
 	}
 	return nil
+}
+
+// SelfCheck is Standalone for an artifact that key has just signed, and which need not carry that key.
+func SelfCheck(key sig.Key, doc canon.Doc, check func(*Run, canon.Doc)) ([]byte, error) {
+	err := Standalone(func(c *Run) {
+		c.Trust.Pins = []Pin{{Key: key}}
+		check(c, doc)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("not signed: %w", err)
+	}
+	return doc.Value(), nil
 }

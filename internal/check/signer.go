@@ -28,7 +28,7 @@ const TamperedHint = "do not rely on it; ask the sender for the original"
 
 // VerifyJCS checks Motebit's standard recipe under key.
 func (c *Run) VerifyJCS(doc canon.Doc, key sig.Key) bool {
-	_, ok := c.standard(doc, []sig.Key{key})
+	_, ok := c.verifyJCSByOne(doc, []sig.Key{key})
 	return ok
 }
 
@@ -38,10 +38,10 @@ func (c *Run) Signed(doc canon.Doc, keyMember, id string) (sig.Key, bool) {
 	if key, ok := sig.KeyFromHex(doc.Get(keyMember).Raw()); ok {
 		return key, c.VerifyJCS(doc, key)
 	}
-	return c.standard(doc, c.Trust.KeysFor(id))
+	return c.verifyJCSByOne(doc, c.Trust.KeysFor(id))
 }
 
-func (c *Run) standard(doc canon.Doc, keys []sig.Key) (sig.Key, bool) {
+func (c *Run) verifyJCSByOne(doc canon.Doc, keys []sig.Key) (sig.Key, bool) {
 	if !c.Suite(doc, sig.SuiteB64) {
 		return sig.Key{}, false
 	}
@@ -96,10 +96,10 @@ func (c *Run) SignedByOne(keys []sig.Key, message []byte, s sig.Signature) (sig.
 }
 
 // Bind settles whether key spoke for id at the time that the artifact claims,
-// and holds the outermost artifact to --key, --identity and --signer. An empty
+// and compares the outermost artifact with --key, --identity and --signer. An empty
 // id means that the artifact names none, and the key stands for itself.
 func (c *Run) Bind(id string, key sig.Key, at int64) Binding {
-	t, names := c.Trust, c.spell(key)
+	t, names := c.Trust, c.namesOf(key)
 	if id == "" {
 		id = t.idOf(key, names.did)
 	}
@@ -170,7 +170,7 @@ func (b Binding) prose() string {
 }
 
 func (c *Run) binding(id string, key sig.Key, at int64, outermost bool) Binding {
-	t, names := c.Trust, c.spell(key)
+	t, names := c.Trust, c.namesOf(key)
 	pinned, pinnedElse := false, false
 	for _, p := range t.Pins {
 		forID := sig.SameID(p.ID, id)
@@ -184,7 +184,8 @@ func (c *Run) binding(id string, key sig.Key, at int64, outermost bool) Binding 
 	}
 	h := t.History(id)
 	if outermost && t.Pinned && (h == nil || !h.Named) {
-		c.Fail("wrong_identity", "pass the signer's own identity file with --identity", "it is signed as %.80q, for which no identity file was given", id)
+		c.Fail("wrong_identity", "pass the signer's own identity file with --identity",
+			"it is signed as %.80q, for which no identity file was given", id)
 		return Refuted
 	}
 	if h != nil {
@@ -210,30 +211,32 @@ func (c *Run) binding(id string, key sig.Key, at int64, outermost bool) Binding 
 // window looks key up in an identity's history. It is not known when the
 // history came from a folder and lacks the key, as an old copy would.
 func (c *Run) window(h *History, key sig.Key, at int64) (binding Binding, known bool) {
-	var held *Window
+	var match *Window
 	for i := range h.Windows {
-		if w := &h.Windows[i]; w.Key == key && (held == nil || at == Undated || w.From <= at) {
-			held = w
+		w := &h.Windows[i]
+		if w.Key == key && (match == nil || at == Undated || w.From <= at) {
+			match = w
 		}
 	}
 	switch {
-	case held == nil && !h.Named:
+	case match == nil && !h.Named:
 		return Unbound, false
-	case held == nil:
-		c.Fail("key_not_in_identity", "check that the identity file is the signer's, and current", "the signing key has never belonged to %s", h.ID)
-	case at >= held.Until:
+	case match == nil:
+		c.Fail("key_not_in_identity", "check that the identity file is the signer's, and current",
+			"the signing key has never belonged to %s", h.ID)
+	case at >= match.Until:
 		c.Fail("key_retired", "do not rely on it: the old key may be in other hands",
-			"it is dated %s, but its key was retired at %s", Time(at), Time(held.Until))
-	case at != Undated && at < held.From:
-		c.Fail("key_not_yet_valid", TamperedHint, "it is dated %s, but its key came into use at %s", Time(at), Time(held.From))
-	case held.NotProved != "":
-		c.NotProved("succession_unproven", GuardianHint, "%s", held.NotProved)
+			"it is dated %s, but its key was retired at %s", Time(at), Time(match.Until))
+	case at != Undated && at < match.From:
+		c.Fail("key_not_yet_valid", TamperedHint, "it is dated %s, but its key came into use at %s", Time(at), Time(match.From))
+	case match.NotProved != "":
+		c.NotProved("succession_unproven", GuardianHint, "%s", match.NotProved)
 		return Unbound, true
-	case at == Undated && held.Until != Open:
-		c.NotProved("key_retired", "ask for it to be signed again", "it has no date, and its key was retired at %s", Time(held.Until))
+	case at == Undated && match.Until != Open:
+		c.NotProved("key_retired", "ask for it to be signed again", "it has no date, and its key was retired at %s", Time(match.Until))
 		return Unbound, true
 	default:
-		if held.Until != Open {
+		if match.Until != Open {
 			c.NotChecked("its date: the key has since been retired, and whoever holds it can still sign for earlier dates")
 		}
 		if h.Sovereign {
@@ -247,9 +250,9 @@ func (c *Run) window(h *History, key sig.Key, at int64) (binding Binding, known 
 // GuardianHint is the advice for a recovery by a guardian that the caller has not pinned.
 const GuardianHint = "get the identity file and the guardian's key from a source you trust, and pass the key with --guardian"
 
-// StillHeld doubts authority from a key that was retired before the time of
-// checking, since whoever has the old key can date new grants back, or whose
-// succession is in doubt.
+// StillHeld leaves authority unproven if its key was retired before the
+// time of checking, since whoever has the old key can backdate new grants, or
+// if the key's succession is unproven.
 func (c *Run) StillHeld(id string, key sig.Key) {
 	h := c.Trust.History(id)
 	if h == nil || !slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
@@ -258,22 +261,50 @@ func (c *Run) StillHeld(id string, key sig.Key) {
 	i := slices.IndexFunc(h.Windows, func(w Window) bool { return w.Key == key && c.Trust.Now < w.Until })
 	if i < 0 {
 		c.NotProved("key_retired", "ask for it to be issued again under the current key", "the key that signed it has since been retired")
-	} else if doubt := h.Windows[i].NotProved; doubt != "" && len(c.Unproven) == 0 {
-		c.NotProved("succession_unproven", GuardianHint, "%s", doubt)
+	} else if reason := h.Windows[i].NotProved; reason != "" && len(c.Unproven) == 0 {
+		c.NotProved("succession_unproven", GuardianHint, "%s", reason)
 	}
 }
 
-// spelling caches the names of a key, which cost more than the rest of a check.
-type spelling struct{ did, id string }
+// keyNames caches the names of a key, which cost more than the rest of a check.
+type keyNames struct{ did, id string }
 
-func (c *Run) spell(key sig.Key) *spelling {
+func (c *Run) namesOf(key sig.Key) *keyNames {
 	names := c.keys[key]
 	if names == nil {
 		if c.keys == nil || len(c.keys) >= 1024 {
-			c.keys = map[sig.Key]*spelling{}
+			c.keys = map[sig.Key]*keyNames{}
 		}
-		names = &spelling{did: key.DID(), id: key.SovereignID()}
+		names = &keyNames{did: key.DID(), id: key.SovereignID()}
 		c.keys[key] = names
 	}
 	return names
 }
+
+// BindName is Bind for formats that may name their signer by did:key. The key's
+// own did:key says nothing more than the key, so it stands for any id that the
+// caller knows the key by.
+func (c *Run) BindName(name string, key sig.Key, at int64) Binding {
+	if c.IsDID(name, key) {
+		name = ""
+	}
+	return c.Bind(name, key, at)
+}
+
+// KeysFor is Trust.KeysFor with the key that id derives from put first, since a
+// batch presumes that the first key is the one that signed.
+func (c *Run) KeysFor(id string) []sig.Key {
+	keys := c.Trust.KeysFor(id)
+	if len(keys) > 1 && c.Trust.History(id) == nil {
+		i := slices.IndexFunc(keys, func(k sig.Key) bool {
+			names := c.namesOf(k)
+			return names.id == id || names.did == id
+		})
+		i = max(0, i)
+		keys[0], keys[i] = keys[i], keys[0]
+	}
+	return keys
+}
+
+// IsDID reports whether name is key's did:key.
+func (c *Run) IsDID(name string, key sig.Key) bool { return name == c.namesOf(key).did }

@@ -45,7 +45,7 @@ func Open(path string) (*Rows, error) {
 	return r, nil
 }
 
-// HasChain is false only for a sound database that is not Motebit's.
+// HasChain is false only for an intact database that is not Motebit's.
 func HasChain(path string) bool {
 	r, err := Open(path)
 	if err == nil {
@@ -59,10 +59,11 @@ func (r *Rows) open(path string) error {
 	if err != nil {
 		return err
 	}
-	if r.db, err = sql.Open("sqlite", uri+"&_pragma=busy_timeout(5000)&_pragma=trusted_schema(0)"); err != nil {
+	r.db, err = sql.Open("sqlite", uri+"&_pragma=busy_timeout(5000)&_pragma=trusted_schema(0)")
+	if err != nil {
 		return err
 	}
-	// A view or a computed column in a stranger's file could run for ever.
+	// A view or a computed column in an untrusted file could run for ever.
 	var plain bool
 	if err := r.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'audit_chain' AND type = 'table' AND rootpage > 0)
 		AND NOT EXISTS (SELECT 1 FROM sqlite_schema WHERE lower(name) IN ('audit_chain', 'sqlite_sequence') AND type = 'view')
@@ -90,8 +91,9 @@ func (r *Rows) locate(path string) (string, error) {
 	exists := map[string]bool{}
 	for _, suffix := range []string{"-wal", "-shm", "-journal"} {
 		info, err := os.Lstat(path + suffix)
-		// A stranger's link could lead to an endless device, or to a file that SQLite would write.
-		if exists[suffix] = err == nil; err == nil && !info.Mode().IsRegular() {
+		// An untrusted link could lead to an endless device, or to a file that SQLite would write.
+		exists[suffix] = err == nil
+		if err == nil && !info.Mode().IsRegular() {
 			return "", fmt.Errorf("its %s file is not a plain file", suffix)
 		}
 	}
@@ -102,7 +104,8 @@ func (r *Rows) locate(path string) (string, error) {
 		query += "&immutable=1"
 	case exists["-wal"] && !exists["-shm"]:
 		// No program has it open, and SQLite needs to write an index of the write-ahead file.
-		if r.copied, err = os.MkdirTemp("", "chit-"); err != nil {
+		r.copied, err = os.MkdirTemp("", "chit-")
+		if err != nil {
 			return "", err
 		}
 		to := filepath.Join(r.copied, "db")
@@ -136,7 +139,8 @@ func (r *Rows) Next() (split.Item, bool) {
 	var id, event, actor, previous, hash, data sql.NullString
 	var timestamp any
 	before := r.seq
-	if r.err = r.rows.Scan(&r.seq, &id, &timestamp, &event, &actor, &previous, &hash, &data); r.err != nil {
+	r.err = r.rows.Scan(&r.seq, &id, &timestamp, &event, &actor, &previous, &hash, &data)
+	if r.err != nil {
 		return split.Item{}, false
 	}
 	// In Motebit's table seq is the row id. A file whose pages form a loop would otherwise never end.
@@ -168,7 +172,8 @@ func (r *Rows) Err() error { return errors.Join(r.err, r.rows.Err()) }
 // CheckEnd reports, once every row is read, SQLite's own sign of a cut end.
 func (r *Rows) CheckEnd(c *check.Run) {
 	if r.issued > max(0, r.seq) && c.Trust.Head == "" {
-		c.NotProved("rows_deleted", "compare with a backup", "SQLite numbered %d rows but the last is %d, so some were probably deleted from the end", r.issued, r.seq)
+		c.NotProved("rows_deleted", "compare with a backup",
+			"SQLite numbered %d rows but the last is %d, so some were probably deleted from the end", r.issued, r.seq)
 	}
 }
 

@@ -31,7 +31,8 @@ func TestOrderIsKeptAndAnEndlessInputStops(t *testing.T) {
 		if ahead := int(made.Load()) - taken; ahead > pipe.Workers()+1 {
 			t.Fatalf("%d items are waiting", ahead)
 		}
-		if taken++; taken == 1000 {
+		taken++
+		if taken == 1000 {
 			break
 		}
 	}

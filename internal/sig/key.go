@@ -30,7 +30,8 @@ func ParseKey(text string) (Key, error) {
 
 // KeyFromHex reads 64 hex digits, in either case.
 func KeyFromHex(text []byte) (k Key, ok bool) {
-	if ok = DecodeHex(k[:], text); ok || len(text) != 2*len(k) {
+	ok = DecodeHex(k[:], text)
+	if ok || len(text) != 2*len(k) {
 		return k, ok
 	}
 	_, err := hex.Decode(k[:], text)

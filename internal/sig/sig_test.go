@@ -121,7 +121,8 @@ func TestBatchAndSingleAlwaysAgree(t *testing.T) {
 		want, faults := make([]bool, len(claims)), rapid.SampledFrom([]int{0, 1, len(claims)}).Draw(t, "faults")
 		from := rapid.IntRange(0, len(claims)-faults).Draw(t, "from")
 		for i := range claims {
-			if claims[i], want[i] = anyClaim(t, from <= i && i < from+faults); claims[i].holds() != want[i] {
+			claims[i], want[i] = anyClaim(t, from <= i && i < from+faults)
+			if claims[i].holds() != want[i] {
 				t.Fatalf("alone, claim %d is not %v", i, want[i])
 			}
 		}
@@ -171,7 +172,8 @@ func TestDecodeHexAgreesWithTheLibrary(t *testing.T) {
 			text, got := []byte(digits), make([]byte, len(digits)/2)
 			text[i] = byte(c)
 			want, err := hex.DecodeString(string(text))
-			if ok := sig.DecodeHex(got, text); ok != (err == nil && hex.EncodeToString(want) == string(text)) || ok && !bytes.Equal(got, want) {
+			ok := sig.DecodeHex(got, text)
+			if ok != (err == nil && hex.EncodeToString(want) == string(text)) || ok && !bytes.Equal(got, want) {
 				t.Fatalf("%q: %x, %v", text, got, ok)
 			}
 		}

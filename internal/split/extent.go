@@ -15,7 +15,8 @@ func extent(text []byte) int {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			if i = closingQuote(text, i); i < 0 {
+			i = closingQuote(text, i)
+			if i < 0 {
 				return -1
 			}
 		case '{', '[':

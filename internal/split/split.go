@@ -173,7 +173,8 @@ func (s *Reader) chooseMode() mode {
 		return lines
 	}
 	// Either a document or a damaged line, which an object on the next line gives away.
-	if after = bytes.TrimLeft(after, "\r\n"); len(after) == 0 || after[0] == '{' {
+	after = bytes.TrimLeft(after, "\r\n")
+	if len(after) == 0 || after[0] == '{' {
 		if _, err := canon.Parse(rest[:n]); err != nil {
 			return lines
 		}
@@ -198,7 +199,8 @@ func (s *Reader) nextLine() Item {
 		}
 		s.pos += n
 		if item.Err == nil {
-			if item.Text = rest[:n]; n > 0 && rest[n-1] == '\r' {
+			item.Text = rest[:n]
+			if n > 0 && rest[n-1] == '\r' {
 				item.Text = rest[:n-1]
 			}
 		}
@@ -224,9 +226,11 @@ func (s *Reader) nextValue() Item {
 }
 
 func (s *Reader) element(c byte) Item {
-	if s.elements++; s.elements > 1 && c == ',' {
+	s.elements++
+	if s.elements > 1 && c == ',' {
 		s.pos++
-		if c, _ = s.peek(); c == ']' || c == ',' {
+		c, _ = s.peek()
+		if c == ']' || c == ',' {
 			return s.malformed(errors.New("the array has a comma too many"))
 		}
 	} else if s.elements > 1 && c != 0 {

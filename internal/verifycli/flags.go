@@ -41,7 +41,8 @@ func (f *Flags) AddTrust(cmd *cobra.Command) {
 	set.StringVar(&f.checkpoint, "checkpoint", "", "an earlier checkpoint `FILE` that a log must extend")
 	set.StringArrayVar(&o.Witnesses, "witness", nil, "a witness's `KEY` that must have cosigned a log (repeats)")
 	set.IntVar(&o.Quorum, "quorum", 0, "require only `N` of the witnesses")
-	set.DurationVar(&o.WitnessAge, "witness-age", 0, "count only cosignatures made within `DURATION` of the time of checking (without it, over 24h is unproven)")
+	set.DurationVar(&o.WitnessAge, "witness-age", 0,
+		"count only cosignatures made within `DURATION` of the time of checking (without it, over 24h is unproven)")
 	set.StringVar(&o.Fleet, "fleet", "", "the `KEY` of a fleet log that must hold a log's checkpoint")
 	set.StringVar(&f.ageIdentity, "age-identity", "", "the auditor's age key `FILE`, to check the payloads that a bundle discloses")
 }
@@ -94,7 +95,8 @@ func (f *Flags) Options(cmd *cobra.Command) (chit.Options, error) {
 	})
 	read := func(flag, path string, readFile func(string) ([]byte, error)) (data []byte) {
 		if err == nil && cmd.Flags().Changed(flag) {
-			if data, err = readFile(path); err != nil {
+			data, err = readFile(path)
+			if err != nil {
 				err = fmt.Errorf("--%s: %w", flag, err)
 			}
 		}

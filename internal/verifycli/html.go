@@ -56,7 +56,8 @@ Exits and flags are those of verify.`,
 					return cmp.Or(verdict, errUnjudged)
 				}
 				page.Checked, page.Program = cmp.Or(flags.at.Time, time.Now()), cmd.Root().Name()+" "+ui.Version()
-				page.Trusted, page.OwnerKnown = trusted(cmd), slices.ContainsFunc([]string{"signer", "key", "identity"}, cmd.Flags().Changed)
+				page.Trusted = trusted(cmd)
+				page.OwnerKnown = slices.ContainsFunc([]string{"signer", "key", "identity"}, cmd.Flags().Changed)
 				return page.WriteHTML(w)
 			})
 			if err == nil {
@@ -70,9 +71,10 @@ Exits and flags are those of verify.`,
 	return cmd
 }
 
-// trusted lists what the verdict was held to, for a reader who did not see the command.
+// trusted lists what the verdict was checked against, for a reader who did not see the command.
 func trusted(cmd *cobra.Command) (given []string) {
-	for _, name := range []string{"signer", "key", "identity", "guardian", "checkpoint", "head", "witness", "quorum", "witness-age", "fleet"} {
+	names := []string{"signer", "key", "identity", "guardian", "checkpoint", "head", "witness", "quorum", "witness-age", "fleet"}
+	for _, name := range names {
 		if flag := cmd.Flags().Lookup(name); flag.Changed {
 			given = append(given, "--"+name+" "+flag.Value.String())
 		}

@@ -27,11 +27,12 @@ func WriteOutput(cmd *cobra.Command, target, source string, write func(w io.Writ
 	if real, err := filepath.EvalSymlinks(target); err == nil && target != Stdout {
 		target = real
 	}
-	if err := spares(target, source); err != nil {
+	if err := checkTarget(target, source); err != nil {
 		return err
 	}
 	info, err := os.Stat(target)
-	stream, folder := target == Stdout || err == nil && !info.Mode().IsRegular(), filepath.Dir(target)
+	stream := target == Stdout || err == nil && !info.Mode().IsRegular()
+	folder := filepath.Dir(target)
 	if stream {
 		folder = os.TempDir()
 	}
@@ -48,7 +49,7 @@ func WriteOutput(cmd *cobra.Command, target, source string, write func(w io.Writ
 		return err
 	}
 	if stream {
-		return pour(cmd, target, draft)
+		return copyOut(cmd, target, draft)
 	}
 	if err := cmp.Or(draft.Sync(), draft.Close()); err != nil {
 		return err
@@ -56,8 +57,8 @@ func WriteOutput(cmd *cobra.Command, target, source string, write func(w io.Writ
 	return os.Rename(draft.Name(), target)
 }
 
-// pour copies a finished draft to standard output, a pipe or a device.
-func pour(cmd *cobra.Command, target string, draft *os.File) error {
+// copyOut copies a finished draft to standard output, a pipe or a device.
+func copyOut(cmd *cobra.Command, target string, draft *os.File) error {
 	out := cmd.OutOrStdout()
 	if target != Stdout {
 		file, err := os.OpenFile(target, os.O_WRONLY, 0)
@@ -71,8 +72,8 @@ func pour(cmd *cobra.Command, target string, draft *os.File) error {
 	return err
 }
 
-// spares refuses a target that would replace the evidence, or a file of its home.
-func spares(target, source string) error {
+// checkTarget refuses a target that would replace the evidence, or a file of its home.
+func checkTarget(target, source string) error {
 	same := func(a, b string) bool {
 		first, err := os.Stat(a)
 		second, err2 := os.Stat(b)

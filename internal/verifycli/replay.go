@@ -121,10 +121,10 @@ func addTotals(r *chit.Result, t *audit.Totals, drafted bool) {
 		fact("the draft", "would change %d decisions", t.Changed)
 	}
 	for _, c := range t.Changes {
-		doubt := ""
+		caveat := ""
 		if c.Uncertain {
-			doubt = "; uncertain, since the log lacks the facts for that guard"
+			caveat = "; uncertain, since the log lacks the facts for that guard"
 		}
-		fact("", "entry %d, %s: %s would be %s (%s%s)", c.Index, c.Tool, c.Was, c.Would, c.Reason, doubt)
+		fact("", "entry %d, %s: %s would be %s (%s%s)", c.Index, c.Tool, c.Was, c.Would, c.Reason, caveat)
 	}
 }

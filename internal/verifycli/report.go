@@ -39,7 +39,8 @@ func (f *Flags) NewReport(cmd *cobra.Command) *Report {
 
 // Add takes the next result.
 func (p *Report) Add(r *chit.Result) error {
-	switch p.total++; {
+	p.total++
+	switch {
 	case !r.Judged():
 		p.unjudged++
 	case r.Status == chit.Verified:
@@ -83,14 +84,15 @@ func (p *Report) Close(skipped int) error {
 			ui.Say(p.cmd, "%s", skippedText(skipped))
 		}
 	case p.total == 1:
-		p.account(&p.first)
+		p.describe(&p.first)
 		if skipped > 0 {
 			fmt.Fprintln(p.w, skippedText(skipped))
 		}
 	default:
 		p.summary(skipped)
 	}
-	switch err := p.w.Flush(); {
+	err := p.w.Flush()
+	switch {
 	case err != nil:
 		return err
 	case p.invalid > 0:
@@ -125,7 +127,8 @@ func (p *Report) summary(skipped int) {
 func (p *Report) heading(r *chit.Result, located bool) {
 	word := strings.ToUpper(string(r.Status))
 	if !r.Judged() {
-		if word = "UNRECOGNIZED"; r.Errors[0].Code == check.CodeUnreadable {
+		word = "UNRECOGNIZED"
+		if r.Errors[0].Code == check.CodeUnreadable {
 			word = "UNREADABLE"
 		}
 	}
@@ -172,8 +175,8 @@ func (p *Report) brief(r *chit.Result) {
 	}
 }
 
-// account tells all about a lone artifact. What an invalid one claims is not repeated.
-func (p *Report) account(r *chit.Result) {
+// describe tells all about a lone artifact. What an invalid one claims is not repeated.
+func (p *Report) describe(r *chit.Result) {
 	p.heading(r, false)
 	if r.Valid {
 		for _, fact := range r.Facts {

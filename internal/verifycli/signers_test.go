@@ -12,7 +12,9 @@ func TestSignersPastTheListAreStillCounted(t *testing.T) {
 	for i := range 2 * (maxSigners + 3) {
 		s.add(&chit.Result{SignerID: "id" + strconv.Itoa(i%(maxSigners+3))})
 	}
-	if lines := s.lines(); len(lines) != maxSigners+1 || lines[0] != "id0 (2 verified)" || lines[maxSigners] != "others (6 verified), whom --json names" {
+	lines := s.lines()
+	if len(lines) != maxSigners+1 || lines[0] != "id0 (2 verified)" ||
+		lines[maxSigners] != "others (6 verified), whom --json names" {
 		t.Errorf("%q", lines)
 	}
 }

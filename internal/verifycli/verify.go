@@ -119,7 +119,10 @@ func approvalForm(program string) *cobra.Command {
 }
 
 func exampleForm(program string) *cobra.Command {
-	cmd := &cobra.Command{Use: "example", Short: "Check a receipt that comes with chit", Args: cobra.NoArgs, Example: "  " + program + " example"}
+	cmd := &cobra.Command{
+		Use: "example", Short: "Check a receipt that comes with chit", Args: cobra.NoArgs,
+		Example: "  " + program + " example",
+	}
 	return form(cmd, func(f *Flags, _ []string) error {
 		return f.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
 			return v.Reader("example", bytes.NewReader(spec.ExampleReceipt))
