@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
-
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/oracle"
@@ -26,7 +25,7 @@ const (
 
 // A Request is a capability that awaits its owner's signature.
 type Request struct {
-	Agent      common.Address
+	Agent      evm.Address
 	Conditions string // as signed
 
 	chains             []uint64
@@ -36,7 +35,7 @@ type Request struct {
 
 // parseRequest reads the conditions under which an agent may act. Oracle obeys
 // only the last of two time limits; here all must hold.
-func parseRequest(agent common.Address, conditions string) (*Request, error) {
+func parseRequest(agent evm.Address, conditions string) (*Request, error) {
 	clauses, err := parseClauses(conditions)
 	if err != nil {
 		return nil, err
@@ -64,7 +63,7 @@ func parseRequest(agent common.Address, conditions string) (*Request, error) {
 }
 
 // NewRequest writes conditions. No chains or no actions means any, and a zero notBefore means at once.
-func NewRequest(agent common.Address, chains []uint64, actions []string, notBefore, expires time.Time) (*Request, error) {
+func NewRequest(agent evm.Address, chains []uint64, actions []string, notBefore, expires time.Time) (*Request, error) {
 	var clauses []string
 	for _, chain := range chains {
 		clauses = append(clauses, fmt.Sprintf("chain=%d", chain))
@@ -113,14 +112,14 @@ func (r *Request) Bounded(now time.Time) error {
 }
 
 // Assemble makes the capability, once the owner's signature is found to fit.
-func (r *Request) Assemble(owner common.Address, signature string) ([]string, error) {
+func (r *Request) Assemble(owner evm.Address, signature string) ([]string, error) {
 	if code, err := r.signed(owner, signature); code != "" {
 		return nil, err
 	}
-	return []string{"auth", owner.Hex(), r.Conditions, strings.ToLower(signature)}, nil
+	return []string{"auth", owner.String(), r.Conditions, strings.ToLower(signature)}, nil
 }
 
-func (r *Request) signed(owner common.Address, signature string) (code string, err error) {
+func (r *Request) signed(owner evm.Address, signature string) (code string, err error) {
 	if owner == r.Agent {
 		return "self_attestation", errors.New("the owner is the agent, and an agent cannot authorise itself")
 	}
@@ -162,8 +161,8 @@ func checkCapability(c *check.Run, doc canon.Doc) {
 	}
 	r.inForce(c)
 	covers(c, r.chains, r.actions)
-	requireOwner(c, owner.Hex())
-	c.BindForeign(owner.Hex())
+	requireOwner(c, owner.String())
+	c.BindForeign(owner.String())
 	r.explain(c, owner)
 }
 
@@ -190,11 +189,11 @@ func (r *Request) inForce(c *check.Run) {
 	}
 }
 
-func (r *Request) explain(c *check.Run, owner common.Address) {
+func (r *Request) explain(c *check.Run, owner evm.Address) {
 	c.CapabilityID = digest(r.Message())
 	c.Detail("id", c.CapabilityID)
-	c.Detail("owner", owner.Hex())
-	c.Detail("agent", r.Agent.Hex())
+	c.Detail("owner", owner.String())
+	c.Detail("agent", r.Agent.String())
 	c.Detail("conditions", r.Conditions)
 	c.Fact("owner", "%s", owner)
 	c.Fact("agent", "%s", r.Agent)

@@ -6,15 +6,15 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/accounts"
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/chit/chit/buzz"
+	"github.com/chit/chit/evm"
 )
 
 func Example() {
-	agent := common.HexToAddress("0x00000000000000000000000000000000000000a1")
+	agent := evm.Address{19: 0xa1}
 	expires := time.Date(2026, 3, 1, 1, 0, 0, 0, time.UTC)
 	request, err := buzz.NewRequest(agent, []uint64{8453}, []string{"exec.broadcast"}, time.Time{}, expires)
 	if err != nil {
@@ -26,7 +26,7 @@ func Example() {
 	wallet, _ := crypto.GenerateKey()
 	signature, _ := crypto.Sign(accounts.TextHash([]byte(request.Message())), wallet)
 
-	capability, err := request.Assemble(crypto.PubkeyToAddress(wallet.PublicKey), hexutil.Encode(signature))
+	capability, err := request.Assemble(evm.Address(crypto.PubkeyToAddress(wallet.PublicKey)), hexutil.Encode(signature))
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -46,7 +46,7 @@ func checkSignedGrant(c *check.Run, doc canon.Doc) {
 			"the account %s did not sign it: it was changed after signing, or another key signed it", g.Account)
 	default:
 		g.judge(c, doc)
-		c.BindForeign(signer.Hex())
+		c.BindForeign(signer.String())
 		c.NotChecked("when it was signed: it has no issue time, so one signed long ago comes into force in its last 24 hours")
 		c.NotChecked("that it has not been revoked, or how much was spent: its caps are for each request, not for their sum")
 	}

@@ -55,7 +55,7 @@ func (s *Server) authPreimage(request canon.Doc) (any, error) {
 		return nil, badRequest(code, "%v", err)
 	}
 	return object{
-		"ok": true, "domain": oracle.CapabilityPrefix, "agentAddress": agent.Hex(), "conditions": r.Conditions, "preimage": r.Message(),
+		"ok": true, "domain": oracle.CapabilityPrefix, "agentAddress": agent.String(), "conditions": r.Conditions, "preimage": r.Message(),
 		"note": "have the owner's wallet sign the preimage with personal_sign; this server signs nothing",
 	}, nil
 }

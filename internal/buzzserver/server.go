@@ -12,9 +12,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/chit/chit"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/oracle"
@@ -35,7 +34,7 @@ type Config struct {
 	// Log is the file of the server's audit stream. It is made if it is missing.
 	Log string
 	// Owners are the wallets whose capabilities and grants count. With none, none do.
-	Owners []common.Address
+	Owners []evm.Address
 	// Declaration is a signed transparency declaration to publish, or nil. It
 	// must verify under DeclarationTrust.
 	Declaration      []byte

@@ -17,6 +17,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/vectors"
@@ -58,7 +59,7 @@ type rig struct {
 func newRig(t testing.TB) *rig {
 	r := &rig{TB: t, wallets: vectors.Load[wallets](t, vectors.Own("oracle/keys.json")), clock: time.Date(2026, 9, 1, 12, 0, 0, 0, time.UTC)}
 	r.config = Config{
-		Log: filepath.Join(t.TempDir(), "audit.jsonl"), Owners: []common.Address{common.HexToAddress(r.Owner.Address)},
+		Log: filepath.Join(t.TempDir(), "audit.jsonl"), Owners: []evm.Address{evm.Address(common.HexToAddress(r.Owner.Address))},
 		PerMinute: 1 << 30, Now: func() time.Time { return r.clock },
 	}
 	r.restart()

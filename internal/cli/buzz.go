@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/buzz"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -68,7 +68,7 @@ lasts 24 hours at most.`,
 				ui.Say(cmd, "with no --action, this allows every action")
 			}
 			if asJSON {
-				return ui.JSON(cmd.OutOrStdout(), map[string]string{"agent": agent.Hex(), "conditions": request.Conditions, "message": request.Message()})
+				return ui.JSON(cmd.OutOrStdout(), map[string]string{"agent": agent.String(), "conditions": request.Conditions, "message": request.Message()})
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), request.Message())
 			return err
@@ -131,9 +131,9 @@ is the argument, the file that it names, or standard input.`,
 	return cmd
 }
 
-func addressFlag(name, text string) (common.Address, error) {
+func addressFlag(name, text string) (evm.Address, error) {
 	if text = strings.TrimSpace(text); text == "" {
-		return common.Address{}, fmt.Errorf("pass the %s's address with --%[1]s", name)
+		return evm.Address{}, fmt.Errorf("pass the %s's address with --%[1]s", name)
 	}
 	address, err := oracle.ParseAddress(text)
 	if err != nil {
