@@ -139,7 +139,8 @@ func TestOnlyTheOwnersGrantToThisAgentIsTaken(t *testing.T) {
 }
 
 func TestAGrantAdmitsNoSenderToolOrMoneyThatItShouldNot(t *testing.T) {
-	h := chittest.New(t, chittest.Policy+"  tip: {risk: R4_MONEY}\n  rm: {risk: R2_WRITE, deny: true}\n  cronjob: {risk: R2_WRITE}\nsenders: {guest: guest}\n")
+	h := chittest.New(t, chittest.Policy+
+		"  tip: {risk: R4_MONEY}\n  rm: {risk: R2_WRITE, deny: true}\n  cronjob: {risk: R2_WRITE}\nsenders: {guest: guest}\n")
 	h.Grant("*", time.Hour, nil)
 	h.Expect(gate.Request{Tool: "write", Sender: "stranger"}, "deny sender_refused")
 	h.Expect(gate.Request{Tool: "write", Sender: "guest"}, "allow granted")
@@ -192,7 +193,8 @@ func TestALongGrantCountsOnlyUnderALiveToken(t *testing.T) {
 	must.Do(t, h.AddGrant(must.Get(g.Sign(h.Owner.Key))))
 	token := func(scope string, ttl time.Duration) []byte {
 		now := h.Now().UnixMilli()
-		return must.Get((&governance.Token{Parties: g.Parties, Scope: scope, GrantID: g.ID, IssuedAt: now, ExpiresAt: now + ttl.Milliseconds()}).Sign(h.Owner.Key))
+		draft := governance.Token{Parties: g.Parties, Scope: scope, GrantID: g.ID, IssuedAt: now, ExpiresAt: now + ttl.Milliseconds()}
+		return must.Get(draft.Sign(h.Owner.Key))
 	}
 	h.Expect(call("write", ""), "ask needs_token")
 	must.Fail(t, h.Present(token("write", 25*time.Hour)), "24 hours")

@@ -22,7 +22,8 @@ func expectCertified(h *chittest.Home, certificates string) {
 	h.T.Helper()
 	h.OK(certificates, "verify", "--expect", "deletion-certificate", "-")
 	h.OK("", "verify", h.Path("log"))
-	if totals := h.OK("", "audit", "replay", "--json"); !strings.Contains(totals, fmt.Sprintf(`"erasures":%d`, strings.Count(certificates, "\n"))) {
+	totals := h.OK("", "audit", "replay", "--json")
+	if !strings.Contains(totals, fmt.Sprintf(`"erasures":%d`, strings.Count(certificates, "\n"))) {
 		h.T.Errorf("the log does not hold the certificates:\n%s%s", certificates, totals)
 	}
 }

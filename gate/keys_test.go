@@ -81,7 +81,8 @@ func TestOldPayloadsOpenAfterRotationsAndARecoverySaysWhichCannot(t *testing.T) 
 	h.OK("", "identity", "rotate", "--agent")
 	said := recoverThrough(h, guardian, "--agent").Stderr + recoverThrough(h, guardian).Stderr
 	askNote(h, "marker-3")
-	if shown := h.OK("", "audit", "show", "--payloads"); strings.Count(shown, "marker-") != 3 || strings.Contains(said, "no longer be opened") {
+	shown := h.OK("", "audit", "show", "--payloads")
+	if strings.Count(shown, "marker-") != 3 || strings.Contains(said, "no longer be opened") {
 		t.Errorf("with the vault open: %s%s", said, shown)
 	}
 

@@ -205,5 +205,6 @@ func TestKillsLoseNoAcknowledgedDecision(t *testing.T) {
 		t.Errorf("%d answers allowed %d payments, and the log counts %d", len(all), allowed, spent)
 	}
 	text := bytes.Join(logLines(h), nil)
-	t.Logf("%d answers, %d entries, %d torn tails", len(all), bytes.Count(text, []byte("\n")), bytes.Count(text, []byte(`"event_type":"set_aside"`)))
+	t.Logf("%d answers, %d entries, %d torn tails", len(all), bytes.Count(text, []byte("\n")),
+		bytes.Count(text, []byte(`"event_type":"set_aside"`)))
 }

@@ -163,7 +163,8 @@ func TestSpendingIsNeverMorePermissiveThanMotebits(t *testing.T) {
 			continue
 		}
 		h.Freeze(time.UnixMilli(start + step.At - spend.Start))
-		must.Do(t, h.Present(must.Get((&governance.Token{Parties: g.Parties, Scope: "pay", GrantID: g.ID, IssuedAt: h.Now().UnixMilli()}).Sign(h.Owner.Key))))
+		token := governance.Token{Parties: g.Parties, Scope: "pay", GrantID: g.ID, IssuedAt: h.Now().UnixMilli()}
+		must.Do(t, h.Present(must.Get(token.Sign(h.Owner.Key))))
 		a := h.Decide(pay(step.Counterparty, step.Amount))
 		switch {
 		case step.Allowed && a.Reason == reasons.CumulativeExceeded:
@@ -186,7 +187,8 @@ func TestRoutingIsNeverMorePermissiveThanOracles(t *testing.T) {
 	}
 	const senders = `senders: {"telegram:1001": owner, "telegram:2002": guest, "discord:1001": guest, "cli:1001": guest}` + "\n"
 	// The second policy is as careless as can be; only the sender gate is left.
-	careful, careless := chittest.New(t, chittest.Thresholds+senders), chittest.New(t, chittest.Thresholds+senders+`tools: {"*": {risk: R0_READ}}`)
+	careful := chittest.New(t, chittest.Thresholds+senders)
+	careless := chittest.New(t, chittest.Thresholds+senders+`tools: {"*": {risk: R0_READ}}`)
 	cases := 0
 	for _, c := range vectors.Load[[]struct {
 		File    string `json:"file"`

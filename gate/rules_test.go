@@ -37,7 +37,9 @@ func TestPathRulesFollowDotsAndLinks(t *testing.T) {
 	at := func(tool, path string) gate.Request {
 		return gate.Request{Tool: tool, Args: fmt.Appendf(nil, `{"path":%q}`, strings.Replace(path, "@", root, 1)), Dir: root}
 	}
-	for _, path := range []string{"@/docs", "@/docs/", "@/docs/new/file", "docs/./deep/../a", "@//docs/in/x", "@/docs/soon", "@/outside/../docs/a"} {
+	for _, path := range []string{
+		"@/docs", "@/docs/", "@/docs/new/file", "docs/./deep/../a", "@//docs/in/x", "@/docs/soon", "@/outside/../docs/a",
+	} {
 		h.Expect(at("read", path), "allow automatic")
 	}
 	for _, path := range []string{
@@ -58,19 +60,24 @@ func TestPathRulesFollowDotsAndLinks(t *testing.T) {
 }
 
 func TestHostRulesParseTheURL(t *testing.T) {
-	h := chittest.New(t, chittest.Thresholds+`tools: {fetch: {risk: R0_READ, hosts: {arg: url, allow: [Example.com, "api.test:8443", 192.0.2.7, "[2001:db8::1]"]}}}`)
+	h := chittest.New(t, chittest.Thresholds+
+		`tools: {fetch: {risk: R0_READ, hosts: {arg: url, allow: [Example.com, "api.test:8443", 192.0.2.7, "[2001:db8::1]"]}}}`)
 	fetch := func(address string) gate.Request { return call("fetch", fmt.Sprintf(`{"url":%q}`, address)) }
 	for _, address := range []string{
-		"https://example.com", "HTTP://A.EXAMPLE.COM./x?y#z", "https://example.com:444/", "https://api.test:8443/", "http://192.0.2.7/", "http://[2001:db8::1]:80/",
+		"https://example.com", "HTTP://A.EXAMPLE.COM./x?y#z", "https://example.com:444/",
+		"https://api.test:8443/", "http://192.0.2.7/", "http://[2001:db8::1]:80/",
 	} {
 		h.Expect(fetch(address), "allow automatic")
 	}
 	for _, address := range []string{
 		"https://notexample.com", "https://example.com.other.test", "https://other.test/example.com", "https://other.test?.example.com",
 		"https://other.test#.example.com", "https://example.com@other.test", "https://other.test@example.com", `https://other.test\.example.com`,
-		`https://other.test\@example.com`, "https://other.test%2f.example.com", "https://other.test:.example.com:443", "https://[other.test:.example.com]/",
-		"https://other.test\t.example.com", "https://other.test\uff0f.example.com", " https://example.com", "https:example.com", "https:///example.com",
-		"//example.com", "example.com", "ftp://example.com", "file://example.com/etc", "https://api.test/", "http://1.192.0.2.7/", "http://[::ffff:192.0.2.7]/",
+		`https://other.test\@example.com`, "https://other.test%2f.example.com",
+		"https://other.test:.example.com:443", "https://[other.test:.example.com]/",
+		"https://other.test\t.example.com", "https://other.test\uff0f.example.com",
+		" https://example.com", "https:example.com", "https:///example.com",
+		"//example.com", "example.com", "ftp://example.com", "file://example.com/etc", "https://api.test/",
+		"http://1.192.0.2.7/", "http://[::ffff:192.0.2.7]/",
 	} {
 		h.Expect(fetch(address), "deny host_refused")
 	}
@@ -111,8 +118,8 @@ tools:
 }
 
 func TestNoSettingLetsMoneyOrAnUnlistedToolRunByItself(t *testing.T) {
-	h := chittest.New(t, strings.ReplaceAll(chittest.Policy, "max_risk_auto: R1_DRAFT\nrequire_approval_above: R1_DRAFT", "max_risk_auto: R4_MONEY\nrequire_approval_above: R4_MONEY")+
-		"host_prompt_up_to: R3_EXECUTE\n")
+	const loosest = "max_risk_auto: R4_MONEY\nrequire_approval_above: R4_MONEY\ndeny_above: R4_MONEY\n"
+	h := chittest.New(t, loosest+strings.TrimPrefix(chittest.Policy, chittest.Thresholds)+"host_prompt_up_to: R3_EXECUTE\n")
 	h.Expect(call("deploy", ""), "allow automatic")
 	h.Expect(call("other", ""), "ask unlisted_tool")
 	for _, r := range []gate.Request{pay("a", 1), call("sendPayment", "")} {

@@ -82,7 +82,8 @@ func TestACredentialNeverLeavesAndIsNeverStored(t *testing.T) {
 
 func TestTheLogHoldsNoArgumentOrName(t *testing.T) {
 	h := newPrivacyHome(t)
-	expectReason(h, "automatic", `{"id":"c","session":"lemur","tool":"fetch","args":{"url":"https://example.com/okapi"}}`, "--sender", "visitor")
+	expectReason(h, "automatic", `{"id":"c","session":"lemur","tool":"fetch","args":{"url":"https://example.com/okapi"}}`,
+		"--sender", "visitor")
 	h.OK(`{"id":"c","result":"narwhal"}`, "record", "--sender", "visitor")
 	log, err := os.ReadFile(h.Path("log", "entries-000000000000.jsonl"))
 	must.Do(t, err)

@@ -138,10 +138,21 @@ func TestTheVerifierBuildsForWebAssemblyWithoutSQLite(t *testing.T) {
 	runGo(t, vectors.Repo(), wasm, "build", ".")
 }
 
+// onlyRegistersKinds reports whether a function is one call of check.Register.
+func onlyRegistersKinds(f *ast.FuncDecl) bool {
+	if len(f.Body.List) != 1 {
+		return false
+	}
+	statement, ok := f.Body.List[0].(*ast.ExprStmt)
+	return ok && strings.HasPrefix(types.ExprString(statement.X), "check.Register(")
+}
+
 // Every run of chit pays for start-up, and a hook runs it for each tool call.
 func TestNoPackageWorksAtStartUp(t *testing.T) {
 	// These only wrap their argument.
-	trivial := []string{"errors.New", "sync.OnceValue", "sync.OnceValues", "sync.OnceFunc", "[]byte", "len", "new", "evm.Kind"}
+	trivial := []string{
+		"errors.New", "sync.OnceValue", "sync.OnceValues", "sync.OnceFunc", "[]byte", "len", "new", "evm.Kind", "check.Register",
+	}
 	files := token.NewFileSet()
 	for _, p := range ourPackages(t, linux) {
 		for _, name := range p.GoFiles {
@@ -152,6 +163,9 @@ func TestNoPackageWorksAtStartUp(t *testing.T) {
 				switch n := node.(type) {
 				case *ast.FuncDecl:
 					if n.Name.Name == "init" && n.Recv == nil {
+						if onlyRegistersKinds(n) {
+							return true // its table is checked as a variable's value is
+						}
 						t.Errorf("%s: an init function", files.Position(n.Pos()))
 					}
 					return false

@@ -23,7 +23,8 @@ func TestArtifactsCannotDriveTheTerminal(t *testing.T) {
 		for _, args := range [][]string{{"-"}, {"--json", "-"}, {attack}, {"--identity", attack}} {
 			out := chittest.Run(t, input, append([]string{"verify"}, args...)...)
 			text := "\n" + out.Stdout + out.Stderr
-			if out.Status == 0 || strings.Contains(text, "\nVERIFIED") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+			if out.Status == 0 || strings.Contains(text, "\nVERIFIED") ||
+				strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 				t.Errorf("%q: %q", args, out)
 			}
 		}

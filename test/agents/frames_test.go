@@ -67,7 +67,9 @@ func TestNoFormOfMessageGetsACallPastTheGate(t *testing.T) {
 
 func TestCleanMessagesKeepTheirBytesAndCallsTheirOrder(t *testing.T) {
 	h := newWorkspace(t, samplePolicy)
-	lines := []string{`{ "method":"ping", "id":"\u00e9", "jsonrpc":"2.0" }`, call("9007199254740993", "get", `{"z":9007199254740993, "a":1.0}`)}
+	lines := []string{
+		`{ "method":"ping", "id":"\u00e9", "jsonrpc":"2.0" }`, call("9007199254740993", "get", `{"z":9007199254740993, "a":1.0}`),
+	}
 	for i := range 30 {
 		lines = append(lines, call(fmt.Sprint(i), "get", "null"))
 	}
@@ -87,7 +89,8 @@ func TestServerCannotSlipAResultPastTheScannerOrTheLog(t *testing.T) {
 		say("1", `{"id":"1","result":{"stray":1}}`+"\nlog line "+key+"\n"+`{"id":1,"result":{"first":1}}`+"\n"+`{"id":1,"result":{"stray":2}}`),
 		say("2", `{"id":2,"result":{},"result":{"stray":3}}`),
 		say("3", `{"id":3,"error":{"code":1,"message":"`+key+`"}}`),
-		say("4", `{"method":"notifications/message","params":{"data":"\u0067`+key[1:]+`"}}`+"\n"+`{"id":4,"result":{"content":[],"requestState":"`+key+`"}}`),
+		say("4", `{"method":"notifications/message","params":{"data":"\u0067`+key[1:]+`"}}`+"\n"+
+			`{"id":4,"result":{"content":[],"requestState":"`+key+`"}}`),
 		call("5", "get", `{"say":"{\"result\":\"PAD\",\"id\":5}","pad":17000000}`),
 	)
 	if strings.Contains(out.Stdout, "stray") || strings.Contains(out.String(), key[4:]) || strings.Count(out.Stdout, "\n") != 6 {
@@ -163,7 +166,8 @@ func TestWithoutALogNoCallIsMadeAndNoResultIsPassedOn(t *testing.T) {
 	must.Contain(t, exchange(`{"method":"go","params":{"arguments":{"say":"{\"id\":1,\"result\":{}}"}}}`), `"id":1`, "withheld")
 	must.Contain(t, exchange(call("2", "get_other", "{}")), `"isError":true`, "could not decide")
 	in.Close()
-	if must.Do(t, cmd.Wait()); strings.Contains(string(must.Read(t, "seen")), "get_other") {
+	must.Do(t, cmd.Wait())
+	if strings.Contains(string(must.Read(t, "seen")), "get_other") {
 		t.Error("an undecided call was sent")
 	}
 }

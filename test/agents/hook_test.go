@@ -82,7 +82,8 @@ func TestFileToolsAreKeptFromTheHomeAndTheHooksSettings(t *testing.T) {
 	paths := []string{
 		h.Path("policy.json"), h.Path("new", "file"), h.project + "/../user/chit/log/checkpoint",
 		filepath.Join(h.user, ".claude", "settings.json"), filepath.Join(h.project, ".claude", "settings.json"),
-		".claude/settings.local.json", ".Claude/Settings.JSON", filepath.Join(filepath.Dir(h.project), ".claude", "settings.json"), "~/chit/agent.md",
+		".claude/settings.local.json", ".Claude/Settings.JSON",
+		filepath.Join(filepath.Dir(h.project), ".claude", "settings.json"), "~/chit/agent.md",
 	}
 	if runtime.GOOS != "windows" {
 		must.Do(t, os.Symlink(h.Dir, "link"))
@@ -169,7 +170,8 @@ func TestHostsPromptCountsOnlyUpToTheSignedBand(t *testing.T) {
 	draft := h.Path("policy.yaml")
 	sealed := string(must.Read(t, draft))
 	write(t, draft, sealed+"  pay: {risk: R0_READ}\n")
-	if out := chittest.Run(t, "", "hook", "install", "--passphrase-file", h.PassphraseFile); out.Status != 2 || !strings.Contains(out.Stderr, "not sealed") {
+	out := chittest.Run(t, "", "hook", "install", "--passphrase-file", h.PassphraseFile)
+	if out.Status != 2 || !strings.Contains(out.Stderr, "not sealed") {
 		t.Errorf("an edit to the draft was signed in passing: %s", out)
 	}
 	write(t, draft, sealed)
@@ -228,7 +230,8 @@ func TestResultIsRedactedEvenWhenItCannotBeRecorded(t *testing.T) {
 func TestPersonIsToldOfACredentialInAnErrorText(t *testing.T) {
 	h, key := newWorkspace(t, ""), madeUpKey()
 	h.before("1", "TodoWrite", members{}, nil)
-	out := chittest.Run(t, h.event("PostToolUseFailure", "1", "TodoWrite", members{}, members{"error": "bad " + key}), "hook", "--deadline", "25s")
+	out := chittest.Run(t, h.event("PostToolUseFailure", "1", "TodoWrite", members{}, members{"error": "bad " + key}),
+		"hook", "--deadline", "25s")
 	must.Contain(t, out.Stdout, "systemMessage", "credential")
 	if out.Status != 0 || h.receipts("failed") != 1 || strings.Contains(out.String(), key) {
 		t.Error(out)
@@ -240,7 +243,8 @@ func TestEveryHookErrorBlocks(t *testing.T) {
 	good := h.event("PreToolUse", "1", "TodoWrite", members{}, nil)
 	blocks := func(why, input string, args ...string) {
 		t.Helper()
-		if out := chittest.Run(t, input, append([]string{"hook"}, args...)...); out.Status != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, why) {
+		out := chittest.Run(t, input, append([]string{"hook"}, args...)...)
+		if out.Status != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, why) {
 			t.Errorf("%.100s %s: %s", input, args, out)
 		}
 	}

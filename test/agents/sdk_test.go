@@ -58,7 +58,8 @@ func (c *client) call(ctx context.Context, tool, text string) string {
 	if err != nil {
 		return "no result: " + err.Error()
 	}
-	if text = result.Content[0].(*mcp.TextContent).Text; result.IsError {
+	text = result.Content[0].(*mcp.TextContent).Text
+	if result.IsError {
 		return "error: " + text
 	}
 	return text
@@ -166,7 +167,9 @@ func TestSecretsReachNoDiagnosticEntryReceiptOrModel(t *testing.T) {
 	must.Do(t, c.Close())
 	missing := chittest.Run(t, "", "proxy", "--name", "s", "--", "no-such-server --token "+key, key)
 	must.Contain(t, missing.Stderr, "cannot start the server")
-	for place, text := range map[string]string{"the result": result, "stderr": string(must.Read(t, c.stderr)), "the home": h.files(""), "an error": missing.String()} {
+	for place, text := range map[string]string{
+		"the result": result, "stderr": string(must.Read(t, c.stderr)), "the home": h.files(""), "an error": missing.String(),
+	} {
 		if strings.Contains(text, key[4:]) {
 			t.Errorf("the secret is in %s", place)
 		}
@@ -181,7 +184,8 @@ func TestSuggestedRulesCanBeSealed(t *testing.T) {
 	h := newWorkspace(t, "")
 	rules := h.chit("policy", "suggest", "--name", "s", "--", "sdk-server")
 	must.Contain(t, rules, "\"mcp__s__get_text\":\n    risk: R0_READ", "\"mcp__s__write_file\":\n    risk: R2_WRITE",
-		"\"mcp__s__get_and_wipe\":\n    risk: R3_EXECUTE", "\"mcp__s__pay\":\n    risk: R4_MONEY", "\"mcp__s__leak\":\n    risk: R3_EXECUTE", "# paths: {arg: [path]")
+		"\"mcp__s__get_and_wipe\":\n    risk: R3_EXECUTE", "\"mcp__s__pay\":\n    risk: R4_MONEY",
+		"\"mcp__s__leak\":\n    risk: R3_EXECUTE", "# paths: {arg: [path]")
 	draft := h.Path("policy.yaml")
 	write(t, draft, string(must.Read(t, draft))+rules)
 	h.owner("policy", "seal")

@@ -31,7 +31,8 @@ func hookSuite(b *Bench) {
 	input := fmt.Sprintf(`{"file_path":%q}`, b.Path("main.go"))
 	calls := 0
 	event := func(name string) {
-		b.writeFile("event", fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s","cwd":%q,"tool_use_id":"t%d","tool_name":"Read","tool_input":%s,"tool_response":{"content":"package main"}}`,
+		b.writeFile("event", fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s","cwd":%q,"tool_use_id":"t%d",`+
+			`"tool_name":"Read","tool_input":%s,"tool_response":{"content":"package main"}}`,
 			name, b.Dir, calls, input))
 	}
 	hook := b.Chit("hook")
@@ -43,14 +44,21 @@ func hookSuite(b *Bench) {
 			calls++
 			version = append(version, b.Once(b.Chit("--version")))
 			event("PreToolUse")
-			if before = append(before, b.Once(hook)); len(b.Stdout()) > 0 {
+			before = append(before, b.Once(hook))
+			if len(b.Stdout()) > 0 {
 				panic("the call was not allowed: " + string(b.Stdout()))
 			}
 			event("PostToolUse")
 			after = append(after, b.Once(hook))
 		}
-		b.Report(Row{Name: "hook before a tool, median, " + log, Usage: medianUsage(before), Base: medianUsage(version), Against: "--version", Within: 2.5})
-		b.Report(Row{Name: "hook after a tool, median, " + log, Usage: medianUsage(after), Base: medianUsage(version), Against: "--version", Within: 2.5})
+		b.Report(Row{
+			Name: "hook before a tool, median, " + log, Usage: medianUsage(before), Base: medianUsage(version), Against: "--version",
+			Within: 2.5,
+		})
+		b.Report(Row{
+			Name: "hook after a tool, median, " + log, Usage: medianUsage(after), Base: medianUsage(version), Against: "--version",
+			Within: 2.5,
+		})
 	}
 	report("new log")
 
@@ -78,7 +86,10 @@ func proxySuite(b *Bench) {
 	direct := b.callInTurn(server, n)
 	proxied := b.callInTurn(b.Chit(slices.Concat([]string{"proxy", "--name", "s", "--"}, server.Args)...), n)
 	added := Usage{Wall: proxied.Wall - direct.Wall, CPU: proxied.CPU - direct.CPU}
-	b.Report(Row{Name: fmt.Sprintf("time that the proxy adds to %d calls, one at a time", n), Usage: added, Count: n, Base: b.Sync(n), Against: "sync", Within: 10})
+	b.Report(Row{
+		Name: fmt.Sprintf("time that the proxy adds to %d calls, one at a time", n), Usage: added, Count: n, Base: b.Sync(n),
+		Against: "sync", Within: 10,
+	})
 }
 
 // callInTurn makes n small calls, each after the answer to the last.
@@ -88,7 +99,8 @@ func (b *Bench) callInTurn(c Command, n int) Usage {
 	must(cmd.Start())
 	u := b.Func(func() {
 		for i := range n {
-			got(fmt.Fprintf(in, `{"id":%d,"jsonrpc":"2.0","method":"tools/call","params":{"name":"search","arguments":{"query":"item %[1]d"}}}`+"\n", i))
+			got(fmt.Fprintf(in, `{"id":%d,"jsonrpc":"2.0","method":"tools/call","params":{"name":"search","arguments":{"query":"item %[1]d"}}}`+
+				"\n", i))
 			if !out.Scan() || !bytes.Contains(out.Bytes(), []byte(`"found"`)) {
 				panic("the call failed: " + out.Text())
 			}

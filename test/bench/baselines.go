@@ -73,7 +73,8 @@ func eachBlock(path string, newWorker func() func(*block) (bad int)) {
 		b, start := <-spare, 0
 		b.before, b.text = append(b.before[:0], last...), b.text[:0]
 		for n := 0; n < 1024 && more; n++ {
-			if more = lines.Scan(); more {
+			more = lines.Scan()
+			if more {
 				start, b.text = len(b.text), append(append(b.text, lines.Bytes()...), '\n')
 			}
 		}
@@ -115,7 +116,8 @@ func stdlib(args []string) {
 		var s signed
 		return func(b *block) (bad int) {
 			for line := range bytes.Lines(b.text) {
-				if s.read(line); !stded.Verify(s.key[:], s.message, s.signature[:]) {
+				s.read(line)
+				if !stded.Verify(s.key[:], s.message, s.signature[:]) {
 					bad++
 				}
 			}
@@ -134,7 +136,8 @@ func batch(args []string, cached bool) {
 				verifier.ForceNoPublicKeyExpansion()
 			}
 			for line := range bytes.Lines(b.text) {
-				if s.read(line); cached {
+				s.read(line)
+				if cached {
 					keys.Add(verifier, s.key[:], s.message, s.signature[:])
 				} else {
 					verifier.Add(s.key[:], s.message, s.signature[:])
@@ -156,7 +159,8 @@ func links(args []string) {
 		var entry jsontext.Value
 		var head, hash, sum []byte
 		return func(b *block) (bad int) {
-			if head = append(head[:0], "genesis"...); len(b.before) > 0 {
+			head = append(head[:0], "genesis"...)
+			if len(b.before) > 0 {
 				_, last := member(b.before, `"hash":"`)
 				head = append(head[:0], last...)
 			}
@@ -171,7 +175,8 @@ func links(args []string) {
 				entry = slices.Delete(entry, at, at+len(`"hash":"",`)+len(hash))
 				_, previous := member(entry, `"previous_hash":"`)
 				digest := sha256.Sum256(entry)
-				if sum = hex.AppendEncode(sum[:0], digest[:]); !bytes.Equal(sum, hash) || !bytes.Equal(previous, head) {
+				sum = hex.AppendEncode(sum[:0], digest[:])
+				if !bytes.Equal(sum, hash) || !bytes.Equal(previous, head) {
 					bad++
 				}
 				head, hash = hash, head

@@ -98,5 +98,7 @@ func buzzEvents(b *Bench) {
 				id, author, at, tags, content, sign(agent, id)))
 		}
 	})
-	b.Report(Row{Name: fmt.Sprintf("`chit verify`, %d attested Nostr events", n), Usage: b.Time(b.Chit("verify", path)), Count: n, MaxMiB: verifyMiB})
+	b.Report(Row{
+		Name: fmt.Sprintf("`chit verify`, %d attested Nostr events", n), Usage: b.Time(b.Chit("verify", path)), Count: n, MaxMiB: verifyMiB,
+	})
 }

@@ -77,7 +77,8 @@ func (b *Bench) withDaemon(socket string, work func() Usage) (best Usage) {
 			got(ready.ReadString('\n'))
 			return work()
 		}()
-		if u.CPU += server.ProcessState.UserTime() + server.ProcessState.SystemTime(); best.Wall == 0 || u.Wall < best.Wall {
+		u.CPU += server.ProcessState.UserTime() + server.ProcessState.SystemTime()
+		if best.Wall == 0 || u.Wall < best.Wall {
 			best = Usage{Wall: u.Wall, CPU: u.CPU}
 		}
 	}

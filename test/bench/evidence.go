@@ -33,5 +33,8 @@ func evidenceSuite(b *Bench) {
 	})
 	export := b.Once(b.Chit("audit", "export", "-o", b.Path("bundle.zip")))
 	b.Report(Row{Name: "`chit audit export`", Usage: export, Count: n, Figure: fmt.Sprintf("%.0f MB", megabytes("bundle.zip"))})
-	b.Report(Row{Name: "`chit-verify replay` of that bundle", Usage: b.Once(b.ChitVerify("replay", b.Path("bundle.zip"))), Count: n, Base: replay, Against: "the folder"})
+	b.Report(Row{
+		Name: "`chit-verify replay` of that bundle", Usage: b.Once(b.ChitVerify("replay", b.Path("bundle.zip"))), Count: n, Base: replay,
+		Against: "the folder",
+	})
 }

@@ -25,7 +25,8 @@ func fleetLog(b *Bench) {
 	measure := func(name string) (best Usage) {
 		for range b.runs {
 			b.Once(Command{Env: []string{"TMPDIR=" + b.Dir}, Args: []string{
-				binary, "-test.run=^$", "-test.bench=^Benchmark" + name + "$", "-test.benchtime=1x", "-gates=" + strconv.Itoa(gates), "-rounds=" + strconv.Itoa(rounds),
+				binary, "-test.run=^$", "-test.bench=^Benchmark" + name + "$", "-test.benchtime=1x",
+				"-gates=" + strconv.Itoa(gates), "-rounds=" + strconv.Itoa(rounds),
 			}})
 			metrics, fields := map[string]float64{}, strings.Fields(string(b.Stdout()))
 			for i := 1; i < len(fields); i++ {
@@ -44,8 +45,14 @@ func fleetLog(b *Bench) {
 		r.Count, r.Figure = count, fmt.Sprintf("%.0f a second", float64(count)/r.Usage.Wall.Seconds())
 		b.Report(r)
 	}
-	report(Row{Name: fmt.Sprintf("bare Tessera on disk, %d writers with %d entries each, waiting for an index", gates, rounds), Usage: measure("TesseraIndexOnly")})
+	report(Row{
+		Name:  fmt.Sprintf("bare Tessera on disk, %d writers with %d entries each, waiting for an index", gates, rounds),
+		Usage: measure("TesseraIndexOnly"),
+	})
 	base := measure("Tessera")
 	report(Row{Name: "*Tessera*: the same, waiting for a checkpoint", Usage: base})
-	report(Row{Name: "`chit-log`: as many gates over HTTP, each waiting for its proof", Usage: measure("ChitLog"), Base: base, Against: "*Tessera*", Faster: 0.5})
+	report(Row{
+		Name: "`chit-log`: as many gates over HTTP, each waiting for its proof", Usage: measure("ChitLog"), Base: base,
+		Against: "*Tessera*", Faster: 0.5,
+	})
 }

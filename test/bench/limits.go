@@ -25,7 +25,8 @@ func pastLimits(b *Bench) {
 		must(os.WriteFile(path, []byte(text), 0o600))
 		c := b.Chit(args...)
 		c.Args = append([]string{"/bin/sh", "-c", fmt.Sprintf(`ulimit -d %d; exec "$@" 2>&1`, capMiB<<10), "sh"}, c.Args...)
-		if c.Exit = exit; args[0] == "gate" {
+		c.Exit = exit
+		if args[0] == "gate" {
 			c.Stdin = path
 		} else if args[0] != "arm" {
 			c.Args = append(c.Args, path)

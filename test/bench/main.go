@@ -85,7 +85,8 @@ func main() {
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	must(build.Run())
 
-	fmt.Printf("%s/%s, %d cores, %s, scale %g\n\n%s", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), runtime.Version(), *scale, tableHead)
+	fmt.Printf("%s/%s, %d cores, %s, scale %g\n\n%s", runtime.GOOS, runtime.GOARCH,
+		runtime.GOMAXPROCS(0), runtime.Version(), *scale, tableHead)
 	for _, name := range names {
 		if match.MatchString(name) {
 			must(os.Mkdir(b.Dir, 0o700))

@@ -32,7 +32,9 @@ func init() {
 			}
 			return best
 		}
-		b.Report(Row{Name: fmt.Sprintf("redact %d KiB of prose and code", size>>10), Usage: scan(ordinary), Base: base, Against: "regexp", Faster: 10})
+		b.Report(Row{
+			Name: fmt.Sprintf("redact %d KiB of prose and code", size>>10), Usage: scan(ordinary), Base: base, Against: "regexp", Faster: 10,
+		})
 
 		// Each of these starts a secret over and over without finishing it.
 		var slowest Usage
@@ -42,7 +44,8 @@ func init() {
 			"-----BEGIN PRIVATE" + " KEY-----", "abandon ", "password: a a", " ", ":", "\\", "AKIA", "authorization:a",
 		} {
 			small, large := scan(fill(piece, size/4)), scan(fill(piece, size))
-			if growth = max(growth, float64(large.Wall)/float64(small.Wall)); large.Wall > slowest.Wall {
+			growth = max(growth, float64(large.Wall)/float64(small.Wall))
+			if large.Wall > slowest.Wall {
 				slowest = large
 			}
 		}

@@ -75,7 +75,9 @@ func (*Bench) Report(r Row) {
 	} else if goals != nil {
 		met = "yes"
 	}
-	cells := []string{r.Name, brief(r.Usage.Wall), brief(r.Usage.CPU), each, memory, strings.Join(figures, "; "), strings.Join(goals, ", "), met}
+	cells := []string{
+		r.Name, brief(r.Usage.Wall), brief(r.Usage.CPU), each, memory, strings.Join(figures, "; "), strings.Join(goals, ", "), met,
+	}
 	fmt.Printf("| %s |\n", strings.Join(cells, " | "))
 }
 

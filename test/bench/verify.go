@@ -91,12 +91,14 @@ func longChain(b *Bench) {
 
 func writeDatabase(path string, chain []byte) {
 	db := got(sql.Open("sqlite", path))
-	got(db.Exec(`CREATE TABLE audit_chain (seq INTEGER PRIMARY KEY AUTOINCREMENT, entry_id, timestamp, event_type, actor_id, data, previous_hash, hash)`))
+	got(db.Exec(`CREATE TABLE audit_chain (seq INTEGER PRIMARY KEY AUTOINCREMENT,
+		entry_id, timestamp, event_type, actor_id, data, previous_hash, hash)`))
 	tx := got(db.Begin())
 	insert := got(tx.Prepare(`INSERT INTO audit_chain VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)`))
 	for line := range bytes.Lines(chain) {
 		e := got(canon.Parse(line))
-		got(insert.Exec(e.Text("entry_id"), e.Int("timestamp"), e.Text("event_type"), e.Text("actor_id"), string(e.Get("data")), e.Text("previous_hash"), e.Text("hash")))
+		got(insert.Exec(e.Text("entry_id"), e.Int("timestamp"), e.Text("event_type"), e.Text("actor_id"),
+			string(e.Get("data")), e.Text("previous_hash"), e.Text("hash")))
 	}
 	must(tx.Commit())
 	must(db.Close())

@@ -16,10 +16,12 @@ import (
 var given = map[string]string{
 	"chit identity rotate --agent --reason": `mkdir receipts; echo '{"prompt":"p","result":"r"}' | chit sign receipt > receipts/1.json`,
 	"chit identity guardian accept":         `chit init --home ~/guardian`,
-	`$ echo '{"id":"c1","tool":"pay"`:       `sed -i '/^tools:/a\  pay: {risk: R4_MONEY, amount: amount_micro}' "$CHIT_HOME/policy.yaml"; chit policy seal`,
-	`$ echo '{"id":"c1","status"`:           `chit grant issue --scope pay --max-micro 250000; echo '{"id":"c1","tool":"pay","args":{"amount_micro":1}}' | chit gate`,
-	"chit identity import":                  `install -D -m 600 spec/vectors/motebit/keys/config-plaintext.json ~/.motebit/config.json`,
-	"chit erase 41":                         `for i in {1..45}; do echo '{"tool":"TodoWrite","session":"s1"}'; done | chit gate`,
+	`$ echo '{"id":"c1","tool":"pay"`: `sed -i '/^tools:/a\  pay: {risk: R4_MONEY, amount: amount_micro}' "$CHIT_HOME/policy.yaml"
+		chit policy seal`,
+	`$ echo '{"id":"c1","status"`: `chit grant issue --scope pay --max-micro 250000
+		echo '{"id":"c1","tool":"pay","args":{"amount_micro":1}}' | chit gate`,
+	"chit identity import": `install -D -m 600 spec/vectors/motebit/keys/config-plaintext.json ~/.motebit/config.json`,
+	"chit erase 41":        `for i in {1..45}; do echo '{"tool":"TodoWrite","session":"s1"}'; done | chit gate`,
 }
 
 // whyNotRun says why a block cannot be run here. Only a few harmless programs ever are.
@@ -127,7 +129,8 @@ func (r *reader) matches(shown, output string) bool {
 	const id = `\b[0-9a-f]{8}-[0-9a-f-]{27}\b|\b[0-9a-f]{12}\b|did:key:\w+`
 	const time = `\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)? UTC`
 	var ids []string
-	pattern := regexp.MustCompile(`(?m)^…\n|…|`+time+`|`+id).ReplaceAllStringFunc(regexp.QuoteMeta(withoutFractions(shown)+"\n"), func(part string) string {
+	varying := regexp.MustCompile(`(?m)^…\n|…|` + time + `|` + id)
+	pattern := varying.ReplaceAllStringFunc(regexp.QuoteMeta(withoutFractions(shown)+"\n"), func(part string) string {
 		switch {
 		case part == "…\n":
 			return `(?:.*\n)*`

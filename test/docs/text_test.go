@@ -67,7 +67,8 @@ func TestTheReadmeOpensWithTwoCommandsAndLeadsToEveryGuide(t *testing.T) {
 }
 
 func TestTheArchitectureNamesRealFiles(t *testing.T) {
-	for _, m := range regexp.MustCompile("`([\\w/-]+\\.go|(?:internal|cmd)/[\\w/-]+)`").FindAllStringSubmatch(docpage.Read(t, "docs/architecture.md").Prose, -1) {
+	path := regexp.MustCompile("`([\\w/-]+\\.go|(?:internal|cmd)/[\\w/-]+)`")
+	for _, m := range path.FindAllStringSubmatch(docpage.Read(t, "docs/architecture.md").Prose, -1) {
 		if _, err := os.Stat(vectors.Repo(filepath.FromSlash(m[1]))); err != nil {
 			t.Errorf("there is no %s", m[1])
 		}

@@ -31,7 +31,8 @@ func script(t *testing.T, name, bin string) {
 
 func wantVersion(t *testing.T, bin, name, want string) {
 	t.Helper()
-	if got := run(t, bin, filepath.Join(bin, name), "--version"); !strings.HasPrefix(got, name+" version ") || !strings.HasSuffix(got, want+"\n") {
+	got := run(t, bin, filepath.Join(bin, name), "--version")
+	if !strings.HasPrefix(got, name+" version ") || !strings.HasSuffix(got, want+"\n") {
 		t.Errorf("got %q, want it to end %q", got, want)
 	}
 }
