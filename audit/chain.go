@@ -67,7 +67,8 @@ func (s *links) add(entry *check.Entry, l *link) bool {
 		fail("entry_removed", "is not the chain's first: earlier entries were removed")
 	default:
 		s.wanted = &l.previous
-		fail("entry_removed", "follows an entry that is missing: one or more were removed, or entry %d was replaced by an edited copy with a new hash", index-1)
+		fail("entry_removed", "follows an entry that is missing: one or more were removed, "+
+			"or entry %d was replaced by an edited copy with a new hash", index-1)
 	}
 	return false
 }
@@ -98,7 +99,8 @@ func (s *links) finish() {
 	switch {
 	case c.Trust.Head == "" || s.head == s.pinned:
 	case s.pinSeen > 0:
-		c.Fail("head_mismatch", "pass the head that was recorded last", "the chain goes on past the given head, which is entry %d of %d", s.pinSeen-1, c.Chain.Entries)
+		c.Fail("head_mismatch", "pass the head that was recorded last", "the chain goes on past the given head, which is entry %d of %d",
+			s.pinSeen-1, c.Chain.Entries)
 	default:
 		c.Fail("head_mismatch", "check the value of --head; if it is right, do not rely on this copy",
 			"the chain never reaches the given head: its end was cut off, or it was rewritten")
@@ -116,14 +118,17 @@ type motebitChain struct {
 func newMotebitChain(c *check.Run) check.Chain { return &motebitChain{links: newLinks(c)} }
 
 func (m *motebitChain) Add(entry *check.Entry) {
-	if l, _ := entry.Link.(*link); m.add(entry, l) {
+	l, _ := entry.Link.(*link)
+	linked := m.add(entry, l)
+	if linked {
 		m.extra = m.extra || l.extra
 	}
 }
 
 func (m *motebitChain) Finish() {
 	c := m.c
-	if m.finish(); c.Failed() {
+	m.finish()
+	if c.Failed() {
 		return
 	}
 	if c.Trust.Head == "" {

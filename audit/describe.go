@@ -13,15 +13,15 @@ import (
 type Subject struct{ Tool, Session, ArgsHash string }
 
 // About gives the call that a decision, outcome or approval is about.
-func (r *Entry) About() Subject {
-	switch r.Type {
+func (e *Entry) About() Subject {
+	switch e.Type {
 	case governance.EventDecision:
-		return Subject{r.Call.Tool, r.Call.Session, r.Call.ArgsHash}
+		return Subject{e.Call.Tool, e.Call.Session, e.Call.ArgsHash}
 	case governance.EventOutcome, governance.EventApproval:
-		doc := canon.Value(r.Document).Doc()
+		doc := canon.Value(e.Document).Doc()
 		about := Subject{Tool: doc.Text("tool_name"), ArgsHash: doc.Text("args_hash")}
-		if r.Outcome != nil {
-			about.Session = r.Outcome.Session
+		if e.Outcome != nil {
+			about.Session = e.Outcome.Session
 		}
 		return about
 	}
@@ -29,36 +29,39 @@ func (r *Entry) About() Subject {
 }
 
 // Describe says what an entry is in a word, and the rest in a line. Both may hold anyone's text.
-func (r *Entry) Describe() (word, rest string) {
-	doc := canon.Value(r.Document).Doc()
-	switch r.Type {
+func (e *Entry) Describe() (word, rest string) {
+	doc := canon.Value(e.Document).Doc()
+	switch e.Type {
 	case governance.EventDecision:
-		return string(r.Call.Decision), describeCall(r.Call)
+		return string(e.Call.Decision), describeCall(e.Call)
 	case governance.EventOutcome:
-		if rest = fmt.Sprintf("%s, from entry %d", doc.Text("tool_name"), r.Outcome.Call); r.Outcome.Prompted {
+		rest = fmt.Sprintf("%s, from entry %d", doc.Text("tool_name"), e.Outcome.Call)
+		if e.Outcome.Prompted {
 			rest += ", approved unsigned at the host's prompt"
 		}
 		return doc.Text("status"), rest
 	case governance.EventApproval:
-		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s", doc.Text("tool_name"), doc.Text("approval_id"), doc.Text("motebit_id"))
+		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s",
+			doc.Text("tool_name"), doc.Text("approval_id"), doc.Text("motebit_id"))
 	case governance.EventGovernance:
-		sealed := canon.Value(r.Governance.Policy).Doc()
+		sealed := canon.Value(e.Governance.Policy).Doc()
 		return "policy", fmt.Sprintf("number %d, for agent %s; owner's key %.8s, agent's %.8s",
 			sealed.Int("serial"), sealed.Text("agent_id"), sealed.Text("public_key"), sealed.Text("agent_public_key"))
 	case governance.EventCommand:
-		return string(r.Command.Action), r.describeCommand()
+		return string(e.Command.Action), e.describeCommand()
 	case governance.EventToken:
-		return "token", fmt.Sprintf("%s, under grant %s until %s", r.Token.Scope, r.Token.GrantID, check.Time(r.Token.ExpiresAt))
+		return "token", fmt.Sprintf("%s, under grant %s until %s", e.Token.Scope, e.Token.GrantID, check.Time(e.Token.ExpiresAt))
 	case governance.EventRevocation:
-		return "revoked", "grant " + r.Revocation.GrantID
+		return "revoked", "grant " + e.Revocation.GrantID
 	case governance.EventErasure:
-		return "erased", fmt.Sprintf("payloads of sensitivity %s in %s (%s)", doc.Text("sensitivity"), doc.Text("target_id"), doc.Text("reason"))
+		return "erased", fmt.Sprintf("payloads of sensitivity %s in %s (%s)",
+			doc.Text("sensitivity"), doc.Text("target_id"), doc.Text("reason"))
 	case governance.EventSetAside:
-		return "set aside", fmt.Sprintf("%d bytes of a torn tail that was never acknowledged", r.SetAside.Bytes)
+		return "set aside", fmt.Sprintf("%d bytes of a torn tail that was never acknowledged", e.SetAside.Bytes)
 	case governance.EventDisarm:
 		return "disarm", "only reading is allowed"
 	}
-	return string(r.Type), ""
+	return string(e.Type), ""
 }
 
 func describeCall(c *governance.Call) string {
@@ -75,10 +78,10 @@ func describeCall(c *governance.Call) string {
 	return text
 }
 
-func (r *Entry) describeCommand() string {
-	switch o := r.Command; {
-	case r.Grant != nil:
-		return fmt.Sprintf("%s, as grant %s until %s", r.Grant.Scope, r.Grant.ID, check.Time(r.Grant.ExpiresAt))
+func (e *Entry) describeCommand() string {
+	switch o := e.Command; {
+	case e.Grant != nil:
+		return fmt.Sprintf("%s, as grant %s until %s", e.Grant.Scope, e.Grant.ID, check.Time(e.Grant.ExpiresAt))
 	case o.Action == governance.ActionSensitivity:
 		return fmt.Sprintf("session %q is %s", o.Session, o.Sensitivity)
 	case o.Action == governance.ActionReset:

@@ -22,31 +22,31 @@ type Entry struct {
 }
 
 // Time is the entry's time in Unix milliseconds.
-func (r *Entry) Time() int64 { return r.time }
+func (e *Entry) Time() int64 { return e.time }
 
 // Hash is the entry's hash, in hex.
-func (r *Entry) Hash() string { return r.hash.String() }
+func (e *Entry) Hash() string { return e.hash.String() }
 
 // Sensitivity is the level of the entry's payload, and false if it is not of a type that has one.
-func (r *Entry) Sensitivity() (identity.Sensitivity, bool) {
+func (e *Entry) Sensitivity() (identity.Sensitivity, bool) {
 	switch {
-	case r.Call != nil:
-		return r.Call.Sensitivity, true
-	case r.Outcome != nil:
-		return r.Outcome.Sensitivity, true
+	case e.Call != nil:
+		return e.Call.Sensitivity, true
+	case e.Outcome != nil:
+		return e.Outcome.Sensitivity, true
 	}
 	return identity.NotSensitive, false
 }
 
 // PayloadHash is the hash that covers the entry's payload as it was stored.
-func (r *Entry) PayloadHash() string {
+func (e *Entry) PayloadHash() string {
 	switch {
-	case r.StoredHash != "":
-		return r.StoredHash
-	case r.Call != nil:
-		return r.Call.ArgsHash
-	case r.Outcome != nil:
-		return canon.Value(r.Document).Doc().Text("result_hash")
+	case e.StoredHash != "":
+		return e.StoredHash
+	case e.Call != nil:
+		return e.Call.ArgsHash
+	case e.Outcome != nil:
+		return canon.Value(e.Document).Doc().Text("result_hash")
 	}
 	return ""
 }
@@ -61,43 +61,46 @@ func isLogEntry(doc canon.Doc) bool {
 // checkEntry checks all of a log's entry that does not depend on the others.
 // The Link is a *Entry whenever the entry's place in the chain could be read.
 func checkEntry(c *check.Run, doc canon.Doc) {
-	r := new(Entry)
-	if !r.read(c, doc) {
+	e := new(Entry)
+	if !e.read(c, doc) {
 		return
 	}
 	commit := doc.Get(logfile.CommitMember)
-	if c.Link, r.signed = r, commit != nil; !r.intact {
+	c.Link, e.signed = e, commit != nil
+	if !e.intact {
 		return
 	}
 	members := len(entryShape)
-	if r.signed {
+	if e.signed {
 		members++
-		r.signature, _ = c.B64(doc, logfile.CommitMember)
+		e.signature, _ = c.B64(doc, logfile.CommitMember)
 	}
 	if doc.Len() > members {
 		c.Fail("malformed", "", "it has a member that no hash covers")
 	}
-	r.ID, r.Type = doc.Text("entry_id"), governance.EventDecision
-	if kind := doc.Get("event_type"); !kind.Is(string(r.Type)) {
-		r.Type = governance.EventType(kind.Text())
+	e.ID, e.Type = doc.Text("entry_id"), governance.EventDecision
+	if kind := doc.Get("event_type"); !kind.Is(string(e.Type)) {
+		e.Type = governance.EventType(kind.Text())
 	}
-	check.ReadEvent(c, doc.Get("data"), &r.Event, &r.call)
+	check.ReadEvent(c, doc.Get("data"), &e.Event, &e.call)
 }
 
 // ParseEntry reads one line of a log by itself. That proves nothing about
 // who wrote it: only its place under a signed checkpoint does.
-func ParseEntry(line []byte, index int64) (r *Entry, err error) {
+func ParseEntry(line []byte, index int64) (e *Entry, err error) {
 	doc, err := canon.Parse(line)
 	if err != nil {
 		return nil, err
 	}
 	err = check.Standalone(func(c *check.Run) {
-		if checkEntry(c, doc); !c.Failed() {
-			if r, _ = c.Link.(*Entry); !r.intact {
+		checkEntry(c, doc)
+		if !c.Failed() {
+			e, _ = c.Link.(*Entry)
+			if !e.intact {
 				c.Fail("entry_edited", "", "its content does not give its hash")
 			}
-			r.Index = index
+			e.Index = index
 		}
 	})
-	return r, err
+	return e, err
 }

@@ -14,8 +14,8 @@ import (
 // A pin is a checkpoint, kept apart from the entries, that the log must extend.
 type pin struct {
 	*Checkpoint
-	name string
-	met  bool
+	name    string
+	matched bool
 }
 
 // A fold follows a log's entries, commit by commit. The gate, verify and
@@ -34,8 +34,8 @@ type fold struct {
 	pending []*Entry // those after it
 	sigs    signatures
 	retired []identity.Key
-	// settled is true once the log has failed in a way that no crash could cause.
-	settled bool
+	// damaged is true once the log has failed in a way that no crash could cause.
+	damaged bool
 }
 
 func newFold(c *check.Run, state *governance.State) *fold {
@@ -46,32 +46,34 @@ func newFold(c *check.Run, state *governance.State) *fold {
 }
 
 func (f *fold) refuse(index int64, code, hint, format string, args ...any) {
-	f.c.Errors, f.c.Chain.BrokenAt, f.wanted, f.torn, f.settled = nil, nil, nil, false, true
+	f.c.Errors, f.c.Chain.BrokenAt, f.wanted, f.torn, f.damaged = nil, nil, nil, false, true
 	f.c.Fail(code, hint, format, args...)
 	f.c.Break(int(index))
 }
 
 // Add takes the next line of the log.
 func (f *fold) Add(entry *check.Entry) {
-	r, _ := entry.Link.(*Entry)
+	e, _ := entry.Link.(*Entry)
 	var l *link
-	if r != nil {
-		l = &r.link
+	if e != nil {
+		l = &e.link
 	}
 	index := int64(f.c.Chain.Entries)
-	if !f.add(entry, l) {
+	linked := f.add(entry, l)
+	if !linked {
 		// A crash leaves at most one commit unfinished, and its signature comes last.
-		f.settled = f.settled || r != nil && (r.signed || r.intact) || index-f.tree.Size >= logfile.MaxCommit
+		f.damaged = f.damaged || e != nil && (e.signed || e.intact) || index-f.tree.Size >= logfile.MaxCommit
 		return
 	}
-	r.Index, f.pending = index, append(f.pending, r)
+	e.Index, f.pending = index, append(f.pending, e)
 	switch {
 	case len(entry.Errors) > 0:
 		f.refuse(index, entry.Errors[0].Code, logfile.ForgeryHint, "entry %d (%s): %s", index, place(entry), entry.Errors[0])
-	case r.signed:
-		f.commit(r)
+	case e.signed:
+		f.commit(e)
 	case len(f.pending) >= logfile.MaxCommit:
-		f.refuse(f.tree.Size, "unsigned", check.TamperedHint, "no signature follows entry %d within %d entries", f.tree.Size, logfile.MaxCommit)
+		f.refuse(f.tree.Size, "unsigned", check.TamperedHint, "no signature follows entry %d within %d entries",
+			f.tree.Size, logfile.MaxCommit)
 	}
 }
 
@@ -79,54 +81,59 @@ func (f *fold) commit(last *Entry) {
 	c := commit{first: f.tree.Size, signature: last.signature}
 	var failed *Entry
 	var err error
-	for _, r := range f.pending {
-		f.leaf(r)
-		if before := f.state.Governance; err == nil {
-			if failed, err = r, f.apply(r); before != nil && before.AgentKey != f.state.Governance.AgentKey {
-				f.retired = append(f.retired, before.AgentKey)
-			}
+	for _, e := range f.pending {
+		f.leaf(e)
+		if err != nil {
+			continue // the commit's signature covers the rest too, so the tree needs them
+		}
+		before := f.state.Governance
+		failed, err = e, f.apply(e)
+		if before != nil && before.AgentKey != f.state.Governance.AgentKey {
+			f.retired = append(f.retired, before.AgentKey)
 		}
 	}
 	f.pending = f.pending[:0]
-	if signedPolicy := f.state.Governance; signedPolicy != nil {
-		c.Checkpoint, c.key = Checkpoint{Origin: signedPolicy.Log, Size: f.tree.Size, Root: f.tree.Root()}, signedPolicy.AgentKey
+	if current := f.state.Governance; current != nil {
+		c.Checkpoint, c.key = Checkpoint{Origin: current.Log, Size: f.tree.Size, Root: f.tree.Root()}, current.AgentKey
 		// After a refused change of governance there is no saying whose signature is due.
 		if err == nil || failed.Type != governance.EventGovernance {
 			f.sigs.add(c)
 		}
 	}
 	if err != nil {
-		f.refuse(failed.Index, "entry_refused", logfile.ForgeryHint, "entry %d (%s) could not have come from an honest gate: %v", failed.Index, failed.Type, err)
+		f.refuse(failed.Index, "entry_refused", logfile.ForgeryHint, "entry %d (%s) could not have come from an honest gate: %v",
+			failed.Index, failed.Type, err)
 		return
 	}
 	f.signed = last
 	for _, p := range f.pins {
 		if p.Size == c.Size {
-			f.meet(p, &c)
+			f.matchPin(p, &c)
 		}
 	}
 }
 
-func (f *fold) leaf(r *Entry) {
-	if tile, whole := f.tree.Add(logfile.Leaf(r.hash)); whole && f.onTile != nil {
-		f.onTile(tile, r.Index)
+func (f *fold) leaf(e *Entry) {
+	tile, whole := f.tree.Add(logfile.Leaf(e.hash))
+	if whole && f.onTile != nil {
+		f.onTile(tile, e.Index)
 	}
 	if _, wanted := f.roots[f.tree.Size]; wanted {
 		f.roots[f.tree.Size] = f.tree.Root()
 	}
 }
 
-func (f *fold) meet(p *pin, c *commit) {
+func (f *fold) matchPin(p *pin, c *commit) {
 	switch {
 	case p.Origin != c.Origin || p.Root != c.Root:
 	case p.SignedBy(c.key):
-		p.met = true
+		p.matched = true
 	default:
 		f.refuse(c.Size-1, "checkpoint_invalid", check.TamperedHint, "%s is not signed by the agent's key of that moment", p.name)
 	}
 }
 
-// end settles what the entries came to, and gives the lines that follow the
+// end gives the verdict on the entries, and counts the lines that follow the
 // last signature. Those were never acknowledged, so they are no damage.
 func (f *fold) end(missing *logfile.Gap) (unsigned int64) {
 	c := f.c
@@ -134,15 +141,17 @@ func (f *fold) end(missing *logfile.Gap) (unsigned int64) {
 	switch broken := c.Chain.BrokenAt; {
 	case missing != nil && (broken == nil || int64(*broken) == missing.From):
 		f.refuse(missing.From, "segment_missing", "restore that file from a backup", "%v", missing)
-	case !f.settled && (short < 0 || f.torn):
+	case !f.damaged && (short < 0 || f.torn):
 		c.Errors, c.Chain.BrokenAt, f.torn = nil, nil, false
 	}
-	if bad := f.sigs.wait(); bad != nil {
+	bad := f.sigs.wait()
+	if bad != nil {
 		how := "they were changed after signing, or the agent's key did not sign them"
-		if slices.ContainsFunc(f.retired, bad.holds) {
+		if slices.ContainsFunc(f.retired, bad.signedBy) {
 			how = "they are signed by a key of the agent's that had been retired by then"
 		}
-		f.refuse(bad.first, "signature_invalid", check.TamperedHint, "the signature over entries %d to %d does not match: %s", bad.first, bad.Size-1, how)
+		f.refuse(bad.first, "signature_invalid", check.TamperedHint, "the signature over entries %d to %d does not match: %s",
+			bad.first, bad.Size-1, how)
 	}
 	if !c.Failed() {
 		f.checkPins()
@@ -154,14 +163,17 @@ func (f *fold) checkPins() {
 	const hint = "do not rely on it: entries that were acknowledged are gone; restore the whole log from a backup"
 	for _, p := range f.pins {
 		switch {
-		case p.met:
+		case p.matched:
 			continue
 		case f.state.Governance != nil && p.Origin != f.state.Governance.Log:
-			f.c.Fail("checkpoint_invalid", "check that both come from the same gate", "%s is for log %.80q, not %s", p.name, p.Origin, f.state.Governance.Log)
+			f.c.Fail("checkpoint_invalid", "check that both come from the same gate", "%s is for log %.80q, not %s",
+				p.name, p.Origin, f.state.Governance.Log)
 		case p.Size > f.tree.Size:
-			f.refuse(f.tree.Size, "log_cut", hint, "the log was cut short: %d entries expected by %s, %d found", p.Size, p.name, f.tree.Size)
+			f.refuse(f.tree.Size, "log_cut", hint, "the log was cut short: %d entries expected by %s, %d found",
+				p.Size, p.name, f.tree.Size)
 		default:
-			f.c.Fail("log_forked", hint, "the log's first %d entries are not those that %s covers: its history was rewritten", p.Size, p.name)
+			f.c.Fail("log_forked", hint, "the log's first %d entries are not those that %s covers: its history was rewritten",
+				p.Size, p.name)
 		}
 		return
 	}

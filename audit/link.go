@@ -59,7 +59,8 @@ func (l *link) read(c *check.Run, doc canon.Doc) bool {
 	l.previous, linked = parseHash(previous.Raw())
 	l.hash, named = parseHash(hash.Raw())
 	l.time, _ = timestamp.Int()
-	if l.extra = doc.Len() > len(entryShape); l.extra {
+	l.extra = doc.Len() > len(entryShape)
+	if l.extra {
 		c.Scratch = hashed(c.Scratch[:0], doc)
 	} else {
 		c.Without(doc, "hash") // the same bytes, sooner
@@ -70,7 +71,8 @@ func (l *link) read(c *check.Run, doc canon.Doc) bool {
 
 // checkMotebitEntry hashes one entry of a Motebit audit chain.
 func checkMotebitEntry(c *check.Run, doc canon.Doc) {
-	if l := new(link); l.read(c, doc) {
+	l := new(link)
+	if l.read(c, doc) {
 		c.Link = l
 	}
 }

@@ -33,7 +33,7 @@ type motebitReplay struct {
 	bands  *governance.SealedPolicy
 	totals *Totals
 	chain  *motebitChain
-	// flags are kept apart until the end, since a broken chain makes them moot.
+	// flags are kept apart until the end, since a broken chain makes them irrelevant.
 	flags   check.Run
 	flagged int
 }
@@ -66,7 +66,8 @@ func (m *motebitReplay) check(c *check.Run, doc canon.Doc) {
 		call.decision = governance.Ask
 	}
 	call.risk, call.guessed = motebitBand(call.tool)
-	if stated, ok := decision.Get("missing_authority").Doc().Get("required_risk").Int(); ok && stated >= 0 && stated <= int64(identity.Money) {
+	stated, ok := decision.Get("missing_authority").Doc().Get("required_risk").Int()
+	if ok && stated >= 0 && stated <= int64(identity.Money) {
 		call.risk, call.guessed = identity.Band(stated), false
 	}
 	if m.bands != nil {
@@ -106,13 +107,15 @@ func (m *motebitReplay) Add(entry *check.Entry) {
 		entry.Link = &call.link
 	}
 	c := m.chain.c
-	if m.chain.Add(entry); c.Failed() || call.decision == "" {
+	m.chain.Add(entry)
+	if c.Failed() || call.decision == "" {
 		return
 	}
 	m.totals.count(call.risk, call.decision)
 	i := slices.IndexFunc(m.actors, func(f *identity.File) bool { return sig.SameID(f.ID, call.actor) })
 	if i < 0 {
-		m.flag(false, "wrong_identity", "pass that actor's identity file with --identity", "is by %.80q, for which no identity file was given", call.actor)
+		m.flag(false, "wrong_identity", "pass that actor's identity file with --identity",
+			"is by %.80q, for which no identity file was given", call.actor)
 		return
 	}
 	hint := "ask the owner whether a grant, a trusted caller or earlier thresholds explain it"
@@ -121,16 +124,19 @@ func (m *motebitReplay) Add(entry *check.Entry) {
 	}
 	switch t := m.actors[i].Governance; {
 	case call.decision != governance.Deny && call.risk > t.DenyAbove:
-		m.flag(call.guessed, "threshold_contradicted", hint, "did not deny %.80q, at %s, though deny_above is %s", call.tool, call.risk, t.DenyAbove)
+		m.flag(call.guessed, "threshold_contradicted", hint, "did not deny %.80q, at %s, though deny_above is %s",
+			call.tool, call.risk, t.DenyAbove)
 	case call.decision == governance.Allow && call.risk > min(t.MaxRiskAuto, identity.Execute):
-		m.flag(call.guessed, "threshold_contradicted", hint, "let %.80q, at %s, run unasked, though max_risk_auto is %s", call.tool, call.risk, t.MaxRiskAuto)
+		m.flag(call.guessed, "threshold_contradicted", hint, "let %.80q, at %s, run unasked, though max_risk_auto is %s",
+			call.tool, call.risk, t.MaxRiskAuto)
 	}
 }
 
 func (m *motebitReplay) flag(guessed bool, code, hint, format string, args ...any) {
 	index := m.chain.c.Chain.Entries
 	format, args = "entry %d "+format, append([]any{index}, args...)
-	if m.flagged++; guessed {
+	m.flagged++
+	if guessed {
 		m.flags.NotProved(code, hint, format, args...)
 		return
 	}
@@ -142,13 +148,16 @@ func (m *motebitReplay) flag(guessed bool, code, hint, format string, args ...an
 
 func (m *motebitReplay) Finish() {
 	c := m.chain.c
-	if m.chain.Finish(); c.Failed() {
+	m.chain.Finish()
+	if c.Failed() {
 		return
 	}
-	if c.Adopt("", &m.flags.Result); m.flags.Chain != nil {
+	c.Adopt("", &m.flags.Result)
+	if m.flags.Chain != nil {
 		c.Break(*m.flags.Chain.BrokenAt)
 	}
 	c.Detail("flagged", m.flagged)
 	c.Fact("flagged", "%d decisions contradict the thresholds", m.flagged)
-	c.NotChecked("the true band of each tool, and the thresholds of the time: Motebit records neither, so names and today's identity file stood in")
+	c.NotChecked("the true band of each tool, and the thresholds of the time: Motebit records neither, " +
+		"so names and today's identity file stood in")
 }

@@ -13,8 +13,8 @@ import (
 // An openCall is what an outcome must agree with. The zero openCall, which
 // stands for a denied call and for any other entry, accepts no outcome.
 type openCall struct {
-	fingerprint              uint64 // of the tool and the arguments' hash
-	allowed, prompt, settled bool
+	fingerprint               uint64 // of the tool and the arguments' hash
+	allowed, prompt, reported bool
 }
 
 func newOpenCall(seed maphash.Seed, c *governance.Call) openCall {

@@ -32,7 +32,7 @@ type proof struct {
 }
 
 // ProveEntry gives a C2SP tlog-proof that a home's log holds an entry. Its
-// extra data is the entry and the owner's appointment of the agent's key. If
+// extra data is the entry and the owner's certificate for the agent's key. If
 // since is not nil, it also proves that the log extends that checkpoint.
 func ProveEntry(from Source, index int64, since *Checkpoint) ([]byte, error) {
 	prover, p, err := beginProof(from, since)
@@ -83,7 +83,8 @@ func beginProof(from Source, since *Checkpoint) (*Prover, *proof, error) {
 		return nil, nil, err
 	}
 	p, now := new(proof), prover.Checkpoint
-	if p.AgentCert, err = agentCertFor(from.Home, now); err != nil || since == nil {
+	p.AgentCert, err = agentCertFor(from.Home, now)
+	if err != nil || since == nil {
 		return prover, p, err
 	}
 	switch {
@@ -102,15 +103,15 @@ func beginProof(from Source, since *Checkpoint) (*Prover, *proof, error) {
 	return prover, p, err
 }
 
-// appointmentFor reads a home's appointment, which must be of the key that signed the checkpoint.
+// agentCertFor reads a home's certificate, which must be for the key that signed the checkpoint.
 func agentCertFor(home fs.FS, checkpoint *Checkpoint) (canon.Value, error) {
-	const mend = "`chit policy seal` signs it again"
+	const fix = "`chit policy seal` signs it again"
 	if home == nil {
 		return nil, errors.New("a proof needs the home around the log")
 	}
 	text, err := fs.ReadFile(home, logfile.AgentCertFile)
 	if err != nil {
-		return nil, fmt.Errorf("the owner's appointment of the agent's key: %w; %s", err, mend)
+		return nil, fmt.Errorf("the owner's appointment of the agent's key: %w; %s", err, fix)
 	}
 	var a struct {
 		Keys []identity.Key `json:"agent_keys"`
@@ -120,7 +121,8 @@ func agentCertFor(home fs.FS, checkpoint *Checkpoint) (canon.Value, error) {
 		err = doc.Value().Decode(&a)
 	}
 	if err != nil || len(a.Keys) == 0 || doc.Text("log") != checkpoint.Origin || !checkpoint.SignedBy(a.Keys[len(a.Keys)-1]) {
-		return nil, fmt.Errorf("the home's file %q does not appoint the key that signed the log's checkpoint; %s", logfile.AgentCertFile, mend)
+		return nil, fmt.Errorf("the home's file %q does not appoint the key that signed the log's checkpoint; %s",
+			logfile.AgentCertFile, fix)
 	}
 	return doc.Value(), nil
 }

@@ -60,9 +60,10 @@ func checkInclusion(c *check.Run, text []byte) {
 	if p == nil {
 		return
 	}
-	r, err := ParseEntry(p.Entry, t.Index)
-	if err != nil || r.signed {
-		c.Fail("entry_edited", check.TamperedHint, "its entry is not as a gate wrote it: %v", cmp.Or(err, errors.New("it has a member that no hash covers")))
+	e, err := ParseEntry(p.Entry, t.Index)
+	if err != nil || e.signed {
+		c.Fail("entry_edited", check.TamperedHint, "its entry is not as a gate wrote it: %v",
+			cmp.Or(err, errors.New("it has a member that no hash covers")))
 		return
 	}
 	p.Checkpoint = string(t.Checkpoint)
@@ -70,34 +71,35 @@ func checkInclusion(c *check.Run, text []byte) {
 	if now == nil {
 		return
 	}
-	if tlog.CheckRecord(t.Path, now.Size, now.Root, t.Index, logfile.Leaf(r.hash)) != nil {
+	if tlog.CheckRecord(t.Path, now.Size, now.Root, t.Index, logfile.Leaf(e.hash)) != nil {
 		c.Fail("not_included", check.TamperedHint, "its path does not lead from the entry, at index %d, to the checkpoint's root", t.Index)
 		return
 	}
 	c.Detail("index", t.Index)
 	c.Detail("entry", p.Entry)
-	c.Fact("entry", "%d: %s, id %s, at %s", t.Index, r.Type, r.ID, check.Time(r.time))
-	if call := r.Call; call != nil {
+	c.Fact("entry", "%d: %s, id %s, at %s", t.Index, e.Type, e.ID, check.Time(e.time))
+	if call := e.Call; call != nil {
 		c.Fact("decision", "%s %s, at %s (%s)", call.Decision, call.Tool, call.Risk, call.Reason)
 		c.Fact("arguments", "hash %s", call.ArgsHash)
 		if call.Amount > 0 {
 			c.Fact("amount", "%s", money.Dollars(call.Amount))
 		}
 	}
-	checkAuthor(c, a, r)
+	checkAuthor(c, a, e)
 	c.NotChecked("that the entry followed the policy, that its facts are true, or what any other entry says")
 }
 
-// checkAuthor keeps an entry that the agent made up from passing for the owner's word.
-func checkAuthor(c *check.Run, a *agentcert.Cert, r *Entry) {
-	switch r.Type {
+// checkAuthor keeps an entry that the agent made up from passing for the owner's.
+func checkAuthor(c *check.Run, a *agentcert.Cert, e *Entry) {
+	switch e.Type {
 	case governance.EventApproval, governance.EventCommand:
-		signer := canon.Value(r.Document).Doc().Text("public_key") // ParseEntry has held its signature to this key
-		if slices.ContainsFunc(a.Owner.Windows(), func(w identity.Window) bool { return strings.EqualFold(hex.EncodeToString(w.Key[:]), signer) }) {
-			c.Fact(string(r.Type), "signed by a key of the owner's")
+		signer := canon.Value(e.Document).Doc().Text("public_key") // ParseEntry has checked its signature against this key
+		isSigner := func(w identity.Window) bool { return strings.EqualFold(hex.EncodeToString(w.Key[:]), signer) }
+		if slices.ContainsFunc(a.Owner.Windows(), isSigner) {
+			c.Fact(string(e.Type), "signed by a key of the owner's")
 		} else {
 			c.NotProved("author_unproven", "replay a bundle, which holds the policy and its approvers",
-				"the %s in it is not signed by the owner, and a proof cannot show who else may sign one", r.Type)
+				"the %s in it is not signed by the owner, and a proof cannot show who else may sign one", e.Type)
 		}
 	case governance.EventGovernance, governance.EventToken, governance.EventRevocation:
 		c.NotChecked("that the owner signed the document in the entry: a proof shows only that the agent recorded it")
@@ -106,10 +108,12 @@ func checkAuthor(c *check.Run, a *agentcert.Cert, r *Entry) {
 
 // checkConsistency verifies what ProveGrowth writes.
 func checkConsistency(c *check.Run, doc canon.Doc) {
-	if p := readProof(c, doc.Value(), consistencySpec); p != nil {
-		if _, now := p.check(c); now == nil {
-			return
-		}
+	p := readProof(c, doc.Value(), consistencySpec)
+	if p == nil {
+		return
+	}
+	_, now := p.check(c)
+	if now != nil {
 		c.NotChecked("what the entries say, or that the gate showed no other continuation to someone else")
 	}
 }
@@ -130,7 +134,7 @@ func (p *proof) check(c *check.Run) (a *agentcert.Cert, now *Checkpoint) {
 	}
 	// The owner is tied to a proof exactly as to a log.
 	v, windows := newVerifier(c), a.Owner.Windows()
-	v.state.Governance, v.last, v.doubt = &governance.Verified{Owner: a.Owner}, a.AppointedAt, windows[len(windows)-1].NotProved
+	v.state.Governance, v.last, v.ownerUnproven = &governance.Verified{Owner: a.Owner}, a.AppointedAt, windows[len(windows)-1].NotProved
 	c.Chain = nil
 	v.bindOwner()
 	c.Fact("agent", "%s, with key %s, appointed at %s", a.AgentID, a.AgentKey().DID(), check.Time(a.AppointedAt))
@@ -145,15 +149,15 @@ func (p *proof) check(c *check.Run) (a *agentcert.Cert, now *Checkpoint) {
 	if earlier := p.checkGrowth(c, a, now); earlier != nil {
 		covered = append(covered, earlier)
 	}
-	for _, held := range v.pins {
-		if !slices.ContainsFunc(covered, held.sameTree) {
+	for _, given := range v.pins {
+		if !slices.ContainsFunc(covered, given.sameTree) {
 			c.Fail("other_checkpoint", "ask for a proof made with `chit audit prove --since` and your checkpoint",
-				"it does not show that the log extends the checkpoint that you gave, of %d entries", held.Size)
-		} else if !slices.ContainsFunc(a.AgentKeys, held.SignedBy) {
-			doubtKey(c, "the checkpoint that you gave")
+				"it does not show that the log extends the checkpoint that you gave, of %d entries", given.Size)
+		} else if !slices.ContainsFunc(a.AgentKeys, given.SignedBy) {
+			unknownKey(c, "the checkpoint that you gave")
 		}
 	}
-	checkTenure(c, a)
+	checkKeyIsCurrent(c, a)
 	if c.Failed() {
 		return nil, nil
 	}
@@ -165,8 +169,9 @@ func (c *Checkpoint) sameTree(other *Checkpoint) bool { return c.head() == other
 const retiredHint = "ask for a new proof, or for a bundle; whoever holds a retired key can make a proof of anything"
 
 // doubtKey is for a checkpoint by an unknown key, which is what the holder of a retired key would be extending.
-func doubtKey(c *check.Run, checkpoint string) {
-	c.NotProved("key_retired", retiredHint, "%s is signed by none of the agent's keys in the appointment, so it may be by a later one", checkpoint)
+func unknownKey(c *check.Run, checkpoint string) {
+	c.NotProved("key_retired", retiredHint, "%s is signed by none of the agent's keys in the appointment, so it may be by a later one",
+		checkpoint)
 }
 
 func (p *proof) checkGrowth(c *check.Run, a *agentcert.Cert, now *Checkpoint) *Checkpoint {
@@ -182,7 +187,7 @@ func (p *proof) checkGrowth(c *check.Run, a *agentcert.Cert, now *Checkpoint) *C
 		c.Fail("not_consistent", check.TamperedHint, "its hashes do not lead from the earlier checkpoint to the later")
 		return nil
 	case !slices.ContainsFunc(a.AgentKeys, earlier.SignedBy):
-		doubtKey(c, "its earlier checkpoint")
+		unknownKey(c, "its earlier checkpoint")
 	}
 	c.Detail("earlier_size", earlier.Size)
 	c.Detail("earlier_root", earlier.Root.String())
@@ -193,9 +198,9 @@ func (p *proof) checkGrowth(c *check.Run, a *agentcert.Cert, now *Checkpoint) *C
 	return earlier
 }
 
-// checkTenure looks for a sign that the appointment has lapsed. None can come
-// from the proof: a retired key signs the same bytes as it did in office.
-func checkTenure(c *check.Run, a *agentcert.Cert) {
+// checkTenure looks for a sign that the agent's certificate is out of date. None can come
+// from the proof: a retired key signs the same bytes as it did while current.
+func checkKeyIsCurrent(c *check.Run, a *agentcert.Cert) {
 	c.StillHeld(a.ID, sig.Key(a.Key))
 	agent, others := c.Trust.History(a.AgentID), false
 	for _, h := range c.Trust.Histories {
@@ -205,11 +210,13 @@ func checkTenure(c *check.Run, a *agentcert.Cert) {
 	case agent != nil && !slices.Contains(a.AgentKeys, identity.Key(agent.Windows[len(agent.Windows)-1].Key)):
 		c.NotProved("key_retired", retiredHint, "the agent's key that signed it has since been retired")
 	case agent == nil && others:
-		c.NotProved("key_retired", retiredHint, "its agent, %.80s, is not one whose identity file you gave, and may have been replaced", a.AgentID)
+		c.NotProved("key_retired", retiredHint, "its agent, %.80s, is not one whose identity file you gave, and may have been replaced",
+			a.AgentID)
 	}
 	confirmed := agent != nil && agent.Named && agent.Windows[len(agent.Windows)-1].Key == sig.Key(a.AgentKey())
 	c.Detail("agent_key_confirmed", confirmed)
 	if !confirmed {
-		c.NotChecked("that the agent's key is still in office: a retired key can sign a proof of anything (pass the current identity files of owner and agent with --identity)")
+		c.NotChecked("that the agent's key is still in office: " +
+			"a retired key can sign a proof of anything (pass the current identity files of owner and agent with --identity)")
 	}
 }

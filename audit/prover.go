@@ -46,7 +46,8 @@ func NewProver(from Source) (p *Prover, err error) {
 	if from.Home != nil {
 		index, _ = fs.ReadFile(from.Home, logfile.IndexFile)
 	}
-	if err = p.build(logfile.ParseIndex(index)); err != nil && len(index) > 0 {
+	err = p.build(logfile.ParseIndex(index))
+	if err != nil && len(index) > 0 {
 		err = p.build(nil)
 	}
 	return p, err
@@ -68,12 +69,14 @@ func (p *Prover) build(index []logfile.Tile) error {
 		}
 		level, p.ends = append(level, subtree(t.leaves)), append(p.ends, end)
 	}
-	for p.levels = [][]tlog.Hash{level}; len(level) > 1; p.levels = append(p.levels, level) {
+	p.levels = [][]tlog.Hash{level}
+	for len(level) > 1 {
 		below := level
 		level = make([]tlog.Hash, len(below)/2)
 		for i := range level {
 			level[i] = tlog.NodeHash(below[2*i], below[2*i+1])
 		}
+		p.levels = append(p.levels, level)
 	}
 	root, err := p.Root(p.Checkpoint.Size)
 	if err == nil && root != p.Checkpoint.Root {
@@ -112,7 +115,7 @@ func (p *Prover) readTile(n int64) (*tile, logfile.Position, error) {
 	return t, lines.End, nil
 }
 
-// tile reads a tile, and holds a whole one to the hash that the root was built on.
+// tile reads a tile, and compares a whole one with the hash that the root was built on.
 func (p *Prover) tile(n int64) (*tile, error) {
 	if t := p.tiles[n]; t != nil {
 		return t, nil

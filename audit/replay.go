@@ -45,7 +45,8 @@ type BandTotal struct {
 }
 
 func (t *Totals) count(risk identity.Band, d governance.Decision) {
-	switch band := &t.Bands[risk]; d {
+	band := &t.Bands[risk]
+	switch d {
 	case governance.Allow:
 		band.Allow++
 	case governance.Ask:
@@ -77,7 +78,8 @@ type Change struct {
 const maxChanges = 1000
 
 func (t *Totals) changed(c Change) {
-	if t.Changed++; len(t.Changes) < maxChanges {
+	t.Changed++
+	if len(t.Changes) < maxChanges {
 		t.Changes = append(t.Changes, c)
 	}
 }
@@ -96,19 +98,19 @@ func newReplay(draft *policy.Policy) *replay {
 	return &replay{Totals: newTotals(), draft: draft, seed: maphash.MakeSeed()}
 }
 
-func (p *replay) take(r *Entry, s *governance.State) error {
-	if r.Call != nil && p.draft != nil && s.Governance != nil {
-		p.compare(r, s)
+func (p *replay) take(e *Entry, s *governance.State) error {
+	if e.Call != nil && p.draft != nil && s.Governance != nil {
+		p.compare(e, s)
 	}
-	if err := s.Apply(&r.Event, r.time); err != nil {
+	if err := s.Apply(&e.Event, e.time); err != nil {
 		return err
 	}
 	var call openCall
-	switch r.Type {
+	switch e.Type {
 	case governance.EventDecision:
-		call = p.decision(r.Call)
+		call = p.decision(e.Call)
 	case governance.EventOutcome:
-		if err := p.outcome(r); err != nil {
+		if err := p.outcome(e); err != nil {
 			return err
 		}
 	case governance.EventApproval:
@@ -116,14 +118,14 @@ func (p *replay) take(r *Entry, s *governance.State) error {
 	case governance.EventErasure:
 		p.Erasures++
 	case governance.EventCommand:
-		if r.Grant != nil && r.Grant.Ceiling != nil {
-			p.Spend[r.Grant.ID] += 0
+		if e.Grant != nil && e.Grant.Ceiling != nil {
+			p.Spend[e.Grant.ID] += 0
 		}
 	}
 	if len(p.calls) < logfile.OutcomeWindow {
 		p.calls = append(p.calls, call)
 	}
-	p.calls[r.Index%logfile.OutcomeWindow] = call
+	p.calls[e.Index%logfile.OutcomeWindow] = call
 	return nil
 }
 
@@ -145,35 +147,35 @@ func (p *replay) decision(c *governance.Call) openCall {
 	return newOpenCall(p.seed, c)
 }
 
-func (p *replay) outcome(r *Entry) error {
-	if err := checkOutcomeWindow(r); err != nil {
+func (p *replay) outcome(e *Entry) error {
+	if err := checkOutcomeWindow(e); err != nil {
 		return err
 	}
-	call := &p.calls[r.Outcome.Call%logfile.OutcomeWindow]
-	if err := call.checkOutcome(p.seed, r); err != nil {
+	call := &p.calls[e.Outcome.Call%logfile.OutcomeWindow]
+	if err := call.checkOutcome(p.seed, e); err != nil {
 		return err
 	}
 	switch {
-	case call.settled: // a power cut can let an outcome be recorded twice
+	case call.reported: // a power cut can let an outcome be recorded twice
 	case call.prompt:
-		call.settled = true
+		call.reported = true
 		p.Unsigned++
 	default:
-		call.settled = true
+		call.reported = true
 		p.NoOutcome--
 	}
 	return nil
 }
 
 // compare decides a request under the draft, in the state that the real policy led to.
-func (p *replay) compare(r *Entry, s *governance.State) {
+func (p *replay) compare(e *Entry, s *governance.State) {
 	if p.trial == nil {
 		p.trial = governance.Draft(p.draft)
 	}
-	real, draft, facts := s.Governance, p.trial, r.Call.Facts
+	real, draft, facts := s.Governance, p.trial, e.Call.Facts
 	draft.Senders = real.Senders
 	was, now := real.Rule(facts.Tool), draft.Rule(facts.Tool)
-	guards := func(r policy.Rule) []any { return []any{r.Paths, r.Hosts, r.Amount, r.Counterparty} }
+	guards := func(e policy.Rule) []any { return []any{e.Paths, e.Hosts, e.Amount, e.Counterparty} }
 	differ := !reflect.DeepEqual(guards(was), guards(now))
 	if now.Paths == nil && now.Hosts == nil && now.Amount == "" && facts.Fault == reasons.BadArgument {
 		facts.Fault = ""
@@ -181,13 +183,13 @@ func (p *replay) compare(r *Entry, s *governance.State) {
 	if facts.EVM != nil {
 		facts.EVM = real.EVM.Remap(*facts.EVM, draft.EVM)
 	}
-	would := governance.Decide(draft, s, &facts, r.time)
+	would := governance.Decide(draft, s, &facts, e.time)
 	if would.Reason == reasons.OtherCall { // its approval was for another band
 		would.Decision, would.Reason = governance.Ask, reasons.NoGrant
 	}
-	if would.Decision != r.Call.Decision {
+	if would.Decision != e.Call.Decision {
 		p.changed(Change{
-			Index: r.Index, Tool: facts.Tool, Was: r.Call.Decision, Would: would.Decision, Reason: would.Reason,
+			Index: e.Index, Tool: facts.Tool, Was: e.Call.Decision, Would: would.Decision, Reason: would.Reason,
 			Uncertain: differ && would.Reason.ReadsArguments(),
 		})
 	}

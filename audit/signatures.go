@@ -18,7 +18,7 @@ type commit struct {
 	signature sig.Signature
 }
 
-func (c *commit) holds(key identity.Key) bool {
+func (c *commit) signedBy(key identity.Key) bool {
 	return sig.Verify(sig.Key(key), c.appendText(nil), c.signature)
 }
 
@@ -32,7 +32,8 @@ type signatures struct {
 }
 
 func (s *signatures) add(c commit) {
-	if s.queue = append(s.queue, c); len(s.queue) < signatureBatch {
+	s.queue = append(s.queue, c)
+	if len(s.queue) < signatureBatch {
 		return
 	}
 	if s.batches == nil {
@@ -54,12 +55,13 @@ func (s *signatures) check(batch *sig.Batch, queue []commit) {
 	var suspects []int
 	for i := range queue {
 		c := &queue[i]
-		if text = c.appendText(text[:0]); len(queue) == 1 || !batch.Add(i, sig.Key(c.key), text, c.signature) {
+		text = c.appendText(text[:0])
+		if len(queue) == 1 || !batch.Add(i, sig.Key(c.key), text, c.signature) {
 			suspects = append(suspects, i)
 		}
 	}
 	for _, i := range append(suspects, batch.Suspects()...) {
-		if c := &queue[i]; !c.holds(c.key) {
+		if c := &queue[i]; !c.signedBy(c.key) {
 			s.mu.Lock()
 			if s.bad == nil || c.Size < s.bad.Size {
 				s.bad = c

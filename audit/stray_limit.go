@@ -8,7 +8,7 @@ import (
 	"github.com/chit/chit/internal/split"
 )
 
-// maxStrays is more than a crash can leave, so the verdict is settled by then.
+// maxStrays is more than a crash can leave, so the verdict is known by then.
 const maxStrays = 4 * logfile.MaxCommit
 
 // A strayLimit stops the reading of a log once it has met too many lines that do not
@@ -21,12 +21,12 @@ type strayLimit struct {
 }
 
 func (p *strayLimit) Add(entry *check.Entry) {
-	r, _ := entry.Link.(*Entry)
-	if r == nil || !r.intact || r.previous != p.before {
+	e, _ := entry.Link.(*Entry)
+	if e == nil || !e.intact || e.previous != p.before {
 		p.strays.Add(1)
 	}
-	if r != nil {
-		p.before = r.hash
+	if e != nil {
+		p.before = e.hash
 	}
 	p.verifier.Add(entry)
 }

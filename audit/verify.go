@@ -54,13 +54,13 @@ func newLogChain(c *check.Run) check.Chain { return newVerifier(c) }
 // A verifier judges a whole log for someone who need not trust its writer.
 type verifier struct {
 	*fold
-	visit    func(*Entry, *governance.State)
-	replay   *replay
-	lines    *logfile.Reader
-	cosigned *cosignatures
-	hasEnd   bool // a checkpoint says where the log should end
-	setAside int
-	doubt    string // about the owner's key in the first entry
+	visit         func(*Entry, *governance.State)
+	replay        *replay
+	lines         *logfile.Reader
+	cosigned      *cosignatures
+	hasEnd        bool // a checkpoint says where the log should end
+	setAside      int
+	ownerUnproven string // about the owner's key in the first entry
 }
 
 func newVerifier(c *check.Run) *verifier {
@@ -68,7 +68,7 @@ func newVerifier(c *check.Run) *verifier {
 	v.state.Pinned, v.apply = sig.ConvertKeys[identity.Key](c.Trust.GuardianKeys), v.take
 	if c.Trust.Checkpoint != nil {
 		if earlier, err := ParseCheckpoint(c.Trust.Checkpoint); err != nil {
-			v.settled = true
+			v.damaged = true
 			c.Fail(check.CodeUnreadable, "pass a copy of a log's checkpoint file", "--checkpoint: %v", err)
 		} else {
 			v.pins, v.hasEnd = append(v.pins, &pin{Checkpoint: earlier, name: "the checkpoint that you gave"}), true
@@ -77,29 +77,29 @@ func newVerifier(c *check.Run) *verifier {
 	return v
 }
 
-func (v *verifier) take(r *Entry) (err error) {
+func (v *verifier) take(e *Entry) (err error) {
 	switch s := v.state; {
 	case v.replay != nil:
-		err = v.replay.take(r, s)
-	case r.Governance != nil:
-		err = s.Adopt(*r.Governance)
+		err = v.replay.take(e, s)
+	case e.Governance != nil:
+		err = s.Adopt(*e.Governance)
 	case s.Governance == nil:
 		err = governance.ErrNoPolicy
-	case r.Type == governance.EventErasure:
-		err = s.Governance.CheckErasure(r.Document)
+	case e.Type == governance.EventErasure:
+		err = s.Governance.CheckErasure(e.Document)
 	}
 	if err != nil {
 		return err
 	}
-	if r.Index == 0 {
+	if e.Index == 0 {
 		windows := v.state.Governance.Owner.Windows()
-		v.doubt = windows[len(windows)-1].NotProved
+		v.ownerUnproven = windows[len(windows)-1].NotProved
 	}
-	if r.SetAside != nil {
+	if e.SetAside != nil {
 		v.setAside++
 	}
 	if v.visit != nil {
-		v.visit(r, v.state)
+		v.visit(e, v.state)
 	}
 	return nil
 }
@@ -120,7 +120,7 @@ func (v *verifier) read(from Source) {
 	if mark != nil && (own == nil || mark.Origin == own.Origin) {
 		v.pins = append(v.pins, &pin{Checkpoint: mark, name: "the home's high-water mark"})
 	}
-	segments, err := settledSegments(from.Log)
+	segments, err := stableSegments(from.Log)
 	if err != nil {
 		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
 	}
@@ -129,7 +129,8 @@ func (v *verifier) read(from Source) {
 	}
 	// Whoever reads *.jsonl with another tool would take such a file for part of the log.
 	names, _ := fs.Glob(from.Log, "[^.]*.jsonl")
-	if names = slices.DeleteFunc(names, logfile.IsSegment); len(names) > 0 {
+	names = slices.DeleteFunc(names, logfile.IsSegment)
+	if len(names) > 0 {
 		c.NotProved("stray_file", "move it out of the log's folder", "%.80q is no part of the log, and nothing vouches for it", names[0])
 	}
 	v.lines = logfile.NewReader(from.Log, segments, logfile.Position{}, 0)
@@ -150,10 +151,11 @@ func readMark(dir fs.FS) (*Checkpoint, error) {
 }
 
 // settledSegments lists a log, waiting out a write that is under way.
-func settledSegments(dir fs.FS) (segments []logfile.Segment, err error) {
+func stableSegments(dir fs.FS) (segments []logfile.Segment, err error) {
 	for try := range 20 {
 		before := segments
-		if segments, err = logfile.List(dir); err != nil || endsInCommit(dir, segments) || try > 1 && slices.Equal(before, segments) {
+		segments, err = logfile.List(dir)
+		if err != nil || endsInCommit(dir, segments) || try > 1 && slices.Equal(before, segments) {
 			break
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -174,11 +176,11 @@ func (v *verifier) Finish() {
 	}
 	c.Chain.Entries, v.head, v.last = int(v.tree.Size), v.signed.hash, v.signed.time
 	v.bindOwner()
-	signedPolicy := v.state.Governance
-	c.Fact("agent", "%s", signedPolicy.AgentID)
-	c.Fact("log", "%s, now under policy %d", signedPolicy.Log, signedPolicy.Serial)
+	current := v.state.Governance
+	c.Fact("agent", "%s", current.AgentID)
+	c.Fact("log", "%s, now under policy %d", current.Log, current.Serial)
 	v.finish()
-	c.Detail("origin", signedPolicy.Log)
+	c.Detail("origin", current.Log)
 	c.Detail("root", v.tree.Root().String())
 	if v.setAside > 0 {
 		c.Detail("set_aside", v.setAside)
@@ -186,14 +188,17 @@ func (v *verifier) Finish() {
 	}
 	if unsigned > 0 {
 		c.NotProved("tail_torn", "the gate's next write sets it aside and records that",
-			"the tail is torn, as after a crash: %d line(s) follow the last signature, at entry %d, and were never acknowledged", unsigned, v.tree.Size-1)
+			"the tail is torn, as after a crash: %d line(s) follow the last signature, at entry %d, and were never acknowledged",
+			unsigned, v.tree.Size-1)
 	}
 	if !v.hasEnd && c.Trust.Head == "" {
 		c.NotProved(logfile.CodeNoCheckpoint, "check the log's whole folder, or pass --checkpoint",
 			"no checkpoint says where the log should end, so its end could have been cut off")
 	}
-	if !v.cosigned.check(c, v.state.Governance, v.tree.Size, v.roots) && c.Trust.Checkpoint == nil && c.Trust.Head == "" {
-		c.NotChecked("that the log and its checkpoint were not put back whole from an older copy: only a checkpoint kept elsewhere shows that (--checkpoint, --witness)")
+	witnessed := v.cosigned.check(c, v.state.Governance, v.tree.Size, v.roots)
+	if !witnessed && c.Trust.Checkpoint == nil && c.Trust.Head == "" {
+		c.NotChecked("that the log and its checkpoint were not put back whole from an older copy: " +
+			"only a checkpoint kept elsewhere shows that (--checkpoint, --witness)")
 	}
 	if v.replay == nil {
 		c.NotChecked("that each decision was the one the policy required (`chit audit replay` does)")
@@ -222,7 +227,7 @@ func (v *verifier) bindOwner() {
 	if known != nil && len(known.Windows) > len(windows) {
 		history = known
 	} else if history.Sovereign || known != nil {
-		// Recoveries within the log were held to the guardian that the log appoints.
+		// Recoveries within the log were checked against the guardian that the log names.
 		history.Named, history.Windows = known != nil && known.Named, slices.Clone(windows)
 		for i := range history.Windows {
 			history.Windows[i].NotProved = ""
@@ -238,8 +243,8 @@ func (v *verifier) bindOwner() {
 		}
 	}
 	c.Bind(owner.ID, key, at)
-	if v.doubt != "" {
-		c.NotProved("succession_unproven", check.GuardianHint, "%s", v.doubt)
+	if v.ownerUnproven != "" {
+		c.NotProved("succession_unproven", check.GuardianHint, "%s", v.ownerUnproven)
 	}
 }
 
@@ -250,7 +255,8 @@ func endsInCommit(dir fs.FS, segments []logfile.Segment) bool {
 	}
 	last := segments[len(segments)-1]
 	size := int64(len(logfile.CommitSuffix(sig.Signature{})))
-	tail := logfile.NewReader(dir, []logfile.Segment{last}, logfile.Position{Segment: last.First, Offset: max(last.Size-size, 0)}, last.First)
+	from := logfile.Position{Segment: last.First, Offset: max(last.Size-size, 0)}
+	tail := logfile.NewReader(dir, []logfile.Segment{last}, from, last.First)
 	defer tail.Close()
 	item, _ := tail.Next()
 	return int64(len(item.Text)) == size-1 && item.Text[0] == ',' && item.Text[len(item.Text)-1] == '}'

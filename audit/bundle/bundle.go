@@ -56,7 +56,8 @@ type limitedReader struct {
 
 func (r *limitedReader) ReadAt(p []byte, offset int64) (int, error) {
 	if r.left >= 0 {
-		if r.left = max(r.left-int64(len(p)), 0); r.left == 0 {
+		r.left = max(r.left-int64(len(p)), 0)
+		if r.left == 0 {
 			return 0, fmt.Errorf("its list of files is over %d MiB", maxDirectory>>20)
 		}
 	}
@@ -74,10 +75,12 @@ func openArchive(file check.File) (*archive, error) {
 func (b *archive) list(size int64) error {
 	source := &limitedReader{b.file, maxDirectory}
 	packed, err := zip.NewReader(source, size)
-	if source.left = -1; err != nil {
+	source.left = -1
+	if err != nil {
 		// Export puts the marker first, and a file's name comes 30 bytes into its header.
 		first := make([]byte, len(formatFile))
-		if _, _ = b.file.ReadAt(first, 30); string(first) != formatFile {
+		_, _ = b.file.ReadAt(first, 30)
+		if string(first) != formatFile {
 			return ErrNotBundle
 		}
 		return fmt.Errorf("it cannot be read as a zip file, and may have been cut short: %w", err)
@@ -153,7 +156,8 @@ func (b *archive) checkFormat() error {
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, 80))
-	if text = bytes.TrimSpace(text); err == nil && string(text) != bundleSpec {
+	text = bytes.TrimSpace(text)
+	if err == nil && string(text) != bundleSpec {
 		err = fmt.Errorf("its format is %q, and this version of chit reads %s", text, bundleSpec)
 	}
 	return err

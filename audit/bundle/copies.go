@@ -51,7 +51,8 @@ func (c *copies) add(r *audit.Entry, s *governance.State) {
 }
 
 func (c *copies) line(name string, document []byte) {
-	if c.count[name]++; c.files[name] == nil {
+	c.count[name]++
+	if c.files[name] == nil {
 		c.files[name] = c.create(name)
 	}
 	_, _ = c.files[name].Write(document)

@@ -121,7 +121,8 @@ func (e *exporter) fail(err error) { e.err = cmp.Or(e.err, err) }
 
 func (e *exporter) spool(name string) io.Writer {
 	file, err := os.CreateTemp(e.Scratch, ".chit-export-")
-	if e.fail(err); err != nil {
+	e.fail(err)
+	if err != nil {
 		return io.Discard
 	}
 	// Where a file can be unlinked while open, even a kill leaves nothing behind.
@@ -215,11 +216,13 @@ func (e *exporter) disclose(r *audit.Entry) error {
 
 func (e *exporter) create(name string) io.Writer {
 	header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: e.at}
-	if header.SetMode(0o644); name == payloadsFile || name == formatFile {
+	header.SetMode(0o644)
+	if name == payloadsFile || name == formatFile {
 		header.Method = zip.Store
 	}
 	w, err := e.zip.CreateHeader(header)
-	if e.fail(err); err != nil {
+	e.fail(err)
+	if err != nil {
 		return io.Discard
 	}
 	return w
@@ -240,7 +243,8 @@ func (e *exporter) putEntries(log fs.FS) {
 	var text []byte
 	for i := int64(0); i < e.Entries && e.err == nil; i++ {
 		item, _ := lines.Next()
-		if text = item.Text; lines.End.Segment != segment {
+		text = item.Text
+		if lines.End.Segment != segment {
 			e.fail(out.Flush())
 			segment = lines.End.Segment
 			out.Reset(e.create(path.Join(logfile.Dir, logfile.SegmentName(segment))))

@@ -65,7 +65,8 @@ func openPayloads(c *check.Run, b *archive) *payloadCheck {
 	}
 	plain, err := age.Decrypt(d.file, keys...)
 	if _, unmatched := errors.AsType[*age.NoIdentityMatchError](err); unmatched {
-		c.Fail(check.CodeUnreadable, "pass the identity whose public key you gave the owner", "its payloads are not encrypted to --age-identity")
+		c.Fail(check.CodeUnreadable, "pass the identity whose public key you gave the owner",
+			"its payloads are not encrypted to --age-identity")
 	} else if err != nil {
 		c.Fail("payload_invalid", check.TamperedHint, "%s: %v", payloadsFile, err)
 	} else {
@@ -116,12 +117,12 @@ func (d *payloadCheck) take(r *audit.Entry, s *governance.State) {
 		d.Results++
 	default:
 		d.Arguments++
-		d.judge(r, d.auditor.Compare(s, &r.Call.Facts, p.Value, r.StoredHash != ""))
+		d.recordFinding(r, d.auditor.Compare(s, &r.Call.Facts, p.Value, r.StoredHash != ""))
 	}
 	d.advance()
 }
 
-func (d *payloadCheck) judge(r *audit.Entry, f facts.Finding) {
+func (d *payloadCheck) recordFinding(r *audit.Entry, f facts.Finding) {
 	switch {
 	case f.False != "":
 		d.refuse(r, "facts_false", logfile.ForgeryHint, f.False)
@@ -145,15 +146,18 @@ func (d *payloadCheck) finish(c *check.Run) {
 		c.NotChecked("the payloads that it discloses, which only the auditor's key opens (--age-identity)")
 		return
 	case c.Trust.AgeIdentity != nil:
-		c.NotProved("nothing_disclosed", "ask the owner to export it with --disclose", "you gave a key for payloads, and the bundle holds none")
+		c.NotProved("nothing_disclosed", "ask the owner to export it with --disclose",
+			"you gave a key for payloads, and the bundle holds none")
 		return
 	default:
 		return
 	}
 	if d.next != nil && !d.found.Failed() {
-		d.found.Fail("payload_invalid", check.TamperedHint, "a payload for entry %d is out of order, or the log has no such entry", d.next.Index)
+		d.found.Fail("payload_invalid", check.TamperedHint, "a payload for entry %d is out of order, or the log has no such entry",
+			d.next.Index)
 	}
-	if c.Adopt("", &d.found.Result); d.found.Chain != nil {
+	c.Adopt("", &d.found.Result)
+	if d.found.Chain != nil {
 		c.Break(*d.found.Chain.BrokenAt)
 	}
 	c.Detail("disclosed", d.disclosed)

@@ -45,7 +45,8 @@ func (t *CSV) Add(r *audit.Entry, s *governance.State) {
 	_ = t.w.Write([]string{
 		strconv.FormatInt(r.Index, 10), time.UnixMilli(r.Time()).UTC().Format("2006-01-02T15:04:05.000Z"), cell(r.ID), cell(c.Tool),
 		cell(string(c.Decision)), c.Risk.String(), cell(string(c.Reason)), amount, cell(c.Counterparty), cell(c.Grant), cell(c.Approval),
-		cell(c.Sender), cell(c.Session), c.Sensitivity.String(), cell(c.Path), cell(c.Host), strconv.FormatInt(s.Governance.Serial, 10), cell(c.ArgsHash),
+		cell(c.Sender), cell(c.Session), c.Sensitivity.String(), cell(c.Path), cell(c.Host), strconv.FormatInt(s.Governance.Serial, 10),
+		cell(c.ArgsHash),
 	})
 }
 

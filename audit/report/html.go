@@ -26,14 +26,14 @@ type page struct {
 // markup is a format that only a constant converts to by itself, so no text from a log can become one.
 type markup string
 
-// f is the one way that anything but a constant reaches the page. A string is
-// escaped, an int64 is spelt for reading, and only other numbers pass as they are.
-func (p *page) f(format markup, args ...any) {
+// printf is the one way that anything but a constant reaches the page. A string is
+// escaped, an int64 gets commas, and only other numbers pass as they are.
+func (p *page) printf(format markup, args ...any) {
 	for i, arg := range args {
 		switch v := arg.(type) {
 		case int, float64:
 		case int64:
-			args[i] = grouped(v)
+			args[i] = withCommas(v)
 		default:
 			args[i] = html.EscapeString(printable.Clip(fmt.Sprint(v), maxText))
 		}
@@ -51,7 +51,7 @@ func clip(text string) string {
 	return text
 }
 
-func grouped(n int64) string {
+func withCommas(n int64) string {
 	text := strconv.FormatInt(n, 10)
 	for i := len(text) - 3; i > 0 && n > 0; i -= 3 {
 		text = text[:i] + "," + text[i:]
@@ -63,42 +63,42 @@ func plural(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return grouped(n) + " " + noun
+	return withCommas(n) + " " + noun
 }
 
 func dollars(micro int64) string {
 	_, fraction, _ := strings.Cut(money.Dollars(micro), ".")
-	return "$" + grouped(micro/1e6) + "." + fraction
+	return "$" + withCommas(micro/1e6) + "." + fraction
 }
 
-func stamp(ms int64) string {
+func formatTime(ms int64) string {
 	if ms == 0 {
 		return ""
 	}
 	return time.UnixMilli(ms).UTC().Format(time.DateTime)
 }
 
-// allowed names a style or a script in a content security policy.
-func allowed(text string) string {
+// cspHash names a style or a script in a content security policy.
+func cspHash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
 func (p *page) section(id, title, remark string) {
-	p.f(`<section id="%s"><header><h2>%s</h2><p>%s</p></header>`, id, title, remark)
+	p.printf(`<section id="%s"><header><h2>%s</h2><p>%s</p></header>`, id, title, remark)
 }
 
 // head starts a table's body after its column names. A leading > aligns one to the right.
 func (p *page) head(names ...string) {
-	p.f(`<thead><tr>`)
+	p.printf(`<thead><tr>`)
 	for _, name := range names {
 		if name, right := strings.CutPrefix(name, ">"); right {
-			p.f(`<th class="n">%s`, name)
+			p.printf(`<th class="n">%s`, name)
 		} else {
-			p.f(`<th>%s`, name)
+			p.printf(`<th>%s`, name)
 		}
 	}
-	p.f(`</thead><tbody>`)
+	p.printf(`</thead><tbody>`)
 }
 
 // word shows an event's name with a shape as well as a colour.
@@ -112,33 +112,33 @@ func (p *page) word(word string) {
 	case "deny", "denied", "failed":
 		class = "deny"
 	}
-	p.f(`<span class="word %s">%s</span>`, class, word)
+	p.printf(`<span class="word %s">%s</span>`, class, word)
 }
 
 // place starts a row with an entry's number, as a link if the table has it, and its time.
 func (p *page) place(at place) {
 	if p.listed[at.index] {
-		p.f(`<tr><td class="n"><a href="#e%d">%d</a>`, int(at.index), int(at.index))
+		p.printf(`<tr><td class="n"><a href="#e%d">%d</a>`, int(at.index), int(at.index))
 	} else {
-		p.f(`<tr><td class="n">%d`, int(at.index))
+		p.printf(`<tr><td class="n">%d`, int(at.index))
 	}
-	p.f(`<td class="t">%s`, stamp(at.time))
+	p.printf(`<td class="t">%s`, formatTime(at.time))
 }
 
 // list writes one of the smaller tables, and says if it leaves anything out.
 func list[T any](p *page, s *sample[T], none string, item func(T), names ...string) {
 	if s.count == 0 {
-		p.f(`<p class="none">%s</p>`, none)
+		p.printf(`<p class="none">%s</p>`, none)
 		return
 	}
 	items := s.ends(max(maxListed/2/p.share, 1))
-	p.f(`<div class="scroll short" tabindex="0"><table>`)
+	p.printf(`<div class="scroll short" tabindex="0"><table>`)
 	p.head(append([]string{">Entry", "Time (UTC)"}, names...)...)
 	for _, each := range items {
 		item(each)
 	}
-	p.f(`</tbody></table></div>`)
+	p.printf(`</tbody></table></div>`)
 	if len(items) < s.count {
-		p.f(`<p class="aside"><b>Summarised.</b> The first and the latest %d of %s are listed.</p>`, len(items)/2, int64(s.count))
+		p.printf(`<p class="aside"><b>Summarised.</b> The first and the latest %d of %s are listed.</p>`, len(items)/2, int64(s.count))
 	}
 }

@@ -25,28 +25,32 @@ func (p *page) write() {
 	}
 	// A browser hashes them with LF, whatever a checkout did to the files.
 	css, js := strings.ReplaceAll(style, "\r\n", "\n"), strings.ReplaceAll(script, "\r\n", "\n")
-	p.f(`<!doctype html><html lang="en"><meta charset="utf-8">`)
-	p.f(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src %s; script-src %s">`, allowed(css), allowed(js))
-	p.f(`<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="generator" content="chit/report@1"><link rel="icon" href="data:,">`)
-	p.f(`<title>%s: audit report on %s</title><style>`, p.Result.Status, p.Result.Source)
+	p.printf(`<!doctype html><html lang="en"><meta charset="utf-8">`)
+	p.printf(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; base-uri 'none'; `+
+		`form-action 'none'; style-src %s; script-src %s">`, cspHash(css), cspHash(js))
+	p.printf(`<meta name="viewport" content="width=device-width, initial-scale=1">` +
+		`<meta name="generator" content="chit/report@1"><link rel="icon" href="data:,">`)
+	p.printf(`<title>%s: audit report on %s</title><style>`, p.Result.Status, p.Result.Source)
 	p.out.WriteString(css)
-	p.f(`</style><main><header class="top"><p><b>chit</b> Audit report</p><p>Checked %s UTC</p></header>`, stamp(p.Checked.UnixMilli()))
+	p.printf(`</style><main><header class="top"><p><b>chit</b> Audit report</p><p>Checked %s UTC</p></header>`,
+		formatTime(p.Checked.UnixMilli()))
 	p.verdict()
 	if p.entries > 0 {
 		p.figures()
 		p.chart()
-		p.spending()
-		p.approving()
-		p.governing()
+		p.spendSection()
+		p.approvalsSection()
+		p.governanceSections()
 	} else if !p.isLog() && p.totals != nil && p.Result.Valid {
-		p.totalsAlone()
+		p.totalsOnly()
 	}
 	if len(rows) > 0 {
 		p.table(rows, whole)
 	}
-	p.f(`<footer>Written by %s. This page is not signed: it is a reading of the evidence, and anyone who holds that can repeat it with <code>chit-verify report</code>.</footer></main><script>`, p.Program)
+	p.printf(`<footer>Written by %s. This page is not signed: it is a reading of the evidence, `+
+		`and anyone who holds that can repeat it with <code>chit-verify report</code>.</footer></main><script>`, p.Program)
 	p.out.WriteString(js)
-	p.f("</script></html>\n")
+	p.printf("</script></html>\n")
 }
 
 // The signs of the three verdicts, as SVG paths.
@@ -63,48 +67,53 @@ func (p *page) verdict() {
 	switch {
 	case r.Status == chit.Verified && p.isLog():
 		title, sign = "Verified", tick
-		meaning = fmt.Sprintf("All %s entries are intact and signed, and each decision is what the owner’s policy required of its recorded facts.", grouped(p.entries))
+		meaning = fmt.Sprintf("All %s entries are intact and signed, "+
+			"and each decision is what the owner’s policy required of its recorded facts.", withCommas(p.entries))
 	case r.Status == chit.Verified:
-		title, sign, meaning = "Verified", tick, "The entries link up to the head that was given, and no decision contradicts the thresholds."
+		title, sign, meaning = "Verified", tick, "The entries link up to the head that was given, "+
+			"and no decision contradicts the thresholds."
 	case r.Status == chit.Unproven:
 		title, sign, meaning = "Unproven", warning, "The entries are intact, but something essential is not established."
 	case isBroken:
 		meaning = fmt.Sprintf("The log fails at entry %d. Do not rely on it from there on.", broken)
 	}
-	p.f(`<section id="verdict" class="card %s"><div class="verdict"><svg viewBox="0 0 40 40" aria-hidden="true"><circle cx="20" cy="20" r="20"/><path d="%s"/></svg>`, r.Status, sign)
-	if p.f(`<div><h1>%s</h1><p>%s</p></div>`, title, meaning); isBroken {
-		p.f(`<a class="button" id="first-bad" href="#e%d">Go to entry %d</a>`, int(broken), int(broken))
+	p.printf(`<section id="verdict" class="card %s"><div class="verdict"><svg viewBox="0 0 40 40" aria-hidden="true">`+
+		`<circle cx="20" cy="20" r="20"/><path d="%s"/></svg>`, r.Status, sign)
+	p.printf(`<div><h1>%s</h1><p>%s</p></div>`, title, meaning)
+	if isBroken {
+		p.printf(`<a class="button" id="first-bad" href="#e%d">Go to entry %d</a>`, int(broken), int(broken))
 	}
-	p.f(`</div><div class="halves"><div>`)
+	p.printf(`</div><div class="halves"><div>`)
 	if len(r.Errors) > 0 {
-		p.f(`<h2>What failed</h2><ul>`)
+		p.printf(`<h2>What failed</h2><ul>`)
 		p.items(r.Errors)
-		p.f(`</ul>`)
+		p.printf(`</ul>`)
 	}
-	p.f(`<h2>Not established</h2><ul id="unknown">`)
+	p.printf(`<h2>Not established</h2><ul id="unknown">`)
 	p.items(r.Unproven)
 	if r.Valid {
 		for _, text := range r.Unchecked {
-			p.f(`<li>%s.`, sentence(text))
+			p.printf(`<li>%s.`, sentence(text))
 		}
 		if !p.OwnerKnown && p.isLog() {
-			p.f(`<li>That this is the owner you mean: anyone can make a key and a log (--signer, --identity).`)
+			p.printf(`<li>That this is the owner you mean: anyone can make a key and a log (--signer, --identity).`)
 		}
 	} else {
-		p.f(`<li>Who the owner is, or that this is the whole log. Everything below is what the log claims, counted over the %s entries that passed.`, p.entries)
+		p.printf(`<li>Who the owner is, or that this is the whole log. Everything below is what the log claims, `+
+			`counted over the %s entries that passed.`, p.entries)
 	}
-	p.f(`</ul></div><div><h2>What was checked</h2><dl><dt>source<dd>%s (%s)`, r.Source, r.Type)
+	p.printf(`</ul></div><div><h2>What was checked</h2><dl><dt>source<dd>%s (%s)`, r.Source, r.Type)
 	if r.Valid {
 		for _, fact := range r.Facts {
-			p.f(`<dt>%s<dd>%s`, fact.Label, fact.Text)
+			p.printf(`<dt>%s<dd>%s`, fact.Label, fact.Text)
 		}
-	} else if c := p.signedPolicy; c != nil {
-		p.f(`<dt>its owner<dd>%s, it claims<dt>its agent<dd>%s<dt>its name<dd>%s`, c.OwnerID, c.AgentID, c.Log)
+	} else if c := p.current; c != nil {
+		p.printf(`<dt>its owner<dd>%s, it claims<dt>its agent<dd>%s<dt>its name<dd>%s`, c.OwnerID, c.AgentID, c.Log)
 	}
 	for _, given := range p.Trusted {
-		p.f(`<dt>held to<dd>%s`, given)
+		p.printf(`<dt>held to<dd>%s`, given)
 	}
-	p.f(`</dl></div></div></section>`)
+	p.printf(`</dl></div></div></section>`)
 }
 
 // sentence raises the first letter of one of our own notes.
@@ -114,8 +123,9 @@ func sentence(text string) string {
 
 func (p *page) items(problems []chit.Problem) {
 	for _, problem := range problems {
-		if p.f(`<li><b>%s.</b>`, problem.String()); problem.Hint != "" {
-			p.f(` %s.`, sentence(problem.Hint))
+		p.printf(`<li><b>%s.</b>`, problem.String())
+		if problem.Hint != "" {
+			p.printf(` %s.`, sentence(problem.Hint))
 		}
 	}
 }
@@ -125,23 +135,26 @@ func (p *page) figures() {
 	for _, c := range p.bands {
 		all.add(c)
 	}
-	p.f(`<dl class="figures card">`)
-	p.f(`<div><dt>Entries<dd id="total">%s</div>`, p.entries)
-	p.f(`<div><dt>Allowed<dd id="allowed">%s</div><div><dt>Asked<dd id="asked">%s</div><div><dt>Denied<dd id="denied">%s</div>`, all[0], all[1], all[2])
-	if p.f(`<div><dt>Spent<dd id="spent">%s</div>`, dollars(p.spent)); p.Result.Valid && p.totals != nil {
-		p.f(`<div><dt>Allowed, no outcome<dd>%s</div>`, int64(p.totals.NoOutcome))
+	p.printf(`<dl class="figures card">`)
+	p.printf(`<div><dt>Entries<dd id="total">%s</div>`, p.entries)
+	p.printf(`<div><dt>Allowed<dd id="allowed">%s</div><div><dt>Asked<dd id="asked">%s</div><div><dt>Denied<dd id="denied">%s</div>`,
+		all[0], all[1], all[2])
+	p.printf(`<div><dt>Spent<dd id="spent">%s</div>`, dollars(p.spent))
+	if p.Result.Valid && p.totals != nil {
+		p.printf(`<div><dt>Allowed, no outcome<dd>%s</div>`, int64(p.totals.NoOutcome))
 	}
-	p.f(`</dl>`)
+	p.printf(`</dl>`)
 }
 
-func (p *page) totalsAlone() {
+func (p *page) totalsOnly() {
 	p.section("timeline", "Decisions by risk band", "A Motebit chain gives only totals.")
-	p.f(`<div class="scroll"><table>`)
+	p.printf(`<div class="scroll"><table>`)
 	p.head("Band", ">Allowed", ">Asked", ">Denied")
 	for _, b := range p.totals.Bands {
-		p.f(`<tr><td class="k">%s<td class="n">%s<td class="n">%s<td class="n">%s`, b.Band, int64(b.Allow), int64(b.Ask), int64(b.Deny))
+		p.printf(`<tr><td class="k">%s<td class="n">%s<td class="n">%s<td class="n">%s`,
+			b.Band, int64(b.Allow), int64(b.Ask), int64(b.Deny))
 	}
-	p.f(`</tbody></table></div></section>`)
+	p.printf(`</tbody></table></div></section>`)
 }
 
 func (p *page) approver(id string) string {
@@ -154,47 +167,47 @@ func (p *page) approver(id string) string {
 	return id
 }
 
-func (p *page) approving() {
+func (p *page) approvalsSection() {
 	p.section("approvals", "Approvals", "Each is for one exact call, once.")
 	if ids := slices.Sorted(maps.Keys(p.approvers)); len(ids) > 0 {
-		p.f(`<ul class="people">`)
+		p.printf(`<ul class="people">`)
 		for _, id := range ids[:min(len(ids), maxListed/p.share)] {
-			p.f(`<li><b>%s</b> approved %s and denied %s`, p.approver(id), p.approvers[id].approved, p.approvers[id].denied)
+			p.printf(`<li><b>%s</b> approved %s and denied %s`, p.approver(id), p.approvers[id].approved, p.approvers[id].denied)
 		}
-		p.f(`</ul>`)
+		p.printf(`</ul>`)
 	}
 	list(p, &p.approvals, "No call was approved or denied by a person.", func(a approval) {
 		p.place(a.place)
-		p.f(`<td>`)
+		p.printf(`<td>`)
 		p.word(a.verdict)
-		p.f(`<td class="k">%s<td class="m">%s<td>%s<td>%s`, a.band, a.tool, p.approver(a.by), a.reason)
+		p.printf(`<td class="k">%s<td class="m">%s<td>%s<td>%s`, a.band, a.tool, p.approver(a.by), a.reason)
 	}, "Verdict", "Band", "Tool", "Given by", "Remark")
-	p.f(`</section>`)
+	p.printf(`</section>`)
 }
 
-func (p *page) governing() {
+func (p *page) governanceSections() {
 	p.section("policy", "Policy changes", "With disarming, the owner’s orders and recoveries from a crash.")
 	list(p, &p.changes, "", func(c change) {
 		p.place(c.place)
-		p.f(`<td>`)
+		p.printf(`<td>`)
 		p.word(c.what)
-		p.f(`<td>%s`, c.detail)
+		p.printf(`<td>%s`, c.detail)
 	}, "Event", "What changed")
-	p.f(`</section>`)
+	p.printf(`</section>`)
 
 	p.section("keys", "Key succession", "A key counts from its entry until the next key’s.")
-	list(p, &p.keys, "", func(k succession) {
+	list(p, &p.keys, "", func(k keyChange) {
 		p.place(k.place)
-		p.f(`<td>`)
+		p.printf(`<td>`)
 		p.word(k.role)
-		p.f(`<td class="m">%s<small>%s</small><td>%s`, k.key.DID(), k.id, k.how)
+		p.printf(`<td class="m">%s<small>%s</small><td>%s`, k.key.DID(), k.id, k.how)
 	}, "Whose", "Key and id", "How it came")
-	p.f(`</section>`)
+	p.printf(`</section>`)
 
 	p.section("erasures", "Erasures", "A certificate is the agent’s word that payloads are gone. Their entries stay.")
 	list(p, &p.erasures, "No payload was erased.", func(e erasure) {
 		p.place(e.place)
-		p.f(`<td>%s<td>%s<td class="n">%s<td class="m">%s`, e.level, strings.ReplaceAll(e.reason, "_", " "), e.count, e.target)
+		p.printf(`<td>%s<td>%s<td class="n">%s<td class="m">%s`, e.level, strings.ReplaceAll(e.reason, "_", " "), e.count, e.target)
 	}, "Sensitivity", "Reason", ">Count", "Entries")
-	p.f(`</section>`)
+	p.printf(`</section>`)
 }

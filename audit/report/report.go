@@ -25,7 +25,7 @@ type Report struct {
 	// Checked is the time of checking, and Program is what checked.
 	Checked time.Time
 	Program string
-	// Trusted says what the verdict was held to, such as a key or a checkpoint.
+	// Trusted says what the caller trusted, such as a key or a checkpoint.
 	Trusted []string
 	// OwnerKnown means that one of those names the owner.
 	OwnerKnown bool

@@ -11,7 +11,7 @@ import (
 	"github.com/chit/chit/governance"
 )
 
-func (p *page) spending() {
+func (p *page) spendSection() {
 	remark := dollars(p.spent-p.ungranted) + " under grants, and " + dollars(p.ungranted) + " outside any."
 	if p.transactions > 0 {
 		remark += " Those leave out " + plural(p.transactions, "EVM transaction") + ", since chit knows no prices."
@@ -19,7 +19,7 @@ func (p *page) spending() {
 	p.section("spend", "Spend against each grant", remark)
 	list(p, &p.grants, "No grant was put in force.", func(g *grant) {
 		p.place(g.place)
-		p.f(`<td class="m">%s<small>%s</small><td class="n">%s`, g.scope, g.id, g.calls)
+		p.printf(`<td class="m">%s<small>%s</small><td class="n">%s`, g.scope, g.id, g.calls)
 		if g.terms != nil {
 			p.assets(g)
 		} else {
@@ -29,16 +29,17 @@ func (p *page) spending() {
 		if g.expires < p.last {
 			until = "expired "
 		}
-		p.f(`<td>%s`, cmp.Or(g.ended, until+stamp(g.expires)))
+		p.printf(`<td>%s`, cmp.Or(g.ended, until+formatTime(g.expires)))
 	}, "Scope and id", ">Calls", ">Spent", "Limit", "At the log’s end")
-	p.f(`</section>`)
+	p.printf(`</section>`)
 }
 
 func (p *page) money(g *grant) {
-	if p.f(`<td class="n">%s<td>`, dollars(g.spent)); g.ceiling != nil && g.ceiling.Lifetime != nil {
+	p.printf(`<td class="n">%s<td>`, dollars(g.spent))
+	if g.ceiling != nil && g.ceiling.Lifetime != nil {
 		p.meter(float64(g.spent), float64(*g.ceiling.Lifetime), dollars(*g.ceiling.Lifetime))
 	}
-	p.f(`<small>%s</small>`, limits(g.ceiling))
+	p.printf(`<small>%s</small>`, limits(g.ceiling))
 }
 
 func (p *page) assets(g *grant) {
@@ -47,41 +48,42 @@ func (p *page) assets(g *grant) {
 		n, _ := strconv.ParseFloat(a.String(), 64) // it is decimal
 		return n
 	}
-	p.f(`<td class="n">on chain %s<td>`, g.terms.ChainID)
+	p.printf(`<td class="n">on chain %s<td>`, g.terms.ChainID)
 	assets := slices.Sorted(maps.Keys(g.terms.Caps))
 	for _, asset := range assets[max(len(assets)-shown, 0):] {
 		spent, limit := g.assets[asset], g.terms.Caps[asset]
 		p.meter(approximate(spent), approximate(limit), limit.String())
-		p.f(`<small>%s: %s reserved or spent</small>`, asset, spent)
+		p.printf(`<small>%s: %s reserved or spent</small>`, asset, spent)
 	}
 	if len(assets) > shown {
-		p.f(`<small>and %d more tokens</small>`, len(assets)-shown)
+		p.printf(`<small>and %d more tokens</small>`, len(assets)-shown)
 	}
 }
 
 func (p *page) meter(spent, limit float64, name string) {
 	share := min(100*spent/max(limit, 1), 100)
-	p.f(`<svg class="meter" viewBox="0 0 100 6" preserveAspectRatio="none" aria-hidden="true"><rect width="100" height="6"/><rect width="%.1f" height="6"/></svg>`, share)
-	p.f(`%d%% of %s`, int(share), name)
+	p.printf(`<svg class="meter" viewBox="0 0 100 6" preserveAspectRatio="none" aria-hidden="true">`+
+		`<rect width="100" height="6"/><rect width="%.1f" height="6"/></svg>`, share)
+	p.printf(`%d%% of %s`, int(share), name)
 }
 
-// limits spells those of a ceiling that apply within its window.
+// limits describes those of a ceiling that apply within its window.
 func limits(c *governance.Ceiling) string {
 	if c == nil {
 		return "no ceiling in dollars"
 	}
-	var said []string
+	var parts []string
 	if c.Cumulative != nil {
-		said = append(said, dollars(*c.Cumulative))
+		parts = append(parts, dollars(*c.Cumulative))
 	}
 	if c.PerCounterparty != nil {
-		said = append(said, dollars(*c.PerCounterparty)+" to one payee")
+		parts = append(parts, dollars(*c.PerCounterparty)+" to one payee")
 	}
 	if c.MaxCount != nil {
-		said = append(said, plural(*c.MaxCount, "payment"))
+		parts = append(parts, plural(*c.MaxCount, "payment"))
 	}
-	if c.Window == nil || said == nil {
+	if c.Window == nil || parts == nil {
 		return ""
 	}
-	return strings.Join(said, ", ") + " in any " + span(*c.Window)
+	return strings.Join(parts, ", ") + " in any " + formatDuration(*c.Window)
 }

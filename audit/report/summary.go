@@ -29,7 +29,8 @@ type sample[T any] struct {
 }
 
 func (s *sample[T]) add(item T, half int) {
-	switch s.count++; {
+	s.count++
+	switch {
 	case len(s.head) < half:
 		s.head = append(s.head, item)
 	case len(s.ring) < half:
@@ -83,7 +84,7 @@ type change struct {
 	what, detail string
 }
 
-type succession struct {
+type keyChange struct {
 	place
 	role, id, how string
 	key           identity.Key
@@ -99,7 +100,7 @@ type erasure struct {
 type summary struct {
 	entries      int64
 	first, last  int64 // times
-	signedPolicy *governance.Verified
+	current      *governance.Verified
 	timeline     timeline
 	bands        [identity.Money + 1]counts
 	spent        int64 // in all
@@ -112,7 +113,7 @@ type summary struct {
 	approvals    sample[approval]
 	approvers    map[string]*tally
 	changes      sample[change]
-	keys         sample[succession]
+	keys         sample[keyChange]
 	erasures     sample[erasure]
 }
 
@@ -122,12 +123,14 @@ func newSummary() *summary {
 
 func (m *summary) add(r *audit.Entry, s *governance.State) {
 	at := place{r.Index, r.Time()}
-	if m.entries++; r.Index == 0 {
+	m.entries++
+	if r.Index == 0 {
 		m.first = at.time
 	}
 	m.last = at.time
 	entry := newRow(r)
-	if m.all.add(entry, maxRows/2); !entry.routine {
+	m.all.add(entry, maxRows/2)
+	if !entry.routine {
 		m.notable.add(entry, maxRows/4)
 	}
 	switch r.Type {
@@ -135,28 +138,33 @@ func (m *summary) add(r *audit.Entry, s *governance.State) {
 		m.decision(at, r.Call, s)
 	case governance.EventOutcome:
 		if r.Outcome.Prompted {
-			m.approval(approval{place: at, verdict: receipt.Approved, tool: clip(r.About().Tool), reason: fmt.Sprintf("entry %d ran; nobody signed for it", r.Outcome.Call)})
+			m.approval(approval{
+				place: at, verdict: receipt.Approved, tool: clip(r.About().Tool),
+				reason: fmt.Sprintf("entry %d ran; nobody signed for it", r.Outcome.Call),
+			})
 		}
 	case governance.EventApproval:
 		doc := canon.Value(r.Document).Doc()
 		m.approval(approval{at, doc.Text("verdict"), clip(doc.Text("tool_name")), identity.Band(doc.Int("risk_level")).String(),
 			clip(doc.Text("motebit_id")), clip(doc.Text("denied_reason"))})
 	case governance.EventGovernance:
-		m.govern(at, s.Governance)
-		m.sweep(at, s, "ended by new keys")
+		m.policyChange(at, s.Governance)
+		m.endGrants(at, s, "ended by new keys")
 	case governance.EventRevocation:
-		m.sweep(at, s, "revoked")
+		m.endGrants(at, s, "revoked")
 	case governance.EventErasure:
 		m.erasure(at, canon.Value(r.Document))
 	case governance.EventToken:
 	default:
 		if g := r.Grant; g != nil {
-			m.live[g.ID] = &grant{place: at, id: clip(g.ID), scope: clip(g.Scope), expires: g.ExpiresAt, ceiling: g.Ceiling, terms: s.EVMTerms(g.ID)}
+			m.live[g.ID] = &grant{
+				place: at, id: clip(g.ID), scope: clip(g.Scope), expires: g.ExpiresAt, ceiling: g.Ceiling, terms: s.EVMTerms(g.ID),
+			}
 			m.grants.add(m.live[g.ID], maxListed/2)
 		} else {
 			m.changes.add(change{at, entry.word, entry.rest}, maxListed/2)
 		}
-		m.sweep(at, s, "ended by a clock reset")
+		m.endGrants(at, s, "ended by a clock reset")
 	}
 }
 
@@ -169,7 +177,8 @@ func (m *summary) decision(at place, c *governance.Call, s *governance.State) {
 			g.assets = maps.Clone(s.EVM.Grants[t.Grant])
 		}
 		if c.Decision == governance.Allow && t.Broadcast {
-			if m.transactions++; m.live[t.Grant] != nil {
+			m.transactions++
+			if m.live[t.Grant] != nil {
 				m.live[t.Grant].calls++
 			}
 		}
@@ -188,8 +197,8 @@ func (m *summary) decision(at place, c *governance.Call, s *governance.State) {
 // sum stops at the largest amount, which enough approvals could pass.
 func sum(total, amount int64) int64 { return total + min(max(amount, 0), 1<<63-1-total) }
 
-// sweep notes why the grants that are no longer in force ended.
-func (m *summary) sweep(at place, s *governance.State, why string) {
+// endGrants notes why the grants that are no longer in force ended.
+func (m *summary) endGrants(at place, s *governance.State, why string) {
 	if len(m.live) == len(s.Grants) {
 		return
 	}
@@ -207,7 +216,7 @@ func (m *summary) approval(a approval) {
 	m.approvals.add(a, maxListed/2)
 	t := m.approvers[a.by]
 	if t == nil {
-		t = &tally{owner: a.by == m.signedPolicy.OwnerID}
+		t = &tally{owner: a.by == m.current.OwnerID}
 		m.approvers[a.by] = t
 	}
 	if a.verdict == receipt.Approved {
@@ -219,16 +228,18 @@ func (m *summary) approval(a approval) {
 
 func (m *summary) erasure(at place, certificate canon.Value) {
 	e, _ := governance.ParseErasure(certificate) // the replay has parsed it
-	gone := erasure{place: at, level: e.Sensitivity.String(), reason: clip(certificate.Doc().Text("reason")), target: clip(e.Target("")[1:])}
-	for _, run := range e.Entries {
-		gone.count += run.Last - run.First + 1
+	gone := erasure{
+		place: at, level: e.Sensitivity.String(), reason: clip(certificate.Doc().Text("reason")), target: clip(e.Target("")[1:]),
+	}
+	for _, entries := range e.Entries {
+		gone.count += entries.Last - entries.First + 1
 	}
 	m.erasures.add(gone, maxListed/2)
 }
 
-func (m *summary) govern(at place, next *governance.Verified) {
-	old := m.signedPolicy
-	m.signedPolicy = next
+func (m *summary) policyChange(at place, next *governance.Verified) {
+	old := m.current
+	m.current = next
 	m.timeline.at(at.time).policy = next.Serial
 	var owner, agent *identity.File
 	detail := fmt.Sprintf("runs up to %s, refuses above %s; %d tool rules", next.MaxRiskAuto, next.DenyAbove, len(next.Tools))
@@ -236,12 +247,12 @@ func (m *summary) govern(at place, next *governance.Verified) {
 		owner, agent, detail = old.Owner, old.Agent, differences(old, next)
 	}
 	m.changes.add(change{at, fmt.Sprintf("policy %d", next.Serial), clip(detail)}, maxListed/2)
-	m.succeed(at, "owner", owner, next.Owner)
-	m.succeed(at, "agent", agent, next.Agent)
+	m.keyChanges(at, "owner", owner, next.Owner)
+	m.keyChanges(at, "agent", agent, next.Agent)
 }
 
-// succeed lists the keys of an identity that the log had not seen.
-func (m *summary) succeed(at place, role string, old, next *identity.File) {
+// keyChanges lists the keys of an identity that the log had not seen.
+func (m *summary) keyChanges(at place, role string, old, next *identity.File) {
 	windows, known, first := next.Windows(), 0, "first key"
 	if old != nil && old.ID == next.ID {
 		known = min(len(old.Windows()), len(windows))
@@ -254,7 +265,8 @@ func (m *summary) succeed(at place, role string, old, next *identity.File) {
 	for i := known; i < len(windows); i++ {
 		how := first
 		if i > 0 {
-			if how = "rotated: signed by the key before it"; next.Succession[i-1].Recovery {
+			how = "rotated: signed by the key before it"
+			if next.Succession[i-1].Recovery {
 				how = "recovered: signed by a guardian"
 			}
 			if reason := next.Succession[i-1].Reason; reason != nil {
@@ -264,13 +276,13 @@ func (m *summary) succeed(at place, role string, old, next *identity.File) {
 		if i < len(windows)-1 {
 			how += "; already retired by then"
 		}
-		m.keys.add(succession{at, role, clip(next.ID), clip(how), windows[i].Key}, maxListed/2)
+		m.keys.add(keyChange{at, role, clip(next.ID), clip(how), windows[i].Key}, maxListed/2)
 	}
 }
 
 // differences says what a new policy changes.
 func differences(old, next *governance.Verified) string {
-	var said []string
+	var parts []string
 	before, _ := canon.Marshal(&old.Policy) // both were read from JSON
 	after, _ := canon.Marshal(&next.Policy)
 	names := map[string]bool{}
@@ -283,22 +295,22 @@ func differences(old, next *governance.Verified) string {
 		switch was, is := before.Get(name), after.Get(name); {
 		case name == "tools" || bytes.Equal(was, is):
 		case was.Kind() == '"' && is.Kind() == '"':
-			said = append(said, fmt.Sprintf("%s %s → %s", name, was.Text(), is.Text()))
+			parts = append(parts, fmt.Sprintf("%s %s → %s", name, was.Text(), is.Text()))
 		default:
-			said = append(said, name+" changed")
+			parts = append(parts, name+" changed")
 		}
 	}
-	said = append(said, toolDifferences(old.Tools, next.Tools)...)
+	parts = append(parts, toolDifferences(old.Tools, next.Tools)...)
 	if old.OwnerKey != next.OwnerKey || old.AgentKey != next.AgentKey {
-		said = append(said, "new keys, which end all grants and approvals")
+		parts = append(parts, "new keys, which end all grants and approvals")
 	}
-	if said == nil {
+	if parts == nil {
 		return "no rule changed"
 	}
-	return strings.Join(said, "; ")
+	return strings.Join(parts, "; ")
 }
 
-func toolDifferences(old, next map[string]*policy.Rule) (said []string) {
+func toolDifferences(old, next map[string]*policy.Rule) (parts []string) {
 	var added, changed, removed []string
 	for _, name := range slices.Sorted(maps.Keys(next)) {
 		switch was, is := old[name], next[name]; {
@@ -321,8 +333,8 @@ func toolDifferences(old, next map[string]*policy.Rule) (said []string) {
 			names = append(names[:shown], fmt.Sprintf("%d more", len(names)-shown))
 		}
 		if names != nil {
-			said = append(said, [...]string{"changes ", "removes ", "adds "}[i]+strings.Join(names, ", "))
+			parts = append(parts, [...]string{"changes ", "removes ", "adds "}[i]+strings.Join(names, ", "))
 		}
 	}
-	return said
+	return parts
 }

@@ -46,7 +46,8 @@ func rawRow(index int64, line []byte) row {
 	}
 	entry.time, entry.id = doc.Int("timestamp"), clip(doc.Text("entry_id"))
 	entry.word, entry.rest = clip(cmp.Or(doc.Text("event_type"), entry.word)), clip(string(doc.Get("data")))
-	if call := new(governance.Call); doc.Get("data").Decode(call) == nil && call.Decision != "" {
+	call := new(governance.Call)
+	if doc.Get("data").Decode(call) == nil && call.Decision != "" {
 		entry.call = call
 	} else if r, err := audit.ParseEntry(line, index); err == nil {
 		entry = newRow(r)
@@ -57,7 +58,8 @@ func rawRow(index int64, line []byte) row {
 
 // rows picks the entries to list, and says whether they are all of them.
 func (p *page) rows() (rows []row, whole bool) {
-	if whole = p.all.count <= maxRows/p.share; whole {
+	whole = p.all.count <= maxRows/p.share
+	if whole {
 		return append(p.all.ends(maxRows), p.excerpt...), true
 	}
 	rows = slices.Concat(p.all.ends(maxRows/10/p.share), p.notable.ends(maxRows/4/p.share), p.excerpt)
@@ -68,23 +70,26 @@ func (p *page) rows() (rows []row, whole bool) {
 func (p *page) table(rows []row, whole bool) {
 	p.section("entries", "Entries", "")
 	if !whole {
-		p.f(`<p class="aside" id="summarised"><b>Summarised.</b> This table lists %s of %s entries: the first, the latest, and `, int64(len(rows)-len(p.excerpt)), p.entries)
+		p.printf(`<p class="aside" id="summarised"><b>Summarised.</b> This table lists %s of %s entries: the first, the latest, and `,
+			int64(len(rows)-len(p.excerpt)), p.entries)
 		if shown := len(p.notable.ends(maxRows / 4 / p.share)); shown == p.notable.count {
-			p.f(`every one that was not routine. `)
+			p.printf(`every one that was not routine. `)
 		} else {
-			p.f(`the first and latest of the %s that were not routine. `, int64(p.notable.count))
+			p.printf(`the first and latest of the %s that were not routine. `, int64(p.notable.count))
 		}
-		p.f(`The figures above count them all. <code>chit audit export --csv</code> gives every decision.</p>`)
+		p.printf(`The figures above count them all. <code>chit audit export --csv</code> gives every decision.</p>`)
 	}
-	p.f(`<div class="tools" hidden><input id="search" type="search" placeholder="Search by tool, reason, id, grant or entry" aria-label="Search the entries">`)
-	p.f(`<label><input id="notable" type="checkbox"> Hide routine</label><output id="count"></output></div>`)
-	p.f(`<div class="scroll" tabindex="0"><table id="log">`)
+	p.printf(`<div class="tools" hidden><input id="search" type="search" placeholder="Search by tool, reason, id, ` +
+		`grant or entry" aria-label="Search the entries">`)
+	p.printf(`<label><input id="notable" type="checkbox"> Hide routine</label><output id="count"></output></div>`)
+	p.printf(`<div class="scroll" tabindex="0"><table id="log">`)
 	p.head(">Entry", "Time (UTC)", "Event", "Band", "Tool", "Detail", "Request id")
 	broken, isBroken := p.broken()
 	for _, r := range rows {
 		p.row(r, isBroken && r.index == broken)
 	}
-	p.f(`</tbody></table></div><p class="aside print">Routine entries, allowed automatically or completed, are left out of print.</p></section>`)
+	p.printf(`</tbody></table></div><p class="aside print">Routine entries, allowed automatically or completed, ` +
+		`are left out of print.</p></section>`)
 }
 
 func (p *page) row(r row, bad bool) {
@@ -103,15 +108,15 @@ func (p *page) row(r row, bad bool) {
 	if r.id == strconv.FormatInt(r.index, 10) { // the request had none
 		r.id = ""
 	}
-	p.f(`<tr id="e%d" class="%s"><td class="n">%d<td class="t">%s<td>`, int(r.index), class, int(r.index), stamp(r.time))
+	p.printf(`<tr id="e%d" class="%s"><td class="n">%d<td class="t">%s<td>`, int(r.index), class, int(r.index), formatTime(r.time))
 	p.word(r.word)
-	p.f(`<td class="k">%s<td class="m">%s<td>`, band, tool)
+	p.printf(`<td class="k">%s<td class="m">%s<td>`, band, tool)
 	if bad {
-		p.f(`<b class="flag">First bad entry</b> `)
+		p.printf(`<b class="flag">First bad entry</b> `)
 	} else if r.unverified {
-		p.f(`<i>not verified:</i> `)
+		p.printf(`<i>not verified:</i> `)
 	}
-	p.f(`%s<td class="m">%s`, r.rest, r.id)
+	p.printf(`%s<td class="m">%s`, r.rest, r.id)
 }
 
 func callDetail(c *governance.Call) string {

@@ -40,7 +40,9 @@ const (
 )
 
 // Each width divides the next, so that buckets merge exactly. Past the last, they double.
-var widths = []int64{10, 50, 100, 500, 1000, 5000, 10_000, 30_000, minute, 5 * minute, 10 * minute, 30 * minute, hour, 3 * hour, 6 * hour, 12 * hour, day}
+var widths = []int64{
+	10, 50, 100, 500, 1000, 5000, 10_000, 30_000, minute, 5 * minute, 10 * minute, 30 * minute, hour, 3 * hour, 6 * hour, 12 * hour, day,
+}
 
 // A timeline counts by time, in buckets that widen as the log's span grows.
 type timeline struct {
@@ -84,7 +86,7 @@ func (t *timeline) widen() {
 	t.width, t.first, t.last, t.buckets = t.width*factor, t.first/factor, t.last/factor, merged
 }
 
-func span(ms int64) string {
+func formatDuration(ms int64) string {
 	for _, unit := range []struct {
 		ms   int64
 		name string
@@ -110,13 +112,14 @@ var decisionWords = [...]string{"allow", "ask", "deny"}
 
 func (p *page) chart() {
 	t := &p.timeline
-	p.section("timeline", "Decisions by risk band", "Each bar is "+span(t.width)+". Each band has its own scale.")
+	p.section("timeline", "Decisions by risk band", "Each bar is "+formatDuration(t.width)+". Each band has its own scale.")
 	bottom := plotTop + laneHeight*float64(len(p.bands))
-	p.f(`<div class="card wide"><svg viewBox="0 0 %g %g" role="img" aria-label="Decisions over time in each risk band, with their totals">`, chartWidth, bottom+26)
-	p.f(`<defs><pattern id="hatch" width="4" height="4" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">` +
+	p.printf(`<div class="card wide"><svg viewBox="0 0 %g %g" role="img" aria-label="Decisions over time in each risk `+
+		`band, with their totals">`, chartWidth, bottom+26)
+	p.printf(`<defs><pattern id="hatch" width="4" height="4" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">` +
 		`<rect class="ground" width="4" height="4"/><rect class="stripe" width="1.8" height="4"/></pattern></defs>`)
 	for i, name := range []string{"Allowed", "Asked", "Denied"} {
-		p.f(`<rect class="%s" x="%g" y="7" width="10" height="10"/><text class="label" x="%g" y="16">%s</text>`,
+		p.printf(`<rect class="%s" x="%g" y="7" width="10" height="10"/><text class="label" x="%g" y="16">%s</text>`,
 			decisionWords[i], column(i)-[]float64{62, 52, 57}[i], column(i)-[]float64{48, 38, 43}[i], name)
 	}
 	slots := max(t.last-t.first+1, 24)
@@ -125,7 +128,7 @@ func (p *page) chart() {
 	for band := identity.Read; band <= identity.Money; band++ {
 		p.lane(band, bottom-laneHeight*float64(band), step)
 	}
-	p.f(`</svg></div></section>`)
+	p.printf(`</svg></div></section>`)
 }
 
 // column is the right edge of one of the three totals.
@@ -154,14 +157,14 @@ func (p *page) axis(slots int64, step, bottom float64) {
 	for n := range slots {
 		x := plotLeft + step*float64(n)
 		if (t.first+n)*t.width%every == 0 {
-			p.f(`<path class="grid" d="M%.1f %gV%g"/><text class="tick" x="%.1f" y="%g">%s</text>`,
+			p.printf(`<path class="grid" d="M%.1f %gV%g"/><text class="tick" x="%.1f" y="%g">%s</text>`,
 				x, plotTop, bottom+5, x, bottom+19, time.UnixMilli((t.first+n)*t.width).UTC().Format(layout))
 		}
 		if b := t.buckets[t.first+n]; b != nil && b.policy > 0 {
-			p.f(`<path class="seal" d="M%.1f 20V%g"/>`, x, bottom)
+			p.printf(`<path class="seal" d="M%.1f 20V%g"/>`, x, bottom)
 			if x > labelled+60 && x < plotLeft+plotWidth-30 {
 				labelled = x
-				p.f(`<text class="tick" x="%.1f" y="15">policy %s</text>`, x, b.policy)
+				p.printf(`<text class="tick" x="%.1f" y="15">policy %s</text>`, x, b.policy)
 			}
 		}
 	}
@@ -172,12 +175,12 @@ func (p *page) lane(band identity.Band, base, step float64) {
 	for _, b := range t.buckets {
 		peak = max(peak, b.bands[band].total())
 	}
-	p.f(`<path class="base" d="M0 %gH%g"/><text class="band" x="0" y="%g">%s</text>`, base, chartWidth, base-26, band.String())
+	p.printf(`<path class="base" d="M0 %gH%g"/><text class="band" x="0" y="%g">%s</text>`, base, chartWidth, base-26, band.String())
 	if peak > 0 {
-		p.f(`<text class="label" x="0" y="%g">peak %s</text>`, base-11, peak)
+		p.printf(`<text class="label" x="0" y="%g">peak %s</text>`, base-11, peak)
 	}
 	for i, n := range p.bands[band] {
-		p.f(`<text class="total" data-n="%s" x="%g" y="%g">%[1]s</text>`, n, column(i), base-20)
+		p.printf(`<text class="total" data-n="%s" x="%g" y="%g">%[1]s</text>`, n, column(i), base-20)
 	}
 	for n := t.first; n <= t.last; n++ {
 		b := t.buckets[n]
@@ -185,7 +188,7 @@ func (p *page) lane(band identity.Band, base, step float64) {
 			continue
 		}
 		c, top := b.bands[band], base
-		p.f(`<g><title>%s</title>`, fmt.Sprintf("%s: %d allowed, %d asked, %d denied", stamp(n*t.width), c[0], c[1], c[2]))
+		p.printf(`<g><title>%s</title>`, fmt.Sprintf("%s: %d allowed, %d asked, %d denied", formatTime(n*t.width), c[0], c[1], c[2]))
 		for i, count := range c {
 			if count == 0 {
 				continue
@@ -193,8 +196,9 @@ func (p *page) lane(band identity.Band, base, step float64) {
 			// One denial among thousands must still show.
 			height := max(barHeight*float64(count)/float64(peak), 2.5)
 			top -= height
-			p.f(`<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"/>`, decisionWords[i], plotLeft+step*(float64(n-t.first)+0.12), top, step*0.76, height)
+			p.printf(`<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"/>`,
+				decisionWords[i], plotLeft+step*(float64(n-t.first)+0.12), top, step*0.76, height)
 		}
-		p.f(`</g>`)
+		p.printf(`</g>`)
 	}
 }

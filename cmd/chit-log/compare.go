@@ -49,7 +49,8 @@ func (l *fleetLog) compare(path string, progress func(int)) error {
 	} else if err != nil {
 		return err
 	}
-	if h.logSize = log.N; len(h.claims) == 0 {
+	h.logSize = log.N
+	if len(h.claims) == 0 {
 		h.unproven("never_published", "%s has no checkpoint in this fleet log", path)
 	}
 	for _, c := range h.claims {
@@ -63,7 +64,8 @@ func (l *fleetLog) compare(path string, progress func(int)) error {
 			h.unproven("unknown_key", "fleet entry %d does not fit %s, and is signed by a key that the log does not name: "+
 				"either the log was cut before a rotation, or that key is not the gate's", c.index, path)
 		case c.N > log.N:
-			h.fail("rolled_back", "the gate published %d entries (fleet entry %d) and %s has %d: it was rolled back, or this is an old copy", c.N, c.index, path, log.N)
+			h.fail("rolled_back", "the gate published %d entries (fleet entry %d) and %s has %d: it was rolled back, "+
+				"or this is an old copy", c.N, c.index, path, log.N)
 			return nil
 		default:
 			h.fail("forked", "the first %d entries of %s are not the ones that the gate published (fleet entry %d)", c.N, path, c.index)

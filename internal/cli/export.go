@@ -24,9 +24,9 @@ import (
 )
 
 type exportFlags struct {
-	output, ceiling string
-	entries, to     []string
-	csv, json       bool
+	output, upTo string
+	entries, to  []string
+	csv, json    bool
 }
 
 func (g *globals) exportCommand() *cobra.Command {
@@ -70,7 +70,7 @@ With --csv, or a FILE that ends in .csv, write the decisions as a table instead.
 	set.StringVarP(&f.output, "output", "o", "", "write to `FILE`, or - for standard output")
 	set.StringSliceVar(&f.entries, "disclose", nil, "include the payloads of these `ENTRIES`: all, or numbers and ranges such as 4,7-9")
 	set.StringArrayVar(&f.to, "to", nil, "encrypt them to this age public `KEY`, or to those in a file (repeats)")
-	set.StringVar(&f.ceiling, "up-to", "personal", "keep back payloads more sensitive than `LEVEL`")
+	set.StringVar(&f.upTo, "up-to", "personal", "keep back payloads more sensitive than `LEVEL`")
 	set.BoolVar(&f.csv, "csv", false, "write the decisions as CSV")
 	jsonFlag(cmd, &f.json)
 	return cmd
@@ -91,7 +91,8 @@ func (g *globals) exportCSV(cmd *cobra.Command, args []string, f *exportFlags) e
 	err = verifycli.WriteOutput(cmd, f.output, path, func(w io.Writer, _ string) error {
 		defer progress.Clear()
 		table = report.NewCSV(w)
-		if result, _ = v.Replay(path, audit.ReplayOptions{Visit: table.Add}); !result.Judged() {
+		result, _ = v.Replay(path, audit.ReplayOptions{Visit: table.Add})
+		if !result.Judged() {
 			return fmt.Errorf("%s: %w", path, result.Err())
 		} else if !result.Valid {
 			return fmt.Errorf("%w: %w", audit.ErrInvalid, result.Err())
@@ -154,7 +155,7 @@ func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags
 // readDisclosure reads the flags first, so that nobody types a passphrase for a mistyped one.
 func (g *globals) readDisclosure(cmd *cobra.Command, f *exportFlags, folder string) (*bundle.Disclosure, error) {
 	d := &bundle.Disclosure{Home: filepath.Join(folder, "..")}
-	if err := d.UpTo.UnmarshalText([]byte(f.ceiling)); err != nil {
+	if err := d.UpTo.UnmarshalText([]byte(f.upTo)); err != nil {
 		return nil, fmt.Errorf("--up-to: %w", err)
 	}
 	for _, text := range f.entries {
@@ -173,7 +174,8 @@ func (g *globals) readDisclosure(cmd *cobra.Command, f *exportFlags, folder stri
 		}
 		more, err := age.ParseRecipients(strings.NewReader(string(text)))
 		if err != nil { // it may be a secret key, so it is not repeated
-			return nil, errors.New("--to takes an age public key, which starts with age1, or a file of them; `age-keygen -y` prints an auditor's")
+			return nil, errors.New("--to takes an age public key, which starts with age1, or a file of them; " +
+				"`age-keygen -y` prints an auditor's")
 		}
 		d.To = append(d.To, more...)
 	}

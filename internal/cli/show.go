@@ -139,7 +139,8 @@ for one that was erased, its deletion certificate.`,
 					l.print(r)
 				}
 			})
-			if err = cmp.Or(l.err, l.out.Flush(), err); err == nil && l.count == 0 {
+			err = cmp.Or(l.err, l.out.Flush(), err)
+			if err == nil && l.count == 0 {
 				ui.Say(cmd, "no entry matches")
 			}
 			return err
@@ -159,7 +160,8 @@ for one that was erased, its deletion certificate.`,
 }
 
 func (g *globals) prepareFilter(cmd *cobra.Command, f *filter) error {
-	if f.decision = strings.ToLower(f.decision); !slices.Contains([]string{"", "allow", "ask", "deny"}, f.decision) {
+	f.decision = strings.ToLower(f.decision)
+	if !slices.Contains([]string{"", "allow", "ask", "deny"}, f.decision) {
 		return fmt.Errorf("--decision is allow, ask or deny, not %q", f.decision)
 	}
 	if f.session == "" {
@@ -251,7 +253,8 @@ func (l *listing) findPayload(shown *shownEntry, level identity.Sensitivity, has
 	case err == nil:
 		shown.Payload, shown.Redacted = jsontext.Value(p.Value), p.Redacted
 	case erased >= 0:
-		shown.Certificate, shown.NoPayload = l.erasures[erased].certificate, fmt.Sprintf("erased, as entry %d certifies", l.erasures[erased].index)
+		shown.Certificate = l.erasures[erased].certificate
+		shown.NoPayload = fmt.Sprintf("erased, as entry %d certifies", l.erasures[erased].index)
 	case level == identity.Secret:
 		shown.NoPayload = "never stored, since it is secret"
 	default:

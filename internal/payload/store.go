@@ -109,7 +109,8 @@ func (b Bucket) Append(dir homedir.Dir, f Frame) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+		if err == nil {
 			defer func() { _ = homedir.SyncDir(filepath.Dir(path)) }()
 		}
 	}
@@ -160,7 +161,8 @@ func (b Bucket) Stage(dir homedir.Dir, edit func(Frame) (*Frame, error)) error {
 	w := bufio.NewWriter(file)
 	for f, readErr := range b.Frames(dir) {
 		var kept *Frame
-		if err = readErr; err == nil {
+		err = readErr
+		if err == nil {
 			kept, err = edit(f)
 		}
 		if err != nil {

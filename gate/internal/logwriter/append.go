@@ -151,17 +151,17 @@ var lenient = sync.OnceValue(func() json.Options {
 })
 
 func (l *Log) actor(e *governance.Event) (string, error) {
-	switch signedPolicy := l.State().Governance; {
+	switch current := l.State().Governance; {
 	case e.Governance != nil:
 		return canon.Value(e.Governance.Policy).Doc().Text("motebit_id"), nil
-	case signedPolicy == nil:
+	case current == nil:
 		return "", governance.ErrNoPolicy
 	case e.Type == governance.EventCommand || e.Type == governance.EventRevocation || e.Type == governance.EventToken:
-		return signedPolicy.OwnerID, nil
+		return current.OwnerID, nil
 	case e.Type == governance.EventApproval:
 		return canon.Value(e.Document).Doc().Text("motebit_id"), nil
 	default:
-		return signedPolicy.AgentID, nil
+		return current.AgentID, nil
 	}
 }
 
@@ -225,7 +225,8 @@ func (l *Log) write(at logfile.Position, text []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteAt(text, at.Offset); err == nil {
+	_, err = file.WriteAt(text, at.Offset)
+	if err == nil {
 		err = homedir.SyncData(file)
 	}
 	if err != nil {

@@ -86,7 +86,8 @@ func (l *Log) readPins() (pins []pin, err error) {
 	names := [2]string{filepath.Join(logfile.Dir, logfile.CheckpointFile), logfile.MarkFile}
 	for i, name := range names {
 		c, err := audit.ReadCheckpoint(os.DirFS(string(l.dir)), filepath.ToSlash(name))
-		if _, gone := os.Stat(l.dir.Path(logfile.Dir)); errors.Is(gone, fs.ErrNotExist) {
+		_, folderErr := os.Stat(l.dir.Path(logfile.Dir))
+		if errors.Is(folderErr, fs.ErrNotExist) {
 			return nil, fmt.Errorf("the log %s is missing; restore it from a backup, or start another with `chit policy seal --new-log`",
 				l.dir.Path(logfile.Dir))
 		} else if err != nil {
