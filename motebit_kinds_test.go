@@ -71,7 +71,8 @@ func TestVectorsFailForTheRightReason(t *testing.T) {
 	for want, names := range answers {
 		for name := range strings.FieldsSeq(names) {
 			name = fileName(name)
-			if r := chittest.VerifyAll(t, chittest.MotebitPath(name), chittest.MotebitOptions(t, name)); len(r) != 1 || chittest.Verdict(r[0]) != want {
+			if r := chittest.VerifyAll(t, chittest.MotebitPath(name), chittest.MotebitOptions(t, name)); len(r) != 1 ||
+				chittest.Verdict(r[0]) != want {
 				t.Errorf("%s: got %q, want %q: %v", name, chittest.Verdict(r[0]), want, r[0].Err())
 			}
 		}
@@ -84,7 +85,9 @@ func leaves(v canon.Value, at string, visit func(at string, changed canon.Value)
 	case '{':
 		for name, member := range v.Doc().Members() {
 			if strings.IndexFunc(name.Text(), func(r rune) bool { return r > '~' }) < 0 {
-				leaves(member, at+"."+name.Text(), func(at string, changed canon.Value) { visit(at, v.Doc().With(name.Text(), changed).Value()) })
+				leaves(member, at+"."+name.Text(), func(at string, changed canon.Value) {
+					visit(at, v.Doc().With(name.Text(), changed).Value())
+				})
 			}
 		}
 	case '[':
@@ -109,7 +112,8 @@ func TestNoSignedValueCanBeChanged(t *testing.T) {
 		"ledger/valid.json":       {".steps", ".started_at", ".completed_at", ".motebit_id"},
 	}
 	for name := range strings.FieldsSeq(answers["verified"]) {
-		if name = fileName(name); !strings.HasSuffix(name, ".json") {
+		name = fileName(name)
+		if !strings.HasSuffix(name, ".json") {
 			continue
 		}
 		original := chittest.ParseJSON(chittest.Motebit(t, name)).Value()
@@ -153,7 +157,8 @@ func TestSignedDocumentChecksOnlyASignatureUnderANamedKey(t *testing.T) {
 	o.Keys = []string{bob.PublicKey().String()}
 	chittest.ExpectVerdict(t, "invalid signature_invalid", text, o)
 	o.Keys = append(o.Keys, alice.PublicKey().DID())
-	if r := chittest.ExpectVerdict(t, "verified", text, o); r.Details["checked"] != "signature_only" || !slices.Contains(r.Facts, chit.Fact{Label: "checked", Text: "only the signature"}) {
+	if r := chittest.ExpectVerdict(t, "verified", text, o); r.Details["checked"] != "signature_only" ||
+		!slices.Contains(r.Facts, chit.Fact{Label: "checked", Text: "only the signature"}) {
 		t.Errorf("it does not say how little was checked: %+v", r)
 	}
 	chittest.ExpectVerdict(t, "invalid signature_invalid", chittest.WithMember(text, "waived_amount", "6"), o)

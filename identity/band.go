@@ -48,7 +48,7 @@ type Thresholds struct {
 	DenyAbove            Band `json:"deny_above"`
 }
 
-// Check refuses thresholds that descend.
+// Check requires MaxRiskAuto <= RequireApprovalAbove <= DenyAbove.
 func (t Thresholds) Check() error {
 	if t.DenyAbove > Money {
 		return errors.New("deny_above is not a band")

@@ -44,7 +44,7 @@ var (
 // checkPlainCredential verifies a credential, and scores any hardware claim in it.
 func checkPlainCredential(c *check.Run, doc canon.Doc) { checkCredential(c, doc, false) }
 
-// checkHardware verifies a credential whose hardware claim must hold.
+// checkHardware verifies a credential whose hardware claim must be valid.
 func checkHardware(c *check.Run, doc canon.Doc) { checkCredential(c, doc, true) }
 
 func checkCredential(c *check.Run, doc canon.Doc, needHardware bool) {
@@ -110,7 +110,8 @@ func checkPresentation(c *check.Run, doc canon.Doc) {
 		}
 		c.Inside(fmt.Sprintf("verifiableCredential[%d]", i), func() {
 			checkPlainCredential(c, inner)
-			if about := inner.Get("credentialSubject").Doc().Text("id"); !c.IsDID(about, holder) && !sig.SameID(about, holderID) && !holder.Derives(about) {
+			about := inner.Get("credentialSubject").Doc().Text("id")
+			if !c.IsDID(about, holder) && !sig.SameID(about, holderID) && !holder.Derives(about) {
 				c.NotProved("not_subject", "do not take it to describe the holder", "it is about %.80q, not about the holder", about)
 			}
 		})
@@ -122,8 +123,8 @@ func checkPresentation(c *check.Run, doc canon.Doc) {
 	c.NotChecked("that the issuers are ones to believe: --key applies to the holder alone")
 }
 
-// checkProof verifies that the party named in a member made doc's proof, for the given purpose.
-func checkProof(c *check.Run, doc canon.Doc, party, purpose string) (key sig.Key, ok bool) {
+// checkProof verifies that the signer named in a member made doc's proof, for the given purpose.
+func checkProof(c *check.Run, doc canon.Doc, signerMember, purpose string) (key sig.Key, ok bool) {
 	proof := doc.Get("proof").Doc()
 	if !c.ShapeAt("proof", proof, proofShape) {
 		return key, false
@@ -146,8 +147,9 @@ func checkProof(c *check.Run, doc canon.Doc, party, purpose string) (key sig.Key
 	if !ok {
 		return key, false
 	}
-	if !doc.Get(party).Is(did) {
-		c.Fail(party+"_not_signer", check.TamperedHint, "its %s is %.80q, but %s signed it", party, doc.Text(party), did)
+	if !doc.Get(signerMember).Is(did) {
+		c.Fail(signerMember+"_not_signer", check.TamperedHint,
+			"its %s is %.80q, but %s signed it", signerMember, doc.Text(signerMember), did)
 		return key, false
 	}
 	created, ok := c.Date(proof, "created")

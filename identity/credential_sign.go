@@ -80,7 +80,7 @@ func (c Credential) Sign(signer crypto.Signer) ([]byte, error) {
 	if !c.Until.IsZero() {
 		body["validUntil"] = isoTime(c.Until)
 	}
-	return prove(signer, body, "issuer", proofIssuer, func(run *check.Run, doc canon.Doc) {
+	return addProof(signer, body, "issuer", proofIssuer, func(run *check.Run, doc canon.Doc) {
 		run.Trust.Now = c.From.UnixMilli()
 		checkPlainCredential(run, doc)
 	})
@@ -97,17 +97,17 @@ func SignPresentation(signer crypto.Signer, credentials ...[]byte) ([]byte, erro
 		list[i] = doc.Value()
 	}
 	body := map[string]any{"type": []string{"VerifiablePresentation"}, "verifiableCredential": list}
-	return prove(signer, body, "holder", proofHolder, checkPresentation)
+	return addProof(signer, body, "holder", proofHolder, checkPresentation)
 }
 
-// prove names the signer as party and adds its proof.
-func prove(signer crypto.Signer, body map[string]any, party, purpose string, verify func(*check.Run, canon.Doc)) ([]byte, error) {
+// addProof names the signer in signerMember and adds its proof.
+func addProof(signer crypto.Signer, body map[string]any, signerMember, purpose string, verify func(*check.Run, canon.Doc)) ([]byte, error) {
 	key, err := sig.KeyOf(signer)
 	if err != nil {
 		return nil, err
 	}
 	did := key.DID()
-	body["@context"], body[party] = []string{credentialContext}, did
+	body["@context"], body[signerMember] = []string{credentialContext}, did
 	doc, err := canon.Marshal(body)
 	if err != nil {
 		return nil, err

@@ -29,20 +29,24 @@ func TestACredentialHoldsOnlyBetweenItsDates(t *testing.T) {
 	} {
 		chittest.ExpectVerdict(t, want, text, chit.Options{At: from.Add(after), ClockSkew: time.Minute})
 	}
-	if _, err := (identity.Credential{Type: "T", Subject: about(bob.ID()), From: from, Until: from.Add(-time.Hour)}).Sign(alice); err == nil {
+	if _, err := (identity.Credential{
+		Type: "T", Subject: about(bob.ID()), From: from, Until: from.Add(-time.Hour),
+	}).Sign(alice); err == nil {
 		t.Error("a credential that ends before it starts was signed")
 	}
 }
 
 func TestAHolderCannotPresentAnothersCredential(t *testing.T) {
 	credential := issue(alice, about(bob.PublicKey().DID()))
-	chittest.ExpectVerdict(t, "verified", must.Get(identity.SignPresentation(bob, credential, issue(carol, about(bob.ID())))), chit.Options{Keys: []string{bob.Pin()}})
+	chittest.ExpectVerdict(t, "verified", must.Get(identity.SignPresentation(bob, credential, issue(carol, about(bob.ID())))),
+		chit.Options{Keys: []string{bob.Pin()}})
 	chittest.ExpectVerdict(t, "unproven not_subject", must.Get(identity.SignPresentation(carol, credential)), chit.Options{})
 	if _, err := identity.SignPresentation(bob, chittest.WithMember(credential, "issuer", `"`+carol.PublicKey().DID()+`"`)); err == nil {
 		t.Error("a forged credential was presented")
 	}
 	presentation := chittest.ParseJSON(must.Get(identity.SignPresentation(alice)))
-	chittest.ExpectVerdict(t, "invalid wrong_purpose", chittest.WithMember(credential, "proof", string(presentation.Get("proof"))), chit.Options{})
+	chittest.ExpectVerdict(t,
+		"invalid wrong_purpose", chittest.WithMember(credential, "proof", string(presentation.Get("proof"))), chit.Options{})
 }
 
 func TestOnlyAVendorChainScoresAsHardware(t *testing.T) {
@@ -54,7 +58,8 @@ func TestOnlyAVendorChainScoresAsHardware(t *testing.T) {
 		return chittest.ParseJSON(chittest.Motebit(t, "hardware/"+name+".json")).Get("credentialSubject")
 	}
 	claim := func(name, member, value string) []byte {
-		return issue(alice, chittest.WithMember(subject(name), "hardware_attestation", string(chittest.WithMember(chittest.ParseJSON(subject(name)).Get("hardware_attestation"), member, value))))
+		return issue(alice, chittest.WithMember(subject(name), "hardware_attestation",
+			string(chittest.WithMember(chittest.ParseJSON(subject(name)).Get("hardware_attestation"), member, value))))
 	}
 	for i, c := range []struct {
 		text  []byte
@@ -75,7 +80,8 @@ func TestOnlyAVendorChainScoresAsHardware(t *testing.T) {
 		{claim("software", "platform", `"tpm"`), o, "unproven hardware_malformed", attest.Failed, 0},
 		{claim("tpm-valid", "platform", `"play_integrity"`), o, "unproven hardware_malformed", attest.Failed, 0},
 		// Someone else's good attestation, pasted into one's own credential.
-		{issue(alice, chittest.WithMember(subject("tpm-valid"), "id", `"`+alice.PublicKey().DID()+`"`)), o, "unproven hardware_identity_binding", attest.Failed, 0},
+		{issue(alice, chittest.WithMember(subject("tpm-valid"),
+			"id", `"`+alice.PublicKey().DID()+`"`)), o, "unproven hardware_identity_binding", attest.Failed, 0},
 	} {
 		outcome, _ := chittest.ExpectVerdict(t, c.want, c.text, c.o).Details["hardware_attestation"].(attest.Outcome)
 		if outcome.Level != c.level || outcome.Score != c.score {

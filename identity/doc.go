@@ -1,5 +1,5 @@
-// Package identity reads and writes Motebit identities: an id, the Ed25519 key that
-// speaks for it, and the keys that came before. It also signs what an identity
+// Package identity reads and writes Motebit identities: an id, its current
+// Ed25519 key, and the keys that came before. It also signs what an identity
 // presents to others, auth tokens and W3C credentials, and defines the two scales
 // that policies use, [Band] for risk and [Sensitivity] for data.
 //

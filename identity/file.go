@@ -75,7 +75,7 @@ type Device struct {
 	unknown []byte
 }
 
-// A Guardian can hand the identity to a new key when the old one is lost.
+// A Guardian can move the identity to a new key when the old one is lost.
 type Guardian struct {
 	PublicKey      Key    `json:"public_key"`
 	Organization   string `json:"organization,omitzero"`
@@ -86,10 +86,10 @@ type Guardian struct {
 	unknown []byte
 }
 
-// Key is the key that speaks for the identity now.
+// Key is the identity's current key.
 func (f *File) Key() Key { return f.Identity.PublicKey }
 
-// A Window is the time in which a key spoke for an identity: [From, Until), in
+// A Window is the time in which a key was an identity's current one: [From, Until), in
 // Unix milliseconds. The current key's Until is the largest int64.
 type Window struct {
 	Key         Key
@@ -124,7 +124,7 @@ func Parse(text []byte, guardians ...Key) (*File, error) {
 	return f, nil
 }
 
-// isFile reports whether head starts an identity file, sound or not.
+// isFile reports whether head starts an identity file, valid or not.
 func isFile(head []byte) bool {
 	has := func(text string) bool { return bytes.Contains(head, []byte(text)) }
 	if bytes.HasPrefix(bytes.TrimSpace(head), []byte(fence)) {
@@ -139,9 +139,10 @@ func checkFile(c *check.Run, text []byte) {
 	if f == nil {
 		return
 	}
-	// The file is held to what the caller trusts, and otherwise speaks for itself.
+	// An identity that the caller named decides which keys count. Failing that, the file's own keys do.
 	trust := c.Trust
-	if known := trust.History(f.ID); f.Sovereign() && (known == nil || !known.Named) {
+	known := trust.History(f.ID)
+	if f.Sovereign() && (known == nil || !known.Named) {
 		c.Trust = trust.WithoutIdentities()
 		c.Trust.AddHistory(check.HistoryOf(f.ID, f.windows))
 	}
@@ -159,7 +160,7 @@ func checkFile(c *check.Run, text []byte) {
 	f.explain(c)
 }
 
-// overCeiling is no reason for Parse to refuse a file: its keys still hold.
+// overCeiling is no reason for Parse to refuse a file: its keys are still valid.
 func (f *File) overCeiling() []check.Problem {
 	privacy, _ := canon.Parse(f.Privacy) // if absent, it has no members
 	return retention.OverCeiling(privacy.Get("retention_days"))
@@ -237,25 +238,25 @@ func read(c *check.Run, text []byte, guardians []sig.Key) *File {
 }
 
 func (f *File) checkSuccession(c *check.Run, records canon.Value, created int64, pinned []sig.Key) {
-	line := lineage{created: created}
+	keys := windowBuilder{created: created}
 	for i, record := range records.Items() {
 		if i == maxRotations {
 			c.Fail("too_large", "", "it has more than %d succession records", maxRotations)
 			return
 		}
-		pins, own := f.recoverers(f.Succession[i], pinned)
-		c.Inside(recordPath("succession", i), func() { line.add(c, checkRecord(c, record.Doc(), pins, own)) })
+		pins, own := f.recoveryKeys(f.Succession[i], pinned)
+		c.Inside(recordPath("succession", i), func() { keys.add(c, checkRecord(c, record.Doc(), pins, own)) })
 		if c.Failed() {
 			return
 		}
 	}
-	if len(line.windows) == 0 {
-		line.windows = []check.Window{{Key: sig.Key(f.Key()), From: created, Until: check.Open}}
+	if len(keys.windows) == 0 {
+		keys.windows = []check.Window{{Key: sig.Key(f.Key()), From: created, Until: check.Open}}
 	}
-	if line.windows[len(line.windows)-1].Key != sig.Key(f.Key()) {
+	if keys.windows[len(keys.windows)-1].Key != sig.Key(f.Key()) {
 		c.Fail("succession_broken", check.TamperedHint, "the succession chain ends at another key than the one that signed the file")
 	}
-	f.setWindows(line.windows)
+	f.setWindows(keys.windows)
 	if !f.Sovereign() && sig.IsDerived(f.ID) {
 		c.Fail("foreign_id", check.TamperedHint, "the id %.80q belongs to another first key than this file's", f.ID)
 	}

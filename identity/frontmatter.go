@@ -33,7 +33,8 @@ func (f *File) open(c *check.Run, text []byte) (ordered []byte, doc canon.Doc, o
 		c.Fail("malformed_signature", check.TamperedHint, "%v", err)
 		return nil, doc, false
 	}
-	if ordered, err = frontMatterJSON(string(signed)); err == nil {
+	ordered, err = frontMatterJSON(string(signed))
+	if err == nil {
 		doc, err = canon.Parse(ordered)
 	}
 	if err != nil {
@@ -74,11 +75,11 @@ func signatureIn(text []byte) (sig.Signature, error) {
 // A YAML library would give dates, anchors and comments a meaning that the
 // signer's software does not, so this reads the same subset and refuses the rest.
 type frontMatter struct {
-	lines []matterLine
+	lines []frontMatterLine
 	out   []byte
 }
 
-type matterLine struct {
+type frontMatterLine struct {
 	number, indent int
 	text           string
 }
@@ -89,7 +90,7 @@ func frontMatterJSON(text string) ([]byte, error) {
 	for line := range strings.Lines(text) {
 		number++
 		if trimmed := strings.Trim(line, " \t\n"); trimmed != "" && trimmed[0] != '#' {
-			m.lines = append(m.lines, matterLine{number, len(line) - len(strings.TrimLeft(line, " ")), trimmed})
+			m.lines = append(m.lines, frontMatterLine{number, len(line) - len(strings.TrimLeft(line, " ")), trimmed})
 		}
 	}
 	err := m.mapping(0, true)
@@ -119,7 +120,8 @@ func (m *frontMatter) mapping(indent int, nesting bool) error {
 		m.comma()
 		m.out = append(canon.AppendString(m.out, name), ':')
 		var err error
-		switch value = strings.Trim(value, " \t"); {
+		value = strings.Trim(value, " \t")
+		switch {
 		case value != "":
 			m.scalar(value)
 		case !nesting || len(m.lines) == 0 || m.lines[0].indent <= indent:
@@ -156,7 +158,8 @@ func (m *frontMatter) list(indent int) error {
 
 func (m *frontMatter) scalar(text string) {
 	flow := (text[0] == '[' || text[0] == '{') && len(text) > 2
-	if doc, err := canon.Parse([]byte(text)); err == nil && !flow {
+	doc, err := canon.Parse([]byte(text))
+	if err == nil && !flow {
 		m.out = append(m.out, doc.Value()...)
 	} else {
 		m.out = canon.AppendString(m.out, text)

@@ -14,7 +14,7 @@ func attestationMessage(guardian Key, id string) []byte {
 	return fmt.Appendf(nil, `{"action":"guardian_attestation","guardian_public_key":"%s","motebit_id":%s}`, guardian, canon.String(id))
 }
 
-// revocationMessage is what an identity and its guardian both sign to part.
+// revocationMessage is what an identity and its guardian both sign to end the guardianship.
 func revocationMessage(at int64) []byte {
 	return fmt.Appendf(nil, `{"action":"guardian_revoked","suite":"%s","timestamp":%d}`, sig.SuiteHex, at)
 }
@@ -26,17 +26,22 @@ func (f *File) checkGuardian(c *check.Run) {
 	}
 	if g.PublicKey == f.Key() || g.PublicKey == (Key{}) {
 		c.Fail("guardian_invalid", "its owner must appoint another key", "the guardian's key is missing, or is the identity's own")
-	} else if s, ok := sig.ParseHex([]byte(g.Attestation)); g.Attestation != "" &&
-		(!ok || !c.VerifySig(sig.Key(g.PublicKey), attestationMessage(g.PublicKey, f.ID), s)) {
+		return
+	}
+	if g.Attestation == "" {
+		return
+	}
+	s, ok := sig.ParseHex([]byte(g.Attestation))
+	if !ok || !c.VerifySig(sig.Key(g.PublicKey), attestationMessage(g.PublicKey, f.ID), s) {
 		c.Fail("guardian_invalid", check.TamperedHint, "the guardian's attestation is not signed by the guardian")
 	}
 }
 
 // recoverers gives the keys that may have signed a recovery: those that the
-// caller pinned, and failing those the file's own word. A former guardian counts
+// caller pinned, and failing those the one that the file names. A former guardian counts
 // for its own records alone, and a caller who has stopped pinning it is told
 // that they are unproven, not forged.
-func (f *File) recoverers(s Succession, pinned []sig.Key) (pins, own []sig.Key) {
+func (f *File) recoveryKeys(s Succession, pinned []sig.Key) (pins, own []sig.Key) {
 	switch former := []sig.Key{sig.Key(s.FormerGuardian)}; {
 	case slices.Contains(pinned, former[0]):
 		return former, nil
@@ -51,7 +56,7 @@ func (f *File) recoverers(s Succession, pinned []sig.Key) (pins, own []sig.Key) 
 var guardianRevocationShape = []check.Member{{Name: "timestamp", Form: check.Millis}}
 
 // checkGuardianRevocation verifies that an identity and its guardian both
-// signed their parting. The document names neither, so the caller must.
+// signed the revocation. The document names neither, so the caller must.
 func checkGuardianRevocation(c *check.Run, doc canon.Doc) {
 	if !c.Shape(doc, guardianRevocationShape) {
 		return
@@ -72,7 +77,8 @@ func checkGuardianRevocation(c *check.Run, doc canon.Doc) {
 		return
 	}
 	c.Inside("guardian_signature", func() { _, ok = c.SignedByOne(c.Trust.GuardianKeys, message, guardian) })
-	if payload := doc.Get("payload"); ok && payload != nil && payload.Text() != string(message) {
+	payload := doc.Get("payload")
+	if ok && payload != nil && payload.Text() != string(message) {
 		c.Fail("malformed", check.TamperedHint, "its payload is not the text that was signed")
 	}
 	c.Bind("", key, at)

@@ -12,8 +12,8 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// checkClaim judges the hardware claim of a credential's subject. Unless the
-// claim is needed, its absence costs nothing and its failure is only a doubt.
+// checkClaim verifies the hardware claim of a credential's subject. Unless the
+// claim is needed, its absence costs nothing and its failure only leaves the credential unproven.
 func checkClaim(c *check.Run, subject canon.Doc, issuer sig.Key, needed bool) {
 	if subject.Get("hardware_attestation").Missing() {
 		if needed {
@@ -26,7 +26,7 @@ func checkClaim(c *check.Run, subject canon.Doc, issuer sig.Key, needed bool) {
 		c.Fail(check.CodeUnreadable, "give --roots a PEM file of the vendors' root certificates", "--roots: %v", err)
 		return
 	}
-	outcome := judgeClaim(c, subject, issuer, roots)
+	outcome := verifyClaim(c, subject, issuer, roots)
 	c.Detail("hardware_attestation", outcome)
 	c.Fact("hardware", "%s: %s, assurance score %g", outcome.Platform, outcome.Level, outcome.Score)
 	report := c.NotProved
@@ -44,7 +44,8 @@ func checkClaim(c *check.Run, subject canon.Doc, issuer sig.Key, needed bool) {
 	case outcome.Level == attest.Software && needed:
 		c.Fail("no_claim", hint, "its claim, %.40q, offers no evidence of hardware", outcome.Platform)
 	case outcome.Level == attest.SelfAsserted && needed:
-		c.NotProved("hardware_self_asserted", hint, "its claim is self-asserted: no vendor's certificate backs it, so software could have made it")
+		c.NotProved("hardware_self_asserted", hint,
+			"its claim is self-asserted: no vendor's certificate backs it, so software could have made it")
 	case outcome.Level == attest.SelfAsserted:
 		c.NotChecked("that any hardware was involved: no vendor's certificate backs the claim")
 	case outcome.Level == attest.Hardware:
@@ -54,7 +55,7 @@ func checkClaim(c *check.Run, subject canon.Doc, issuer sig.Key, needed bool) {
 	}
 }
 
-func judgeClaim(c *check.Run, subject canon.Doc, issuer sig.Key, roots *x509.CertPool) (outcome attest.Outcome) {
+func verifyClaim(c *check.Run, subject canon.Doc, issuer sig.Key, roots *x509.CertPool) (outcome attest.Outcome) {
 	var claim attest.Claim
 	if err := subject.Get("hardware_attestation").Decode(&claim); err != nil || claim.Platform == "" {
 		outcome.Fail(attest.Form, "it is not an object that names a platform")
@@ -62,7 +63,9 @@ func judgeClaim(c *check.Run, subject canon.Doc, issuer sig.Key, roots *x509.Cer
 	}
 	t := c.Trust
 	key, hasKey := sig.KeyFromHex(subject.Get("identity_public_key").Raw())
-	about := attest.Subject{Key: key, ID: subject.Text("motebit_id"), DeviceID: subject.Text("device_id"), AttestedAt: subject.Int("attested_at")}
+	about := attest.Subject{
+		Key: key, ID: subject.Text("motebit_id"), DeviceID: subject.Text("device_id"), AttestedAt: subject.Int("attested_at"),
+	}
 	outcome = attest.Verify(claim, about, attest.Options{
 		Roots: roots, At: time.UnixMilli(t.Now), BundleID: t.BundleID, RPID: t.RPID, ApplicationID: t.ApplicationID,
 	})

@@ -156,7 +156,7 @@ func FuzzFrontMatter(f *testing.F) {
 			return
 		}
 		if _, err := canon.Parse(ordered); err == nil {
-			var w matterWriter
+			var w frontMatterWriter
 			w.mapping(ordered, "", "")
 		}
 	})

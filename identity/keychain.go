@@ -46,27 +46,27 @@ func (chain *KeyChain) verify(c *check.Run) *File {
 		c.Fail("too_large", "", "it has more than %d changes of key", maxRotations)
 		return nil
 	}
-	var line lineage
+	var keys windowBuilder
 	for i, s := range chain.Succession {
 		c.Inside(recordPath("succession", i), func() {
 			if doc, err := canon.Marshal(s); err != nil {
 				c.Fail("malformed", check.TamperedHint, "%v", err)
 			} else {
-				line.add(c, checkRecord(c, doc, c.Trust.GuardianKeys, own))
+				keys.add(c, checkRecord(c, doc, c.Trust.GuardianKeys, own))
 			}
 		})
 	}
-	if len(line.windows) == 0 {
-		line.windows = []check.Window{{Key: sig.Key(chain.Key), Until: check.Open}}
+	if len(keys.windows) == 0 {
+		keys.windows = []check.Window{{Key: sig.Key(chain.Key), Until: check.Open}}
 	}
-	if line.windows[len(line.windows)-1].Key != sig.Key(chain.Key) {
+	if keys.windows[len(keys.windows)-1].Key != sig.Key(chain.Key) {
 		c.Fail("succession_broken", check.TamperedHint, "its changes of key do not end at the key that signed it")
 	}
 	if c.Failed() {
 		return nil
 	}
 	f := &File{ID: chain.ID}
-	f.setWindows(line.windows)
+	f.setWindows(keys.windows)
 	f.Identity.PublicKey = chain.Key
 	return f
 }

@@ -12,34 +12,34 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// Rotate hands the identity from its current key to the next. The reason may
+// Rotate moves the identity from its current key to the next. The reason may
 // be empty. Sign the file with the next key afterwards.
 func (f *File) Rotate(current, next crypto.Signer, reason string, at time.Time) error {
-	if err := signsAs(current, f.Key(), "the identity's current key"); err != nil {
+	if err := requireKey(current, f.Key(), "the identity's current key"); err != nil {
 		return err
 	}
-	s, err := f.propose(next, reason, false, at)
+	s, err := f.newSuccession(next, reason, false, at)
 	if err == nil {
 		s.OldKeySignature, err = s.signedBy(current)
 	}
 	if err != nil {
 		return err
 	}
-	return f.succeed(s)
+	return f.appendSuccession(s)
 }
 
-// AskRecovery makes the record by which the guardian can hand the identity to
+// AskRecovery makes the record by which the guardian can move the identity to
 // the next key. It goes to the guardian for [File.GrantRecovery], and then to [File.Recover].
 func (f *File) AskRecovery(next crypto.Signer, at time.Time) (Succession, error) {
 	if f.Guardian == nil {
 		return Succession{}, errNoGuardian
 	}
-	return f.propose(next, "guardian_recovery", true, at)
+	return f.newSuccession(next, "guardian_recovery", true, at)
 }
 
 // GrantRecovery adds the guardian's signature to a record from [File.AskRecovery].
 func (f *File) GrantRecovery(guardian crypto.Signer, s Succession) (Succession, error) {
-	err := f.isGuardian(guardian)
+	err := f.requireGuardian(guardian)
 	if err == nil {
 		s.GuardianSignature, err = s.signedBy(guardian)
 	}
@@ -53,7 +53,7 @@ func (f *File) GrantRecovery(guardian crypto.Signer, s Succession) (Succession, 
 	return s, nil
 }
 
-// Recover hands the identity to the key that the guardian signed for. Sign the file with that key afterwards.
+// Recover moves the identity to the key that the guardian signed for. Sign the file with that key afterwards.
 func (f *File) Recover(s Succession) error {
 	if f.Guardian == nil {
 		return errNoGuardian
@@ -61,10 +61,10 @@ func (f *File) Recover(s Succession) error {
 	if !s.Recovery || s.FormerGuardian != (Key{}) {
 		return errors.New("the record is not a recovery by the current guardian")
 	}
-	return f.succeed(s)
+	return f.appendSuccession(s)
 }
 
-func (f *File) propose(next crypto.Signer, reason string, recovery bool, at time.Time) (Succession, error) {
+func (f *File) newSuccession(next crypto.Signer, reason string, recovery bool, at time.Time) (Succession, error) {
 	key, err := sig.KeyOf(next)
 	if err != nil {
 		return Succession{}, err
@@ -93,8 +93,8 @@ func signHex(signer crypto.Signer, message []byte) (string, error) {
 	return s.Hex(), err
 }
 
-// succeed appends a record if it is sound and follows from the file as it is.
-func (f *File) succeed(s Succession) error {
+// succeed appends a record if it is valid and follows from the file as it is.
+func (f *File) appendSuccession(s Succession) error {
 	doc, err := canon.Marshal(s)
 	if err != nil {
 		return err
@@ -103,24 +103,24 @@ func (f *File) succeed(s Succession) error {
 	if f.Guardian != nil {
 		guardians = []sig.Key{sig.Key(f.Guardian.PublicKey)}
 	}
-	var h *handover
-	if err := check.Standalone(func(c *check.Run) { h = checkRecord(c, doc, nil, guardians) }); err != nil {
+	var r *rotation
+	if err := check.Standalone(func(c *check.Run) { r = checkRecord(c, doc, nil, guardians) }); err != nil {
 		return err
 	}
 	created, _ := time.Parse(time.RFC3339, f.CreatedAt)
-	earliest, used := created.UnixMilli(), h.to == h.from
+	earliest, used := created.UnixMilli(), r.to == r.from
 	for _, earlier := range f.Succession {
 		earliest, used = earlier.Timestamp+1, used || strings.EqualFold(earlier.OldKey, s.NewKey)
 	}
 	switch {
-	case Key(h.from) != f.Key():
+	case Key(r.from) != f.Key():
 		return errors.New("the record starts from another key than the identity's current one")
 	case used:
 		return errors.New("the identity has had the new key before")
-	case h.at < earliest:
-		return fmt.Errorf("the change is dated %s, and cannot be before %s; check the clock", check.Time(h.at), check.Time(earliest))
+	case r.at < earliest:
+		return fmt.Errorf("the change is dated %s, and cannot be before %s; check the clock", check.Time(r.at), check.Time(earliest))
 	}
 	n := len(f.Succession)
-	f.Succession, f.Identity.PublicKey = append(f.Succession[:n:n], s), Key(h.to)
+	f.Succession, f.Identity.PublicKey = append(f.Succession[:n:n], s), Key(r.to)
 	return nil
 }

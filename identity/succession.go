@@ -9,9 +9,9 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// A Succession hands an identity from one key to the next. The new key signs
+// A Succession moves an identity from one key to the next. The new key signs
 // it, and so does the old key or, in a recovery, the guardian. Keys are kept
-// as they were spelt, because the spelling is signed.
+// as they were written, because that text is signed.
 type Succession struct {
 	OldKey            string  `json:"old_public_key"`
 	NewKey            string  `json:"new_public_key"`
@@ -52,8 +52,8 @@ var recordShape = []check.Member{
 	{Name: "recovery", Form: check.Bool, Optional: true},
 }
 
-// A handover is a succession record whose signatures hold.
-type handover struct {
+// A handover is a succession record whose signatures are valid.
+type rotation struct {
 	from, to           sig.Key
 	at                 int64
 	recovery, unpinned bool
@@ -61,13 +61,13 @@ type handover struct {
 
 // checkRecord checks one record's signatures. A recovery must be by a pinned
 // guardian or, only when none is pinned, by the file's own.
-func checkRecord(c *check.Run, doc canon.Doc, pinned, own []sig.Key) *handover {
+func checkRecord(c *check.Run, doc canon.Doc, pinned, own []sig.Key) *rotation {
 	if !c.Shape(doc, recordShape) || !c.Suite(doc, sig.SuiteHex) {
 		return nil
 	}
-	h := &handover{at: doc.Int("timestamp"), recovery: doc.Get("recovery").Kind() == 't'}
-	h.from, _ = sig.KeyFromHex(doc.Get("old_public_key").Raw())
-	h.to, _ = sig.KeyFromHex(doc.Get("new_public_key").Raw())
+	r := &rotation{at: doc.Int("timestamp"), recovery: doc.Get("recovery").Kind() == 't'}
+	r.from, _ = sig.KeyFromHex(doc.Get("old_public_key").Raw())
+	r.to, _ = sig.KeyFromHex(doc.Get("new_public_key").Raw())
 	c.Scratch = successionMessage(c.Scratch[:0], doc)
 	signedBy := func(member, who string, keys ...sig.Key) bool {
 		s, ok := c.Hex(doc, member)
@@ -77,52 +77,54 @@ func checkRecord(c *check.Run, doc canon.Doc, pinned, own []sig.Key) *handover {
 		}
 		return ok
 	}
-	ok := signedBy("new_key_signature", "the new key", h.to)
+	ok := signedBy("new_key_signature", "the new key", r.to)
 	switch {
 	case !ok:
-	case !h.recovery:
-		ok = signedBy("old_key_signature", "the old key", h.from)
+	case !r.recovery:
+		ok = signedBy("old_key_signature", "the old key", r.from)
 	case len(pinned) > 0:
 		ok = signedBy("guardian_signature", "the guardian that you pinned", pinned...)
 	case len(own) > 0:
-		ok, h.unpinned = signedBy("guardian_signature", "the file's guardian", own...), true
+		ok, r.unpinned = signedBy("guardian_signature", "the file's guardian", own...), true
 	default:
-		c.Fail("no_key", "pass the guardian's public key with --guardian", "it is a recovery, and there is no guardian key to check it with")
+		c.Fail("no_key", "pass the guardian's public key with --guardian",
+			"it is a recovery, and there is no guardian key to check it with")
 		ok = false
 	}
 	if !ok {
 		return nil
 	}
-	return h
+	return r
 }
 
 func recordPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
 
-// A lineage turns handovers into key windows.
-type lineage struct {
+// A lineage turns rotations into key windows.
+type windowBuilder struct {
 	created int64
 	windows []check.Window
 }
 
-func (l *lineage) add(c *check.Run, h *handover) {
-	if h == nil {
+func (l *windowBuilder) add(c *check.Run, r *rotation) {
+	if r == nil {
 		return
 	}
 	if len(l.windows) == 0 {
-		l.windows = []check.Window{{Key: h.from, From: l.created}}
+		l.windows = []check.Window{{Key: r.from, From: l.created}}
 	}
 	last := &l.windows[len(l.windows)-1]
 	switch {
-	case last.Key != h.from:
+	case last.Key != r.from:
 		c.Fail("succession_broken", check.TamperedHint, "it starts from another key than the one that the record before it ends with")
-	case len(l.windows) > 1 && h.at <= last.From:
+	case len(l.windows) > 1 && r.at <= last.From:
 		c.Fail("succession_broken", check.TamperedHint, "it is not dated after the record before it")
 	}
-	next := check.Window{Key: h.to, From: h.at, Until: check.Open, NotProved: last.NotProved}
-	if h.unpinned {
-		next.NotProved = "the key comes from a recovery by a guardian whom only the identity file itself names, and anyone can write such a file"
+	next := check.Window{Key: r.to, From: r.at, Until: check.Open, NotProved: last.NotProved}
+	if r.unpinned {
+		next.NotProved = "the key comes from a recovery by a guardian whom only the identity file itself " +
+			"names, and anyone can write such a file"
 	}
-	last.Until = h.at
+	last.Until = r.at
 	l.windows = append(l.windows, next)
 }
 
@@ -136,7 +138,7 @@ const maxRecords = 50_000
 
 type successionChain struct {
 	c    *check.Run
-	line lineage
+	keys windowBuilder
 }
 
 // newSuccessionChain joins the records of a bare chain.
@@ -152,8 +154,8 @@ func (s *successionChain) Add(entry *check.Entry) {
 	if index == maxRecords {
 		c.Fail("too_large", "", "it has more than %d records", maxRecords)
 	}
-	if h, _ := entry.Link.(*handover); h != nil {
-		c.Inside(path, func() { s.line.add(c, h) })
+	if r, _ := entry.Link.(*rotation); r != nil {
+		c.Inside(path, func() { s.keys.add(c, r) })
 	}
 	if c.Failed() {
 		c.Break(index)
@@ -161,7 +163,7 @@ func (s *successionChain) Add(entry *check.Entry) {
 }
 
 func (s *successionChain) Finish() {
-	c, windows := s.c, s.line.windows
+	c, windows := s.c, s.keys.windows
 	if c.Failed() {
 		return
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// A Token lets its bearer speak as an identity to one audience, for a short
+// A Token lets its bearer authenticate as an identity to one audience, for a short
 // while. Times are Unix milliseconds.
 type Token struct {
 	ID        string `json:"mid"`
@@ -56,7 +56,7 @@ func SignToken(signer crypto.Signer, t Token) (string, error) {
 	text := base64.RawURLEncoding.EncodeToString(payload) + "." + s.B64()
 	err = check.Standalone(func(c *check.Run) {
 		if read, _, _ := openToken(c, []byte(text)); read != nil {
-			read.covers(c, t.Audience, t.IssuedAt)
+			read.checkAudienceAndTime(c, t.Audience, t.IssuedAt)
 		}
 	})
 	if err != nil {
@@ -81,10 +81,11 @@ func VerifyToken(text string, keys []Key, id, audience string, at time.Time) (*T
 		if _, ok := c.SignedByOne(sig.ConvertKeys[sig.Key](keys), payload, s); !ok {
 			return
 		}
-		if t = read; !sig.SameID(t.ID, id) {
+		t = read
+		if !sig.SameID(t.ID, id) {
 			c.Fail("wrong_signer", "", "it is signed as %.80q, not %s", t.ID, id)
 		}
-		t.covers(c, audience, at.UnixMilli())
+		t.checkAudienceAndTime(c, audience, at.UnixMilli())
 	})
 	if err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func VerifyToken(text string, keys []Key, id, audience string, at time.Time) (*T
 	return t, nil
 }
 
-// isToken reports whether head starts with an auth token, sound or not.
+// isToken reports whether head starts with an auth token, valid or not.
 func isToken(head []byte) bool {
 	encoded, _, found := bytes.Cut(bytes.TrimSpace(head), []byte("."))
 	if !found || !bytes.HasPrefix(encoded, []byte("e")) { // as base64 of an opening brace does
@@ -114,7 +115,7 @@ func checkToken(c *check.Run, text []byte) {
 	}
 	c.Bind(t.ID, key, t.IssuedAt)
 	c.StillHeld(t.ID, key)
-	t.covers(c, cmp.Or(c.Trust.Audience, t.Audience), c.Trust.Now)
+	t.checkAudienceAndTime(c, cmp.Or(c.Trust.Audience, t.Audience), c.Trust.Now)
 	c.Detail("audience", t.Audience)
 	c.Fact("for", "%s", t.Audience)
 	c.Fact("until", "%s", check.Time(t.ExpiresAt))
@@ -159,7 +160,7 @@ func openToken(c *check.Run, text []byte) (*Token, []byte, sig.Signature) {
 	return t, payload, s
 }
 
-func (t *Token) covers(c *check.Run, audience string, now int64) {
+func (t *Token) checkAudienceAndTime(c *check.Run, audience string, now int64) {
 	const hint = "ask for a new token; to judge this one as of another time, pass --at"
 	switch {
 	case t.Audience != audience:

@@ -34,7 +34,7 @@ func isoTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.00
 // and Digest up to date. It refuses what Parse would refuse, and retention
 // beyond the ceilings.
 func (f *File) Sign(signer crypto.Signer) ([]byte, error) {
-	if err := signsAs(signer, f.Key(), "the identity's current key"); err != nil {
+	if err := requireKey(signer, f.Key(), "the identity's current key"); err != nil {
 		return nil, err
 	}
 	if over := f.overCeiling(); over != nil {
@@ -57,7 +57,7 @@ func (f *File) Sign(signer crypto.Signer) ([]byte, error) {
 	return text, nil
 }
 
-func signsAs(signer crypto.Signer, want Key, who string) error {
+func requireKey(signer crypto.Signer, want Key, who string) error {
 	key, err := KeyOf(signer)
 	if err == nil && key != want {
 		err = fmt.Errorf("the signing key is %s, but %s is %s", key.DID(), who, want.DID())
@@ -65,7 +65,7 @@ func signsAs(signer crypto.Signer, want Key, who string) error {
 	return err
 }
 
-// frontMatter spells f as Motebit does, and makes sure that it reads back the same.
+// frontMatter writes f as Motebit does, and makes sure that it reads back the same.
 func (f *File) frontMatter() ([]byte, error) {
 	ordered, err := json.Marshal(f, jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
 	if err != nil {
@@ -75,7 +75,7 @@ func (f *File) frontMatter() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var w matterWriter
+	var w frontMatterWriter
 	w.mapping(canon.Value(ordered), "", "")
 	if w.err != nil {
 		return nil, w.err
@@ -90,13 +90,13 @@ func (f *File) frontMatter() ([]byte, error) {
 }
 
 // A matterWriter turns compact JSON into front matter, keeping the order of members.
-type matterWriter struct {
+type frontMatterWriter struct {
 	out []byte
 	err error
 }
 
 // mapping starts the first line with lead and the others with indent.
-func (w *matterWriter) mapping(v canon.Value, lead, indent string) {
+func (w *frontMatterWriter) mapping(v canon.Value, lead, indent string) {
 	for name, value := range v.Doc().Members() {
 		w.out = append(append(append(w.out, lead...), name.Raw()...), ':')
 		lead = indent
@@ -113,7 +113,7 @@ func (w *matterWriter) mapping(v canon.Value, lead, indent string) {
 	}
 }
 
-func (w *matterWriter) list(v canon.Value, indent string) {
+func (w *frontMatterWriter) list(v canon.Value, indent string) {
 	for _, item := range v.Items() {
 		switch {
 		case item.Kind() == '{' && len(item) > 2:
@@ -126,7 +126,7 @@ func (w *matterWriter) list(v canon.Value, indent string) {
 	}
 }
 
-func (w *matterWriter) scalar(lead string, v canon.Value) {
+func (w *frontMatterWriter) scalar(lead string, v canon.Value) {
 	doc, _ := canon.Parse(v) // it is part of a text that has been parsed
 	w.out = append(append(append(w.out, lead...), doc.Value()...), '\n')
 }

@@ -28,7 +28,7 @@ var approvalShape = []check.Member{
 
 // checkApproval verifies an approval decision. A denial is as valid as an approval.
 func checkApproval(c *check.Run, doc canon.Doc) {
-	if !signedAt(c, doc, approvalShape, "requested_at", "resolved_at") {
+	if !checkFlatReceipt(c, doc, approvalShape, "requested_at", "resolved_at") {
 		return
 	}
 	risk, verdict := doc.Int("risk_level"), doc.Text("verdict")
@@ -49,5 +49,5 @@ func checkApproval(c *check.Run, doc canon.Doc) {
 		c.Fact("reason", "%s", reason)
 	}
 	c.NotChecked("that the signer was entitled to decide, or what the call's arguments were")
-	noteRotation(c)
+	noteUncheckedRotation(c)
 }

@@ -30,7 +30,8 @@ var (
 		{Name: "invocation", Form: check.Object, Optional: true},
 	}
 	contentMembers = []string{
-		"artifact_type", "claim_generator", "content_hash", "invocation", "produced_at", "producer", "producer_public_key", "signature", "suite",
+		"artifact_type", "claim_generator", "content_hash", "invocation", "produced_at", "producer", "producer_public_key", "signature",
+		"suite",
 	}
 )
 
@@ -49,7 +50,8 @@ func checkContent(c *check.Run, doc canon.Doc) {
 		c.NotChecked("that the content is true or complete")
 	}
 	if c.Trust.Content == "" {
-		c.NotProved("content_unchecked", "pass the file that it covers with --content", "the manifest is intact, but no content was compared with it")
+		c.NotProved("content_unchecked", "pass the file that it covers with --content",
+			"the manifest is intact, but no content was compared with it")
 	} else if !c.Failed() {
 		checkBody(c, doc)
 	}
@@ -90,7 +92,8 @@ func checkBody(c *check.Run, manifest canon.Doc) {
 			"%s is not the content that was signed", c.Trust.Content)
 	case manifest.Get("artifact_type").Is(ledgerContent):
 		if ledger, err := canon.Parse(body.Start); err != nil {
-			c.NotProved("ledger_unreadable", "check its receipts one by one", "the content is as signed, but cannot be read as a ledger: %v", err)
+			c.NotProved("ledger_unreadable", "check its receipts one by one",
+				"the content is as signed, but cannot be read as a ledger: %v", err)
 		} else {
 			checkSignedReceipts(c, ledger)
 		}
@@ -107,7 +110,8 @@ func hashAll(r io.Reader, keep int64) (start []byte, sum [32]byte, err error) {
 	hash := sha256.New()
 	// Most files end within the first read, and need no buffer for copying.
 	keep = max(keep, 4<<10)
-	if start, err = io.ReadAll(io.LimitReader(io.TeeReader(r, hash), keep)); err == nil && int64(len(start)) == keep {
+	start, err = io.ReadAll(io.LimitReader(io.TeeReader(r, hash), keep))
+	if err == nil && int64(len(start)) == keep {
 		_, err = io.Copy(hash, r)
 	}
 	return start, [32]byte(hash.Sum(nil)), err
@@ -115,7 +119,8 @@ func hashAll(r io.Reader, keep int64) (start []byte, sum [32]byte, err error) {
 
 // headerValue takes a manifest out of its HTTP header, whose name may be left off.
 func headerValue(text []byte) []byte {
-	if name, value, ok := bytes.Cut(text, []byte(":")); ok && strings.EqualFold(string(bytes.TrimSpace(name)), "X-Motebit-Content-Manifest") {
+	name, value, ok := bytes.Cut(text, []byte(":"))
+	if ok && strings.EqualFold(string(bytes.TrimSpace(name)), "X-Motebit-Content-Manifest") {
 		text = value
 	}
 	return bytes.TrimRight(bytes.TrimSpace(text), "=")
@@ -166,8 +171,9 @@ func SignContent(signer crypto.Signer, content Content) ([]byte, error) {
 		return nil, err
 	}
 	body := map[string]any{
-		"suite": sig.SuiteHex, "claim_generator": cmp.Or(content.Generator, "chit"), "produced_at": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
-		"producer": key.DID(), "producer_public_key": key, "artifact_type": content.Type, "content_hash": hex.EncodeToString(sum[:]),
+		"suite": sig.SuiteHex, "claim_generator": cmp.Or(content.Generator, "chit"),
+		"produced_at": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
+		"producer":    key.DID(), "producer_public_key": key, "artifact_type": content.Type, "content_hash": hex.EncodeToString(sum[:]),
 	}
 	if content.TaskID != "" {
 		body["invocation"] = map[string]string{"task_id": content.TaskID}
@@ -181,7 +187,10 @@ func SignContent(signer crypto.Signer, content Content) ([]byte, error) {
 		return nil, err
 	}
 	return check.SelfCheck(key, doc.With("signature", canon.String(s.B64())), func(c *check.Run, doc canon.Doc) {
-		if ledger, err := canon.Parse(start); checkManifest(c, doc) && keep > 0 && err == nil {
+		if !checkManifest(c, doc) || content.Type != ledgerContent {
+			return
+		}
+		if ledger, err := canon.Parse(start); err == nil {
 			checkSignedReceipts(c, ledger)
 		}
 	})

@@ -96,9 +96,9 @@ func isDeletion(doc canon.Doc) bool {
 func checkDeletion(c *check.Run, doc canon.Doc) {
 	switch kind := doc.Get("kind"); {
 	case kind.Is(Pruning):
-		checkRecord(c, doc, pruningShape, "deleted_at")
+		checkRecordDeletion(c, doc, pruningShape, "deleted_at")
 	case kind.Is(Flush):
-		checkRecord(c, doc, flushShape, "flushed_at")
+		checkRecordDeletion(c, doc, flushShape, "flushed_at")
 	case kind.Is(horizon):
 		checkHorizon(c, doc)
 	case isDeletion(doc):
@@ -109,39 +109,42 @@ func checkDeletion(c *check.Run, doc canon.Doc) {
 	c.NotChecked("that the data is gone, from here or from any copy: a certificate is only its signer's word")
 }
 
-func checkRecord(c *check.Run, doc canon.Doc, shape []check.Member, timeMember string) {
+func checkRecordDeletion(c *check.Run, doc canon.Doc, shape []check.Member, timeMember string) {
 	if !c.Shape(doc, recordShape) || !c.Shape(doc, shape) || !knownSensitivity(c, doc, "sensitivity") {
 		return
 	}
-	why, ok := findReason(doc.Text("reason"))
+	rule, ok := findReason(doc.Text("reason"))
 	if !ok {
-		c.Fail("unknown_reason", check.TamperedHint, "its reason is %.60q, not one of %s", doc.Text("reason"), strings.Join(DeletionReasons(), ", "))
+		c.Fail("unknown_reason", check.TamperedHint,
+			"its reason is %.60q, not one of %s", doc.Text("reason"), strings.Join(DeletionReasons(), ", "))
 		return
 	}
-	if !why.admits(c, doc) {
+	if !rule.checkSignersAndMode(c, doc) {
 		return
 	}
 	at, message := doc.Int(timeMember), c.Without(doc, roleBlocks[:]...)
-	key, ok := checkBlock(c, doc, why.required, message, at)
-	if ok && why.also != why.required && !doc.Get(roleBlocks[why.also]).Missing() {
-		c.Inside(roleBlocks[why.also], func() {
+	key, ok := checkBlock(c, doc, rule.required, message, at)
+	if ok && rule.also != rule.required && !doc.Get(roleBlocks[rule.also]).Missing() {
+		c.Inside(roleBlocks[rule.also], func() {
 			// Both sign the same bytes, so anyone can copy one's signature into the other's block.
-			if second, ok := checkBlock(c, doc, why.also, message, at); ok && second == key {
-				c.NotProved("same_signer", "count it as one signature", "one key signed as both %s and %s", roleNames[why.required], roleNames[why.also])
+			if second, ok := checkBlock(c, doc, rule.also, message, at); ok && second == key {
+				c.NotProved("same_signer", "count it as one signature",
+					"one key signed as both %s and %s", roleNames[rule.required], roleNames[rule.also])
 			}
 		})
-		c.Fact("also signed", "by the %s, %s", roleNames[why.also], doc.Get(roleBlocks[why.also]).Doc().Text(roleShapes[why.also][0].Name))
+		c.Fact("also signed",
+			"by the %s, %s", roleNames[rule.also], doc.Get(roleBlocks[rule.also]).Doc().Text(roleShapes[rule.also][0].Name))
 	}
 	if !c.Explain {
 		return
 	}
 	c.Fact("deleted", "%s (%s) at %s", doc.Text("target_id"), doc.Text("sensitivity"), check.Time(at))
-	c.Fact("reason", "%s, signed for by the %s", why.name, roleNames[why.required])
+	c.Fact("reason", "%s, signed for by the %s", rule.name, roleNames[rule.required])
 	if doc.Get("flushed_to").Is("memory_node") {
 		c.Fact("kept as", "the memory %s", doc.Text("memory_node_id"))
 	}
 	c.NotChecked("whose record it was, or that the signer holds that role: the signed text says neither")
-	if c.Trust.Mode == "" && why.mode > 0 {
+	if c.Trust.Mode == "" && rule.mode > 0 {
 		c.NotChecked("that the deployment admits this reason (pass --mode)")
 	}
 }
@@ -150,29 +153,29 @@ func knownSensitivity(c *check.Run, doc canon.Doc, member string) bool {
 	return c.Shape(doc, []check.Member{{Name: member, OneOf: retention.Sensitivities, Optional: true}})
 }
 
-// admits holds the signers that are present, and the caller's mode, to the reason.
-func (why reason) admits(c *check.Run, doc canon.Doc) bool {
-	for who, block := range roleBlocks {
+// checkSignersAndMode checks that the reason allows the signers that are present, and the caller's mode.
+func (rule reason) checkSignersAndMode(c *check.Run, doc canon.Doc) bool {
+	for signer, block := range roleBlocks {
 		switch present := !doc.Get(block).Missing(); {
-		case !present && role(who) == why.required:
-			c.Fail("missing_signer", check.TamperedHint, "%s needs the %s's signature", why.name, roleNames[who])
+		case !present && role(signer) == rule.required:
+			c.Fail("missing_signer", check.TamperedHint, "%s needs the %s's signature", rule.name, roleNames[signer])
 			return false
-		case present && role(who) != why.required && role(who) != why.also:
-			c.Fail("forbidden_signer", check.TamperedHint, "the %s may not sign for %s", roleNames[who], why.name)
+		case present && role(signer) != rule.required && role(signer) != rule.also:
+			c.Fail("forbidden_signer", check.TamperedHint, "the %s may not sign for %s", roleNames[signer], rule.name)
 			return false
 		}
 	}
 	mode := strings.ToLower(c.Trust.Mode)
-	if mode != "" && slices.Index(check.DeploymentModes, mode) < why.mode {
+	if mode != "" && slices.Index(check.DeploymentModes, mode) < rule.mode {
 		c.Fail("mode_mismatch", "check that --mode names the deployment it came from",
-			"%s is admitted in %s mode, not %.40q", why.name, strings.Join(check.DeploymentModes[why.mode:], " or "), mode)
+			"%s is admitted in %s mode, not %.40q", rule.name, strings.Join(check.DeploymentModes[rule.mode:], " or "), mode)
 		return false
 	}
 	return true
 }
 
-func checkBlock(c *check.Run, doc canon.Doc, who role, message []byte, at int64) (sig.Key, bool) {
-	block, shape := doc.Get(roleBlocks[who]).Doc(), roleShapes[who]
+func checkBlock(c *check.Run, doc canon.Doc, signer role, message []byte, at int64) (sig.Key, bool) {
+	block, shape := doc.Get(roleBlocks[signer]).Doc(), roleShapes[signer]
 	if !c.Shape(block, shape) || !c.Only(block, "suite", "signature", shape[0].Name, shape[len(shape)-1].Name) {
 		return sig.Key{}, false
 	}
@@ -180,7 +183,7 @@ func checkBlock(c *check.Run, doc canon.Doc, who role, message []byte, at int64)
 	if !ok {
 		return sig.Key{}, false
 	}
-	if who != guardian {
+	if signer != guardian {
 		return signedBy(c, block.Text(shape[0].Name), message, s, at)
 	}
 	key, _ := sig.KeyFromHex(block.Get(shape[0].Name).Raw())
@@ -205,15 +208,17 @@ func signedBy(c *check.Run, id string, message []byte, s sig.Signature, at int64
 	return key, ok
 }
 
-// bindGuardian needs the caller's word, since anyone can call a key a guardian.
+// bindGuardian needs the caller to have pinned the key, since anyone can call a key a guardian.
 func bindGuardian(c *check.Run, key sig.Key, at int64) {
 	t := c.Trust
 	switch pinned := slices.Contains(t.GuardianKeys, key); {
 	case !pinned && len(t.GuardianKeys) > 0:
-		c.Fail("untrusted_key", "compare that key with the one you got from the guardian", "it is signed by %s, which is not a guardian that you pinned", key.DID())
+		c.Fail("untrusted_key", "compare that key with the one you got from the guardian",
+			"it is signed by %s, which is not a guardian that you pinned", key.DID())
 	case !pinned:
 		c.Bind("", key, at)
-		c.NotProved("guardian_unpinned", "get the guardian's key from a source you trust and pass it with --guardian", "nothing shows that its signer is anyone's guardian")
+		c.NotProved("guardian_unpinned", "get the guardian's key from a source you trust and pass it with --guardian",
+			"nothing shows that its signer is anyone's guardian")
 	case t.Signer != "" && !key.Derives(t.Signer):
 		c.Fail("wrong_signer", "check that this is the artifact you meant", "it is signed by the guardian %s, not %s", key.DID(), t.Signer)
 	default:

@@ -96,7 +96,8 @@ func SignTruncation(signer crypto.Signer, id string, t Truncation) ([]byte, erro
 		who = map[string]string{"kind": "operator", "operator_id": cmp.Or(id, key.DID())}
 	}
 	doc, err := canon.Marshal(map[string]any{
-		"kind": horizon, "subject": who, "store_id": t.StoreID, "horizon_ts": t.Before.UnixMilli(), "witnessed_by": []any{}, "issued_at": at,
+		"kind": horizon, "subject": who, "store_id": t.StoreID, "horizon_ts": t.Before.UnixMilli(), "witnessed_by": []any{},
+		"issued_at": at,
 	})
 	if err == nil {
 		doc, err = sig.SignStandard(signer, doc)

@@ -28,7 +28,8 @@ func TestSignedDeletionsEqualTheReferences(t *testing.T) {
 		}
 	}
 	text := must.Get(receipt.SignDeletion(signer, signer.ID(), receipt.Deletion{
-		Kind: receipt.Flush, TargetID: "msg-4", Sensitivity: "personal", Reason: "self_enforcement", MemoryNodeID: "node-8", At: time.UnixMilli(1772323200000),
+		Kind: receipt.Flush, TargetID: "msg-4", Sensitivity: "personal", Reason: "self_enforcement", MemoryNodeID: "node-8",
+		At: time.UnixMilli(1772323200000),
 	}))
 	if string(text) != string(want.Value()) {
 		t.Errorf("got  %s\nwant %s", text, want.Value())
@@ -36,7 +37,10 @@ func TestSignedDeletionsEqualTheReferences(t *testing.T) {
 }
 
 func TestEachReasonIsAdmittedOnlyInItsModes(t *testing.T) {
-	admitted := map[string]string{"user_request": "sovereign mediated enterprise", "self_enforcement": "sovereign mediated enterprise", "guardian_request": "enterprise"}
+	admitted := map[string]string{
+		"user_request": "sovereign mediated enterprise", "self_enforcement": "sovereign mediated enterprise",
+		"guardian_request": "enterprise",
+	}
 	for _, reason := range receipt.DeletionReasons() {
 		d := receipt.Deletion{TargetID: "n", Sensitivity: "secret", Reason: reason}
 		if reason == "delegated_request" {
@@ -62,26 +66,32 @@ func TestAnyoneCanCallThemselvesAGuardian(t *testing.T) {
 func TestASignatureCannotBeCountedTwice(t *testing.T) {
 	text := must.Get(receipt.SignDeletion(alice, "", receipt.Deletion{TargetID: "n", Sensitivity: "none", Reason: "user_request"}))
 	block := string(chittest.ParseJSON(text).Get("subject_signature"))
-	chittest.ExpectVerdict(t, "unproven same_signer", chittest.WithMember(text, "operator_signature", strings.Replace(block, "motebit_id", "operator_id", 1)), chit.Options{})
+	chittest.ExpectVerdict(t, "unproven same_signer", chittest.WithMember(text,
+		"operator_signature", strings.Replace(block, "motebit_id", "operator_id", 1)), chit.Options{})
 	chittest.ExpectVerdict(t, "invalid forbidden_signer", chittest.WithMember(text, "delegate_signature", block), chit.Options{})
-	chittest.ExpectVerdict(t, "invalid unsigned_member", chittest.WithMember(text, "subject_signature", string(chittest.WithMember([]byte(block), "note", `"audited"`))), chit.Options{})
+	chittest.ExpectVerdict(t, "invalid unsigned_member", chittest.WithMember(text,
+		"subject_signature", string(chittest.WithMember([]byte(block), "note", `"audited"`))), chit.Options{})
 
 	cut := must.Get(receipt.SignTruncation(alice, "", receipt.Truncation{StoreID: "events", Before: time.UnixMilli(5)}))
 	s := must.Get(sig.Sign(bob, chittest.ParseJSON(cut).AppendWithout(nil, "signature", "witnessed_by")))
 	witness := fmt.Sprintf(`{"motebit_id":"%s","signature":"%s"}`, bob.PublicKey().DID(), s.B64())
 	chittest.ExpectVerdict(t, "verified", alice.SignJSON(chittest.WithMember(cut, "witnessed_by", "["+witness+"]")), chit.Options{})
-	chittest.ExpectVerdict(t, "unproven same_signer", alice.SignJSON(chittest.WithMember(cut, "witnessed_by", "["+witness+","+witness+"]")), chit.Options{})
-	chittest.ExpectVerdict(t, "invalid too_large", alice.SignJSON(chittest.WithMember(cut, "witnessed_by", "["+strings.Repeat(witness+",", 256)+witness+"]")), chit.Options{})
+	chittest.ExpectVerdict(t,
+		"unproven same_signer", alice.SignJSON(chittest.WithMember(cut, "witnessed_by", "["+witness+","+witness+"]")), chit.Options{})
+	chittest.ExpectVerdict(t, "invalid too_large", alice.SignJSON(chittest.WithMember(cut,
+		"witnessed_by", "["+strings.Repeat(witness+",", 256)+witness+"]")), chit.Options{})
 
 	// Each witness signs all of it, so a large one may have few.
 	cut = chittest.WithMember(cut, "padding", `"`+strings.Repeat("x", 1<<20)+`"`)
 	s = must.Get(sig.Sign(bob, chittest.ParseJSON(cut).AppendWithout(nil, "signature", "witnessed_by")))
 	witness = fmt.Sprintf(`{"motebit_id":"%s","signature":"%s"}`, bob.PublicKey().DID(), s.B64())
-	chittest.ExpectVerdict(t, "invalid too_large", alice.SignJSON(chittest.WithMember(cut, "witnessed_by", "["+strings.Repeat(witness+",", 20)+witness+"]")), chit.Options{})
+	chittest.ExpectVerdict(t, "invalid too_large", alice.SignJSON(chittest.WithMember(cut,
+		"witnessed_by", "["+strings.Repeat(witness+",", 20)+witness+"]")), chit.Options{})
 }
 
 func TestAnUnsignedTombstoneProvesNothing(t *testing.T) {
-	text := fmt.Appendf(nil, `{"target_id":"n","target_type":"memory","deleted_at":5,"deleted_by":"me","tombstone_hash":"%x"}`, sha256.Sum256([]byte("n:memory:5:me")))
+	text := fmt.Appendf(nil, `{"target_id":"n","target_type":"memory","deleted_at":5,"deleted_by":"me","tombstone_hash":"%x"}`,
+		sha256.Sum256([]byte("n:memory:5:me")))
 	chittest.ExpectVerdict(t, "unproven unsigned", text, chit.Options{})
 	chittest.ExpectVerdict(t, "invalid hash_mismatch", chittest.WithMember(text, "deleted_at", "6"), chit.Options{})
 	chittest.ExpectVerdict(t, "invalid untrusted_key", text, chit.Options{Keys: []string{alice.Pin()}})
@@ -97,7 +107,8 @@ func TestRetentionOverACeilingIsNeitherSignedNorVerified(t *testing.T) {
 		if _, err := receipt.SignRetention(alice, "", []byte(`{"stores":`+stores+`}`)); (err == nil) != good {
 			t.Errorf("signing %s: %v", days, err)
 		}
-		forced := chittest.ParseJSON(chittest.WithMember(must.Get(receipt.SignRetention(alice, "", []byte(`{"stores":[]}`))), "stores", stores))
+		forced := chittest.ParseJSON(chittest.WithMember(must.Get(receipt.SignRetention(alice, "", []byte(`{"stores":[]}`))),
+			"stores", stores))
 		s := must.Get(sig.Sign(alice, forced.AppendWithout(nil, "signature")))
 		if r, err := chit.Verify(chittest.WithMember(forced.Value(), "signature", `"`+s.Hex()+`"`), chit.Options{}); r.Valid != good {
 			t.Errorf("verifying %s: %v", days, err)

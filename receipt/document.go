@@ -18,7 +18,7 @@ func checkDocument(c *check.Run, doc canon.Doc) {
 		c.Fail("no_key", "pass the signer's public key with --key", "chit does not know where this document keeps its key")
 		return
 	}
-	// The document's own word cannot add a key, but saves trying the others first.
+	// The key that the document names is not trusted for that, but saves trying the others first.
 	if named, ok := sig.KeyFromHex(doc.Get("public_key").Raw()); ok {
 		i := max(0, slices.Index(keys, named))
 		keys[0], keys[i] = keys[i], keys[0]

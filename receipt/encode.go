@@ -10,9 +10,9 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// Receipts are signed at every call, so they are spelt out here in canonical
+// Receipts are signed at every call, so they are written out here in canonical
 // order. Encoding by reflection would cost a tenth as much as the signature,
-// and would not keep half of a cut emoji.
+// and would not keep half of a cut emoji. A test compares them with the structs.
 
 func (r *Execution) unsigned() []byte {
 	o := append(make(object, 0, 768+len(r.Result)), '{')

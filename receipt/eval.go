@@ -30,11 +30,12 @@ func checkEval(c *check.Run, doc canon.Doc) {
 	case isEmptyList(doc.Get("results")):
 		c.Fail("empty_results", "give it no weight", "it measures nothing")
 		return
-	case !signedUnder(c, doc, issuer.Get("public_key"), issuer.Text("motebit_id")):
+	case !checkIssuerSignature(c, doc, issuer.Get("public_key"), issuer.Text("motebit_id")):
 		return
 	}
 	if expiry, ok := doc.Get("expires_at").Int(); ok && c.Trust.Now > expiry {
-		c.NotProved("expired", "ask for a new one, or pass --at to check it as of an earlier time", "its issuer stood by it only until %s", check.Time(expiry))
+		c.NotProved("expired", "ask for a new one, or pass --at to check it as of an earlier time",
+			"its issuer stood by it only until %s", check.Time(expiry))
 	}
 	if !c.Explain {
 		return
@@ -42,7 +43,8 @@ func checkEval(c *check.Run, doc canon.Doc) {
 	c.Fact("about", "%s, at %s", about.Text("motebit_id"), check.Time(doc.Int("issued_at")))
 	for _, result := range doc.Get("results").Items() {
 		verdict := result.Doc().Get("verdict").Doc()
-		c.Fact("measured", "%s: integrity %s, binding %s", result.Doc().Text("check"), verdict.Text("integrity"), verdict.Text("identityBinding"))
+		c.Fact("measured",
+			"%s: integrity %s, binding %s", result.Doc().Text("check"), verdict.Text("integrity"), verdict.Text("identityBinding"))
 	}
 	if sig.SameID(about.Text("motebit_id"), issuer.Text("motebit_id")) {
 		c.Fact("caveat", "the issuer measured itself")
@@ -52,9 +54,9 @@ func checkEval(c *check.Run, doc canon.Doc) {
 
 func isEmptyList(v canon.Value) bool { return string(v) == "[]" }
 
-// signedUnder checks the standard recipe under a key that doc must carry, and
+// checkIssuerSignature checks the standard recipe under a key that doc must carry, and
 // ties that key to id at the time of issue.
-func signedUnder(c *check.Run, doc canon.Doc, hexKey canon.Value, id string) bool {
+func checkIssuerSignature(c *check.Run, doc canon.Doc, hexKey canon.Value, id string) bool {
 	var key sig.Key
 	if !sig.DecodeHex(key[:], hexKey.Raw()) {
 		c.Fail("malformed_public_key", check.TamperedHint, "its signer's key is not 64 lower-case hex digits")

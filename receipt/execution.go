@@ -93,7 +93,8 @@ func checkExecution(c *check.Run, doc canon.Doc, depth int, v *check.Verdict) {
 		broken("signature_invalid", c.Errors)
 		return
 	}
-	if binding := c.Bind(id, key, doc.Int("completed_at")); depth == 0 {
+	binding := c.Bind(id, key, doc.Int("completed_at"))
+	if depth == 0 {
 		v.IdentityBinding = binding
 	}
 	if !resultMatches(c, doc) {
@@ -146,10 +147,10 @@ func explainExecution(c *check.Run, doc canon.Doc) {
 	}
 	c.NotChecked("that the result is true or the time is right: both are the signer's own word")
 	c.NotChecked("that the signer was allowed to do it")
-	noteRotation(c)
+	noteUncheckedRotation(c)
 }
 
-func noteRotation(c *check.Run) {
+func noteUncheckedRotation(c *check.Run) {
 	if c.Trust.History(c.SignerID) == nil {
 		c.NotChecked("whether the key had been retired by then (pass --identity)")
 	}

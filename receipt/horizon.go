@@ -38,11 +38,11 @@ var (
 )
 
 func checkHorizon(c *check.Run, doc canon.Doc) {
-	who, by := doc.Get("subject").Doc(), subject
-	if who.Get("kind").Is("operator") {
+	signer, by := doc.Get("subject").Doc(), subject
+	if signer.Get("kind").Is("operator") {
 		by = operator
 	}
-	if !c.Shape(doc, horizonShape) || !c.ShapeAt("subject", who, horizonSubjectShape) || !c.ShapeAt("subject", who, roleShapes[by]) {
+	if !c.Shape(doc, horizonShape) || !c.ShapeAt("subject", signer, horizonSubjectShape) || !c.ShapeAt("subject", signer, roleShapes[by]) {
 		return
 	}
 	if anchor := doc.Get("federation_graph_anchor").Doc(); !anchor.Value().Missing() {
@@ -54,7 +54,7 @@ func checkHorizon(c *check.Run, doc canon.Doc) {
 			return
 		}
 	}
-	id, at := who.Text(roleShapes[by][0].Name), doc.Int("issued_at")
+	id, at := signer.Text(roleShapes[by][0].Name), doc.Int("issued_at")
 	s, ok := standardSignature(c, doc)
 	if !ok {
 		return
@@ -90,7 +90,8 @@ func checkWitnesses(c *check.Run, doc canon.Doc, issuer sig.Key, at int64) int {
 			if !ok {
 				return
 			}
-			if key, ok := signedBy(c, witness.Text("motebit_id"), message, s, at); ok && slices.Contains(seen, key) {
+			key, ok := signedBy(c, witness.Text("motebit_id"), message, s, at)
+			if ok && slices.Contains(seen, key) {
 				c.NotProved("same_signer", "do not count it as a witness", "its key has already signed this certificate")
 			} else if ok {
 				seen = append(seen, key)
@@ -105,7 +106,8 @@ func checkTombstone(c *check.Run, doc canon.Doc) {
 	if !c.Shape(doc, tombstoneShape) {
 		return
 	}
-	text := fmt.Appendf(nil, "%s:%s:%d:%s", doc.Get("target_id").AppendUTF8(nil), doc.Text("target_type"), doc.Int("deleted_at"), doc.Get("deleted_by").AppendUTF8(nil))
+	text := fmt.Appendf(nil, "%s:%s:%d:%s", doc.Get("target_id").AppendUTF8(nil), doc.Text("target_type"), doc.Int("deleted_at"),
+		doc.Get("deleted_by").AppendUTF8(nil))
 	if !hashIs(doc.Get("tombstone_hash"), text) {
 		c.Fail("hash_mismatch", check.TamperedHint, "tombstone_hash is not the hash of what it states")
 	}

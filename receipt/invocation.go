@@ -19,8 +19,8 @@ var invocationShape = []check.Member{
 	{Name: "result_hash", Form: check.Text},
 }
 
-// signedAt checks a flat receipt: its shape, its two times, its signature and its signer.
-func signedAt(c *check.Run, doc canon.Doc, shape []check.Member, start, end string) bool {
+// checkFlatReceipt checks a flat receipt: its shape, its two times, its signature and its signer.
+func checkFlatReceipt(c *check.Run, doc canon.Doc, shape []check.Member, start, end string) bool {
 	if !c.Shape(doc, shape) || !inOrder(c, doc, start, end) {
 		return false
 	}
@@ -34,12 +34,12 @@ func signedAt(c *check.Run, doc canon.Doc, shape []check.Member, start, end stri
 
 // checkInvocation verifies a tool-invocation receipt.
 func checkInvocation(c *check.Run, doc canon.Doc) {
-	if !signedAt(c, doc, invocationShape, "started_at", "completed_at") || !c.Explain {
+	if !checkFlatReceipt(c, doc, invocationShape, "started_at", "completed_at") || !c.Explain {
 		return
 	}
 	c.Fact("call", "%s, %s at %s", doc.Text("tool_name"), doc.Text("status"), check.Time(doc.Int("completed_at")))
 	c.Fact("call id", "%s, in task %s", doc.Text("invocation_id"), doc.Text("task_id"))
 	c.NotChecked("the arguments and the result, of which it holds only hashes")
 	c.NotChecked("that the call took place as stated, or was allowed")
-	noteRotation(c)
+	noteUncheckedRotation(c)
 }

@@ -29,21 +29,21 @@ type timeline struct {
 	events       int
 	last         int64
 	status       canon.Value
-	goals, plans mention
+	goals, plans idMatch
 	fault        string // the first event that is out of form or order
 }
 
-// A mention is whether any event names an id, and whether one names the summary's.
-type mention struct{ any, same bool }
+// An idMatch is whether any event names an id, and whether one names the summary's.
+type idMatch struct{ any, same bool }
 
-func (m *mention) add(named, summary canon.Value) {
+func (m *idMatch) add(named, summary canon.Value) {
 	if named != nil {
 		m.any, m.same = true, m.same || string(named) == string(summary)
 	}
 }
 
 // checkLedger verifies an execution ledger. Only its timeline is signed, so the
-// rest is held to what the timeline says.
+// rest is compared with the timeline.
 func checkLedger(c *check.Run, doc canon.Doc) {
 	if !knownSpec(c, doc, "motebit/execution-ledger@1.0", "motebit/execution-ledger@1.1") || !c.Shape(doc, ledgerShape) {
 		return
@@ -64,7 +64,7 @@ func checkLedger(c *check.Run, doc canon.Doc) {
 	if _, ok = signedBy(c, doc.Text("motebit_id"), sum[:], s, t.last); !ok {
 		return
 	}
-	t.judge(c, doc)
+	t.compareSummary(c, doc)
 	c.Detail("checked", "timeline_only")
 	checkSignedReceipts(c, doc)
 	if c.Explain {
@@ -79,7 +79,8 @@ func readTimeline(c *check.Run, doc canon.Doc) (t timeline, sum [32]byte) {
 	t.last, c.Scratch = check.Undated, c.Scratch[:0]
 	var event, payload canon.Doc
 	for i, item := range doc.Get("timeline").Items() {
-		if t.events++; i > 0 {
+		t.events++
+		if i > 0 {
 			c.Scratch = append(c.Scratch, '\n')
 		}
 		c.Scratch = append(c.Scratch, item...)
@@ -102,9 +103,10 @@ func readTimeline(c *check.Run, doc canon.Doc) (t timeline, sum [32]byte) {
 	return t, sha256.Sum256(c.Scratch)
 }
 
-func (t *timeline) judge(c *check.Run, doc canon.Doc) {
+func (t *timeline) compareSummary(c *check.Run, doc canon.Doc) {
 	contradicts := func(member string) {
-		c.Fail("summary_mismatch", check.TamperedHint, "its %s, %.60s, is not signed and contradicts the signed timeline", member, doc.Get(member))
+		c.Fail("summary_mismatch", check.TamperedHint,
+			"its %s, %.60s, is not signed and contradicts the signed timeline", member, doc.Get(member))
 	}
 	if t.goals.any && !t.goals.same {
 		contradicts("goal_id")

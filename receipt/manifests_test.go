@@ -60,8 +60,10 @@ func TestAContentManifestNeedsItsContentAndItsProducer(t *testing.T) {
 }
 
 func TestADeclarationCannotBorrowAnId(t *testing.T) {
-	chittest.ExpectVerdict(t, "verified", must.Get(receipt.SignTransparency(alice, "", []byte(`{"content":{"honest_gaps":[]}}`))), chit.Options{})
-	chittest.ExpectVerdict(t, "unproven id_unbound", must.Get(receipt.SignTransparency(alice, bob.ID(), []byte(`{"content":{}}`))), chit.Options{})
+	chittest.ExpectVerdict(t,
+		"verified", must.Get(receipt.SignTransparency(alice, "", []byte(`{"content":{"honest_gaps":[]}}`))), chit.Options{})
+	chittest.ExpectVerdict(t,
+		"unproven id_unbound", must.Get(receipt.SignTransparency(alice, bob.ID(), []byte(`{"content":{}}`))), chit.Options{})
 }
 
 // transcript is a choice between two workers with no chance in it, after some edits.
@@ -77,7 +79,8 @@ func TestARoutingChoiceIsMadeAgain(t *testing.T) {
 		{"verified", transcript("b", `"unit_cost":0`, `"unit_cost":9`)},
 		{"verified", transcript("a", "0.6", "0.75")},
 		{"unproven winner_mismatch", transcript("b", "0.6", "0.75")},
-		{"verified", transcript("a", `"strength":0`, `"strength":1`, "0.75", "0.6963994498791717", `"alpha"`, `"theta":0.6963994498791717,"alpha"`, `"a"`, `"a😀"`)},
+		{"verified", transcript("a", `"strength":0`, `"strength":1`, "0.75", "0.6963994498791717", `"alpha"`,
+			`"theta":0.6963994498791717,"alpha"`, `"a"`, `"a😀"`)},
 		{"unproven axis_mismatch", transcript("a", "0.75", "0.9")},
 		{"unproven winner_mismatch", transcript("b", "trust_axis", "unstated", "alpha", "other")},
 		{"unproven theta_mismatch", transcript("a", `"strength":0`, `"strength":1`)},
@@ -100,18 +103,21 @@ func TestUpstreamCorporaPass(t *testing.T) {
 			for input, value := range item.Doc().Get("input").Doc().Members() {
 				if input.Is("basis") { // a decision without its envelope
 					text := chittest.WithMember(chittest.WithMember(value, "spec", `"motebit/routing-transcript@1.0"`), "issued_at", "1")
-					text = chittest.WithMember(chittest.WithMember(text, "delegator_motebit_id", `"`+alice.ID()+`"`), "delegator_public_key", `"`+alice.PublicKey().String()+`"`)
+					text = chittest.WithMember(chittest.WithMember(text, "delegator_motebit_id", `"`+alice.ID()+`"`),
+						"delegator_public_key", `"`+alice.PublicKey().String()+`"`)
 					want := "verified"
 					if reason != "" {
 						want = "unproven " + reason
 					}
-					if r := chittest.ExpectVerdict(t, want, alice.SignJSON(text), chit.Options{}); reason == "winner_mismatch" && r.Details["recomputed_winner"] != expected.Text("recomputed_winner") {
+					if r := chittest.ExpectVerdict(t, want, alice.SignJSON(text), chit.Options{}); reason == "winner_mismatch" &&
+						r.Details["recomputed_winner"] != expected.Text("recomputed_winner") {
 						t.Errorf("%s: recomputed %v", name, r.Details)
 					}
 					continue
 				}
 				r, _ := chit.Verify(value, chit.Options{})
-				if r.Type != kind || r.Valid != (expected.Get("valid").Kind() == 't') || !r.Valid && chittest.Verdict(r) != "invalid "+reason {
+				if r.Type != kind || r.Valid != (expected.Get("valid").Kind() == 't') ||
+					!r.Valid && chittest.Verdict(r) != "invalid "+reason {
 					t.Errorf("%s %s: got %s %q, want %s", kind, name, r.Type, chittest.Verdict(r), expected.Value())
 				}
 				// Their ids derive from no key, and one has lapsed; nothing else may be in doubt.

@@ -43,7 +43,7 @@ var (
 // isRetention recognises a retention manifest of any version.
 func isRetention(doc canon.Doc) bool { return specStarts(doc, "motebit/retention-manifest@") }
 
-// checkRetention verifies a retention manifest and holds it to the ceilings.
+// checkRetention verifies a retention manifest and compares its periods with the ceilings.
 func checkRetention(c *check.Run, doc canon.Doc) {
 	if !knownSpec(c, doc, retentionSpec) || !c.Shape(doc, retentionShape) ||
 		!knownSensitivity(c, doc, "pre_classification_default_sensitivity") || !c.Suite(doc, sig.SuiteHex) {
@@ -87,7 +87,10 @@ func checkStore(c *check.Run, shape canon.Doc) {
 	case kind.Is(Flush):
 		c.Shape(shape, flushedStoreShape)
 	case kind.Is(horizon):
-		if days, ok := shape.Get("horizon_advance_period_days").Float(); c.Shape(shape, horizonStoreShape) && (!ok || days < 0) {
+		if !c.Shape(shape, horizonStoreShape) {
+			return
+		}
+		if days, ok := shape.Get("horizon_advance_period_days").Float(); !ok || days < 0 {
 			c.Fail("malformed", check.TamperedHint, "horizon_advance_period_days must be a number of days, zero or more")
 		}
 	case c.Shape(shape, prunedStoreShape):

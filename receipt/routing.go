@@ -15,7 +15,7 @@ const (
 	// tolerance allows for logarithms that differ in their last digits between languages.
 	tolerance = 1e-9
 
-	unfaithfulHint = "the delegator did sign this, so ask it why its choice does not follow"
+	mismatchHint = "the delegator did sign this, so ask it why its choice does not follow"
 )
 
 var routingShape = []check.Member{
@@ -46,20 +46,21 @@ func checkRouting(c *check.Run, doc canon.Doc) {
 	case !r.listed:
 		c.Fail("winner_not_in_candidates", check.TamperedHint, "its winner is not among its candidates")
 		return
-	case !signedUnder(c, doc, doc.Get("delegator_public_key"), doc.Text("delegator_motebit_id")):
+	case !checkIssuerSignature(c, doc, doc.Get("delegator_public_key"), doc.Text("delegator_motebit_id")):
 		return
 	}
 	switch {
 	case doc.Get("pinned").Kind() == 't' && r.candidates == 1: // hired by name, with nothing to rank
 	case !doc.Get("algorithm_version").Is(rankingVersion):
-		c.NotProved("unsupported_algorithm_version", "a newer chit may know it", "its choice cannot be made again: it ranks by %.60q", doc.Text("algorithm_version"))
+		c.NotProved("unsupported_algorithm_version", "a newer chit may know it",
+			"its choice cannot be made again: it ranks by %.60q", doc.Text("algorithm_version"))
 	case r.fault != "":
-		c.NotProved(r.fault, unfaithfulHint, "the figures for %.80s do not follow from its seed and counts", r.faulty)
+		c.NotProved(r.fault, mismatchHint, "the figures for %.80s do not follow from its seed and counts", r.faulty)
 	case math.IsInf(r.winnerScore, -1):
-		c.NotProved("winner_mismatch", unfaithfulHint, "its own figures put no trust in its winner")
+		c.NotProved("winner_mismatch", mismatchHint, "its own figures put no trust in its winner")
 	case r.winnerScore < r.bestScore-tolerance || r.outranked:
 		c.Detail("recomputed_winner", r.best.Text())
-		c.NotProved("winner_mismatch", unfaithfulHint, "by its own figures %.80s should have won", r.best)
+		c.NotProved("winner_mismatch", mismatchHint, "by its own figures %.80s should have won", r.best)
 	}
 	if c.Explain {
 		c.Fact("hired", "%s for %s, of %d", doc.Text("winner_motebit_id"), doc.Text("capability"), r.candidates)
@@ -87,7 +88,7 @@ func rank(doc canon.Doc) ranking {
 	r := ranking{bestScore: math.Inf(-1)}
 	weights, winner := doc.Get("weights").Doc(), doc.Get("winner_motebit_id")
 	trust, reliability, cost := number(weights, "trust"), number(weights, "reliability"), number(weights, "cost")
-	draws := drawing{
+	explored := exploration{
 		seed:     hashText(fnvStart, doc.Text("seed")+"|"),
 		strength: min(max(number(doc, "strength"), 0), 1), boost: number(doc, "bond_explore_boost"),
 	}
@@ -99,7 +100,7 @@ func rank(doc canon.Doc) ranking {
 		id := candidate.Get("motebit_id")
 		in := [3]float64{number(candidate, "trust_axis"), number(candidate, "reliability_axis"), number(candidate, "unit_cost")}
 		if r.fault == "" {
-			r.fault, r.faulty = draws.check(candidate, in[0], in[1]), id
+			r.fault, r.faulty = explored.check(candidate, in[0], in[1]), id
 		}
 		// Every candidate is given the same latency, so that term changes no order.
 		score := trust*in[0] + reliability*in[1] + cost/(1+in[2])
@@ -117,14 +118,14 @@ func rank(doc canon.Doc) ranking {
 	return r
 }
 
-// A drawing is how a transcript mixed chance into its candidates' records.
-type drawing struct {
+// An exploration is how a transcript mixed chance into its candidates' records.
+type exploration struct {
 	seed            uint32
 	strength, boost float64
 }
 
 // check names what is wrong with a candidate's figures, if anything.
-func (d drawing) check(candidate canon.Doc, trust, reliability float64) string {
+func (d exploration) check(candidate canon.Doc, trust, reliability float64) string {
 	if candidate.Get("alpha").Missing() || candidate.Get("beta").Missing() {
 		return ""
 	}

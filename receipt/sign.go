@@ -82,7 +82,8 @@ func (r *Execution) Sign(signer crypto.Signer) ([]byte, error) {
 		return nil, errors.New("not signed: prompt_hash is not the hash of the prompt")
 	}
 	hash := HashText(r.Result)
-	if r.ResultHash = cmp.Or(r.ResultHash, hash); r.ResultHash != hash {
+	r.ResultHash = cmp.Or(r.ResultHash, hash)
+	if r.ResultHash != hash {
 		return nil, errors.New("not signed: result_hash is not the hash of the result")
 	}
 	return check.SignText(signer, r.unsigned(), r.CompletedAt, checkReceipt)

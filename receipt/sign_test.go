@@ -74,7 +74,8 @@ func TestNothingIsSignedThatVerifyWouldRefuse(t *testing.T) {
 			r.Delegations = []json.RawMessage{deep}
 		}
 		var err error
-		if deep, err = r.Sign(signingKey(2)); err != nil {
+		deep, err = r.Sign(signingKey(2))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

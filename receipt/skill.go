@@ -44,7 +44,8 @@ func isSkill(_ fs.FS, entries []fs.DirEntry) bool {
 
 // checkEnvelope refuses a skill's envelope that is given without its folder.
 func checkEnvelope(c *check.Run, _ canon.Doc) {
-	c.Fail("bare_envelope", "give the folder that holds it and "+skillFile, "an envelope by itself says nothing of the files that would run")
+	c.Fail("bare_envelope", "give the folder that holds it and "+skillFile,
+		"an envelope by itself says nothing of the files that would run")
 }
 
 // checkSkillFolder verifies that a folder holds what its envelope lists and nothing
@@ -66,7 +67,8 @@ func checkSkill(c *check.Run, dir fs.FS) error {
 		return err
 	}
 	var envelope canon.Doc
-	if text, err = split.ReadText(bytes.NewReader(text)); err == nil {
+	text, err = split.ReadText(bytes.NewReader(text))
+	if err == nil {
 		envelope, err = canon.Parse(text)
 	}
 	if err != nil {
@@ -82,7 +84,8 @@ func checkSkill(c *check.Run, dir fs.FS) error {
 		return nil
 	}
 	c.Bind("", key, check.Undated)
-	if text, _, err = hashInside(dir, skillFile, canon.MaxSize+1); err != nil {
+	text, _, err = hashInside(dir, skillFile, canon.MaxSize+1)
+	if err != nil {
 		return err
 	}
 	checkInstructions(c, envelope, text)
@@ -152,7 +155,8 @@ func checkSkillFiles(c *check.Run, dir fs.FS, list canon.Value, present map[stri
 		switch {
 		case listed[name] || name == skillFile || name == envelopeFile:
 		case name == ".git" || slices.Contains([]string{".DS_Store", "Thumbs.db"}, path.Base(name)):
-			c.NotProved("file_unlisted", "remove it from the copy that you install", "%.200q, which other programs leave in folders, is not signed", name)
+			c.NotProved("file_unlisted", "remove it from the copy that you install",
+				"%.200q, which other programs leave in folders, is not signed", name)
 		default:
 			c.Fail("file_unlisted", skillHint, "%.200q is not in the envelope, so anyone could have added it", name)
 		}
@@ -170,7 +174,7 @@ func hashInside(dir fs.FS, name string, keep int64) (start []byte, sum [32]byte,
 	return hashAll(f, keep)
 }
 
-// checkInstructions holds SKILL.md to the envelope: its body by hash, and its front matter by meaning.
+// checkInstructions compares SKILL.md with the envelope: its body by hash, and its front matter by meaning.
 func checkInstructions(c *check.Run, envelope canon.Doc, text []byte) {
 	matter, body, err := cutSkill(text)
 	if err != nil {
@@ -193,13 +197,14 @@ func checkInstructions(c *check.Run, envelope canon.Doc, text []byte) {
 		unsigned := manifest.With("motebit", own.With("signature", block.AppendWithout(nil, "value")).Value())
 		c.Inside("manifest", func() { checkSkillBlock(c, block, withBody(unsigned)) })
 	}
-	switch onDisk, comments, err := readSkillMatter(matter); {
+	switch onDisk, comments, err := readSkillFrontMatter(matter); {
 	case err != nil:
 		c.Fail("malformed", skillHint, "the front matter of %s is refused: %v", skillFile, err)
 	case !bytes.Equal(onDisk, manifest.Value()):
 		c.Fail("manifest_changed", skillHint, "the front matter of %s is not the manifest that was signed", skillFile)
 	case comments:
-		c.NotProved("unsigned_comment", "read the comments, and remove them", "the front matter of %s has comments, which a model reads and no signature covers", skillFile)
+		c.NotProved("unsigned_comment", "read the comments, and remove them",
+			"the front matter of %s has comments, which a model reads and no signature covers", skillFile)
 	}
 }
 

@@ -67,7 +67,9 @@ func TestNoSkillPathLeavesTheFolder(t *testing.T) {
 		s.reseal("files", "["+entry("references/list.txt")+","+entry(name)+"]")
 		s.expect("invalid unsafe_path")
 	}
-	for name, target := range map[string]string{"references/list.txt": "../../list.txt", "references": "..", "SKILL.md": chittest.MotebitPath("skill/valid/SKILL.md")} {
+	for name, target := range map[string]string{
+		"references/list.txt": "../../list.txt", "references": "..", "SKILL.md": chittest.MotebitPath("skill/valid/SKILL.md"),
+	} {
 		s := newSkill(t)
 		link := filepath.Join(s.dir, name)
 		if err := os.RemoveAll(link); err != nil {

@@ -17,7 +17,8 @@ import (
 
 func signReceipt(p chittest.Key, id, status string, at int64, children ...json.RawMessage) []byte {
 	return must.Get((&receipt.Execution{
-		TaskID: fmt.Sprint("task-", at), Author: receipt.Author{ID: id}, Status: status, SubmittedAt: at, CompletedAt: at, Delegations: children,
+		TaskID: fmt.Sprint("task-", at), Author: receipt.Author{ID: id}, Status: status, SubmittedAt: at, CompletedAt: at,
+		Delegations: children,
 	}).Sign(p))
 }
 
@@ -33,9 +34,10 @@ func TestARecordCountsOnlyItsOwnVerifiedReceiptsOnce(t *testing.T) {
 	lines := [][]byte{
 		first, first, bytes.Replace(first, []byte(`{"`), []byte(`{ "`), 1),
 		signReceipt(alice, alice.ID(), "completed", 20, first, signReceipt(bob, strings.ToUpper(bob.ID()), "failed", 15)),
-		signReceipt(bob, bob.PublicKey().DID(), "denied", 30, signReceipt(carol, carol.ID(), "completed", 25)), // bob's delegation, not alice's
-		chittest.WithMember(signReceipt(bob, bob.ID(), "failed", 1), "status", `"completed"`),                  // forged
-		signReceipt(carol, bob.ID(), "completed", 2),                                                           // in another's name
+		signReceipt(bob, bob.PublicKey().DID(),
+			"denied", 30, signReceipt(carol, carol.ID(), "completed", 25)), // bob's delegation, not alice's
+		chittest.WithMember(signReceipt(bob, bob.ID(), "failed", 1), "status", `"completed"`), // forged
+		signReceipt(carol, bob.ID(), "completed", 2),                                          // in another's name
 		signReceipt(alice, alice.ID(), "completed", 4, signReceipt(carol, bob.ID(), "completed", 3)),
 	}
 	want := []receipt.Counterparty{{ID: bob.ID(), FirstSeen: 10, LastSeen: 30, Completed: 1, Failed: 1, Denied: 1}}
@@ -56,7 +58,8 @@ func TestARecordCountsOnlyItsOwnVerifiedReceiptsOnce(t *testing.T) {
 
 func TestAKeyForOneCounterpartyShutsOutNoOther(t *testing.T) {
 	o := chit.Options{Keys: []string{"old-id=" + carol.PublicKey().String()}}
-	list := count(receipt.NewTally(alice.ID()), o, signReceipt(bob, bob.ID(), "completed", 1), signReceipt(carol, "old-id", "completed", 2), signReceipt(bob, "old-id", "failed", 3))
+	list := count(receipt.NewTally(alice.ID()), o, signReceipt(bob, bob.ID(), "completed", 1), signReceipt(carol, "old-id",
+		"completed", 2), signReceipt(bob, "old-id", "failed", 3))
 	if len(list) != 2 || list[1] != (receipt.Counterparty{ID: "old-id", FirstSeen: 2, LastSeen: 2, Completed: 1}) {
 		t.Errorf("got %+v", list)
 	}

@@ -56,7 +56,8 @@ func redactCommand() *cobra.Command {
 				in, name = f, path
 			}
 			found, err := filter(out, split.Text(in))
-			if in.Close(); err != nil {
+			in.Close()
+			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			if check && found {

@@ -83,7 +83,8 @@ func (g *globals) trust(cmd *cobra.Command, f *trustFlags, paths []string) error
 		case r.Status == chit.Verified:
 			verified++
 		default:
-			if leftOut++; leftOut <= maxLeftOut {
+			leftOut++
+			if leftOut <= maxLeftOut {
 				progress.Clear()
 				ui.Say(cmd, "left out %s:%d, which is %s: %.300s", r.Source, max(r.Line, 1), r.Status, r.Err())
 			}

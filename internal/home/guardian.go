@@ -16,11 +16,11 @@ type Consent struct {
 
 // NewConsent signs a guardian's consent to guard the identity with that id.
 func NewConsent(guardian custody.Key, id string) (*Consent, error) {
-	attestation, err := identity.Attest(guardian, id)
-	if err != nil {
+	var g identity.Guardian
+	if err := g.Attest(guardian, id); err != nil {
 		return nil, err
 	}
-	return &Consent{Attestation: attestation, PublicKey: guardian.PublicKey()}, nil
+	return &Consent{Attestation: g.Attestation, PublicKey: g.PublicKey}, nil
 }
 
 // ParseConsent reads a consent, and gives the guardian that wrote it. The name is for errors.

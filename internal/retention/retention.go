@@ -42,11 +42,13 @@ func OverCeiling(daysBySensitivity canon.Value) []check.Problem {
 		case !slices.Contains(Sensitivities, sensitivity):
 			code, message = "malformed", fmt.Sprintf("%.40s is not one of %s", name, strings.Join(Sensitivities, ", "))
 		case value.Missing() && limited:
-			code, message = "over_ceiling", fmt.Sprintf("%s records are kept without limit, but the ceiling is %d days", sensitivity, ceiling)
+			code = "over_ceiling"
+			message = fmt.Sprintf("%s records are kept without limit, but the ceiling is %d days", sensitivity, ceiling)
 		case !value.Missing() && (!isNumber || days < 0):
 			code, message = "malformed", sensitivity+" must be a number of days, zero or more"
 		case limited && days > float64(ceiling):
-			code, message = "over_ceiling", fmt.Sprintf("%s records are kept for %s days, but the ceiling is %d", sensitivity, value, ceiling)
+			code = "over_ceiling"
+			message = fmt.Sprintf("%s records are kept for %s days, but the ceiling is %d", sensitivity, value, ceiling)
 		default:
 			continue
 		}

@@ -37,7 +37,8 @@ func Guard(limits Limits, next http.Handler) http.Handler {
 			Fail(w, Errorf(http.StatusForbidden, "forbidden-origin", "web pages may not call this service"))
 		case limits.PerMinute > 0 && !allowance.Allow():
 			w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(60/float64(limits.PerMinute)))))
-			Fail(w, Errorf(http.StatusTooManyRequests, "rate-limited", "more than %d requests a minute; wait and try again", limits.PerMinute))
+			Fail(w, Errorf(http.StatusTooManyRequests, "rate-limited",
+				"more than %d requests a minute; wait and try again", limits.PerMinute))
 		case r.ContentLength > maxBody:
 			Fail(w, tooLarge(maxBody))
 		default:

@@ -64,7 +64,7 @@ func removeStale(path string) {
 	}
 }
 
-// Addr spells where l listens, in a form that package loopback reads.
+// Addr says where l listens, in a form that package loopback reads.
 func Addr(l net.Listener) string {
 	if l.Addr().Network() == "unix" {
 		return "unix:" + l.Addr().String()

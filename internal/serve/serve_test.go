@@ -45,7 +45,8 @@ func TestGuardRefusesPagesAndExcess(t *testing.T) {
 		{`{}`, func(r *http.Request) { r.URL.Path = "/other" }, "not-found"},
 		{`{}`, nil, "rate-limited"},
 	} {
-		r, w := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/", strings.NewReader(c.body)), httptest.NewRecorder()
+		r, w := httptest.NewRequestWithContext(t.Context(), http.MethodPost,
+			"http://localhost/", strings.NewReader(c.body)), httptest.NewRecorder()
 		if c.change != nil {
 			c.change(r)
 		}

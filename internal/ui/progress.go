@@ -32,7 +32,8 @@ func NewProgress(cmd *cobra.Command, unit string) *Progress {
 func (p *Progress) Add(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.count += n; p.w != nil && time.Now().After(p.next) {
+	p.count += n
+	if p.w != nil && time.Now().After(p.next) {
 		fmt.Fprintf(p.w, "\r%d %s", p.count, p.unit)
 		p.shown, p.next = true, time.Now().Add(100*time.Millisecond)
 	}

@@ -32,7 +32,9 @@ func (t *Time) Set(text string) error {
 		return nil
 	}
 	text = strings.Replace(strings.TrimSuffix(text, " UTC"), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", "2006-1-2", "2006/1/2"} {
+	for _, layout := range []string{
+		time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", "2006-1-2", "2006/1/2",
+	} {
 		if parsed, err := time.Parse(layout, text); err == nil {
 			t.Time = parsed
 			return nil

@@ -45,7 +45,8 @@ func Main(root *cobra.Command) int {
 		return int(exit)
 	}
 	for line := range strings.Lines(redact.Text(err.Error(), redact.Messages)) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			Say(root, "%s", line)
 		}
 	}

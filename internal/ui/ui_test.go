@@ -41,7 +41,9 @@ func TestJSONIsSafeToPrintAndKeepsItsValue(t *testing.T) {
 
 func TestTimesAsPeopleWriteThem(t *testing.T) {
 	var at ui.Time
-	for _, text := range []string{"1772323200000", "2026-03-01", "2026/3/1", "2026-03-01t00:00:00z", " 2026-03-01 00:00:00 UTC", "2026-03-01T01:00+01:00"} {
+	for _, text := range []string{
+		"1772323200000", "2026-03-01", "2026/3/1", "2026-03-01t00:00:00z", " 2026-03-01 00:00:00 UTC", "2026-03-01T01:00+01:00",
+	} {
 		if err := at.Set(text); err != nil || at.UnixMilli() != 1772323200000 {
 			t.Errorf("%q: %v, %v", text, at, err)
 		}

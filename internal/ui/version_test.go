@@ -18,8 +18,10 @@ func TestVersionSaysWhatTheBuildRecorded(t *testing.T) {
 		info    *debug.BuildInfo
 		want    string
 	}{
-		"release":          {"v1.2.3", info(pseudo, "0123abcd", "false"), "v1.2.3 (commit 0123abcd)"},
-		"edited snapshot":  {"v0.0.0-snapshot.1", info("v1.2.3+dirty", "0123abcd", "true"), "v0.0.0-snapshot.1 (commit 0123abcd, modified)"},
+		"release": {"v1.2.3", info(pseudo, "0123abcd", "false"), "v1.2.3 (commit 0123abcd)"},
+		"edited snapshot": {
+			"v0.0.0-snapshot.1", info("v1.2.3+dirty", "0123abcd", "true"), "v0.0.0-snapshot.1 (commit 0123abcd, modified)",
+		},
 		"clone":            {"", info(pseudo, "0123abcd", "false"), pseudo + " (commit 0123abcd)"},
 		"edited clone":     {"", info(pseudo+"+dirty", "0123abcd", "true"), pseudo + "+dirty (commit 0123abcd, modified)"},
 		"only a commit":    {"", info("(devel)", "0123abcd", "false"), "unknown (commit 0123abcd)"},

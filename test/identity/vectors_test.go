@@ -110,11 +110,9 @@ func TestIdentityFilesAreWrittenByteForByte(t *testing.T) {
 	expect("rotated-twice", f)
 
 	f = read("basic")
-	attestation, err := identity.Attest(keys["guardian"], f.ID)
-	must(err)
-	must(f.Appoint(identity.Guardian{
-		PublicKey: keys["guardian"].PublicKey(), Organization: "Example Org", OrganizationID: "org-7", Attestation: attestation,
-	}, created))
+	guardian := identity.Guardian{Organization: "Example Org", OrganizationID: "org-7"}
+	must(guardian.Attest(keys["guardian"], f.ID))
+	must(f.Appoint(guardian, created))
 	expect("guardian", f)
 	record, err := f.AskRecovery(keys["alice2"], time.UnixMilli(records[0].Timestamp))
 	must(err)

@@ -27,7 +27,7 @@ type rootOfTrust struct {
 }
 
 // android reads leaf.intermediates.
-func (t *trial) android(parts [][]byte) {
+func (t *verification) android(parts [][]byte) {
 	leaf := t.chain(parts)
 	if leaf == nil {
 		return
@@ -55,7 +55,7 @@ func (t *trial) android(parts [][]byte) {
 	} else if !found || !bytes.Equal(application, t.ApplicationID) {
 		t.Fail(App, "the key belongs to another application")
 	}
-	t.bound(key.Challenge)
+	t.checkBinding(key.Challenge)
 }
 
 // authorization decodes the explicitly tagged item of a list.

@@ -9,7 +9,7 @@ import (
 )
 
 // appAttest reads attestationObject.keyId.clientDataHash.
-func (t *trial) appAttest(parts [][]byte) {
+func (t *verification) appAttest(parts [][]byte) {
 	o, ok := t.object(parts[0], "apple-appattest")
 	if !ok {
 		return
@@ -43,7 +43,7 @@ func (t *trial) appAttest(parts [][]byte) {
 	case string(aaguid) != "appattest\x00\x00\x00\x00\x00\x00\x00":
 		t.Fail(Device, "its authenticator is not App Attest")
 	}
-	t.bound(clientDataHash)
+	t.checkBinding(clientDataHash)
 }
 
 func isKeyID(id []byte, public any) bool {

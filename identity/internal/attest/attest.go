@@ -1,9 +1,9 @@
-// Package attest judges hardware attestation claims: that a Secure Enclave, a
+// Package attest verifies hardware attestation claims: that a Secure Enclave, a
 // TPM, Android's Keystore, App Attest or a WebAuthn authenticator vouched for
 // an identity's Ed25519 key.
 //
 // The hardware holds a second key, which signs a hash of the identity's. A
-// claim that holds shows that such a device was present once. It does not show
+// valid claim shows that such a device was present once. It does not show
 // that the identity's own key is in hardware, and no revocation list is read.
 package attest
 
@@ -40,7 +40,7 @@ type Subject struct {
 
 // Challenge is the hash that a platform's hardware must sign for s.
 func (s Subject) Challenge(platform string) [32]byte {
-	// Motebit's attesters spell these two controls the long way.
+	// Motebit's attesters escape these two controls the long way.
 	long := strings.NewReplacer(`\\`, `\\`, `\b`, `\u0008`, `\f`, `\u000c`)
 	return sha256.Sum256([]byte(long.Replace(fmt.Sprintf(
 		`{"attested_at":%d,"device_id":%s,"identity_public_key":"%s","motebit_id":%s,"platform":%s,"version":"1"}`,
@@ -61,9 +61,9 @@ type Level string
 
 // The levels, worst first.
 const (
-	Failed       Level = "failed"        // its evidence does not hold
+	Failed       Level = "failed"        // its evidence is invalid
 	Software     Level = "software"      // it offers no evidence
-	SelfAsserted Level = "self-asserted" // its evidence holds, but software could have made it
+	SelfAsserted Level = "self-asserted" // its evidence is valid, but software could have made it
 	Hardware     Level = "hardware"      // its evidence leads to a trusted root
 )
 
@@ -103,18 +103,18 @@ func (o *Outcome) Fail(check Check, format string, args ...any) {
 	o.Failures = append(o.Failures, Failure{check, fmt.Sprintf(format, args...)})
 }
 
-// A trial is the judging of one claim. It goes on after a failure where it can.
-type trial struct {
+// A trial is the checking of one claim. It goes on after a failure where it can.
+type verification struct {
 	Outcome
 	Options
 	subject Subject
 	rooted  bool
 }
 
-// Verify judges a claim.
+// Verify checks a claim.
 func Verify(claim Claim, subject Subject, o Options) Outcome {
 	o.BundleID, o.RPID = cmp.Or(o.BundleID, "com.motebit.mobile"), cmp.Or(o.RPID, "motebit.com")
-	t := &trial{Outcome: Outcome{Platform: claim.Platform}, Options: o, subject: subject}
+	t := &verification{Outcome: Outcome{Platform: claim.Platform}, Options: o, subject: subject}
 	switch claim.Platform {
 	case "secure_enclave":
 		t.run(claim.Receipt, 2, t.secureEnclave)
@@ -144,7 +144,7 @@ func Verify(claim Claim, subject Subject, o Options) Outcome {
 }
 
 // run decodes a receipt of n parts. Only the last may be a list, which is spread out.
-func (t *trial) run(receipt string, n int, platform func(parts [][]byte)) {
+func (t *verification) run(receipt string, n int, platform func(parts [][]byte)) {
 	if len(receipt) > maxReceipt || strings.Count(receipt, ".") != n-1 {
 		t.Fail(Form, "its receipt is not %d parts joined by dots, within %d KiB", n, maxReceipt>>10)
 		return
@@ -154,7 +154,8 @@ func (t *trial) run(receipt string, n int, platform func(parts [][]byte)) {
 	parts := make([][]byte, len(texts))
 	for i, text := range texts {
 		var err error
-		if parts[i], err = base64.RawURLEncoding.DecodeString(text); err != nil {
+		parts[i], err = base64.RawURLEncoding.DecodeString(text)
+		if err != nil {
 			t.Fail(Form, "part %d of its receipt is not base64url", i+1)
 			return
 		}
@@ -162,7 +163,7 @@ func (t *trial) run(receipt string, n int, platform func(parts [][]byte)) {
 	platform(parts)
 }
 
-func (t *trial) bound(challenge []byte) {
+func (t *verification) checkBinding(challenge []byte) {
 	if t.subject.ID == "" || t.subject.DeviceID == "" || t.subject.AttestedAt == 0 {
 		t.Fail(Binding, "the subject lacks motebit_id, device_id or attested_at, which the hardware signs")
 	} else if want := t.subject.Challenge(t.Platform); string(challenge) != string(want[:]) {
@@ -171,7 +172,7 @@ func (t *trial) bound(challenge []byte) {
 }
 
 // signed checks a DER signature by ECDSA with SHA-256. A high S is as good as a low one.
-func (t *trial) signed(public any, message, der []byte) {
+func (t *verification) signed(public any, message, der []byte) {
 	sum := sha256.Sum256(message)
 	if key, ok := public.(*ecdsa.PublicKey); !ok || !ecdsa.VerifyASN1(key, sum[:], der) {
 		t.Fail(Signature, "the hardware key's signature does not match")

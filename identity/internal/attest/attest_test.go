@@ -49,7 +49,8 @@ func TestRealDevicesPassAllButIdentityBinding(t *testing.T) {
 	roots := got(ParseRoots(text))
 	for _, name := range []string{"tegu_sdk36_SB_EC_2026_ROOT", "tegu_sdk36_TEE_EC_2026_ROOT", "yubico-packed-webauthn-rs"} {
 		doc := got(canon.Parse(vectors.Read(t, vectors.Outside(t, "motebit/upstream/attestation/"+name+".json"))))
-		claim := Claim{Platform: "webauthn", Receipt: doc.Text("attestation_object_base64url") + "." + doc.Text("client_data_json_base64url")}
+		claim := Claim{Platform: "webauthn", Receipt: doc.Text("attestation_object_base64url") + "." +
+			doc.Text("client_data_json_base64url")}
 		o := Options{Roots: roots, At: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), RPID: doc.Text("rp_id")}
 		if doc.Has("attestation_receipt") {
 			claim = Claim{Platform: "android_keystore", Receipt: doc.Text("attestation_receipt")}
@@ -121,7 +122,8 @@ func (h holder) quote(intermediate []byte) Claim {
 
 func (h holder) register(kind, origin string, flags byte) Claim {
 	challenge, party := someone.Challenge("webauthn"), sha256.Sum256([]byte("motebit.com"))
-	client := fmt.Appendf(nil, `{"type":"%s","origin":"%s","challenge":"%s"}`, kind, origin, base64.RawURLEncoding.EncodeToString(challenge[:]))
+	client := fmt.Appendf(nil,
+		`{"type":"%s","origin":"%s","challenge":"%s"}`, kind, origin, base64.RawURLEncoding.EncodeToString(challenge[:]))
 	data, clientHash := append(party[:], flags, 0, 0, 0, 0), sha256.Sum256(client)
 	statement := map[string]any{"alg": es256, "sig": h.sign(slices.Concat(data, clientHash[:])), "x5c": [][]byte{h.cert.Raw}}
 	return claimOf("webauthn", got(cbor.Marshal(map[string]any{"fmt": "packed", "attStmt": statement, "authData": data})), client)
@@ -144,36 +146,46 @@ func (issuer holder) appAttest(counter byte, aaguid string) Claim {
 	nonce := sha256.Sum256(slices.Concat(data, challenge[:]))
 	leaf := issuer.certify(false, pkix.Extension{Id: oidAppleNonce, Value: append([]byte{0x30, 0x24, 0xa1, 0x22, 0x04, 0x20}, nonce[:]...)})
 	statement, keyID := map[string]any{"x5c": [][]byte{leaf.cert.Raw}}, sha256.Sum256(got(leaf.key.PublicKey.Bytes()))
-	return claimOf("device_check", got(cbor.Marshal(map[string]any{"fmt": "apple-appattest", "attStmt": statement, "authData": data})), keyID[:], challenge[:])
+	return claimOf("device_check", got(cbor.Marshal(map[string]any{
+		"fmt": "apple-appattest", "attStmt": statement, "authData": data,
+	})), keyID[:], challenge[:])
 }
 
 func TestForgedClaimsFail(t *testing.T) {
 	vendor, stranger := newAuthority(), newAuthority()
 	chip, phone := vendor.certify(false), vendor.certify(false, keystoreExtension(true))
-	chipName := got(asn1.Marshal([]asn1.RawValue{{Class: asn1.ClassContextSpecific, Tag: 4, IsCompound: true, Bytes: chip.cert.RawSubject}}))
+	chipName := got(asn1.Marshal([]asn1.RawValue{{
+		Class: asn1.ClassContextSpecific, Tag: 4, IsCompound: true, Bytes: chip.cert.RawSubject,
+	}}))
 	const create, page, release = "webauthn.create", "https://app.motebit.com", "appattest\x00\x00\x00\x00\x00\x00\x00"
 	for name, c := range map[string]struct {
 		claim Claim
 		want  string
 	}{
-		"a quote":                        {chip.quote(nil), ""},
-		"a chip with a critical name":    {vendor.certify(false, pkix.Extension{Id: oidAltName, Critical: true, Value: chipName}).quote(nil), ""},
-		"a root brought by the claim":    {stranger.certify(false).quote(stranger.cert.Raw), "chain"},
-		"a leaf that acts as a CA":       {chip.certify(false).quote(chip.cert.Raw), "chain"},
-		"a phone's key as a TPM":         {phone.quote(nil), "device"},
-		"a registration":                 {chip.register(create, page, 1), ""},
-		"a phone's key as a token":       {phone.register(create, page, 1), "device"},
-		"a login":                        {chip.register("webauthn.get", page, 1), "malformed"},
-		"a look-alike page":              {chip.register(create, "https://notmotebit.com", 1), "app"},
-		"nobody present":                 {chip.register(create, page, 0), "device"},
-		"a locked phone":                 {claimOf("android_keystore", phone.cert.Raw, nil), ""},
-		"an unlocked phone":              {claimOf("android_keystore", vendor.certify(false, keystoreExtension(false)).cert.Raw, nil), "device"},
-		"a description by a phone's key": {claimOf("android_keystore", phone.certify(false, keystoreExtension(true)).cert.Raw, phone.cert.Raw), "chain"},
-		"an app":                         {vendor.appAttest(0, release), ""},
-		"an app's used key":              {vendor.appAttest(1, release), "device"},
-		"another authenticator":          {vendor.appAttest(0, "0123456789abcdef"), "device"},
-		"a repeated CBOR key":            {claimOf("webauthn", []byte("\xa2\x63fmt\x61x\x63fmt\x66packed"), nil), "malformed"},
-		"too many certificates":          {Claim{Platform: "android_keystore", Receipt: "AA." + strings.Repeat("AA,", 99)}, "malformed"},
+		"a quote": {chip.quote(nil), ""},
+		"a chip with a critical name": {
+			vendor.certify(false, pkix.Extension{Id: oidAltName, Critical: true, Value: chipName}).quote(nil), "",
+		},
+		"a root brought by the claim": {stranger.certify(false).quote(stranger.cert.Raw), "chain"},
+		"a leaf that acts as a CA":    {chip.certify(false).quote(chip.cert.Raw), "chain"},
+		"a phone's key as a TPM":      {phone.quote(nil), "device"},
+		"a registration":              {chip.register(create, page, 1), ""},
+		"a phone's key as a token":    {phone.register(create, page, 1), "device"},
+		"a login":                     {chip.register("webauthn.get", page, 1), "malformed"},
+		"a look-alike page":           {chip.register(create, "https://notmotebit.com", 1), "app"},
+		"nobody present":              {chip.register(create, page, 0), "device"},
+		"a locked phone":              {claimOf("android_keystore", phone.cert.Raw, nil), ""},
+		"an unlocked phone": {
+			claimOf("android_keystore", vendor.certify(false, keystoreExtension(false)).cert.Raw, nil), "device",
+		},
+		"a description by a phone's key": {
+			claimOf("android_keystore", phone.certify(false, keystoreExtension(true)).cert.Raw, phone.cert.Raw), "chain",
+		},
+		"an app":                {vendor.appAttest(0, release), ""},
+		"an app's used key":     {vendor.appAttest(1, release), "device"},
+		"another authenticator": {vendor.appAttest(0, "0123456789abcdef"), "device"},
+		"a repeated CBOR key":   {claimOf("webauthn", []byte("\xa2\x63fmt\x61x\x63fmt\x66packed"), nil), "malformed"},
+		"too many certificates": {Claim{Platform: "android_keystore", Receipt: "AA." + strings.Repeat("AA,", 99)}, "malformed"},
 	} {
 		o := Verify(c.claim, someone, Options{Roots: vendor.roots, At: time.Now(), ApplicationID: []byte("app")})
 		if failures(o) != c.want || (o.Score == 1) != (c.want == "") || len(o.Caveats) > 0 {

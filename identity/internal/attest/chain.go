@@ -41,7 +41,7 @@ func ParseRoots(text []byte) (*x509.CertPool, error) {
 
 // chain checks the path from the first certificate to a trusted root. It gives
 // the leaf even if there is no path, and nil if it cannot be read.
-func (t *trial) chain(ders [][]byte) *x509.Certificate {
+func (t *verification) chain(ders [][]byte) *x509.Certificate {
 	if len(ders) == 0 || len(ders) > 1+maxIntermediates {
 		t.Fail(Form, "it must have a certificate, and at most %d intermediates", maxIntermediates)
 		return nil
@@ -72,16 +72,17 @@ func (t *trial) chain(ders [][]byte) *x509.Certificate {
 	_, err := leaf.Verify(x509.VerifyOptions{
 		Roots: t.Roots, Intermediates: intermediates, CurrentTime: t.At, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
 	})
-	if t.rooted = err == nil; err != nil {
+	t.rooted = err == nil
+	if err != nil {
 		t.Fail(Chain, "its certificates do not lead to a trusted root: %v", err)
 	}
 	return leaf
 }
 
-// attester is chain for a key that signs only what its device tells it to. All
+// attesterChain is chain for a key that signs only what its device tells it to. All
 // platforms share the roots, and a phone's certified key signs whatever an app
 // asks, so it could otherwise pass for a TPM or an authenticator.
-func (t *trial) attester(ders [][]byte) *x509.Certificate {
+func (t *verification) attesterChain(ders [][]byte) *x509.Certificate {
 	leaf := t.chain(ders)
 	if leaf != nil && (extension(leaf, oidAndroid) != nil || extension(leaf, oidAppleNonce) != nil) {
 		t.Fail(Device, "its certificate is for a key of another platform")

@@ -12,7 +12,7 @@ import (
 
 // secureEnclave reads body.signature. No certificate covers the key, so any
 // P-256 key passes and the claim is self-asserted at best.
-func (t *trial) secureEnclave(parts [][]byte) {
+func (t *verification) secureEnclave(parts [][]byte) {
 	body, err := canon.Parse(parts[0])
 	if err != nil || len(parts) != 2 || !body.Get("version").Is("1") || !body.Get("algorithm").Is("ecdsa-p256-sha256") ||
 		body.Get("motebit_id").Kind() != '"' || body.Get("device_id").Kind() != '"' || body.Get("attested_at").Kind() != '0' {

@@ -30,7 +30,7 @@ var decoder = sync.OnceValue(func() cbor.DecMode {
 	return mode
 })
 
-func (t *trial) object(data []byte, format string) (o object, ok bool) {
+func (t *verification) object(data []byte, format string) (o object, ok bool) {
 	switch err := decoder().Unmarshal(data, &o); {
 	case err != nil:
 		t.Fail(Form, "its attestation object cannot be read: %v", err)

@@ -12,9 +12,9 @@ import (
 const quoteStart = "\xff\x54\x43\x47\x80\x18"
 
 // tpm reads attest.signature.akCert.intermediates.
-func (t *trial) tpm(parts [][]byte) {
+func (t *verification) tpm(parts [][]byte) {
 	quote, raw := parts[0], parts[1]
-	leaf := t.attester(parts[2:])
+	leaf := t.attesterChain(parts[2:])
 	if leaf == nil {
 		return
 	}
@@ -32,7 +32,7 @@ func (t *trial) tpm(parts [][]byte) {
 		t.Fail(Form, "what was signed is not a quote that a TPM made")
 		return
 	}
-	t.bound(extraData)
+	t.checkBinding(extraData)
 }
 
 // sized cuts off a field that follows its 16-bit length.

@@ -14,7 +14,7 @@ import (
 const es256 = -7
 
 // webAuthn reads attestationObject.clientDataJSON, in the packed format.
-func (t *trial) webAuthn(parts [][]byte) {
+func (t *verification) webAuthn(parts [][]byte) {
 	o, ok := t.object(parts[0], "packed")
 	if !ok {
 		return
@@ -27,7 +27,7 @@ func (t *trial) webAuthn(parts [][]byte) {
 	var key any
 	if len(o.Statement.Certificates) == 0 {
 		key = ownKey(o.AuthData)
-	} else if leaf := t.attester(o.Statement.Certificates); leaf != nil {
+	} else if leaf := t.attesterChain(o.Statement.Certificates); leaf != nil {
 		key = leaf.PublicKey
 	}
 	clientHash := sha256.Sum256(parts[1])
@@ -44,7 +44,7 @@ func (t *trial) webAuthn(parts [][]byte) {
 	if err != nil {
 		challenge = nil
 	}
-	t.bound(challenge)
+	t.checkBinding(challenge)
 }
 
 // ownKey is the new credential's key, which signs for itself when there is no certificate.

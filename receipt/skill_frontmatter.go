@@ -10,14 +10,14 @@ import (
 	"github.com/chit/chit/internal/canon"
 )
 
-const maxSkillMatter = 256 << 10
+const maxSkillFrontMatter = 256 << 10
 
-// readSkillMatter turns a skill's front matter into canonical JSON. It refuses
+// readSkillFrontMatter turns a skill's front matter into canonical JSON. It refuses
 // the parts of YAML that can carry text which the JSON would not show, and
 // reports comments, which are such text but may be the author's own.
-func readSkillMatter(text []byte) (value canon.Value, comments bool, err error) {
-	if len(text) > maxSkillMatter {
-		return nil, false, fmt.Errorf("it is larger than %d KiB", maxSkillMatter>>10)
+func readSkillFrontMatter(text []byte) (value canon.Value, comments bool, err error) {
+	if len(text) > maxSkillFrontMatter {
+		return nil, false, fmt.Errorf("it is larger than %d KiB", maxSkillFrontMatter>>10)
 	}
 	// YAML 1.1 readers end a line at these, and YAML 1.2 readers do not.
 	if bytes.ContainsAny(text, "\u0085\u2028\u2029") {
@@ -35,7 +35,7 @@ func readSkillMatter(text []byte) (value canon.Value, comments bool, err error) 
 	if len(root.Content) != 1 {
 		return nil, false, errors.New("it is empty")
 	}
-	var m skillMatter
+	var m skillFrontMatter
 	if err := m.node(root.Content[0], 0); err != nil {
 		return nil, false, err
 	}
@@ -48,9 +48,9 @@ func readSkillMatter(text []byte) (value canon.Value, comments bool, err error) 
 	return doc.Value(), signs > bytes.Count(m.json, []byte("#")), err
 }
 
-type skillMatter struct{ json []byte }
+type skillFrontMatter struct{ json []byte }
 
-func (m *skillMatter) node(n *yaml.Node, depth int) error {
+func (m *skillFrontMatter) node(n *yaml.Node, depth int) error {
 	switch {
 	case n.Anchor != "" || n.Kind == yaml.AliasNode || n.Style&yaml.TaggedStyle != 0:
 		return fmt.Errorf("line %d has an anchor, an alias or a tag", n.Line+1)
@@ -82,7 +82,7 @@ func (m *skillMatter) node(n *yaml.Node, depth int) error {
 	return nil
 }
 
-func (m *skillMatter) scalar(n *yaml.Node) error {
+func (m *skillFrontMatter) scalar(n *yaml.Node) error {
 	switch n.ShortTag() {
 	case "!!null":
 		m.json = append(m.json, "null"...)

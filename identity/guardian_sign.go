@@ -9,20 +9,25 @@ import (
 
 var errNoGuardian = errors.New("the identity has no guardian")
 
-func (f *File) isGuardian(signer crypto.Signer) error {
+func (f *File) requireGuardian(signer crypto.Signer) error {
 	if f.Guardian == nil {
 		return errNoGuardian
 	}
-	return signsAs(signer, f.Guardian.PublicKey, "the guardian's")
+	return requireKey(signer, f.Guardian.PublicKey, "the guardian's")
 }
 
-// Attest gives a guardian's consent to guard an id, for [Guardian.Attestation].
-func Attest(guardian crypto.Signer, id string) (string, error) {
+// Attest sets g's PublicKey to the guardian's, and its Attestation to the guardian's signed consent to guard an id.
+func (g *Guardian) Attest(guardian crypto.Signer, id string) error {
 	key, err := KeyOf(guardian)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return signHex(guardian, attestationMessage(key, id))
+	attestation, err := signHex(guardian, attestationMessage(key, id))
+	if err != nil {
+		return err
+	}
+	g.PublicKey, g.Attestation = key, attestation
+	return nil
 }
 
 // Appoint names the guardian of an identity that has none. Sign the file afterwards.
@@ -35,7 +40,7 @@ func (f *File) Appoint(g Guardian, at time.Time) error {
 	return nil
 }
 
-// A GuardianRevocation is the parting of an identity and its guardian. It
+// A GuardianRevocation records that an identity no longer has its guardian. It
 // verifies once both have signed.
 type GuardianRevocation struct {
 	Payload           string `json:"payload"`
@@ -51,7 +56,7 @@ func (f *File) RevokeGuardian(current crypto.Signer, at time.Time) (*GuardianRev
 	if f.Guardian == nil {
 		return nil, errNoGuardian
 	}
-	if err := signsAs(current, f.Key(), "the identity's current key"); err != nil {
+	if err := requireKey(current, f.Key(), "the identity's current key"); err != nil {
 		return nil, err
 	}
 	message := revocationMessage(at.UnixMilli())
