@@ -5,6 +5,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"testing/fstest"
 
 	"github.com/chit/chit"
 )
@@ -47,4 +48,26 @@ func ExampleVerifier_Paths() {
 	// receipts.jsonl:1 verified
 	// receipts.jsonl:2 verified
 	// receipts.jsonl:3 verified
+}
+
+// Any fs.FS will do: files that a web page was handed, an archive, or embedded ones.
+func ExampleVerifier_FS() {
+	receipt, _ := os.ReadFile("spec/examples/receipt.json")
+	files := fstest.MapFS{
+		"good.json":   {Data: receipt},
+		"cut.json":    {Data: receipt[:100]},
+		"READ ME.txt": {Data: []byte("This is no artifact.")},
+	}
+	v, err := chit.NewVerifier(chit.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for r := range v.FS(files) {
+		fmt.Println(r.Source, r.Status)
+	}
+	fmt.Println(v.Skipped(), "skipped")
+	// Output:
+	// cut.json invalid
+	// good.json verified
+	// 1 skipped
 }

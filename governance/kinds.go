@@ -18,12 +18,12 @@ func init() {
 		{
 			Type: check.TypeDelegationToken, Summary: "short-lived authority, alone or under a grant",
 			Members: []string{"delegate_public_key", "scope"}, Check: checkToken,
-			Reads: check.OptGrant | check.OptSubject,
+			Reads: check.OptGrant,
 		},
 		{
 			Type: check.TypeDelegationChain, Summary: "authority delegated through an array of tokens", ArrayOnly: true,
 			Members: []string{"delegate_public_key", "scope"}, Check: checkLink, Chain: newTokenChain,
-			Reads: check.OptGrant | check.OptSubject,
+			Reads: check.OptGrant,
 		},
 		{
 			Type: check.TypeSealedPolicy, Summary: "an owner's rules for one agent",

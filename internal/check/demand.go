@@ -47,6 +47,10 @@ type demand struct {
 
 // demands lists those that the caller has made.
 func (o *Options) demands() []demand {
+	subject := OptSubject
+	if o.Grant != nil {
+		subject |= OptGrant // whatever reads the grant compares it with the subject
+	}
 	all := []demand{
 		{OptIdentities, "identity", len(o.Identities) > 0},
 		{OptHead, "head", o.Head != ""},
@@ -56,7 +60,7 @@ func (o *Options) demands() []demand {
 		{OptFleet, "fleet", o.Fleet != ""},
 		{OptVerdict, "expect-verdict", o.Verdict != ""},
 		{OptGrant, "grant", o.Grant != nil},
-		{OptSubject, "subject", o.Subject != nil},
+		{subject, "subject", o.Subject != nil},
 		{OptAudience, "audience", o.Audience != ""},
 		{OptContent, "content", o.Content != "" || o.ContentFS != nil},
 		{OptArtifactType, "expect", o.ArtifactType != ""},
