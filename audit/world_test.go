@@ -22,6 +22,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/audit/bundle"
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/testdata/rawlog"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -177,11 +178,10 @@ func (w *world) erase(entries ...int64) {
 func (w *world) forge(f governance.Facts, args string) (index int64) {
 	p := &payload.Payload{Salt: payload.NewSalt(), Value: args}
 	f.Sender, f.ArgsHash = policy.LocalSender, p.Hash()
-	must(w.gate.Update(w.Context(), func(tx *gate.Tx) (err error) {
-		call := &governance.Call{Facts: f, Result: governance.Decide(tx.State().Governance.SealedPolicy, tx.State(), &f, tx.Now())}
-		p.Index, err = tx.Append(&governance.Event{Type: governance.EventDecision, Call: call})
-		return err
-	}))
+	log := got(rawlog.Open(w.dir))
+	defer log.Close()
+	p.Index = got(rawlog.AppendDecision(log, f, w.now()))
+	must(log.Commit(w.agent.key))
 	frame := got(payload.NewFrame(w.payloadKey.Recipient(), 0, []*payload.Payload{p}))
 	must(payload.BucketOf(identity.NotSensitive, p.Index).Append(homedir.Dir(w.dir), frame))
 	return p.Index

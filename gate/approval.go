@@ -64,16 +64,16 @@ func (v *View) Pending(now time.Time) []*PendingCall { return pendingCalls(v.Sta
 // Waiting reports whether a call that was answered with Ask has yet to be
 // approved, denied or expire. It records nothing. Once it is false, ask again.
 func (g *Gate) Waiting(ctx context.Context, sender, approval string) (bool, error) {
-	return query(ctx, g, func(tx *Tx) (bool, error) {
-		return pendingCall(tx.State(), approval, tx.Now()).waitsFor(tx.terms.names.Sender(sender)), nil
+	return query(ctx, g, func(tx *logTx) (bool, error) {
+		return pendingCall(tx.state(), approval, tx.now()).waitsFor(tx.config.pseudonyms.Sender(sender)), nil
 	})
 }
 
 // WaitingCalls lists, oldest first, the calls of one sender for which [Gate.Waiting] is true.
 func (g *Gate) WaitingCalls(ctx context.Context, sender string) ([]*PendingCall, error) {
-	return query(ctx, g, func(tx *Tx) ([]*PendingCall, error) {
-		pseudonym := tx.terms.names.Sender(sender)
-		return slices.DeleteFunc(pendingCalls(tx.State(), tx.Now()), func(c *PendingCall) bool { return !c.waitsFor(pseudonym) }), nil
+	return query(ctx, g, func(tx *logTx) ([]*PendingCall, error) {
+		pseudonym := tx.config.pseudonyms.Sender(sender)
+		return slices.DeleteFunc(pendingCalls(tx.state(), tx.now()), func(c *PendingCall) bool { return !c.waitsFor(pseudonym) }), nil
 	})
 }
 
@@ -90,13 +90,13 @@ type WaitingCall struct {
 // approved; a denial is safe to sign unseen.
 func (v *View) Reveal(approval string, keys []age.Identity) (*WaitingCall, error) {
 	waiting := v.State.Waiting[approval]
-	var files waitingRoom
-	files.list(v.terms.dir)
+	var files waitingFiles
+	files.list(v.config.dir)
 	for call, id := range files.ids {
 		if id != approval || waiting == nil {
 			continue
 		}
-		salt, encrypted := files.read(v.terms.dir, call)
+		salt, encrypted := files.read(v.config.dir, call)
 		if salt != "" && len(encrypted) == 0 && waiting.Sensitivity == identity.Secret {
 			return new(WaitingCall), nil
 		}
@@ -135,11 +135,11 @@ func (g *Gate) Resolve(ctx context.Context, signed []byte) (missing int, err err
 	if err != nil || !doc.Has("approval_id") {
 		return 0, errors.New("it is not an approval decision")
 	}
-	return query(ctx, g, func(tx *Tx) (int, error) {
-		if _, err := tx.Append(&governance.Event{Type: governance.EventApproval, Document: []byte(doc.Value())}); err != nil {
+	return query(ctx, g, func(tx *logTx) (int, error) {
+		if _, err := tx.append(&governance.Event{Type: governance.EventApproval, Document: []byte(doc.Value())}); err != nil {
 			return 0, err
 		}
-		call := pendingCall(tx.State(), doc.Text("approval_id"), tx.Now())
+		call := pendingCall(tx.state(), doc.Text("approval_id"), tx.now())
 		if call == nil {
 			return 0, nil
 		}

@@ -46,92 +46,92 @@ func (e *RequestError) Error() string { return e.Message }
 
 func badRequest(format string, args ...any) error { return &RequestError{fmt.Sprintf(format, args...)} }
 
-// Decide rules on a request and records the ruling.
+// Decide rules on a request and records the decision.
 func (g *Gate) Decide(ctx context.Context, r Request) (Answer, error) { return g.Submit(ctx, r)() }
 
 // Submit queues a request and returns at once. Requests that one goroutine
 // submits are decided in that order, and share syncs.
 func (g *Gate) Submit(ctx context.Context, r Request) (wait func() (Answer, error)) {
-	t := g.terms.Load()
-	c, err := t.read(r)
-	var answer Answer
-	done := func() error { return err }
-	if err == nil {
-		done = g.submit(ctx, len(r.Args), func(tx *Tx) (err error) {
-			if tx.terms.signedPolicy != t.signedPolicy { // the rules that say which arguments matter have changed
-				if c, err = tx.terms.read(r); err != nil {
-					return err
-				}
-			}
-			answer, err = tx.decide(c)
-			return err
-		})
+	cfg := g.config.Load()
+	c, err := cfg.read(r)
+	if err != nil {
+		return func() (Answer, error) { return denied(r.ID), err }
 	}
+	var answer Answer
+	committed := g.submit(ctx, len(r.Args), func(tx *logTx) (err error) {
+		if tx.config.gov != cfg.gov { // the rules that say which arguments matter have changed
+			c, err = tx.config.read(r)
+			if err != nil {
+				return err
+			}
+		}
+		answer, err = tx.decide(c)
+		return err
+	})
 	return func() (Answer, error) {
-		if err := done(); err != nil {
-			return Answer{ID: r.ID, Result: governance.Result{Decision: governance.Deny}}, err
+		if err := committed(); err != nil {
+			return denied(r.ID), err
 		}
 		return answer, nil
 	}
 }
 
-// Decide is Gate.Decide within a larger change.
-func (tx *Tx) Decide(r Request) (Answer, error) {
-	c, err := tx.terms.read(r)
-	if err != nil {
-		return Answer{}, err
-	}
-	return tx.decide(c)
+// denied is the answer that goes with an error.
+func denied(id string) Answer {
+	return Answer{ID: id, Result: governance.Result{Decision: governance.Deny}}
 }
 
-func (tx *Tx) decide(c *call) (Answer, error) {
-	g, state := tx.gate, tx.State()
-	c.decide(tx.terms, state, tx.wall, &g.waiting)
-	if c.Decision == governance.Ask && state.FindWaiting(c.Approval, tx.Now()) == nil {
-		if err := g.waiting.add(tx.terms, c); err != nil {
+func (tx *logTx) decide(c *call) (Answer, error) {
+	g, state := tx.gate, tx.state()
+	c.decide(tx.config, state, tx.wall, &g.waiting)
+	if c.Decision == governance.Ask && state.FindWaiting(c.Approval, tx.now()) == nil {
+		if err := g.waiting.add(tx.config, c); err != nil {
 			return Answer{}, err
 		}
 	}
 	evidence := c.evidence(state)
 	event := &governance.Event{Type: governance.EventDecision, Call: &c.Call, StoredHash: c.storedHash}
-	index, err := g.log.Append(c.entryID, event, tx.Now())
+	index, err := g.log.Append(c.entryID, event, tx.now())
 	if err != nil {
 		return Answer{}, err
 	}
 	answer := c.answer()
 	answer.Index, answer.Evidence = index, evidence
-	tx.keep(c.stored, c.Sensitivity)
+	tx.storePayload(c.stored, c.Sensitivity)
 	g.log.TagCall(c.idTag, c.argsTag)
 	return answer, nil
 }
 
 // decide rules on a call. If the same call is waiting, it takes that one's
 // salt, so that it hashes to what the owner was asked to approve.
-func (c *call) decide(t *terms, s *governance.State, wall int64, room *waitingRoom) {
-	if c.ClockBehind = clockBehind(wall, s); c.Tool == evm.Tool {
-		c.observe(t, s, wall)
+func (c *call) decide(cfg *config, s *governance.State, wall int64, files *waitingFiles) {
+	c.ClockBehind = clockBehind(wall, s)
+	if c.Tool == evm.Tool {
+		c.observe(cfg, s, wall)
 	}
-	c.Result = governance.Decide(t.signedPolicy.SealedPolicy, s, &c.Facts, wall)
+	c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
 	if c.Reason == reasons.Automatic || len(s.Waiting) == 0 {
 		return
 	}
-	if id, salt := room.find(t.dir, c.identity(t)); s.FindWaiting(id, wall) != nil {
+	id, salt := files.find(cfg.dir, c.waitingTag(cfg))
+	if s.FindWaiting(id, wall) != nil {
 		c.exact.Salt = salt
 		c.ArgsHash = c.exact.Hash()
-		c.Result = governance.Decide(t.signedPolicy.SealedPolicy, s, &c.Facts, wall)
+		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
 	}
 }
 
-// identity is what two requests must share to be the same call.
-func (c *call) identity(t *terms) tag {
-	return t.names.tag("waiting", c.Sender, c.Session, c.exact.Dir, string(c.argsTag[:]))
+// waitingTag is what two requests must share to be the same call.
+func (c *call) waitingTag(cfg *config) tag {
+	return cfg.pseudonyms.tag("waiting", c.Sender, c.Session, c.exact.Dir, string(c.argsTag[:]))
 }
 
 func (c *call) answer() Answer {
 	a := Answer{ID: c.id, Result: c.Result}
 	switch c.Decision {
 	case governance.Ask:
-		a.Message = fmt.Sprintf("%s; the owner can run `chit approve %s`, and the same call is then allowed once", c.Reason.Explain(), c.Approval)
+		a.Message = fmt.Sprintf("%s; the owner can run `chit approve %s`, and the same call is then allowed once",
+			c.Reason.Explain(), c.Approval)
 	case governance.Deny:
 		a.Message = c.Reason.Explain() + c.detail
 	}

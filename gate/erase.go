@@ -33,43 +33,53 @@ type erasure struct {
 	Reason  string             `json:"reason"`
 }
 
-func (e *erasure) add(run governance.Range) {
-	if n := len(e.Entries) - 1; n >= 0 && e.Entries[n].First <= run.First && run.First <= e.Entries[n].Last+1 {
-		e.Entries[n].Last = max(e.Entries[n].Last, run.Last)
-	} else {
-		e.Entries = append(e.Entries, run)
+// add notes a range of entries, joining it to the last if they touch.
+func (e *erasure) add(r governance.Range) {
+	n := len(e.Entries) - 1
+	if n >= 0 && e.Entries[n].First <= r.First && r.First <= e.Entries[n].Last+1 {
+		e.Entries[n].Last = max(e.Entries[n].Last, r.Last)
+		return
 	}
+	e.Entries = append(e.Entries, r)
 }
 
-// Erase removes the payloads of the entries, which are in order, and gives a
-// signed deletion certificate for each file that held any. Entries share age
-// messages, so it needs the owner's keys to keep the others.
+// Erase removes the payloads of the entries, and gives a signed deletion
+// certificate for each file that held any, even if it then fails. Entries share
+// age messages, so it needs the owner's keys to keep the others.
 func (g *Gate) Erase(ctx context.Context, entries []int64, keys []age.Identity) (certificates [][]byte, err error) {
-	for len(entries) > 0 && err == nil {
+	entries = slices.Compact(slices.Sorted(slices.Values(entries)))
+	for len(entries) > 0 {
 		n, _ := slices.BinarySearch(entries, payload.BucketOf(identity.NotSensitive, entries[0]).First+payload.BucketSize)
-		doomed := entries[:n]
+		targets := entries[:n] // those whose payloads share a bucket
 		entries = entries[n:]
-		for level := identity.NotSensitive; level < identity.Secret && err == nil; level++ {
-			e := &erasure{Bucket: payload.BucketOf(level, doomed[0]), Reason: "user_request"}
-			certificates, err = g.erase(ctx, certificates, e, func(tx *Tx, f payload.Frame) (*payload.Frame, error) {
-				return e.spare(f, doomed, keys, tx.terms.recipient)
+		for level := identity.NotSensitive; level < identity.Secret; level++ {
+			e := &erasure{Bucket: payload.BucketOf(level, targets[0]), Reason: "user_request"}
+			certificate, err := g.eraseBucket(ctx, e, func(tx *logTx, f payload.Frame) (*payload.Frame, error) {
+				return e.removeEntries(f, targets, keys, tx.config.recipient)
 			})
+			if err != nil {
+				return certificates, err
+			}
+			if certificate != nil {
+				certificates = append(certificates, certificate)
+			}
 		}
-		if err == nil { // a secret call has no payload, but may have left keyed hashes
-			err = g.Update(ctx, func(tx *Tx) error {
-				return tx.forget(governance.Range{First: doomed[0], Last: doomed[len(doomed)-1]}, func(index int64) bool {
-					return slices.Contains(doomed, index)
-				})
-			})
+		// A secret call has no payload, but may have left keyed hashes.
+		err := g.update(ctx, func(tx *logTx) error {
+			among := governance.Range{First: targets[0], Last: targets[len(targets)-1]}
+			return tx.forget(among, func(index int64) bool { return slices.Contains(targets, index) })
+		})
+		if err != nil {
+			return certificates, err
 		}
 	}
-	return certificates, err
+	return certificates, nil
 }
 
-// spare gives a frame without the doomed entries.
-func (e *erasure) spare(f payload.Frame, doomed []int64, keys []age.Identity, to age.Recipient) (*payload.Frame, error) {
-	first, _ := slices.BinarySearch(doomed, f.First)
-	last, _ := slices.BinarySearch(doomed, f.Last+1)
+// removeEntries gives a frame without the targets, or nil if nothing is left.
+func (e *erasure) removeEntries(f payload.Frame, targets []int64, keys []age.Identity, to age.Recipient) (*payload.Frame, error) {
+	first, _ := slices.BinarySearch(targets, f.First)
+	last, _ := slices.BinarySearch(targets, f.Last+1)
 	switch int64(last - first) {
 	case 0:
 		return &f, nil
@@ -79,10 +89,11 @@ func (e *erasure) spare(f payload.Frame, doomed []int64, keys []age.Identity, to
 	}
 	all, err := f.Open(keys)
 	if err != nil {
-		return nil, fmt.Errorf("the payloads of entries %d to %d can be erased only together, since they cannot be opened: %w", f.First, f.Last, err)
+		return nil, fmt.Errorf("the payloads of entries %d to %d can be erased only together, since they cannot be opened: %w",
+			f.First, f.Last, err)
 	}
 	kept := slices.DeleteFunc(all, func(p *payload.Payload) bool {
-		gone := slices.Contains(doomed[first:last], p.Index)
+		gone := slices.Contains(targets[first:last], p.Index)
 		if gone {
 			e.add(governance.Range{First: p.Index, Last: p.Index})
 		}
@@ -95,37 +106,53 @@ func (e *erasure) spare(f payload.Frame, doomed []int64, keys []age.Identity, to
 	return &f, err
 }
 
-// erase rewrites one bucket, in a commit of its own making, and adds its certificate if anything went.
-func (g *Gate) erase(ctx context.Context, certificates [][]byte, e *erasure, edit func(*Tx, payload.Frame) (*payload.Frame, error)) ([][]byte, error) {
+// A frameEdit gives a frame as it is to stay, or nil to remove it.
+type frameEdit func(*logTx, payload.Frame) (*payload.Frame, error)
+
+// eraseBucket rewrites one bucket, and gives its certificate, or nil if nothing was removed.
+func (g *Gate) eraseBucket(ctx context.Context, e *erasure, edit frameEdit) ([]byte, error) {
 	var certificate []byte
 	// Its size keeps a second erasure, which would need the same file, out of this commit.
-	err := g.submit(ctx, maxBatchBytes, func(tx *Tx) (err error) {
-		if !homedir.Exists(e.Bucket.Path(g.dir)) {
-			return nil
-		}
-		if err := e.Bucket.Stage(g.dir, func(f payload.Frame) (*payload.Frame, error) { return edit(tx, f) }); err != nil {
+	committed := g.submit(ctx, maxBatchBytes, func(tx *logTx) error {
+		staged, err := tx.stageErasure(e, edit)
+		if !staged {
 			return err
 		}
-		text, err := json.Marshal(e)
-		if err == nil && len(e.Entries) > 0 {
-			if err = homedir.WriteFile(g.dir.Path(erasureFile), append([]byte(erasureHeader), text...)); err == nil {
-				certificate, err = tx.complete(e)
-				tx.broken = err
-				return err
-			}
-			_ = os.Remove(g.dir.Path(erasureFile))
-		}
-		e.Bucket.Discard(g.dir)
+		certificate, err = tx.complete(e)
+		tx.broken = err
 		return err
-	})()
-	if err == nil && certificate != nil {
-		certificates = append(certificates, certificate)
+	})
+	if err := committed(); err != nil {
+		return nil, err
 	}
-	return certificates, err
+	return certificate, nil
+}
+
+// stageErasure writes the bucket's replacement and the erasure's file, unless there is nothing to remove.
+func (tx *logTx) stageErasure(e *erasure, edit frameEdit) (staged bool, err error) {
+	dir := tx.gate.dir
+	if !homedir.Exists(e.Bucket.Path(dir)) {
+		return false, nil
+	}
+	err = e.Bucket.Stage(dir, func(f payload.Frame) (*payload.Frame, error) { return edit(tx, f) })
+	if err != nil {
+		return false, err
+	}
+	text, err := json.Marshal(e)
+	if err != nil || len(e.Entries) == 0 {
+		e.Bucket.Discard(dir)
+		return false, err
+	}
+	if err := homedir.WriteFile(dir.Path(erasureFile), append([]byte(erasureHeader), text...)); err != nil {
+		_ = os.Remove(dir.Path(erasureFile))
+		e.Bucket.Discard(dir)
+		return false, err
+	}
+	return true, nil
 }
 
 // finishErasure completes one that a crash interrupted.
-func (tx *Tx) finishErasure() error {
+func (tx *logTx) finishErasure() error {
 	path := tx.gate.dir.Path(erasureFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -142,14 +169,14 @@ func (tx *Tx) finishErasure() error {
 		err = tx.commit()
 	}
 	if err != nil {
-		tx.gate.drop()
+		tx.gate.closeLog()
 		return fmt.Errorf("finishing the erasure in %s: %w", path, err)
 	}
 	return nil
 }
 
 // complete deletes first and certifies afterwards, so that no certificate is ever early.
-func (tx *Tx) complete(e *erasure) ([]byte, error) {
+func (tx *logTx) complete(e *erasure) ([]byte, error) {
 	var level identity.Sensitivity
 	if err := level.UnmarshalText([]byte(e.Bucket.Sensitivity)); err != nil {
 		return nil, err
@@ -164,10 +191,11 @@ func (tx *Tx) complete(e *erasure) ([]byte, error) {
 	}
 	// Named by its did:key, the signer lets the certificate verify with nothing beside it.
 	certificate, err := receipt.SignDeletion(g.agent, "", receipt.Deletion{
-		TargetID: gone.Target(tx.terms.signedPolicy.Log), Sensitivity: gone.Sensitivity.String(), Reason: e.Reason, At: time.UnixMilli(tx.Now()),
+		TargetID: gone.Target(tx.config.gov.Log), Sensitivity: gone.Sensitivity.String(),
+		Reason: e.Reason, At: time.UnixMilli(tx.now()),
 	})
 	if err == nil {
-		_, err = tx.Append(&governance.Event{Type: governance.EventErasure, Document: certificate})
+		_, err = tx.append(&governance.Event{Type: governance.EventErasure, Document: certificate})
 	}
 	if err != nil {
 		return nil, err
@@ -178,9 +206,9 @@ func (tx *Tx) complete(e *erasure) ([]byte, error) {
 
 // forget drops what else the home knows of some entries: a waiting call's
 // arguments, and keyed hashes from which an open call's could be guessed.
-func (tx *Tx) forget(among governance.Range, gone func(index int64) bool) error {
+func (tx *logTx) forget(among governance.Range, gone func(index int64) bool) error {
 	g := tx.gate
-	g.waiting.forget(g.dir, tx.State(), func(w *governance.Waiting) bool { return gone(w.Index) })
+	g.waiting.forget(g.dir, tx.state(), func(w *governance.Waiting) bool { return gone(w.Index) })
 	for open, err := range g.log.OpenCalls(among.First, among.Last) {
 		if err == nil && gone(open.Index) {
 			err = g.log.ForgetArgs(open)

@@ -70,7 +70,7 @@ func checkNames(names ...string) error {
 }
 
 // read turns a request into facts. It is the only step of deciding that looks at arguments or the disk.
-func (t *terms) read(r Request) (*call, error) {
+func (cfg *config) read(r Request) (*call, error) {
 	if err := checkNames(r.ID, r.Tool, r.Session, r.Sender); err != nil {
 		return nil, err
 	}
@@ -88,18 +88,19 @@ func (t *terms) read(r Request) (*call, error) {
 	c := &call{id: r.ID, stage: r.Stage, entryID: redact.Text(r.ID, redact.All)}
 	c.content = newContent(&payload.Payload{Sender: r.Sender, Session: redact.Text(r.Session, redact.All), Dir: r.Dir}, args.Value())
 	c.Facts = governance.Facts{
-		Tool: redact.Text(r.Tool, redact.All), Sender: t.names.Sender(r.Sender), Session: t.names.Session(r.Session),
+		Tool: redact.Text(r.Tool, redact.All), Sender: cfg.pseudonyms.Sender(r.Sender), Session: cfg.pseudonyms.Session(r.Session),
 		ArgsHash: c.exact.Hash(), Floor: r.Floor, CanPrompt: r.Prompt,
 	}
-	c.idTag, c.argsTag = t.names.tag("id", c.Sender, r.ID), t.names.tag("args", r.Tool, c.exact.Value)
-	if c.Tool != r.Tool || strings.TrimSpace(r.Tool) != r.Tool || strings.ContainsFunc(r.Tool, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+	c.idTag, c.argsTag = cfg.pseudonyms.tag("id", c.Sender, r.ID), cfg.pseudonyms.tag("args", r.Tool, c.exact.Value)
+	unprintable := strings.ContainsFunc(r.Tool, func(r rune) bool { return !unicode.IsGraphic(r) })
+	if c.Tool != r.Tool || strings.TrimSpace(r.Tool) != r.Tool || unprintable {
 		c.Fault = reasons.BadName
 		return c, nil
 	}
-	rule := t.signedPolicy.Rule(r.Tool)
+	rule := cfg.gov.Rule(r.Tool)
 	c.detail = facts.Reader{
-		Path:         func(g *policy.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(t.dir)) },
-		Counterparty: t.names.Counterparty, Redacted: c.stored.Redacted,
+		Path:         func(g *policy.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(cfg.dir)) },
+		Counterparty: cfg.pseudonyms.Counterparty, Redacted: c.stored.Redacted,
 	}.Read(&c.Facts, &rule, args.Value())
 	return c, nil
 }

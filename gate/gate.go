@@ -1,9 +1,3 @@
-// Package gate is the running gate: it opens a home, decides requests under
-// the owner's sealed policy, and records each decision before it answers.
-//
-// Any number of goroutines and processes may use one home at once. Requests
-// that arrive together share one signature and one sync. An error always
-// means that the action must not go ahead.
 package gate
 
 import (
@@ -12,7 +6,6 @@ import (
 	"crypto"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -20,14 +13,6 @@ import (
 	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/logfile"
-)
-
-const (
-	// maxBatch leaves room in a commit for operations that append more than one entry.
-	maxBatch = logfile.MaxCommit / 4
-	// maxBatchBytes bounds the payloads that one commit holds in memory.
-	maxBatchBytes = 8 << 20
 )
 
 // Options say how a Gate signs and tells the time.
@@ -37,7 +22,7 @@ type Options struct {
 	Key func(identity.Key) (crypto.Signer, error)
 	// Now is the clock; time.Now if nil.
 	Now func() time.Time
-	// SegmentSize is the size of the log's files; logwriter.DefaultSegmentSize if zero.
+	// SegmentSize is the size of the log's files; 32 MiB if zero.
 	SegmentSize int64
 }
 
@@ -45,18 +30,18 @@ type Options struct {
 type Gate struct {
 	dir     homedir.Dir
 	options Options
-	// terms lets callers read their requests' arguments before they queue.
-	terms atomic.Pointer[terms]
-	queue chan *operation
-	stop  context.CancelFunc
-	done  chan struct{}
+	// config lets callers read their requests' arguments before they queue.
+	config atomic.Pointer[config]
+	queue  chan *operation
+	stop   context.CancelFunc
+	done   chan struct{}
 
 	// The rest belongs to the goroutine that commits.
-	log     *logwriter.Log
-	signed  *audit.Checkpoint // the last, which outlives log so that a home put back whole is noticed
-	agent   crypto.Signer
-	stamps  stamps
-	waiting waitingRoom
+	log       *logwriter.Log
+	signed    *audit.Checkpoint // the last, which outlives log so that a home put back whole is noticed
+	agent     crypto.Signer
+	fileStats fileStats
+	waiting   waitingFiles
 
 	policyCopy policyCopy
 }
@@ -75,7 +60,7 @@ func OpenWith(ctx context.Context, dir string, o Options) (*Gate, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	g := &Gate{dir: homedir.Dir(dir), options: o, queue: make(chan *operation, 2*maxBatch), stop: stop, done: make(chan struct{})}
 	go g.run(life)
-	if err := g.Update(ctx, func(*Tx) error { return nil }); err != nil {
+	if err := g.check(ctx); err != nil {
 		g.stop()
 		return nil, err
 	}
@@ -91,166 +76,85 @@ func (g *Gate) Close() error {
 	return nil
 }
 
-type operation struct {
-	ctx  context.Context
-	size int
-	do   func(*Tx) error
-	err  error
-	done chan struct{}
-}
-
-// Update runs do under the home's lock, on the log as it then stands, and
-// returns once what do appended is durable. Entries that do appended stay even
-// if it then fails. It must be quick, and must not call the Gate.
-func (g *Gate) Update(ctx context.Context, do func(*Tx) error) error { return g.submit(ctx, 0, do)() }
-
-func (g *Gate) submit(ctx context.Context, size int, do func(*Tx) error) (wait func() error) {
-	op := &operation{ctx: ctx, size: size, do: do, done: make(chan struct{})}
-	select {
-	case g.queue <- op:
-	case <-g.done:
-	case <-ctx.Done():
-	}
-	return func() error {
-		select {
-		case <-op.done:
-		case <-g.done:
-		case <-ctx.Done():
-		}
-		select {
-		case <-op.done:
-			return op.err
-		default:
-		}
-		if ctx.Err() != nil {
-			return fmt.Errorf("the gate did not answer in time; another process may be holding its lock: %w", ctx.Err())
-		}
-		return errClosed
-	}
-}
-
-func (g *Gate) run(life context.Context) {
-	defer close(g.done)
-	defer g.drop()
-	var batch []*operation
-	for {
-		select {
-		case <-life.Done():
-			return
-		case op := <-g.queue:
-			batch = append(batch[:0], op)
-		}
-		// Callers that were just answered are about to ask again; let them join in.
-		runtime.Gosched()
-		unlock, err := g.dir.Lock(life)
-		for size := batch[0].size; len(g.queue) > 0 && len(batch) < maxBatch && size < maxBatchBytes; {
-			batch = append(batch, <-g.queue)
-			size += batch[len(batch)-1].size
-		}
-		if err == nil {
-			err = g.transact(batch)
-			unlock()
-		} else {
-			err = noHome(g.dir, err)
-		}
-		for _, op := range batch {
-			if err != nil {
-				op.err = err
-			}
-			close(op.done)
-		}
-	}
-}
-
-func (g *Gate) transact(batch []*operation) error {
-	tx := &Tx{gate: g, wall: g.options.Now().UnixMilli()}
-	if err := g.ready(tx); err != nil {
-		// Unless something was applied, the log as read is still good for the next try.
-		if g.log != nil && g.log.Pending() > 0 {
-			g.drop()
-		}
-		return err
-	}
-	// Reading a long log takes time, in which a grant may have expired.
-	tx.wall = g.options.Now().UnixMilli()
-	for _, op := range batch {
-		if op.err = op.ctx.Err(); op.err == nil {
-			op.err = op.do(tx)
-		}
-	}
-	if err := tx.commit(); err != nil {
-		g.drop()
-		return fmt.Errorf("nothing is allowed while the log cannot be written: %w", err)
-	}
-	return nil
-}
-
-func (g *Gate) drop() {
+// closeLog forgets all that was read, so that the next commit reads it again.
+func (g *Gate) closeLog() {
 	if g.log != nil {
 		g.signed = cmp.Or(g.log.Signed(), g.signed)
 		g.log.Close()
 	}
-	g.log, g.stamps, g.waiting = nil, stamps{}, waitingRoom{}
+	g.log, g.fileStats, g.waiting = nil, fileStats{}, waitingFiles{}
 }
 
-// ready brings the gate up to the log and the governance on disk, and records
+// catchUp brings the gate up to the log and the governance on disk, and records
 // what it finds unrecorded: a torn tail, a new policy, an unfinished erasure.
-func (g *Gate) ready(tx *Tx) (err error) {
-	grew := true
-	if g.log != nil {
-		if grew, err = g.log.Refresh(); err != nil {
-			g.drop()
-			grew = true
-		}
-	}
+func (g *Gate) catchUp(tx *logTx) error {
+	grew := g.refreshLog()
 	if grew {
 		g.waiting.stale = true
 	}
-	stamps, current := readStamps(g.dir), g.terms.Load()
-	if g.log == nil || !stamps.equal(g.stamps) || current == nil || current.signedPolicy != g.log.State().Governance {
-		if current, err = g.govern(); err != nil {
+	stats := statGovernance(g.dir)
+	tx.config = g.config.Load()
+	if g.log == nil || !stats.equal(g.fileStats) || tx.config == nil || tx.config.gov != g.log.State().Governance {
+		reloaded, err := g.reloadConfig()
+		if err != nil {
 			return err
 		}
-		g.stamps = stamps
+		tx.config, g.fileStats = reloaded, stats
 	}
-	tx.terms = current
 	if grew || g.log.Torn() {
-		if event, err := g.log.SetAside(); err != nil {
-			return err
-		} else if event != nil {
-			if _, err := tx.Append(event); err != nil {
-				return err
-			}
-		}
-	}
-	if current.signedPolicy != g.log.State().Governance {
-		if err := tx.adopt(); err != nil {
+		if err := tx.recordTornTail(); err != nil {
 			return err
 		}
 	}
-	g.terms.Store(tx.terms)
+	if tx.config.gov != g.log.State().Governance {
+		if err := tx.recordGovernance(); err != nil {
+			return err
+		}
+	}
+	g.config.Store(tx.config)
 	return tx.finishErasure()
 }
 
-// govern reads the governance on disk, and finds the key that it names.
-func (g *Gate) govern() (t *terms, err error) {
-	g.stamps = stamps{}
-	if t, g.log, err = load(g.dir, g.log, g.signed); err != nil {
+// refreshLog reads what other processes have appended, and reports whether there may have been any.
+func (g *Gate) refreshLog() bool {
+	if g.log == nil {
+		return true
+	}
+	grew, err := g.log.Refresh()
+	if err != nil {
+		g.closeLog() // opening it again names the cause, if it lasts
+		return true
+	}
+	return grew
+}
+
+// reloadConfig reads the governance on disk, and finds the key that it names.
+func (g *Gate) reloadConfig() (*config, error) {
+	g.fileStats = fileStats{}
+	cfg, log, err := load(g.dir, g.log, g.signed)
+	g.log = log
+	if err != nil {
 		return nil, err
 	}
 	if g.options.SegmentSize > 0 {
 		g.log.SegmentSize = g.options.SegmentSize
 	}
-	want := t.signedPolicy.AgentKey
-	if have, _ := identity.KeyOf(g.agent); have != want {
-		agent, err := g.options.Key(want)
-		if err != nil {
-			return nil, err
-		}
-		if have, _ = identity.KeyOf(agent); have != want {
-			return nil, fmt.Errorf("the sealed policy names the agent's key %s, and the gate was given another", want.DID())
-		}
-		g.agent = agent
+	want := cfg.gov.AgentKey
+	if isKey(g.agent, want) {
+		return cfg, nil
 	}
-	return t, nil
+	agent, err := g.options.Key(want)
+	if err != nil {
+		return nil, err
+	}
+	if !isKey(agent, want) {
+		return nil, fmt.Errorf("the sealed policy names the agent's key %s, and the gate was given another", want.DID())
+	}
+	g.agent = agent
+	return cfg, nil
+}
+
+func isKey(signer crypto.Signer, want identity.Key) bool {
+	have, _ := identity.KeyOf(signer)
+	return have == want
 }

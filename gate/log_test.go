@@ -65,11 +65,7 @@ func TestACommitCutAnywhereIsRecoveredFrom(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	fill(h, 3)
 	before, start := readEnds(h), len(must.Read(t, lastSegment(h)))
-	must.Do(t, h.Gate().Update(t.Context(), func(tx *gate.Tx) error {
-		_, err := tx.Decide(call("sé", ""))
-		_, err2 := tx.Decide(call("search", ""))
-		return errors.Join(err, err2)
-	}))
+	must.Do(t, h.Gate().DecideTogether(t.Context(), call("sé", ""), call("search", "")))
 	h.Restart()
 	whole := must.Read(t, lastSegment(h))
 	firstBreak := start + bytes.IndexByte(whole[start:], '\n')

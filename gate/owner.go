@@ -11,74 +11,69 @@ import (
 	"github.com/chit/chit/internal/canon"
 )
 
-func (g *Gate) record(ctx context.Context, build func(*Tx) (*governance.Event, error)) (int64, error) {
-	var index int64
-	err := g.Update(ctx, func(tx *Tx) error {
-		event, err := build(tx)
-		if err == nil {
-			index, err = tx.Append(event)
+// appendEvent records an event that needs nothing of the state, and gives its index.
+func (g *Gate) appendEvent(ctx context.Context, event *governance.Event) (int64, error) {
+	return query(ctx, g, func(tx *logTx) (int64, error) { return tx.append(event) })
+}
+
+// appendCommand has the owner sign a command for the log's next position, and gives its index.
+func (g *Gate) appendCommand(ctx context.Context, owner crypto.Signer, c governance.Command, grant, limits []byte) (int64, error) {
+	return query(ctx, g, func(tx *logTx) (int64, error) {
+		event, err := c.Event(owner, tx.state(), tx.now(), grant, limits)
+		if err != nil {
+			return 0, err
 		}
-		return err
+		return tx.append(event)
 	})
-	if err != nil {
-		return 0, err
-	}
-	return index, nil
 }
 
 // Disarm denies everything above R0_READ until the owner arms the gate again,
 // and ends every waiting approval. It needs no signature. Like the methods
 // below, it gives the index of its entry.
 func (g *Gate) Disarm(ctx context.Context) (int64, error) {
-	return g.record(ctx, func(*Tx) (*governance.Event, error) { return &governance.Event{Type: governance.EventDisarm}, nil })
-}
-
-func (g *Gate) order(ctx context.Context, owner crypto.Signer, o governance.Command, grant, terms canon.Value) (int64, error) {
-	return g.record(ctx, func(tx *Tx) (*governance.Event, error) { return o.Event(owner, tx.State(), tx.Now(), grant, terms) })
+	return g.appendEvent(ctx, &governance.Event{Type: governance.EventDisarm})
 }
 
 // Arm undoes Disarm.
 func (g *Gate) Arm(ctx context.Context, owner crypto.Signer) (int64, error) {
-	return g.order(ctx, owner, governance.Command{Action: governance.ActionArm}, nil, nil)
+	return g.appendCommand(ctx, owner, governance.Command{Action: governance.ActionArm}, nil, nil)
 }
 
 // SetTier sets a session's sensitivity, for every sender, and is the only way
 // to lower it. An empty session stands for what was done outside any.
-func (g *Gate) SetTier(ctx context.Context, owner crypto.Signer, session string, tier identity.Sensitivity) (int64, error) {
-	return g.order(ctx, owner, governance.Command{Action: governance.ActionSensitivity, Session: g.terms.Load().names.Session(session), Sensitivity: tier}, nil, nil)
+func (g *Gate) SetTier(ctx context.Context, owner crypto.Signer, session string, level identity.Sensitivity) (int64, error) {
+	pseudonym := g.config.Load().pseudonyms.Session(session)
+	command := governance.Command{Action: governance.ActionSensitivity, Session: pseudonym, Sensitivity: level}
+	return g.appendCommand(ctx, owner, command, nil, nil)
 }
 
 // ResetClock takes the log's time back to the clock's, after the clock had
 // jumped ahead. It ends all grants and approvals, which would otherwise revive.
 func (g *Gate) ResetClock(ctx context.Context, owner crypto.Signer) (int64, error) {
-	var index int64
-	err := g.Update(ctx, func(tx *Tx) error {
-		event, err := governance.Command{Action: governance.ActionReset}.Event(owner, tx.State(), tx.wall, nil, nil)
-		if index = tx.State().Size; err == nil {
-			_, err = g.log.Append("", event, tx.wall)
+	return query(ctx, g, func(tx *logTx) (int64, error) {
+		event, err := governance.Command{Action: governance.ActionReset}.Event(owner, tx.state(), tx.wall, nil, nil)
+		if err != nil {
+			return 0, err
 		}
-		return err
+		return g.log.Append("", event, tx.wall)
 	})
-	if err != nil {
-		return 0, err
-	}
-	return index, nil
 }
 
-// AddGrant puts a standing delegation from the owner in force. Terms is the
+// AddGrant records a standing delegation from the owner. Limits is the
 // document that its subject binding names, or nil.
-func (g *Gate) AddGrant(ctx context.Context, owner crypto.Signer, grant, terms []byte) (int64, error) {
+func (g *Gate) AddGrant(ctx context.Context, owner crypto.Signer, grant, limits []byte) (int64, error) {
 	doc, err := canon.Parse(grant)
 	if err != nil {
 		return 0, fmt.Errorf("the grant is not JSON: %w", err)
 	}
 	var subject canon.Doc
-	if terms != nil {
-		if subject, err = canon.Parse(terms); err != nil {
+	if limits != nil {
+		subject, err = canon.Parse(limits)
+		if err != nil {
 			return 0, fmt.Errorf("the grant's terms are not JSON: %w", err)
 		}
 	}
-	return g.order(ctx, owner, governance.Command{Action: governance.ActionGrant}, doc.Value(), subject.Value())
+	return g.appendCommand(ctx, owner, governance.Command{Action: governance.ActionGrant}, doc.Value(), subject.Value())
 }
 
 // Present records a signed approval decision, delegation token or revocation.
@@ -99,5 +94,5 @@ func (g *Gate) Present(ctx context.Context, signed []byte) (int64, error) {
 	default:
 		return 0, errors.New("it is not an approval decision, a delegation token or a revocation")
 	}
-	return g.record(ctx, func(*Tx) (*governance.Event, error) { return event, nil })
+	return g.appendEvent(ctx, event)
 }

@@ -16,14 +16,14 @@ import (
 
 const separator = string(filepath.Separator)
 
-// allowedPath gives the item of a guard that admits a path, or nothing. No
-// guard admits chit's own home, or the program that the gate runs in.
+// allowedPath gives the item of a guard that allows a path, or nothing. No
+// guard allows chit's own home, or the program that the gate runs in.
 func allowedPath(g *policy.PathGuard, path, dir, home string) (item string) {
 	path, ok := absolute(path, dir)
 	if !ok {
 		return ""
 	}
-	from := newOrigins(dir)
+	from := newBaseDirs(dir)
 	denied, ok := from.denied(g, home)
 	if !ok {
 		return ""
@@ -35,7 +35,7 @@ func allowedPath(g *policy.PathGuard, path, dir, home string) (item string) {
 		if err != nil || isThisProgram(real) || denied(real) || denied(filepath.Clean(reading)) {
 			return ""
 		}
-		i := slices.IndexFunc(g.Allow, func(allow string) bool { return from.admits(allow, real) })
+		i := slices.IndexFunc(g.Allow, func(allow string) bool { return from.allows(allow, real) })
 		if i < 0 {
 			return ""
 		}
@@ -55,11 +55,11 @@ func isThisProgram(path string) bool {
 // absolute joins without cleaning. It refuses what a tool might expand or
 // read in a way of its own: ~, a URL, and on Windows a stream or a device.
 func absolute(path, dir string) (string, bool) {
-	odd := runtime.GOOS == "windows" && (strings.Contains(path[len(filepath.VolumeName(path)):], ":") ||
+	special := runtime.GOOS == "windows" && (strings.Contains(path[len(filepath.VolumeName(path)):], ":") ||
 		strings.HasPrefix(filepath.FromSlash(path), `\\?\`) || strings.HasPrefix(filepath.FromSlash(path), `\\.\`) ||
 		!filepath.IsAbs(path) && (os.IsPathSeparator(path[0]) || filepath.VolumeName(path) != ""))
 	switch {
-	case odd || len(path) > 4096 || strings.TrimSpace(path) != path:
+	case special || len(path) > 4096 || strings.TrimSpace(path) != path:
 		return "", false
 	case filepath.IsAbs(path):
 		return path, true
@@ -67,26 +67,26 @@ func absolute(path, dir string) (string, bool) {
 	return dir + separator + path, filepath.IsAbs(dir) && !strings.ContainsAny(path[:1], "~$%") && !strings.Contains(path, "://")
 }
 
-// origins are the folders from which a policy's paths start, resolved. One that is unknown is empty.
-type origins struct{ caller, user string }
+// baseDirs are the folders from which a policy's paths start, resolved. One that is unknown is empty.
+type baseDirs struct{ caller, user string }
 
-func newOrigins(dir string) (o origins) {
+func newBaseDirs(dir string) (b baseDirs) {
 	if filepath.IsAbs(dir) {
-		o.caller, _ = resolve("", dir)
+		b.caller, _ = resolve("", dir)
 	}
 	if user, _ := os.UserHomeDir(); filepath.IsAbs(user) {
-		o.user, _ = resolve("", user)
+		b.user, _ = resolve("", user)
 	}
-	return o
+	return b
 }
 
 func isRelative(item string) bool { return !filepath.IsAbs(item) && item[0] != '~' }
 
-// place resolves a path of the policy's: ~ is the user's folder, and a relative one starts at the caller's.
-func (o origins) place(item string) (string, bool) {
-	from := o.caller
+// expand resolves a path of the policy's: ~ is the user's folder, and a relative one starts at the caller's.
+func (b baseDirs) expand(item string) (string, bool) {
+	from := b.caller
 	if rest, ok := strings.CutPrefix(item, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
-		from, item = o.user, "."+rest
+		from, item = b.user, "."+rest
 	}
 	if _, ok := absolute(item, from); !ok {
 		return "", false
@@ -95,31 +95,32 @@ func (o origins) place(item string) (string, bool) {
 	return real, err == nil
 }
 
-// admits reports whether an allow item covers a resolved path. A caller that
+// allows reports whether an allow item covers a resolved path. A caller that
 // happens to start in the user's folder does not get the shell's start-up files with it.
-func (o origins) admits(item, path string) bool {
+func (b baseDirs) allows(item, path string) bool {
 	if item == "*" {
 		return true
 	}
-	root, ok := o.place(item)
-	tooWide := isRelative(item) && o.user != "" && within(o.user, root, true)
+	root, ok := b.expand(item)
+	tooWide := isRelative(item) && b.user != "" && within(b.user, root, true)
 	return ok && !tooWide && within(path, root, runtime.GOOS == "windows")
 }
 
 // denied gives a test for the paths that a guard refuses. It ignores letter case and
 // Unicode form, as some file systems do. A relative item, such as .git/hooks, is denied in every folder.
-func (o origins) denied(g *policy.PathGuard, home string) (test func(path string) bool, ok bool) {
+func (b baseDirs) denied(g *policy.PathGuard, home string) (test func(path string) bool, ok bool) {
 	home, err := filepath.Abs(home)
 	if err != nil {
 		return nil, false
 	}
-	if home, ok = o.place(home); !ok || slices.Contains(g.Deny, "*") {
+	home, ok = b.expand(home)
+	if !ok || slices.Contains(g.Deny, "*") {
 		return nil, false
 	}
 	var names, nearby []string
 	fixed := []string{home} // which a recursive tool may not enclose either
 	add := func(list *[]string, item string) {
-		if root, ok := o.place(item); ok {
+		if root, ok := b.expand(item); ok {
 			*list = append(*list, root)
 		}
 	}
@@ -138,7 +139,9 @@ func (o origins) denied(g *policy.PathGuard, home string) (test func(path string
 		lower := fold(path + separator)
 		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(lower, name) }) ||
 			slices.ContainsFunc(nearby, func(root string) bool { return within(path, root, true) }) ||
-			slices.ContainsFunc(fixed, func(root string) bool { return within(path, root, true) || g.Recursive && within(root, path, true) })
+			slices.ContainsFunc(fixed, func(root string) bool {
+				return within(path, root, true) || g.Recursive && within(root, path, true)
+			})
 	}, true
 }
 
@@ -163,7 +166,8 @@ func resolve(real, path string) (string, error) {
 	names := strings.Split(filepath.FromSlash(path), separator)
 	for links := 0; len(names) > 0; {
 		next := filepath.Join(real, names[0])
-		if names = names[1:]; next == real {
+		names = names[1:]
+		if next == real {
 			continue
 		}
 		info, err := os.Lstat(next)
@@ -175,8 +179,9 @@ func resolve(real, path string) (string, error) {
 			continue
 		}
 		target, err := os.Readlink(next)
+		links++
 		// What /proc's links lead to depends on which process follows them.
-		if links++; err != nil || links > 40 || strings.HasPrefix(next, "/proc/") {
+		if err != nil || links > 40 || strings.HasPrefix(next, "/proc/") {
 			return "", errors.New("a link cannot be followed")
 		}
 		if filepath.IsAbs(target) {

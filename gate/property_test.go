@@ -134,8 +134,8 @@ func TestRandomHistoriesReplayAndTheirCacheEqualsTheRebuiltState(t *testing.T) {
 			for range 250 {
 				l.step()
 			}
-			var running, replayed string
-			must.Do(t, h.Gate().Update(t.Context(), func(tx *gate.Tx) error { running = saved(tx.State()); return nil }))
+			var replayed string
+			running := saved(must.Get(h.Gate().View(t.Context())).State)
 			cached := h.State()
 			h.Replay(audit.ReplayOptions{Visit: func(r *audit.Entry, s *governance.State) {
 				if r.Index == cached.Size-1 {

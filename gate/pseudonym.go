@@ -38,7 +38,8 @@ func LoadPseudonyms(dir string) (*Pseudonyms, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; restore it, or run `chit policy seal`, which makes another and ends all grants", err)
 	}
-	if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+	info, err := os.Stat(path)
+	if err != nil || info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 		return nil, fmt.Errorf("others can read %s; run chmod 600 on it", path)
 	}
 	key := make([]byte, 32)
@@ -99,8 +100,8 @@ func (p *Pseudonyms) Counterparty(name string) string {
 	return p.Of("counterparty", facts.Payee(name))
 }
 
-// disguise gives a draft as it is sealed.
-func (p *Pseudonyms) disguise(draft *policy.Policy) policy.Policy {
+// pseudonymise gives a draft as it is sealed, with pseudonyms for its senders.
+func (p *Pseudonyms) pseudonymise(draft *policy.Policy) policy.Policy {
 	sealed := *draft
 	sealed.Senders = map[string]policy.Role{}
 	for name, role := range draft.Senders {

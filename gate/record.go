@@ -34,7 +34,8 @@ func (g *Gate) Record(ctx context.Context, o Outcome) ([]byte, error) {
 		return nil, err
 	}
 	result, err := exactJSON("result", o.Result, "null")
-	switch o.Status = cmp.Or(o.Status, receipt.Completed); {
+	o.Status = cmp.Or(o.Status, receipt.Completed)
+	switch {
 	case err != nil:
 		return nil, err
 	case o.ID == "" && o.Index <= 0:
@@ -52,49 +53,53 @@ func (g *Gate) Record(ctx context.Context, o Outcome) ([]byte, error) {
 	kept := newContent(new(payload.Payload), result.Value())
 	hash := kept.exact.Hash()
 	var signed []byte
-	if err := g.submit(ctx, len(o.Result), func(tx *Tx) (err error) {
+	committed := g.submit(ctx, len(o.Result), func(tx *logTx) (err error) {
 		signed, err = tx.record(&o, kept, hash)
 		return err
-	})(); err != nil {
+	})
+	if err := committed(); err != nil {
 		return nil, err
 	}
 	return signed, nil
 }
 
-func (tx *Tx) record(o *Outcome, kept content, hash string) ([]byte, error) {
+func (tx *logTx) record(o *Outcome, kept content, hash string) ([]byte, error) {
 	entry, err := tx.findCall(o)
 	if err != nil {
 		return nil, err
 	}
-	c, signedPolicy := entry.Call, tx.terms.signedPolicy
+	c, gov := entry.Call, tx.config.gov
 	r := receipt.Invocation{
-		InvocationID: entry.ID, TaskID: signedPolicy.EntryID(entry.Index), Author: receipt.Author{ID: signedPolicy.AgentID}, ToolName: c.Tool,
-		StartedAt: min(entry.Time(), tx.Now()), CompletedAt: tx.Now(), Status: o.Status, ArgsHash: c.ArgsHash, ResultHash: hash,
+		InvocationID: entry.ID, TaskID: gov.EntryID(entry.Index), Author: receipt.Author{ID: gov.AgentID}, ToolName: c.Tool,
+		StartedAt: min(entry.Time(), tx.now()), CompletedAt: tx.now(), Status: o.Status, ArgsHash: c.ArgsHash, ResultHash: hash,
 	}
 	signed, err := r.Sign(tx.gate.agent)
 	if err != nil {
 		return nil, err
 	}
-	level := max(c.Sensitivity, tx.State().SessionSensitivity(c.Sender, c.Session))
-	if _, err := tx.gate.log.Append(entry.ID, &governance.Event{
+	level := max(c.Sensitivity, tx.state().SessionSensitivity(c.Sender, c.Session))
+	event := &governance.Event{
 		Type: governance.EventOutcome, Document: signed, StoredHash: kept.storedHash,
 		Outcome: &governance.Outcome{Call: entry.Index, Prompted: c.Prompt, Session: c.Session, Sensitivity: level},
-	}, tx.Now()); err != nil {
+	}
+	if _, err := tx.gate.log.Append(entry.ID, event, tx.now()); err != nil {
 		return nil, err
 	}
-	tx.keep(kept.stored, level)
+	tx.storePayload(kept.stored, level)
 	return signed, nil
 }
 
 // findCall finds the latest open call that an outcome can be about.
-func (tx *Tx) findCall(o *Outcome) (*audit.Entry, error) {
-	names, size := tx.terms.names, tx.State().Size
+func (tx *logTx) findCall(o *Outcome) (*audit.Entry, error) {
+	names, size := tx.config.pseudonyms, tx.state().Size
 	sender := names.Sender(o.Sender)
-	among, id := governance.Range{Last: size - 1}, names.tag("id", sender, o.ID)
+	id := names.tag("id", sender, o.ID)
+	among := governance.Range{Last: size - 1}
 	if o.Index > 0 {
 		among = governance.Range{First: o.Index, Last: min(o.Index, among.Last)}
 	}
-	failure := badRequest("this sender has no such call awaiting an outcome: it was not allowed, has one already, or is over %d entries old", logfile.OutcomeWindow)
+	failure := badRequest("this sender has no such call awaiting an outcome: "+
+		"it was not allowed, has one already, or is over %d entries old", logfile.OutcomeWindow)
 	for open, err := range tx.gate.log.OpenCalls(among.First, among.Last) {
 		if err != nil {
 			return nil, err

@@ -14,70 +14,84 @@ import (
 // retiredDir holds the logs that were set aside, each with its payloads.
 const retiredDir = "retired"
 
-// Retain removes the payloads that are past the policy's retention, and gives their certificates.
+// Retain removes the payloads that are past the policy's retention, and gives their certificates, even if it then fails.
 func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
-	if err := g.Update(ctx, func(*Tx) error { return nil }); err != nil {
+	if err := g.check(ctx); err != nil {
 		return nil, err
 	}
 	for level := identity.NotSensitive; level < identity.Secret; level++ {
-		days := int64(g.terms.Load().signedPolicy.Retention(level))
-		horizon := g.options.Now().UnixMilli() - days*24*time.Hour.Milliseconds()
-		buckets, err := oldBuckets(g.dir, level, horizon)
-		for i := 0; err == nil && i < len(buckets); i++ {
-			e := &erasure{Bucket: buckets[i], Reason: "self_enforcement"}
-			certificates, err = g.erase(ctx, certificates, e, func(_ *Tx, f payload.Frame) (*payload.Frame, error) {
-				if f.At > horizon {
-					return &f, nil
-				}
-				e.add(governance.Range{First: f.First, Last: f.Last})
-				return nil, nil
-			})
-		}
-		if err == nil {
-			err = g.retainRetired(ctx, level, horizon)
-		}
+		days := int64(g.config.Load().gov.Retention(level))
+		cutoff := g.options.Now().UnixMilli() - days*24*time.Hour.Milliseconds()
+		buckets, err := oldBuckets(g.dir, level, cutoff)
 		if err != nil {
+			return certificates, err
+		}
+		for _, bucket := range buckets {
+			certificate, err := g.retainBucket(ctx, bucket, cutoff)
+			if err != nil {
+				return certificates, err
+			}
+			if certificate != nil {
+				certificates = append(certificates, certificate)
+			}
+		}
+		if err := g.retainRetired(ctx, level, cutoff); err != nil {
 			return certificates, err
 		}
 	}
 	return certificates, nil
 }
 
+func (g *Gate) retainBucket(ctx context.Context, bucket payload.Bucket, cutoff int64) ([]byte, error) {
+	e := &erasure{Bucket: bucket, Reason: "self_enforcement"}
+	return g.eraseBucket(ctx, e, func(_ *logTx, f payload.Frame) (*payload.Frame, error) {
+		if f.At > cutoff {
+			return &f, nil
+		}
+		e.add(governance.Range{First: f.First, Last: f.Last})
+		return nil, nil
+	})
+}
+
 // retainRetired does the same for logs that were set aside, which can record no certificate.
-func (g *Gate) retainRetired(ctx context.Context, level identity.Sensitivity, horizon int64) error {
+func (g *Gate) retainRetired(ctx context.Context, level identity.Sensitivity, cutoff int64) error {
+	keepNew := func(f payload.Frame) (*payload.Frame, error) {
+		if f.At > cutoff {
+			return &f, nil
+		}
+		return nil, nil
+	}
 	folders, _ := os.ReadDir(g.dir.Path(retiredDir))
 	for _, folder := range folders {
 		if !folder.IsDir() {
 			continue
 		}
 		dir := homedir.Dir(g.dir.Path(retiredDir, folder.Name()))
-		buckets, err := oldBuckets(dir, level, horizon)
-		for i := 0; err == nil && i < len(buckets); i++ {
-			err = g.Update(ctx, func(*Tx) error {
-				if err := buckets[i].Stage(dir, func(f payload.Frame) (*payload.Frame, error) {
-					if f.At > horizon {
-						return &f, nil
-					}
-					return nil, nil
-				}); err != nil {
-					return err
-				}
-				return buckets[i].Replace(dir)
-			})
-		}
+		buckets, err := oldBuckets(dir, level, cutoff)
 		if err != nil {
 			return err
+		}
+		for _, bucket := range buckets {
+			err := g.update(ctx, func(*logTx) error {
+				if err := bucket.Stage(dir, keepNew); err != nil {
+					return err
+				}
+				return bucket.Replace(dir)
+			})
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// oldBuckets spares the lock those that hold nothing old. One that cannot be read is left for Stage to report.
-func oldBuckets(dir homedir.Dir, level identity.Sensitivity, horizon int64) (old []payload.Bucket, err error) {
+// oldBuckets lists, without the lock, the buckets that hold something old. One that cannot be read is left for Stage to report.
+func oldBuckets(dir homedir.Dir, level identity.Sensitivity, cutoff int64) (old []payload.Bucket, err error) {
 	buckets, err := payload.Buckets(dir, level)
 	for _, b := range buckets {
 		for first, err := range b.Frames(dir) {
-			if err != nil || first.At <= horizon {
+			if err != nil || first.At <= cutoff {
 				old = append(old, b)
 			}
 			break

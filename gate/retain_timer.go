@@ -26,7 +26,7 @@ func (g *Gate) KeepRetention(ctx context.Context, shared bool, report func(certi
 			return retainEvery
 		}
 		// Such a fault denies every request, and is reported there.
-		if err := g.Update(ctx, func(*Tx) error { return nil }); err != nil {
+		if err := g.check(ctx); err != nil {
 			return retainRetry
 		}
 		if shared { // noted first, so that an erasure which outlasts a hook's deadline does not block every call

@@ -36,7 +36,7 @@ type Change struct {
 // Seal signs a change of governance and records it, opening the log of a new
 // home. Wherever it is interrupted, the home has the old governance or the new.
 func Seal(ctx context.Context, dir string, c Change) (*governance.Verified, error) {
-	signedPolicy, err := c.write(ctx, homedir.Dir(dir))
+	gov, err := c.write(ctx, homedir.Dir(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +45,10 @@ func Seal(ctx context.Context, dir string, c Change) (*governance.Verified, erro
 	if err != nil {
 		return nil, err
 	}
-	return signedPolicy, g.Close()
+	return gov, g.Close()
 }
 
-// InForce gives the latest sound signed policy of a home, even if its files are
+// InForce gives the latest valid governance of a home, even if its files are
 // damaged, for showing what a new one would change.
 func InForce(ctx context.Context, dir string) (*governance.Verified, error) {
 	unlock, err := homedir.Dir(dir).Lock(ctx)
@@ -56,58 +56,67 @@ func InForce(ctx context.Context, dir string) (*governance.Verified, error) {
 		return nil, err
 	}
 	defer unlock()
-	_, latest, err := history(homedir.Dir(dir))
+	_, latest, err := readLatest(homedir.Dir(dir))
 	return latest, err
 }
 
-// history gives the log's state, and the signed policy on disk if that may follow it, else the log's.
-func history(dir homedir.Dir) (*governance.State, *governance.Verified, error) {
+// readLatest gives the log's state, and the governance on disk if that may follow it, else the log's.
+func readLatest(dir homedir.Dir) (*governance.State, *governance.Verified, error) {
 	log, err := logwriter.Open(string(dir))
 	if err != nil {
 		return nil, nil, err
 	}
 	defer log.Close()
 	if d, err := readDocuments(dir); err == nil {
-		if signedPolicy, err := signedPolicyFor(d, log.State()); err == nil {
-			return log.State(), signedPolicy, nil
+		if gov, err := verifyGovernance(d, log.State()); err == nil {
+			return log.State(), gov, nil
 		}
 	}
 	return log.State(), log.State().Governance, nil
 }
 
-func (c Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verified, error) {
+func (c *Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verified, error) {
 	unlock, err := dir.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
 	state, sealed := governance.NewState(), governance.SealedPolicy{Log: origin.New()}
-	fresh := c.NewLog || !homedir.Exists(dir.Path(homedir.PolicyFile)) && !homedir.Exists(dir.Path(homedir.LogDir)) && !homedir.Exists(dir.Path(logfile.MarkFile))
+	fresh := c.NewLog || neverSealed(dir)
 	if !fresh {
 		var latest *governance.Verified
-		if state, latest, err = history(dir); err != nil {
+		state, latest, err = readLatest(dir)
+		if err != nil {
 			return nil, err
 		}
 		sealed = *latest.SealedPolicy
 	}
-	files := map[string][]byte{}
-	signedPolicy, err := c.sign(dir, sealed, state, files)
+	gov, err := c.sign(dir, sealed, state)
+	if err != nil {
+		return nil, err
+	}
+	files, err := c.files(gov)
 	if err != nil {
 		return nil, err
 	}
 	if !fresh {
-		return signedPolicy, dir.Commit(files)
+		return gov, dir.Commit(files)
 	}
-	first, err := logwriter.Begin(c.Agent, signedPolicy.Documents, signedPolicy.SealedAt)
+	first, err := logwriter.Begin(c.Agent, gov.Documents, gov.SealedAt)
 	if err != nil {
 		return nil, err
 	}
 	maps.Copy(files, first)
-	return signedPolicy, dir.Commit(files, retire(dir)...)
+	return gov, dir.Commit(files, retire(dir)...)
 }
 
-// sign makes the signed policy that follows sealed, and adds its files.
-func (c Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governance.State, files map[string][]byte) (*governance.Verified, error) {
+func neverSealed(dir homedir.Dir) bool {
+	exists := func(name string) bool { return homedir.Exists(dir.Path(name)) }
+	return !exists(homedir.PolicyFile) && !exists(homedir.LogDir) && !exists(logfile.MarkFile)
+}
+
+// sign makes the governance that follows sealed. It updates the owner's file and the draft in c where they must change.
+func (c *Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governance.State) (*governance.Verified, error) {
 	owner, err := identity.Parse(c.OwnerFile)
 	if err != nil {
 		return nil, fmt.Errorf("the owner's identity file: %w", err)
@@ -118,47 +127,63 @@ func (c Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *governa
 	}
 	if c.Policy == nil && sealed.Serial == 0 {
 		text := policy.Starter(owner.Governance.Thresholds)
-		if c.Policy, err = policy.Parse(text); err != nil {
+		c.Policy, err = policy.Parse(text)
+		if err != nil {
 			return nil, err
 		}
 		if !homedir.Exists(dir.Path(homedir.DraftFile)) {
 			c.Draft = text
 		}
 	}
-	stated, hadQuorum := &owner.Governance, sealed.Quorum != nil
+	hadQuorum := sealed.Quorum != nil
 	if c.Policy != nil {
-		sealed.Policy = names.disguise(c.Policy)
+		sealed.Policy = names.pseudonymise(c.Policy)
 	}
 	// A quorum that came with the identity stays, and the policy must then supply its keys.
-	if keep := sealed.Quorum == nil && !hadQuorum; stated.Thresholds != sealed.Thresholds || !keep && !sealed.Quorum.Matches(stated.Quorum) {
-		if stated.Thresholds = sealed.Thresholds; !keep {
+	stated := &owner.Governance
+	keepQuorum := sealed.Quorum == nil && !hadQuorum
+	if stated.Thresholds != sealed.Thresholds || !keepQuorum && !sealed.Quorum.Matches(stated.Quorum) {
+		stated.Thresholds = sealed.Thresholds
+		if !keepQuorum {
 			stated.Quorum = sealed.Quorum.Stated()
 		}
-		if c.OwnerFile, err = owner.Sign(c.Owner); err != nil {
+		c.OwnerFile, err = owner.Sign(c.Owner)
+		if err != nil {
 			return nil, err
 		}
 	}
 	sealed.Serial, sealed.SealedAt = sealed.Serial+1, time.Now().UnixMilli()
 	sealed.Recipient, sealed.Pseudonyms = c.Recipient, names.id()
-	signedPolicy, err := sealed.Seal(c.Owner, c.OwnerFile, c.AgentFile, s.Guardians...)
+	gov, err := sealed.Seal(c.Owner, c.OwnerFile, c.AgentFile, s.Guardians...)
 	if err == nil {
-		_, err = s.Next(signedPolicy.Documents)
+		_, err = s.Next(gov.Documents)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
-	indented := jsontext.Value(signedPolicy.Documents.Policy).Clone()
+	return gov, nil
+}
+
+// files gives what the home must hold for some governance, by name.
+func (c *Change) files(gov *governance.Verified) (map[string][]byte, error) {
+	indented := jsontext.Value(gov.Documents.Policy).Clone()
 	if err := indented.Indent(); err != nil {
 		return nil, err
 	}
-	if files[logfile.AgentCertFile], err = logwriter.AgentCert(c.Owner, signedPolicy); err != nil {
+	agentCert, err := logwriter.AgentCert(c.Owner, gov)
+	if err != nil {
 		return nil, err
 	}
-	files[homedir.OwnerFile], files[homedir.AgentFile], files[homedir.PolicyFile] = c.OwnerFile, c.AgentFile, append(indented, '\n')
+	files := map[string][]byte{
+		homedir.OwnerFile:     c.OwnerFile,
+		homedir.AgentFile:     c.AgentFile,
+		homedir.PolicyFile:    append(indented, '\n'),
+		logfile.AgentCertFile: agentCert,
+	}
 	if c.Draft != nil {
 		files[homedir.DraftFile] = c.Draft
 	}
-	return signedPolicy, nil
+	return files, nil
 }
 
 // retire gives the moves that take a log, and all that is numbered by its entries, out of a new log's way.

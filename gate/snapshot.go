@@ -30,17 +30,17 @@ type Snapshot struct {
 // Snapshot has the gate check its governance and its log, as it does before
 // each decision, and says what it found. It fails if a decision would.
 func (g *Gate) Snapshot(ctx context.Context) (*Snapshot, error) {
-	return query(ctx, g, func(tx *Tx) (*Snapshot, error) {
-		state := tx.State()
-		signedPolicy, err := g.policyCopy.of(state)
+	return query(ctx, g, func(tx *logTx) (*Snapshot, error) {
+		state := tx.state()
+		gov, err := g.policyCopy.of(state)
 		if err != nil {
 			return nil, err
 		}
 		return &Snapshot{
-			Governance: signedPolicy, Pseudonyms: tx.terms.names,
+			Governance: gov, Pseudonyms: tx.config.pseudonyms,
 			Entries: state.Size, Waiting: len(state.Waiting), Disarmed: state.Disarmed,
-			LogTime: time.UnixMilli(state.Clock), Now: time.UnixMilli(tx.Now()), ClockBehind: tx.ClockBehind(),
-			policyPath: g.dir.Path(homedir.PolicyFile), policyFile: g.stamps.policyFile(),
+			LogTime: time.UnixMilli(state.Clock), Now: time.UnixMilli(tx.now()), ClockBehind: clockBehind(tx.wall, state),
+			policyPath: g.dir.Path(homedir.PolicyFile), policyFile: g.fileStats.policyFile(),
 		}, nil
 	})
 }
@@ -70,8 +70,8 @@ func (c *policyCopy) of(s *governance.State) (*governance.Verified, error) {
 
 // View is [Check] for a gate that is open. Its State is a copy of the gate's.
 func (g *Gate) View(ctx context.Context) (*View, error) {
-	return query(ctx, g, func(tx *Tx) (*View, error) {
-		saved, err := tx.State().Save()
+	return query(ctx, g, func(tx *logTx) (*View, error) {
+		saved, err := tx.state().Save()
 		if err != nil {
 			return nil, err
 		}
@@ -79,21 +79,8 @@ func (g *Gate) View(ctx context.Context) (*View, error) {
 		if err != nil {
 			return nil, err
 		}
-		copied := *tx.terms
-		copied.signedPolicy = state.Governance
-		return &View{State: state, Pseudonyms: copied.names, terms: &copied}, nil
+		copied := *tx.config
+		copied.gov = state.Governance
+		return &View{State: state, Pseudonyms: copied.pseudonyms, config: &copied}, nil
 	})
-}
-
-// query runs do as an update, and gives its result only once the commit has succeeded.
-func query[T any](ctx context.Context, g *Gate, do func(*Tx) (T, error)) (T, error) {
-	var result, none T
-	err := g.Update(ctx, func(tx *Tx) (err error) {
-		result, err = do(tx)
-		return err
-	})
-	if err != nil {
-		return none, err // do may still be running, so result must not be read
-	}
-	return result, nil
 }

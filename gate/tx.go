@@ -14,82 +14,92 @@ import (
 // clockTolerance is how far the clock may read behind the log before grants and approvals stop counting.
 const clockTolerance = 5 * time.Minute
 
-// A Tx is the log while the lock is held. It is good only inside the function that it was given to.
-type Tx struct {
-	gate  *Gate
-	terms *terms
-	wall  int64
+// A logTx is the log while the lock is held. It is good only inside the function that it was given to.
+type logTx struct {
+	gate   *Gate
+	config *config
+	wall   int64 // the machine's clock, in Unix milliseconds
 
 	payloads map[payload.Bucket][]*payload.Payload
 	broken   error    // forbids the commit
 	after    []func() // to run once the commit is durable
 }
 
-// State is what the log adds up to. It must not be changed, nor kept.
-func (tx *Tx) State() *governance.State { return tx.gate.log.State() }
+// state is what the log adds up to. It is live, so it must not be changed, nor leave the package.
+func (tx *logTx) state() *governance.State { return tx.gate.log.State() }
 
-// Now is the time for new entries, in Unix milliseconds. It never goes back.
-func (tx *Tx) Now() int64 { return max(tx.wall, tx.State().Clock) }
+// now is the time for new entries, in Unix milliseconds. It never goes back.
+func (tx *logTx) now() int64 { return max(tx.wall, tx.state().Clock) }
 
-// ClockBehind reports whether the machine's clock reads well before the log's time.
-func (tx *Tx) ClockBehind() bool { return clockBehind(tx.wall, tx.State()) }
-
+// clockBehind reports whether the machine's clock reads well before the log's time.
 func clockBehind(wall int64, s *governance.State) bool {
 	return wall < s.Clock-clockTolerance.Milliseconds()
 }
 
-// Append records an event, unless a replay would refuse it, and gives its index.
-func (tx *Tx) Append(e *governance.Event) (int64, error) {
-	return tx.gate.log.Append("", e, tx.Now())
+// append records an event, unless a replay would refuse it, and gives its index.
+func (tx *logTx) append(e *governance.Event) (int64, error) {
+	return tx.gate.log.Append("", e, tx.now())
 }
 
-func (tx *Tx) adopt() error {
-	if _, err := tx.Append(&governance.Event{Type: governance.EventGovernance, Governance: &tx.terms.signedPolicy.Documents}); err != nil {
+// recordTornTail moves whatever follows the last signature out of the log, and records that.
+func (tx *logTx) recordTornTail() error {
+	event, err := tx.gate.log.SetAside()
+	if err != nil || event == nil {
 		return err
 	}
-	adopted := *tx.terms
-	adopted.signedPolicy = tx.State().Governance
-	tx.terms = &adopted
+	_, err = tx.append(event)
+	return err
+}
+
+// recordGovernance puts the governance on disk, which is newer than the log's, in the log.
+func (tx *logTx) recordGovernance() error {
+	event := &governance.Event{Type: governance.EventGovernance, Governance: &tx.config.gov.Documents}
+	if _, err := tx.append(event); err != nil {
+		return err
+	}
+	adopted := *tx.config
+	adopted.gov = tx.state().Governance
+	tx.config = &adopted
 	return nil
 }
 
-// keep stores the payload of the entry that was appended last.
-func (tx *Tx) keep(p *payload.Payload, level identity.Sensitivity) {
-	if level == identity.Secret || tx.terms.signedPolicy.Retention(level) == 0 {
+// storePayload stores the payload of the entry that was appended last.
+func (tx *logTx) storePayload(p *payload.Payload, level identity.Sensitivity) {
+	if level == identity.Secret || tx.config.gov.Retention(level) == 0 {
 		return
 	}
 	if tx.payloads == nil {
 		tx.payloads = map[payload.Bucket][]*payload.Payload{}
 	}
-	p.Index = tx.State().Size - 1
+	p.Index = tx.state().Size - 1
 	bucket := payload.BucketOf(level, p.Index)
 	tx.payloads[bucket] = append(tx.payloads[bucket], p)
 }
 
 // commit makes the entries and their payloads durable, side by side so that they wait for the disk together.
-func (tx *Tx) commit() error {
+func (tx *logTx) commit() error {
 	if tx.broken != nil {
 		return tx.broken
 	}
-	g, now := tx.gate, tx.Now()
+	g, now := tx.gate, tx.now()
 	var writes errgroup.Group
 	for bucket, payloads := range tx.payloads {
 		writes.Go(func() error {
-			frame, err := payload.NewFrame(tx.terms.recipient, now, payloads)
+			frame, err := payload.NewFrame(tx.config.recipient, now, payloads)
 			if err != nil {
 				return err
 			}
 			return bucket.Append(g.dir, frame)
 		})
 	}
-	err := g.log.Commit(g.agent)
-	if err := errors.Join(err, writes.Wait()); err != nil {
+	logErr := g.log.Commit(g.agent)
+	if err := errors.Join(logErr, writes.Wait()); err != nil {
 		return err
 	}
 	for _, do := range tx.after {
 		do()
 	}
-	g.waiting.sweep(g.dir, tx.State())
-	*tx = Tx{gate: g, terms: tx.terms, wall: tx.wall}
+	g.waiting.sweep(g.dir, tx.state())
+	*tx = logTx{gate: g, config: tx.config, wall: tx.wall}
 	return nil
 }

@@ -21,12 +21,12 @@ const (
 	waitingHeader = "chit waiting 1\n"
 )
 
-type waitingRoom struct {
+type waitingFiles struct {
 	ids   map[string]string // the approval's id, by the call's tag
 	stale bool              // another process may have changed the folder
 }
 
-func (w *waitingRoom) list(dir homedir.Dir) {
+func (w *waitingFiles) list(dir homedir.Dir) {
 	if w.ids != nil && !w.stale {
 		return
 	}
@@ -38,20 +38,21 @@ func (w *waitingRoom) list(dir homedir.Dir) {
 	}
 }
 
-func (w *waitingRoom) path(dir homedir.Dir, call string) string {
+func (w *waitingFiles) path(dir homedir.Dir, call string) string {
 	return dir.Path(waitingDir, call+"-"+w.ids[call])
 }
 
-func (w *waitingRoom) read(dir homedir.Dir, call string) (salt string, sealed []byte) {
+func (w *waitingFiles) read(dir homedir.Dir, call string) (salt string, encrypted []byte) {
 	text, _ := os.ReadFile(w.path(dir, call))
 	text, known := bytes.CutPrefix(text, []byte(waitingHeader))
-	if line, rest, whole := bytes.Cut(text, []byte("\n")); known && whole {
+	line, rest, whole := bytes.Cut(text, []byte("\n"))
+	if known && whole {
 		return string(line), rest
 	}
 	return "", nil
 }
 
-func (w *waitingRoom) find(dir homedir.Dir, call tag) (id, salt string) {
+func (w *waitingFiles) find(dir homedir.Dir, call tag) (id, salt string) {
 	w.list(dir)
 	name := hex.EncodeToString(call[:])
 	if w.ids[name] != "" {
@@ -63,26 +64,28 @@ func (w *waitingRoom) find(dir homedir.Dir, call tag) (id, salt string) {
 	return w.ids[name], salt
 }
 
-func (w *waitingRoom) add(t *terms, c *call) (err error) {
-	var sealed []byte
+func (w *waitingFiles) add(cfg *config, c *call) (err error) {
+	var encrypted []byte
 	if c.Sensitivity != identity.Secret {
-		if sealed, err = payload.Seal(t.recipient, c.exact); err != nil {
+		encrypted, err = payload.Seal(cfg.recipient, c.exact)
+		if err != nil {
 			return err
 		}
 	}
-	identity := c.identity(t)
-	name := hex.EncodeToString(identity[:])
-	if w.list(t.dir); len(w.ids) == 0 {
-		if err := os.MkdirAll(t.dir.Path(waitingDir), 0o700); err != nil {
+	callTag := c.waitingTag(cfg)
+	name := hex.EncodeToString(callTag[:])
+	w.list(cfg.dir)
+	if len(w.ids) == 0 {
+		if err := os.MkdirAll(cfg.dir.Path(waitingDir), 0o700); err != nil {
 			return err
 		}
 	}
-	w.remove(t.dir, name)
+	w.remove(cfg.dir, name)
 	w.ids[name] = c.Approval
-	return os.WriteFile(w.path(t.dir, name), append([]byte(waitingHeader+c.exact.Salt+"\n"), sealed...), 0o600)
+	return os.WriteFile(w.path(cfg.dir, name), append([]byte(waitingHeader+c.exact.Salt+"\n"), encrypted...), 0o600)
 }
 
-func (w *waitingRoom) remove(dir homedir.Dir, call string) {
+func (w *waitingFiles) remove(dir homedir.Dir, call string) {
 	if _, ok := w.ids[call]; ok {
 		_ = os.Remove(w.path(dir, call))
 		delete(w.ids, call)
@@ -90,7 +93,7 @@ func (w *waitingRoom) remove(dir homedir.Dir, call string) {
 }
 
 // forget removes the files of the waiting calls that gone picks.
-func (w *waitingRoom) forget(dir homedir.Dir, s *governance.State, gone func(*governance.Waiting) bool) {
+func (w *waitingFiles) forget(dir homedir.Dir, s *governance.State, gone func(*governance.Waiting) bool) {
 	w.list(dir)
 	for call, id := range w.ids {
 		if waiting := s.Waiting[id]; waiting == nil || gone(waiting) {
@@ -100,8 +103,9 @@ func (w *waitingRoom) forget(dir homedir.Dir, s *governance.State, gone func(*go
 }
 
 // sweep removes the files of calls that are used or expired.
-func (w *waitingRoom) sweep(dir homedir.Dir, s *governance.State) {
-	if w.list(dir); len(w.ids) != len(s.Waiting) {
+func (w *waitingFiles) sweep(dir homedir.Dir, s *governance.State) {
+	w.list(dir)
+	if len(w.ids) != len(s.Waiting) {
 		w.forget(dir, s, func(*governance.Waiting) bool { return false })
 	}
 }

@@ -5,11 +5,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/testdata/rawlog"
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/payload"
 )
 
 // A thief who can write to the home puts in their own owner, policy and log, and
@@ -43,16 +47,17 @@ func TestAnApprovalForgedInTheCacheSignsNothing(t *testing.T) {
 	w.kill()
 
 	signedPolicy := must(gate.Check(t.Context(), w.Dir)).State.Governance
-	forger := must(gate.Open(t.Context(), w.Dir, must(custody.LoadAgent(homedir.Dir(w.Dir), signedPolicy.AgentKey))))
-	defer forger.Close()
-	must(0, forger.Update(t.Context(), func(tx *gate.Tx) (err error) {
-		tx.State().Waiting[id].Approvers = []string{signedPolicy.OwnerID}
-		for i := 0; i < 100 && err == nil; i++ { // enough for the state to be saved
-			_, err = tx.Decide(gate.Request{Tool: "read_file"})
+	agent := must(custody.LoadAgent(homedir.Dir(w.Dir), signedPolicy.AgentKey))
+	log := must(rawlog.Open(w.Dir))
+	log.State().Waiting[id].Approvers = []string{signedPolicy.OwnerID}
+	for _, entries := range []int{100, 1} { // enough for the state to be saved, and then for its digest to be signed
+		for range entries {
+			facts := governance.Facts{Tool: "read_file", Sender: "local", ArgsHash: (&payload.Payload{Salt: payload.NewSalt()}).Hash()}
+			must(rawlog.AppendDecision(log, facts, time.Now()))
 		}
-		return err
-	}))
-	must(forger.Decide(t.Context(), gate.Request{Tool: "read_file"}))
+		must(0, log.Commit(agent))
+	}
+	log.Close()
 	if len(must(gate.Check(t.Context(), w.Dir)).State.Waiting[id].Approvers) == 0 {
 		t.Fatal("the forgery did not reach the cache, so this tests nothing")
 	}

@@ -82,15 +82,12 @@ func (s *Signer) send(ctx context.Context, args []byte) (*Outcome, error) {
 }
 
 // ask looks at the signer's lock only once it is the log's turn, however long that takes.
-func (s *Signer) ask(ctx context.Context, args []byte, stage evm.Stage) (answer gate.Answer, err error) {
-	if err = s.Gate.Update(ctx, func(tx *gate.Tx) (err error) {
-		if err := s.Anchor.Hold(tx); err != nil {
-			return err
-		}
+func (s *Signer) ask(ctx context.Context, args []byte, stage evm.Stage) (gate.Answer, error) {
+	answer, err := s.Anchor.Decide(ctx, s.Gate, func() gate.Request {
 		stage.OptIn, stage.Locked = s.OptIn, s.locked()
-		answer, err = tx.Decide(gate.Request{Tool: evm.Tool, Args: args, Stage: stage})
-		return err
-	}); err != nil {
+		return gate.Request{Tool: evm.Tool, Args: args, Stage: stage}
+	})
+	if err != nil {
 		return gate.Answer{}, serve.Errorf(http.StatusServiceUnavailable, "gate-failed", "nothing was broadcast: %v", err)
 	}
 	return answer, nil

@@ -63,7 +63,7 @@ func (s *Signer) Serve(ctx context.Context, addr string, life time.Duration, rea
 	if s.unlockID == "" {
 		return ErrLocked
 	}
-	if err := s.Gate.Update(ctx, s.Anchor.Hold); err != nil {
+	if err := s.Anchor.Check(ctx, s.Gate); err != nil {
 		return err
 	}
 	l, err := serve.Listen(addr)

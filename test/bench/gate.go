@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/testdata/rawlog"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -151,25 +152,22 @@ func durableDecisions(b *Bench) {
 // lengthen appends n decisions in commits of a given size. It appends them
 // itself, so that the size of a commit is exact; replay decides them again.
 func lengthen(dir string, agent custody.Key, n, commit int) {
-	g, names := got(gate.Open(context.Background(), dir, agent)), got(gate.LoadPseudonyms(dir))
-	defer g.Close()
+	log, names := got(rawlog.Open(dir)), got(gate.LoadPseudonyms(dir))
+	defer log.Close()
 	for first := 0; first < n; first += commit {
-		must(g.Update(context.Background(), func(tx *gate.Tx) error {
-			for i := first; i < min(first+commit, n); i++ {
-				r, s := someRequest(i), tx.State()
-				hash := (&payload.Payload{Salt: payload.NewSalt(), Value: string(r.Args)}).Hash()
-				facts := governance.Facts{Tool: r.Tool, Sender: policy.LocalSender, Session: names.Session(r.Session), ArgsHash: hash}
-				switch r.Tool {
-				case "fetch":
-					facts.Host = "example.com"
-				case "mcp__bank__pay":
-					facts.Amount, facts.Counterparty = 1+rand.Int64N(1e6), names.Counterparty(fmt.Sprint(rand.IntN(100)))
-				}
-				call := &governance.Call{Facts: facts, Result: governance.Decide(s.Governance.SealedPolicy, s, &facts, tx.Now())}
-				got(tx.Append(&governance.Event{Type: governance.EventDecision, Call: call}))
+		for i := first; i < min(first+commit, n); i++ {
+			r := someRequest(i)
+			hash := (&payload.Payload{Salt: payload.NewSalt(), Value: string(r.Args)}).Hash()
+			facts := governance.Facts{Tool: r.Tool, Sender: policy.LocalSender, Session: names.Session(r.Session), ArgsHash: hash}
+			switch r.Tool {
+			case "fetch":
+				facts.Host = "example.com"
+			case "mcp__bank__pay":
+				facts.Amount, facts.Counterparty = 1+rand.Int64N(1e6), names.Counterparty(fmt.Sprint(rand.IntN(100)))
 			}
-			return nil
-		}))
+			got(rawlog.AppendDecision(log, facts, time.Now()))
+		}
+		must(log.Commit(agent))
 	}
 }
 

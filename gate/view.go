@@ -1,0 +1,69 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/internal/homedir"
+)
+
+// A View is a home as a gate would find it, read without a key and without recording anything.
+// Its State is its own: changing it changes no gate.
+type View struct {
+	State      *governance.State
+	Pseudonyms *Pseudonyms
+	config     *config
+}
+
+// Check is the one call that a daemon needs before it starts. It fails, naming
+// the cause, if either identity or the sealed policy is missing, badly signed,
+// not the log owner's, older than one in the log, or without valid thresholds,
+// or if the log is shorter than it has been or does not replay from its cached state.
+func Check(ctx context.Context, dir string) (*View, error) {
+	unlock, err := homedir.Dir(dir).Lock(ctx)
+	if err != nil {
+		return nil, noHome(homedir.Dir(dir), err)
+	}
+	defer unlock()
+	cfg, log, err := load(homedir.Dir(dir), nil)
+	if log != nil {
+		defer log.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s := log.State(); cfg.gov != s.Governance {
+		if err := s.Adopt(cfg.gov.Documents); err != nil {
+			return nil, err
+		}
+	}
+	return &View{State: log.State(), Pseudonyms: cfg.pseudonyms, config: cfg}, nil
+}
+
+// ClockBehind reports whether a time is so far before the log's that no grant or approval would count.
+func (v *View) ClockBehind(now time.Time) bool { return clockBehind(now.UnixMilli(), v.State) }
+
+// Explain says what the gate would answer at a time, and records nothing. With
+// a draft, it decides under that instead of the sealed policy.
+func (v *View) Explain(r Request, at time.Time, draft *policy.Policy) (Answer, error) {
+	cfg := *v.config
+	if draft != nil {
+		sealed := *cfg.gov.SealedPolicy
+		sealed.Policy = cfg.pseudonyms.pseudonymise(draft)
+		gov := *cfg.gov
+		gov.SealedPolicy = &sealed
+		cfg.gov = &gov
+	}
+	c, err := cfg.read(r)
+	if err != nil {
+		return Answer{}, err
+	}
+	c.decide(&cfg, v.State, at.UnixMilli(), &waitingFiles{stale: true})
+	answer := c.answer()
+	if answer.Decision == governance.Ask && v.State.FindWaiting(answer.Approval, at.UnixMilli()) == nil {
+		answer.Approval, answer.Message = "", answer.Reason.Explain() // nothing has asked yet
+	}
+	return answer, nil
+}
