@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -24,13 +25,6 @@ var (
 	sender, payee, stranger = Address{0xa1}, Address{0xa2}, Address{0xa3}
 	coin, otherCoin, router = Address{0xb1}, Address{0xb2}, Address{0xb3}
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func keyOf(seed byte) ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{seed}, 32))
@@ -49,8 +43,8 @@ type fakeGate struct {
 
 func newFakeGate() *fakeGate {
 	return &fakeGate{now: noon, Policy: Policy{
-		Attesters: []identity.Key{must(identity.KeyOf(keyOf(1)))},
-		Triggers:  []identity.Key{must(identity.KeyOf(keyOf(2)))}, Unattended: true,
+		Attesters: []identity.Key{must.Get(identity.KeyOf(keyOf(1)))},
+		Triggers:  []identity.Key{must.Get(identity.KeyOf(keyOf(2)))}, Unattended: true,
 		Chains: []ChainPolicy{{
 			ID: 1, Destinations: []Address{payee, coin, router}, Recipients: []Address{payee}, Spenders: []Address{router},
 			Selectors: []Selector{
@@ -84,8 +78,8 @@ func (d *fakeGate) observe(args []byte, stage Stage) *Facts {
 func (d *fakeGate) decide(r *Request, stage Stage) Reason {
 	var f Facts
 	var s Spending
-	must(0, json.Unmarshal(must(json.Marshal(d.observe(must(json.Marshal(r)), stage))), &f))
-	must(0, json.Unmarshal(must(json.Marshal(d.Spending)), &s))
+	must.Get(0, json.Unmarshal(must.Get(json.Marshal(d.observe(must.Get(json.Marshal(r)), stage))), &f))
+	must.Get(0, json.Unmarshal(must.Get(json.Marshal(d.Spending)), &s))
 	reason := d.Check(&s, d.limits, &f, d.now)
 	s.Apply(&d.Policy, &f, reason == "", true, d.now)
 	d.Spending = s
@@ -100,7 +94,7 @@ func (d *fakeGate) expect(t *testing.T, what string, r *Request, want Reason) {
 }
 
 func (d *fakeGate) attest(r *Request, seed byte, a attestation) *Request {
-	return must(r, r.attest(keyOf(seed), a, time.UnixMilli(d.now), 20*time.Second))
+	return must.Get(r, r.attest(keyOf(seed), a, time.UnixMilli(d.now), 20*time.Second))
 }
 
 func (d *fakeGate) quote(r *Request, out uint64) *Request {
@@ -108,7 +102,7 @@ func (d *fakeGate) quote(r *Request, out uint64) *Request {
 }
 
 func calldata(selector string, args ...any) []byte {
-	data := must(hex.DecodeString(selector))
+	data := must.Get(hex.DecodeString(selector))
 	for _, arg := range args {
 		word := make([]byte, wordSize)
 		switch arg := arg.(type) {
@@ -353,7 +347,7 @@ func TestARequestIsReservedAndBroadcastOnce(t *testing.T) {
 
 func TestAGrantHoldsToItsLimits(t *testing.T) {
 	d := newFakeGate()
-	d.limits = must(ParseLimits(fmt.Appendf(nil,
+	d.limits = must.Get(ParseLimits(fmt.Appendf(nil,
 		`{"schema":%q,"chain":1,"actions":["transfer"],"destinations":[%q,%q],"caps":{"fees":"1000000",%[3]q:"150"}}`,
 		LimitsSchema, payee, coin.lower())))
 	under := func(r *Request) *Request { r.Grant = "g"; return r }
@@ -381,7 +375,7 @@ func TestFactsHoldNoAddress(t *testing.T) {
 	d := newFakeGate()
 	r := d.quote(d.request(router, 0, swap(payee, 10, 9950)), 10_000)
 	r.ID, r.Grant = "invoice", "not a grant"
-	text := strings.ToLower(string(must(json.Marshal(d.observe(must(json.Marshal(r)), Stage{})))))
+	text := strings.ToLower(string(must.Get(json.Marshal(d.observe(must.Get(json.Marshal(r)), Stage{})))))
 	for _, secret := range []string{sender.lower()[2:], payee.lower()[2:], router.lower()[2:], coin.lower()[2:], r.ID, r.Grant} {
 		if strings.Contains(text, secret) {
 			t.Errorf("%s is in %s", secret, text)
@@ -391,8 +385,8 @@ func TestFactsHoldNoAddress(t *testing.T) {
 
 func FuzzRequest(f *testing.F) {
 	d := newFakeGate()
-	f.Add(must(json.Marshal(d.request(payee, 1, nil))))
-	f.Add(must(json.Marshal(d.quote(d.request(router, 0, swap(sender, 10, 9950)), 10_000))))
+	f.Add(must.Get(json.Marshal(d.request(payee, 1, nil))))
+	f.Add(must.Get(json.Marshal(d.quote(d.request(router, 0, swap(sender, 10, 9950)), 10_000))))
 	f.Add([]byte(`{"chainId":"0x1","from":"` + sender.String() + `","to":"` + payee.String() + `","nonce":0,"gas":21000,"gasPrice":"7"}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		d.Check(new(Spending), nil, d.observe(text, Stage{}), noon)

@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/vectors"
 )
@@ -38,14 +39,14 @@ func eachCase(t *testing.T, kind string, run func(t *testing.T, c oracleCase, do
 				context = c.Context.Doc()
 			}
 			at, _ := time.Parse(time.RFC3339, context.Text("at"))
-			run(t, c, must(canon.Parse(vectors.Read(t, vectors.Own("oracle/"+c.File)))), context, at.UnixMilli())
+			run(t, c, must.Get(canon.Parse(vectors.Read(t, vectors.Own("oracle/"+c.File)))), context, at.UnixMilli())
 		})
 	}
 }
 
 func decode[T any](v canon.Value) (value T) {
 	if v != nil {
-		must(0, v.Decode(&value))
+		must.Get(0, v.Decode(&value))
 	}
 	return value
 }
@@ -73,7 +74,7 @@ func resign(v canon.Value, tx *Transaction, slippage []byte) []byte {
 	if v == nil {
 		return nil
 	}
-	doc := v.Doc().With("public_key", canon.String(must(identity.KeyOf(keyOf(1))).String()))
+	doc := v.Doc().With("public_key", canon.String(must.Get(identity.KeyOf(keyOf(1))).String()))
 	switch mode := doc.Text("mode"); mode {
 	case slippageMode:
 		doc = doc.With("value", canon.String(tx.Value.String())).With("venue", canon.String(tx.To.lower()))
@@ -83,7 +84,7 @@ func resign(v canon.Value, tx *Transaction, slippage []byte) []byte {
 	case routeMode:
 		doc = doc.With("slippageHash", canon.String("0x"+sha256Hex(slippage)))
 	}
-	return must(sig.SignStandard(keyOf(1), doc)).Value()
+	return must.Get(sig.SignStandard(keyOf(1), doc)).Value()
 }
 
 // ReadWalletTransaction is tx.ParseDraft, which only the external tests can import.
@@ -186,7 +187,7 @@ func sessionRefusal(session, request, context canon.Doc, now int64) string {
 	if slices.Contains(decode[[]string](session.Get("actions")), request.Text("action")) {
 		draft["data"] = Bytes(calldata("7ff36ab5", 1, 4*wordSize, sender, 0, 2, coin, otherCoin))
 	}
-	tx, err := ReadWalletTransaction(must(json.Marshal(draft)))
+	tx, err := ReadWalletTransaction(must.Get(json.Marshal(draft)))
 	if err != nil {
 		return err.Error()
 	}

@@ -7,12 +7,14 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/internal/must"
 )
 
 // Logs hold the facts of such requests, so reading them otherwise would refute an honest disclosure.
 func TestARequestsSpellingDoesNotChangeItsFacts(t *testing.T) {
 	d := newFakeGate()
-	text := string(must(json.Marshal(d.quote(d.request(router, 0, swap(sender, 10, 9950)), 10_000))))
+	text := string(must.Get(json.Marshal(d.quote(d.request(router, 0, swap(sender, 10, 9950)), 10_000))))
 	want := d.observe([]byte(text), Stage{})
 	if want.Flaw != "" || want.Slippage == nil {
 		t.Fatalf("the plain request gives %+v", want)

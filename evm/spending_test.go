@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/internal/must"
 )
 
 func TestAPaymentWithNoIDIsNamedByItsEffect(t *testing.T) {
@@ -44,7 +46,7 @@ func TestABroadcastEntryCannotOutgrowItsReservation(t *testing.T) {
 		d.Chains[1].ID = 2
 		r := d.request(payee, 1, nil)
 		d.expect(t, name, r, "")
-		f := d.observe(must(json.Marshal(r)), Stage{Broadcast: true})
+		f := d.observe(must.Get(json.Marshal(r)), Stage{Broadcast: true})
 		forge(f)
 		if d.Check(&d.Spending, nil, f, d.now) != notReserved {
 			t.Errorf("%s: it is not refused as %s", name, notReserved)

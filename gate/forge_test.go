@@ -76,7 +76,9 @@ func forge(h *chittest.Home, key chittest.Key, e *governance.Event, at int64) in
 	text := fmt.Sprintf("%s\n%d\n%s\n", origin, tree.size, must.Get(tlog.TreeHash(tree.size, tree)))
 	entry["hash"], entry["commit"] = hex.EncodeToString(hash[:]), must.Get(sig.Sign(key, []byte(text))).B64()
 	appendTo(h.T, lastSegment(h), append(must.Get(canon.Marshal(entry)).Value(), '\n'))
-	signed := must.Get(note.Sign(&note.Note{Text: text}, noteSigner{must.Get(note.NewVerifier(must.Get(note.NewEd25519VerifierKey(origin, new(key.PublicKey())[:])))), key}))
+	public := key.PublicKey()
+	verifier := must.Get(note.NewVerifier(must.Get(note.NewEd25519VerifierKey(origin, public[:]))))
+	signed := must.Get(note.Sign(&note.Note{Text: text}, noteSigner{verifier, key}))
 	must.Write(h.T, h.Path("log", "checkpoint"), signed)
 	must.Write(h.T, h.Path(logfile.MarkFile), signed)
 	return int(tree.size - 1)
@@ -120,7 +122,9 @@ func policyBy(h *chittest.Home, owner *chittest.Identity) *governance.Event {
 	sealed.Serial++
 	sealed.MaxRiskAuto, sealed.RequireApprovalAbove = identity.Execute, identity.Execute
 	owner.File.Governance.Thresholds = sealed.Thresholds
-	return &governance.Event{Type: governance.EventGovernance, Governance: &must.Get(sealed.Seal(owner.Key, owner.Text(), h.Agent.Text())).Documents}
+	return &governance.Event{
+		Type: governance.EventGovernance, Governance: &must.Get(sealed.Seal(owner.Key, owner.Text(), h.Agent.Text())).Documents,
+	}
 }
 
 func commandBy(h *chittest.Home, by *chittest.Identity, o governance.Command, grant []byte) *governance.Event {
@@ -207,7 +211,8 @@ var forgeries = []struct {
 		return document(governance.EventApproval, h.SignApproval(h.Agent, h.Decide(pay("a", 5)).Approval, receipt.Approved, ""))
 	}},
 	{"an approval signed by the agent in the owner's name", "neither the owner's key", func(h *chittest.Home) *governance.Event {
-		return document(governance.EventApproval, h.SignApproval(h.Owner.WithKey(h.Agent.Key), h.Decide(pay("a", 5)).Approval, receipt.Approved, ""))
+		return document(governance.EventApproval,
+			h.SignApproval(h.Owner.WithKey(h.Agent.Key), h.Decide(pay("a", 5)).Approval, receipt.Approved, ""))
 	}},
 	{"a denial edited into an approval", "signature", func(h *chittest.Home) *governance.Event {
 		signed := h.SignApproval(h.Owner, h.Decide(pay("a", 5)).Approval, receipt.Denied, "")
@@ -219,7 +224,9 @@ var forgeries = []struct {
 		h.Seal("")
 		return document(governance.EventApproval, h.SignApproval(thief, h.Decide(pay("a", 5)).Approval, receipt.Approved, ""))
 	}},
-	{"a policy signed by a stranger", "the log's owner is", func(h *chittest.Home) *governance.Event { return policyBy(h, chittest.NewIdentity(h.T)) }},
+	{"a policy signed by a stranger", "the log's owner is", func(h *chittest.Home) *governance.Event {
+		return policyBy(h, chittest.NewIdentity(h.T))
+	}},
 	{"a policy edited after signing", "signature", func(h *chittest.Home) *governance.Event {
 		e := policyBy(h, h.Owner)
 		e.Governance.Policy = []byte(strings.Replace(string(e.Governance.Policy), "R4_MONEY\"}", "R0_READ\"}", 1))
@@ -260,7 +267,8 @@ var forgeries = []struct {
 		return commandBy(h, h.Agent, governance.Command{Action: governance.ActionReset}, nil)
 	}},
 	{"another grant under the owner's order", "lacks what it names", func(h *chittest.Home) *governance.Event {
-		e := commandBy(h, h.Owner, governance.Command{Action: governance.ActionGrant}, must.Get(h.DraftGrant("write", time.Hour, nil).Sign(h.Owner.Key)))
+		e := commandBy(h, h.Owner, governance.Command{Action: governance.ActionGrant},
+			must.Get(h.DraftGrant("write", time.Hour, nil).Sign(h.Owner.Key)))
 		e.GrantDocument = must.Get(h.DraftGrant("*", time.Hour, nil).Sign(h.Owner.Key))
 		return e
 	}},

@@ -28,7 +28,8 @@ func TestCheckpointsAndProofsAgreeWithTlogAndNote(t *testing.T) {
 			spoil()
 			p := must.Get(audit.NewProver(audit.Folder(h.Log())))
 			verifier := must.Get(note.NewVerifier(must.Get(note.NewEd25519VerifierKey(p.Checkpoint.Origin, new(h.Agent.Key.PublicKey())[:]))))
-			if _, err := note.Open(p.Checkpoint.Note, note.VerifierList(verifier)); err != nil || p.Checkpoint.Size != size || p.Checkpoint.Root != root {
+			_, err := note.Open(p.Checkpoint.Note, note.VerifierList(verifier))
+			if err != nil || p.Checkpoint.Size != size || p.Checkpoint.Root != root {
 				t.Fatalf("at %d entries the checkpoint is %s (%v)", size, p.Checkpoint.Note, err)
 			}
 			for i := size - 1; i >= 0; i -= 1 + i%5 {

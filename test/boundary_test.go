@@ -138,20 +138,29 @@ func TestTheVerifierBuildsForWebAssemblyWithoutSQLite(t *testing.T) {
 	runGo(t, vectors.Repo(), wasm, "build", ".")
 }
 
-// onlyRegistersKinds reports whether a function is one call of check.Register.
+// onlyRegistersKinds reports whether all that a function does is hand its package's kinds to package check.
 func onlyRegistersKinds(f *ast.FuncDecl) bool {
-	if len(f.Body.List) != 1 {
+	for _, statement := range f.Body.List {
+		switch s := statement.(type) {
+		case *ast.ExprStmt:
+			if strings.HasPrefix(types.ExprString(s.X), "check.Register(") {
+				continue
+			}
+		case *ast.AssignStmt:
+			if strings.HasPrefix(types.ExprString(s.Lhs[0]), "check.") {
+				continue
+			}
+		}
 		return false
 	}
-	statement, ok := f.Body.List[0].(*ast.ExprStmt)
-	return ok && strings.HasPrefix(types.ExprString(statement.X), "check.Register(")
+	return true
 }
 
 // Every run of chit pays for start-up, and a hook runs it for each tool call.
 func TestNoPackageWorksAtStartUp(t *testing.T) {
 	// These only wrap their argument.
 	trivial := []string{
-		"errors.New", "sync.OnceValue", "sync.OnceValues", "sync.OnceFunc", "[]byte", "len", "new", "evm.Kind", "check.Register",
+		"errors.New", "sync.OnceValue", "sync.OnceValues", "sync.OnceFunc", "[]byte", "len", "new", "attestationKind", "check.Register",
 	}
 	files := token.NewFileSet()
 	for _, p := range ourPackages(t, linux) {

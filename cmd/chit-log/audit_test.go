@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/must"
 )
 
 // A realGate is a home, used through the chit program of the main module.
@@ -28,7 +29,7 @@ func newRealGate(t *testing.T) realGate {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	passphrase := filepath.Join(root, "passphrase")
-	must(t, os.WriteFile(passphrase, []byte("a passphrase for tests\n"), 0o600))
+	must.Do(t, os.WriteFile(passphrase, []byte("a passphrase for tests\n"), 0o600))
 	g.chit(0, "", "init", "--no-keyring", "--passphrase-file", passphrase)
 	return g
 }
@@ -50,7 +51,7 @@ func (g realGate) decide(n int) { g.chit(3, strings.Repeat(`{"tool":"unlisted"}`
 
 func (g realGate) backup() realGate {
 	copied := realGate{g.t, g.program, filepath.Join(g.t.TempDir(), "home")}
-	must(g.t, exec.Command("cp", "-Rp", g.dir, copied.dir).Run())
+	must.Do(g.t, exec.Command("cp", "-Rp", g.dir, copied.dir).Run())
 	return copied
 }
 
@@ -103,11 +104,11 @@ func TestAuditExposesAForkedGate(t *testing.T) {
 
 func edit(t *testing.T, path, from, to string) {
 	data, err := os.ReadFile(path)
-	must(t, err)
+	must.Do(t, err)
 	if !bytes.Contains(data, []byte(from)) {
 		t.Fatalf("no %q in %s", from, path)
 	}
-	must(t, os.WriteFile(path, bytes.Replace(data, []byte(from), []byte(to), 1), 0o600))
+	must.Do(t, os.WriteFile(path, bytes.Replace(data, []byte(from), []byte(to), 1), 0o600))
 }
 
 func TestAuditHoldsTheFleetLogToItsWord(t *testing.T) {
@@ -115,7 +116,7 @@ func TestAuditHoldsTheFleetLogToItsWord(t *testing.T) {
 	gate := newGate(t, "chit/\u202ea")
 	l := newLog(t, gate)
 	twin := testLog{folder(t.TempDir()), l.key}
-	must(t, os.CopyFS(string(twin.dir), os.DirFS(string(l.dir))))
+	must.Do(t, os.CopyFS(string(twin.dir), os.DirFS(string(l.dir))))
 	p, second := l.start(t), twin.start(t)
 	audit := func(status int, from string, flags ...string) string {
 		t.Helper()
@@ -128,7 +129,7 @@ func TestAuditHoldsTheFleetLogToItsWord(t *testing.T) {
 	mentions(t, audit(0, p.url), `chit/\u202ea`)
 
 	kept := filepath.Join(t.TempDir(), "checkpoint")
-	must(t, os.WriteFile(kept, bytes.ReplaceAll(p.get(t, 200, "/checkpoint"), []byte("\n"), []byte("\r\n")), 0o600))
+	must.Do(t, os.WriteFile(kept, bytes.ReplaceAll(p.get(t, 200, "/checkpoint"), []byte("\n"), []byte("\r\n")), 0o600))
 	audit(0, p.url, "--checkpoint", kept)
 	second.mustAdd(t, 200, gate.entry(9, ""))
 	mentions(t, audit(1, second.url, "--checkpoint", kept), "once signed for 2 entries and now has 1")

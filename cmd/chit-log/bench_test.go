@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/transparency-dev/tessera"
+
+	"github.com/chit/chit/internal/must"
 )
 
 var (
@@ -52,16 +54,16 @@ func publishAll(b *testing.B, gates []simGate, publish func(gate int, entry []by
 // bare runs Tessera on disk in this process, with chit-log's pace and nothing
 // else of it: no HTTP, signature check, check for repeats or proof.
 func bare(b *testing.B, await bool) {
-	must(b, quietTessera())
+	must.Do(b, quietTessera())
 	l := newLog(b)
 	signer, _, err := l.dir.key()
-	must(b, err)
+	must.Do(b, err)
 	ctx, stop := context.WithCancel(b.Context())
 	defer stop()
 	disk, err := l.dir.backend(ctx)
-	must(b, err)
+	must.Do(b, err)
 	appender, flush, reader, err := tessera.NewAppender(ctx, disk.driver, disk.options(signer))
-	must(b, err)
+	must.Do(b, err)
 	awaiter := tessera.NewPublicationAwaiter(ctx, reader.ReadCheckpoint, disk.poll)
 	publishAll(b, newGates(b, *benchGates), func(_ int, entry []byte) (err error) {
 		if added := appender.Add(ctx, tessera.NewEntry(entry)); await {
@@ -71,7 +73,7 @@ func bare(b *testing.B, await bool) {
 		}
 		return err
 	})
-	must(b, flush(ctx))
+	must.Do(b, flush(ctx))
 }
 
 // BenchmarkTessera waits, as chit-log does, until a checkpoint covers each entry.
@@ -89,7 +91,7 @@ func BenchmarkChitLog(b *testing.B) {
 	links := make([]*bufio.ReadWriter, len(gates))
 	for i := range links {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(p.url, "http://"))
-		must(b, err)
+		must.Do(b, err)
 		defer conn.Close()
 		links[i] = bufio.NewReadWriter(bufio.NewReader(conn), bufio.NewWriter(conn))
 	}
@@ -113,7 +115,7 @@ func BenchmarkChitLog(b *testing.B) {
 	if head, err := l.key.Open(p.get(b, 200, "/checkpoint")); err != nil || head.N != int64(total) {
 		b.Fatalf("the log has %d of %d entries: %v", head.N, total, err)
 	}
-	must(b, p.Process.Signal(syscall.SIGTERM))
-	must(b, p.Wait())
+	must.Do(b, p.Process.Signal(syscall.SIGTERM))
+	must.Do(b, p.Wait())
 	b.ReportMetric(float64(p.ProcessState.UserTime()+p.ProcessState.SystemTime())/float64(total), "server-ns/entry")
 }

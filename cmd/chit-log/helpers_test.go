@@ -24,6 +24,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -34,13 +35,6 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	os.Exit(m.Run())
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // run runs a command of chit-log's that must end with a status, and gives all that it printed.
@@ -75,12 +69,12 @@ type simGate struct {
 
 func newGate(t testing.TB, origin string) simGate {
 	private, public, err := note.GenerateKey(rand.Reader, origin)
-	must(t, err)
+	must.Do(t, err)
 	var g simGate
 	g.signer, err = note.NewSigner(private)
-	must(t, err)
+	must.Do(t, err)
 	g.key, err = cosign.ParseLogKey(public)
-	must(t, err)
+	must.Do(t, err)
 	return g
 }
 
@@ -117,7 +111,7 @@ func newLog(t testing.TB, gates ...simGate) testLog {
 	run(t, 0, "", "init", string(l.dir), "--origin", "fleet.test/log")
 	var err error
 	l.key, err = cosign.ParseLogKey(run(t, 0, "", "key", string(l.dir)))
-	must(t, err)
+	must.Do(t, err)
 	var keys strings.Builder
 	for _, g := range gates {
 		fmt.Fprintln(&keys, g.key)
@@ -138,7 +132,7 @@ type process struct {
 func background(t testing.TB, cmd *exec.Cmd) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	must(t, cmd.Start())
+	must.Do(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -150,11 +144,11 @@ func background(t testing.TB, cmd *exec.Cmd) {
 
 func (l testLog) start(t testing.TB, flags ...string) process {
 	self, err := os.Executable()
-	must(t, err)
+	must.Do(t, err)
 	cmd := exec.Command(self, append([]string{"serve", string(l.dir), "--listen", ":0"}, flags...)...)
 	cmd.Env = append(os.Environ(), asProgram+"=1")
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
+	must.Do(t, err)
 	background(t, cmd)
 	line, err := bufio.NewReader(stdout).ReadString('\n')
 	if err != nil || !strings.HasPrefix(line, "http://127.0.0.1:") {
@@ -230,11 +224,11 @@ func (p process) answers(status int, entry []byte) func() error {
 // fsck runs Tessera's own checker, which derives every tile from the entries.
 func (l testLog) fsck(t testing.TB, address string) error {
 	u, err := url.Parse(address)
-	must(t, err)
+	must.Do(t, err)
 	fetcher, err := client.NewHTTPFetcher(u, web)
-	must(t, err)
+	must.Do(t, err)
 	v, err := note.NewVerifier(l.key.String())
-	must(t, err)
+	must.Do(t, err)
 	return fsck.New(l.key.Origin, v, fetcher, func(data []byte) (hashes [][]byte, err error) {
 		var b api.EntryBundle
 		err = b.UnmarshalText(data)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/must"
 )
 
 // loadUntil has each gate publish to the servers in turn for as long as script
@@ -68,7 +69,7 @@ func (l testLog) holds(t *testing.T, url string, acks []cosign.Inclusion) {
 		earlier = append(earlier, in.Fleet)
 	}
 	got, err := readFleetLog(t.Context(), source(url), l.key, earlier, func(int) {})
-	must(t, err)
+	must.Do(t, err)
 	if len(got.Errors) > 0 {
 		t.Fatal(got.Errors)
 	}

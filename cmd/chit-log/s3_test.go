@@ -17,6 +17,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/internal/must"
 )
 
 // needs skips a test when a program is not on PATH, except in CI.
@@ -32,7 +34,7 @@ func needs(t *testing.T, programs ...string) {
 
 func freeAddr(t *testing.T) string {
 	l, err := listen(t.Context(), ":0")
-	must(t, err)
+	must.Do(t, err)
 	defer l.Close()
 	return l.Addr().String()
 }
@@ -40,16 +42,17 @@ func freeAddr(t *testing.T) string {
 // startMariaDB gives the DSN of an empty database.
 func startMariaDB(t *testing.T) string {
 	me, err := user.Current()
-	must(t, err)
+	must.Do(t, err)
 	dir, err := os.MkdirTemp("", "db") // a short path, for the socket
-	must(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	common := []string{"--no-defaults", "--user=" + me.Username, "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=8M"}
-	if out, err := exec.Command("mariadb-install-db", append(common, "--skip-test-db", "--skip-name-resolve")...).CombinedOutput(); err != nil {
+	out, err := exec.Command("mariadb-install-db", append(common, "--skip-test-db", "--skip-name-resolve")...).CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	password, setup, addr := rand.Text(), filepath.Join(dir, "setup.sql"), freeAddr(t)
-	must(t, os.WriteFile(setup, fmt.Appendf(nil, `CREATE DATABASE fleet;
+	must.Do(t, os.WriteFile(setup, fmt.Appendf(nil, `CREATE DATABASE fleet;
 CREATE DATABASE blank;
 CREATE USER fleet@'127.0.0.1' IDENTIFIED BY '%s';
 GRANT ALL ON blank.* TO fleet@'127.0.0.1';
@@ -60,7 +63,7 @@ GRANT ALL ON fleet.* TO fleet@'127.0.0.1';
 		"--bind-address="+host, "--port="+port, "--socket="+filepath.Join(dir, "socket"), "--skip-name-resolve", "--init-file="+setup)...))
 	dsn := fmt.Sprintf("fleet:%s@tcp(%s)/fleet", password, addr)
 	db, err := sql.Open("mysql", dsn)
-	must(t, err)
+	must.Do(t, err)
 	defer db.Close()
 	eventually(t, "MariaDB", db.Ping)
 	return dsn
@@ -95,35 +98,36 @@ func TestTwoServersShareALogAndOneIsKilled(t *testing.T) {
 	gates := newGates(t, 200)
 	l := newLog(t, gates...)
 	text, err := json.Marshal(settings)
-	must(t, err)
-	must(t, os.WriteFile(l.dir.path(s3File), text, 0o600))
+	must.Do(t, err)
+	must.Do(t, os.WriteFile(l.dir.path(s3File), text, 0o600))
 	second := testLog{folder(t.TempDir()), l.key}
-	must(t, os.CopyFS(string(second.dir), os.DirFS(string(l.dir))))
+	must.Do(t, os.CopyFS(string(second.dir), os.DirFS(string(l.dir))))
 
 	victim, survivor := l.start(t), second.start(t)
 	acks := loadUntil(t, l, gates, []process{victim, survivor}, func(acked func(more int)) {
 		acked(300)                         // more than one server could have answered in its first round
 		time.Sleep(400 * time.Millisecond) // until the next round is taken, and not yet published
-		must(t, victim.Process.Kill())
+		must.Do(t, victim.Process.Kill())
 		acked(400)
 	})
 	l.holds(t, survivor.url, acks)
-	must(t, l.fsck(t, survivor.url))
+	must.Do(t, l.fsck(t, survivor.url))
 	survivor.get(t, 404, "/tile/0/999")
 
 	// The bucket itself is a standard log, with no server of ours in the way.
-	policy := `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:GetObject","Resource":"arn:aws:s3:::fleet/*"}]}`
+	policy := `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*",` +
+		`"Action":"s3:GetObject","Resource":"arn:aws:s3:::fleet/*"}]}`
 	_, err = store.PutBucketPolicy(t.Context(), &s3.PutBucketPolicyInput{Bucket: &settings.Bucket, Policy: &policy})
-	must(t, err)
-	must(t, l.fsck(t, settings.Endpoint+"/fleet"))
+	must.Do(t, err)
+	must.Do(t, l.fsck(t, settings.Endpoint+"/fleet"))
 	l.holds(t, settings.Endpoint+"/fleet", acks)
 
 	// A server that is pointed at an empty database must not start the log again.
 	server, _, _ := strings.Cut(settings.MySQL, ")/")
 	settings.MySQL = server + ")/blank"
 	text, err = json.Marshal(settings)
-	must(t, err)
-	must(t, os.WriteFile(second.dir.path(s3File), text, 0o600))
+	must.Do(t, err)
+	must.Do(t, os.WriteFile(second.dir.path(s3File), text, 0o600))
 	mentions(t, run(t, 2, "", "serve", string(second.dir), "--listen", "0"), "the right database")
 
 	back := l.start(t)
@@ -132,7 +136,8 @@ func TestTwoServersShareALogAndOneIsKilled(t *testing.T) {
 }
 
 func FuzzS3Settings(f *testing.F) {
-	const good = `{"version":1,"endpoint":"http://127.0.0.1:1","region":"r","bucket":"b","access_key_id":"a","secret_access_key":"hunter2","mysql":"u:hunter2@tcp(127.0.0.1:1)/d"}`
+	const good = `{"version":1,"endpoint":"http://127.0.0.1:1","region":"r","bucket":"b","access_key_id":"a",` +
+		`"secret_access_key":"hunter2","mysql":"u:hunter2@tcp(127.0.0.1:1)/d"}`
 	if _, err := parseS3Settings([]byte(good)); err != nil {
 		f.Fatal(err)
 	}

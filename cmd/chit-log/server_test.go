@@ -19,6 +19,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/must"
 )
 
 // addAll sends the entries at once, and gives the answers in their order.
@@ -59,7 +60,7 @@ func TestProofsVerifyOfflineAndTilesAreStandard(t *testing.T) {
 			places[in.Index] = true
 		}
 	}
-	must(t, l.fsck(t, p.url))
+	must.Do(t, l.fsck(t, p.url))
 
 	full := p.get(t, 200, "/tile/0/000")
 	if !bytes.Equal(p.get(t, 200, "/tile/0/000.p/7"), full[:7*sha256.Size]) {
@@ -95,7 +96,7 @@ func TestUnenrolledAndBadlySignedInputIsRefused(t *testing.T) {
 	text, _, _ := strings.Cut(string(signed), "\n\n")
 	text += "\n"
 	twice, err := note.Sign(&note.Note{Text: text}, gate.signer, other.signer)
-	must(t, err)
+	must.Do(t, err)
 	respelt := slices.Clone(good)
 	respelt[len(respelt)-3]++ // the unused bits of the signature's base64
 	for name, c := range map[string]struct {
@@ -135,11 +136,11 @@ func TestEnrolmentFollowsTheFile(t *testing.T) {
 	p.mustAdd(t, 200, first.entry(1, ""))
 
 	saved := "\ufeff# from Notepad\r\n\r\n " + rotated.key.String() + "\tbuild box 7\r\n"
-	must(t, os.WriteFile(l.dir.path(gatesFile), []byte(saved), 0o600))
+	must.Do(t, os.WriteFile(l.dir.path(gatesFile), []byte(saved), 0o600))
 	eventually(t, "a removed key", p.answers(403, first.entry(1, "")))
 	eventually(t, "the key that stayed", p.answers(200, rotated.entry(3, "")))
 
-	must(t, os.WriteFile(l.dir.path(gatesFile), []byte(saved+"oops\n"), 0o600))
+	must.Do(t, os.WriteFile(l.dir.path(gatesFile), []byte(saved+"oops\n"), 0o600))
 	eventually(t, "a bad file", p.answers(403, rotated.entry(3, "")))
 	mentions(t, run(t, 2, "", "enrol", string(l.dir), first.key.String()), "line 4")
 }
@@ -182,14 +183,14 @@ func TestALogOnDiskSurvivesAKillAndStopsCleanly(t *testing.T) {
 	acks := loadUntil(t, l, gates, []process{p}, func(acked func(more int)) {
 		acked(100)
 		time.Sleep(30 * time.Millisecond) // into the next batch
-		must(t, p.Process.Kill())
+		must.Do(t, p.Process.Kill())
 	})
 	p = l.start(t)
 	l.holds(t, p.url, acks)
-	must(t, l.fsck(t, p.url))
-	must(t, p.Process.Signal(syscall.SIGTERM))
-	must(t, p.Wait())
-	must(t, os.RemoveAll(filepath.Join(l.dir.path(tilesDir), ".state")))
+	must.Do(t, l.fsck(t, p.url))
+	must.Do(t, p.Process.Signal(syscall.SIGTERM))
+	must.Do(t, p.Wait())
+	must.Do(t, os.RemoveAll(filepath.Join(l.dir.path(tilesDir), ".state")))
 	mentions(t, run(t, 2, "", "serve", string(l.dir), "--listen", "0"), "lost its state")
 	l.holds(t, l.dir.path(tilesDir), acks)
 }
@@ -200,7 +201,7 @@ func TestDamagedTilesGiveNoAcknowledgement(t *testing.T) {
 	l := newLog(t, gates...)
 	p := l.start(t)
 	p.mustAdd(t, 200, gates[0].entry(1, ""))
-	must(t, os.WriteFile(filepath.Join(l.dir.path(tilesDir), "tile/0/000.p/1"), make([]byte, sha256.Size), 0o600))
+	must.Do(t, os.WriteFile(filepath.Join(l.dir.path(tilesDir), "tile/0/000.p/1"), make([]byte, sha256.Size), 0o600))
 	if l.fsck(t, p.url) == nil {
 		t.Error("fsck passes a damaged tile")
 	}
@@ -217,15 +218,15 @@ func TestAKeyIsNeverReplacedOrUsedForASecondLog(t *testing.T) {
 		mentions(t, run(t, 2, "", "init", t.TempDir(), "--origin", origin), "--origin")
 	}
 	private, err := os.ReadFile(l.dir.path(keyFile))
-	must(t, err)
+	must.Do(t, err)
 	if said := run(t, 2, string(private), "enrol", string(l.dir)); strings.Contains(said, string(private[len(private)-12:len(private)-1])) {
 		t.Errorf("the secret is repeated: %s", said)
 	}
 
-	must(t, l.start(t).Process.Kill())
+	must.Do(t, l.start(t).Process.Kill())
 	stranger := newLog(t)
-	must(t, os.CopyFS(stranger.dir.path(tilesDir), os.DirFS(l.dir.path(tilesDir))))
+	must.Do(t, os.CopyFS(stranger.dir.path(tilesDir), os.DirFS(l.dir.path(tilesDir))))
 	mentions(t, run(t, 2, "", "serve", string(stranger.dir), "--listen", "0"), "not this key's")
-	must(t, os.WriteFile(l.dir.path(s3File), []byte("{}"), 0o600))
+	must.Do(t, os.WriteFile(l.dir.path(s3File), []byte("{}"), 0o600))
 	mentions(t, run(t, 2, "", "serve", string(l.dir), "--listen", "0"), "one key must not sign two logs")
 }

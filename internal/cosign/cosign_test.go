@@ -12,28 +12,23 @@ import (
 	formats "github.com/transparency-dev/formats/note"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
-)
 
-func got[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+	"github.com/chit/chit/internal/must"
+)
 
 // keys gives the same pair for the same name.
 func keys(name string) (private, public string) {
 	private, public, err := note.GenerateKey(strings.NewReader(strings.Repeat(name, 32)), name)
-	return got(private, err), public
+	return must.Get(private, err), public
 }
 
 func signed(h Head, by ...note.Signer) []byte {
-	return got(note.Sign(&note.Note{Text: h.String()}, by...))
+	return must.Get(note.Sign(&note.Note{Text: h.String()}, by...))
 }
 
 func logOf(origin string) (note.Signer, LogKey) {
 	private, public := keys(origin)
-	return got(note.NewSigner(private)), got(ParseLogKey(public))
+	return must.Get(note.NewSigner(private)), must.Get(ParseLogKey(public))
 }
 
 // proved puts a gate's checkpoint second in a fleet log of two.
@@ -78,11 +73,11 @@ func TestCosignatures(t *testing.T) {
 	private, public := keys("witness.test")
 	quantumPrivate, quantumPublic, err := formats.GenerateMLDSAKey("quantum.test")
 	for public, private := range map[string]string{
-		public: private, got(formats.VKeyToCosignatureV1(public)): private, got(quantumPublic, err): quantumPrivate,
+		public: private, must.Get(formats.VKeyToCosignatureV1(public)): private, must.Get(quantumPublic, err): quantumPrivate,
 	} {
-		w := got(ParseWitness(public))
-		_, line, _ := bytes.Cut(signed(head, got(formats.NewSignerForCosignatureV1(private))), []byte("\n\n"))
-		cosigned := got(w.Attach(own, append([]byte("— stranger AAAAAAAA\n"), line...)))
+		w := must.Get(ParseWitness(public))
+		_, line, _ := bytes.Cut(signed(head, must.Get(formats.NewSignerForCosignatureV1(private))), []byte("\n\n"))
+		cosigned := must.Get(w.Attach(own, append([]byte("— stranger AAAAAAAA\n"), line...)))
 		if c, err := w.Open(cosigned); err != nil || c.Head != head || time.Since(c.Time).Abs() > time.Hour ||
 			!bytes.Equal(cosigned, slices.Concat(own, line)) {
 			t.Errorf("%+v, %v\n%s", c, err, cosigned)
@@ -97,13 +92,13 @@ func TestCosignatures(t *testing.T) {
 			t.Errorf("an empty answer: %v", err)
 		}
 		// An answer that brings a checkpoint of its own must not pass for a cosignature on ours.
-		other := signed(Head{gate.Origin, tlog.Tree{N: 9}}, got(formats.NewSignerForCosignatureV1(private)))
+		other := signed(Head{gate.Origin, tlog.Tree{N: 9}}, must.Get(formats.NewSignerForCosignatureV1(private)))
 		if _, err := w.Attach(own, append([]byte("\n"), other...)); err == nil {
 			t.Error("a cosignature on another checkpoint was attached")
 		}
 	}
 	// A plain signature by the witness's key is not a cosignature.
-	if _, err := got(ParseWitness(public)).Open(signed(head, got(note.NewSigner(private)))); err == nil {
+	if _, err := must.Get(ParseWitness(public)).Open(signed(head, must.Get(note.NewSigner(private)))); err == nil {
 		t.Error("a plain signature counts")
 	}
 }
@@ -111,12 +106,12 @@ func TestCosignatures(t *testing.T) {
 func TestADemandCountsEachKeyOnce(t *testing.T) {
 	private, a := keys("a.test")
 	_, b, err := note.GenerateKey(rand.Reader, "b.test")
-	if d, err := ParseDemand([]string{a, " " + got(b, err) + "\r\n"}, 0, 0, ""); err != nil || d.Quorum != 2 {
+	if d, err := ParseDemand([]string{a, " " + must.Get(b, err) + "\r\n"}, 0, 0, ""); err != nil || d.Quorum != 2 {
 		t.Fatal(d, err)
 	}
-	renamed := got(ParseLogKey(a))
+	renamed := must.Get(ParseLogKey(a))
 	renamed.Origin = "alias.test"
-	cosigning := got(formats.VKeyToCosignatureV1(a))
+	cosigning := must.Get(formats.VKeyToCosignatureV1(a))
 	for name, c := range map[string]struct {
 		witnesses []string
 		quorum    int
@@ -159,7 +154,7 @@ func FuzzOpen(f *testing.F) {
 		if h, err := parseHead(string(data)); err == nil && h.N < 0 {
 			t.Error(h)
 		}
-		if key, err := ParseLogKey(string(data)); err == nil && got(ParseLogKey(key.String())) != key {
+		if key, err := ParseLogKey(string(data)); err == nil && must.Get(ParseLogKey(key.String())) != key {
 			t.Error(key)
 		}
 		if w, err := ParseWitness(string(data)); err == nil && strings.ContainsAny(w.File(), `/\`) {

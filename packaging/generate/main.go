@@ -74,7 +74,9 @@ func (a archive) generate(dir string) error {
 		if files["man/"+name+".1.gz"], err = compress(page); err != nil {
 			return err
 		}
-		for shell, file := range map[string]string{"bash": name + ".bash", "zsh": "_" + name, "fish": name + ".fish", "powershell": name + ".ps1"} {
+		for shell, file := range map[string]string{
+			"bash": name + ".bash", "zsh": "_" + name, "fish": name + ".fish", "powershell": name + ".ps1",
+		} {
 			script, err := output(nil, program, "completion", shell)
 			if err != nil {
 				return err

@@ -85,7 +85,8 @@ func (s corpusSigner) standard(format string, args ...any) []byte {
 }
 
 func (s corpusSigner) credential() []byte {
-	subject := fmt.Appendf(nil, `{"id":"%s","trust_level":"trusted","interaction_count":%d,"successful_tasks":9,"failed_tasks":0,"first_seen_at":%d}`,
+	subject := fmt.Appendf(nil,
+		`{"id":"%s","trust_level":"trusted","interaction_count":%d,"successful_tasks":9,"failed_tasks":0,"first_seen_at":%d}`,
 		s.public.DID(), rand.IntN(1e6), corpusStart)
 	return got(identity.Credential{Type: "AgentTrustCredential", Subject: subject, Until: time.Now().Add(time.Hour)}.Sign(s.private))
 }
@@ -94,9 +95,11 @@ func (s corpusSigner) ledger() []byte {
 	goal := uuid.New()
 	events := []string{fmt.Sprintf(`{"payload":{"goal_id":"%s"},"timestamp":%d,"type":"goal_started"}`, goal, corpusStart)}
 	for i := range 4 {
-		events = append(events, fmt.Sprintf(`{"payload":{"call_id":"%s","tool":"read_file"},"timestamp":%d,"type":"tool_invoked"}`, uuid.New(), corpusStart+i))
+		events = append(events, fmt.Sprintf(`{"payload":{"call_id":"%s","tool":"read_file"},"timestamp":%d,"type":"tool_invoked"}`,
+			uuid.New(), corpusStart+i))
 	}
-	events = append(events, fmt.Sprintf(`{"payload":{"goal_id":"%s","status":"completed"},"timestamp":%d,"type":"goal_completed"}`, goal, corpusStart+9))
+	events = append(events, fmt.Sprintf(`{"payload":{"goal_id":"%s","status":"completed"},"timestamp":%d,"type":"goal_completed"}`,
+		goal, corpusStart+9))
 	sum := sha256.Sum256([]byte(strings.Join(events, "\n")))
 	return fmt.Appendf(nil, `{"spec":"motebit/execution-ledger@1.0","motebit_id":"%s","goal_id":"%s","plan_id":"plan","status":"completed",`+
 		`"timeline":[%s],"steps":[],"delegation_receipts":[],"content_hash":"%x","signature":"%s"}`,
@@ -108,8 +111,10 @@ func (s corpusSigner) transcript() []byte {
 	const candidate = `{"motebit_id":"%s","unit_cost":0.05,"trust_axis":%[2]g,"reliability_axis":%[2]g,"theta":%[2]g,"alpha":%d,"beta":%d}`
 	return s.standard(`{"spec":"motebit/routing-transcript@1.0","delegator_motebit_id":"%s","delegator_public_key":"%s","issued_at":%d,`+
 		`"capability":"%s","candidates":[%s,%s],"seed":"tick","strength":1,"weights":{"trust":0.5,"reliability":0.3,"cost":0.2,"latency":0},`+
-		`"algorithm_version":"motebit-worker-selection@1","winner_motebit_id":"worker-a","explored":false}`, s.public.SovereignID(), s.public, corpusStart,
-		randomText(20), fmt.Sprintf(candidate, "worker-a", 0.859630724104399, 90, 12), fmt.Sprintf(candidate, "worker-b", 0.8328523995901415, 3, 2))
+		`"algorithm_version":"motebit-worker-selection@1","winner_motebit_id":"worker-a","explored":false}`,
+		s.public.SovereignID(), s.public, corpusStart,
+		randomText(20), fmt.Sprintf(candidate, "worker-a", 0.859630724104399, 90, 12),
+		fmt.Sprintf(candidate, "worker-b", 0.8328523995901415, 3, 2))
 }
 
 func streamKinds(b *Bench) []streamKind {
@@ -117,18 +122,24 @@ func streamKinds(b *Bench) []streamKind {
 	must(os.WriteFile(b.Path("body"), []byte(body), 0o600))
 	return []streamKind{
 		{name: "deletion certificates", signatures: 1, make: func(s corpusSigner) []byte {
-			return got(receipt.SignDeletion(s.private, s.public.SovereignID(), receipt.Deletion{TargetID: uuid.NewString(), Sensitivity: "medical", Reason: "user_request"}))
+			return got(receipt.SignDeletion(s.private, s.public.SovereignID(),
+				receipt.Deletion{TargetID: uuid.NewString(), Sensitivity: "medical", Reason: "user_request"}))
 		}},
 		{name: "horizon certificates", signatures: 1, make: func(s corpusSigner) []byte {
-			return got(receipt.SignTruncation(s.private, s.public.SovereignID(), receipt.Truncation{StoreID: uuid.NewString(), Before: time.UnixMilli(corpusStart)}))
+			return got(receipt.SignTruncation(s.private, s.public.SovereignID(),
+				receipt.Truncation{StoreID: uuid.NewString(), Before: time.UnixMilli(corpusStart)}))
 		}},
 		{name: "retention manifests", signatures: 1, make: func(s corpusSigner) []byte {
-			return got(receipt.SignRetention(s.private, s.public.SovereignID(), fmt.Appendf(nil, `{"stores":[{"store_id":"%s","store_name":"Memories","shape":`+
-				`{"kind":"mutable_pruning","max_retention_days_by_sensitivity":{"personal":365,"medical":90,"financial":90,"secret":30}}},{"store_id":"events",`+
-				`"store_name":"Events","shape":{"kind":"append_only_horizon","horizon_advance_period_days":365,"witness_required":false}}]}`, uuid.New())))
+			return got(receipt.SignRetention(s.private, s.public.SovereignID(),
+				fmt.Appendf(nil, `{"stores":[{"store_id":"%s","store_name":"Memories","shape":`+
+					`{"kind":"mutable_pruning","max_retention_days_by_sensitivity":{"personal":365,`+
+					`"medical":90,"financial":90,"secret":30}}},{"store_id":"events",`+
+					`"store_name":"Events","shape":{"kind":"append_only_horizon","horizon_advance_period_days":365,"witness_required":false}}]}`,
+					uuid.New())))
 		}},
 		{name: "transparency declarations", signatures: 1, make: func(s corpusSigner) []byte {
-			return got(receipt.SignTransparency(s.private, "", fmt.Appendf(nil, `{"content":{"operator":{"name":"%s"},"honest_gaps":["%s"]}}`, randomText(20), randomText(200))))
+			return got(receipt.SignTransparency(s.private, "",
+				fmt.Appendf(nil, `{"content":{"operator":{"name":"%s"},"honest_gaps":["%s"]}}`, randomText(20), randomText(200))))
 		}},
 		{name: "execution ledgers", signatures: 1, make: corpusSigner.ledger},
 		{name: "content manifests", signatures: 1, flags: []string{"--content", b.Path("body")}, make: func(s corpusSigner) []byte {
@@ -139,8 +150,10 @@ func streamKinds(b *Bench) []streamKind {
 			return got(identity.SignPresentation(s.private, s.credential(), s.credential()))
 		}},
 		{name: "eval attestations", signatures: 1, make: func(s corpusSigner) []byte {
-			return s.standard(`{"attestation_id":"%s","eval_kind":"verification_audit","subject":{"motebit_id":"%s"},"issuer":{"motebit_id":"%s","public_key":"%s"},`+
-				`"issued_at":%d,"results":[{"check":"receipt_spot_check","verdict":{"type":"receipt","integrity":"verified","identityBinding":"sovereign",`+
+			return s.standard(`{"attestation_id":"%s","eval_kind":"verification_audit","subject":{"motebit_id":"%s"},`+
+				`"issuer":{"motebit_id":"%s","public_key":"%s"},`+
+				`"issued_at":%d,"results":[{"check":"receipt_spot_check","verdict":{"type":"receipt",`+
+				`"integrity":"verified","identityBinding":"sovereign",`+
 				`"authority":"unknown","revocation":{"status":"unchecked"},"temporalBasis":"clockless","evidenceBasis":[]}}]}`,
 				uuid.New(), uuid.New(), s.public.SovereignID(), s.public, corpusStart)
 		}},
@@ -149,18 +162,23 @@ func streamKinds(b *Bench) []streamKind {
 			return s.standard(`{"cycle_id":"%s","public_key":"%s","phases_run":["%s"]}`, uuid.New(), s.public, randomText(400))
 		}},
 		{name: "tool invocations", signatures: 1, make: func(s corpusSigner) []byte {
-			return s.standard(`{"invocation_id":"%s","task_id":"%s","motebit_id":"%s","public_key":"%s","device_id":"d","tool_name":"search","started_at":%[5]d,`+
-				`"completed_at":%[5]d,"status":"completed","args_hash":"%[4]s","result_hash":"%[4]s"}`, uuid.New(), uuid.New(), s.public.SovereignID(), s.public, corpusStart)
+			return s.standard(`{"invocation_id":"%s","task_id":"%s","motebit_id":"%s","public_key":"%s",`+
+				`"device_id":"d","tool_name":"search","started_at":%[5]d,`+
+				`"completed_at":%[5]d,"status":"completed","args_hash":"%[4]s","result_hash":"%[4]s"}`, uuid.New(),
+				uuid.New(), s.public.SovereignID(), s.public, corpusStart)
 		}},
 		{name: "approval decisions", signatures: 1, make: func(s corpusSigner) []byte {
-			return s.standard(`{"approval_id":"%s","motebit_id":"%s","public_key":"%s","device_id":"d","tool_name":"pay","args_hash":"%[3]s","risk_level":4,`+
+			return s.standard(`{"approval_id":"%s","motebit_id":"%s","public_key":"%s","device_id":"d",`+
+				`"tool_name":"pay","args_hash":"%[3]s","risk_level":4,`+
 				`"verdict":"approved","requested_at":%[4]d,"resolved_at":%[4]d}`, uuid.New(), s.public.SovereignID(), s.public, corpusStart)
 		}},
 		{name: "standing delegations", signatures: 1, make: func(s corpusSigner) []byte {
-			return s.standard(`{"grant_id":"%s",%s,"subject":"rent","cadence_ms":0,"not_before":null,"max_token_ttl_ms":60000}`, uuid.New(), s.delegation())
+			return s.standard(`{"grant_id":"%s",%s,"subject":"rent","cadence_ms":0,"not_before":null,"max_token_ttl_ms":60000}`,
+				uuid.New(), s.delegation())
 		}},
 		{name: "revocations", signatures: 1, make: func(s corpusSigner) []byte {
-			return s.standard(`{"grant_id":"%s","delegator_id":"%s","delegator_public_key":"%s","revoked_at":%d}`, uuid.New(), s.public.SovereignID(), s.public, corpusStart)
+			return s.standard(`{"grant_id":"%s","delegator_id":"%s","delegator_public_key":"%s","revoked_at":%d}`,
+				uuid.New(), s.public.SovereignID(), s.public, corpusStart)
 		}},
 		{name: "auth tokens", signatures: 1, flags: []string{"--audience", "sync"}, make: func(s corpusSigner) []byte {
 			return []byte(got(identity.SignToken(s.private, identity.Token{Audience: "sync"})))
@@ -172,6 +190,7 @@ func streamKinds(b *Bench) []streamKind {
 // delegation is the members that grants and tokens share.
 func (s corpusSigner) delegation() string {
 	delegate, now := newSigner().public, time.Now().UnixMilli()
-	return fmt.Sprintf(`"delegator_id":"%s","delegator_public_key":"%s","delegate_id":"%s","delegate_public_key":"%s","scope":"pay,search","issued_at":%d,"expires_at":%d`,
+	return fmt.Sprintf(`"delegator_id":"%s","delegator_public_key":"%s","delegate_id":"%s",`+
+		`"delegate_public_key":"%s","scope":"pay,search","issued_at":%d,"expires_at":%d`,
 		s.public.SovereignID(), s.public, delegate.SovereignID(), delegate, now, now+3_600_000)
 }
