@@ -15,6 +15,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -121,12 +122,12 @@ func (g *globals) answerCall(cmd *cobra.Command, a *answerFlags, args []string) 
 	if _, err := view.Draft(id, a.verdict, a.reason, time.Now()); err != nil {
 		return err
 	}
-	return g.asOwner(cmd, func(s *sitting) error { return a.answer(cmd, s, view, id) })
+	return g.asOwner(cmd, func(s *home.OwnerSession) error { return a.answer(cmd, s, view, id) })
 }
 
-func (a *answerFlags) answer(cmd *cobra.Command, s *sitting, view *gate.View, id string) error {
+func (a *answerFlags) answer(cmd *cobra.Command, s *home.OwnerSession, view *gate.View, id string) error {
 	// A denial is safe to sign unseen, and must work when the arguments are gone.
-	if call, err := view.Reveal(id, s.vault.Identities()); err == nil {
+	if call, err := view.Reveal(id, s.Owner.Vault.Identities()); err == nil {
 		showCall(cmd, view.State.Waiting[id], call)
 	} else if a.verdict == receipt.Approved {
 		return err
@@ -143,8 +144,8 @@ func (a *answerFlags) answer(cmd *cobra.Command, s *sitting, view *gate.View, id
 	if a.draft {
 		return printDraft(cmd, decision)
 	}
-	decision.ID = s.owner.file.ID
-	signed, err := decision.Sign(s.owner.key)
+	decision.ID = s.Owner.File.ID
+	signed, err := decision.Sign(s.Owner.Key)
 	if err != nil {
 		return err
 	}

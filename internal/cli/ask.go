@@ -130,8 +130,3 @@ func (s secretSource) readLines(cmd *cobra.Command) (custody.Secret, error) {
 	}
 	return secret, err
 }
-
-// passphrase gets a passphrase that exists, such as the "owner's passphrase".
-func (g *globals) passphrase(cmd *cobra.Command, what string) (custody.Secret, error) {
-	return secretSource{what: what, flag: "--passphrase-file", file: g.passphraseFile}.read(cmd)
-}

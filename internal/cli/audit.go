@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/ui"
 	"github.com/chit/chit/internal/verifycli"
@@ -17,6 +18,9 @@ func (g *globals) auditCommand() *cobra.Command {
 
 // ownLog is the log that audit commands read when they are given none.
 func (g *globals) ownLog() (string, error) {
-	dir, err := g.localHome()
-	return dir.Path(homedir.LogDir), err
+	h, err := home.Open(g.home, home.Options{})
+	if err != nil {
+		return "", err
+	}
+	return h.Dir.Path(homedir.LogDir), nil
 }

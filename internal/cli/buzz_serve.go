@@ -34,15 +34,15 @@ key and accepts none. It judges by its own clock and by --owner, and it keeps a
 log of its own, apart from the gate's. GET /public/buzz lists the routes.`,
 		Example: "  chit buzz serve --owner 0x32Cb...0811 --declaration transparency.json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := homedir.Find(g.home)
+			h, err := g.openHome(cmd)
 			if err != nil {
 				return err
 			}
-			if f.config.Log, err = filepath.Abs(cmp.Or(f.config.Log, dir.Path("buzz", "audit.jsonl"))); err != nil {
+			if f.config.Log, err = filepath.Abs(cmp.Or(f.config.Log, h.Dir.Path("buzz", "audit.jsonl"))); err != nil {
 				return err
 			}
 			// The server knows only a folder that holds a checkpoint, which this one may not have yet.
-			if inside, err := filepath.Rel(dir.Path(homedir.LogDir), f.config.Log); err == nil && filepath.IsLocal(inside) {
+			if inside, err := filepath.Rel(h.Dir.Path(homedir.LogDir), f.config.Log); err == nil && filepath.IsLocal(inside) {
 				return errors.New("--log names a file in the gate's log, which clients may not write to; choose another")
 			}
 			if err := f.read(cmd); err != nil {

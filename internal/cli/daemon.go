@@ -90,15 +90,15 @@ func (f *daemonFlags) socket(dir homedir.Dir) (*daemon.Socket, error) {
 }
 
 func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
-	dir, err := g.localHome()
+	h, err := g.openHome(cmd)
 	if err != nil {
 		return err
 	}
-	socket, err := f.socket(dir)
+	socket, err := f.socket(h.Dir)
 	if err != nil {
 		return err
 	}
-	opened, err := g.openGate(cmd)
+	opened, err := h.Gate(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 	if risk := socket.Exposure(); risk != "" {
 		ui.Say(cmd, "%s", risk)
 	}
-	ready := daemonReady{Listen: socket.Addr, Home: string(dir)}
+	ready := daemonReady{Listen: socket.Addr, Home: string(h.Dir)}
 	if f.check {
 		if f.json {
 			return ui.JSON(cmd.OutOrStdout(), ready)
@@ -118,7 +118,7 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-	server, err := daemon.New(ctx, daemon.Config{Gate: opened, Home: dir, Rate: f.rate, Logger: logger, Now: time.Now})
+	server, err := daemon.New(ctx, daemon.Config{Gate: opened, Home: h.Dir, Rate: f.rate, Logger: logger, Now: time.Now})
 	if err != nil {
 		return err
 	}

@@ -94,13 +94,13 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	if err != nil {
 		return err
 	}
-	owner, err := g.ownerAlone(cmd)
+	owner, err := g.unlock(cmd)
 	if err != nil {
 		return err
 	}
 	signedPolicy, now := view.State.Governance, time.Now().Truncate(time.Second)
 	t.Role, t.Audience, t.ExpiresAt = signedPolicy.Role(view.Pseudonyms.Sender(t.Sender)), daemon.Audience(signedPolicy), now.Add(ttl).UnixMilli()
-	token, err := t.Sign(owner.key, signedPolicy, now)
+	token, err := t.Sign(owner.Key, signedPolicy, now)
 	if err != nil {
 		return err
 	}

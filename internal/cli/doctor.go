@@ -2,121 +2,82 @@ package cli
 
 import (
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/gate/remote"
+	"github.com/chit/chit/internal/home/doctor"
+	"github.com/chit/chit/internal/hook"
 	"github.com/chit/chit/internal/ui"
 )
-
-// A checkup is one thing that `chit doctor` looks at. It changes nothing, asks
-// nothing, and puts no secret in what it finds.
-type checkup struct {
-	name string
-	run  func(cmd *cobra.Command, dir homedir.Dir) []finding
-}
-
-func (g *globals) checkups() []checkup {
-	return []checkup{
-		{"permissions", checkPermissions},
-		{"identities", checkIdentities},
-		{"vault", g.checkVault},
-		{"agent key", checkAgentKey},
-		{"set-up", checkSetUp},
-		{"governance", checkGate},
-		{"log", checkLog},
-		{"hook", checkHook},
-	}
-}
-
-// A finding is one line of the doctor's report.
-type finding struct {
-	Check     string `json:"check"`
-	Status    string `json:"status"` // ok, warning or problem
-	Detail    string `json:"detail"`
-	SetRepair string `json:"mend,omitzero"`
-}
-
-func healthy(format string, args ...any) finding {
-	return finding{Status: "ok", Detail: fmt.Sprintf(format, args...)}
-}
-
-// warning is for what stops nothing from working.
-func warning(mend, format string, args ...any) finding {
-	return finding{Status: "warning", Detail: fmt.Sprintf(format, args...), SetRepair: mend}
-}
-
-func problem(mend, format string, args ...any) finding {
-	return finding{Status: "problem", Detail: fmt.Sprintf(format, args...), SetRepair: mend}
-}
 
 func (g *globals) doctorCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the home, and say how to mend what is wrong",
-		Long: "Check the home, and say how to mend what is wrong. It changes nothing and prints no secret. With\n" +
+		Short: "Check the home, and say how to fix what is wrong",
+		Long: "Check the home, and say how to fix what is wrong. It changes nothing and prints no secret. With\n" +
 			"--passphrase-file it opens the vault too. It exits 1 if it finds a problem.",
 		Example: "  chit doctor", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			findings, err := g.examine(cmd)
+			report, err := g.examine(cmd)
 			if err != nil {
 				return err
 			}
-			for _, f := range findings {
-				if err := f.print(cmd, asJSON); err != nil {
-					return err
-				}
-			}
-			if slices.ContainsFunc(findings, func(f finding) bool { return f.Status == "problem" }) {
-				return ui.ExitRefused
-			}
-			return nil
+			return printFindings(cmd, report, asJSON)
 		},
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
-func (g *globals) examine(cmd *cobra.Command) ([]finding, error) {
+func (g *globals) examine(cmd *cobra.Command) (doctor.Report, error) {
 	if g.daemon != "" {
-		return g.examineDaemon(cmd), nil
+		return doctor.Daemon(g.daemon, time.Now(), func() (*remote.Self, error) { return g.askSelf(cmd) }), nil
 	}
 	h, err := g.openHome(cmd)
 	if err != nil {
 		return nil, err
 	}
-	empty, err := h.IsEmpty(cmd.Context())
+	progress := ui.NewProgress(cmd, "entries replayed")
+	defer progress.Clear()
+	options := doctor.Options{Progress: progress.Add, HookSettings: hook.SettingsFiles()}
+	if g.passphraseFile != "" {
+		options.Passphrase = secretSource{what: "owner's passphrase", file: g.passphraseFile}.reader(cmd)
+	}
+	return doctor.Home(cmd.Context(), h, options)
+}
+
+func (g *globals) askSelf(cmd *cobra.Command) (*remote.Self, error) {
+	client, err := g.daemonClient()
 	if err != nil {
 		return nil, err
 	}
-	dir := h.Dir
-	var findings []finding
-	add := func(check string, found ...finding) {
-		for _, f := range found {
-			f.Check = check
-			findings = append(findings, f)
-		}
-	}
-	if empty {
-		add("home", problem("run `chit init`, or name another home with --home", "%s holds no identity", dir))
-		return findings, nil
-	}
-	add("home", healthy("%s", dir))
-	for _, c := range g.checkups() {
-		add(c.name, c.run(cmd, dir)...)
-	}
-	return findings, nil
+	defer client.Close()
+	return client.Self(cmd.Context())
 }
 
-func (f finding) print(cmd *cobra.Command, asJSON bool) error {
+// printFindings prints a report, and gives exit status 1 if it holds a problem.
+func printFindings(cmd *cobra.Command, report doctor.Report, asJSON bool) error {
+	for _, f := range report {
+		if err := printFinding(cmd, f, asJSON); err != nil {
+			return err
+		}
+	}
+	if report.HasProblem() {
+		return ui.ExitRefused
+	}
+	return nil
+}
+
+func printFinding(cmd *cobra.Command, f doctor.Finding, asJSON bool) error {
 	if asJSON {
 		return ui.JSON(cmd.OutOrStdout(), f)
 	}
 	text := fmt.Sprintf("%-8s %-12s %s\n", f.Status, f.Check, ui.Safe(f.Detail))
-	if f.SetRepair != "" {
-		text += fmt.Sprintf("%-8s %-12s %s\n", "", "to mend it", ui.Safe(f.SetRepair))
+	if f.Fix != "" {
+		text += fmt.Sprintf("%-8s %-12s %s\n", "", "to fix it", ui.Safe(f.Fix))
 	}
 	_, err := fmt.Fprint(cmd.OutOrStdout(), text)
 	return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -42,8 +43,8 @@ stays whole, and nothing in it can bring the data back.`,
 			if err := confirmAtTerminal(cmd, yes, fmt.Sprintf("Erase the payloads of %d entries for good?", len(doomed))); err != nil {
 				return err
 			}
-			return g.asOwner(cmd, func(s *sitting) error {
-				certificates, err := s.Erase(cmd.Context(), doomed, s.vault.Identities())
+			return g.asOwner(cmd, func(s *home.OwnerSession) error {
+				certificates, err := s.Erase(cmd.Context(), doomed, s.Owner.Vault.Identities())
 				return printCertificates(cmd, certificates, err, "those entries have no stored payload left")
 			})
 		},

@@ -179,14 +179,10 @@ func (g *globals) readDisclosure(cmd *cobra.Command, f *exportFlags, folder stri
 		}
 		d.To = append(d.To, more...)
 	}
-	dir, err := g.dir()
+	owner, err := g.unlock(cmd)
 	if err != nil {
 		return nil, err
 	}
-	_, vault, err := g.owner(cmd, dir)
-	if err != nil {
-		return nil, err
-	}
-	d.Keys = vault.Identities()
+	d.Keys = owner.Vault.Identities()
 	return d, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/sig"
@@ -119,7 +120,7 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 	if ttl < time.Millisecond || ttl > policy.MaxAuthority {
 		return errors.New("--ttl must be above zero and at most 24h")
 	}
-	return g.asOwner(cmd, func(s *sitting) error {
+	return g.asOwner(cmd, func(s *home.OwnerSession) error {
 		snapshot, err := s.Snapshot(cmd.Context())
 		if err != nil {
 			return err
@@ -130,9 +131,9 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 		c := snapshot.Governance
 		grant.Parties = governance.Parties{DelegatorID: c.OwnerID, DelegateID: c.AgentID, DelegateKey: c.AgentKey}
 		grant.IssuedAt, grant.ExpiresAt = snapshot.Now.UnixMilli(), snapshot.Now.Add(ttl).UnixMilli()
-		signed, err := grant.Sign(s.owner.key)
+		signed, err := grant.Sign(s.Owner.Key)
 		if err == nil {
-			_, err = s.AddGrant(cmd.Context(), s.owner.key, signed, terms)
+			_, err = s.AddGrant(cmd.Context(), s.Owner.Key, signed, terms)
 		}
 		if err != nil {
 			return err
@@ -200,8 +201,8 @@ func (g *globals) grantRevokeCommand() *cobra.Command {
 			} else if !view.State.Ended[id] {
 				return fmt.Errorf("no grant %.80q is in force; `chit grant list` shows those that are", id)
 			}
-			return g.asOwner(cmd, func(s *sitting) error {
-				signed, err := (&governance.Revocation{GrantID: id, DelegatorID: s.owner.file.ID}).Sign(s.owner.key)
+			return g.asOwner(cmd, func(s *home.OwnerSession) error {
+				signed, err := (&governance.Revocation{GrantID: id, DelegatorID: s.Owner.File.ID}).Sign(s.Owner.Key)
 				if err == nil {
 					_, err = s.Present(cmd.Context(), signed)
 				}
@@ -238,8 +239,8 @@ more than 24 hours counts only while a token under it is live.`,
 				return err
 			}
 			if doc, _ := canon.Parse(signed); doc.Has("max_token_ttl_ms") {
-				return g.order(cmd, asJSON, "the grant is in force", func(s *sitting) (int64, error) {
-					return s.AddGrant(cmd.Context(), s.owner.key, signed, terms)
+				return g.ownerCommand(cmd, asJSON, "the grant is in force", func(s *home.OwnerSession) (int64, error) {
+					return s.AddGrant(cmd.Context(), s.Owner.Key, signed, terms)
 				})
 			}
 			opened, err := g.openGate(cmd)

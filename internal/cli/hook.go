@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/hook"
 )
 
@@ -54,18 +53,4 @@ func (g *globals) hookCommand() *cobra.Command {
 	hookFlags(cmd, &h)
 	cmd.AddCommand(g.hookInstallCommand(), hookUninstallCommand())
 	return cmd
-}
-
-func checkHook(*cobra.Command, homedir.Dir) (found []finding) {
-	for _, path := range hook.SettingsFiles() {
-		switch installed, err := hook.Check(path); {
-		case installed && err != nil:
-			found = append(found, problem("run `chit hook install --settings "+path+"`", "%v", err))
-		case err != nil:
-			found = append(found, warning("correct the file", "%v", err))
-		case installed:
-			found = append(found, healthy("it is installed in %s", path))
-		}
-	}
-	return found
 }

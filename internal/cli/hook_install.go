@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/hook"
 	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/ui"
@@ -58,7 +58,7 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		dir, err := homedir.Find(g.home)
+		h, err := g.openHome(cmd)
 		if err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := settings.Install(program, string(dir), passed...); err != nil {
+		if err := settings.Install(program, string(h.Dir), passed...); err != nil {
 			return err
 		}
 		if g.daemon != "" {
@@ -125,7 +125,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	if err != nil {
 		return err
 	}
-	path, original, err := g.readDraft(nil)
+	path, original, err := g.readDraft(cmd, nil)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 		return err
 	}
 	// Anything can edit the draft, so it must not be signed in passing.
-	if changes, err := comparePolicies(&view.State.Governance.Policy, draft, view.Pseudonyms); err != nil || len(changes) > 0 {
+	if changes, err := policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender); err != nil || len(changes) > 0 {
 		return errors.Join(err, fmt.Errorf("%s has changes that are not sealed; see them with `chit policy check`, then seal or undo them", path))
 	}
 	text := original
@@ -154,7 +154,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	stdout := cmd.OutOrStdout() // which is for this command's own result
 	defer cmd.SetOut(stdout)
 	cmd.SetOut(cmd.ErrOrStderr())
-	return g.sealPolicy(cmd, path, text, sealing{yes: yes})
+	return g.sealPolicy(cmd, path, text, sealFlags{yes: yes})
 }
 
 func hookUninstallCommand() *cobra.Command {

@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
-	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -24,15 +23,15 @@ func (g *globals) policyCommand() *cobra.Command {
 }
 
 // readDraft reads the file that a command names, or else the home's policy.yaml.
-func (g *globals) readDraft(args []string) (path string, text []byte, err error) {
+func (g *globals) readDraft(cmd *cobra.Command, args []string) (path string, text []byte, err error) {
 	if len(args) > 0 {
 		path = args[0]
 	} else {
-		dir, err := g.localHome()
+		h, err := g.openHome(cmd)
 		if err != nil {
 			return "", nil, err
 		}
-		path = dir.Path(homedir.DraftFile)
+		path = h.Dir.Path(homedir.DraftFile)
 	}
 	text, err = split.ReadFile(path)
 	return path, text, err
@@ -49,23 +48,29 @@ check that the gate makes before it starts.`,
 		Example: "  chit policy check\n  chit policy check draft.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path, text, err := g.readDraft(args)
+			path, text, err := g.readDraft(cmd, args)
 			if err != nil {
 				return err
 			}
 			var changes []policy.Change
 			draft, err := verifycli.ParsePolicy(path, text)
 			if err == nil && len(args) == 0 {
-				var view *gate.View
-				if view, err = g.view(cmd); err == nil {
-					changes, err = comparePolicies(&view.State.Governance.Policy, draft, view.Pseudonyms)
-				}
+				changes, err = g.diffAsGate(cmd, draft)
 			}
 			return reportCheck(cmd, asJSON, path, changes, err)
 		},
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+// diffAsGate compares a draft with the sealed policy, after every check that the gate makes before it starts.
+func (g *globals) diffAsGate(cmd *cobra.Command, draft *policy.Policy) ([]policy.Change, error) {
+	view, err := g.view(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender)
 }
 
 func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policy.Change, failure error) (err error) {
@@ -86,13 +91,12 @@ func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policy.
 	return err
 }
 
-// sealing is how a policy is to be sealed.
-type sealing struct {
+type sealFlags struct {
 	yes, newLog, asJSON bool
 }
 
 func (g *globals) policySealCommand() *cobra.Command {
-	var how sealing
+	var how sealFlags
 	cmd := &cobra.Command{
 		Use:   "seal [FILE]",
 		Short: "Sign a policy and put it in force",
@@ -102,7 +106,7 @@ waiting for approval must ask again. FILE becomes the home's policy.yaml.`,
 		Example: "  chit policy seal",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path, text, err := g.readDraft(args)
+			path, text, err := g.readDraft(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -110,24 +114,26 @@ waiting for approval must ask again. FILE becomes the home's policy.yaml.`,
 		},
 	}
 	cmd.Flags().BoolVar(&how.yes, "yes", false, "do not ask before signing")
-	cmd.Flags().BoolVar(&how.newLog, "new-log", false, "start a new log, moving a damaged one to the home's retired folder; all grants end")
+	cmd.Flags().BoolVar(&how.newLog, "new-log", false,
+		"start a new log, moving a damaged one to the home's retired folder; all grants end")
 	jsonFlag(cmd, &how.asJSON)
 	return cmd
 }
 
 // sealPolicy seals a policy's text, which also becomes the home's policy.yaml. Its name is for errors.
-func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how sealing) error {
+func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how sealFlags) error {
 	draft, err := verifycli.ParsePolicy(name, text)
 	if err != nil {
 		return err
 	}
-	dir, err := g.localHome()
+	h, err := g.openHome(cmd)
 	if err != nil {
 		return err
 	}
 	var changes []policy.Change
 	if !how.newLog {
-		if changes, err = pendingChanges(cmd, dir, draft); err != nil {
+		changes, err = h.Diff(cmd.Context(), draft)
+		if err != nil {
 			return err
 		}
 		fmt.Fprint(cmd.ErrOrStderr(), cmp.Or(describeChanges(changes), "  no rule changes\n"))
@@ -135,14 +141,14 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 	if err := confirmAtTerminal(cmd, how.yes, "Seal this policy?"); err != nil {
 		return err
 	}
-	signedPolicy, err := g.signPolicy(cmd, dir, gate.Change{Policy: draft, Draft: text, NewLog: how.newLog})
+	sealed, err := h.Seal(cmd.Context(), home.Draft{Policy: draft, Text: text, NewLog: how.newLog})
 	if err != nil {
 		return err
 	}
 	if how.asJSON {
-		return ui.JSON(cmd.OutOrStdout(), map[string]any{"serial": signedPolicy.Serial, "log": signedPolicy.Log, "changes": changes})
+		return ui.JSON(cmd.OutOrStdout(), map[string]any{"serial": sealed.Serial, "log": sealed.Log, "changes": changes})
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "policy %d is in force\n", signedPolicy.Serial)
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "policy %d is in force\n", sealed.Serial)
 	return err
 }
 
@@ -151,53 +157,11 @@ func confirmAtTerminal(cmd *cobra.Command, yes bool, question string) error {
 	if yes {
 		return nil
 	}
-	if err := confirm(cmd, question); !errors.Is(err, errNoTerminal) {
-		return err
+	err := confirm(cmd, question)
+	if errors.Is(err, errNoTerminal) {
+		return nil
 	}
-	return nil
-}
-
-// pendingChanges compares a draft with the policy in force. The log keeps a
-// copy of both identity files, so one that is lost or damaged is put back first.
-func pendingChanges(cmd *cobra.Command, dir homedir.Dir, draft *policy.Policy) ([]policy.Change, error) {
-	current, err := gate.InForce(cmd.Context(), string(dir))
-	if err != nil {
-		return nil, err
-	}
-	for name, logged := range map[string]string{homedir.OwnerFile: current.Documents.Owner, homedir.AgentFile: current.Documents.Agent} {
-		if _, err := readIdentity(dir.Path(name)); err != nil {
-			if damaged, err := split.ReadFile(dir.Path(name)); err == nil {
-				if err := homedir.WriteFile(dir.Path(name+".damaged"), damaged); err != nil {
-					return nil, err
-				}
-			}
-			if err := homedir.WriteFile(dir.Path(name), []byte(logged)); err != nil {
-				return nil, err
-			}
-			ui.Say(cmd, "%s was missing or damaged, and has been put back from the log", dir.Path(name))
-		}
-	}
-	names, _ := gate.LoadPseudonyms(string(dir)) // without the key, every sender shows as changed
-	return comparePolicies(&current.Policy, draft, names)
-}
-
-func (g *globals) signPolicy(cmd *cobra.Command, dir homedir.Dir, c gate.Change) (*governance.Verified, error) {
-	// Held so that a rotation cannot slip in between, and be undone.
-	unlock, err := custody.Lock(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	owner, vault, err := g.owner(cmd, dir)
-	if err != nil {
-		return nil, err
-	}
-	agent, err := g.agent(dir)
-	if err != nil {
-		return nil, err
-	}
-	c.Owner, c.OwnerFile, c.Agent, c.AgentFile, c.Recipient = owner.key, owner.text, agent.key, agent.text, vault.Recipient()
-	return gate.Seal(cmd.Context(), string(dir), c)
+	return err
 }
 
 func (g *globals) policyExplainCommand() *cobra.Command {
@@ -211,8 +175,9 @@ func (g *globals) policyExplainCommand() *cobra.Command {
 		Long: `Say what the gate would answer to a call of TOOL with the JSON arguments ARGS, or
 to each request on standard input. Nothing is recorded or used up. The exit
 status is that of ` + "`chit gate`.",
-		Example: `  chit policy explain pay '{"to":"acme","amount_micro":250000}'` + "\n  chit policy explain --policy draft.yaml < requests.jsonl",
-		Args:    cobra.MaximumNArgs(2),
+		Example: `  chit policy explain pay '{"to":"acme","amount_micro":250000}'` +
+			"\n  chit policy explain --policy draft.yaml < requests.jsonl",
+		Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			draft, err := verifycli.ReadPolicy(draftFile)
 			if err != nil {
@@ -229,13 +194,16 @@ status is that of ` + "`chit gate`.",
 				if err != nil {
 					return err
 				}
-				if answer.Message = cmp.Or(answer.Message, answer.Reason.Explain()); answer.Grant != "" {
+				answer.Message = cmp.Or(answer.Message, answer.Reason.Explain())
+				if answer.Grant != "" {
 					answer.Message += ": " + answer.Grant
 				}
-				if line := total.add(answer, nil); asJSON {
+				line := total.add(answer, nil)
+				if asJSON {
 					return ui.JSON(cmd.OutOrStdout(), line)
 				}
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s, %s): %s\n", answer.Decision, ui.Safe(r.Tool), answer.Risk, answer.Reason, ui.Safe(answer.Message))
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s, %s): %s\n",
+					answer.Decision, ui.Safe(r.Tool), answer.Risk, answer.Reason, ui.Safe(answer.Message))
 				return err
 			}
 			if len(args) > 0 {

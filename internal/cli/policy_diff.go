@@ -4,18 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/ui"
 )
-
-// comparePolicies is policy.Diff, for a home that may have no pseudonyms yet.
-func comparePolicies(sealed, draft *policy.Policy, names *gate.Pseudonyms) ([]policy.Change, error) {
-	if names == nil {
-		return policy.Diff(sealed, draft, nil)
-	}
-	return policy.Diff(sealed, draft, names.Sender)
-}
 
 func describeChanges(changes []policy.Change) string {
 	var text strings.Builder

@@ -31,7 +31,7 @@ checkpoint shows them the log's name, its size and one hash.
   chit audit publish`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, _, err := g.publishedLog()
+			dir, _, err := g.publishedLog(cmd)
 			if err != nil {
 				return err
 			}
@@ -51,15 +51,16 @@ checkpoint shows them the log's name, its size and one hash.
 }
 
 // publishedLog finds a home that has a log, and gives the key that signs its checkpoint.
-func (g *globals) publishedLog() (dir homedir.Dir, key cosign.LogKey, err error) {
-	if dir, err = g.localHome(); err != nil {
-		return dir, key, err
-	}
-	log, err := witness.OpenHome(dir)
+func (g *globals) publishedLog(cmd *cobra.Command) (dir homedir.Dir, key cosign.LogKey, err error) {
+	h, err := g.openHome(cmd)
 	if err != nil {
 		return dir, key, err
 	}
-	return dir, log.Key, nil
+	log, err := witness.OpenHome(h.Dir)
+	if err != nil {
+		return dir, key, err
+	}
+	return h.Dir, log.Key, nil
 }
 
 func printOutcomes(cmd *cobra.Command, outcomes []witness.Outcome, asJSON bool) error {
@@ -101,7 +102,7 @@ func (g *globals) publishKeyCommand(asJSON *bool) *cobra.Command {
 			"Enrol it again after the agent's key is rotated.",
 		Example: "  chit audit publish key | chit-log enrol fleet", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, key, err := g.publishedLog()
+			_, key, err := g.publishedLog(cmd)
 			if err != nil {
 				return err
 			}
@@ -129,7 +130,7 @@ func (g *globals) publishAddCommand() *cobra.Command {
 			if fleetKey != "" {
 				target.Kind = witness.KindFleet
 			}
-			dir, key, err := g.publishedLog()
+			dir, key, err := g.publishedLog(cmd)
 			if err != nil {
 				return err
 			}
@@ -149,7 +150,7 @@ func (g *globals) publishListCommand(asJSON *bool) *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List where the checkpoint is published", Example: "  chit audit publish list", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, _, err := g.publishedLog()
+			dir, _, err := g.publishedLog(cmd)
 			if err != nil {
 				return err
 			}
@@ -172,7 +173,7 @@ func (g *globals) publishRemoveCommand() *cobra.Command {
 		Use: "remove NAME|URL|KEY", Short: "Stop publishing to a witness or a fleet log",
 		Example: "  chit audit publish remove witness.example.com", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, _, err := g.publishedLog()
+			dir, _, err := g.publishedLog(cmd)
 			if err != nil {
 				return err
 			}

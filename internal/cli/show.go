@@ -167,11 +167,11 @@ func (g *globals) prepareFilter(cmd *cobra.Command, f *filter) error {
 	if f.session == "" {
 		return nil
 	}
-	dir, err := g.localHome()
+	h, err := g.openHome(cmd)
 	if err != nil {
 		return err
 	}
-	if names, err := gate.LoadPseudonyms(string(dir)); err == nil {
+	if names, err := gate.LoadPseudonyms(string(h.Dir)); err == nil {
 		f.pseudonym = names.Session(f.session)
 	} else {
 		ui.Say(cmd, "without the home's key, --session matches only a pseudonym as the log spells it")
@@ -197,15 +197,11 @@ type erasureEntry struct {
 
 // openPayloads reads the log once beforehand, since a certificate comes after the entry that it is about.
 func (g *globals) openPayloads(cmd *cobra.Command, l *listing, folder string) error {
-	dir, err := g.dir()
+	owner, err := g.unlock(cmd)
 	if err != nil {
 		return err
 	}
-	_, vault, err := g.owner(cmd, dir)
-	if err != nil {
-		return err
-	}
-	l.payloads = &payload.Reader{Dir: homedir.Dir(filepath.Join(folder, "..")), Keys: vault.Identities()}
+	l.payloads = &payload.Reader{Dir: homedir.Dir(filepath.Join(folder, "..")), Keys: owner.Vault.Identities()}
 	return readLog(cmd, folder, false, func(r *audit.Entry) {
 		if r.Type == governance.EventErasure {
 			erasure, _ := governance.ParseErasure(r.Document) // the log's check has parsed it

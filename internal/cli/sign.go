@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,7 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/draft"
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -37,18 +38,31 @@ type signKind struct {
 // A signInput is one JSON object to be signed, and who is to sign it.
 type signInput struct {
 	canon.Doc
-	by      *party
+	by      *home.Principal
 	asOwner bool
-	dir     homedir.Dir
+	home    *home.Home
 	options chit.Options // anything else that verifying the result needs
+}
+
+func (in *signInput) loadKey(ctx context.Context) (err error) {
+	if !in.asOwner {
+		in.by, err = in.home.Agent(ctx)
+		return err
+	}
+	owner, err := in.home.Unlock(ctx)
+	if err != nil {
+		return err
+	}
+	in.by = owner.Principal
+	return nil
 }
 
 // setSigner fills in the id that an artifact names as its signer's, and refuses any other.
 func (in *signInput) setSigner(id *string) error {
-	if err := draft.CheckSigner(*id, in.by.file.ID); err != nil {
+	if err := draft.CheckSigner(*id, in.by.File.ID); err != nil {
 		return err
 	}
-	*id = cmp.Or(*id, in.by.file.ID)
+	*id = cmp.Or(*id, in.by.File.ID)
 	return nil
 }
 
@@ -71,8 +85,11 @@ func (g *globals) signCommand(cmd *cobra.Command, s signKind) *cobra.Command {
 			return fmt.Errorf("--as is agent or owner, not %q", as)
 		}
 		shared := signInput{asOwner: as == "owner"}
-		shared.dir, err = g.dir()
+		shared.home, err = g.openHome(cmd)
 		if err != nil {
+			return err
+		}
+		if err := shared.home.CheckInitialized(cmd.Context()); err != nil {
 			return err
 		}
 		docs := []canon.Doc{canon.Value("{}").Doc()}
@@ -82,12 +99,7 @@ func (g *globals) signCommand(cmd *cobra.Command, s signKind) *cobra.Command {
 				return err
 			}
 		}
-		if shared.asOwner {
-			shared.by, _, err = g.owner(cmd, shared.dir)
-		} else {
-			shared.by, err = g.agent(shared.dir)
-		}
-		if err != nil {
+		if err := shared.loadKey(cmd.Context()); err != nil {
 			return err
 		}
 		return s.signAll(cmd, shared, docs)
@@ -123,7 +135,7 @@ func (s signKind) signAll(cmd *cobra.Command, shared signInput, docs []canon.Doc
 // verify catches what a signing function cannot know: the time of day, and when the key came into use.
 func (in *signInput) verify(kind string, signed []byte) error {
 	o := in.options
-	o.Expect, o.Identities = kind, [][]byte{in.by.text}
+	o.Expect, o.Identities = kind, [][]byte{in.by.Text}
 	o.At = time.UnixMilli(max(time.Now().UnixMilli(), in.Int("not_before")))
 	if result, err := chit.Verify(signed, o); result.Status == chit.Invalid {
 		return fmt.Errorf("not signed: %w", err)

@@ -12,7 +12,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/receipt"
 )
@@ -77,19 +77,19 @@ func (g *globals) signReceiptCommand() *cobra.Command {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
 		}
-		return r.Sign(in.by.key)
+		return r.Sign(in.by.Key)
 	}})
 }
 
 func (in *signInput) setAuthor(a *receipt.Author) error {
-	a.DeviceID = cmp.Or(a.DeviceID, in.by.device())
+	a.DeviceID = cmp.Or(a.DeviceID, deviceID(in.by))
 	return in.setSigner(&a.ID)
 }
 
-// device is the id under which the identity file registers p's key, if it does.
-func (p *party) device() string {
-	for _, device := range p.file.Devices {
-		if strings.EqualFold(device.PublicKey, p.file.Key().String()) {
+// deviceID is the id under which the identity file registers p's key, if it does.
+func deviceID(p *home.Principal) string {
+	for _, device := range p.File.Devices {
+		if strings.EqualFold(device.PublicKey, p.File.Key().String()) {
 			return device.ID
 		}
 	}
@@ -104,7 +104,7 @@ func signInvocation(in *signInput) ([]byte, error) {
 	if err := in.setAuthor(&r.Author); err != nil {
 		return nil, err
 	}
-	return r.Sign(in.by.key)
+	return r.Sign(in.by.Key)
 }
 
 func signApproval(in *signInput) ([]byte, error) {
@@ -115,18 +115,18 @@ func signApproval(in *signInput) ([]byte, error) {
 	if err := in.setAuthor(&r.Author); err != nil {
 		return nil, err
 	}
-	return r.Sign(in.by.key)
+	return r.Sign(in.by.Key)
 }
 
 // setParties makes the signer the delegator and, when the owner names nobody, the agent the delegate.
 func (in *signInput) setParties(p *governance.Parties) error {
 	if in.asOwner && p.DelegateKey == (identity.Key{}) {
-		agent, err := readIdentity(in.dir.Path(homedir.AgentFile))
+		agent, err := in.home.Identity(home.RoleAgent)
 		if err != nil {
 			return err
 		}
-		if p.DelegateID == "" || p.DelegateID == agent.file.ID {
-			p.DelegateID, p.DelegateKey = agent.file.ID, agent.file.Key()
+		if p.DelegateID == "" || p.DelegateID == agent.File.ID {
+			p.DelegateID, p.DelegateKey = agent.File.ID, agent.File.Key()
 		}
 	}
 	return in.setSigner(&p.DelegatorID)
@@ -140,7 +140,7 @@ func signGrant(in *signInput) ([]byte, error) {
 	if err := in.setParties(&grant.Parties); err != nil {
 		return nil, err
 	}
-	return grant.Sign(in.by.key)
+	return grant.Sign(in.by.Key)
 }
 
 func (g *globals) signDelegationCommand() *cobra.Command {
@@ -163,7 +163,7 @@ func (g *globals) signDelegationCommand() *cobra.Command {
 		if err := in.setParties(&t.Parties); err != nil {
 			return nil, err
 		}
-		return t.Sign(in.by.key)
+		return t.Sign(in.by.Key)
 	}})
 }
 
@@ -172,15 +172,24 @@ func (in *signInput) readGrant(cmd *cobra.Command, path string) (*governance.Gra
 	if path == "" {
 		return nil, nil
 	}
-	var text canon.Value
-	if err := readMessage(cmd, path, &text, "grant_id", "max_token_ttl_ms"); err != nil {
+	text, err := readFileOrStdin(cmd, path)
+	if err != nil {
 		return nil, err
+	}
+	doc, err := canon.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not JSON: %w", path, err)
+	}
+	for _, name := range []string{"grant_id", "max_token_ttl_ms"} {
+		if doc.Get(name).Missing() {
+			return nil, fmt.Errorf("%s lacks %s, so it is not the file that this step takes; see --help", path, name)
+		}
 	}
 	grant := new(governance.Grant)
-	if err := decodeMessage(path, text.Doc(), grant); err != nil {
-		return nil, err
+	if err := doc.Value().Decode(grant); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	in.options.Grant = text
+	in.options.Grant = doc.Value()
 	return grant, nil
 }
 
@@ -189,14 +198,14 @@ func signRevocation(in *signInput) ([]byte, error) {
 	if err := r.ReadDraft(in.Value()); err != nil {
 		return nil, err
 	}
-	if r.DelegatorKey != in.by.file.Key() && in.by.hasHeld(r.DelegatorKey) {
+	if r.DelegatorKey != in.by.File.Key() && in.by.HasHeld(r.DelegatorKey) {
 		return nil, errors.New("not signed: only the key that made a grant can revoke it, and that key is retired; " +
 			"with the current identity file the grant no longer verifies")
 	}
 	if err := in.setSigner(&r.DelegatorID); err != nil {
 		return nil, err
 	}
-	return r.Sign(in.by.key)
+	return r.Sign(in.by.Key)
 }
 
 func (g *globals) signAuthTokenCommand() *cobra.Command {
@@ -214,9 +223,9 @@ func (g *globals) signAuthTokenCommand() *cobra.Command {
 			return nil, errors.New("--ttl must be more than zero")
 		}
 		now := time.Now()
-		t.ID, t.DeviceID = in.by.file.ID, cmp.Or(t.DeviceID, in.by.device())
+		t.ID, t.DeviceID = in.by.File.ID, cmp.Or(t.DeviceID, deviceID(in.by))
 		t.IssuedAt, t.ExpiresAt = now.UnixMilli(), now.Add(*ttl).UnixMilli()
-		text, err := identity.SignToken(in.by.key, t)
+		text, err := identity.SignToken(in.by.Key, t)
 		return []byte(text), err
 	}})
 }

@@ -43,7 +43,7 @@ func (g *globals) signStatementCommands() []*cobra.Command {
 
 // signStatement adapts a function that signs a draft by itself.
 func signStatement(sign func(signer crypto.Signer, id string, draft []byte) ([]byte, error)) func(*signInput) ([]byte, error) {
-	return func(in *signInput) ([]byte, error) { return sign(in.by.key, in.by.file.ID, in.Value()) }
+	return func(in *signInput) ([]byte, error) { return sign(in.by.Key, in.by.File.ID, in.Value()) }
 }
 
 func (g *globals) signContentCommand() *cobra.Command {
@@ -66,7 +66,7 @@ func (g *globals) signContentCommand() *cobra.Command {
 			defer f.Close()
 			content.Body = f
 		}
-		manifest, err := receipt.SignContent(in.by.key, content)
+		manifest, err := receipt.SignContent(in.by.Key, content)
 		if *header {
 			manifest = base64.RawURLEncoding.AppendEncode(nil, manifest)
 		}
@@ -98,7 +98,7 @@ func (g *globals) signCredentialCommand() *cobra.Command {
 		if !c.Until.IsZero() && c.Until.Before(time.Now()) {
 			return nil, errors.New("not signed: it would already have expired")
 		}
-		return c.Sign(in.by.key)
+		return c.Sign(in.by.Key)
 	}})
 }
 
@@ -116,7 +116,7 @@ func (g *globals) signPresentationCommand() *cobra.Command {
 			}
 			credentials = append(credentials, text)
 		}
-		return identity.SignPresentation(in.by.key, credentials...)
+		return identity.SignPresentation(in.by.Key, credentials...)
 	}})
 	cmd.Args = cobra.MinimumNArgs(1)
 	return cmd

@@ -20,12 +20,12 @@ import (
 	"github.com/chit/chit/internal/ui"
 )
 
-func (g *globals) signerStore() (signer.Store, error) {
-	if g.daemon != "" {
-		return signer.Store{}, errOwnersOnly
+func (g *globals) signerStore(cmd *cobra.Command) (signer.Store, error) {
+	h, err := g.openHome(cmd)
+	if err != nil {
+		return signer.Store{}, err
 	}
-	dir, err := g.dir()
-	return signer.Store{Home: dir}, err
+	return signer.Store{Home: h.Dir}, h.CheckInitialized(cmd.Context())
 }
 
 func (g *globals) signerInitCommand() *cobra.Command {
@@ -60,7 +60,7 @@ func (g *globals) installCommand(cmd *cobra.Command, get func(*cobra.Command, []
 	cmd.Flags().BoolVar(&replace, "replace", false, "set the present key aside, and use this one")
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		store, err := g.signerStore()
+		store, err := g.signerStore(cmd)
 		if err != nil {
 			return err
 		}
@@ -71,11 +71,11 @@ func (g *globals) installCommand(cmd *cobra.Command, get func(*cobra.Command, []
 		if err != nil {
 			return err
 		}
-		_, vault, err := g.owner(cmd, store.Home)
+		owner, err := g.unlock(cmd)
 		if err != nil {
 			return err
 		}
-		kept, err := store.Install(wallet, vault)
+		kept, err := store.Install(wallet, owner.Vault)
 		if kept != "" {
 			ui.Say(cmd, "the earlier key is now %s; `chit signer import` takes it back", kept)
 		}
@@ -99,7 +99,7 @@ func (g *globals) signerLockCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "lock", Short: "Stop all signing and end any session; needs no passphrase", Example: "  chit signer lock", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			store, err := g.signerStore()
+			store, err := g.signerStore(cmd)
 			if err == nil {
 				err = store.Lock()
 			}
@@ -116,38 +116,19 @@ func (g *globals) openWallet(cmd *cobra.Command, store signer.Store) (w custody.
 	if !store.HasKey() {
 		return w, whose, signer.ErrNotSetUp
 	}
-	owner, vault, err := g.owner(cmd, store.Home)
+	owner, err := g.unlock(cmd)
 	if err != nil {
 		return w, whose, err
 	}
-	w, err = store.Open(vault)
-	return w, owner.key.PublicKey(), err
-}
-
-// changePassphrase saves the vault, and the signer's key if there is one, under the next passphrase.
-func changePassphrase(cmd *cobra.Command, dir homedir.Dir, vault *custody.Vault, next custody.Secret) error {
-	store := signer.Store{Home: dir}
-	wallet, err := store.Open(vault)
-	vault.SetPassphrase(next)
-	if err := vault.Save(); err != nil || !store.HasKey() {
-		return err
-	}
-	if err == nil {
-		err = vault.SealWallet(store.Path(signer.KeyFile), wallet)
-	}
-	if err != nil {
-		ui.Say(cmd, "the signer's key keeps the passphrase that it had: %v", err)
-	} else {
-		ui.Say(cmd, "back up %s again: earlier copies open only with the old passphrase", store.Path(signer.KeyFile))
-	}
-	return nil
+	w, err = store.Open(owner.Vault)
+	return w, owner.Key.PublicKey(), err
 }
 
 func (g *globals) signerUnlockCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "unlock", Short: "Let the signer serve again", Example: "  chit signer unlock", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			store, err := g.signerStore()
+			store, err := g.signerStore(cmd)
 			if err != nil {
 				return err
 			}
@@ -197,7 +178,7 @@ func (g *globals) serveSigner(cmd *cobra.Command, f *signerServeFlags) (err erro
 		return fmt.Errorf("--session-seconds is from 1 to %.0f", signer.MaxSession.Seconds())
 	}
 	s := &signer.Signer{OptIn: os.Getenv(signer.OptInVariable) == "1"}
-	if s.Store, err = g.signerStore(); err != nil {
+	if s.Store, err = g.signerStore(cmd); err != nil {
 		return err
 	}
 	switch {

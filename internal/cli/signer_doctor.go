@@ -9,8 +9,8 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/home/doctor"
 	"github.com/chit/chit/internal/signer"
-	"github.com/chit/chit/internal/ui"
 )
 
 func (g *globals) signerDoctorCommand() *cobra.Command {
@@ -23,24 +23,16 @@ func (g *globals) signerDoctorCommand() *cobra.Command {
 			"opens the key too, and with --rpc it asks the node. It exits 1 if it finds a problem.",
 		Example: "  chit signer doctor --rpc http://127.0.0.1:8545",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (result error) {
-			store, err := g.signerStore()
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			store, err := g.signerStore(cmd)
 			if err != nil {
 				return err
 			}
-			for _, line := range []struct {
-				name string
-				finding
-			}{{"key", g.examineWallet(cmd, store)}, {"policy", g.examineGuards(cmd, &node)}, {"session", examineSession(cmd, store)}} {
-				line.Check = line.name
-				if line.Status == "problem" {
-					result = ui.ExitRefused
-				}
-				if err := line.print(cmd, asJSON); err != nil {
-					return err
-				}
-			}
-			return result
+			var report doctor.Report
+			report.Add("key", g.examineWallet(cmd, store))
+			report.Add("policy", g.examineGuards(cmd, &node))
+			report.Add("session", examineSession(cmd, store))
+			return printFindings(cmd, report, asJSON)
 		},
 	}
 	node.add(cmd, "rpc", "a node")
@@ -48,38 +40,38 @@ func (g *globals) signerDoctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (g *globals) examineWallet(cmd *cobra.Command, store signer.Store) finding {
+func (g *globals) examineWallet(cmd *cobra.Command, store signer.Store) doctor.Finding {
 	path := store.Path(signer.KeyFile)
 	info, err := os.Stat(path)
 	if err != nil {
-		return problem("run `chit signer init` or `chit signer import`", "the signer has no key")
+		return doctor.Problem("run `chit signer init` or `chit signer import`", "the signer has no key")
 	} else if custody.Exposed(info) {
-		return problem("run chmod 600 on it", "%s is open to other users", path)
+		return doctor.Problem("run chmod 600 on it", "%s is open to other users", path)
 	}
 	const note = "`chit signer unlock` writes the address again"
 	address, err := store.Address()
 	if err != nil {
-		return problem(note, "the key's address is not on record")
+		return doctor.Problem(note, "the key's address is not on record")
 	}
 	if g.passphraseFile == "" {
-		return healthy("it is sealed, and on record as %s", address)
+		return doctor.OK("it is sealed, and on record as %s", address)
 	}
 	wallet, _, err := g.openWallet(cmd, store)
 	if err != nil {
-		return problem("use the passphrase that it was sealed with, or restore it from a backup", "%v", err)
+		return doctor.Problem("use the passphrase that it was sealed with, or restore it from a backup", "%v", err)
 	} else if evm.Address(wallet.Address()) != address {
-		return problem(note, "the key is that of %s, but %s is on record", wallet.Address(), address)
+		return doctor.Problem(note, "the key is that of %s, but %s is on record", wallet.Address(), address)
 	}
-	return healthy("it opens, and is that of %s", address)
+	return doctor.OK("it opens, and is that of %s", address)
 }
 
-func (g *globals) examineGuards(cmd *cobra.Command, flags *nodeFlags) finding {
+func (g *globals) examineGuards(cmd *cobra.Command, flags *nodeFlags) doctor.Finding {
 	guards, err := g.txGuards(cmd)
 	if err == nil {
 		err = guards.checkChains()
 	}
 	if err != nil {
-		return problem("", "%v", err)
+		return doctor.Problem("", "%v", err)
 	}
 	node, err := flags.client()
 	if err == nil && node != nil {
@@ -87,24 +79,24 @@ func (g *globals) examineGuards(cmd *cobra.Command, flags *nodeFlags) finding {
 	}
 	switch {
 	case err != nil:
-		return problem("check the node's URL", "%v", err)
+		return doctor.Problem("check the node's URL", "%v", err)
 	case guards.State.Governance.DenyAbove < identity.Money:
-		return problem("set deny_above to R4_MONEY and run `chit policy seal`", "the policy denies all money")
+		return doctor.Problem("set deny_above to R4_MONEY and run `chit policy seal`", "the policy denies all money")
 	case guards.State.Disarmed:
-		return warning("run `chit arm`", "the gate is disarmed")
+		return doctor.Warning("run `chit arm`", "the gate is disarmed")
 	case guards.policy().Unattended:
-		return healthy("it allows unattended signing, under a grant and a trigger")
+		return doctor.OK("it allows unattended signing, under a grant and a trigger")
 	}
-	return healthy("each transaction needs the owner's confirmation")
+	return doctor.OK("each transaction needs the owner's confirmation")
 }
 
-func examineSession(cmd *cobra.Command, store signer.Store) finding {
+func examineSession(cmd *cobra.Command, store signer.Store) doctor.Finding {
 	if store.UnlockID() == "" {
-		return warning("run `chit signer unlock`", "the signer is locked")
+		return doctor.Warning("run `chit signer unlock`", "the signer is locked")
 	}
 	report, err := store.Report(cmd.Context())
 	if err != nil {
-		return warning("", "%v", err)
+		return doctor.Warning("", "%v", err)
 	}
-	return healthy("it is serving at %s until %s", report.Addr, check.Time(report.ExpiresAt))
+	return doctor.OK("it is serving at %s until %s", report.Addr, check.Time(report.ExpiresAt))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/ui"
@@ -106,22 +107,25 @@ func (g *globals) trustSelf(cmd *cobra.Command, f *trustFlags) (string, error) {
 	path := f.as
 	switch {
 	case !cmd.Flags().Changed("as"):
-		dir, err := g.dir()
+		h, err := g.openHome(cmd)
+		if err == nil {
+			err = h.CheckInitialized(cmd.Context())
+		}
 		if err != nil {
 			return "", fmt.Errorf("%w\nor name the identity whose record it is with --as", err)
 		}
-		path = dir.Path(homedir.AgentFile)
+		path = h.IdentityPath(home.RoleAgent)
 	case f.as == "":
 		return "", errors.New("--as is empty; give it a value or leave it out")
 	case !homedir.Exists(path) && !strings.EqualFold(filepath.Ext(path), ".md"):
 		return f.as, nil
 	}
-	self, err := readIdentity(path)
+	self, err := home.ReadIdentity(path)
 	if err != nil {
 		return "", err
 	}
-	f.options.Identities = append(f.options.Identities, self.text)
-	return self.file.ID, nil
+	f.options.Identities = append(f.options.Identities, self.Text)
+	return self.File.ID, nil
 }
 
 func printCounterparties(out io.Writer, parties []receipt.Counterparty, asJSON bool) error {

@@ -78,15 +78,15 @@ func (g *globals) attest(cmd *cobra.Command, f *attestFlags, kind, path string) 
 	if err := attach(cmd, r, f.attach); err != nil {
 		return err
 	}
-	dir, err := g.dir()
+	h, err := g.openHome(cmd)
 	if err != nil {
 		return err
 	}
-	attester, err := g.agent(dir)
+	attester, err := h.Agent(cmd.Context())
 	if err != nil {
 		return err
 	}
-	signed, err := tx.Attest(attester.key, r, claims, time.Now(), f.life)
+	signed, err := tx.Attest(attester.Key, r, claims, time.Now(), f.life)
 	if err != nil {
 		return err
 	}

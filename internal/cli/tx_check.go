@@ -24,12 +24,15 @@ type txGuards struct {
 }
 
 func (g *globals) txGuards(cmd *cobra.Command) (*txGuards, error) {
-	view, err := g.view(cmd)
+	h, err := g.openHome(cmd)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := g.localHome()
-	return &txGuards{view, dir}, err
+	view, err := h.View(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	return &txGuards{view, h.Dir}, nil
 }
 
 func (t *txGuards) policy() *evm.Policy { return t.State.Governance.EVM }

@@ -23,7 +23,7 @@ owner's confirmation, and 2 when the outcome is not known. Broadcast is not sett
 		Example: "  chit tx send pay.json               # prints an approval id\n  chit approve ID\n  chit tx send pay.json -o sent.json",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			store, err := g.signerStore()
+			store, err := g.signerStore(cmd)
 			if err != nil {
 				return err
 			}

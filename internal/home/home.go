@@ -112,7 +112,6 @@ func (h *Home) Unlock(ctx context.Context) (*Owner, error) {
 // An OwnerSession is an open gate with the owner's key at hand. The caller closes it.
 type OwnerSession struct {
 	*gate.Gate
-	Dir   homedir.Dir
 	Owner *Owner
 }
 
@@ -126,7 +125,7 @@ func (h *Home) OwnerSession(ctx context.Context) (*OwnerSession, error) {
 	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	return &OwnerSession{Gate: opened, Dir: h.Dir, Owner: owner}, nil
+	return &OwnerSession{Gate: opened, Owner: owner}, nil
 }
 
 // Agent loads the agent's identity and key. It needs no passphrase.
@@ -148,7 +147,7 @@ func (h *Home) Agent(ctx context.Context) (*Principal, error) {
 func (h *Home) agentKey(public identity.Key) (custody.Key, error) {
 	key, err := custody.LoadAgent(h.Dir, public)
 	if err != nil {
-		return custody.Key{}, fmt.Errorf("%w; `chit doctor` says how to mend it", err)
+		return custody.Key{}, fmt.Errorf("%w; `chit doctor` says how to fix it", err)
 	}
 	return key, nil
 }

@@ -18,9 +18,17 @@ type Draft struct {
 	NewLog bool
 }
 
-// Governance gives the latest valid policy and identities, even if the home's files are damaged. It repairs nothing.
-func (h *Home) Governance(ctx context.Context) (*governance.Verified, error) {
-	return gate.InForce(ctx, string(h.Dir))
+// Diff lists what sealing a draft would change, even if the home's files are damaged. It repairs nothing.
+func (h *Home) Diff(ctx context.Context, draft *policy.Policy) ([]policy.Change, error) {
+	current, err := gate.InForce(ctx, string(h.Dir))
+	if err != nil {
+		return nil, err
+	}
+	var pseudonym func(string) string // without the key, every sender shows as changed
+	if names, err := gate.LoadPseudonyms(string(h.Dir)); err == nil {
+		pseudonym = names.Sender
+	}
+	return policy.Diff(&current.Policy, draft, pseudonym)
 }
 
 // Seal signs a policy with the owner's key and records it. Unless it starts a new log, it runs [Home.Repair] first.
@@ -47,7 +55,7 @@ func (h *Home) Seal(ctx context.Context, draft Draft) (*governance.Verified, err
 
 // Repair puts back a missing or damaged identity file from the log's copy. A damaged one is kept beside it.
 func (h *Home) Repair(ctx context.Context) error {
-	current, err := h.Governance(ctx)
+	current, err := gate.InForce(ctx, string(h.Dir))
 	if err != nil {
 		return err
 	}

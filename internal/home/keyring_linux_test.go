@@ -1,4 +1,4 @@
-package identity
+package home_test
 
 import (
 	"bufio"
@@ -11,17 +11,18 @@ import (
 
 	"github.com/zalando/go-keyring"
 
-	"github.com/chit/chit/internal/vectors"
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
 // secretService starts gnome-keyring on a bus of its own, so that nobody's real keyring is touched.
 func secretService(t *testing.T) {
-	need(t, "dbus-run-session", "dbus-send", "gnome-keyring-daemon")
+	must.Have(t, "dbus-run-session", "dbus-send", "gnome-keyring-daemon")
 	const script = `
 		printf secret | gnome-keyring-daemon --foreground --unlock --components=secrets >/dev/null &
 		for _ in $(seq 200); do
-			dbus-send --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.NameHasOwner string:org.freedesktop.secrets | grep -q true && break
+			dbus-send --print-reply --dest=org.freedesktop.DBus / \
+				org.freedesktop.DBus.NameHasOwner string:org.freedesktop.secrets | grep -q true && break
 			sleep 0.05
 		done
 		echo "$DBUS_SESSION_BUS_ADDRESS"
@@ -43,24 +44,26 @@ func secretService(t *testing.T) {
 	t.Setenv("DBUS_SESSION_BUS_ADDRESS", strings.TrimSpace(address))
 }
 
-// onBus runs chit where it can reach the keyring, which kit does not allow.
+// onBus runs chit where it can reach the keyring, which a test must ask for.
 func (d device) onBus(args ...string) string {
-	d.t.Helper()
-	out, err := exec.Command("chit", d.args(args...)...).CombinedOutput()
+	d.T.Helper()
+	cmd := d.Command(args...)
+	cmd.Env = append(cmd.Env, chittest.OwnBus+"=yes")
+	out, err := cmd.CombinedOutput()
 	if err != nil {
-		d.t.Fatalf("%q: %v: %s", args, err, out)
+		d.T.Fatalf("%q: %v: %s", args, err, out)
 	}
 	return string(out)
 }
 
 func (d device) keyringItem() string {
-	d.t.Helper()
-	record := vectors.Read(d.t, filepath.Join(d.home, "keys", "agent-"+d.shown("agent", "public_key")+".key"))
+	d.T.Helper()
+	record := must.Read(d.T, filepath.Join(d.Dir, "keys", "agent-"+d.shown("agent", "public_key")+".key"))
 	_, body, _ := strings.Cut(string(record), "\n")
-	if parse(d.t, body).Has("seed") {
-		d.t.Fatal("the agent's key is in a file")
+	if parse(d.T, body).Has("seed") {
+		d.T.Fatal("the agent's key is in a file")
 	}
-	return parse(d.t, body).Text("keyring_item")
+	return parse(d.T, body).Text("keyring_item")
 }
 
 func TestTheAgentsKeyRestsInARealKeyring(t *testing.T) {
@@ -72,10 +75,9 @@ func TestTheAgentsKeyRestsInARealKeyring(t *testing.T) {
 		}
 		return err == nil
 	}
-	if out := blankDevice(t).onBus("init"); !strings.Contains(out, "not a keyring") {
+	if out := blankDevice(t).OK("", "init"); !strings.Contains(out, "not a keyring") {
 		t.Fatalf("a test reached a keyring that it had not claimed as its own: %s", out)
 	}
-	t.Setenv(kit.OwnBus, "yes")
 	d, other := blankDevice(t), blankDevice(t)
 	if out := d.onBus("init"); !strings.Contains(out, "in the system keyring") {
 		t.Fatal(out)
@@ -86,7 +88,7 @@ func TestTheAgentsKeyRestsInARealKeyring(t *testing.T) {
 		t.Fatal("each home must have an item of its own")
 	}
 	sign := []string{"sign", "auth-token", "--audience", "sync"}
-	d.ok(d.onBus(sign...), "verify", "-", "--identity", d.file("agent"), "--audience", "sync")
+	d.OK(d.onBus(sign...), "verify", "-", "--identity", d.file("agent"), "--audience", "sync")
 	d.refuses("keyring", "", sign...)
 
 	d.copy().onBus("identity", "rotate", "--agent")
@@ -105,7 +107,8 @@ func TestTheAgentsKeyRestsInARealKeyring(t *testing.T) {
 	d.onBus(sign...)
 	last := d.keyringItem()
 	d.onBus("identity", "restore", "--agent", "--no-keyring")
-	if d.ok("", sign...); held(last) {
+	d.OK("", sign...)
+	if held(last) {
 		t.Error("the key moved to a file, and stayed in the keyring")
 	}
 }

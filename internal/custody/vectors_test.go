@@ -1,4 +1,4 @@
-package identity
+package custody_test
 
 import (
 	"bytes"
@@ -13,16 +13,24 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 	"github.com/chit/chit/receipt"
 )
 
-func minted(t *testing.T, name string) []byte { return vectors.Read(t, vectors.Own("motebit/"+name)) }
+func parse(t *testing.T, text string) canon.Doc {
+	t.Helper()
+	doc, err := canon.Parse([]byte(text))
+	must.Do(t, err)
+	return doc
+}
 
-// mintedKeys finds the vectors' keys by name and by public key.
-func mintedKeys(t *testing.T) map[string]custody.Key {
+func vector(t *testing.T, name string) []byte { return must.Read(t, vectors.Own("motebit/"+name)) }
+
+// vectorKeys finds the vectors' keys by name and by public key.
+func vectorKeys(t *testing.T) map[string]custody.Key {
 	keys := map[string]custody.Key{}
-	for _, item := range parse(t, string(minted(t, "seeds.json"))).Get("keys").Items() {
+	for _, item := range parse(t, string(vector(t, "seeds.json"))).Get("keys").Items() {
 		key, err := custody.ParseSeed(custody.NewSecret(item.Doc().Get("seed").Raw()))
 		if err != nil {
 			t.Fatal(err)
@@ -36,13 +44,13 @@ func TestSigningTheVectorsInputsGivesTheVectors(t *testing.T) {
 	type signable interface {
 		Sign(crypto.Signer) ([]byte, error)
 	}
-	keys := mintedKeys(t)
+	keys := vectorKeys(t)
 	for _, name := range strings.Fields(`
 		receipt/basic receipt/awkward receipt/did-key-id receipt/legacy-id receipt/foreign-id receipt/lone-surrogate receipt/nested
 		receipt/depth-10 receipt/optional-fields receipt/window-current receipt/window-middle tool-invocation/basic tool-invocation/awkward
 		approval/approved approval/denied grant/basic grant/ceiling-and-binding grant/not-yet token/basic token/not-yet token/tick
 		revocation/valid revocation/later`) {
-		doc := parse(t, string(minted(t, name+".json")))
+		doc := parse(t, string(vector(t, name+".json")))
 		input := map[string]signable{
 			"receipt": new(receipt.Execution), "tool-invocation": new(receipt.Invocation), "approval": new(receipt.Approval),
 			"grant": new(governance.Grant), "token": new(governance.Token), "revocation": new(governance.Revocation),
@@ -63,7 +71,7 @@ func TestSigningTheVectorsInputsGivesTheVectors(t *testing.T) {
 		}
 	}
 
-	want := string(minted(t, "auth-token/valid.txt"))
+	want := string(vector(t, "auth-token/valid.txt"))
 	payload, _ := base64.RawURLEncoding.DecodeString(strings.Split(want, ".")[0])
 	var token identity.Token
 	if err := parse(t, string(payload)).Value().Decode(&token); err != nil {
@@ -75,24 +83,18 @@ func TestSigningTheVectorsInputsGivesTheVectors(t *testing.T) {
 }
 
 func TestIdentityFilesAreWrittenByteForByte(t *testing.T) {
-	keys := mintedKeys(t)
+	keys := vectorKeys(t)
 	read := func(name string) *identity.File {
-		f, err := identity.Parse(minted(t, "identity/"+name+".md"))
+		f, err := identity.Parse(vector(t, "identity/"+name+".md"))
 		if err != nil {
 			t.Fatal(name, err)
 		}
 		return f
 	}
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	expect := func(name string, f *identity.File) {
 		t.Helper()
 		got, err := f.Sign(keys[f.Key().String()])
-		if want := minted(t, "identity/"+name+".md"); err != nil || !bytes.Equal(got, want) {
+		if want := vector(t, "identity/"+name+".md"); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s: %v\ngot\n%s\nwant\n%s", name, err, got, want)
 		}
 	}
@@ -104,28 +106,28 @@ func TestIdentityFilesAreWrittenByteForByte(t *testing.T) {
 	f := identity.New(keys["alice"].PublicKey(), "owner-1", created)
 	expect("basic", f)
 	records := read("rotated-twice").Succession
-	must(f.Rotate(keys["alice"], keys["alice2"], *records[0].Reason, time.UnixMilli(records[0].Timestamp)))
+	must.Do(t, f.Rotate(keys["alice"], keys["alice2"], *records[0].Reason, time.UnixMilli(records[0].Timestamp)))
 	expect("rotated-once", f)
-	must(f.Rotate(keys["alice2"], keys["alice3"], "", time.UnixMilli(records[1].Timestamp)))
+	must.Do(t, f.Rotate(keys["alice2"], keys["alice3"], "", time.UnixMilli(records[1].Timestamp)))
 	expect("rotated-twice", f)
 
 	f = read("basic")
 	guardian := identity.Guardian{Organization: "Example Org", OrganizationID: "org-7"}
-	must(guardian.Attest(keys["guardian"], f.ID))
-	must(f.Appoint(guardian, created))
+	must.Do(t, guardian.Attest(keys["guardian"], f.ID))
+	must.Do(t, f.Appoint(guardian, created))
 	expect("guardian", f)
 	record, err := f.AskRecovery(keys["alice2"], time.UnixMilli(records[0].Timestamp))
-	must(err)
+	must.Do(t, err)
 	record, err = f.GrantRecovery(keys["guardian"], record)
-	must(err)
-	must(f.Recover(record))
+	must.Do(t, err)
+	must.Do(t, f.Recover(record))
 	expect("guardian-recovered", f)
 
-	want := parse(t, string(minted(t, "guardian-revocation/valid.json")))
-	parting, err := read("guardian").RevokeGuardian(keys["alice"], time.UnixMilli(want.Int("timestamp")))
-	must(err)
-	must(parting.Countersign(keys["guardian"]))
-	if got, _ := canon.Marshal(parting); !bytes.Equal(got.Value(), want.Value()) {
+	want := parse(t, string(vector(t, "guardian-revocation/valid.json")))
+	revocation, err := read("guardian").RevokeGuardian(keys["alice"], time.UnixMilli(want.Int("timestamp")))
+	must.Do(t, err)
+	must.Do(t, revocation.Countersign(keys["guardian"]))
+	if got, _ := canon.Marshal(revocation); !bytes.Equal(got.Value(), want.Value()) {
 		t.Errorf("guardian revocation: got %s", got.Value())
 	}
 }

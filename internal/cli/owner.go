@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/home"
 	"github.com/chit/chit/internal/ui"
 )
 
@@ -17,10 +18,10 @@ func reportEntry(cmd *cobra.Command, asJSON bool, index int64, text string) erro
 	return err
 }
 
-// order has the owner sign one entry, and reports it.
-func (g *globals) order(cmd *cobra.Command, asJSON bool, text string, give func(*sitting) (int64, error)) error {
-	return g.asOwner(cmd, func(s *sitting) error {
-		index, err := give(s)
+// ownerCommand has the owner sign one entry, and reports it.
+func (g *globals) ownerCommand(cmd *cobra.Command, asJSON bool, text string, sign func(*home.OwnerSession) (int64, error)) error {
+	return g.asOwner(cmd, func(s *home.OwnerSession) error {
+		index, err := sign(s)
 		if err != nil {
 			return err
 		}
@@ -32,9 +33,10 @@ func (g *globals) disarmCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "disarm", Short: "Deny everything but reading, at once", Example: "  chit disarm", Args: cobra.NoArgs,
-		Long: "Deny everything above R0_READ, whatever the grants, and end all waiting approvals.\nIt needs no passphrase. Only the owner undoes it, with `chit arm`.",
+		Long: "Deny everything above R0_READ, whatever the grants, and end all waiting approvals.\n" +
+			"It needs no passphrase. Only the owner undoes it, with `chit arm`.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, err := g.reach(cmd)
+			client, err := g.gateClient(cmd)
 			if err != nil {
 				return err
 			}
@@ -55,7 +57,9 @@ func (g *globals) armCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "arm", Short: "Undo disarm", Example: "  chit arm", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return g.order(cmd, asJSON, "armed", func(s *sitting) (int64, error) { return s.Arm(cmd.Context(), s.owner.key) })
+			return g.ownerCommand(cmd, asJSON, "armed", func(s *home.OwnerSession) (int64, error) {
+				return s.Arm(cmd.Context(), s.Owner.Key)
+			})
 		},
 	}
 	jsonFlag(cmd, &asJSON)
@@ -71,8 +75,9 @@ once jumped ahead, grants and approvals stop counting when it is set right. This
 takes the log's time back, and ends all earlier grants and approvals.`,
 		Example: "  chit clock reset",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return g.order(cmd, asJSON, "the clock is reset, and all grants and approvals are ended", func(s *sitting) (int64, error) {
-				return s.ResetClock(cmd.Context(), s.owner.key)
+			const done = "the clock is reset, and all grants and approvals are ended"
+			return g.ownerCommand(cmd, asJSON, done, func(s *home.OwnerSession) (int64, error) {
+				return s.ResetClock(cmd.Context(), s.Owner.Key)
 			})
 		},
 	}
@@ -93,27 +98,29 @@ done outside any session, which counts in all of them.`,
 		Example: "  chit session s1\n  chit session s1 medical",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var tier identity.Sensitivity
+			var sensitivity identity.Sensitivity
 			if len(args) == 2 {
-				if err := tier.UnmarshalText([]byte(args[1])); err != nil {
+				if err := sensitivity.UnmarshalText([]byte(args[1])); err != nil {
 					return err
 				}
-				return g.order(cmd, asJSON, fmt.Sprintf("session %q is set to %s", args[0], tier), func(s *sitting) (int64, error) {
-					return s.SetTier(cmd.Context(), s.owner.key, args[0], tier)
+				done := fmt.Sprintf("session %q is set to %s", args[0], sensitivity)
+				return g.ownerCommand(cmd, asJSON, done, func(s *home.OwnerSession) (int64, error) {
+					return s.SetTier(cmd.Context(), s.Owner.Key, args[0], sensitivity)
 				})
 			}
 			view, err := g.view(cmd)
 			if err != nil {
 				return err
 			}
-			if tier = view.State.SessionSensitivity(view.Pseudonyms.Sender(sender), view.Pseudonyms.Session(args[0])); asJSON {
-				return ui.JSON(cmd.OutOrStdout(), map[string]any{"session": args[0], "sensitivity": tier})
+			sensitivity = view.State.SessionSensitivity(view.Pseudonyms.Sender(sender), view.Pseudonyms.Session(args[0]))
+			if asJSON {
+				return ui.JSON(cmd.OutOrStdout(), map[string]any{"session": args[0], "sensitivity": sensitivity})
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), tier)
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), sensitivity)
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&sender, "sender", "", "show the tier as the sender `NAME` has it (default local)")
+	cmd.Flags().StringVar(&sender, "sender", "", "show the sensitivity as the sender `NAME` has it (default local)")
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
