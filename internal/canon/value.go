@@ -153,9 +153,10 @@ func skip(v []byte, i int) int {
 func skipString(v []byte, i int) int {
 	for i++; ; i++ {
 		i = plainUntil(v, i)
-		if v[i] == '"' {
+		switch v[i] {
+		case '"':
 			return i + 1
-		} else if v[i] == '\\' {
+		case '\\':
 			i++
 		}
 	}
