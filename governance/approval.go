@@ -10,7 +10,6 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/reasons"
-	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/receipt"
 )
 
@@ -46,34 +45,35 @@ func (s *State) FindWaiting(id string, now int64) *Waiting {
 }
 
 // EntryID names one entry of one log. An approval or receipt that holds it is good nowhere else.
-func (c *Verified) EntryID(index int64) string { return fmt.Sprintf("%s#%d", c.Log, index) }
+func (gov *Verified) EntryID(index int64) string { return fmt.Sprintf("%s#%d", gov.Log, index) }
 
-// applyApproval counts a decision whose signature holds.
+// applyApproval counts an approval or denial whose signature is valid.
 func (s *State) applyApproval(doc canon.Doc) error {
 	id, approver := doc.Text("approval_id"), doc.Text("motebit_id")
-	key, _ := sig.KeyFromHex(doc.Get("public_key").Raw())
-	c, w := s.Governance, s.FindWaiting(id, s.Clock)
-	owner, listed := approver == c.OwnerID && key == sig.Key(c.OwnerKey), false
-	if c.Quorum != nil {
-		known, ok := c.Quorum.Approvers[approver]
+	key := signerOf(doc)
+	gov, w := s.Governance, s.FindWaiting(id, s.Clock)
+	owner := approver == gov.OwnerID && key == gov.OwnerKey
+	listed := false
+	if gov.Quorum != nil {
+		known, ok := gov.Quorum.Approvers[approver]
 		// The owner approves with its current key, whichever was listed before a rotation.
-		listed = ok && (owner || approver != c.OwnerID && known == identity.Key(key))
+		listed = ok && (owner || approver != gov.OwnerID && known == key)
 	}
 	switch {
 	case !owner && !listed:
 		return fmt.Errorf("the approval is signed by %s, which is neither the owner's key nor an approver's", key.DID())
 	case w == nil:
 		return fmt.Errorf("no call is waiting as %.40q: it was used, has expired or never asked", id)
-	case doc.Text("run_id") != c.EntryID(w.Index) || doc.Text("args_hash") != w.ArgsHash ||
+	case doc.Text("run_id") != gov.EntryID(w.Index) || doc.Text("args_hash") != w.ArgsHash ||
 		doc.Text("tool_name") != w.Tool || doc.Int("risk_level") != int64(w.Risk):
 		return fmt.Errorf("the approval was signed for another request than the one in entry %d", w.Index)
-	case !owner && w.Risk < c.Quorum.RiskFloor:
+	case !owner && w.Risk < gov.Quorum.RiskFloor:
 		return errors.New("the call is below the quorum's risk_floor, so only the owner can answer it")
 	case w.Refused != "":
 		return errors.New(w.Refused.Explain())
 	case doc.Text("verdict") == receipt.Denied:
 		w.Refused = reasons.OwnerDenied
-	case !listed && c.ApprovalsNeeded(w.Risk) > 1:
+	case !listed && gov.ApprovalsNeeded(w.Risk) > 1:
 		return errors.New("the call needs a quorum, and the owner is not among its approvers")
 	case slices.Contains(w.Approvers, approver):
 		return fmt.Errorf("%s has already approved it", approver)

@@ -39,7 +39,7 @@ const (
 	Ask   Decision = "ask"
 )
 
-// A Result is a Decision with its grounds.
+// A Result is a Decision with its reason, and all else that Decide settles.
 type Result struct {
 	Decision Decision      `json:"decision"`
 	Risk     identity.Band `json:"risk"`
@@ -51,6 +51,9 @@ type Result struct {
 	Sensitivity identity.Sensitivity `json:"sensitivity,omitzero"` // of the call's payloads
 	Provenance  string               `json:"provenance,omitzero"`  // of a memory
 }
+
+// currentSpec is the version that a new home gets.
+const currentSpec = specV1
 
 // Decide answers a request at a time in Unix milliseconds, by the rules of the
 // policy's version. It reads nothing else and changes nothing, so the gate and
@@ -79,7 +82,7 @@ func (p *SealedPolicy) Rule(tool string) policy.Rule {
 // Draft gives rules as they would decide if they were sealed now, for trying
 // them before they are signed. They must not be changed while it is in use.
 func Draft(rules *policy.Policy) *SealedPolicy {
-	p := &SealedPolicy{Spec: specV1, Policy: *rules}
+	p := &SealedPolicy{Spec: currentSpec, Policy: *rules}
 	p.buildIndex()
 	return p
 }

@@ -41,10 +41,10 @@ type Erasure struct {
 }
 
 // Covers reports whether the erasure took an entry's payload.
-func (e *Erasure) Covers(index int64, level identity.Sensitivity) bool {
-	for _, run := range e.Entries {
-		if run.First <= index && index <= run.Last {
-			return level == e.Sensitivity
+func (e *Erasure) Covers(index int64, sensitivity identity.Sensitivity) bool {
+	for _, r := range e.Entries {
+		if r.First <= index && index <= r.Last {
+			return sensitivity == e.Sensitivity
 		}
 	}
 	return false
@@ -53,9 +53,10 @@ func (e *Erasure) Covers(index int64, level identity.Sensitivity) bool {
 // Target is the target_id of the erasure's certificate, such as "chit/…#4,7-9".
 func (e *Erasure) Target(log string) string {
 	parts := make([]string, len(e.Entries))
-	for i, run := range e.Entries {
-		if parts[i] = strconv.FormatInt(run.First, 10); run.Last > run.First {
-			parts[i] += "-" + strconv.FormatInt(run.Last, 10)
+	for i, r := range e.Entries {
+		parts[i] = strconv.FormatInt(r.First, 10)
+		if r.Last > r.First {
+			parts[i] += "-" + strconv.FormatInt(r.Last, 10)
 		}
 	}
 	return log + "#" + strings.Join(parts, ",")
@@ -80,7 +81,7 @@ func ParseErasure(certificate []byte) (*Erasure, error) {
 }
 
 // CheckErasure requires a certificate to be the agent's, and about this log.
-func (c *Verified) CheckErasure(certificate []byte) error {
+func (gov *Verified) CheckErasure(certificate []byte) error {
 	doc, err := canon.Parse(certificate)
 	if err != nil {
 		return err
@@ -89,11 +90,11 @@ func (c *Verified) CheckErasure(certificate []byte) error {
 	if err != nil {
 		return err
 	}
-	if e.Target(c.Log) != doc.Text("target_id") {
+	if e.Target(gov.Log) != doc.Text("target_id") {
 		return errors.New("the certificate is about another log")
 	}
 	err = check.Standalone(func(run *check.Run) {
-		run.Trust.Pins = []check.Pin{{Key: sig.Key(c.AgentKey)}}
+		run.Trust.Pins = []check.Pin{{Key: sig.Key(gov.AgentKey)}}
 		check.TypeDeletionCertificate.Check(run, doc)
 	})
 	if err != nil {

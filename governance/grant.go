@@ -1,9 +1,6 @@
 package governance
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
@@ -60,8 +57,7 @@ type SubjectBinding struct {
 }
 
 func (b *SubjectBinding) matches(doc canon.Doc) bool {
-	sum := sha256.Sum256(doc.Value())
-	return b.Method == bindingMethod && doc.Text("schema") == b.ArtifactSchema && hex.EncodeToString(sum[:]) == b.Digest
+	return b.Method == bindingMethod && doc.Text("schema") == b.ArtifactSchema && digest(doc.Value()) == b.Digest
 }
 
 var authorityShape = []check.Member{
@@ -98,7 +94,7 @@ func checkGrant(c *check.Run, doc canon.Doc) {
 		return
 	}
 	g.bind(c, g.IssuedAt)
-	liveAt(c, c.Trust.Now, g.NotBefore, g.ExpiresAt)
+	checkValidAt(c, c.Trust.Now, g.NotBefore, g.ExpiresAt)
 	c.AboutGrant(g.ID, [32]byte(g.DelegatorKey))
 	checkRevoked(c, g.ID, g.DelegatorKey)
 	g.checkSubject(c)
@@ -120,8 +116,10 @@ func (g *Grant) checkSubject(c *check.Run) {
 		}
 		return
 	}
-	if doc, err := canon.Parse(c.Trust.Subject); err != nil || g.Binding == nil || !g.Binding.matches(doc) {
-		c.Fail("subject_mismatch", "check that --subject is the document that the grant was made for", "the grant is not bound to that subject document")
+	doc, err := canon.Parse(c.Trust.Subject)
+	if err != nil || g.Binding == nil || !g.Binding.matches(doc) {
+		c.Fail("subject_mismatch", "check that --subject is the document that the grant was made for",
+			"the grant is not bound to that subject document")
 	}
 }
 
@@ -146,8 +144,8 @@ const (
 	insufficient   = "insufficient"
 )
 
-// liveAt requires now to lie between the two times, both included.
-func liveAt(c *check.Run, now int64, notBefore *int64, expires int64) string {
+// checkValidAt requires now to lie between the two times, both included.
+func checkValidAt(c *check.Run, now int64, notBefore *int64, expires int64) string {
 	const hint = "to judge it as of another time, pass --at"
 	switch {
 	case notBefore != nil && now < *notBefore:

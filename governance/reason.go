@@ -7,7 +7,7 @@ import (
 	"github.com/chit/chit/internal/reasons"
 )
 
-// A Reason is the ground of a Result, as a word that scripts can rely on.
+// A Reason says why a decision was made, as a word such as "no_grant" that scripts can rely on.
 type Reason string
 
 var explanations = []struct {
@@ -22,7 +22,8 @@ var explanations = []struct {
 	{reasons.NoGrant, "its band needs an approval or a grant, and no grant covers it"},
 	{reasons.Unlisted, "the policy does not list this tool, so it never runs without approval"},
 	{reasons.NeedsToken, "its grant lasts over 24 hours and has no live token"},
-	{reasons.Unmetered, "a grant covers money only with a spend ceiling, and a rule that names the amount and any counterparty that it limits"},
+	{reasons.Unmetered, "a grant covers money only with a spend ceiling, " +
+		"and a rule that names the amount and any counterparty that it limits"},
 	{reasons.LifetimeExceeded, "it would pass the grant's lifetime limit"},
 	{reasons.CumulativeExceeded, "it would pass the grant's limit for the window"},
 	{reasons.CounterpartyExceeded, "it would pass the grant's limit for this counterparty"},
@@ -63,5 +64,9 @@ func (r Reason) Explain() string {
 
 // ReadsArguments reports whether the reason comes from a guard on arguments.
 func (r Reason) ReadsArguments() bool {
-	return r == reasons.BadArgument || r == reasons.PathRefused || r == reasons.HostRefused || r == reasons.BadAmount || r == reasons.BadCounterparty
+	switch r {
+	case reasons.BadArgument, reasons.PathRefused, reasons.HostRefused, reasons.BadAmount, reasons.BadCounterparty:
+		return true
+	}
+	return false
 }

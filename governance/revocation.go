@@ -30,7 +30,7 @@ func readRevocation(c *check.Run, doc canon.Doc) *Revocation {
 	return r
 }
 
-// ParseRevocation reads a revocation whose signature holds.
+// ParseRevocation reads a revocation whose signature is valid.
 func ParseRevocation(text []byte) (*Revocation, error) { return parseSigned(text, readRevocation) }
 
 func parseSigned[T any](text []byte, read func(*check.Run, canon.Doc) *T) (value *T, err error) {

@@ -17,7 +17,8 @@ type Scope map[string]bool
 func ParseScope(text string) Scope {
 	scope := Scope{}
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			scope[item] = true
 		}
 	}

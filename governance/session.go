@@ -18,39 +18,40 @@ type senderSessions struct {
 
 // SessionSensitivity is the sensitivity of a request's session. One with no session takes its sender's highest.
 func (s *State) SessionSensitivity(sender, session string) identity.Sensitivity {
-	tier := identity.NotSensitive
-	for _, s := range [...]*senderSessions{s.Sessions[sender], s.Sessions[everyone]} {
+	highest := identity.NotSensitive
+	for _, known := range [...]*senderSessions{s.Sessions[sender], s.Sessions[everyone]} {
 		switch {
-		case s == nil:
+		case known == nil:
 		case session == everyone:
-			tier = max(tier, s.Highest)
+			highest = max(highest, known.Highest)
 		default:
-			tier = max(tier, s.Sessions[session], s.Sessions[everyone])
+			highest = max(highest, known.Sessions[session], known.Sessions[everyone])
 		}
 	}
-	return tier
+	return highest
 }
 
-func (t sessions) raise(sender, session string, level identity.Sensitivity) {
-	if level == identity.NotSensitive {
+func (all sessions) raise(sender, session string, sensitivity identity.Sensitivity) {
+	if sensitivity == identity.NotSensitive {
 		return
 	}
-	s := t[sender]
+	s := all[sender]
 	if s == nil {
 		s = &senderSessions{Sessions: map[string]identity.Sensitivity{}}
-		t[sender] = s
+		all[sender] = s
 	}
-	s.Sessions[session], s.Highest = max(s.Sessions[session], level), max(s.Highest, level)
+	s.Sessions[session] = max(s.Sessions[session], sensitivity)
+	s.Highest = max(s.Highest, sensitivity)
 }
 
-// set is the owner's word on a session, which replaces whatever raised it.
-func (t sessions) set(session string, level identity.Sensitivity) {
-	for _, s := range t {
+// set applies the owner's setting for a session, which replaces whatever raised it.
+func (all sessions) set(session string, sensitivity identity.Sensitivity) {
+	for _, s := range all {
 		delete(s.Sessions, session)
 		s.Highest = identity.NotSensitive
 		for _, other := range s.Sessions {
 			s.Highest = max(s.Highest, other)
 		}
 	}
-	t.raise(everyone, session, level)
+	all.raise(everyone, session, sensitivity)
 }

@@ -25,7 +25,7 @@ func (g *Grant) Sign(signer crypto.Signer) ([]byte, error) {
 	if g.ID == "" {
 		g.ID = uuid.NewString()
 	}
-	start := fillTerm(&g.IssuedAt, g.NotBefore, &g.ExpiresAt)
+	start := fillValidity(&g.IssuedAt, g.NotBefore, &g.ExpiresAt)
 	g.MaxTokenTTL = cmp.Or(g.MaxTokenTTL, defaultLifetime.Milliseconds())
 	if c := g.Ceiling; c != nil {
 		c.Schema = cmp.Or(c.Schema, ceilingSchema)
@@ -46,7 +46,7 @@ func (t *Token) Sign(signer crypto.Signer) ([]byte, error) {
 	if err := t.fill(signer); err != nil {
 		return nil, err
 	}
-	start := fillTerm(&t.IssuedAt, t.NotBefore, &t.ExpiresAt)
+	start := fillValidity(&t.IssuedAt, t.NotBefore, &t.ExpiresAt)
 	return check.Sign(signer, t, start, checkToken)
 }
 
@@ -67,8 +67,8 @@ func (p *Parties) fill(signer crypto.Signer) error {
 	return check.Signatory(signer, &p.DelegatorID, &p.DelegatorKey)
 }
 
-// fillTerm gives the moment at which the authority begins.
-func fillTerm(issued, notBefore, expires *int64) int64 {
+// fillValidity gives the moment at which the authority begins.
+func fillValidity(issued, notBefore, expires *int64) int64 {
 	*issued = cmp.Or(*issued, time.Now().UnixMilli())
 	start := *issued
 	if notBefore != nil {

@@ -28,8 +28,8 @@ func readToken(c *check.Run, doc canon.Doc) *Token {
 	return t
 }
 
-// fits says why the token cannot have been minted under g, or gives nil.
-func (t *Token) fits(g *Grant) error {
+// checkWithin says why the token cannot have been minted under g, or gives nil.
+func (t *Token) checkWithin(g *Grant) error {
 	switch {
 	case t.GrantID != g.ID:
 		return fmt.Errorf("it is not minted under grant %.80q", g.ID)
@@ -61,55 +61,56 @@ func checkToken(c *check.Run, doc canon.Doc) {
 		v.SetRepair("integrity", "integrity.signature_invalid", c.Errors[0])
 		return
 	}
-	t.judge(c, v)
+	t.fillVerdict(c, v)
 	if c.Explain {
 		t.explain(c, t.Scope, t.ExpiresAt)
 	}
 }
 
-// judge takes a well-signed token through the verdict's other axes, in order.
-func (t *Token) judge(c *check.Run, v *check.Verdict) {
-	mend := func(axis, code string) {
+// fillVerdict takes a well-signed token through the verdict's other axes, in order.
+func (t *Token) fillVerdict(c *check.Run, v *check.Verdict) {
+	setRepair := func(axis, code string) {
 		if c.Failed() {
 			v.SetRepair(axis, code, c.Errors[0])
 		}
 	}
-	if v.IdentityBinding = t.bind(c, t.IssuedAt); len(c.Unproven) > 0 {
+	v.IdentityBinding = t.bind(c, t.IssuedAt)
+	if len(c.Unproven) > 0 {
 		v.SetRepair("identityBinding", "identity.binding_unverified", c.Unproven[0])
 	}
-	mend("identityBinding", "identity.binding_invalid")
+	setRepair("identityBinding", "identity.binding_invalid")
 	if c.Trust.Ordering {
 		v.TemporalBasis = "clockless"
 		c.NotProved("clock_unused", "check it by the clock before acting on it", "it was judged at its own date, so it may have expired")
 	}
 	v.Authority = t.authority(c)
-	mend("authority", "authority."+v.Authority)
+	setRepair("authority", "authority."+v.Authority)
 	if t.GrantID == "" {
 		return
 	}
 	c.AboutGrant(t.GrantID, [32]byte(t.DelegatorKey))
 	var signature string
-	if v.Revocation, signature = checkRevoked(c, t.GrantID, t.DelegatorKey); signature != "" {
+	v.Revocation, signature = checkRevoked(c, t.GrantID, t.DelegatorKey)
+	if signature != "" {
 		v.EvidenceBasis = append(v.EvidenceBasis, check.Evidence{Kind: "revocation", Ref: signature})
 	}
-	mend("revocation", "revocation.revoked")
+	setRepair("revocation", "revocation.revoked")
 	if v.Revocation.Status == "unchecked" {
-		v.SetRepair("revocation", "revocation.unchecked", check.Problem{Message: "no revocations were given to look in", Hint: "pass them with --revocation"})
+		problem := check.Problem{Message: "no revocations were given to look in", Hint: "pass them with --revocation"}
+		v.SetRepair("revocation", "revocation.unchecked", problem)
 	}
 }
 
 func (t *Token) authority(c *check.Run) string {
 	now, hasGrant := c.Trust.Now, c.Trust.GrantDoc.Value() != nil
 	if c.Trust.Ordering {
-		if now = t.IssuedAt; t.NotBefore != nil {
-			now = *t.NotBefore
-		}
+		now = t.validity().from
 	}
 	if hasGrant && !t.underGrant(c, now) {
 		return insufficient
 	}
 	if !c.Trust.Ordering {
-		if authority := liveAt(c, now, t.NotBefore, t.ExpiresAt); authority != authorityValid {
+		if authority := checkValidAt(c, now, t.NotBefore, t.ExpiresAt); authority != authorityValid {
 			return authority
 		}
 	}
@@ -124,13 +125,14 @@ func (t *Token) underGrant(c *check.Run, now int64) bool {
 	before := len(c.Errors)
 	var g *Grant
 	c.Inside("grant", func() {
-		if g = readGrant(c, c.Trust.GrantDoc); g != nil {
-			liveAt(c, now, g.NotBefore, g.ExpiresAt)
+		g = readGrant(c, c.Trust.GrantDoc)
+		if g != nil {
+			checkValidAt(c, now, g.NotBefore, g.ExpiresAt)
 			g.checkSubject(c)
 		}
 	})
 	if g != nil {
-		if err := t.fits(g); err != nil {
+		if err := t.checkWithin(g); err != nil {
 			c.Fail("outside_grant", "check that --grant is the grant that the token names", "%v", err)
 		}
 	}
@@ -160,28 +162,30 @@ func (ch *tokenChain) Add(entry *check.Entry) {
 	switch {
 	case t == nil:
 	case index == 0:
-		t.judge(c, new(check.Verdict))
+		t.fillVerdict(c, new(check.Verdict))
 		ch.expires = t.ExpiresAt
 	default:
-		c.Inside(path, func() { t.follow(c, ch.last) })
+		c.Inside(path, func() { t.checkFollows(c, ch.last) })
 		ch.expires = min(ch.expires, t.ExpiresAt)
 	}
-	if ch.last = t; c.Failed() {
+	ch.last = t
+	if c.Failed() {
 		c.Break(index)
 	}
 }
 
-func (t *Token) follow(c *check.Run, parent *Token) {
+func (t *Token) checkFollows(c *check.Run, parent *Token) {
 	switch {
 	case t.DelegatorID != parent.DelegateID || t.DelegatorKey != parent.DelegateKey:
 		c.Fail("chain_broken", "a chain lists every token, root first; for unrelated tokens use one to a line",
 			"its delegator is not the delegate of the token before it")
 	case !ParseScope(t.Scope).Within(ParseScope(parent.Scope)):
-		c.Fail("scope_widened", check.TamperedHint, "its scope %.80q is wider than the %.80q that its delegator holds", t.Scope, parent.Scope)
+		c.Fail("scope_widened", check.TamperedHint,
+			"its scope %.80q is wider than the %.80q that its delegator holds", t.Scope, parent.Scope)
 	case t.IssuedAt > parent.ExpiresAt:
 		c.Fail(expired, check.TamperedHint, "it was issued after the token before it had expired")
 	}
-	liveAt(c, c.Trust.Now, t.NotBefore, t.ExpiresAt)
+	checkValidAt(c, c.Trust.Now, t.NotBefore, t.ExpiresAt)
 	c.StillHeld(t.DelegatorID, sig.Key(t.DelegatorKey))
 	if t.GrantID != "" {
 		checkRevoked(c, t.GrantID, t.DelegatorKey)

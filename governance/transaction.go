@@ -8,8 +8,8 @@ import (
 	"github.com/chit/chit/internal/reasons"
 )
 
-// EVMTerms finds the terms of a grant that has been put in force for transactions, or nil.
-func (s *State) EVMTerms(id string) *evm.Limits {
+// EVMLimits finds the limits of a grant that has been put in force for transactions, or nil.
+func (s *State) EVMLimits(id string) *evm.Limits {
 	if g := s.Grant(id); g != nil {
 		return g.EVM
 	}
@@ -26,8 +26,9 @@ func guardTransaction(p *policy.Policy, s *State, f *Facts, now int64) Reason {
 	if t.Grant == "" {
 		return Reason(p.EVM.Check(&s.EVM, nil, t, now))
 	}
-	switch g := s.Grant(t.Grant); {
-	case g == nil || g.EVM == nil || !g.Tools.Covers(evm.Tool) || !g.Grant.term().holds(now):
+	g := s.Grant(t.Grant)
+	switch {
+	case g == nil || g.EVM == nil || !g.Tools.Covers(evm.Tool) || !g.Grant.validity().contains(now):
 		return Reason(evm.GrantNotLive)
 	case g.lacksToken(evm.Tool, now):
 		return reasons.NeedsToken
@@ -36,7 +37,7 @@ func guardTransaction(p *policy.Policy, s *State, f *Facts, now int64) Reason {
 	}
 }
 
-// renewAuthority rules on a broadcast, which rests on the authority that its signing had.
+// renewAuthority decides a broadcast, which rests on the authority that its signing had.
 func (r *Result) renewAuthority(p *policy.Policy, s *State, t *evm.Facts) {
 	r.Reason = Reason(evm.AuthorityWithdrawn)
 	if s.EVM.Confirmed(t) || p.EVM.Triggered(t) {
@@ -44,8 +45,8 @@ func (r *Result) renewAuthority(p *policy.Policy, s *State, t *evm.Facts) {
 	}
 }
 
-// readTerms keeps a new grant's terms, if they are for transactions.
-func (g *LiveGrant) readTerms() (err error) {
+// readEVMLimits keeps a new grant's limits, if they are for transactions.
+func (g *LiveGrant) readEVMLimits() (err error) {
 	if b := g.Grant.Binding; b == nil || b.ArtifactSchema != evm.LimitsSchema {
 		return nil
 	}

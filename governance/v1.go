@@ -118,7 +118,7 @@ func (r *Result) authorizeV1(p *policy.Policy, s *State, f *Facts, rule *policy.
 	case rule.Unlisted:
 		r.Reason = reasons.Unlisted
 	default:
-		r.Grant, r.Reason = s.findGrant(f, rule, r.Risk, now)
+		r.Grant, r.Reason = s.findGrantV1(f, rule, r.Risk, now)
 	}
 	if r.Grant != "" {
 		r.Decision = Allow
@@ -131,6 +131,38 @@ func (r *Result) authorizeV1(p *policy.Policy, s *State, f *Facts, rule *policy.
 	r.Decision, r.Approval = Ask, id
 	r.Prompt = f.CanPrompt && p.HostPromptUpTo != nil && r.Risk <= *p.HostPromptUpTo &&
 		f.Amount == 0 && p.ApprovalsNeeded(r.Risk) == 1
+}
+
+// findGrantV1 gives the oldest grant that covers a call or, failing that, why the nearest does not.
+func (s *State) findGrantV1(f *Facts, rule *policy.Rule, risk identity.Band, now int64) (string, Reason) {
+	var why Reason = reasons.NoGrant
+	for _, g := range s.Grants {
+		if !g.Tools.Covers(f.Tool) || !g.Grant.validity().contains(now) {
+			continue
+		}
+		switch reason := g.coversV1(f, rule, risk, now); reason {
+		case reasons.Granted:
+			return g.Grant.ID, reasons.Granted
+		case reasons.NoGrant:
+		default:
+			why = reason
+		}
+	}
+	return "", why
+}
+
+func (g *LiveGrant) coversV1(f *Facts, rule *policy.Rule, risk identity.Band, now int64) Reason {
+	switch {
+	case g.Grant.Binding != nil: // its document sets limits that cannot be checked for this call
+		return reasons.NoGrant
+	case g.lacksToken(f.Tool, now):
+		return reasons.NeedsToken
+	case risk < identity.Money && rule.Amount == "":
+		return reasons.Granted
+	case rule.Amount == "" || g.Grant.Ceiling == nil:
+		return reasons.Unmetered
+	}
+	return g.checkLimits(f, now)
 }
 
 // An indexV1 finds the rule for a tool without reading the whole policy.

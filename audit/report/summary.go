@@ -158,7 +158,7 @@ func (m *summary) add(r *audit.Entry, s *governance.State) {
 	default:
 		if g := r.Grant; g != nil {
 			m.live[g.ID] = &grant{
-				place: at, id: clip(g.ID), scope: clip(g.Scope), expires: g.ExpiresAt, ceiling: g.Ceiling, terms: s.EVMTerms(g.ID),
+				place: at, id: clip(g.ID), scope: clip(g.Scope), expires: g.ExpiresAt, ceiling: g.Ceiling, terms: s.EVMLimits(g.ID),
 			}
 			m.grants.add(m.live[g.ID], maxListed/2)
 		} else {

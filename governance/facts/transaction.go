@@ -10,12 +10,12 @@ import (
 
 // transaction observes a request again, and compares all but the pseudonyms and what the signer said of itself.
 func (f *Finding) transaction(s *governance.State, recorded *evm.Facts, value string, redacted bool) {
-	if recorded == nil || redacted || recorded.Grant != "" && s.EVMTerms(recorded.Grant) == nil {
+	if recorded == nil || redacted || recorded.Grant != "" && s.EVMLimits(recorded.Grant) == nil {
 		f.Unjudged = true // a grant is unknown without a replay, or once this very entry has swept it away
 		return
 	}
 	// A flaw is a fact like any other, so the error adds nothing.
-	observer := evm.Observer{Stage: recorded.Stage, Limits: s.EVMTerms, Pseudonym: func(string) string { return "?" }}
+	observer := evm.Observer{Stage: recorded.Stage, Limits: s.EVMLimits, Pseudonym: func(string) string { return "?" }}
 	read, _ := s.Governance.EVM.Observe([]byte(value), observer)
 	got, want := masked(*recorded), masked(*read)
 	for _, doc := range []canon.Doc{got, want} {

@@ -49,7 +49,8 @@ var roleNames = []string{"owner", "guest", "blocked"}
 
 // UnmarshalText accepts the three roles alone.
 func (r *Role) UnmarshalText(text []byte) error {
-	if *r = Role(text); !slices.Contains(roleNames, string(text)) {
+	*r = Role(text)
+	if !slices.Contains(roleNames, string(text)) {
 		return fmt.Errorf("unknown role %.40q; the roles are %s", text, strings.Join(roleNames, ", "))
 	}
 	return nil
@@ -90,12 +91,12 @@ func (p *Policy) ApprovalLifetime() time.Duration {
 	return time.Duration(p.ApprovalTTL)
 }
 
-// Retention is how many days payloads of a level are kept.
-func (p *Policy) Retention(level identity.Sensitivity) int {
-	if days, ok := p.RetentionDays[level]; ok {
+// Retention is how many days payloads of a sensitivity are kept.
+func (p *Policy) Retention(s identity.Sensitivity) int {
+	if days, ok := p.RetentionDays[s]; ok {
 		return days
 	}
-	return [...]int{365, 90, 30, 30, 7}[level] // Motebit's defaults
+	return [...]int{365, 90, 30, 30, 7}[s] // Motebit's defaults
 }
 
 // ApprovalsNeeded is how many people must approve a call in a band.
@@ -115,9 +116,10 @@ func (p *Policy) Check() error {
 	if _, blank := p.Senders[""]; blank {
 		problems = append(problems, errors.New("a sender needs a name; whoever opens the home directly is called local"))
 	}
-	for level := identity.NotSensitive; level <= identity.Secret; level++ {
-		if days, ceiling := p.Retention(level), retentionCeiling(level); days < 0 || days > ceiling {
-			problems = append(problems, fmt.Errorf("retention_days for %s is %d; it may be from 0 to %d", level, days, ceiling))
+	for s := identity.NotSensitive; s <= identity.Secret; s++ {
+		days, ceiling := p.Retention(s), retentionCeiling(s)
+		if days < 0 || days > ceiling {
+			problems = append(problems, fmt.Errorf("retention_days for %s is %d; it may be from 0 to %d", s, days, ceiling))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
@@ -131,8 +133,8 @@ func (p *Policy) Check() error {
 // maxRetention stands for no ceiling: a century, in days.
 const maxRetention = 36_500
 
-func retentionCeiling(level identity.Sensitivity) int {
-	if days, limited := level.RetentionCeiling(); limited {
+func retentionCeiling(s identity.Sensitivity) int {
+	if days, limited := s.RetentionCeiling(); limited {
 		return days
 	}
 	return maxRetention

@@ -32,9 +32,11 @@ func Parse(text []byte) (*Policy, error) {
 	}
 	var root, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&root); errors.Is(err, io.EOF) || err == nil && len(root.Content) == 0 {
+	err := decoder.Decode(&root)
+	if errors.Is(err, io.EOF) || err == nil && len(root.Content) == 0 {
 		return nil, errors.New("it is empty; a policy needs max_risk_auto, require_approval_above and deny_above")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w%s", err, likelyCause(text))
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) {
@@ -77,7 +79,8 @@ func appendNode(dst []byte, n *yaml.Node, t reflect.Type) ([]byte, error) {
 		t = t.Elem()
 	}
 	blank := n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
-	switch _, textual := reflect.New(t).Interface().(encoding.TextUnmarshaler); {
+	_, textual := reflect.New(t).Interface().(encoding.TextUnmarshaler)
+	switch {
 	case textual:
 	case t == reflect.TypeFor[Names]() && n.Kind == yaml.ScalarNode:
 		t = t.Elem()
@@ -97,7 +100,8 @@ func appendNode(dst []byte, n *yaml.Node, t reflect.Type) ([]byte, error) {
 }
 
 func appendScalar(dst []byte, n *yaml.Node, t reflect.Type) ([]byte, error) {
-	switch value := reflect.New(t); {
+	value := reflect.New(t)
+	switch {
 	case value.Type().Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		if err := json.Unmarshal(canon.String(n.Value), value.Interface()); err != nil {
 			return nil, atLine(n, "%w%s", errors.Unwrap(err), suggest(n.Value, spellings(value.Elem().Interface())))
@@ -108,7 +112,8 @@ func appendScalar(dst []byte, n *yaml.Node, t reflect.Type) ([]byte, error) {
 		}
 		return nil, atLine(n, "%.40q is neither true nor false", n.Value)
 	case value.Elem().CanInt() || value.Elem().CanUint():
-		if number, err := strconv.ParseUint(n.Value, 10, 53); err != nil || strconv.FormatUint(number, 10) != n.Value {
+		number, err := strconv.ParseUint(n.Value, 10, 53)
+		if err != nil || strconv.FormatUint(number, 10) != n.Value {
 			return nil, atLine(n, "%.40q is not a plain whole number: digits alone, with no leading zero", n.Value)
 		}
 		return append(dst, n.Value...), nil
@@ -145,15 +150,18 @@ func appendMapping(dst []byte, n *yaml.Node, t reflect.Type) (_ []byte, err erro
 			member = t.Elem()
 		} else if member == nil {
 			known := slices.Sorted(maps.Keys(fields))
-			return nil, atLine(key, "unknown key %.60q%s (the keys here are %s)", key.Value, suggest(key.Value, known), strings.Join(known, ", "))
+			hint := suggest(key.Value, known)
+			return nil, atLine(key, "unknown key %.60q%s (the keys here are %s)", key.Value, hint, strings.Join(known, ", "))
 		}
 		if first, repeated := seen[key.Value]; repeated {
 			return nil, atLine(key, "%.60q is already set on line %d", key.Value, first)
 		}
-		if seen[key.Value] = key.Line; len(seen) > 1 {
+		seen[key.Value] = key.Line
+		if len(seen) > 1 {
 			dst = append(dst, ',')
 		}
-		if dst, err = appendNode(append(canon.AppendString(dst, key.Value), ':'), pair[1], member); err != nil {
+		dst = append(canon.AppendString(dst, key.Value), ':')
+		if dst, err = appendNode(dst, pair[1], member); err != nil {
 			return nil, err
 		}
 	}
@@ -173,7 +181,8 @@ func jsonFields(t reflect.Type) (fields map[string]reflect.Type, required []stri
 	fields = map[string]reflect.Type{}
 	for _, f := range reflect.VisibleFields(t) {
 		if name, options, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
-			if fields[name] = f.Type; !strings.Contains(options, "omit") {
+			fields[name] = f.Type
+			if !strings.Contains(options, "omit") {
 				required = append(required, name)
 			}
 		}
@@ -211,7 +220,8 @@ func suggest(word string, known []string) string {
 	}
 	word = strings.ToLower(word[:min(len(word), 64)])
 	distance := func(name string) int {
-		if name = strings.ToLower(name); strings.Contains(name, word) {
+		name = strings.ToLower(name)
+		if strings.Contains(name, word) {
 			return 0
 		}
 		return levenshtein.ComputeDistance(word, name)

@@ -13,7 +13,8 @@ func JSON(text []byte, mode Mode) (out []byte, found bool) {
 	w := walker{scanner: scanners.Get().(*scanner), src: text, mode: mode}
 	defer w.scanner.release()
 	for i := 0; i < len(text); {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '"':
 			i = w.string(i)
 		case c == '-' || is(c, digit):
@@ -51,7 +52,9 @@ func (w *walker) put(start, end int, with []byte) {
 	if w.out == nil {
 		w.out = make([]byte, 0, len(w.src)+len(with))
 	}
-	w.out, w.copied = append(append(w.out, w.src[w.copied:start]...), with...), end
+	w.out = append(w.out, w.src[w.copied:start]...)
+	w.out = append(w.out, with...)
+	w.copied = end
 }
 
 // string handles the string that opens at i, and gives the position after it.
@@ -64,10 +67,12 @@ func (w *walker) string(i int) int {
 	}
 	spans := w.scanner.scan(text, w.mode)
 	if at(w.src, skip(w.src, end+1, space)) == ':' {
-		if w.role = roleOf(text, w.mode); equalFold(text, "value") {
+		w.role = roleOf(text, w.mode)
+		if equalFold(text, "value") {
 			w.role = w.next
 		}
-		if w.next = (role{}); len(spans) > 0 || bytes.Contains(text, []byte(marker)) {
+		w.next = role{}
+		if len(spans) > 0 || bytes.Contains(text, []byte(marker)) {
 			w.rename(start, end, text, spans)
 		}
 		return end + 1

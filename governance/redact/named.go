@@ -24,7 +24,8 @@ func (s *scanner) assignment(i int) span {
 	}
 	quoted := is(at(text, end-1), quote)
 	if quoted {
-		if end--; at(text, end-1) == '\\' {
+		end--
+		if at(text, end-1) == '\\' {
 			end--
 		}
 	}
@@ -32,16 +33,12 @@ func (s *scanner) assignment(i int) span {
 	if at(text, start-1) == '/' && text[i] == ':' { // /etc/passwd:1:root, as grep prints it
 		return span{}
 	}
-	// self.password = other, or Password: other, with a comma to follow
-	if value := skip(near(text, from), from, blank); value > from && is(at(text, value), letter) {
-		after := at(text, skip(near(text, value), value, letter|joiner))
-		if spaced && at(text, start-1) == '.' && oneOf(text[skipBack(text, start-1, letter, 8):start-1], "self", "this") && !is(after, digit) ||
-			after == ',' && (spaced || is(at(text, start), upper) && has(text[start+1:max(start+1, end)], upper) && has(text[start:end], lower)) {
-			return span{}
-		}
+	if assignsVariable(text, start, end, from, spaced) {
+		return span{}
 	}
 	r := roleOf(text[start:end], s.mode)
-	if sign := at(text, start-1); (sign == '?' || sign == '&') && oneOf(text[start:end], "key", "sig") && isOpaque(clip(text, from, window)) {
+	inQuery := at(text, start-1) == '?' || at(text, start-1) == '&'
+	if inQuery && oneOf(text[start:end], "key", "sig") && isOpaque(clip(text, from, window)) {
 		r = role{apiKey, opaque}
 	} else if equalFold(text[start:end], "key") && !quoted {
 		before := text[skipBack(text, max(0, start-1), letter, 16):max(0, start-1)]
@@ -62,6 +59,26 @@ func (s *scanner) assignment(i int) span {
 		return span{}
 	}
 	return s.value(r, from, text[i] == ':' || spaced)
+}
+
+// assignsVariable recognises code that gives the name at text[start:end] the value
+// of a variable: self.password = other, or Password: other, with a comma to follow.
+func assignsVariable(text []byte, start, end, from int, spaced bool) bool {
+	value := skip(near(text, from), from, blank)
+	if value == from || !is(at(text, value), letter) {
+		return false
+	}
+	after := at(text, skip(near(text, value), value, letter|joiner))
+	if spaced && at(text, start-1) == '.' && !is(after, digit) {
+		receiver := text[skipBack(text, start-1, letter, 8) : start-1]
+		if oneOf(receiver, "self", "this") {
+			return true
+		}
+	}
+	if after != ',' {
+		return false
+	}
+	return spaced || is(at(text, start), upper) && has(text[start+1:max(start+1, end)], upper) && has(text[start:end], lower)
 }
 
 // nearName looks for an opaque token at i with a telling name up to three words
@@ -184,8 +201,8 @@ func valueEnd(text []byte, start int, opening []byte, r role) int {
 		}
 	}
 	for ; i < len(text) && !is(text[i], space); i++ {
-		c := text[i]
-		if c == '\\' && (at(text, i+1) == 'n' || at(text, i+1) == '"') || c == '"' && !is(at(text, i+1), alnum) || c == ',' && at(text, i+1) == '"' {
+		c, next := text[i], at(text, i+1)
+		if c == '\\' && (next == 'n' || next == '"') || c == '"' && !is(next, alnum) || c == ',' && next == '"' {
 			break
 		}
 		if c == '&' || c == ';' { // the next parameter of a query or a connection string
@@ -193,7 +210,7 @@ func valueEnd(text []byte, start int, opening []byte, r role) int {
 				break
 			}
 		}
-		if r.needs == digits && is(c, digit) && at(text, i+1) == ' ' && is(at(text, i+2), digit) {
+		if r.needs == digits && is(c, digit) && next == ' ' && is(at(text, i+2), digit) {
 			i++
 		}
 	}
@@ -215,8 +232,12 @@ func isCode(value []byte, loose bool) bool {
 	end := skip(value, 0, urlSafe|dot)
 	name, after := value[:end], at(value, end)
 	dotted := has(bytes.TrimRight(name, "."), dot)
-	// base64.b64encode(…), ed25519.PrivateKey, pair[1]
-	if dotted && loose && (after == '(' || roleOf(name, All).label != "") || after == '[' && only(name, lower|joiner) && end > 0 && bytes.HasSuffix(bytes.TrimRight(value, ")"), []byte("]")) {
+	// base64.b64encode(…), ed25519.PrivateKey
+	if dotted && loose && (after == '(' || roleOf(name, All).label != "") {
+		return true
+	}
+	// pair[1]
+	if after == '[' && only(name, lower|joiner) && end > 0 && bytes.HasSuffix(bytes.TrimRight(value, ")"), []byte("]")) {
 		return true
 	}
 	if end == 0 || has(name, digit) && random(name) {
@@ -229,8 +250,11 @@ func isCode(value []byte, loose bool) bool {
 		return false
 	}
 	// self.password, cfg.Token, or a variable that is itself named for a secret
-	return dotted && loose || roleOf(name, All).label != "" && (dotted || !has(name, joiner) && len(name) <= 12 || loose && !bytes.Contains(name, []byte("-"))) ||
-		oneOf(name, "string", "str", "bytes", "byte", "bool", "boolean", "int", "any", "none", "null", "nil", "true", "false", "secretstr")
+	variable := dotted || !has(name, joiner) && len(name) <= 12 || loose && !bytes.Contains(name, []byte("-"))
+	if dotted && loose || variable && roleOf(name, All).label != "" {
+		return true
+	}
+	return oneOf(name, "string", "str", "bytes", "byte", "bool", "boolean", "int", "any", "none", "null", "nil", "true", "false", "secretstr")
 }
 
 // isProse recognises a plain word with another after it: "password: must be longer".

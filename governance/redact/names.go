@@ -43,7 +43,8 @@ var endings = [...]struct {
 	{"credential", role{secret, generated}}, {"credentials", role{secret, generated}}, {"cookie", role{secret, generated}},
 	{"authorization", role{bearerToken, scheme}},
 	{"ssn", role{ssn, digits}}, {"socialsecuritynumber", role{ssn, digits}},
-	{"cardnumber", role{cardNumber, digits}}, {"creditcard", role{cardNumber, digits}}, {"cvv", role{cardNumber, digits}}, {"cvc", role{cardNumber, digits}},
+	{"cardnumber", role{cardNumber, digits}}, {"creditcard", role{cardNumber, digits}},
+	{"cvv", role{cardNumber, digits}}, {"cvc", role{cardNumber, digits}},
 }
 
 // roleOf reads a name in any style: api_key, X-Api-Key, apiKey.
@@ -115,7 +116,8 @@ func (r role) fits(value []byte) bool {
 func isOpaque(value []byte) bool {
 	token := value[:skip(value, 0, urlSafe|base64ed)]
 	digits, capitals := changes(token)
-	return len(token) >= 20 && digits > 0 && has(token, upper) && has(token, lower) && (digits+capitals)*4 >= len(token) && !only(token, hex|joiner) && !hasPrefix(token, "0x")
+	mixed := digits > 0 && has(token, upper) && has(token, lower) && (digits+capitals)*4 >= len(token)
+	return len(token) >= 20 && mixed && !only(token, hex|joiner) && !hasPrefix(token, "0x")
 }
 
 func isPath(value []byte) bool {
@@ -124,7 +126,10 @@ func isPath(value []byte) bool {
 
 // placeholder recognises what stands where a secret would: $VAR, <token>, ****, or our own mark.
 func placeholder(value []byte) bool {
-	if len(bytes.Trim(value, "*xX.-… \t")) == 0 || hasPrefix(value, marker) || hasPrefix(value, "${") || hasPrefix(value, "$(") || hasPrefix(value, "{{") {
+	if len(bytes.Trim(value, "*xX.-… \t")) == 0 || hasPrefix(value, marker) {
+		return true
+	}
+	if hasPrefix(value, "${") || hasPrefix(value, "$(") || hasPrefix(value, "{{") {
 		return true
 	}
 	switch first, last := value[0], value[len(value)-1]; {

@@ -5,7 +5,8 @@ import "bytes"
 // number looks for an SSN or a card number at i.
 func (s *scanner) number(i int) span {
 	text := s.text
-	if before := at(text, i-1); before == '_' || before == '.' && is(at(text, i-2), digit) || before == '-' && is(at(text, i-2), digit|hex) && inID(text, i-1) {
+	before, earlier := at(text, i-1), at(text, i-2)
+	if before == '_' || before == '.' && is(earlier, digit) || before == '-' && is(earlier, digit|hex) && inID(text, i-1) {
 		return span{}
 	}
 	var (

@@ -28,20 +28,23 @@ func (s *scanner) scan(text []byte, mode Mode) []span {
 		case c == ' ':
 		case is(c, alnum):
 			next = skip(text, i, alnum)
-			if found = s.word(i, next); found.label == "" && next-i >= 12 {
+			found = s.word(i, next)
+			if found.label == "" && next-i >= 12 {
 				found = s.nearName(i)
 			}
 			if found.label == "" {
 				s.phraseWord(i, next)
 			}
 		case c == ':' || c == '=':
-			if found = s.url(i); found.label == "" {
+			found = s.url(i)
+			if found.label == "" {
 				found = s.assignment(i)
 			}
 		case c == '>':
 			found = s.element(i)
 		case c == '-':
-			if found = s.pem(i); found.label == "" {
+			found = s.pem(i)
+			if found.label == "" {
 				found = s.flag(i)
 			}
 		case c == '\\' || c == '%' || c == 0x1b:
@@ -124,9 +127,11 @@ const (
 var classes = [256]class{
 	'0': digit | hex, digit | hex, digit | hex, digit | hex, digit | hex, digit | hex, digit | hex, digit | hex, digit | hex, digit | hex,
 	'A': upper | hex, upper | hex, upper | hex, upper | hex, upper | hex, upper | hex,
-	upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper, upper,
+	upper, upper, upper, upper, upper, upper, upper, upper, upper, upper,
+	upper, upper, upper, upper, upper, upper, upper, upper, upper, upper,
 	'a': lower | hex, lower | hex, lower | hex, lower | hex, lower | hex, lower | hex,
-	lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower, lower,
+	lower, lower, lower, lower, lower, lower, lower, lower, lower, lower,
+	lower, lower, lower, lower, lower, lower, lower, lower, lower, lower,
 	'-': joiner, '_': joiner, '.': dot, '+': base64ed, '/': base64ed, '=': base64ed,
 	' ': blank, '\t': blank, '\n': newline, '\r': newline, '"': quote, '\'': quote, '`': quote,
 }

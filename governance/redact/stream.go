@@ -89,7 +89,8 @@ func (w *writer) pass(cut int, spans []span) error {
 		return nil
 	}
 	w.out = replace(w.out[:0], w.held[:cut], spans)
-	w.held, w.found = append(w.held[:0], w.held[cut:]...), w.found+len(spans)
+	w.held = append(w.held[:0], w.held[cut:]...)
+	w.found += len(spans)
 	_, err := w.to.Write(w.out)
 	return err
 }

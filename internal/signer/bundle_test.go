@@ -35,7 +35,7 @@ func TestADisclosedTransactionIsHeldToItsFacts(t *testing.T) {
 		"grant":   func(f *evm.Facts) { f.Grant = "" },
 		"trigger": func(f *evm.Facts) { f.Trigger = &evm.Attested{Key: 1} },
 	} {
-		recorded := must(state.Governance.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper, Limits: state.EVMTerms}))
+		recorded := must(state.Governance.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper, Limits: state.EVMLimits}))
 		forge(recorded)
 		found := new(facts.Auditor).Compare(state, &governance.Facts{Tool: evm.Tool, EVM: recorded}, string(args), false)
 		if !strings.Contains(found.False, "transaction's "+want) {

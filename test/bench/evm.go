@@ -33,7 +33,7 @@ func transactionGuards(b *Bench) {
 	rules := governance.Draft(got(policy.Parse(fmt.Appendf(nil, benchGuards, payee, token, router, got(identity.KeyOf(attester)),
 		"{per_tx: 1000000000000000000, per_day: 1000000000000000000000}"))))
 	state, now := governance.NewState(), time.Now()
-	observer := evm.Observer{Limits: state.EVMTerms, Pseudonym: func(text string) string {
+	observer := evm.Observer{Limits: state.EVMLimits, Pseudonym: func(text string) string {
 		mac := hmac.New(sha256.New, attester.Seed())
 		mac.Write([]byte(text))
 		return hex.EncodeToString(mac.Sum(nil)[:12])

@@ -1,0 +1,135 @@
+package governance
+
+import (
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/reasons"
+)
+
+// A LiveGrant is a grant in force, with what has been spent under it.
+type LiveGrant struct {
+	Grant         Grant              `json:"grant"`
+	Tools         Scope              `json:"tools"`
+	BoundDocument stdjson.RawMessage `json:"terms,omitzero"` // the document that its subject binding names
+	EVM           *evm.Limits        `json:"evm,omitzero"`   // the same, if it is for transactions
+	// Token is the latest minted under it; TokenTools is that token's scope.
+	Token      *Token `json:"token,omitzero"`
+	TokenTools Scope  `json:"token_tools,omitzero"`
+
+	Spent int64 `json:"spent"`
+	// Recent are the payments that may still be within the window, oldest first, with their sums.
+	Recent         []payment        `json:"recent,omitempty"`
+	RecentSum      int64            `json:"recent_sum,omitzero"`
+	ByCounterparty map[string]int64 `json:"by_counterparty,omitempty"`
+}
+
+// An interval is when a grant or token is valid, both ends included.
+type interval struct{ from, until int64 }
+
+func validityOf(issued int64, notBefore *int64, expires int64) interval {
+	if notBefore != nil {
+		return interval{*notBefore, expires}
+	}
+	return interval{issued, expires}
+}
+
+func (i interval) contains(now int64) bool { return i.from <= now && now <= i.until }
+func (i interval) isShort() bool           { return i.until-i.from <= policy.MaxAuthority.Milliseconds() }
+
+func (g *Grant) validity() interval { return validityOf(g.IssuedAt, g.NotBefore, g.ExpiresAt) }
+func (t *Token) validity() interval { return validityOf(t.IssuedAt, t.NotBefore, t.ExpiresAt) }
+
+// NeedsToken reports whether the grant is too long to be authority by itself.
+func (g *Grant) NeedsToken() bool { return !g.validity().isShort() }
+
+func (g *LiveGrant) lacksToken(tool string, now int64) bool {
+	return g.Grant.NeedsToken() && (g.Token == nil || !g.Token.validity().contains(now) || !g.TokenTools.Covers(tool))
+}
+
+// maxGrants bounds the grants in force at one time.
+const maxGrants = 10_000
+
+// Grant finds a grant in force.
+func (s *State) Grant(id string) *LiveGrant {
+	for _, g := range s.Grants {
+		if g.Grant.ID == id {
+			return g
+		}
+	}
+	return nil
+}
+
+func (s *State) addGrant(e *Event) error {
+	g, gov := e.Grant, s.Governance
+	switch {
+	case g.DelegatorID != gov.OwnerID || g.DelegatorKey != gov.OwnerKey:
+		return errors.New("the grant is not signed by the owner's current key")
+	case g.DelegateID != gov.AgentID || g.DelegateKey != gov.AgentKey:
+		return errors.New("the grant is not to this agent's current key")
+	case s.Ended[g.ID]:
+		return fmt.Errorf("grant %.80q was revoked or ended, and that is final", g.ID)
+	case s.Grant(g.ID) != nil:
+		return fmt.Errorf("grant %.80q is already in force", g.ID)
+	case g.ExpiresAt < s.Clock:
+		return fmt.Errorf("the grant expired at %s", check.Time(g.ExpiresAt))
+	case len(s.Grants) >= maxGrants:
+		return fmt.Errorf("%d grants are already in force", maxGrants)
+	case g.Binding == nil && e.BoundDocument != nil,
+		g.Binding != nil && !g.Binding.matches(canon.Value(e.BoundDocument).Doc()):
+		return errors.New("the grant must come with exactly the document that its subject binding names")
+	}
+	if err := checkCeiling(canon.Value(e.GrantDocument).Doc().Get("spend_ceiling")); err != nil {
+		return fmt.Errorf("the grant is refused: %w", err)
+	}
+	live := &LiveGrant{Grant: *g, Tools: ParseScope(g.Scope), BoundDocument: e.BoundDocument}
+	if err := live.readEVMLimits(); err != nil {
+		return err
+	}
+	s.Grants = append(s.Grants, live)
+	return nil
+}
+
+func (s *State) applyToken(t *Token) error {
+	g := s.Grant(t.GrantID)
+	switch {
+	case g == nil:
+		return fmt.Errorf("the token names grant %.80q, which is not in force", t.GrantID)
+	case !t.validity().isShort():
+		return errors.New("the token lasts more than 24 hours")
+	case !t.validity().contains(s.Clock):
+		return fmt.Errorf("the token is live only from %s to %s", check.Time(t.validity().from), check.Time(t.ExpiresAt))
+	case g.Token != nil && t.validity().from < g.Token.validity().from:
+		return errors.New("the token is older than the one in force")
+	}
+	if err := t.checkWithin(&g.Grant); err != nil {
+		return fmt.Errorf("the token is refused: %w", err)
+	}
+	g.Token, g.TokenTools = t, ParseScope(t.Scope)
+	return nil
+}
+
+func (s *State) applyRevocation(r *Revocation) error {
+	if r.DelegatorKey != s.Governance.OwnerKey {
+		return errors.New("the revocation is not signed by the owner's current key")
+	}
+	s.Ended[r.GrantID] = true
+	if g := s.Grant(r.GrantID); g != nil {
+		s.Grants = slices.DeleteFunc(s.Grants, func(other *LiveGrant) bool { return other == g })
+		if g.Tools.Covers(evm.Tool) {
+			s.EVM.RevokeConfirmations()
+		}
+		for _, w := range s.Waiting {
+			if w.Refused == "" && g.Tools.Covers(w.Tool) {
+				w.Refused = reasons.GrantRevoked
+			}
+		}
+	}
+	return nil
+}
