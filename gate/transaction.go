@@ -11,14 +11,14 @@ import (
 func (c *call) observe(cfg *config, s *governance.State, wall int64) {
 	var err error
 	c.EVM, err = cfg.gov.EVM.Observe([]byte(c.exact.Value), evm.Observer{
-		Stage: c.stage, Limits: s.EVMTerms,
+		Stage: c.stage, Limits: s.EVMLimits,
 		Pseudonym: func(text string) string { return cfg.pseudonyms.Of("evm", text) },
 	})
 	if err != nil {
 		c.detail = " (" + redact.Text(err.Error(), redact.All) + ")"
 		return
 	}
-	excess := cfg.gov.EVM.ExplainCap(&s.EVM, s.EVMTerms(c.EVM.Grant), c.EVM, max(wall, s.Clock))
+	excess := cfg.gov.EVM.ExplainCap(&s.EVM, s.EVMLimits(c.EVM.Grant), c.EVM, max(wall, s.Clock))
 	if excess != "" && !s.Disarmed {
 		c.detail = " (" + excess + ")"
 	}

@@ -22,7 +22,8 @@ func randomPolicy(random *rand.Rand) *policy.Policy {
 		HostPromptUpTo: oneOf(random, nil, new(identity.Execute)),
 	}
 	for range 4 {
-		p.Tools[oneOf(random, "a", "pay", "bash", "cronjob", "*", "p*")] = &policy.Rule{Risk: band(), Deny: random.IntN(9) == 0, Amount: oneOf(random, "", "n")}
+		name := oneOf(random, "a", "pay", "bash", "cronjob", "*", "p*")
+		p.Tools[name] = &policy.Rule{Risk: band(), Deny: random.IntN(9) == 0, Amount: oneOf(random, "", "n")}
 	}
 	return p
 }
@@ -35,15 +36,17 @@ func randomState(random *rand.Rand, f *Facts, risk identity.Band, now int64) *St
 		s.Grants = []*LiveGrant{{
 			Tools: ParseScope(oneOf(random, "*", "a", "pay,bash")), Spent: random.Int64N(10),
 			Grant: Grant{
-				ID: "g", IssuedAt: now - oneOf(random, 10, -1, 2*policy.MaxAuthority.Milliseconds()), ExpiresAt: now + oneOf[int64](random, -1, 0, 10, 10),
-				Ceiling: oneOf(random, nil, &Ceiling{Lifetime: new(int64(10))}),
+				ID: "g", IssuedAt: now - oneOf(random, 10, -1, 2*policy.MaxAuthority.Milliseconds()),
+				ExpiresAt: now + oneOf[int64](random, -1, 0, 10, 10),
+				Ceiling:   oneOf(random, nil, &Ceiling{Lifetime: new(int64(10))}),
 			},
 		}}
 	}
 	if random.IntN(2) == 0 {
 		s.Waiting[approvalID(f.ArgsHash)] = &Waiting{
 			Tool: oneOf(random, f.Tool, f.Tool, "a"), Sender: f.Sender, ArgsHash: f.ArgsHash, Amount: f.Amount, Risk: risk,
-			ExpiresAt: now + oneOf[int64](random, -1, 0, 10, 10), Approvers: oneOf(random, nil, []string{"owner"}), Refused: oneOf[Reason](random, "", "", reasons.OwnerDenied),
+			ExpiresAt: now + oneOf[int64](random, -1, 0, 10, 10), Approvers: oneOf(random, nil, []string{"owner"}),
+			Refused: oneOf[Reason](random, "", "", reasons.OwnerDenied),
 		}
 	}
 	return s
@@ -88,7 +91,10 @@ func TestDecideKeepsItsInvariants(t *testing.T) {
 			}
 		}
 	}
-	for _, reason := range []Reason{reasons.Automatic, reasons.Approved, reasons.Granted, reasons.NeedsToken, reasons.LifetimeExceeded, reasons.Unmetered, reasons.OwnerDenied, reasons.OtherCall, reasons.OwnerOnly} {
+	for _, reason := range []Reason{
+		reasons.Automatic, reasons.Approved, reasons.Granted, reasons.NeedsToken, reasons.LifetimeExceeded,
+		reasons.Unmetered, reasons.OwnerDenied, reasons.OtherCall, reasons.OwnerOnly,
+	} {
 		if seen[reason] == 0 {
 			t.Errorf("no case came to %s", reason)
 		}

@@ -17,9 +17,9 @@ import (
 
 // A Reader supplies what the arguments alone cannot tell.
 type Reader struct {
-	// Path gives the item of a guard that admits a path, or nothing.
+	// Path gives the item of a guard that admits a path, or nothing. A rule with paths needs it.
 	Path func(g *policy.PathGuard, path string) string
-	// Counterparty gives a counterparty's pseudonym.
+	// Counterparty gives a counterparty's pseudonym. A rule with a counterparty needs it.
 	Counterparty func(name string) string
 	// Redacted means that a secret was found in the arguments.
 	Redacted bool

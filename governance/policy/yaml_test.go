@@ -51,7 +51,8 @@ var mistakes = map[string]string{
 
 func TestAMistakeInAPolicyIsRefusedWithItsLine(t *testing.T) {
 	for text, want := range mistakes {
-		if _, err := Parse([]byte(thresholdLines + text)); err == nil || !strings.Contains(strings.ToLower(err.Error()), strings.ToLower(want)) {
+		_, err := Parse([]byte(thresholdLines + text))
+		if err == nil || !strings.Contains(strings.ToLower(err.Error()), strings.ToLower(want)) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -75,7 +76,8 @@ func FuzzPolicy(f *testing.F) {
 		f.Add([]byte(thresholdLines + text))
 	}
 	f.Add([]byte(thresholdLines + "approval_ttl: 5m\nsenders: {b: guest}\nretention_days: {none: 3}\ntools:\n" +
-		"  'a*': {risk: R2_WRITE, paths: {arg: [p, q], allow: [/a], deny: [b]}, hosts: {arg: u, allow: []}}\n  p: {risk: R4_MONEY, amount: n}\n"))
+		"  'a*': {risk: R2_WRITE, paths: {arg: [p, q], allow: [/a], deny: [b]}, hosts: {arg: u, allow: []}}\n" +
+		"  p: {risk: R4_MONEY, amount: n}\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		p, err := Parse(text)
 		if err != nil {

@@ -254,7 +254,8 @@ func isCode(value []byte, loose bool) bool {
 	if dotted && loose || variable && roleOf(name, All).label != "" {
 		return true
 	}
-	return oneOf(name, "string", "str", "bytes", "byte", "bool", "boolean", "int", "any", "none", "null", "nil", "true", "false", "secretstr")
+	return oneOf(name, "string", "str", "bytes", "byte", "bool", "boolean", "int", "any",
+		"none", "null", "nil", "true", "false", "secretstr")
 }
 
 // isProse recognises a plain word with another after it: "password: must be longer".

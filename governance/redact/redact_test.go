@@ -91,13 +91,15 @@ func secrets() []string {
 func unmark(marked string, mode redact.Mode) (input, want string) {
 	for {
 		before, rest, ok := strings.Cut(marked, "«")
-		if input, want = input+before, want+before; !ok {
+		input, want = input+before, want+before
+		if !ok {
 			return input, want
 		}
 		label, rest, _ := strings.Cut(rest, "|")
 		var text string
 		text, marked, _ = strings.Cut(rest, "»")
-		if input += text; mode == redact.All || label != "SSN" && label != "CARD_NUMBER" {
+		input += text
+		if mode == redact.All || label != "SSN" && label != "CARD_NUMBER" {
 			text = "[REDACTED:" + label + "]"
 		}
 		want += text
@@ -119,11 +121,13 @@ var harmless = []string{
 	"token = lexer.next()", "token: identifier", "max_tokens: 4096", "next_page_token=" + made(30), "token: 0x" + strings.Repeat("a1", 20),
 	"tokenizeInputStreamWithEncoding", "api-gateway-7d9f8b6c5d-x2x4z", "sk-learn-compatible-estimators", "task-" + made(30),
 	"password = base64.b16encode(raw[8:])", "private_key: ed25519.Ed25519PrivateKey, n: int", "private_key: _SSH_KEY_TYPES,",
-	"f(key_password=key_password, Passwd=pair[1])", "secret := clients*each", "PUBLIC_KEY=" + made(40), "GPG_KEY=" + strings.Repeat("A1", 20),
+	"f(key_password=key_password, Passwd=pair[1])", "secret := clients*each", "PUBLIC_KEY=" + made(40),
+	"GPG_KEY=" + strings.Repeat("A1", 20),
 	`START = "-----BEGIN OPENSSH PRIVATE` + ` KEY-----"` + "\n" + `END = "-----END OPENSSH PRIVATE` + ` KEY-----"`,
 	"the secret commit " + made(30), "password reset in " + strings.Repeat("a1", 20), "auth: required",
 	"redis://localhost:6379/0", "https://example.com:8080/a@b", "postgres://app:${PASS}@db/x", "ssh://git@example.com:22/r",
-	made(70) + "/AIza" + made(35) + "+" + made(9), pem("CERTIFICATE", made(64)), "it starts with -----BEGIN PRIVATE" + " KEY----- and so on",
+	made(70) + "/AIza" + made(35) + "+" + made(9), pem("CERTIFICATE", made(64)),
+	"it starts with -----BEGIN PRIVATE" + " KEY----- and so on",
 }
 
 func TestSecretsAreReplacedAndNothingElse(t *testing.T) {
@@ -154,7 +158,8 @@ func TestHashesIDsTimesAndEncodedFilesAreIntact(t *testing.T) {
 	for i := range 20000 {
 		sum := file[i*32:][:32]
 		ms := 1e12 + r.Int64N(1e12)
-		texts = append(texts, hex.EncodeToString(sum), "h1:"+base64.StdEncoding.EncodeToString(sum), uuid.UUID(sum[:16]).String(), fmt.Sprint(ms, ms*1000+7, ms*1e6+7))
+		texts = append(texts, hex.EncodeToString(sum), "h1:"+base64.StdEncoding.EncodeToString(sum), uuid.UUID(sum[:16]).String())
+		texts = append(texts, fmt.Sprint(ms, ms*1000+7, ms*1e6+7))
 	}
 	for _, text := range texts {
 		if got := redact.Text(text, redact.All); got != text {
@@ -164,7 +169,9 @@ func TestHashesIDsTimesAndEncodedFilesAreIntact(t *testing.T) {
 }
 
 func TestMessagesKeepTheirCauses(t *testing.T) {
-	for _, marked := range []string{"reading the passphrase: EOF", `unknown command "«API_KEY|ghp_` + made(36) + `»"`, "no file password=«PASSWORD|hunter2»"} {
+	for _, marked := range []string{
+		"reading the passphrase: EOF", `unknown command "«API_KEY|ghp_` + made(36) + `»"`, "no file password=«PASSWORD|hunter2»",
+	} {
 		if input, want := unmark(marked, redact.Messages); redact.Text(input, redact.Messages) != want {
 			t.Errorf("%q became %q", input, redact.Text(input, redact.Messages))
 		}
@@ -174,11 +181,14 @@ func TestMessagesKeepTheirCauses(t *testing.T) {
 func TestJSONMembers(t *testing.T) {
 	key := "ghp_" + made(36)
 	for _, c := range [][2]string{
-		{`{ "n": 1.50e+3, "pass\u0077ord" : "a b", "é":"\u00e9\ud800"}`, `{ "n": 1.50e+3, "pass\u0077ord" : "[REDACTED:PASSWORD]", "é":"\u00e9\ud800"}`},
+		{`{ "n": 1.50e+3, "pass\u0077ord" : "a b", "é":"\u00e9\ud800"}`,
+			`{ "n": 1.50e+3, "pass\u0077ord" : "[REDACTED:PASSWORD]", "é":"\u00e9\ud800"}`},
 		{`"\/\ud83d\ude00 \u0067` + key[1:] + `\n\\"`, `"\/\ud83d\ude00 [REDACTED:API_KEY]\n\\"`},
-		{`{"password":1234,"id":4111111111111111,"cardNumber":4111111111111111}`, `{"password":"[REDACTED:PASSWORD]","id":4111111111111111,"cardNumber":"[REDACTED:CARD_NUMBER]"}`},
+		{`{"password":1234,"id":4111111111111111,"cardNumber":4111111111111111}`,
+			`{"password":"[REDACTED:PASSWORD]","id":4111111111111111,"cardNumber":"[REDACTED:CARD_NUMBER]"}`},
 		{`{"X-Api-Key":["a","b"],"next":"c"}`, `{"X-Api-Key":["[REDACTED:API_KEY]","[REDACTED:API_KEY]"],"next":"c"}`},
-		{`{"` + key + `":1,"` + key + `2":2,"[REDACTED:API_KEY]":3}`, `{"[REDACTED:API_KEY]":1,"[REDACTED:API_KEY]#2":2,"[REDACTED:API_KEY]#3":3}`},
+		{`{"` + key + `":1,"` + key + `2":2,"[REDACTED:API_KEY]":3}`,
+			`{"[REDACTED:API_KEY]":1,"[REDACTED:API_KEY]#2":2,"[REDACTED:API_KEY]#3":3}`},
 		{`["--password","x1","y"]`, `["--password","[REDACTED:PASSWORD]","y"]`},
 		{`{"name":"DB_PASSWORD","value":"x1"}`, `{"name":"DB_PASSWORD","value":"[REDACTED:PASSWORD]"}`},
 		{`{"password":{"type":"text"},"required":["password","user"],"secret":true,"token":"word","passwd":""}`},
