@@ -35,7 +35,8 @@ func checkActionReceipt(c *check.Run, doc canon.Doc) {
 		}
 	}
 	if _, leaks := redact.JSON(doc.Value(), redact.Credentials); leaks {
-		c.Fail("holds_secret", "treat that secret as exposed; `chit redact` shows where it is", "it holds what looks like a secret, which no receipt may")
+		c.Fail("holds_secret", "treat that secret as exposed; `chit redact` shows where it is",
+			"it holds what looks like a secret, which no receipt may")
 		return
 	}
 	sum := sha256.Sum256(appendIndexFirst(nil, c.Without(doc, "receiptId", "summary")))

@@ -21,7 +21,7 @@ const (
 
 var errNoTag = errors.New("it has no auth tag, so no owner vouches for its author")
 
-// An attestation is an owner's well-signed word for an agent's events (NIP-OA).
+// An attestation is an owner's signed authorisation for an agent's events (NIP-OA).
 type attestation struct {
 	owner   nostrKey
 	clauses []clause
@@ -92,7 +92,7 @@ func (e *event) owner() (nostrKey, error) {
 func checkOwnerAttestation(c *check.Run, doc canon.Doc) {
 	agent, err := parseNostrKey(strings.ToLower(strings.TrimSpace(c.Trust.Agent)))
 	if err != nil {
-		refuseAgent(c, "Nostr key", err)
+		failForAgent(c, "Nostr key", err)
 		return
 	}
 	a, err := readAttestation(doc.Value(), agent)

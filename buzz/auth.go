@@ -82,7 +82,8 @@ func (c clause) String() string { return c.name + c.value }
 func (c clause) number() (int64, error) {
 	n, err := strconv.ParseUint(c.value, 10, 32)
 	if err != nil || !isDecimal(c.value) {
-		return 0, fmt.Errorf("the condition %.40q needs a number from 0 to %d, without leading zeros; times are in seconds", c, uint32(math.MaxUint32))
+		return 0, fmt.Errorf("the condition %.40q needs a number from 0 to %d, without leading zeros; times are in seconds", c,
+			uint32(math.MaxUint32))
 	}
 	return int64(n), nil
 }

@@ -46,22 +46,26 @@ func checkRow(c *check.Run, doc canon.Doc) {
 		link:      &link{stream: community.String(), seq: doc.Int("seq"), follows: !previous.Missing()},
 		community: community, action: doc.Get("action"), objectID: doc.Get("object_id"),
 	}
-	if c.Link = r.link; !c.Shape(doc, rowShape) {
+	c.Link = r.link
+	if !c.Shape(doc, rowShape) {
 		return
 	}
 	var actorKey [32]byte
 	if !actor.Missing() {
 		r.actor = actorKey[:]
 	}
-	if !readBytes(&r.hash, doc.Get("hash")) || r.follows && !readBytes(&r.previous, previous) || r.actor != nil && !readBytes(&actorKey, actor) {
+	if !readBytes(&r.hash, doc.Get("hash")) || r.follows && !readBytes(&r.previous, previous) ||
+		r.actor != nil && !readBytes(&actorKey, actor) {
 		c.Fail("malformed", "", "hash, prev_hash and actor_pubkey must be 32 bytes, as hex or an array of numbers")
 		return
 	}
-	if r.at, err = parseRowTime(string(doc.Get("created_at").Raw())); err != nil {
+	r.at, err = parseRowTime(string(doc.Get("created_at").Raw()))
+	if err != nil {
 		c.Fail("malformed", "", "created_at must be a time with its zone, as in 2026-03-01T12:00:00Z")
 		return
 	}
-	if r.detail, err = rustDetail(oracle.OrNull(detail), c.Raw); err != nil {
+	r.detail, err = rustDetail(oracle.OrNull(detail), c.Raw)
+	if err != nil {
 		c.Fail("malformed", "", "detail is not JSON that Buzz could have written: %v", err)
 		return
 	}
@@ -112,7 +116,9 @@ func readBytes(dst *[32]byte, v canon.Value) bool {
 func parseRowTime(text string) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, text)
 	// PostgreSQL and its clients may write a space for the T, and a shorter zone.
-	for _, layout := range []string{"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05Z0700", "2006-01-02T15:04:05Z0700"} {
+	for _, layout := range []string{
+		"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05Z0700", "2006-01-02T15:04:05Z0700",
+	} {
 		if err != nil {
 			at, err = time.Parse(layout, text)
 		}

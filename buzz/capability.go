@@ -34,7 +34,7 @@ type Request struct {
 }
 
 // parseRequest reads the conditions under which an agent may act. Oracle obeys
-// only the last of two time limits; here all must hold.
+// only the last of two time limits; here all apply.
 func parseRequest(agent evm.Address, conditions string) (*Request, error) {
 	clauses, err := parseClauses(conditions)
 	if err != nil {
@@ -88,7 +88,8 @@ func ParseMessage(message string) (*Request, error) {
 	agentText, conditions, cut := strings.Cut(rest, ":")
 	agent, ok := oracle.HexAddress(agentText)
 	if !prefixed || !cut || !ok || agentText != oracle.Lower(agent) {
-		return nil, errors.New("the message does not start with " + oracle.CapabilityPrefix + ", the agent's address in lower case and a colon")
+		return nil, errors.New("the message does not start with " + oracle.CapabilityPrefix +
+			", the agent's address in lower case and a colon")
 	}
 	return parseRequest(agent, conditions)
 }
@@ -147,7 +148,7 @@ func checkCapability(c *check.Run, doc canon.Doc) {
 	}
 	agent, err := oracle.ParseAddress(strings.TrimSpace(c.Trust.Agent))
 	if err != nil {
-		refuseAgent(c, "address", err)
+		failForAgent(c, "address", err)
 		return
 	}
 	r, err := parseRequest(agent, a.conditions)
@@ -159,15 +160,15 @@ func checkCapability(c *check.Run, doc canon.Doc) {
 		c.Fail(code, "check --agent; if it is right, do not rely on this", "%v", err)
 		return
 	}
-	r.inForce(c)
-	covers(c, r.chains, r.actions)
+	r.checkTimes(c)
+	checkScope(c, r.chains, r.actions)
 	requireOwner(c, owner.String())
 	c.BindForeign(owner.String())
 	r.explain(c, owner)
 }
 
-// refuseAgent fails an auth array, which does not hold the agent that its signature covers.
-func refuseAgent(c *check.Run, what string, err error) {
+// failForAgent fails an auth array, which does not hold the agent that its signature covers.
+func failForAgent(c *check.Run, what string, err error) {
 	hint := "pass the agent's " + what + " with --agent"
 	if c.Trust.Agent == "" {
 		c.Fail("no_agent", hint, "it does not name its agent, and its signature cannot be checked without one")
@@ -176,7 +177,7 @@ func refuseAgent(c *check.Run, what string, err error) {
 	}
 }
 
-func (r *Request) inForce(c *check.Run) {
+func (r *Request) checkTimes(c *check.Run) {
 	switch now := time.UnixMilli(c.Trust.Now); {
 	case now.Unix() >= r.expires:
 		c.Fail("expired", expiredHint, "it expired at %s", seconds(r.expires))
@@ -184,7 +185,8 @@ func (r *Request) inForce(c *check.Run) {
 		c.Fail("not_yet_valid", "wait, or pass the time that matters with --at", "it comes into force at %s", seconds(r.notBefore+1))
 	default:
 		if err := r.Bounded(now); err != nil {
-			c.NotProved("unbounded", "ask the owner for one that expires within 24 hours", "%v, so the owner may no longer stand by it", err)
+			c.NotProved("unbounded", "ask the owner for one that expires within 24 hours",
+				"%v, so the owner may no longer stand by it", err)
 		}
 	}
 }

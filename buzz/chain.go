@@ -47,7 +47,7 @@ type streams struct {
 	c      *check.Run
 	noun   string // what the format calls a stream
 	only   string
-	strict bool // times that run backwards are a doubt
+	strict bool // times that run backwards leave it unproven
 	byName map[string]*stream
 	list   []*stream
 	count  int // entries that were not left out
@@ -70,7 +70,8 @@ func (s *streams) Add(entry *check.Entry) {
 	if l != nil && s.only != "" && l.stream != s.only {
 		return
 	}
-	if s.torn = false; !s.c.Failed() {
+	s.torn = false
+	if !s.c.Failed() {
 		s.follow(entry, l)
 	}
 	s.count++
@@ -79,7 +80,8 @@ func (s *streams) Add(entry *check.Entry) {
 func (s *streams) follow(entry *check.Entry, l *link) {
 	if len(entry.Errors) > 0 {
 		problem := entry.Errors[0]
-		if s.torn = problem.Code == bulk.CodeTruncated; problem.Code == check.CodeUnrecognised {
+		s.torn = problem.Code == bulk.CodeTruncated
+		if problem.Code == check.CodeUnrecognised {
 			s.c.Fail(problem.Code, problem.Hint, "%s: %s", s.place(entry), problem.Message)
 		} else {
 			s.fail(entry, nil, "entry_unreadable", "cannot be read: %s", problem.Message)
@@ -89,7 +91,8 @@ func (s *streams) follow(entry *check.Entry, l *link) {
 	to := s.byName[l.stream]
 	if to == nil {
 		if len(s.list) == maxStreams || len(l.stream) > maxStreamName {
-			s.c.Fail("too_large", "pick one with --stream", "a file may hold %d chains, with names of up to %d bytes", maxStreams, maxStreamName)
+			s.c.Fail("too_large", "pick one with --stream",
+				"a file may hold %d chains, with names of up to %d bytes", maxStreams, maxStreamName)
 			return
 		}
 		to = &stream{Name: l.stream, first: l.time, last: l.time}
@@ -103,7 +106,7 @@ func (s *streams) follow(entry *check.Entry, l *link) {
 	case l.mismatch != "":
 		s.fail(entry, l, "hash_mismatch", "%s", l.mismatch)
 	default:
-		s.weigh(entry, l, to)
+		s.reportUnproven(entry, l, to)
 		to.Entries, to.head, to.last = l.seq, l.hash, l.time
 		if l.hash == s.pinned {
 			s.passed = l
@@ -111,22 +114,24 @@ func (s *streams) follow(entry *check.Entry, l *link) {
 	}
 }
 
-// weigh reports what a good hash still leaves open, each at its first entry.
-func (s *streams) weigh(entry *check.Entry, l *link, to *stream) {
-	doubt := func(code, hint, text string) {
+// reportUnproven reports what a valid hash still leaves open, each at its first entry.
+func (s *streams) reportUnproven(entry *check.Entry, l *link, to *stream) {
+	reportOnce := func(code, hint, text string) {
 		if !s.reported[code] {
 			s.reported[code] = true
 			s.c.NotProved(code, hint, "%s %s", s.place(entry), text)
 		}
 	}
 	if l.extra {
-		doubt("unhashed_members", "do not rely on those members; check a copy without them", "has members that no hash covers, so anyone could have added them")
+		reportOnce("unhashed_members", "do not rely on those members; check a copy without them",
+			"has members that no hash covers, so anyone could have added them")
 	}
 	if l.ambiguous {
-		doubt("fields_ambiguous", "compare that entry with another record of it", "would keep its hash if text were moved from one of its fields to the next")
+		reportOnce("fields_ambiguous", "compare that entry with another record of it",
+			"would keep its hash if text were moved from one of its fields to the next")
 	}
 	if l.time < to.last && s.strict {
-		doubt("time_backwards", "rely on the order of the entries, not on their times", "is dated before the one that it follows")
+		reportOnce("time_backwards", "rely on the order of the entries, not on their times", "is dated before the one that it follows")
 	}
 }
 
@@ -160,34 +165,38 @@ func (s *streams) Finish() {
 	}
 	var pinned *stream
 	for _, st := range s.list {
-		if st.Head = hex.EncodeToString(st.head[:]); st.head == s.pinned {
+		st.Head = hex.EncodeToString(st.head[:])
+		if st.head == s.pinned {
 			pinned = st
 		}
 		c.Fact(s.noun, "%.80s: %d entries, from %s to %s", st.Name, st.Entries, check.Time(st.first), check.Time(st.last))
 		c.Fact("head", "%s", st.Head)
 	}
-	if c.Detail("streams", s.list); len(s.list) == 1 {
+	c.Detail("streams", s.list)
+	if len(s.list) == 1 {
 		c.Chain.Head = s.list[0].Head
 	}
-	s.judgeHead(pinned)
+	s.checkHead(pinned)
 	c.NotChecked("who wrote the entries, or that they tell everything that happened")
 	if s.only != "" {
 		c.NotChecked("entries outside that " + s.noun)
 	}
 }
 
-func (s *streams) judgeHead(pinned *stream) {
+func (s *streams) checkHead(pinned *stream) {
 	switch c := s.c; {
 	case c.Trust.Head == "":
 		c.NotProved("head_unpinned", "pass the head hash, from a record kept elsewhere, with --head",
 			"the entries link up, but nobody signed them, so the end could have been cut off or the whole rewritten")
 	case pinned == nil && s.passed != nil:
-		c.Fail("head_mismatch", "pass the head that was recorded last", "the %s %.80q goes on past the given head, which is its seq %d", s.noun, s.passed.stream, s.passed.seq)
+		c.Fail("head_mismatch", "pass the head that was recorded last",
+			"the %s %.80q goes on past the given head, which is its seq %d", s.noun, s.passed.stream, s.passed.seq)
 	case pinned == nil:
 		c.Fail("head_mismatch", "check the value of --head; if it is right, do not rely on this copy",
 			"it never reaches the given head: its end was cut off, or it was rewritten")
 	case len(s.list) > 1:
-		c.NotProved("head_unpinned", "check each with --stream and its own --head", "the given head pins only the %s %.80q, of %d", s.noun, pinned.Name, len(s.list))
+		c.NotProved("head_unpinned", "check each with --stream and its own --head",
+			"the given head pins only the %s %.80q, of %d", s.noun, pinned.Name, len(s.list))
 	}
 }
 

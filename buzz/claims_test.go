@@ -23,34 +23,35 @@ import (
 
 var at = time.Date(2026, 9, 1, 12, 0, 0, 0, time.UTC)
 
-// A party can sign as a wallet and as a Nostr key.
-type party struct{ *btcec.PrivateKey }
+// An account can sign as a wallet and as a Nostr key.
+type account struct{ *btcec.PrivateKey }
 
-func newParty(name string) party {
+func newAccount(name string) account {
 	seed := sha256.Sum256([]byte(name))
 	key, _ := btcec.PrivKeyFromBytes(seed[:])
-	return party{key}
+	return account{key}
 }
 
-var owner, agent, stranger = newParty("owner"), newParty("agent"), newParty("stranger")
+var owner, agent, stranger = newAccount("owner"), newAccount("agent"), newAccount("stranger")
 
-func (p party) address() string { return crypto.PubkeyToAddress(p.ToECDSA().PublicKey).Hex() }
-func (p party) nostr() string   { return hex.EncodeToString(schnorr.SerializePubKey(p.PubKey())) }
+func (p account) address() string { return crypto.PubkeyToAddress(p.ToECDSA().PublicKey).Hex() }
+func (p account) nostr() string   { return hex.EncodeToString(schnorr.SerializePubKey(p.PubKey())) }
 
-func (p party) wallet(message string) string {
+func (p account) wallet(message string) string {
 	key, _ := crypto.ToECDSA(p.Serialize())
 	signature, _ := crypto.Sign(oracle.WalletHash(message), key)
 	return fmt.Sprintf("0x%x", signature)
 }
 
-func (p party) schnorr(text string) string {
+func (p account) schnorr(text string) string {
 	hash := sha256.Sum256([]byte(text))
 	signature, _ := schnorr.Sign(p.PrivateKey, hash[:])
 	return hex.EncodeToString(signature.Serialize())
 }
 
 func capability(conditions string) []byte {
-	return fmt.Appendf(nil, `["auth",%q,%q,%q]`, owner.address(), conditions, owner.wallet(oracle.CapabilityPrefix+strings.ToLower(agent.address())+":"+conditions))
+	return fmt.Appendf(nil, `["auth",%q,%q,%q]`, owner.address(), conditions,
+		owner.wallet(oracle.CapabilityPrefix+strings.ToLower(agent.address())+":"+conditions))
 }
 
 func attestation(conditions string) string {
@@ -95,17 +96,23 @@ type sample struct {
 
 // samples holds one verified artifact of each kind that can be.
 func samples(t testing.TB) map[string]sample {
-	log, logHead := oracleLog(t, oracle.LogEntry{Stream: "s", Action: "a"}, oracle.LogEntry{Stream: "s", Action: "b", Actor: new("x"), Detail: canon.Value(`{"n":1}`)})
+	log, logHead := oracleLog(t, oracle.LogEntry{Stream: "s", Action: "a"}, oracle.LogEntry{
+		Stream: "s", Action: "b", Actor: new("x"), Detail: canon.Value(`{"n":1}`),
+	})
 	row, rowHead := buzzRow(`{"a":1}`, `{"a": 1}`)
 	grant := vectors.Read(t, vectors.Own("oracle/signed-grant/ok.json"))
 	return map[string]sample{
-		"capability":        {capability(fmt.Sprint("chain=1&action=a&expires<", at.Unix()+60)), chit.Options{At: at, Agent: agent.address(), Owners: []string{owner.address()}}, owner.address()},
-		"signed-grant":      {grant, chit.Options{At: at}, "0x32cb1577667641954b2a11bd0b3a2ccd1f510811"},
-		"owner-attestation": {[]byte(attestation("kind=9")), chit.Options{Agent: agent.nostr(), Owners: []string{owner.nostr()}}, owner.nostr()},
-		"nostr-event":       {event(attestation("kind=9"), "hi", "hi"), chit.Options{}, agent.nostr()},
-		"attested-event":    {event(attestation("created_at<101"), "hi", "hi"), chit.Options{Expect: "attested-event"}, agent.nostr()},
-		"audit-log":         {log, chit.Options{Head: logHead}, ""},
-		"buzz-audit-chain":  {row, chit.Options{Head: rowHead}, ""},
+		"capability": {capability(fmt.Sprint("chain=1&action=a&expires<", at.Unix()+60)), chit.Options{
+			At: at, Agent: agent.address(), Owners: []string{owner.address()},
+		}, owner.address()},
+		"signed-grant": {grant, chit.Options{At: at}, "0x32cb1577667641954b2a11bd0b3a2ccd1f510811"},
+		"owner-attestation": {
+			[]byte(attestation("kind=9")), chit.Options{Agent: agent.nostr(), Owners: []string{owner.nostr()}}, owner.nostr(),
+		},
+		"nostr-event":      {event(attestation("kind=9"), "hi", "hi"), chit.Options{}, agent.nostr()},
+		"attested-event":   {event(attestation("created_at<101"), "hi", "hi"), chit.Options{Expect: "attested-event"}, agent.nostr()},
+		"audit-log":        {log, chit.Options{Head: logHead}, ""},
+		"buzz-audit-chain": {row, chit.Options{Head: rowHead}, ""},
 	}
 }
 
@@ -125,7 +132,9 @@ func TestNoDemandOnTheSignerGoesUnchecked(t *testing.T) {
 			want(t, with(func(o *chit.Options) { o.Signer = stranger.address() }), "invalid wrong_signer")
 			want(t, with(func(o *chit.Options) { o.Identities = [][]byte{identity} }), "invalid wrong_identity")
 			if s.signer != "" {
-				want(t, with(func(o *chit.Options) { o.Owners = []string{stranger.address(), stranger.nostr()} }), "invalid owner_not_trusted")
+				want(t, with(func(o *chit.Options) {
+					o.Owners = []string{stranger.address(), stranger.nostr()}
+				}), "invalid owner_not_trusted")
 				if r := with(func(o *chit.Options) { o.Agent = stranger.address() }); r.Valid {
 					t.Error("valid for another agent")
 				}
@@ -188,7 +197,8 @@ func TestEventMayBeSignedWithRawOrEscapedControls(t *testing.T) {
 }
 
 func TestEveryStreamIsChecked(t *testing.T) {
-	log, head := oracleLog(t, oracle.LogEntry{Stream: "a", Action: "one"}, oracle.LogEntry{Stream: "b", Action: "two"}, oracle.LogEntry{Stream: "b", Action: "three"})
+	log, head := oracleLog(t, oracle.LogEntry{Stream: "a", Action: "one"}, oracle.LogEntry{Stream: "b", Action: "two"},
+		oracle.LogEntry{Stream: "b", Action: "three"})
 	edited := bytes.Replace(log, []byte("one"), []byte("eno"), 1)
 	lines := bytes.SplitAfter(log, []byte("\n"))
 	second, _ := canon.Parse(lines[1])
@@ -252,7 +262,8 @@ func TestBuzzChainKeepsNumbersAsWritten(t *testing.T) {
 }
 
 func TestActionReceiptWithASecretIsRefused(t *testing.T) {
-	body := `{"allowlistHits":[],"decodedAction":{},"intent":{"password":"correct horse"},"policyChecks":[],"prepareHash":"","receiptVersion":1,"route":{}}`
+	body := `{"allowlistHits":[],"decodedAction":{},"intent":{"password":"correct horse"},` +
+		`"policyChecks":[],"prepareHash":"","receiptVersion":1,"route":{}}`
 	want(t, verify(fmt.Appendf(nil, `{"receiptId":"%x",%s`, sha256.Sum256([]byte(body)), body[1:]), chit.Options{}), "invalid holds_secret")
 }
 

@@ -41,7 +41,7 @@ func (k nostrKey) signed(hash [32]byte, signature string) bool {
 	return err == nil && s.Verify(hash[:], key)
 }
 
-// An event is a Nostr event whose signature holds.
+// An event is a Nostr event whose signature is valid.
 type event struct {
 	author          nostrKey
 	kind, createdAt int64
@@ -72,14 +72,14 @@ func checkEvent(c *check.Run, doc canon.Doc, needsOwner bool) {
 	}
 	author := e.author.String()
 	c.BindForeign(author)
-	forAgent(c, author)
+	checkAgent(c, author)
 	c.Fact("author", "%s", author)
 	c.Fact("event", "kind %d, dated %s", e.kind, seconds(min(e.createdAt, maxExpiry)))
 	switch owner, err := e.owner(); {
 	case err == nil:
 		c.Detail("owner", owner.String())
 		c.Fact("authorised by", "%s", owner)
-		if !ownedBy(c, owner.String()) {
+		if !checkOwner(c, owner.String()) {
 			c.NotChecked("that you know this owner: any key can vouch for another, so name yours with --owner")
 		}
 		c.NotChecked(reusableNote)
@@ -102,7 +102,8 @@ func readEvent(c *check.Run, doc canon.Doc) (e event, ok bool) {
 	var id [32]byte
 	decodeHex(id[:], doc.Text("id"))
 	var err error
-	switch e.author, err = parseNostrKey(doc.Text("pubkey")); {
+	e.author, err = parseNostrKey(doc.Text("pubkey"))
+	switch {
 	case err != nil:
 		c.Fail("malformed", check.TamperedHint, "pubkey is %v", err)
 	case e.kind > math.MaxUint16:
@@ -112,7 +113,8 @@ func readEvent(c *check.Run, doc canon.Doc) (e event, ok bool) {
 	case !givesID(c, doc, id):
 		c.Fail("id_mismatch", check.TamperedHint, "it was edited: its content does not give its id")
 	case !e.author.signed(id, doc.Text("sig")):
-		c.Fail("signature_invalid", check.TamperedHint, "the signature does not match: it was changed after signing, or another key signed it")
+		c.Fail("signature_invalid", check.TamperedHint,
+			"the signature does not match: it was changed after signing, or another key signed it")
 	default:
 		return e, true
 	}

@@ -119,7 +119,8 @@ func (f *fields) refuse(name, message string) {
 }
 
 func (f *fields) require(name string, ok bool, format string, args ...any) {
-	if f.known = append(f.known, name); f.doc.Get(name).Missing() {
+	f.known = append(f.known, name)
+	if f.doc.Get(name).Missing() {
 		f.refuse(name, "is missing")
 	} else if !ok {
 		f.refuse(name, "must be "+fmt.Sprintf(format, args...))

@@ -24,8 +24,9 @@ func checkGrant(c *check.Run, doc canon.Doc) {
 	if g == nil {
 		return
 	}
-	g.judge(c, doc)
-	c.NotProved("unsigned", `ask for it as {"grant": …, "ownerSignature": …}`, "it is well formed, but nobody signed it, so it grants nothing")
+	g.checkLimits(c, doc)
+	c.NotProved("unsigned", `ask for it as {"grant": …, "ownerSignature": …}`,
+		"it is well formed, but nobody signed it, so it grants nothing")
 }
 
 // checkSignedGrant checks a grant and its account's signature.
@@ -45,7 +46,7 @@ func checkSignedGrant(c *check.Run, doc canon.Doc) {
 		c.Fail("signature_invalid", "do not rely on it; a contract account's signature cannot be checked offline",
 			"the account %s did not sign it: it was changed after signing, or another key signed it", g.Account)
 	default:
-		g.judge(c, doc)
+		g.checkLimits(c, doc)
 		c.BindForeign(signer.String())
 		c.NotChecked("when it was signed: it has no issue time, so one signed long ago comes into force in its last 24 hours")
 		c.NotChecked("that it has not been revoked, or how much was spent: its caps are for each request, not for their sum")
@@ -60,8 +61,8 @@ func readGrant(c *check.Run, record canon.Doc) *Grant {
 	return g
 }
 
-// judge applies all that does not depend on the signature.
-func (g *Grant) judge(c *check.Run, record canon.Doc) {
+// checkLimits applies all that does not depend on the signature.
+func (g *Grant) checkLimits(c *check.Run, record canon.Doc) {
 	if oracle.MarkedRevoked(record) {
 		c.Fail("revoked", renewHint, "it is marked as revoked")
 	}
@@ -76,9 +77,9 @@ func (g *Grant) judge(c *check.Run, record canon.Doc) {
 	if g.Agent == g.Account {
 		c.Fail("self_attestation", renewHint, "the account is the agent, and an agent cannot authorise itself")
 	}
-	forAgent(c, g.Agent)
-	covers(c, []uint64{uint64(g.ChainID)}, g.Actions)
-	ownedBy(c, g.Account)
+	checkAgent(c, g.Agent)
+	checkScope(c, []uint64{uint64(g.ChainID)}, g.Actions)
+	checkOwner(c, g.Account)
 	c.Detail("id", g.ID())
 	if c.Explain {
 		c.Fact("id", "%s", g.ID())

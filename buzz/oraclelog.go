@@ -42,7 +42,8 @@ func checkLogEntry(c *check.Run, doc canon.Doc) {
 		c.Fail("malformed", "", "hash and prevHash must be SHA-256 hashes in lower-case hex")
 		return
 	}
-	if c.Scratch = f.AppendHashed(c.Scratch[:0]); sha256.Sum256(c.Scratch) != l.hash {
+	c.Scratch = f.AppendHashed(c.Scratch[:0])
+	if sha256.Sum256(c.Scratch) != l.hash {
 		l.mismatch = edited
 	}
 	l.time, l.ambiguous = at.UnixMilli(), f.Ambiguous()

@@ -37,7 +37,8 @@ func plainNumbers(text []byte) bool {
 		case b == '"':
 			i += stringLength(text[i:]) - 1
 		case '0' <= b && b <= '9':
-			if run++; run > 15 || b == '0' && run == 1 && i > 0 && text[i-1] == '-' {
+			run++
+			if run > 15 || b == '0' && run == 1 && i > 0 && text[i-1] == '-' {
 				return false
 			}
 		case run > 0 && (b == '.' || b|0x20 == 'e'):
@@ -76,18 +77,21 @@ func appendRust(dst []byte, in *jsontext.Decoder) ([]byte, error) {
 	case '[':
 		dst = append(dst, '[')
 		for i := 0; in.PeekKind() != ']'; i++ {
-			if dst, err = appendRust(comma(dst, i), in); err != nil {
+			dst, err = appendRust(comma(dst, i), in)
+			if err != nil {
 				return nil, err
 			}
 		}
 	case '{':
 		members := map[string][]byte{}
 		for in.PeekKind() != '}' {
-			if token, err = in.ReadToken(); err != nil {
+			token, err = in.ReadToken()
+			if err != nil {
 				return nil, err
 			}
 			name := token.String()
-			if members[name], err = appendRust(nil, in); err != nil {
+			members[name], err = appendRust(nil, in)
+			if err != nil {
 				return nil, err
 			}
 		}

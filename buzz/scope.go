@@ -12,8 +12,8 @@ const otherFileHint = "check that this is the artifact you meant"
 // same compares a caller's spelling of an address or key with an artifact's.
 func same(given, name string) bool { return strings.EqualFold(strings.TrimSpace(given), name) }
 
-// ownedBy holds an owner to --owner, and reports whether the caller named any.
-func ownedBy(c *check.Run, owner string) (named bool) {
+// checkOwner compares an owner with --owner, and reports whether the caller named any.
+func checkOwner(c *check.Run, owner string) (named bool) {
 	owners := c.Trust.Owners
 	switch {
 	case owners == nil:
@@ -27,23 +27,23 @@ func ownedBy(c *check.Run, owner string) (named bool) {
 	return true
 }
 
-// requireOwner is ownedBy for an artifact that is nothing but its owner's word.
+// requireOwner is checkOwner for an artifact that is nothing but its owner's authorisation.
 func requireOwner(c *check.Run, owner string) {
-	if !ownedBy(c, owner) && c.Trust.Signer == "" && len(c.Trust.Pins) == 0 {
+	if !checkOwner(c, owner) && c.Trust.Signer == "" && len(c.Trust.Pins) == 0 {
 		c.NotProved("owner_unpinned", "get the owner from a source you trust and pass it with --owner",
 			"it is signed by %s, but any key can call itself an agent's owner", owner)
 	}
 }
 
-// forAgent holds an artifact that names its agent to --agent.
-func forAgent(c *check.Run, agent string) {
+// checkAgent compares the agent that an artifact names with --agent.
+func checkAgent(c *check.Run, agent string) {
 	if c.Trust.Agent != "" && !same(c.Trust.Agent, agent) {
 		c.Fail("wrong_agent", otherFileHint, "its agent is %s, not the one given with --agent", agent)
 	}
 }
 
-// covers holds a scope to --chain and --action. An empty list allows all.
-func covers(c *check.Run, chains []uint64, actions []string) {
+// checkScope compares a scope with --chain and --action. An empty list allows all.
+func checkScope(c *check.Run, chains []uint64, actions []string) {
 	t := c.Trust
 	if t.Chain != 0 && len(chains) > 0 && !slices.Contains(chains, t.Chain) {
 		c.Fail("chain_not_authorized", renewHint, "it does not cover chain %d", t.Chain)

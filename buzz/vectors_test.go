@@ -32,7 +32,10 @@ type vector struct {
 
 func (v *vector) options() chit.Options {
 	chain, _ := v.Context.Chain.(float64)
-	return chit.Options{At: v.Context.At, Agent: v.Context.Agent, Chain: uint64(chain), Action: v.Context.Action, Owners: v.Context.Owners, Stream: v.Context.Stream}
+	return chit.Options{
+		At: v.Context.At, Agent: v.Context.Agent, Chain: uint64(chain),
+		Action: v.Context.Action, Owners: v.Context.Owners, Stream: v.Context.Stream,
+	}
 }
 
 // eachVector runs the cases of one type, of which there must be count.
@@ -87,7 +90,8 @@ func (v *vector) answer(t *testing.T, r chit.Result, good chit.Status) {
 		t.Fatalf("got %s %s (%v), want %s", r.Type, r.Status, r.Err(), good)
 	}
 	if !v.Valid {
-		v.agree(t, map[string]any{"reason": strings.ReplaceAll(strings.Replace(r.Errors[0].Code, "bad_conditions", "conditions", 1), "_", "-")})
+		v.agree(t, map[string]any{"reason": strings.ReplaceAll(strings.Replace(r.Errors[0].Code, "bad_conditions", "conditions", 1), "_",
+			"-")})
 	}
 }
 
@@ -141,7 +145,8 @@ func TestOracleGrants(t *testing.T) {
 		}
 		v.Valid = v.Valid && !v.Lenient && !v.Context.Wildcard
 		r := verify(text, o)
-		if v.answer(t, r, chit.Unproven); v.Valid {
+		v.answer(t, r, chit.Unproven)
+		if v.Valid {
 			g, _ := buzz.ParseGrant(text)
 			v.agree(t, map[string]any{"canonical": g.Canonical(), "grantId": r.Details["id"]})
 		} else {

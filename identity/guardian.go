@@ -37,7 +37,7 @@ func (f *File) checkGuardian(c *check.Run) {
 	}
 }
 
-// recoverers gives the keys that may have signed a recovery: those that the
+// recoveryKeys gives the keys that may have signed a recovery: those that the
 // caller pinned, and failing those the one that the file names. A former guardian counts
 // for its own records alone, and a caller who has stopped pinning it is told
 // that they are unproven, not forged.

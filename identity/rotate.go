@@ -93,7 +93,7 @@ func signHex(signer crypto.Signer, message []byte) (string, error) {
 	return s.Hex(), err
 }
 
-// succeed appends a record if it is valid and follows from the file as it is.
+// appendSuccession appends a record if it is valid and follows from the file as it is.
 func (f *File) appendSuccession(s Succession) error {
 	doc, err := canon.Marshal(s)
 	if err != nil {

@@ -52,7 +52,7 @@ var recordShape = []check.Member{
 	{Name: "recovery", Form: check.Bool, Optional: true},
 }
 
-// A handover is a succession record whose signatures are valid.
+// A rotation is a succession record whose signatures are valid.
 type rotation struct {
 	from, to           sig.Key
 	at                 int64
@@ -99,7 +99,7 @@ func checkRecord(c *check.Run, doc canon.Doc, pinned, own []sig.Key) *rotation {
 
 func recordPath(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
 
-// A lineage turns rotations into key windows.
+// A windowBuilder turns rotations into key windows.
 type windowBuilder struct {
 	created int64
 	windows []check.Window

@@ -89,7 +89,7 @@ func (f *File) frontMatter() ([]byte, error) {
 	return nil, errors.New("it has a member name, or nesting inside a list, that an identity file cannot hold")
 }
 
-// A matterWriter turns compact JSON into front matter, keeping the order of members.
+// A frontMatterWriter turns compact JSON into front matter, keeping the order of members.
 type frontMatterWriter struct {
 	out []byte
 	err error

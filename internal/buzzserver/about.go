@@ -20,7 +20,9 @@ func (*Server) health(canon.Doc) (any, error) {
 func (*Server) config(canon.Doc) (any, error) {
 	return object{
 		"ok": true, "plane": plane, "version": version, "privy": object{"appId": nil},
-		"custody": object{"selfCustodial": true, "signer": "user-wallet", "privyEnabled": false, "injectedEnabled": true, "modes": []string{"injected"}},
+		"custody": object{
+			"selfCustodial": true, "signer": "user-wallet", "privyEnabled": false, "injectedEnabled": true, "modes": []string{"injected"},
+		},
 	}, nil
 }
 

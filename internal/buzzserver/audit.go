@@ -39,7 +39,8 @@ func (s *Server) auditAppend(request canon.Doc) (any, error) {
 	}
 	entry := &oracle.LogEntry{Stream: Stream, Action: request.Text("action"), Detail: request.Get("detail")}
 	if !slices.Contains(publicActions, entry.Action) {
-		return nil, serve.Errorf(http.StatusForbidden, "audit-action-forbidden", "action must be one of %s", strings.Join(publicActions, ", "))
+		return nil, serve.Errorf(http.StatusForbidden, "audit-action-forbidden",
+			"action must be one of %s", strings.Join(publicActions, ", "))
 	}
 	if !request.Get("objectId").Missing() {
 		entry.ObjectID = &objectID
@@ -53,9 +54,11 @@ func (s *Server) auditAppend(request canon.Doc) (any, error) {
 	}
 	switch {
 	case len(objectID)+len(entry.Detail) > maxEntry:
-		return nil, serve.Errorf(http.StatusRequestEntityTooLarge, "payload-too-large", "objectId and detail may hold at most %d bytes", maxEntry)
+		return nil, serve.Errorf(http.StatusRequestEntityTooLarge, "payload-too-large",
+			"objectId and detail may hold at most %d bytes", maxEntry)
 	case entry.Ambiguous():
-		return nil, badRequest(badEntry, "other values would give this entry's hash; make detail an object, and keep control characters out of objectId")
+		return nil, badRequest(badEntry,
+			"other values would give this entry's hash; make detail an object, and keep control characters out of objectId")
 	case entry.Action == revokeAction && (entry.Actor == nil || objectID == ""):
 		return nil, badRequest(badEntry, "a revocation needs the owner as actor, and what is revoked as objectId")
 	}

@@ -34,7 +34,7 @@ func optionalCount(doc canon.Doc, name string) (int64, error) {
 	return n, nil
 }
 
-// reason spells a problem's code as Oracle does.
+// reason writes a problem's code as Oracle does.
 func reason(p check.Problem) string { return strings.ReplaceAll(p.Code, "_", "-") }
 
 func (s *Server) authPreimage(request canon.Doc) (any, error) {
@@ -71,7 +71,7 @@ func (s *Server) authVerify(request canon.Doc) (any, error) {
 	if err := cmp.Or(actionErr, chainErr); err != nil {
 		return nil, err
 	}
-	r := s.judge(check.TypeCapability.Check, request.Get(names[0]).Doc(),
+	r := s.verifyAs(check.TypeCapability.Check, request.Get(names[0]).Doc(),
 		check.Options{Agent: request.Text("agentAddress"), Chain: uint64(chain), Action: action, Owners: s.owners})
 	id := r.CapabilityID
 	problems := slices.Concat(r.Errors, r.Unproven)
@@ -79,11 +79,16 @@ func (s *Server) authVerify(request canon.Doc) (any, error) {
 		problems = append(problems, check.Problem{Code: "revoked", Message: "its owner has revoked it on this server"})
 	}
 	if r.ScopeUnchecked {
-		problems = append(problems, check.Problem{Code: "scope_not_named", Message: "it is limited to certain chains or actions, so give chainId and action"})
+		problems = append(problems, check.Problem{
+			Code: "scope_not_named", Message: "it is limited to certain chains or actions, so give chainId and action",
+		})
 	}
 	if len(problems) > 0 {
 		why := reason(problems[0])
-		return object{"ok": true, "valid": false, "reason": why, "message": problems[0].Message, "result": object{"ok": false, "reason": why}}, nil
+		return object{
+			"ok": true, "valid": false, "reason": why, "message": problems[0].Message,
+			"result": object{"ok": false, "reason": why},
+		}, nil
 	}
 	return object{"ok": true, "valid": true, "result": object{"ok": true, "owner": r.Signer, "id": id}}, nil
 }

@@ -81,15 +81,15 @@ const (
 	revoked = "revoked"
 )
 
-// A standing is what one of the caller's records comes to.
-type standing struct {
+// A grantStatus is the status of one of the caller's records.
+type grantStatus struct {
 	ID     string      `json:"id"`
 	Status string      `json:"status"`
 	Grant  *buzz.Grant `json:"grant"`
 }
 
-// standings judges the caller's records, by id. One that is no grant has no id, and is left out.
-func (s *Server) standings(request canon.Doc) (map[string]standing, error) {
+// grantStatuses checks the caller's records, by id. One that is no grant has no id, and is left out.
+func (s *Server) grantStatuses(request canon.Doc) (map[string]grantStatus, error) {
 	store, listed := request.Get("store"), request.Get("opts").Doc().Get("revoked")
 	if store.Kind() != '[' || !listed.Missing() && listed.Kind() != '[' {
 		return nil, badRequest("bad-request", "store must be an array of grants or records, and opts.revoked an array")
@@ -97,11 +97,11 @@ func (s *Server) standings(request canon.Doc) (map[string]standing, error) {
 	if opts := request.Get("opts"); !opts.Missing() && opts.Kind() != '{' {
 		return nil, badRequest("bad-request", "opts must be an object")
 	}
-	withdrawn := map[string]bool{}
+	revokedNames := map[string]bool{}
 	for _, name := range listed.Items() {
-		withdrawn[strings.ToLower(strings.TrimSpace(cmp.Or(name.Text(), string(name))))] = true
+		revokedNames[strings.ToLower(strings.TrimSpace(cmp.Or(name.Text(), string(name))))] = true
 	}
-	all := map[string]standing{}
+	all := map[string]grantStatus{}
 	for i, item := range store.Items() {
 		if i == maxStore {
 			return nil, badRequest("bad-request", "store may hold at most %d records", maxStore)
@@ -112,11 +112,11 @@ func (s *Server) standings(request canon.Doc) (map[string]standing, error) {
 			continue
 		}
 		switch id := g.ID(); {
-		case oracle.MarkedRevoked(record) || withdrawn[id] || withdrawn[strings.ToLower(g.RevocationKey)] ||
+		case oracle.MarkedRevoked(record) || revokedNames[id] || revokedNames[strings.ToLower(g.RevocationKey)] ||
 			s.log.isRevoked(g.Account, id) || s.log.isRevoked(g.Account, g.RevocationKey):
-			all[id] = standing{id, revoked, g}
+			all[id] = grantStatus{id, revoked, g}
 		case all[id].Status != revoked && all[id].Status != active:
-			all[id] = standing{id, s.status(record, g), g}
+			all[id] = grantStatus{id, s.status(record, g), g}
 		}
 	}
 	return all, nil
@@ -129,7 +129,7 @@ func (s *Server) status(record canon.Doc, g *buzz.Grant) string {
 	if record.Get("ownerSignature").Missing() {
 		return "unsigned"
 	}
-	switch r := s.judge(check.TypeOracleSignedGrant.Check, record, check.Options{}); {
+	switch r := s.verifyAs(check.TypeOracleSignedGrant.Check, record, check.Options{}); {
 	case r.Status != check.Verified:
 		return "invalid"
 	case !slices.Contains(s.owners, g.Account):
@@ -143,14 +143,15 @@ func (s *Server) grantsActive(request canon.Doc) (any, error) {
 	agent, agentErr := optionalText(opts, "agentAddress")
 	account, accountErr := optionalText(opts, "accountAddress")
 	chain, chainErr := optionalCount(opts, "chainId")
-	all, err := s.standings(request)
+	all, err := s.grantStatuses(request)
 	if err := cmp.Or(err, agentErr, accountErr, chainErr); err != nil {
 		return nil, err
 	}
 	fits := func(wanted, address string) bool { return wanted == "" || strings.EqualFold(wanted, address) }
-	grants := []standing{}
+	grants := []grantStatus{}
 	for _, id := range slices.Sorted(maps.Keys(all)) {
-		if g := all[id].Grant; all[id].Status == active && fits(agent, g.Agent) && fits(account, g.Account) && (chain == 0 || chain == g.ChainID) {
+		if g := all[id].Grant; all[id].Status == active && fits(agent, g.Agent) && fits(account, g.Account) &&
+			(chain == 0 || chain == g.ChainID) {
 			grants = append(grants, all[id])
 		}
 	}
@@ -158,7 +159,7 @@ func (s *Server) grantsActive(request canon.Doc) (any, error) {
 }
 
 func (s *Server) grantsGet(request canon.Doc) (any, error) {
-	all, err := s.standings(request)
+	all, err := s.grantStatuses(request)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ type auditLog struct {
 	path   string
 	owners []string
 	now    func() time.Time
-	// session and written make an actor's signature good once, on this run of this server.
+	// session and written make an actor's signature valid once, on this run of this server.
 	session string
 	limit   int64
 	lock    *flock.Flock
@@ -71,15 +71,15 @@ func (l *auditLog) close() error {
 	return errors.Join(l.file.Close(), l.lock.Unlock())
 }
 
-// remember takes in an entry whose line ends at the given offset.
-func (l *auditLog) remember(e *oracle.LogEntry, end int64) {
+// index takes in an entry whose line ends at the given offset.
+func (l *auditLog) index(e *oracle.LogEntry, end int64) {
 	l.ends, l.last = append(l.ends, end), &oracle.LogEntry{Seq: e.Seq, Time: e.Time, Hash: e.Hash}
 	if e.Action == revokeAction && e.Actor != nil && e.ObjectID != nil {
 		l.revoked[newRevocation(*e.Actor, *e.ObjectID)] = true
 	}
 }
 
-// newRevocation forgives spelling, since a revocation that misses leaves authority standing.
+// newRevocation ignores case, space and 0x, since a revocation that misses leaves authority in place.
 func newRevocation(owner, name string) revocation {
 	return revocation{owner, strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "0x")}
 }
@@ -114,7 +114,8 @@ func (l *auditLog) authenticate(e *oracle.LogEntry, signature string) error {
 	if err != nil {
 		return err
 	}
-	message := fmt.Sprintf("%s%s:%d:%s", entryDomain, l.session, l.written[*e.Actor], doc.AppendOnly(nil, "action", "actor", "detail", "objectId", "stream"))
+	message := fmt.Sprintf("%s%s:%d:%s", entryDomain, l.session, l.written[*e.Actor], doc.AppendOnly(nil, "action", "actor", "detail",
+		"objectId", "stream"))
 	if signer, err := oracle.Recover(message, signature); err == nil && oracle.Lower(signer) == *e.Actor {
 		return nil
 	}
@@ -133,25 +134,25 @@ func (l *auditLog) write(e *oracle.LogEntry) error {
 		return err
 	}
 	// An entry that could never be read back would block every page that holds it.
-	if leaks(line.Bytes()) {
+	if holdsSecret(line.Bytes()) {
 		return badRequest(leakCode, "the entry holds what looks like a secret")
 	}
 	if _, err := canon.Parse(line.Bytes()); err != nil {
 		return badRequest(badEntry, "%v", err)
 	}
-	if err := l.untouched(); err != nil {
+	if err := l.checkUnchanged(); err != nil {
 		return err
 	}
 	_, err := l.file.WriteAt(line.Bytes(), l.size())
 	if err = errors.Join(err, l.file.Sync()); err != nil {
 		return errors.Join(err, l.file.Truncate(l.size()))
 	}
-	l.remember(e, l.size()+int64(line.Len()))
+	l.index(e, l.size()+int64(line.Len()))
 	return nil
 }
 
-// untouched stops the server from acknowledging entries in a file that was moved, cut or added to.
-func (l *auditLog) untouched() error {
+// checkUnchanged stops the server from acknowledging entries in a file that was moved, cut or added to.
+func (l *auditLog) checkUnchanged() error {
 	named, err := os.Stat(l.path)
 	if err != nil {
 		return err
@@ -175,14 +176,15 @@ func (l *auditLog) read(from, limit int64) ([]jsontext.Value, error) {
 	}
 	var entries []jsontext.Value
 	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			entries = append(entries, line)
 		}
 	}
 	return entries, nil
 }
 
-// verify reads the file afresh and holds it to the last entry that the server wrote.
+// verify reads the file afresh and compares its head with the last entry that the server wrote.
 func (l *auditLog) verify() (chit.Result, error) {
 	l.mu.Lock()
 	size, last := l.size(), l.last

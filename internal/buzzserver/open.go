@@ -38,7 +38,8 @@ func openLog(path string, owners []string, now func() time.Time) (*auditLog, err
 		return nil, errors.New("another server is writing it; stop that one, or choose another file")
 	}
 	var err error
-	if l.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	l.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return nil, errors.Join(err, l.lock.Unlock())
 	}
 	if err := errors.Join(l.load(), homedir.SyncDir(dir)); err != nil {
@@ -60,14 +61,15 @@ func (l *auditLog) load() error {
 		if len(line) == 0 {
 			break
 		}
-		if end += int64(len(line)); len(bytes.TrimSpace(line)) == 0 {
+		end += int64(len(line))
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		var e oracle.LogEntry
 		ended := line[len(line)-1] == '\n'
 		switch doc, err := canon.Parse(line); {
 		case err == nil && doc.Value().Decode(&e) == nil && e.Stream == Stream:
-			l.remember(&e, end)
+			l.index(&e, end)
 			unended = !ended
 		case errors.Is(err, canon.ErrTruncated) && !ended && bytes.HasPrefix(line, []byte(opening)[:min(len(line), len(opening))]):
 			torn = bytes.Clone(line)
@@ -81,12 +83,12 @@ func (l *auditLog) load() error {
 			return fmt.Errorf("%w; restore it from a backup, or move it away", err)
 		}
 	}
-	return l.mend(torn, unended)
+	return l.repairEnd(torn, unended)
 }
 
-// mend makes the file end where its last entry does. Half an entry was never
+// repairEnd makes the file end where its last entry does. Half an entry was never
 // acknowledged: it is set aside, and the log says so.
-func (l *auditLog) mend(torn []byte, unended bool) error {
+func (l *auditLog) repairEnd(torn []byte, unended bool) error {
 	if unended {
 		if _, err := l.file.WriteAt([]byte("\n"), l.size()); err != nil {
 			return err

@@ -14,7 +14,7 @@ import (
 
 const leakCode = "secret-leak-blocked"
 
-func leaks(json []byte) bool {
+func holdsSecret(json []byte) bool {
 	_, found := redact.JSON(json, redact.Credentials)
 	return found
 }
@@ -44,25 +44,26 @@ func holdsBareKey(name string, v canon.Value) bool {
 	return len(v.Raw()) >= 64 && !digestName().MatchString(name) && thirtyTwoBytes().MatchString(v.Text())
 }
 
-// A draft is a reply that has not left yet.
-type draft struct {
+// A bufferedReply is a reply that has not left yet.
+type bufferedReply struct {
 	header http.Header
 	status int
 	bytes.Buffer
 }
 
-func (d *draft) Header() http.Header    { return d.header }
-func (d *draft) WriteHeader(status int) { d.status = status }
+func (d *bufferedReply) Header() http.Header    { return d.header }
+func (d *bufferedReply) WriteHeader(status int) { d.status = status }
 
-// screened holds back every reply, refusals too, until the secret scanner has passed it.
-func screened(next http.Handler) http.Handler {
+// withSecretScan holds back every reply, refusals too, until the secret scanner has passed it.
+func withSecretScan(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		reply := &draft{header: http.Header{}, status: http.StatusOK}
+		reply := &bufferedReply{header: http.Header{}, status: http.StatusOK}
 		next.ServeHTTP(reply, r)
 		w.Header().Set("X-Oracle-Plane", "public")
 		w.Header().Set("X-Oracle-Unsigned", "true")
-		if leaks(reply.Bytes()) {
-			serve.Fail(w, serve.Errorf(http.StatusInternalServerError, leakCode, "the reply held what looks like a secret, so it was withheld"))
+		if holdsSecret(reply.Bytes()) {
+			serve.Fail(w, serve.Errorf(http.StatusInternalServerError, leakCode,
+				"the reply held what looks like a secret, so it was withheld"))
 			return
 		}
 		maps.Copy(w.Header(), reply.header)

@@ -1,8 +1,8 @@
-// Package buzzserver is the keyless public plane: the HTTP routes that Oracle
+// Package buzzserver serves, with no key, the public HTTP routes that Oracle
 // documents for Buzz clients. It prepares texts for wallets to sign, checks
 // what they signed, and keeps an audit stream of its own.
 //
-// It holds no key and refuses a request that seems to carry one. It judges by
+// It holds no key and refuses a request that seems to carry one. It verifies by
 // its own clock and its own list of owners, never by a client's.
 package buzzserver
 
@@ -68,18 +68,20 @@ func New(config Config) (*Server, error) {
 	}
 	var err error
 	if config.Declaration != nil {
-		if s.declaration, err = readDeclaration(config.Declaration, config.DeclarationTrust); err != nil {
+		s.declaration, err = readDeclaration(config.Declaration, config.DeclarationTrust)
+		if err != nil {
 			return nil, fmt.Errorf("the declaration cannot be published: %w", err)
 		}
 	}
-	if s.log, err = openLog(config.Log, s.owners, s.now); err != nil {
+	s.log, err = openLog(config.Log, s.owners, s.now)
+	if err != nil {
 		return nil, fmt.Errorf("the log %s: %w", config.Log, err)
 	}
 	var routes []serve.Route
 	for _, e := range s.endpoints() {
 		routes = append(routes, serve.Route{Method: e.Method, Path: e.Path, Handler: e.answer})
 	}
-	s.handler = screened(serve.Guard(serve.Limits{MaxBody: MaxBody, PerMinute: config.PerMinute}, serve.Routes(routes...)))
+	s.handler = withSecretScan(serve.Guard(serve.Limits{MaxBody: MaxBody, PerMinute: config.PerMinute}, serve.Routes(routes...)))
 	return s, nil
 }
 
@@ -89,7 +91,7 @@ func readDeclaration(text []byte, trust chit.Options) (canon.Value, error) {
 		return nil, err
 	}
 	doc, err := canon.Parse(text)
-	if err == nil && (doc.Value().Kind() != '{' || leaks(doc.Value())) {
+	if err == nil && (doc.Value().Kind() != '{' || holdsSecret(doc.Value())) {
 		err = errors.New("it must be one JSON object, with nothing in it that looks like a secret")
 	}
 	return doc.Value(), err
@@ -169,16 +171,16 @@ func readRequest(r *http.Request) (canon.Doc, error) {
 		return doc, badRequest("invalid-json", "%.200s", err.Error())
 	case doc.Value().Kind() != '{':
 		return doc, badRequest("bad-request", "the body must be a JSON object")
-	case leaks(doc.Value()) || holdsBareKey("", doc.Value()):
+	case holdsSecret(doc.Value()) || holdsBareKey("", doc.Value()):
 		return doc, badRequest(leakCode, "the request holds what looks like a key or a secret, and this server accepts none; "+
 			"put a 32-byte hash in a member whose name ends in hash, digest or id")
 	}
 	return doc, nil
 }
 
-// judge runs one kind's check at the server's time.
-func (s *Server) judge(kind func(*check.Run, canon.Doc), artifact canon.Doc, demands check.Options) *check.Result {
-	c := &check.Run{Trust: &check.Trust{Options: demands, Now: s.now().UnixMilli()}}
+// verifyAs runs one kind's check at the server's time.
+func (s *Server) verifyAs(kind func(*check.Run, canon.Doc), artifact canon.Doc, options check.Options) *check.Result {
+	c := &check.Run{Trust: &check.Trust{Options: options, Now: s.now().UnixMilli()}}
 	kind(c, artifact)
 	c.Conclude()
 	return &c.Result

@@ -19,6 +19,7 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/oracle"
 	"github.com/chit/chit/internal/vectors"
 )
@@ -47,8 +48,8 @@ type wallets struct {
 	Stranger wallet `json:"stranger"`
 }
 
-// A rig is a server with one trusted owner, at the time of the vectors.
-type rig struct {
+// A testServer is a server with one trusted owner, at the time of the vectors.
+type testServer struct {
 	testing.TB
 	wallets
 	config Config
@@ -56,8 +57,9 @@ type rig struct {
 	clock  time.Time
 }
 
-func newRig(t testing.TB) *rig {
-	r := &rig{TB: t, wallets: vectors.Load[wallets](t, vectors.Own("oracle/keys.json")), clock: time.Date(2026, 9, 1, 12, 0, 0, 0, time.UTC)}
+func newTestServer(t testing.TB) *testServer {
+	r := &testServer{TB: t, wallets: vectors.Load[wallets](t, vectors.Own("oracle/keys.json")), clock: time.Date(2026, 9, 1, 12, 0, 0, 0,
+		time.UTC)}
 	r.config = Config{
 		Log: filepath.Join(t.TempDir(), "audit.jsonl"), Owners: []evm.Address{evm.Address(common.HexToAddress(r.Owner.Address))},
 		PerMinute: 1 << 30, Now: func() time.Time { return r.clock },
@@ -67,35 +69,29 @@ func newRig(t testing.TB) *rig {
 	return r
 }
 
-func (r *rig) stop() {
+func (r *testServer) stop() {
 	if r.server != nil {
-		r.must(r.server.Close())
+		must.Do(r, r.server.Close())
 	}
 	r.server = nil
 }
 
-func (r *rig) restart() {
+func (r *testServer) restart() {
 	r.Helper()
 	r.stop()
 	var err error
 	r.server, err = New(r.config)
-	r.must(err)
+	must.Do(r, err)
 }
 
-func (r *rig) must(err error) {
-	if r.Helper(); err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r *rig) send(method, path, body string) *httptest.ResponseRecorder {
+func (r *testServer) send(method, path, body string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
 	r.server.ServeHTTP(w, httptest.NewRequestWithContext(r.Context(), method, "http://localhost"+path, strings.NewReader(body)))
 	return w
 }
 
 // post requires the reply, written as its status and its canonical JSON, to hold each of the wanted texts.
-func (r *rig) post(path, body string, wanted ...string) canon.Doc {
+func (r *testServer) post(path, body string, wanted ...string) canon.Doc {
 	r.Helper()
 	w := r.send(http.MethodPost, path, body)
 	doc, err := canon.Parse(w.Body.Bytes())
@@ -108,27 +104,29 @@ func (r *rig) post(path, body string, wanted ...string) canon.Doc {
 }
 
 // signedEntry gives the members of an entry with its actor named and a signature by signer.
-func (r *rig) signedEntry(actor, signer wallet, members string) string {
+func (r *testServer) signedEntry(actor, signer wallet, members string) string {
 	r.Helper()
 	body := fmt.Sprintf(`{%s,"actor":%q`, members, actor.Address)
 	preimage := r.post(appendPath, body+"}", "HTTP 403", "actor-unproven").Text("preimage")
 	return fmt.Sprintf(`%s,"actorSignature":%q}`, body, signer.sign(preimage))
 }
 
-func (r *rig) vector(name string) string { return string(vectors.Read(r, vectors.Own(name))) }
+func (r *testServer) vector(name string) string { return string(vectors.Read(r, vectors.Own(name))) }
 
 func TestEveryListedRouteAnswers(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	r.config.Declaration = []byte(r.vector("motebit/transparency/awkward.json"))
 	r.restart()
 	list, _ := canon.Parse(r.send(http.MethodGet, "/public/buzz", "").Body.Bytes())
 	count := 0
 	for _, e := range list.Get("endpoints").Items() {
 		w := r.send(e.Doc().Text("method"), e.Doc().Text("path"), "")
-		if count++; w.Code >= http.StatusNotFound || e.Doc().Text("method") == http.MethodGet && w.Code != http.StatusOK {
+		count++
+		if w.Code >= http.StatusNotFound || e.Doc().Text("method") == http.MethodGet && w.Code != http.StatusOK {
 			t.Errorf("%s: %d %s", e, w.Code, w.Body)
 		}
-		if h := w.Header(); h.Get("Cache-Control") != "no-store" || h.Get("X-Oracle-Plane") != "public" || h.Get("X-Oracle-Unsigned") != "true" {
+		if h := w.Header(); h.Get("Cache-Control") != "no-store" || h.Get("X-Oracle-Plane") != "public" ||
+			h.Get("X-Oracle-Unsigned") != "true" {
 			t.Errorf("%s: %v", e, h)
 		}
 	}
@@ -141,9 +139,11 @@ func TestEveryListedRouteAnswers(t *testing.T) {
 }
 
 func TestOnlyAVerifiedDeclarationIsPublished(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	r.stop()
-	for _, name := range []string{"transparency/changed-and-rehashed.json", "transparency/unsigned-member.json", "credential/reputation.json"} {
+	for _, name := range []string{
+		"transparency/changed-and-rehashed.json", "transparency/unsigned-member.json", "credential/reputation.json",
+	} {
 		r.config.Declaration = []byte(r.vector("motebit/" + name))
 		if _, err := New(r.config); err == nil || !strings.Contains(err.Error(), "cannot be published") {
 			t.Errorf("%s: %v", name, err)
@@ -152,12 +152,14 @@ func TestOnlyAVerifiedDeclarationIsPublished(t *testing.T) {
 }
 
 func TestCapabilityIsJudgedByTheServersClockAndOwners(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	const path = "/public/buzz/auth/verify"
 	conditions := fmt.Sprint("chain=1&action=a&expires<", r.clock.Unix()+60)
-	preimage := r.post("/public/buzz/auth/preimage", fmt.Sprintf(`{"agentAddress":%q,"conditions":%q}`, r.Agent.Address, conditions), "HTTP 200").Text("preimage")
+	preimage := r.post("/public/buzz/auth/preimage", fmt.Sprintf(`{"agentAddress":%q,"conditions":%q}`, r.Agent.Address, conditions),
+		"HTTP 200").Text("preimage")
 	ask := func(owner wallet, more string) string {
-		return fmt.Sprintf(`{"capability":["auth",%q,%q,%q],"agentAddress":%q%s}`, owner.Address, conditions, owner.sign(preimage), r.Agent.Address, more)
+		return fmt.Sprintf(`{"capability":["auth",%q,%q,%q],"agentAddress":%q%s}`, owner.Address, conditions, owner.sign(preimage),
+			r.Agent.Address, more)
 	}
 	const scope = `,"chainId":1,"action":"a"`
 	id := r.post(path, ask(r.Owner, scope), `"valid":true`, r.Owner.Address).Get("result").Doc().Text("id")
@@ -184,14 +186,15 @@ func TestCapabilityIsJudgedByTheServersClockAndOwners(t *testing.T) {
 }
 
 func TestOnlyASignedGrantOfATrustedOwnerIsActive(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	terms, _ := canon.Parse([]byte(r.vector("oracle/grant/ok.json")))
 	const id = "05e1c5e52bcc6af49fe965f7c2b65c31f768dda33d698d2e3e444474262dfb99"
 	withTTL := func(ttl string) string {
 		return string(terms.With("ttlSeconds", canon.Value(ttl)).AppendWithout(nil, "expiresAt"))
 	}
 	request := r.post("/public/connect/request", `{"input":`+withTTL("3600")+`}`, "oracle-connect-request")
-	message := r.post("/public/connect/assemble", `{"request":`+string(request.Value())+`}`, id, `"unsigned":true`).Get("signing").Doc().Text("message")
+	message := r.post("/public/connect/assemble", `{"request":`+string(request.Value())+`}`, id,
+		`"unsigned":true`).Get("signing").Doc().Text("message")
 	r.post("/public/connect/request", withTTL("86401"), "HTTP 400", `"field":"expiresAt"`)
 	r.post("/public/connect/assemble", r.vector("oracle/grant/wildcard.json"), "invalid-grant", `"field":"actions"`)
 
@@ -236,7 +239,7 @@ func TestOnlyASignedGrantOfATrustedOwnerIsActive(t *testing.T) {
 }
 
 func TestNoClientWritesAsAnother(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	const members = `"action":"auth.grant","detail":{"n":1}`
 	r.post(appendPath, r.signedEntry(r.Owner, r.Stranger, members), "HTTP 403")
 	good := r.signedEntry(r.Owner, r.Owner, members)
@@ -256,19 +259,21 @@ func TestNoClientWritesAsAnother(t *testing.T) {
 }
 
 func TestServerNeverOpensAnotherLog(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	if _, err := New(r.config); err == nil || !strings.Contains(err.Error(), "another server") {
 		t.Errorf("a second writer: %v", err)
 	}
 	r.stop()
-	for _, text := range []string{r.vector("motebit/audit/chain.jsonl"), r.vector("oracle/audit-log/ok-two-streams.jsonl"), "notes", `{"half":`} {
-		r.must(os.WriteFile(r.config.Log, []byte(text), 0o600))
+	for _, text := range []string{
+		r.vector("motebit/audit/chain.jsonl"), r.vector("oracle/audit-log/ok-two-streams.jsonl"), "notes", `{"half":`,
+	} {
+		must.Do(r, os.WriteFile(r.config.Log, []byte(text), 0o600))
 		if _, err := New(r.config); err == nil || string(vectors.Read(t, r.config.Log)) != text {
 			t.Errorf("took over %.40q: %v", text, err)
 		}
 	}
 	gate := t.TempDir()
-	r.must(os.WriteFile(filepath.Join(gate, "checkpoint"), nil, 0o600))
+	must.Do(r, os.WriteFile(filepath.Join(gate, "checkpoint"), nil, 0o600))
 	_, err := New(Config{Log: filepath.Join(gate, "9.jsonl")})
 	if files, _ := os.ReadDir(gate); err == nil || len(files) != 1 {
 		t.Errorf("wrote among a gate's segments: %v, %v", files, err)
@@ -276,11 +281,13 @@ func TestServerNeverOpensAnotherLog(t *testing.T) {
 }
 
 func TestServerAcceptsNoKey(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	key := r.Owner.Key
 	for _, members := range []string{
-		`"privateKey":"` + key + `"`, `"detail":{"memo":"use ` + key + ` here"}`, `"detail":[["` + key[2:] + `"]]`, `"detail":{"` + key + `":1}`,
-		`"agentAddress":"` + key + `"`, `"revocationKey":"` + key + `"`, `"detail":{"valid":"` + key + `"}`, `"detail":{"password":"correct horse"}`,
+		`"privateKey":"` + key + `"`, `"detail":{"memo":"use ` + key + ` here"}`, `"detail":[["` + key[2:] + `"]]`,
+		`"detail":{"` + key + `":1}`,
+		`"agentAddress":"` + key + `"`, `"revocationKey":"` + key + `"`, `"detail":{"valid":"` + key + `"}`,
+		`"detail":{"password":"correct horse"}`,
 		`"detail":"` + strings.Repeat("abandon ", 11) + `about"`,
 	} {
 		for _, e := range r.server.endpoints() {
@@ -295,12 +302,12 @@ func TestServerAcceptsNoKey(t *testing.T) {
 }
 
 func TestEveryReplyPassesTheScanner(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	r.stop()
 	e := oracle.LogEntry{Stream: Stream, Action: "buzz.ping", Detail: canon.Value(`{"password":"correct horse"}`)}
-	r.must(e.Follow(nil, r.clock))
+	must.Do(r, e.Follow(nil, r.clock))
 	line, _ := canon.Marshal(e)
-	r.must(os.WriteFile(r.config.Log, line.Value(), 0o600))
+	must.Do(r, os.WriteFile(r.config.Log, line.Value(), 0o600))
 	r.restart()
 	if reply := r.post(entriesPath, "{}", "HTTP 500", leakCode); bytes.Contains(reply.Value(), []byte("horse")) {
 		t.Error("the secret got out")
@@ -308,7 +315,7 @@ func TestEveryReplyPassesTheScanner(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	padded := func(n int) string { return `{"action":"buzz.ping","detail":"` + strings.Repeat(" ", n) + `"}` }
 	r.post(appendPath, padded(MaxBody), "HTTP 413")
 	r.post(appendPath, padded(maxEntry), "HTTP 413")
@@ -331,7 +338,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestConcurrentAppendsMakeOneChain(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	var clients sync.WaitGroup
 	for range 8 {
 		clients.Go(func() {
@@ -353,14 +360,14 @@ func TestConcurrentAppendsMakeOneChain(t *testing.T) {
 }
 
 func TestCrashAtAnyByteLosesNoAcknowledgedEntry(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	r.post(appendPath, ping, "HTTP 200")
 	r.post(appendPath, `{"action":"buzz.ping","detail":{"é":[1.5,true]}}`, "HTTP 200")
 	whole := vectors.Read(t, r.config.Log)
 	first := bytes.IndexByte(whole, '\n') + 1
 	for cut := len(whole) - 1; cut > first; cut -= 3 {
 		r.stop()
-		r.must(os.WriteFile(r.config.Log, whole[:cut], 0o600))
+		must.Do(r, os.WriteFile(r.config.Log, whole[:cut], 0o600))
 		r.restart()
 		r.post(appendPath, ping, `"seq":3`)
 		r.post(verifyPath, "", `"ok":true`)
@@ -374,14 +381,14 @@ func TestCrashAtAnyByteLosesNoAcknowledgedEntry(t *testing.T) {
 }
 
 func TestChangesToTheLogAreNoticed(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	r.post(appendPath, ping, "HTTP 200")
 	r.post(appendPath, ping, "HTTP 200")
 	whole := vectors.Read(t, r.config.Log)
-	r.must(os.WriteFile(r.config.Log, whole[:bytes.IndexByte(whole, '\n')+1], 0o600))
+	must.Do(r, os.WriteFile(r.config.Log, whole[:bytes.IndexByte(whole, '\n')+1], 0o600))
 	r.post(verifyPath, "", `"ok":false`, "head-mismatch")
 	r.post(appendPath, ping, "HTTP 500")
-	r.must(os.WriteFile(r.config.Log, bytes.Replace(whole, []byte("ping"), []byte("pong"), 1), 0o600))
+	must.Do(r, os.WriteFile(r.config.Log, bytes.Replace(whole, []byte("ping"), []byte("pong"), 1), 0o600))
 	r.post(verifyPath, "", `"ok":false`, "hash-mismatch", `"seq":1`)
 	r.stop()
 	if _, err := New(r.config); err == nil {
@@ -390,10 +397,11 @@ func TestChangesToTheLogAreNoticed(t *testing.T) {
 }
 
 func FuzzRequests(f *testing.F) {
-	r := newRig(f)
+	r := newTestServer(f)
 	routes := r.server.endpoints()
 	for i := range routes {
-		f.Add(uint8(i), `{"action":"buzz.ping","detail":{"a":1},"fromSeq":1,"tag":["auth"],"store":[`+r.vector("oracle/signed-grant/ok.json")+`]}`)
+		f.Add(uint8(i), `{"action":"buzz.ping","detail":{"a":1},"fromSeq":1,"tag":["auth"],"store":[`+
+			r.vector("oracle/signed-grant/ok.json")+`]}`)
 		f.Add(uint8(i), r.vector("oracle/grant/ok.json"))
 	}
 	f.Fuzz(func(t *testing.T, route uint8, body string) {

@@ -46,7 +46,8 @@ lasts 24 hours at most.`,
 			}
 			now := time.Now()
 			if expires.IsZero() {
-				if expires.Time = now.Add(ttl); notBefore.After(now) {
+				expires.Time = now.Add(ttl)
+				if notBefore.After(now) {
 					expires.Time = notBefore.Add(ttl)
 				}
 			}
@@ -68,7 +69,9 @@ lasts 24 hours at most.`,
 				ui.Say(cmd, "with no --action, this allows every action")
 			}
 			if asJSON {
-				return ui.JSON(cmd.OutOrStdout(), map[string]string{"agent": agent.String(), "conditions": request.Conditions, "message": request.Message()})
+				return ui.JSON(cmd.OutOrStdout(), map[string]string{
+					"agent": agent.String(), "conditions": request.Conditions, "message": request.Message(),
+				})
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), request.Message())
 			return err
@@ -101,7 +104,8 @@ is the argument, the file that it names, or standard input.`,
 			if err != nil {
 				return err
 			}
-			if signature = strings.TrimSpace(signature); signature == "" {
+			signature = strings.TrimSpace(signature)
+			if signature == "" {
 				return errors.New("pass what the wallet answered with --signature")
 			}
 			request, err := readCapabilityMessage(cmd, args)
@@ -132,7 +136,8 @@ is the argument, the file that it names, or standard input.`,
 }
 
 func addressFlag(name, text string) (evm.Address, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return evm.Address{}, fmt.Errorf("pass the %s's address with --%[1]s", name)
 	}
 	address, err := oracle.ParseAddress(text)

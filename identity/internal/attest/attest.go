@@ -103,7 +103,7 @@ func (o *Outcome) Fail(check Check, format string, args ...any) {
 	o.Failures = append(o.Failures, Failure{check, fmt.Sprintf(format, args...)})
 }
 
-// A trial is the checking of one claim. It goes on after a failure where it can.
+// A verification is the checking of one claim. It goes on after a failure where it can.
 type verification struct {
 	Outcome
 	Options

@@ -1,4 +1,4 @@
-package buzz_test
+package buzzserver_test
 
 import (
 	"context"
@@ -10,23 +10,24 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
 func TestServeNeverWritesIntoAGatesLog(t *testing.T) {
-	home, _ := kit.NewHome(t)
+	home := chittest.Init(t, "").Dir
 	log, elsewhere := filepath.Join(home, "log"), t.TempDir()
 	list := func() []string {
 		paths, err := filepath.Glob(filepath.Join(log, "*"))
-		must(t, err)
+		must.Do(t, err)
 		return paths
 	}
 	before := list()
 	refuses := func(home, path string) {
-		cmd := kit.Command(t, "--home", home, "buzz", "serve", "--listen", "127.0.0.1:0", "--log", path)
+		cmd := chittest.Command(t, "--home", home, "buzz", "serve", "--listen", "127.0.0.1:0", "--log", path)
 		var said strings.Builder
 		cmd.Stderr = &said
-		must(t, cmd.Start())
+		must.Do(t, cmd.Start())
 		limit, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		defer cancel()
 		context.AfterFunc(limit, func() { _ = cmd.Process.Kill() })
@@ -40,12 +41,12 @@ func TestServeNeverWritesIntoAGatesLog(t *testing.T) {
 	}
 	refuses(home, filepath.Join(log, "buzz", "audit.jsonl"))
 	if runtime.GOOS != "windows" {
-		must(t, os.Symlink(log, filepath.Join(elsewhere, "folder")))
-		must(t, os.Symlink(filepath.Join(log, "new.jsonl"), filepath.Join(elsewhere, "file")))
+		must.Do(t, os.Symlink(log, filepath.Join(elsewhere, "folder")))
+		must.Do(t, os.Symlink(filepath.Join(log, "new.jsonl"), filepath.Join(elsewhere, "file")))
 		refuses(home, filepath.Join(elsewhere, "folder", "new.jsonl"))
 		refuses(home, filepath.Join(elsewhere, "file"))
 	}
-	if out := kit.Run(t, "", "verify", log); out.Status != 0 {
+	if out := chittest.Run(t, "", "verify", log); out.Status != 0 {
 		t.Error(out)
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
-	"github.com/chit/chit/test/kit"
 )
 
 // good is the exit for a valid case of each type, when no head is given.
@@ -33,7 +34,7 @@ func TestBuzzCasesExitExactly(t *testing.T)   { runCases(t, vectors.Outside(t, "
 
 func runCases(t *testing.T, index string, count int) {
 	cases, err := canon.Parse(vectors.Read(t, index))
-	must(t, err)
+	must.Do(t, err)
 	for _, item := range cases.Value().Items() {
 		c := item.Doc()
 		file, kind := c.Text("file"), c.Text("type")
@@ -41,7 +42,8 @@ func runCases(t *testing.T, index string, count int) {
 		if !ours {
 			continue
 		}
-		if count--; c.Get("valid").Kind() == 'f' {
+		count--
+		if c.Get("valid").Kind() == 'f' {
 			want = 1
 		}
 		if exit, differs := otherwise[file]; differs {
@@ -57,7 +59,7 @@ func runCases(t *testing.T, index string, count int) {
 		if head := c.Get("expect").Doc().Text("head"); head != "" && want == 3 && !c.Has("lenient") {
 			args, want = append(args, "--head", head), 0
 		}
-		out := kit.Run(t, "", args...)
+		out := chittest.Run(t, "", args...)
 		if line, _ := canon.Parse([]byte(out.Stdout)); out.Status != want || line.Text("type") != kind {
 			t.Errorf("%s: want exit %d as %s from %q\n%s", file, want, kind, args, out)
 		}
@@ -68,7 +70,9 @@ func runCases(t *testing.T, index string, count int) {
 }
 
 func flagsOf(context canon.Doc) (flags []string) {
-	for member, flag := range map[string]string{"at": "at", "agentAddress": "agent", "chainId": "chain", "action": "action", "stream": "stream"} {
+	for member, flag := range map[string]string{
+		"at": "at", "agentAddress": "agent", "chainId": "chain", "action": "action", "stream": "stream",
+	} {
 		if value := context.Get(member); !value.Missing() {
 			flags = append(flags, fmt.Sprintf("--%s=%s", flag, strings.Trim(string(value), `"`)))
 		}
@@ -82,12 +86,13 @@ func flagsOf(context canon.Doc) (flags []string) {
 // Anyone can sign a declaration that verifies, and send it where a capability was asked for.
 func TestAnotherKindCannotStandInForACapability(t *testing.T) {
 	other := []string{"verify", vectors.Own("motebit/transparency/valid.json")}
-	if out := kit.Run(t, "", other...); out.Status != 0 {
+	if out := chittest.Run(t, "", other...); out.Status != 0 {
 		t.Fatal(out)
 	}
 	address := "0x" + strings.Repeat("12", 20)
 	for _, flag := range [][]string{{"--owner", address}, {"--agent", address}, {"--chain", "1"}, {"--action", "pay"}, {"--stream", "s"}} {
-		if out := kit.Run(t, "", slices.Concat(other, flag)...); out.Status != 1 || !strings.Contains(out.Stdout, flag[0]+" applies only") {
+		if out := chittest.Run(t, "", slices.Concat(other, flag)...); out.Status != 1 ||
+			!strings.Contains(out.Stdout, flag[0]+" applies only") {
 			t.Errorf("%s: %s", flag[0], out)
 		}
 	}
