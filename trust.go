@@ -19,6 +19,10 @@ import (
 // is an error, since going on without it could verify what it would refute.
 func NewVerifier(o Options) (*Verifier, error) {
 	o.Expect, o.Verdict = strings.ToLower(o.Expect), strings.ToLower(o.Verdict)
+	// Unprefixed, these two of Oracle's types read like chit's own grant and log.
+	if o.Expect == "oracle-grant" || o.Expect == "oracle-audit-log" {
+		o.Expect = strings.TrimPrefix(o.Expect, "oracle-")
+	}
 	if o.Expect != "" && bulk.Find(kinds(), o.Expect) == nil {
 		return nil, fmt.Errorf("%q is not a type of artifact; `chit verify --kinds` lists them", o.Expect)
 	}

@@ -285,3 +285,14 @@ func FuzzKinds(f *testing.F) {
 		}
 	})
 }
+
+func TestOraclesTypesHavePrefixedNamesToo(t *testing.T) {
+	log, head := oracleLog(t, oracle.LogEntry{Stream: "s", Action: "a"})
+	for _, name := range []string{"audit-log", "oracle-audit-log", "Oracle-Audit-Log"} {
+		want(t, verify(log, chit.Options{Expect: name, Head: head}), "verified")
+	}
+	want(t, verify(log, chit.Options{Expect: "oracle-grant"}), outcome(verify(log, chit.Options{Expect: "grant"})))
+	if _, err := chit.NewVerifier(chit.Options{Expect: "oracle-receipt"}); err == nil {
+		t.Error("a type that is not Oracle's took the prefix")
+	}
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/vectors"
 )
@@ -175,4 +176,23 @@ func FuzzToken(f *testing.F) {
 			t.Error("a token verified under a key that signed none")
 		}
 	})
+}
+
+func TestUnknownMembersSurviveARotationInEveryObject(t *testing.T) {
+	first, key := numberedKey(1)
+	second, _ := numberedKey(2)
+	_, guardian := numberedKey(3)
+	member := func(name string) []byte { return []byte(`{"z_` + name + `":1,"a_` + name + `":2}`) }
+	f := New(key, "owner", noon)
+	f.unknown, f.Governance.unknown = member("file"), member("governance")
+	f.Governance.Quorum = &Quorum{Threshold: 1, Approvers: []string{"a"}, unknown: member("quorum")}
+	f.Devices = []Device{{ID: "d", unknown: member("device")}}
+	f.Guardian = &Guardian{PublicKey: guardian, unknown: member("guardian")}
+
+	read := must.Get(Parse(must.Get(f.Sign(first))))
+	must.Do(t, read.Rotate(first, second, "", noon.Add(time.Hour)))
+	words := strings.Join(strings.Fields(string(must.Get(read.Sign(second)))), " ")
+	for _, name := range []string{"file", "governance", "quorum", "device", "guardian"} {
+		must.Contain(t, words, "z_"+name+": 1 a_"+name+": 2")
+	}
 }
