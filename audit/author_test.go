@@ -13,39 +13,41 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/internal/audittest"
+	"github.com/chit/chit/internal/must"
 )
 
 func TestAProofOfAnApprovalThatTheOwnerDidNotSignIsUnproven(t *testing.T) {
-	w := newWorld(t)
-	asked := w.ask("", "deploy", `{}`)
-	draft := got(got(w.gate.View(w.Context())).Draft(asked.Approval, "approved", "", w.now()))
-	draft.ID = w.owner.file.ID
-	own := got(draft.Sign(w.agent.key))
-	w.answer(asked, "approved", "")
-	honest := w.prove(asked.Index+1, nil)
-	w.grant("g", "pay", 5)
-	w.rotate(&w.owner, "")
-	for index := range w.checkpoint().Size {
-		expect(t, judge(w.prove(index, nil), chit.Options{}), chit.Verified, "")
+	h := audittest.New(t)
+	asked := h.Ask("", "deploy", `{}`)
+	draft := must.Get(must.Get(h.Gate().View(h.T.Context())).Draft(asked.Approval, "approved", "", h.Now()))
+	draft.ID = h.Owner.File.ID
+	own := must.Get(draft.Sign(h.Agent.Key))
+	h.Answer(asked, "approved", "")
+	honest := prove(h, asked.Index+1, nil)
+	h.GrantAs("g", "pay", 5)
+	h.Rotate(h.Owner, "")
+	for index := range h.Checkpoint().Size {
+		audittest.Expect(t, verify(prove(h, index, nil), chit.Options{}), chit.Verified, "")
 	}
-	expect(t, judge(withDocument(honest, own, w.agent.key), chit.Options{}), chit.Unproven, "author_unproven")
+	audittest.Expect(t, verify(withDocument(t, honest, own, h.Agent.Key.PrivateKey), chit.Options{}), chit.Unproven, "author_unproven")
 }
 
 // withDocument is a proof as a dishonest agent would make it: of a log whose one entry holds another document.
-func withDocument(honest, document []byte, agent ed25519.PrivateKey) []byte {
+func withDocument(t *testing.T, honest, document []byte, agent ed25519.PrivateKey) []byte {
 	p := parts(honest)
 	var extra, entry map[string]jsontext.Value
-	must(json.Unmarshal(p.ExtraData, &extra))
-	must(json.Unmarshal(extra["entry"], &entry))
+	must.Do(t, json.Unmarshal(p.ExtraData, &extra))
+	must.Do(t, json.Unmarshal(extra["entry"], &entry))
 	entry["data"] = fmt.Appendf(nil, `{"document":%s}`, document)
 	delete(entry, "hash")
-	hashed := jsontext.Value(got(json.Marshal(entry)))
-	must(hashed.Canonicalize())
+	hashed := jsontext.Value(must.Get(json.Marshal(entry)))
+	must.Do(t, hashed.Canonicalize())
 	sum := sha256.Sum256(hashed)
-	entry["hash"] = got(json.Marshal(hex.EncodeToString(sum[:])))
-	extra["entry"] = got(json.Marshal(entry))
-	c := got(audit.ParseCheckpoint(p.Checkpoint))
+	entry["hash"] = must.Get(json.Marshal(hex.EncodeToString(sum[:])))
+	extra["entry"] = must.Get(json.Marshal(entry))
+	c := must.Get(audit.ParseCheckpoint(p.Checkpoint))
 	c.Note = fmt.Appendf(nil, "%s\n1\n%s\n\n", c.Origin, tlog.RecordHash(sum[:]))
-	p.ExtraData, p.Index, p.Hashes, p.Checkpoint = got(json.Marshal(extra)), 0, nil, resign(c, agent)
+	p.ExtraData, p.Index, p.Hashes, p.Checkpoint = must.Get(json.Marshal(extra)), 0, nil, resign(c, agent)
 	return p.Marshal()
 }

@@ -63,7 +63,9 @@ func (m *merkleCase) consistent() bool {
 }
 
 func TestMerkleVectors(t *testing.T) {
-	for name, holds := range map[string]func(*merkleCase) bool{"inclusion": (*merkleCase).included, "consistency": (*merkleCase).consistent} {
+	for name, holds := range map[string]func(*merkleCase) bool{
+		"inclusion": (*merkleCase).included, "consistency": (*merkleCase).consistent,
+	} {
 		cases := vectors.Load[[]merkleCase](t, vectors.Outside(t, "merkle/"+name+".json"))
 		for _, m := range cases {
 			// That case's roots are not 32 bytes long, so no checkpoint can hold them.

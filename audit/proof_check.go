@@ -168,7 +168,7 @@ func (c *Checkpoint) sameTree(other *Checkpoint) bool { return c.head() == other
 
 const retiredHint = "ask for a new proof, or for a bundle; whoever holds a retired key can make a proof of anything"
 
-// doubtKey is for a checkpoint by an unknown key, which is what the holder of a retired key would be extending.
+// unknownKey is for a checkpoint by an unknown key, which is what the holder of a retired key would be extending.
 func unknownKey(c *check.Run, checkpoint string) {
 	c.NotProved("key_retired", retiredHint, "%s is signed by none of the agent's keys in the appointment, so it may be by a later one",
 		checkpoint)

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/transparency-dev/formats/proof"
@@ -20,37 +19,39 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/gate"
-	"github.com/chit/chit/identity"
+	"github.com/chit/chit/audit/internal/audittest"
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/must"
 )
 
-func judge(text []byte, o chit.Options) chit.Result {
+func verify(text []byte, o chit.Options) chit.Result {
 	r, _ := chit.Verify(text, o)
 	return r
 }
 
-func (w *world) prove(index int64, since *audit.Checkpoint) []byte {
-	return got(audit.ProveEntry(w.source(), index, since))
+func prove(h audittest.Home, index int64, since *audit.Checkpoint) []byte {
+	return must.Get(audit.ProveEntry(h.Source(), index, since))
 }
 
 func parts(text []byte) (p proof.TLogProof) {
-	must(p.Unmarshal(text))
-	return p
+	err := p.Unmarshal(text)
+	return must.Get(p, err)
 }
 
 func TestAProofVerifiesAloneAndByOthersCode(t *testing.T) {
-	w := newWorld(t)
-	w.search(300)
-	early, firstKey := w.checkpoint(), w.owner.file.Key()
-	w.rotate(&w.owner, "")
-	w.rotate(&w.agent, "")
-	w.search(300)
-	size := w.checkpoint().Size
+	h := audittest.New(t)
+	h.Search(300)
+	early, firstKey := h.Checkpoint(), h.Owner.File.Key()
+	h.Rotate(h.Owner, "")
+	h.Rotate(h.Agent, "")
+	h.Search(300)
+	size := h.Checkpoint().Size
 	for _, index := range []int64{0, 1, 255, 256, 301, 511, 512, size - 1} {
-		text := w.prove(index, nil)
-		r := judge(text, chit.Options{})
-		if expect(t, r, chit.Verified, ""); r.SignerID != w.owner.file.ID || r.Details["index"] != index {
+		text := prove(h, index, nil)
+		r := verify(text, chit.Options{})
+		audittest.Expect(t, r, chit.Verified, "")
+		if r.SignerID != h.Owner.File.ID || r.Details["index"] != index {
 			t.Errorf("entry %d: %+v", index, r)
 		}
 		p := parts(text)
@@ -59,31 +60,34 @@ func TestAProofVerifiesAloneAndByOthersCode(t *testing.T) {
 				Hash string `json:"hash"`
 			} `json:"entry"`
 		}
-		must(json.Unmarshal(p.ExtraData, &extra))
-		key := got(note.NewVerifier(got(note.NewEd25519VerifierKey(early.Origin, new(w.agent.file.Key())[:]))))
-		root := got(tlog.ParseHash(strings.Split(got(note.Open(p.Checkpoint, note.VerifierList(key))).Text, "\n")[2]))
+		must.Do(t, json.Unmarshal(p.ExtraData, &extra))
+		key := must.Get(note.NewVerifier(must.Get(note.NewEd25519VerifierKey(early.Origin, new(h.Agent.File.Key())[:]))))
+		root := must.Get(tlog.ParseHash(strings.Split(must.Get(note.Open(p.Checkpoint, note.VerifierList(key))).Text, "\n")[2]))
 		var path tlog.RecordProof
-		for _, h := range p.Hashes {
-			path = append(path, h)
+		for _, hash := range p.Hashes {
+			path = append(path, hash)
 		}
-		must(tlog.CheckRecord(path, size, root, int64(p.Index), tlog.RecordHash(got(hex.DecodeString(extra.Entry.Hash)))))
+		must.Do(t, tlog.CheckRecord(path, size, root, int64(p.Index), tlog.RecordHash(must.Get(hex.DecodeString(extra.Entry.Hash)))))
 	}
-	text := w.prove(7, early)
-	expect(t, judge(text, chit.Options{Checkpoint: early.Note, Keys: []string{firstKey.DID()}}), chit.Verified, "")
-	expect(t, judge(text, chit.Options{Identities: [][]byte{w.owner.text, w.agent.text}}), chit.Verified, "")
-	expect(t, judge(append([]byte("\ufeff"), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))...), chit.Options{}), chit.Verified, "")
-	expect(t, judge(text, chit.Options{Signer: w.agent.file.ID}), chit.Invalid, "wrong_signer")
-	expect(t, judge(w.prove(7, nil), chit.Options{Checkpoint: early.Note}), chit.Invalid, "other_checkpoint")
+	text := prove(h, 7, early)
+	audittest.Expect(t, verify(text, chit.Options{Checkpoint: early.Note, Keys: []string{firstKey.DID()}}), chit.Verified, "")
+	audittest.Expect(t, verify(text, chit.Options{Identities: [][]byte{h.Owner.Text(), h.Agent.Text()}}), chit.Verified, "")
+	audittest.Expect(t, verify(append([]byte("\ufeff"), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))...), chit.Options{}),
+		chit.Verified, "")
+	audittest.Expect(t, verify(text, chit.Options{Signer: h.Agent.File.ID}), chit.Invalid, "wrong_signer")
+	audittest.Expect(t, verify(prove(h, 7, nil), chit.Options{Checkpoint: early.Note}), chit.Invalid, "other_checkpoint")
 }
 
 func TestAProofDisclosesNoRuleAndNoOtherEntry(t *testing.T) {
-	w := newWorld(t)
-	w.ask("before", "read_file", `{"path":"/srv/docs/a"}`)
-	a := w.ask("shown", "search", `{"q":"confidential"}`)
-	w.ask("after", "deploy", `{}`)
-	text := w.prove(a.Index, nil)
+	h := audittest.New(t)
+	h.Ask("before", "read_file", `{"path":"/srv/docs/a"}`)
+	a := h.Ask("shown", "search", `{"q":"confidential"}`)
+	h.Ask("after", "deploy", `{}`)
+	text := prove(h, a.Index, nil)
 	all := string(text) + string(parts(text).ExtraData)
-	for _, hidden := range []string{"read_file", "deploy", "/srv/docs", "max_risk_auto", "R1_DRAFT", "Acme", "confidential", `"before"`, `"after"`} {
+	for _, hidden := range []string{
+		"read_file", "deploy", "/srv/docs", "max_risk_auto", "R1_DRAFT", "Acme", "confidential", `"before"`, `"after"`,
+	} {
 		if strings.Contains(all, hidden) || !strings.Contains(all, `"shown"`) {
 			t.Errorf("the proof holds %s, or lacks its entry:\n%s", hidden, all)
 		}
@@ -91,155 +95,146 @@ func TestAProofDisclosesNoRuleAndNoOtherEntry(t *testing.T) {
 }
 
 func TestNoChangeToAProofPasses(t *testing.T) {
-	w := newWorld(t)
-	w.search(2)
-	early := w.checkpoint()
-	w.search(3)
-	text := w.prove(4, early)
+	h := audittest.New(t)
+	h.Search(2)
+	early := h.Checkpoint()
+	h.Search(3)
+	text := prove(h, 4, early)
 	p := parts(text)
 	for i := range p.ExtraData {
 		changed := p
 		changed.ExtraData = slices.Clone(p.ExtraData)
 		changed.ExtraData[i] ^= 4 // a lower bit of base64's last character is only padding
-		if r := judge(changed.Marshal(), chit.Options{}); r.Status == chit.Verified {
+		if r := verify(changed.Marshal(), chit.Options{}); r.Status == chit.Verified {
 			t.Fatalf("a change at byte %d of the extra data passes: %s", i, changed.ExtraData[max(i-40, 0):i+1])
 		}
 	}
 	for i := bytes.Index(text, []byte("\nindex")); i < len(text)-1; i++ {
 		changed := slices.Clone(text)
-		if changed[i] ^= 4; judge(changed, chit.Options{}).Valid {
+		changed[i] ^= 4
+		if verify(changed, chit.Options{}).Valid {
 			t.Fatalf("a change at byte %d passes: %s", i, changed[i-40:i+1])
 		}
 	}
-	other := newWorld(t)
-	other.search(5)
-	mixed := parts(other.prove(4, nil))
-	mixed.ExtraData = parts(w.prove(4, nil)).ExtraData
-	expect(t, judge(mixed.Marshal(), chit.Options{}), chit.Invalid, "checkpoint_invalid")
+	other := audittest.New(t)
+	other.Search(5)
+	mixed := parts(prove(other, 4, nil))
+	mixed.ExtraData = parts(prove(h, 4, nil)).ExtraData
+	audittest.Expect(t, verify(mixed.Marshal(), chit.Options{}), chit.Invalid, "checkpoint_invalid")
 }
 
 // stolen is a gate run on a copy of the home, with the agent's key of that moment.
-func (w *world) stolen() *world {
-	thief := *w
-	thief.dir = filepath.Join(w.TempDir(), "home")
-	must(os.CopyFS(thief.dir, os.DirFS(w.dir)))
-	must(os.Chmod(filepath.Join(thief.dir, "pseudonyms"), 0o600))
-	thief.gate = got(gate.Open(w.Context(), thief.dir, w.agent.key))
-	w.Cleanup(func() { _ = thief.gate.Close() })
-	return &thief
-}
+func stolen(h audittest.Home) audittest.Home { return audittest.Home{Home: h.Copy(h.T)} }
 
 func TestARetiredKeysProofDoesNotGoUnnoticed(t *testing.T) {
-	w := newWorld(t)
-	thief := w.stolen()
-	w.rotate(&w.agent, "stolen")
-	forged := thief.prove(thief.ask("forged", "search", `{}`).Index, nil)
-	current := chit.Options{Identities: [][]byte{w.owner.text, w.agent.text}}
+	h := audittest.New(t)
+	thief := stolen(h)
+	h.Rotate(h.Agent, "stolen")
+	forged := prove(thief, thief.Ask("forged", "search", `{}`).Index, nil)
+	current := chit.Options{Identities: [][]byte{h.Owner.Text(), h.Agent.Text()}}
 
-	// By itself it is byte for byte what the key could have signed in office, and the result says so.
-	alone := judge(forged, chit.Options{})
+	// By itself it is byte for byte what the key could have signed while current, and the result says so.
+	alone := verify(forged, chit.Options{})
 	if alone.Details["agent_key_confirmed"] != false || !strings.Contains(strings.Join(alone.Unchecked, " "), "retired key") {
 		t.Errorf("nothing warns of a retired key: %+v", alone)
 	}
-	if honest := judge(w.prove(1, nil), current); honest.Status != chit.Verified || honest.Details["agent_key_confirmed"] != true {
+	if honest := verify(prove(h, 1, nil), current); honest.Status != chit.Verified || honest.Details["agent_key_confirmed"] != true {
 		t.Errorf("%+v", honest)
 	}
-	expect(t, judge(forged, current), chit.Unproven, "key_retired")
-	expect(t, judge(forged, chit.Options{Checkpoint: w.checkpoint().Note}), chit.Invalid, "other_checkpoint")
+	audittest.Expect(t, verify(forged, current), chit.Unproven, "key_retired")
+	audittest.Expect(t, verify(forged, chit.Options{Checkpoint: h.Checkpoint().Note}), chit.Invalid, "other_checkpoint")
 
 	// The thief signs the true tree, to pass for the continuation of the auditor's checkpoint.
-	resigned, held := parts(w.prove(1, nil)), w.checkpoint()
-	resigned.ExtraData = bytes.Replace(resigned.ExtraData, w.agentCert(), thief.agentCert(), 1)
-	expect(t, judge(resigned.Marshal(), chit.Options{}), chit.Invalid, "checkpoint_invalid")
-	resigned.Checkpoint = resign(held, thief.agent.key)
-	expect(t, judge(resigned.Marshal(), chit.Options{Checkpoint: held.Note}), chit.Unproven, "key_retired")
+	resigned, held := parts(prove(h, 1, nil)), h.Checkpoint()
+	resigned.ExtraData = bytes.Replace(resigned.ExtraData, agentCert(h), agentCert(thief), 1)
+	audittest.Expect(t, verify(resigned.Marshal(), chit.Options{}), chit.Invalid, "checkpoint_invalid")
+	resigned.Checkpoint = resign(held, thief.Agent.Key.PrivateKey)
+	audittest.Expect(t, verify(resigned.Marshal(), chit.Options{Checkpoint: held.Note}), chit.Unproven, "key_retired")
 
 	// Nor does the owner's newer appointment cover the old key.
 	borrowed := parts(forged)
-	borrowed.ExtraData = bytes.Replace(borrowed.ExtraData, thief.agentCert(), w.agentCert(), 1)
-	expect(t, judge(borrowed.Marshal(), chit.Options{}), chit.Invalid, "checkpoint_invalid")
+	borrowed.ExtraData = bytes.Replace(borrowed.ExtraData, agentCert(thief), agentCert(h), 1)
+	audittest.Expect(t, verify(borrowed.Marshal(), chit.Options{}), chit.Invalid, "checkpoint_invalid")
 
-	w.agent = newParty()
-	w.seal("")
-	expect(t, judge(forged, chit.Options{Identities: [][]byte{w.owner.text, w.agent.text}}), chit.Unproven, "key_retired")
+	h.Agent = chittest.NewIdentity(h.T)
+	h.Seal("")
+	audittest.Expect(t, verify(forged, chit.Options{Identities: [][]byte{h.Owner.Text(), h.Agent.Text()}}), chit.Unproven, "key_retired")
 }
 
-func (w *world) agentCert() []byte {
-	return bytes.Split(got(os.ReadFile(filepath.Join(w.dir, logfile.AgentCertFile))), []byte("\n"))[1]
+func agentCert(h audittest.Home) []byte {
+	return bytes.Split(must.Get(os.ReadFile(filepath.Join(h.Dir, logfile.AgentCertFile))), []byte("\n"))[1]
 }
 
 func resign(c *audit.Checkpoint, key ed25519.PrivateKey) []byte {
-	id := strings.Split(got(note.NewEd25519VerifierKey(c.Origin, key.Public().(ed25519.PublicKey))), "+")[1]
-	signer := got(note.NewSigner("PRIVATE+KEY+" + c.Origin + "+" + id + "+" + base64.StdEncoding.EncodeToString(append([]byte{1}, key.Seed()...))))
+	id := strings.Split(must.Get(note.NewEd25519VerifierKey(c.Origin, key.Public().(ed25519.PublicKey))), "+")[1]
+	signer := must.Get(note.NewSigner("PRIVATE+KEY+" + c.Origin + "+" + id + "+" +
+		base64.StdEncoding.EncodeToString(append([]byte{1}, key.Seed()...))))
 	text, _, _ := strings.Cut(string(c.Note), "\n\n")
-	return got(note.Sign(&note.Note{Text: text + "\n"}, signer))
+	return must.Get(note.Sign(&note.Note{Text: text + "\n"}, signer))
 }
 
 func TestAProofFromARetiredOrRecoveredOwnerIsUnproven(t *testing.T) {
-	w := newWorld(t)
-	old := w.prove(0, nil)
-	guardian := newKey()
-	must(w.owner.file.Appoint(identity.Guardian{PublicKey: got(identity.KeyOf(guardian))}, time.Now()))
-	w.owner.text = got(w.owner.file.Sign(w.owner.key))
-	w.seal("")
-	time.Sleep(2 * time.Millisecond)
-	next := newKey()
-	must(w.owner.file.Recover(got(w.owner.file.GrantRecovery(guardian, got(w.owner.file.AskRecovery(next, time.Now()))))))
-	w.owner.key, w.owner.text = next, got(w.owner.file.Sign(next))
-	w.seal("")
-	pinned := []string{got(identity.KeyOf(guardian)).DID()}
-	expect(t, judge(w.prove(0, nil), chit.Options{}), chit.Unproven, "succession_unproven")
-	expect(t, judge(w.prove(0, nil), chit.Options{Guardians: pinned}), chit.Verified, "")
-	expect(t, judge(old, chit.Options{Guardians: pinned, Identities: [][]byte{w.owner.text}}), chit.Unproven, "key_retired")
+	h := audittest.New(t)
+	old := prove(h, 0, nil)
+	guardian := chittest.NewKey()
+	h.Owner.SetGuardian(guardian)
+	h.Seal("")
+	h.Owner.Recover(guardian)
+	h.Seal("")
+	pinned := []string{guardian.PublicKey().DID()}
+	audittest.Expect(t, verify(prove(h, 0, nil), chit.Options{}), chit.Unproven, "succession_unproven")
+	audittest.Expect(t, verify(prove(h, 0, nil), chit.Options{Guardians: pinned}), chit.Verified, "")
+	audittest.Expect(t, verify(old, chit.Options{Guardians: pinned, Identities: [][]byte{h.Owner.Text()}}), chit.Unproven, "key_retired")
 }
 
 func TestAConsistencyProofJoinsOnlyTrueCheckpoints(t *testing.T) {
-	w := newWorld(t)
-	fork := w.stolen()
-	fork.search(3)
+	h := audittest.New(t)
+	fork := stolen(h)
+	fork.Search(3)
 	var held []*audit.Checkpoint
 	for _, n := range []int{0, 3, 252, 1, 300} {
-		w.search(n)
-		held = append(held, w.checkpoint())
+		h.Search(n)
+		held = append(held, h.Checkpoint())
 	}
 	for _, since := range held {
-		text := got(audit.ProveGrowth(w.source(), since))
-		expect(t, judge(text, chit.Options{Checkpoint: since.Note}), chit.Verified, "")
-		expect(t, judge(text, chit.Options{Checkpoint: fork.checkpoint().Note}), chit.Invalid, "other_checkpoint")
-		swapped := bytes.Replace(text, got(json.Marshal(string(since.Note))), got(json.Marshal(string(fork.checkpoint().Note))), 1)
-		expect(t, judge(swapped, chit.Options{}), chit.Invalid, "not_consistent")
+		text := must.Get(audit.ProveGrowth(h.Source(), since))
+		audittest.Expect(t, verify(text, chit.Options{Checkpoint: since.Note}), chit.Verified, "")
+		audittest.Expect(t, verify(text, chit.Options{Checkpoint: fork.Checkpoint().Note}), chit.Invalid, "other_checkpoint")
+		swapped := bytes.Replace(text, must.Get(json.Marshal(string(since.Note))),
+			must.Get(json.Marshal(string(fork.Checkpoint().Note))), 1)
+		audittest.Expect(t, verify(swapped, chit.Options{}), chit.Invalid, "not_consistent")
 	}
-	if _, err := audit.ProveGrowth(w.source(), fork.checkpoint()); !errors.Is(err, audit.ErrNotExtended) {
+	if _, err := audit.ProveGrowth(h.Source(), fork.Checkpoint()); !errors.Is(err, audit.ErrNotExtended) {
 		t.Errorf("from a fork: %v", err)
 	}
-	if _, err := audit.ProveGrowth(fork.source(), w.checkpoint()); !errors.Is(err, audit.ErrNotExtended) {
+	if _, err := audit.ProveGrowth(fork.Source(), h.Checkpoint()); !errors.Is(err, audit.ErrNotExtended) {
 		t.Errorf("from a longer log: %v", err)
 	}
 }
 
 func TestAProofDoesNotReadTheWholeLog(t *testing.T) {
-	w := newWorld(t)
+	h := audittest.New(t)
 	for range 13 {
-		w.search(100)
+		h.Search(100)
 	}
-	segments := got(filepath.Glob(filepath.Join(w.log(), "*.jsonl")))
-	must(os.WriteFile(segments[len(segments)/2], []byte("unreadable\n"), 0o600))
-	expect(t, judge(w.prove(3, nil), chit.Options{}), chit.Verified, "")
+	segments := must.Get(filepath.Glob(filepath.Join(h.Log(), "*.jsonl")))
+	must.Do(t, os.WriteFile(segments[len(segments)/2], []byte("unreadable\n"), 0o600))
+	audittest.Expect(t, verify(prove(h, 3, nil), chit.Options{}), chit.Verified, "")
 }
 
 func FuzzProof(f *testing.F) {
-	w := newWorld(f)
-	early := w.checkpoint()
-	w.search(4)
-	text := w.prove(2, early)
+	h := audittest.New(f)
+	early := h.Checkpoint()
+	h.Search(4)
+	text := prove(h, 2, early)
 	f.Add(text)
-	f.Add(got(audit.ProveGrowth(w.source(), early)))
+	f.Add(must.Get(audit.ProveGrowth(h.Source(), early)))
 	f.Add(parts(text).ExtraData)
 	f.Fuzz(func(t *testing.T, input []byte) {
 		wrapped := parts(text)
 		wrapped.ExtraData = input
 		for _, input := range [][]byte{input, wrapped.Marshal()} {
-			if r := judge(input, chit.Options{}); r.Status == chit.Verified && r.Details["root"] == nil {
+			if r := verify(input, chit.Options{}); r.Status == chit.Verified && r.Details["root"] == nil {
 				t.Errorf("%+v", r)
 			}
 		}

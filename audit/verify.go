@@ -150,7 +150,7 @@ func readMark(dir fs.FS) (*Checkpoint, error) {
 	return ReadCheckpoint(dir, logfile.MarkFile)
 }
 
-// settledSegments lists a log, waiting out a write that is under way.
+// stableSegments lists a log, waiting out a write that is under way.
 func stableSegments(dir fs.FS) (segments []logfile.Segment, err error) {
 	for try := range 20 {
 		before := segments

@@ -8,7 +8,7 @@ import (
 func TestABundleCarriesItsCosignatures(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	s, bundle := m.addStand("a.test"), filepath.Join(t.TempDir(), "bundle.zip")
+	s, bundle := m.addFakeWitness("a.test"), filepath.Join(t.TempDir(), "bundle.zip")
 	check := func(status int, mention string) {
 		t.Helper()
 		m.chit(0, "", "audit", "export", "-o", bundle)

@@ -6,81 +6,56 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
-func TestMain(m *testing.M) { kit.Main(m, nil) }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A machine is a home, used through the chit command.
-type machine struct {
-	t               *testing.T
-	dir, passphrase string
-}
+type machine struct{ *chittest.Home }
 
-func newMachine(t *testing.T) machine {
-	dir, passphrase := kit.NewHome(t)
-	return machine{t, dir, passphrase}
-}
+func newMachine(t *testing.T) machine { return machine{chittest.Init(t, "")} }
 
-func (m machine) log(names ...string) string {
-	return filepath.Join(m.dir, "log", filepath.Join(names...))
-}
+func (m machine) log(names ...string) string { return filepath.Join(m.Log(), filepath.Join(names...)) }
 
 // backup is a copy of the whole home, keys and all.
-func (m machine) backup() machine {
-	copied := machine{m.t, filepath.Join(m.t.TempDir(), "home"), m.passphrase}
-	must(m.t, os.CopyFS(copied.dir, os.DirFS(m.dir)))
-	must(m.t, filepath.WalkDir(copied.dir, func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
-	return copied
-}
+func (m machine) backup() machine { return machine{m.Copy(m.T)} }
 
 // chit requires an exit status, and that the output mentions something.
 func (m machine) chit(status int, mention string, args ...string) string {
-	m.t.Helper()
-	out := kit.Run(m.t, "", append([]string{"--home", m.dir, "--passphrase-file", m.passphrase}, args...)...)
-	if out.Status != status || !strings.Contains(out.Stdout+out.Stderr, mention) {
-		m.t.Fatalf("chit %q: want exit %d and %q, got %s", args, status, mention, out)
-	}
-	return strings.TrimSpace(out.Stdout)
+	m.T.Helper()
+	return strings.TrimSpace(m.Says(status, mention, args...))
 }
 
 func (m machine) publish(status int, mention string, args ...string) string {
-	m.t.Helper()
+	m.T.Helper()
 	return m.chit(status, mention, append([]string{"audit", "publish"}, args...)...)
 }
 
 func (m machine) verify(status int, mention string, flags ...string) {
-	m.t.Helper()
+	m.T.Helper()
 	m.chit(status, mention, append([]string{"verify", m.log()}, flags...)...)
 }
 
 // decide adds n entries to the log.
 func (m machine) decide(n int) {
-	m.t.Helper()
-	out := kit.Run(m.t, strings.Repeat(`{"tool":"unlisted"}`+"\n", n), "--home", m.dir, "gate")
+	m.T.Helper()
+	out := chittest.Run(m.T, strings.Repeat(`{"tool":"unlisted"}`+"\n", n), "--home", m.Dir, "gate")
 	if strings.Count(out.Stdout, `"index"`) != n {
-		m.t.Fatal(out)
+		m.T.Fatal(out)
 	}
 }
 
 func (m machine) only(pattern string) string {
-	m.t.Helper()
+	m.T.Helper()
 	names, _ := filepath.Glob(m.log(pattern))
 	if len(names) != 1 {
-		m.t.Fatalf("%s: %q", pattern, names)
+		m.T.Fatalf("%s: %q", pattern, names)
 	}
 	return names[0]
 }
 
 func copyFile(t *testing.T, from, toDir string) {
 	data, err := os.ReadFile(from)
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(toDir, filepath.Base(from)), data, 0o600))
+	must.Do(t, err)
+	must.Do(t, os.WriteFile(filepath.Join(toDir, filepath.Base(from)), data, 0o600))
 }

@@ -19,10 +19,11 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/serve"
 	"github.com/chit/chit/internal/witness"
-	"github.com/chit/chit/test/kit"
 )
 
 type litewitness struct{ url, key, db string }
@@ -30,11 +31,11 @@ type litewitness struct{ url, key, db string }
 // startAgent serves a new key as ssh-agent does, and gives its fingerprint.
 func startAgent(t *testing.T, socket string) string {
 	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	must.Do(t, err)
 	keys := agent.NewKeyring()
-	must(t, keys.Add(agent.AddedKey{PrivateKey: private}))
+	must.Do(t, keys.Add(agent.AddedKey{PrivateKey: private}))
 	l, err := serve.Listen("unix:" + socket)
-	must(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	go func() {
 		if conn, err := l.Accept(); err == nil {
@@ -42,7 +43,7 @@ func startAgent(t *testing.T, socket string) string {
 		}
 	}()
 	key, err := ssh.NewPublicKey(public)
-	must(t, err)
+	must.Do(t, err)
 	return ssh.FingerprintSHA256(key)
 }
 
@@ -55,20 +56,20 @@ func startLitewitness(t *testing.T) litewitness {
 		}
 	}
 	dir, err := os.MkdirTemp("", "w") // a short path, for the socket
-	must(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	free, err := serve.Listen("127.0.0.1:0")
-	must(t, err)
+	must.Do(t, err)
 	addr, socket := free.Addr().String(), filepath.Join(dir, "agent")
-	must(t, free.Close())
+	must.Do(t, free.Close())
 	w := litewitness{url: "http://" + addr, db: filepath.Join(dir, "db")}
 	said, err := os.Create(filepath.Join(dir, "stderr"))
-	must(t, err)
+	must.Do(t, err)
 	defer said.Close()
 	cmd := exec.Command("litewitness", "-name", "witness.test", "-db", w.db, "-listen", addr, "-ssh-agent", socket, "-key",
 		startAgent(t, socket))
 	cmd.Stderr = said
-	must(t, cmd.Start())
+	must.Do(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -77,7 +78,7 @@ func startLitewitness(t *testing.T) litewitness {
 		conn, err := net.Dial("tcp", addr)
 		text, _ := os.ReadFile(said.Name())
 		if err == nil {
-			must(t, conn.Close())
+			must.Do(t, conn.Close())
 			w.key = string(regexp.MustCompile(`witness\.test\+[^\s"]+`).Find(text))
 			return w
 		} else if time.Now().After(deadline) {
@@ -129,7 +130,7 @@ func TestLitewitnessCosignsAndARestoredLogIsCaught(t *testing.T) {
 		restored.verify(1, "forked", "--witness", w.key)
 	}
 	// Hiding the refusal does not bring a fresh cosignature, nor one of the new entries.
-	must(t, os.Remove(restored.only("witness-*.refusal")))
+	must.Do(t, os.Remove(restored.only("witness-*.refusal")))
 	restored.verify(3, "only the first 5 of 606", "--witness", w.key)
 	restored.verify(1, "last cosigned at", "--witness", w.key, "--witness-age", "10m", "--at",
 		time.Now().Add(time.Hour).Format(time.RFC3339))
@@ -142,7 +143,7 @@ func TestLitewitnessCosignsAndARestoredLogIsCaught(t *testing.T) {
 	overlaid.verify(1, `"code":"forked"`, "--witness", w.key, "--json")
 
 	// The true log goes on: through the loss of its cosignature, and through a rotation.
-	must(t, os.Remove(m.only("witness-*.checkpoint")))
+	must.Do(t, os.Remove(m.only("witness-*.checkpoint")))
 	m.decide(1)
 	m.publish(0, "at size 606")
 	m.chit(0, "", "identity", "rotate", "--agent")
@@ -163,10 +164,10 @@ func TestABusyLogNeverLooksRolledBack(t *testing.T) {
 	m.publish(0, "", "add", "--witness", w.key, w.url)
 	m.publish(0, "at size 1")
 
-	gate := kit.Command(t, "--home", m.dir, "gate")
+	gate := chittest.Command(t, "--home", m.Dir, "gate")
 	requests, err := gate.StdinPipe()
-	must(t, err)
-	must(t, gate.Start())
+	must.Do(t, err)
+	must.Do(t, gate.Start())
 	var busy, publishers sync.WaitGroup
 	ctx, stop := context.WithCancel(t.Context())
 	busy.Go(func() {
@@ -178,21 +179,21 @@ func TestABusyLogNeverLooksRolledBack(t *testing.T) {
 	for range 2 {
 		publishers.Go(func() {
 			for range 10 {
-				if outcomes, err := witness.Publish(ctx, homedir.Dir(m.dir)); err != nil || outcomes[0].Err != nil {
+				if outcomes, err := witness.Publish(ctx, homedir.Dir(m.Dir)); err != nil || outcomes[0].Err != nil {
 					t.Error(outcomes, err)
 				}
 			}
 		})
 	}
 	for range 10 {
-		if out := kit.Run(t, "", "verify", m.log(), "--witness", w.key, "--allow-unproven"); out.Status != 0 {
+		if out := chittest.Run(t, "", "verify", m.log(), "--witness", w.key, "--allow-unproven"); out.Status != 0 {
 			t.Error(out)
 		}
 	}
 	publishers.Wait()
 	stop()
 	busy.Wait()
-	must(t, requests.Close())
+	must.Do(t, requests.Close())
 	_ = gate.Wait() // it exits 3, since each request waits for approval
 	if m.publish(0, "") == "witness witness.test signed for the log at size 1" {
 		t.Error("the gate wrote nothing")

@@ -19,17 +19,18 @@ import (
 	formats "github.com/transparency-dev/formats/note"
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/must"
 )
 
-// A stand is a witness that cosigns anything, until it is told to do something else.
-type stand struct {
+// A fakeWitness is a witness that cosigns anything, until it is told to do something else.
+type fakeWitness struct {
 	url, key string
 	instead  atomic.Pointer[http.HandlerFunc]
 }
 
-func (s *stand) do(h http.HandlerFunc) { s.instead.Store(&h) }
+func (s *fakeWitness) do(h http.HandlerFunc) { s.instead.Store(&h) }
 
 func answer(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
@@ -38,12 +39,12 @@ func answer(status int, body string) http.HandlerFunc {
 	}
 }
 
-func (m machine) addStand(name string) *stand {
+func (m machine) addFakeWitness(name string) *fakeWitness {
 	private, public, err := note.GenerateKey(rand.Reader, name)
-	must(m.t, err)
+	must.Do(m.T, err)
 	signer, err := formats.NewSignerForCosignatureV1(private)
-	must(m.t, err)
-	s := &stand{key: public}
+	must.Do(m.T, err)
+	s := &fakeWitness{key: public}
 	s.do(nil)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -55,22 +56,22 @@ func (m machine) addStand(name string) *stand {
 		_, line, _ := bytes.Cut(cosigned, []byte("\n\n"))
 		_, _ = w.Write(line)
 	}))
-	m.t.Cleanup(server.Close)
+	m.T.Cleanup(server.Close)
 	s.url = server.URL
 	m.publish(0, name, "add", "--witness", s.key, s.url)
 	return s
 }
 
-func (m machine) fileOf(s *stand) string {
+func (m machine) fileOf(s *fakeWitness) string {
 	w, err := cosign.ParseWitness(s.key)
-	must(m.t, err)
+	must.Do(m.T, err)
 	return m.log(w.File())
 }
 
 func TestAQuorumReachesAsFarAsItsSlowestMember(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	a, b, c := m.addStand("a.test"), m.addStand("b.test"), m.addStand("c.test")
+	a, b, c := m.addFakeWitness("a.test"), m.addFakeWitness("b.test"), m.addFakeWitness("c.test")
 	quorum := func(n string) []string {
 		return []string{"--witness", a.key, "--witness", b.key, "--witness", c.key, "--quorum", n}
 	}
@@ -91,12 +92,12 @@ func TestAQuorumReachesAsFarAsItsSlowestMember(t *testing.T) {
 
 	// One witness's word does not count as another's, and an edited one counts as nobody's.
 	kept, err := os.ReadFile(m.fileOf(a))
-	must(t, err)
-	must(t, os.WriteFile(m.fileOf(b), kept, 0o600))
+	must.Do(t, err)
+	must.Do(t, os.WriteFile(m.fileOf(b), kept, 0o600))
 	m.verify(1, "2 of the 3", quorum("3")...)
-	must(t, os.WriteFile(m.fileOf(a), bytes.Replace(kept, []byte("\n4\n"), []byte("\n3\n"), 1), 0o600))
+	must.Do(t, os.WriteFile(m.fileOf(a), bytes.Replace(kept, []byte("\n4\n"), []byte("\n3\n"), 1), 0o600))
 	m.verify(1, "1 of the 2", quorum("2")...)
-	must(t, os.WriteFile(m.fileOf(a), []byte("\ufeff"+strings.ReplaceAll(string(kept), "\n", "\r\n")+"\r\n"), 0o600))
+	must.Do(t, os.WriteFile(m.fileOf(a), []byte("\ufeff"+strings.ReplaceAll(string(kept), "\n", "\r\n")+"\r\n"), 0o600))
 	m.verify(0, "4 of 4", quorum("1")...)
 
 	// A refusal is unsigned, so against a quorum it raises only doubt, and it ends when the witness cosigns.
@@ -117,7 +118,7 @@ func TestAQuorumReachesAsFarAsItsSlowestMember(t *testing.T) {
 func TestAnOldCosignatureLeavesARollbackInDoubt(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	s := m.addStand("a.test")
+	s := m.addFakeWitness("a.test")
 	m.publish(0, "a.test")
 	after := func(hours time.Duration, more ...string) []string {
 		return append(more, "--witness", s.key, "--at", time.Now().Add(hours*time.Hour).Format(time.RFC3339))
@@ -132,10 +133,10 @@ func TestAnOldCosignatureLeavesARollbackInDoubt(t *testing.T) {
 func TestBadAnswersLoseNothing(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	s := m.addStand("a.test")
+	s := m.addFakeWitness("a.test")
 	m.publish(0, "a.test")
 	kept, err := os.ReadFile(m.fileOf(s))
-	must(t, err)
+	must.Do(t, err)
 	m.decide(1)
 	stale := string(kept[bytes.LastIndex(kept, []byte("—")):])
 	for mention, h := range map[string]http.HandlerFunc{
@@ -163,7 +164,7 @@ func TestTargets(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	m.publish(2, "nowhere to publish")
-	s := m.addStand("a.test")
+	s := m.addFakeWitness("a.test")
 	m.publish(2, "either", "add", s.url)
 	m.publish(2, "starts with https://", "add", "--witness", s.key, "127.0.0.1:1")
 	m.publish(2, "no user", "add", "--witness", s.key, "http://me:pw@127.0.0.1:1")
@@ -175,13 +176,13 @@ func TestTargets(t *testing.T) {
 	m.publish(2, "no target", "remove", "b.test")
 	m.publish(0, "", "remove", "a.test")
 	m.publish(2, "nowhere to publish")
-	machine{t, t.TempDir(), m.passphrase}.publish(2, "chit init", "key")
+	machine{chittest.At(t, t.TempDir())}.publish(2, "chit init", "key")
 }
 
 func TestAStalledWitnessDelaysNoDecision(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	s := m.addStand("a.test")
+	s := m.addFakeWitness("a.test")
 	asked, release := make(chan context.Context, 1), make(chan struct{})
 	s.do(func(w http.ResponseWriter, r *http.Request) {
 		s.do(nil)
@@ -194,15 +195,15 @@ func TestAStalledWitnessDelaysNoDecision(t *testing.T) {
 	})
 	token := filepath.Join(t.TempDir(), "token")
 	m.chit(0, "", "daemon", "token", "bot", "-o", token)
-	daemon := kit.Command(t, "--home", m.dir, "daemon", "--json", "--listen", "127.0.0.1:0", "--publish-every", "1s")
+	daemon := chittest.Command(t, "--home", m.Dir, "daemon", "--json", "--listen", "127.0.0.1:0", "--publish-every", "1s")
 	stdout, err := daemon.StdoutPipe()
-	must(t, err)
-	must(t, daemon.Start())
+	must.Do(t, err)
+	must.Do(t, daemon.Start())
 	t.Cleanup(func() { _ = daemon.Wait() })
 	var ready struct {
 		Listen string `json:"listen"`
 	}
-	must(t, json.UnmarshalDecode(jsontext.NewDecoder(stdout), &ready))
+	must.Do(t, json.UnmarshalDecode(jsontext.NewDecoder(stdout), &ready))
 
 	var request context.Context
 	select {
@@ -210,7 +211,7 @@ func TestAStalledWitnessDelaysNoDecision(t *testing.T) {
 	case <-time.After(time.Minute):
 		t.Fatal("the daemon did not publish")
 	}
-	if out := kit.Run(t, `{"tool":"unlisted"}`, "gate", "--daemon", ready.Listen, "--token-file", token); !strings.Contains(out.Stdout,
+	if out := chittest.Run(t, `{"tool":"unlisted"}`, "gate", "--daemon", ready.Listen, "--token-file", token); !strings.Contains(out.Stdout,
 		`"index":1`) {
 		t.Fatal(out)
 	}

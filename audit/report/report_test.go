@@ -1,4 +1,4 @@
-package audit_test
+package report_test
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"iter"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -22,53 +23,58 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/audit/internal/audittest"
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/test/kit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/must"
 )
 
 var keep = flag.String("keep", "", "copy the sample week's log into this `folder`")
 
 // week is a few days of an agent's work, on a clock that runs ahead.
-func (w *world) week() *world {
-	random := newRandom()
-	w.ahead = time.Until(time.Now().Truncate(24 * time.Hour).Add(36 * time.Hour)) // from noon, whenever the test runs
+func week(h audittest.Home) audittest.Home {
+	random := rand.New(rand.NewPCG(1, 2))
+	h.Advance(time.Until(time.Now().Truncate(24 * time.Hour).Add(36 * time.Hour))) // from noon, whenever the test runs
 	for hour := range 5 * 24 {
-		w.ahead += time.Hour
-		busy := max(0, 7-max(w.now().UTC().Hour()-14, 14-w.now().UTC().Hour()))
+		h.Advance(time.Hour)
+		busy := max(0, 7-max(h.Now().UTC().Hour()-14, 14-h.Now().UTC().Hour()))
 		switch {
 		case hour == 50:
-			w.seal(strings.Replace(rules, "write_file: {risk: R2_WRITE}", "write_file: {risk: R2_WRITE}\n  send_email: {risk: R2_WRITE}", 1))
+			h.Seal(strings.Replace(audittest.Rules, "write_file: {risk: R2_WRITE}",
+				"write_file: {risk: R2_WRITE}\n  send_email: {risk: R2_WRITE}", 1))
 		case hour == 90:
-			w.rotate(&w.agent, "scheduled")
-			w.erase(4, 5, 6, 9)
+			h.Rotate(h.Agent, "scheduled")
+			h.Erase(4, 5, 6, 9)
 			fallthrough
 		case hour%24 == 0:
-			w.grant(fmt.Sprintf("day-%d-%d", hour/24+1, hour%24), "pay,write_file", 60_000_000)
+			h.GrantAs(fmt.Sprintf("day-%d-%d", hour/24+1, hour%24), "pay,write_file", 60_000_000)
 		}
-		w.search(1 + busy*3 + random.IntN(6))
-		w.repeat(random.IntN(1+busy*2), "fetch", `{"url":"https://example.com/prices"}`)
-		w.repeat(random.IntN(1+busy), "write_file", `{"path":"notes.md"}`)
+		h.Search(1 + busy*3 + random.IntN(6))
+		h.Repeat(random.IntN(1+busy*2), chittest.Call("fetch", `{"url":"https://example.com/prices"}`))
+		h.Repeat(random.IntN(1+busy), chittest.Call("write_file", `{"path":"notes.md"}`))
 		if random.IntN(9) == 0 {
-			w.repeat(1+random.IntN(4), "fetch", `{"url":"https://paste.test/"}`)
-			w.ask("", "read_file", `{"path":"/srv/docs/hr/pay.csv"}`)
+			h.Repeat(1+random.IntN(4), chittest.Call("fetch", `{"url":"https://paste.test/"}`))
+			h.Ask("", "read_file", `{"path":"/srv/docs/hr/pay.csv"}`)
 		}
 		for range random.IntN(1 + busy/2) {
-			if a := w.ask(fmt.Sprint("invoice-", hour), "pay", fmt.Sprintf(`{"to":"acme","amount_micro":%d}`, 250_000*(1+random.IntN(40)))); a.Allowed() {
-				w.record(a)
+			if a := h.Ask(fmt.Sprint("invoice-", hour), "pay",
+				fmt.Sprintf(`{"to":"acme","amount_micro":%d}`, 250_000*(1+random.IntN(40)))); a.Allowed() {
+				h.Record(a, `"done"`)
 			}
 		}
 		if args := fmt.Sprintf(`{"build":%d}`, hour); busy > 3 && random.IntN(5) == 0 {
-			w.answer(w.ask("", "deploy", args), []string{"approved", "approved", "denied"}[hour%3], "")
-			w.ask("", "deploy", args)
+			h.Answer(h.Ask("", "deploy", args), []string{"approved", "approved", "denied"}[hour%3], "")
+			h.Ask("", "deploy", args)
 		}
 	}
-	return w
+	return h
 }
 
-func report(t *testing.T, source string, status int) string {
+func writeReport(t *testing.T, source string, status int) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
-	if out := kit.Run(t, "", "audit", "report", source, "-o", path); out.Status != status {
+	if out := chittest.Run(t, "", "audit", "report", source, "-o", path); out.Status != status {
 		t.Fatal(out)
 	}
 	return path
@@ -82,17 +88,17 @@ type tab struct {
 }
 
 func newTab(t *testing.T) *tab {
-	program, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") != "" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("chromium is not installed")
+	must.Have(t, "chromium")
+	program := must.Get(exec.LookPath("chromium"))
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(program), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1200, 900),
 	}
-	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(program), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1200, 900)}
-	for _, name := range strings.Fields("headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync") {
+	for _, name := range strings.Fields("headless disable-gpu disable-quic no-first-run disable-background-networking " +
+		"disable-component-update disable-sync") {
 		options = append(options, chromedp.Flag(name, true))
 	}
-	options = append(options, chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(time.Minute),
+	options = append(options, chromedp.Flag("host-resolver-audittest.Rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.Env("DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent"))
 	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(stop)
@@ -127,9 +133,10 @@ func (b *tab) holds(expressions ...string) {
 
 // askedOnlyFor requires the pages themselves to be all that was requested.
 func (b *tab) askedOnlyFor(pages int) {
-	b.open(save(b, "last.html", []byte("the end")))
+	b.open(must.Save(b, "last.html", []byte("the end")))
 	for sent, err := range b.requests {
-		switch must(err); {
+		must.Do(b, err)
+		switch {
 		case strings.HasSuffix(sent.Request.URL, "last.html") && pages == 0:
 			return
 		case strings.HasPrefix(sent.Request.URL, "file:") && strings.HasSuffix(sent.Request.URL, ".html") && pages > 0:
@@ -149,33 +156,34 @@ func TestHostileTextStaysTextInTheReport(t *testing.T) {
 		fields = append(fields, field)
 		return field + `"'></script></style></title></svg><img src=` + bait.URL + ` onerror=hit=1><script>hit=1</script>%s&lt;`
 	}
-	w := newWorld(t)
+	h := audittest.New(t)
 	tool, item := hostile("TOOL"), "/"+hostile("PATH")
-	w.seal(rules + fmt.Sprintf("  %q: {risk: R2_WRITE}\n  look: {risk: R0_READ, paths: {arg: path, allow: [%q]}}\n", tool, item))
-	w.answer(w.ask(hostile("ID"), tool, `{}`), "denied", hostile("REASON"))
-	w.ask("\u202edecrever\x1b[2J", "bidi\u202e\n", `{}`)
-	got(w.gate.Decide(t.Context(), gate.Request{Tool: "look", Args: fmt.Appendf(nil, `{"path":%q}`, item), Session: tool}))
-	w.grant(hostile("GRANT"), tool, 5)
-	w.record(w.ask("", tool, `{"n":2}`))
-	w.rotate(&w.agent, hostile("ROTATION"))
-	w.search(1)
+	h.Seal(audittest.Rules + fmt.Sprintf("  %q: {risk: R2_WRITE}\n  look: {risk: R0_READ, paths: {arg: path, allow: [%q]}}\n", tool, item))
+	h.Answer(h.Ask(hostile("ID"), tool, `{}`), "denied", hostile("REASON"))
+	h.Ask("\u202edecrever\x1b[2J", "bidi\u202e\n", `{}`)
+	must.Get(h.Gate().Decide(t.Context(), gate.Request{Tool: "look", Args: fmt.Appendf(nil, `{"path":%q}`, item), Session: tool}))
+	h.GrantAs(hostile("GRANT"), tool, 5)
+	h.Record(h.Ask("", tool, `{"n":2}`), `"done"`)
+	h.Rotate(h.Agent, hostile("ROTATION"))
+	h.Search(1)
 	folder := filepath.Join(t.TempDir(), "log'&lt;")
-	must(os.CopyFS(folder, w.source().Log))
-	clean := report(t, folder, 0)
-	segment := filepath.Join(folder, filepath.Base(firstSegment))
-	text := got(os.ReadFile(segment))
+	must.Do(t, os.CopyFS(folder, h.Source().Log))
+	clean := writeReport(t, folder, 0)
+	segment := filepath.Join(folder, logfile.SegmentName(0))
+	text := must.Get(os.ReadFile(segment))
 	last := bytes.LastIndexByte(text[:len(text)-1], '\n') + 1
-	must(os.WriteFile(segment, slices.Concat(text[:last], []byte(hostile("LINE")+"\n"), text[last:]), 0o600))
-	broken := report(t, folder, 1)
+	must.Do(t, os.WriteFile(segment, slices.Concat(text[:last], []byte(hostile("LINE")+"\n"), text[last:]), 0o600))
+	broken := writeReport(t, folder, 1)
 
 	for i, path := range []string{clean, broken} {
 		// The content security policy is a second line of defence, so try the page without it too.
-		bare := bytes.Replace(got(os.ReadFile(path)), []byte(`http-equiv="Content-Security-Policy"`), nil, 1)
-		for _, path := range []string{path, save(t, "bare.html", bare)} {
+		bare := bytes.Replace(must.Get(os.ReadFile(path)), []byte(`http-equiv="Content-Security-Policy"`), nil, 1)
+		for _, path := range []string{path, must.Save(t, "bare.html", bare)} {
 			b.open(path)
 			b.holds(`!window.hit`, `$$("script").length == 1`, `$$("style").length == 1`, `!$("img, iframe, [onerror], [src]")`,
 				`$$("a").every(a => /^#e\d+$/.test(a.getAttribute("href")) && $(a.getAttribute("href")))`,
-				`!/[\u202e\u001b]/.test(document.body.textContent)`, `!document.body.textContent.includes("%!")`, `document.title.endsWith("log'&lt;")`,
+				`!/[\u202e\u001b]/.test(document.body.textContent)`, `!document.body.textContent.includes("%!")`,
+				`document.title.endsWith("log'&lt;")`,
 				`document.documentElement.scrollWidth <= innerWidth`)
 			for _, field := range fields[:len(fields)-1+i] {
 				b.holds(fmt.Sprintf(`$("main").textContent.includes(%q)`, field+`"'></script></style></title></svg><img`))
@@ -186,38 +194,40 @@ func TestHostileTextStaysTextInTheReport(t *testing.T) {
 }
 
 func TestTheReportIsRightAndLeadsToTheFirstBadEntry(t *testing.T) {
-	b, w := newTab(t), newWorld(t).week()
-	rows := got(csv.NewReader(strings.NewReader(kit.Run(t, "", "audit", "export", w.log(), "--csv").Stdout)).ReadAll())
+	b, h := newTab(t), week(audittest.New(t))
+	rows := must.Get(csv.NewReader(strings.NewReader(chittest.Run(t, "", "audit", "export", h.Log(), "--csv").Stdout)).ReadAll())
 	count := func(column int, value string) int {
 		return len(slices.DeleteFunc(slices.Clone(rows), func(row []string) bool { return row[column] != value }))
 	}
-	clean := report(t, w.export(false), 0)
+	clean := writeReport(t, h.Export(false), 0)
 	if *keep != "" {
-		must(os.CopyFS(filepath.Join(*keep, "log"), w.source().Log))
+		must.Do(t, os.CopyFS(filepath.Join(*keep, "log"), h.Source().Log))
 	}
 	b.open(clean)
 	number := func(id string, want any) string {
 		return fmt.Sprintf(`$("#%s").textContent.replaceAll(",", "") == "%d"`, id, want)
 	}
 	b.holds(`$("h1").textContent == "Verified"`, `$$("#unknown li").length >= 2`, `getComputedStyle($("main")).maxWidth != "none"`,
-		number("total", w.checkpoint().Size), number("allowed", count(4, "allow")), number("asked", count(4, "ask")), number("denied", count(4, "deny")),
-		`$$("#timeline g rect.allow").length > 50`, `$$("#spend .meter").length == 6`, `$("#spend").textContent.includes("ended by new keys")`,
+		number("total", h.Checkpoint().Size), number("allowed", count(4, "allow")), number("asked", count(4, "ask")),
+		number("denied", count(4, "deny")),
+		`$$("#timeline g rect.allow").length > 50`, `$$("#spend .meter").length == 6`,
+		`$("#spend").textContent.includes("ended by new keys")`,
 		`$("#approvals").textContent.includes("the owner approved")`, `$("#policy").textContent.includes("adds send_email")`,
 		`$$("#keys tbody tr").length == 3`, `$("#erasures").textContent.includes("4-6,9")`, `!$("#summarised, #first-bad")`)
 	b.do(chromedp.SendKeys(chromedp.CSS("#search"), "FETCH host_refused"))
 	b.holds(fmt.Sprintf(`$$("#log tbody tr").filter(row => row.offsetHeight).length == %d`, count(6, "host_refused")))
-	got(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: "print"}))
+	must.Get(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: "print"}))
 	b.holds(`!$("#search").offsetHeight`, `$$(".scroll").every(box => box.scrollHeight <= box.clientHeight + 1)`)
-	got(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{}))
+	must.Get(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{}))
 
 	// A bad signature is found only after the entries behind it have been read.
-	segment := got(filepath.Glob(filepath.Join(w.log(), "*.jsonl")))[2]
-	text := got(os.ReadFile(segment))
+	segment := must.Get(filepath.Glob(filepath.Join(h.Log(), "*.jsonl")))[2]
+	text := must.Get(os.ReadFile(segment))
 	at := bytes.Index(text, []byte(`"commit":"`)) + len(`"commit":"`)
 	text[at] = map[bool]byte{true: 'B', false: 'A'}[text[at] == 'A']
-	must(os.WriteFile(segment, text, 0o600))
-	bad := *verify(w.log(), chit.Options{}).Chain.BrokenAt
-	b.open(report(t, w.log(), 1))
+	must.Do(t, os.WriteFile(segment, text, 0o600))
+	bad := *chittest.VerifyPath(t, h.Log(), chit.Options{}).Chain.BrokenAt
+	b.open(writeReport(t, h.Log(), 1))
 	b.do(chromedp.SendKeys(chromedp.CSS("#search"), "no such thing"), chromedp.Click(chromedp.CSS("#first-bad")))
 	b.holds(`$("h1").textContent == "Invalid"`, number("total", bad), fmt.Sprintf(`$(":target") == $("#e%d.bad")`, bad),
 		`$(".bad").offsetHeight && $(".bad").getBoundingClientRect().top > 0 && $(".bad").getBoundingClientRect().bottom < innerHeight`,
@@ -226,16 +236,16 @@ func TestTheReportIsRightAndLeadsToTheFirstBadEntry(t *testing.T) {
 }
 
 func TestALargeReportSummarisesAndSaysSo(t *testing.T) {
-	w := newWorld(t)
+	h := audittest.New(t)
 	wide := strings.Repeat(`"`, 256)
 	var waits []func() (gate.Answer, error)
 	for range 5200 {
-		waits = append(waits, w.gate.Submit(t.Context(), gate.Request{ID: wide, Tool: wide[1:] + "\n"}))
+		waits = append(waits, h.Gate().Submit(t.Context(), gate.Request{ID: wide, Tool: wide[1:] + "\n"}))
 	}
 	for _, wait := range waits {
-		got(wait())
+		must.Get(wait())
 	}
-	html := got(os.ReadFile(report(t, w.log(), 0)))
+	html := must.Get(os.ReadFile(writeReport(t, h.Log(), 0)))
 	for _, want := range []string{`id="summarised"`, "of 5,201 entries", `id="denied">5,200<`, `id="e0"`, `id="e5200"`} {
 		if !bytes.Contains(html, []byte(want)) || len(html) > 5_000_000 {
 			t.Errorf("a page of %d bytes, which should hold %s", len(html), want)
@@ -244,28 +254,30 @@ func TestALargeReportSummarisesAndSaysSo(t *testing.T) {
 }
 
 func TestAReportShowsAMissingFileAsMissing(t *testing.T) {
-	w := newWorld(t)
+	h := audittest.New(t)
 	for range 3 {
-		w.search(200)
+		h.Search(200)
 	}
-	must(os.Remove(got(filepath.Glob(filepath.Join(w.log(), "*.jsonl")))[1]))
-	_, bad, _ := strings.Cut(string(got(os.ReadFile(report(t, w.log(), 1)))), `class="bad">`)
+	must.Do(t, os.Remove(must.Get(filepath.Glob(filepath.Join(h.Log(), "*.jsonl")))[1]))
+	_, bad, _ := strings.Cut(string(must.Get(os.ReadFile(writeReport(t, h.Log(), 1)))), `class="bad">`)
 	if !strings.Contains(bad, ">missing<") || strings.Contains(bad, "<tr") {
 		t.Errorf("from the first bad entry on: %.300s", bad)
 	}
 }
 
 func TestCSVCellsStayText(t *testing.T) {
-	w := newWorld(t)
+	h := audittest.New(t)
 	cells := [][2]string{
-		{"=1+1", "'=1+1"}, {"+1", "'+1"}, {"-2", "'-2"}, {"@SUM(A1)", "'@SUM(A1)"}, {" =1", "' =1"}, {"\t=1", `'\t=1`}, {"＝1", "'＝1"}, {`"=1`, `'"=1`},
-		{"007", "'007"}, {"1e5", "'1e5"}, {"3-4", "'3-4"}, {"a;=1", "a;'=1"}, {"a\r\n=1", `a\r\n=1`}, {"a,=1", "a,=1"}, {"7f3a", "7f3a"}, {"café", "café"},
+		{"=1+1", "'=1+1"}, {"+1", "'+1"}, {"-2", "'-2"}, {"@SUM(A1)", "'@SUM(A1)"}, {" =1", "' =1"}, {"\t=1", `'\t=1`}, {"＝1", "'＝1"},
+		{`"=1`, `'"=1`},
+		{"007", "'007"}, {"1e5", "'1e5"}, {"3-4", "'3-4"}, {"a;=1", "a;'=1"}, {"a\r\n=1", `a\r\n=1`}, {"a,=1", "a,=1"}, {"7f3a", "7f3a"},
+		{"café", "café"},
 	}
 	for _, c := range cells {
-		w.ask(c[0], c[0], `{}`)
+		h.Ask(c[0], c[0], `{}`)
 	}
-	out := kit.Run(t, "", "audit", "export", "--csv", w.export(false))
-	rows := got(csv.NewReader(strings.NewReader(out.Stdout)).ReadAll())
+	out := chittest.Run(t, "", "audit", "export", "--csv", h.Export(false))
+	rows := must.Get(csv.NewReader(strings.NewReader(out.Stdout)).ReadAll())
 	for i, c := range cells {
 		if row := rows[i+1]; row[2] != c[1] || row[3] != c[1] {
 			t.Errorf("%q became %q and %q", c[0], row[2], row[3])
