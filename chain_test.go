@@ -13,6 +13,8 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/vectors"
 )
 
 func entryAfter(previous, id string) []byte {
@@ -21,7 +23,7 @@ func entryAfter(previous, id string) []byte {
 	return fmt.Appendf(nil, `{"hash":"%x",%s`, sha256.Sum256([]byte(body)), body[1:])
 }
 
-func entryHash(entry []byte) string { return sure(canon.Parse(entry)).Text("hash") }
+func entryHash(entry []byte) string { return must.Get(canon.Parse(entry)).Text("hash") }
 
 func chainOf(n int) (entries [][]byte) {
 	for head := "genesis"; len(entries) < n; head = entryHash(entries[len(entries)-1]) {
@@ -35,7 +37,7 @@ func TestABrokenChainSaysWhereAndHow(t *testing.T) {
 	chain := chainOf(size)
 	head := entryHash(chain[size-1])
 	for _, at := range []int{0, 1, 63, 64, 2047, 2048, size - 2} {
-		previous := sure(canon.Parse(chain[at])).Text("previous_hash")
+		previous := must.Get(canon.Parse(chain[at])).Text("previous_hash")
 		for _, c := range []struct {
 			want    string
 			broken  int
@@ -52,7 +54,7 @@ func TestABrokenChainSaysWhereAndHow(t *testing.T) {
 		} {
 			r, _ := chit.Verify(bytes.Join(slices.Concat(chain[:at], c.instead, chain[at+2:]), []byte("\n")), chit.Options{Head: head})
 			if outcome(r) != c.want || *r.Chain.BrokenAt != c.broken {
-				t.Errorf("want %s at %d: %s", c.want, c.broken, sure(r.MarshalJSON()))
+				t.Errorf("want %s at %d: %s", c.want, c.broken, must.Get(r.MarshalJSON()))
 			}
 		}
 	}
@@ -90,8 +92,8 @@ func TestNoChangedByteOfAPinnedChainVerifies(t *testing.T) {
 
 func filesIn(dir string) map[string]string {
 	files := map[string]string{}
-	for _, entry := range sure(os.ReadDir(dir)) {
-		files[entry.Name()] = string(sure(os.ReadFile(filepath.Join(dir, entry.Name()))))
+	for _, entry := range must.Get(os.ReadDir(dir)) {
+		files[entry.Name()] = string(must.Get(os.ReadFile(filepath.Join(dir, entry.Name()))))
 	}
 	return files
 }
@@ -111,19 +113,19 @@ func folderOf(t *testing.T, files map[string]string) string {
 }
 
 func readPaths(o chit.Options, paths ...string) []chit.Result {
-	return slices.Collect(sure(chit.NewVerifier(o)).Paths(paths...))
+	return slices.Collect(must.Get(chit.NewVerifier(o)).Paths(paths...))
 }
 
 // openChain opens a copy of the vectors' database of six entries, and runs statements on it.
 func openChain(t *testing.T, statements ...string) (db *sql.DB, path string) {
 	path = filepath.Join(t.TempDir(), "motebit.db")
-	if err := os.WriteFile(path, minted(t, "audit/chain.db"), 0o600); err != nil {
+	if err := os.WriteFile(path, vectors.Motebit(t, "audit/chain.db"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	db = sure(sql.Open("sqlite", path))
+	db = must.Get(sql.Open("sqlite", path))
 	t.Cleanup(func() { db.Close() })
 	for _, statement := range statements {
-		sure(db.Exec(statement))
+		must.Get(db.Exec(statement))
 	}
 	return db, path
 }
@@ -132,7 +134,7 @@ func TestRowsInTheWriteAheadFileCountAndNothingIsWritten(t *testing.T) {
 	db, path := openChain(t, "PRAGMA journal_mode = WAL")
 	previous := readPaths(chit.Options{}, path)[0].Chain.Head
 	pinned := chit.Options{Head: entryHash(entryAfter(previous, "new"))}
-	sure(db.Exec(`INSERT INTO audit_chain (entry_id, timestamp, event_type, actor_id, data, previous_hash, hash)
+	must.Get(db.Exec(`INSERT INTO audit_chain (entry_id, timestamp, event_type, actor_id, data, previous_hash, hash)
 		VALUES ('new', 1, 'tool_call', 'a', '{ "n": 1.0 }', ?, ?)`, previous, pinned.Head))
 	if got := outcomes(readPaths(pinned, path)); got != "verified" {
 		t.Errorf("while it is open: %s", got)
@@ -186,7 +188,7 @@ func TestAHostileDatabaseIsRefused(t *testing.T) {
 			t.Errorf("%s: %s, want %s", statement, got, want)
 		}
 	}
-	whole := minted(t, "audit/chain.db")
+	whole := vectors.Motebit(t, "audit/chain.db")
 	got := outcomes(readPaths(chit.Options{}, folderOf(t, map[string]string{"cut.db": string(whole[:len(whole)/4])})))
 	if got != "unreadable" {
 		t.Errorf("cut short: %s", got)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 	"github.com/chit/chit/receipt"
 )
@@ -31,7 +32,7 @@ func TestNeighboursApply(t *testing.T) {
 		files := map[string]string{}
 		var paths []string
 		for name := range strings.FieldsSeq(c.files) {
-			files[name] = string(minted(t, name))
+			files[name] = string(vectors.Motebit(t, name))
 		}
 		dir := folderOf(t, files)
 		for name := range strings.FieldsSeq(c.files) {
@@ -47,7 +48,7 @@ func TestNeighboursApply(t *testing.T) {
 
 func TestAnIdentityNamedBesideAFolderAppliesToIt(t *testing.T) {
 	dir := folderOf(t, map[string]string{
-		"a.json": string(minted(t, "receipt/window-current.json")), "b.json": string(minted(t, "receipt/window-retired.json")),
+		"a.json": string(vectors.Motebit(t, "receipt/window-current.json")), "b.json": string(vectors.Motebit(t, "receipt/window-retired.json")),
 	})
 	got := outcomes(readPaths(chit.Options{}, dir, vectors.Own("motebit/identity/rotated-twice.md")))
 	if got != "verified key_retired verified" {
@@ -63,7 +64,7 @@ func TestAnOldCopyOfAnIdentityIsUnprovenBesideANewer(t *testing.T) {
 }
 
 func TestARevocationIsFoundInAnySpelling(t *testing.T) {
-	grant, revocation := string(compact(minted(t, "grant/basic.json"))), string(compact(minted(t, "revocation/valid.json")))
+	grant, revocation := string(compact(vectors.Motebit(t, "grant/basic.json"))), string(compact(vectors.Motebit(t, "revocation/valid.json")))
 	for _, text := range []string{
 		"[" + revocation + "]", "\ufeff" + revocation, grant + "\n" + revocation,
 		strings.Replace(revocation, "revoked_at", `\u0072evoked_at`, 1),
@@ -78,21 +79,21 @@ func TestARevocationIsFoundInAnySpelling(t *testing.T) {
 // Whoever has a retired key can sign a second succession from it.
 func TestAForkedIdentityProvesNeitherBranch(t *testing.T) {
 	first := keyNamed("first")
-	id := sure(identity.KeyOf(first)).SovereignID()
+	id := must.Get(identity.KeyOf(first)).SovereignID()
 	through := func(names ...string) string {
-		f, key := identity.New(sure(identity.KeyOf(first)), "owner", mintedAt), first
+		f, key := identity.New(must.Get(identity.KeyOf(first)), "owner", mintedAt), first
 		for i, name := range names {
 			if err := f.Rotate(key, keyNamed(name), "", mintedAt.Add(time.Duration(i+1)*time.Hour)); err != nil {
 				t.Fatal(err)
 			}
 			key = keyNamed(name)
 		}
-		return string(sure(f.Sign(key)))
+		return string(must.Get(f.Sign(key)))
 	}
 	signed := func(name string, after time.Duration) string {
 		at := mintedAt.Add(after).UnixMilli()
 		task := receipt.Execution{Author: receipt.Author{ID: id}, SubmittedAt: at, CompletedAt: at}
-		return string(sure(task.Sign(keyNamed(name)))) + "\n"
+		return string(must.Get(task.Sign(keyNamed(name)))) + "\n"
 	}
 	receipts := signed("first", time.Minute) + signed("owner", 61*time.Minute) + signed("thief", 61*time.Minute)
 	copies := []string{through("owner"), through("thief"), through("thief", "t2", "t3", "t4", "t5")}
@@ -114,7 +115,7 @@ func TestAForkedIdentityProvesNeitherBranch(t *testing.T) {
 }
 
 func TestOtherFilesAreSkippedAndCounted(t *testing.T) {
-	good := string(minted(t, "receipt/basic.json"))
+	good := string(vectors.Motebit(t, "receipt/basic.json"))
 	dir := folderOf(t, map[string]string{
 		"a.JSON": good, "b/saved.txt": good, "c.json": "", "d.json": "words", "e.json": "{}",
 		"notes.md": "[a link](x)", "empty": "", "photo.png": "\x89PNG\r\n", "._a.json": "\x00\x05", ".git/x.json": "{",
@@ -123,7 +124,7 @@ func TestOtherFilesAreSkippedAndCounted(t *testing.T) {
 	if os.Symlink(dir, filepath.Join(dir, "loop")) == nil {
 		skipped++
 	}
-	v := sure(chit.NewVerifier(chit.Options{}))
+	v := must.Get(chit.NewVerifier(chit.Options{}))
 	if got := outcomes(slices.Collect(v.Paths(dir))); got != "verified verified empty unrecognised unrecognised" || v.Skipped() != skipped {
 		t.Errorf("%s, and %d skipped", got, v.Skipped())
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -52,14 +53,14 @@ func demands(t *testing.T) map[string]demand {
 		"Quorum":        {1, ""},         // an error without witnesses
 		"WitnessAge":    {time.Hour, ""}, // likewise
 		"Verdict":       {"denied", "approval-decision"},
-		"Grant":         {minted(t, "grant/ceiling-and-binding.json"), tokens},
+		"Grant":         {vectors.Motebit(t, "grant/ceiling-and-binding.json"), tokens},
 		"Subject":       {[]byte("{}"), "standing-delegation"},
 		"Audience":      {"nobody", "auth-token"},
 		"Head":          {hash, logs + "audit-chain audit-log buzz-audit-chain"},
 		"Checkpoint":    {[]byte("x"), logs + "inclusion-proof consistency-proof"},
 		"Witnesses":     {[]string{witness}, logs},
 		"Fleet":         {witness, logs},
-		"AgeIdentity":   {[]byte(sure(age.GenerateX25519Identity()).String()), "bundle"},
+		"AgeIdentity":   {[]byte(must.Get(age.GenerateX25519Identity()).String()), "bundle"},
 		"Stream":        {"no such stream", "audit-log buzz-audit-chain"},
 		"Content":       {"go.mod", "content-artifact"},
 		"ContentFS":     {fstest.MapFS{}, "content-artifact"},
@@ -190,7 +191,7 @@ func mayPass(name string, r chit.Result) bool {
 // expectRefusals adds each demand to a sample, which must then fail, as nothing_to_hold if its kind does not read it.
 func expectRefusals(t *testing.T, kind string, base chit.Options, verify func(*chit.Verifier) chit.Result) {
 	t.Helper()
-	if r := verify(sure(chit.NewVerifier(base))); !r.Valid || r.Type != kind {
+	if r := verify(must.Get(chit.NewVerifier(base))); !r.Valid || r.Type != kind {
 		t.Errorf("the sample of %s is an %s %s: %v", kind, r.Status, r.Type, r.Err())
 		return
 	}
@@ -216,14 +217,14 @@ func TestNoSampleEscapesADemand(t *testing.T) {
 }
 
 func TestATokenIsComparedWithASubjectThroughItsGrant(t *testing.T) {
-	options := chit.Options{At: mintedAt, Grant: minted(t, "grant/basic.json"), Subject: []byte("{}")}
-	if got := outcomes(readAll(options, minted(t, "token/tick.json"))); got != "subject_mismatch" {
+	options := chit.Options{At: mintedAt, Grant: vectors.Motebit(t, "grant/basic.json"), Subject: []byte("{}")}
+	if got := outcomes(readAll(options, vectors.Motebit(t, "token/tick.json"))); got != "subject_mismatch" {
 		t.Error(got)
 	}
 }
 
 func TestNoReplayEscapesADemand(t *testing.T) {
-	actor := chit.Options{Identities: [][]byte{sure(os.ReadFile(vectors.Own("motebit/identity/basic.md")))}}
+	actor := chit.Options{Identities: [][]byte{must.Get(os.ReadFile(vectors.Own("motebit/identity/basic.md")))}}
 	for kind, s := range map[string]sample{
 		"log":         {path: releasedPath("home/log")},
 		"bundle":      {path: releasedPath("bundle.zip")},

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/internal/vectors"
 )
 
 func TestARevocationInAPipeOrAnotherFolderCounts(t *testing.T) {
@@ -20,8 +21,8 @@ func TestARevocationInAPipeOrAnotherFolderCounts(t *testing.T) {
 		var stream []byte
 		var folders []string
 		for name := range strings.FieldsSeq(names) {
-			stream = slices.Concat(stream, minted(t, name))
-			folders = append(folders, folderOf(t, map[string]string{"a.json": string(minted(t, name))}))
+			stream = slices.Concat(stream, vectors.Motebit(t, name))
+			folders = append(folders, folderOf(t, map[string]string{"a.json": string(vectors.Motebit(t, name))}))
 		}
 		if piped, apart := outcomes(readAll(options, stream)), outcomes(readPaths(options, folders...)); piped != want || apart != want {
 			t.Errorf("%s: %s in a pipe and %s in folders, want %s", names, piped, apart, want)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -46,11 +47,11 @@ func TestAFolderInMemoryGetsTheAnswersOfOneOnDisk(t *testing.T) {
 	for _, dir := range []string{"spec/examples", releasedPath(""), vectors.Own("motebit/skill"), vectors.Own("motebit/revocation")} {
 		want := readPaths(chit.Options{At: mintedAt}, dir)
 		for i := range want {
-			want[i].Source = filepath.ToSlash(sure(filepath.Rel(dir, want[i].Source)))
+			want[i].Source = filepath.ToSlash(must.Get(filepath.Rel(dir, want[i].Source)))
 		}
 		files := inMemory(t, dir)
 		for _, fsys := range []fs.FS{files, sequentialFS{files}, os.DirFS(dir)} {
-			got := slices.Collect(sure(chit.NewVerifier(chit.Options{At: mintedAt})).FS(fsys))
+			got := slices.Collect(must.Get(chit.NewVerifier(chit.Options{At: mintedAt})).FS(fsys))
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s as %T: %s, want %s", dir, fsys, outcomes(got), outcomes(want))
 			}
@@ -60,7 +61,7 @@ func TestAFolderInMemoryGetsTheAnswersOfOneOnDisk(t *testing.T) {
 
 func TestALogInMemoryIsComparedWithItsHomesMark(t *testing.T) {
 	home := inMemory(t, releasedPath("home"))
-	v := sure(chit.NewVerifier(chit.Options{}))
+	v := must.Get(chit.NewVerifier(chit.Options{}))
 	if r, totals := v.ReplayFS(home, ".", audit.ReplayOptions{}); r.Err() != nil || totals == nil {
 		t.Fatal(r.Err())
 	}
@@ -73,7 +74,7 @@ func TestALogInMemoryIsComparedWithItsHomesMark(t *testing.T) {
 	if got := outcomes(slices.Collect(v.FS(home, "log"))); got != "log_cut" {
 		t.Errorf("verified: %s", got)
 	}
-	if got := outcomes(slices.Collect(v.FS(sure(fs.Sub(home, "log"))))); got == "log_cut" {
+	if got := outcomes(slices.Collect(v.FS(must.Get(fs.Sub(home, "log"))))); got == "log_cut" {
 		t.Error("the cut shows without the mark, so this test proves nothing")
 	}
 }
@@ -84,8 +85,8 @@ func TestABundleVerifiesAsBytesAndAsAStream(t *testing.T) {
 		t.Errorf("%s: %v", r.Type, err)
 	}
 	partlyRead := bytes.NewReader(slices.Concat([]byte("abc"), bundle))
-	sure(partlyRead.Read(make([]byte, 3)))
-	v := sure(chit.NewVerifier(chit.Options{}))
+	must.Get(partlyRead.Read(make([]byte, 3)))
+	v := must.Get(chit.NewVerifier(chit.Options{}))
 	for _, r := range []io.Reader{bytes.NewBuffer(bundle), partlyRead} {
 		if got := outcomes(slices.Collect(v.Reader("", r))); got != "verified" {
 			t.Errorf("%T: %s", r, got)
@@ -100,7 +101,7 @@ func TestABundleVerifiesAsBytesAndAsAStream(t *testing.T) {
 }
 
 func TestADatabaseIsReadOnlyFromDisk(t *testing.T) {
-	dir, v := vectors.Own("motebit/audit"), sure(chit.NewVerifier(chit.Options{}))
+	dir, v := vectors.Own("motebit/audit"), must.Get(chit.NewVerifier(chit.Options{}))
 	onDisk, copied := slices.Collect(v.FS(os.DirFS(dir), "chain.db")), slices.Collect(v.FS(inMemory(t, dir), "chain.db"))
 	if outcomes(onDisk) != "head_unpinned" || outcomes(copied) != "unreadable" {
 		t.Errorf("%s on disk, %s in memory", outcomes(onDisk), outcomes(copied))
@@ -118,7 +119,7 @@ func TestAManifestsContentMayBeInMemory(t *testing.T) {
 }
 
 func TestAPathOutsideTheFSIsUnreadable(t *testing.T) {
-	v := sure(chit.NewVerifier(chit.Options{}))
+	v := must.Get(chit.NewVerifier(chit.Options{}))
 	if got := outcomes(slices.Collect(v.FS(os.DirFS("spec/vectors"), "../examples", "missing"))); got != "unreadable unreadable" {
 		t.Error(got)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -19,7 +20,7 @@ func withoutProse(verdict canon.Doc) string {
 }
 
 func TestMotebitsVerdictCorpus(t *testing.T) {
-	corpus := sure(canon.Parse(vectors.Read(t, vectors.Outside(t, "motebit/upstream/conformance/verification-verdict.json"))))
+	corpus := must.Get(canon.Parse(vectors.Read(t, vectors.Outside(t, "motebit/upstream/conformance/verification-verdict.json"))))
 	count := 0
 	for _, value := range corpus.Get("cases").Items() {
 		c := value.Doc()
@@ -39,7 +40,7 @@ func TestMotebitsVerdictCorpus(t *testing.T) {
 			options.RevocationsAsOf = time.UnixMilli(freshness.Doc().Get("asOf").Doc().Int("timestamp_ms"))
 		}
 		r, _ := chit.Verify(artifact, options)
-		if got, want := withoutProse(sure(canon.Marshal(r.Verdict))), withoutProse(c.Get("expected").Doc()); got != want {
+		if got, want := withoutProse(must.Get(canon.Marshal(r.Verdict))), withoutProse(c.Get("expected").Doc()); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", c.Text("name"), got, want)
 		}
 		count++
@@ -56,7 +57,7 @@ func TestMotebitsPublishedReceipts(t *testing.T) {
 	}
 	for _, r := range results {
 		if !r.Valid || r.Status == chit.Unproven && r.Unproven[0].Hint == "" {
-			t.Errorf("%s: %s", r.Source, sure(r.MarshalJSON()))
+			t.Errorf("%s: %s", r.Source, must.Get(r.MarshalJSON()))
 		}
 	}
 }

@@ -22,21 +22,12 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
-// minted reads one of the Motebit vectors.
-func minted(t testing.TB, name string) []byte { return vectors.Read(t, vectors.Own("motebit/"+name)) }
-
 // mintedAt is a time at which the vectors' grants and tokens are in force.
 var mintedAt = time.UnixMilli(1772323260000)
-
-func sure[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func keyNamed(name string) ed25519.PrivateKey {
 	seed := sha256.Sum256([]byte(name))
@@ -44,7 +35,7 @@ func keyNamed(name string) ed25519.PrivateKey {
 }
 
 func readAll(o chit.Options, text []byte) []chit.Result {
-	return slices.Collect(sure(chit.NewVerifier(o)).Reader("", bytes.NewReader(text)))
+	return slices.Collect(must.Get(chit.NewVerifier(o)).Reader("", bytes.NewReader(text)))
 }
 
 // outcome is the code of a result's first problem, or else "verified".
@@ -63,11 +54,11 @@ func outcomes(results []chit.Result) string {
 	return strings.Join(words, " ")
 }
 
-func compact(text []byte) []byte { return sure(canon.Parse(text)).Value() }
+func compact(text []byte) []byte { return must.Get(canon.Parse(text)).Value() }
 
 func TestExamplesVerifyAtAnyDate(t *testing.T) {
 	for _, at := range []time.Time{time.UnixMilli(0), time.Now(), time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)} {
-		for r := range sure(chit.NewVerifier(chit.Options{At: at})).Paths("spec/examples") {
+		for r := range must.Get(chit.NewVerifier(chit.Options{At: at})).Paths("spec/examples") {
 			if err := r.Err(); err != nil {
 				t.Errorf("%s at %s: %v", r.Source, at, err)
 			}
@@ -90,7 +81,7 @@ func signedBytes(text []byte) (artifacts [][]byte) {
 
 func TestNoChangedByteOfAnExampleVerifies(t *testing.T) {
 	agent := chit.Options{Identities: [][]byte{vectors.Read(t, "spec/examples/agent.md")}}
-	for _, path := range sure(filepath.Glob("spec/examples/*.*")) {
+	for _, path := range must.Get(filepath.Glob("spec/examples/*.*")) {
 		for _, artifact := range signedBytes(vectors.Read(t, path)) {
 			var options chit.Options
 			if _, err := chit.Verify(artifact, options); err != nil {
@@ -99,7 +90,7 @@ func TestNoChangedByteOfAnExampleVerifies(t *testing.T) {
 			if _, err := chit.Verify(artifact, options); err != nil {
 				t.Fatalf("%s: %v", path, err)
 			}
-			v := sure(chit.NewVerifier(options))
+			v := must.Get(chit.NewVerifier(options))
 			for i, c := range artifact {
 				if bytes.HasPrefix(artifact[i:], []byte("\n<!--")) {
 					continue // an identity file does not sign the line break before its signature
@@ -119,7 +110,7 @@ func TestNoChangedByteOfAnExampleVerifies(t *testing.T) {
 
 func TestAStreamGetsTheAnswersOfItsArtifactsAlone(t *testing.T) {
 	// Several keys are on offer, so a keyless receipt is first batched under the wrong one.
-	keys := sure(canon.Parse(minted(t, "seeds.json"))).Get("keys")
+	keys := must.Get(canon.Parse(vectors.Motebit(t, "seeds.json"))).Get("keys")
 	pinned := chit.Options{At: mintedAt}
 	for _, key := range keys.Items() {
 		pinned.Keys = slices.Insert(pinned.Keys, 0, key.Doc().Text("public_key"))
@@ -128,7 +119,7 @@ func TestAStreamGetsTheAnswersOfItsArtifactsAlone(t *testing.T) {
 		var lines [][]byte
 		var alone []chit.Result
 		for _, dir := range []string{"receipt", "tool-invocation", "approval", "grant", "token", "revocation"} {
-			for _, path := range sure(filepath.Glob(vectors.Own("motebit/" + dir + "/*.json"))) {
+			for _, path := range must.Get(filepath.Glob(vectors.Own("motebit/" + dir + "/*.json"))) {
 				if doc, err := canon.Parse(vectors.Read(t, path)); err == nil {
 					// A sound revocation is meant to change its grant's answer.
 					if r := readAll(options, doc.Value())[0]; dir != "revocation" || !r.Valid {
@@ -148,7 +139,7 @@ func TestAStreamGetsTheAnswersOfItsArtifactsAlone(t *testing.T) {
 				got, want := results[i], alone[n]
 				want.Line, want.Facts, want.Unchecked = i+1, got.Facts, got.Unchecked
 				if !reflect.DeepEqual(got, want) {
-					t.Fatalf("in a stream %s\nalone %s", sure(got.MarshalJSON()), sure(want.MarshalJSON()))
+					t.Fatalf("in a stream %s\nalone %s", must.Get(got.MarshalJSON()), must.Get(want.MarshalJSON()))
 				}
 			}
 		})
@@ -156,10 +147,10 @@ func TestAStreamGetsTheAnswersOfItsArtifactsAlone(t *testing.T) {
 }
 
 func TestEachBadLineOfALongStreamIsNamed(t *testing.T) {
-	lines := slices.Repeat([][]byte{compact(minted(t, "receipt/basic.json"))}, 5000)
+	lines := slices.Repeat([][]byte{compact(vectors.Motebit(t, "receipt/basic.json"))}, 5000)
 	bad := []int{1, 2, 512, 513, 2048, 2049, 4097, 5000}
 	for _, n := range bad {
-		lines[n-1] = compact(minted(t, "receipt/changed-field.json"))
+		lines[n-1] = compact(vectors.Motebit(t, "receipt/changed-field.json"))
 	}
 	for _, text := range [][]byte{bytes.Join(lines, []byte("\n")), fmt.Appendf(nil, "[%s]", bytes.Join(lines, []byte(",\n")))} {
 		results := readAll(chit.Options{}, text)
@@ -177,13 +168,13 @@ func TestEachBadLineOfALongStreamIsNamed(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	for _, name := range []string{"receipt/awkward.json", "identity/rotated-twice.md", "audit/chain.jsonl", "audit/chain.json"} {
-		text := minted(t, name)
+		text := vectors.Motebit(t, name)
 		want := outcomes(readAll(chit.Options{}, text))
 		crlf := bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 		for i, saved := range [][]byte{
-			crlf, append([]byte("\ufeff"), text...), sure(utf16.NewEncoder().Bytes(crlf)), append(bytes.Clone(text), "\n\n"...),
+			crlf, append([]byte("\ufeff"), text...), must.Get(utf16.NewEncoder().Bytes(crlf)), append(bytes.Clone(text), "\n\n"...),
 		} {
-			results := sure(chit.NewVerifier(chit.Options{})).Reader("", iotest.OneByteReader(bytes.NewReader(saved)))
+			results := must.Get(chit.NewVerifier(chit.Options{})).Reader("", iotest.OneByteReader(bytes.NewReader(saved)))
 			if got := outcomes(slices.Collect(results)); got != want {
 				t.Errorf("%s, form %d: %s, want %s", name, i, got, want)
 			}
@@ -192,7 +183,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestBadInputIsNeverASuccess(t *testing.T) {
-	good := string(compact(minted(t, "receipt/basic.json")))
+	good := string(compact(vectors.Motebit(t, "receipt/basic.json")))
 	for text, want := range map[string]string{
 		"":                                   "empty",
 		"\r\n \n":                            "empty",
@@ -219,10 +210,10 @@ func TestBadInputIsNeverASuccess(t *testing.T) {
 }
 
 func TestLimitsAreRefusedAndTheStreamGoesOn(t *testing.T) {
-	good := string(compact(minted(t, "receipt/basic.json")))
+	good := string(compact(vectors.Motebit(t, "receipt/basic.json")))
 	stream := strings.Join([]string{
 		good, `{"a":"` + strings.Repeat("a", canon.MaxSize) + `"}`, strings.Repeat(`{"a":`, 1000),
-		string(compact(minted(t, "receipt/depth-11.json"))), string(compact(minted(t, "receipt/depth-10.json"))),
+		string(compact(vectors.Motebit(t, "receipt/depth-11.json"))), string(compact(vectors.Motebit(t, "receipt/depth-10.json"))),
 	}, "\n")
 	if got := outcomes(readAll(chit.Options{}, []byte(stream))); got != "verified too_large too_large too_deep verified" {
 		t.Error(got)
@@ -230,10 +221,10 @@ func TestLimitsAreRefusedAndTheStreamGoesOn(t *testing.T) {
 }
 
 func TestAFailedReadIsNotCalledTampering(t *testing.T) {
-	good := append(compact(minted(t, "receipt/basic.json")), '\n')
+	good := append(compact(vectors.Motebit(t, "receipt/basic.json")), '\n')
 	for _, text := range [][]byte{good, bytes.Repeat(good, 100), bytes.Join(chainOf(200), []byte("\n"))} {
 		input := io.MultiReader(bytes.NewReader(text[:len(text)-50]), iotest.ErrReader(errors.New("the disk is gone")))
-		results := slices.Collect(sure(chit.NewVerifier(chit.Options{})).Reader("", input))
+		results := slices.Collect(must.Get(chit.NewVerifier(chit.Options{})).Reader("", input))
 		if got := strings.ReplaceAll(outcomes(results), "verified ", ""); got != check.CodeUnreadable {
 			t.Error(got)
 		}
@@ -241,10 +232,11 @@ func TestAFailedReadIsNotCalledTampering(t *testing.T) {
 }
 
 func TestADemandCannotBeEscapedByAnotherType(t *testing.T) {
-	receipt, chain := compact(minted(t, "receipt/basic.json")), chainOf(1)[0]
+	receipt, chain := compact(vectors.Motebit(t, "receipt/basic.json")), chainOf(1)[0]
 	head := chit.Options{Head: entryHash(chain)}
 	for _, options := range []chit.Options{
-		head, {Checkpoint: []byte("x")}, {Verdict: "approved"}, {Audience: "sync"}, {Content: "x"}, {Grant: minted(t, "grant/basic.json")},
+		head, {Checkpoint: []byte("x")}, {Verdict: "approved"}, {Audience: "sync"}, {Content: "x"},
+		{Grant: vectors.Motebit(t, "grant/basic.json")},
 	} {
 		got := outcomes(append(readAll(options, receipt), readAll(options, bytes.Repeat(receipt, 2))...))
 		if got != "nothing_to_hold verified verified nothing_to_hold" {
@@ -271,8 +263,8 @@ func TestADamagedOptionIsAnError(t *testing.T) {
 	for name, options := range map[string]chit.Options{
 		"key":        {Keys: []string{"f8e7"}},
 		"guardian":   {Guardians: []string{""}},
-		"identity":   {Identities: [][]byte{minted(t, "identity/broken-link.md")}},
-		"revocation": {Revocations: [][]byte{minted(t, "revocation/changed-field.json")}},
+		"identity":   {Identities: [][]byte{vectors.Motebit(t, "identity/broken-link.md")}},
+		"revocation": {Revocations: [][]byte{vectors.Motebit(t, "revocation/changed-field.json")}},
 		"grant":      {Grant: []byte("{")},
 		"head":       {Head: "7bc53c19..."},
 		"type":       {Expect: "reciept"}, //nolint:misspell // the slip under test
@@ -286,11 +278,11 @@ func TestADamagedOptionIsAnError(t *testing.T) {
 }
 
 func FuzzVerify(f *testing.F) {
-	for _, path := range sure(filepath.Glob("spec/examples/*.*")) {
-		f.Add(sure(os.ReadFile(path)))
+	for _, path := range must.Get(filepath.Glob("spec/examples/*.*")) {
+		f.Add(must.Get(os.ReadFile(path)))
 	}
-	f.Add(minted(f, "audit/chain.jsonl"))
-	f.Add(minted(f, "token/tick.json"))
+	f.Add(vectors.Motebit(f, "audit/chain.jsonl"))
+	f.Add(vectors.Motebit(f, "token/tick.json"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		results := readAll(chit.Options{At: mintedAt}, text)
 		if len(results) == 0 {

@@ -54,7 +54,8 @@ func TestATornTailIsSetAsideAndNeverCalledTampering(t *testing.T) {
 	if next := must.Get(canon.Parse(logLines(h)[10])); next.Text("event_type") != "set_aside" || next.Text("previous_hash") != tenth {
 		t.Errorf("the eleventh entry is %s", next.Value())
 	}
-	if kept := must.Get(filepath.Glob(h.Path("torn", "*"))); len(kept) != 1 || !bytes.HasSuffix(must.Read(t, kept[0]), eleventh[:len(eleventh)/2]) {
+	kept := must.Get(filepath.Glob(h.Path("torn", "*")))
+	if len(kept) != 1 || !bytes.HasSuffix(must.Read(t, kept[0]), eleventh[:len(eleventh)/2]) {
 		t.Errorf("the fragment is not in %q", kept)
 	}
 	chittest.ExpectResult(t, h.Verify(), chit.Verified, `"set_aside":1`)
@@ -364,7 +365,9 @@ func TestArgumentsAndResultsNeverEnterTheLog(t *testing.T) {
 	r.Args = fmt.Appendf(nil, `{"to":"marker-payee","amount_micro":5,"marker-name":%q}`, secret)
 	h.Approve(h.Decide(r))
 	a := h.Expect(r, "allow approved")
-	signed := must.Get(h.Gate().Record(t.Context(), gate.Outcome{Index: a.Index, Sender: r.Sender, Result: fmt.Appendf(nil, `["marker-result",%q]`, secret)}))
+	signed := must.Get(h.Gate().Record(t.Context(), gate.Outcome{
+		Index: a.Index, Sender: r.Sender, Result: fmt.Appendf(nil, `["marker-result",%q]`, secret),
+	}))
 	h.Expect(call(secret, ""), "deny bad_tool_name")
 	seen := string(signed) + h.Run(fmt.Sprintf("{%[1]q:1}\n{\"tool\":\"a\",\"args\":{%[1]q:1,%[1]q:2}}\n%[1]s\n", secret), "gate").String()
 	must.Do(t, filepath.WalkDir(h.Dir, func(path string, entry fs.DirEntry, err error) error {

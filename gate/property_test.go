@@ -51,7 +51,8 @@ func (l *ledger) request(r gate.Request) {
 	case a.Reason == reasons.Approved && l.approved[a.Approval]:
 		delete(l.approved, a.Approval)
 		return
-	case g != nil && l.Now().UnixMilli() <= g.ExpiresAt && governance.ParseScope(g.Scope).Covers(r.Tool) && l.spent[g.ID] <= *g.Ceiling.Lifetime:
+	case g != nil && l.Now().UnixMilli() <= g.ExpiresAt && governance.ParseScope(g.Scope).Covers(r.Tool) &&
+		l.spent[g.ID] <= *g.Ceiling.Lifetime:
 		return
 	}
 	l.T.Fatalf("%s %s was allowed without authority: %+v", r.Tool, r.Args, a)

@@ -19,17 +19,11 @@ import (
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
 func secretOf(text string) Secret { return NewSecret([]byte(text)) }
-
-func noError(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func weakened(t testing.TB) {
 	before := workFactor
@@ -71,12 +65,12 @@ func TestASecretFileThatOthersCanReadIsRefused(t *testing.T) {
 		t.Skip("Windows has no mode bits")
 	}
 	path := filepath.Join(t.TempDir(), "secret")
-	noError(t, os.WriteFile(path, []byte("\xef\xbb\xbf pass word \r\n"), 0o600))
+	must.Do(t, os.WriteFile(path, []byte("\xef\xbb\xbf pass word \r\n"), 0o600))
 	if got, err := ReadText(path); err != nil || string(got.Reveal()) != " pass word " {
 		t.Errorf("got %q, %v", got.Reveal(), err)
 	}
 	for _, mode := range []os.FileMode{0o640, 0o604, 0o620} {
-		noError(t, os.Chmod(path, mode))
+		must.Do(t, os.Chmod(path, mode))
 		if _, err := ReadFile(path); !errors.Is(err, ErrExposed) {
 			t.Errorf("mode %o: %v", mode, err)
 		}
@@ -88,19 +82,19 @@ func TestSealingIsCostlyAndOpeningIsBounded(t *testing.T) {
 	before := workFactor
 	t.Cleanup(func() { workFactor = before })
 	workFactor = defaultWorkFactor
-	noError(t, Seal(path, secretOf("pass"), secretOf("content")))
+	must.Do(t, Seal(path, secretOf("pass"), secretOf("content")))
 	sealed := vectors.Read(t, path)
 	if !bytes.Contains(sealed, []byte(" 18\n")) {
 		t.Fatalf("the work factor is not 18: %.80q", sealed)
 	}
-	noError(t, os.WriteFile(path, bytes.Replace(sealed, []byte(" 18\n"), []byte(" 21\n"), 1), 0o600))
+	must.Do(t, os.WriteFile(path, bytes.Replace(sealed, []byte(" 18\n"), []byte(" 21\n"), 1), 0o600))
 	if _, err := Unseal(path, secretOf("pass")); err == nil || !strings.Contains(err.Error(), "work factor") {
 		t.Errorf("a file that demands 2 GiB: %v", err)
 	}
 }
 
 func TestOnlyTestsWeakenPassphrases(t *testing.T) {
-	noError(t, filepath.WalkDir(vectors.Repo(), func(path string, _ os.DirEntry, err error) error {
+	must.Do(t, filepath.WalkDir(vectors.Repo(), func(path string, _ os.DirEntry, err error) error {
 		name, _ := filepath.Rel(vectors.Repo(), path)
 		name = filepath.ToSlash(name)
 		shipped := strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !strings.HasPrefix(name, "test/")
@@ -129,10 +123,10 @@ func TestTheLatestSeedOpensEveryEarlierPayload(t *testing.T) {
 	for i := range 3 {
 		owners = append(owners, Generate())
 		vault.Use(owners[i], agent)
-		noError(t, errors.Join(vault.Save(), vault.Prune()))
+		must.Do(t, errors.Join(vault.Save(), vault.Prune()))
 		to, err := age.ParseX25519Recipient(vault.Recipient())
-		noError(t, err)
-		noError(t, encrypt(dir.Path("payload"), to, secretOf("payload")))
+		must.Do(t, err)
+		must.Do(t, encrypt(dir.Path("payload"), to, secretOf("payload")))
 		payloads = append(payloads, vectors.Read(t, dir.Path("payload")))
 	}
 	opened := func(v *Vault) (n int) {
@@ -146,7 +140,7 @@ func TestTheLatestSeedOpensEveryEarlierPayload(t *testing.T) {
 		return n
 	}
 	reopened, err := OpenVault(dir, secretOf("pass"))
-	noError(t, err)
+	must.Do(t, err)
 	if _, kept := reopened.Owner(owners[1].public); kept || opened(reopened) != 3 {
 		t.Error("the vault must drop retired keys, and keep their payload identities")
 	}
@@ -170,7 +164,7 @@ func TestTheLatestSeedOpensEveryEarlierPayload(t *testing.T) {
 
 func TestMotebitKeyCasesGetTheirAnswers(t *testing.T) {
 	cases, err := canon.Parse(vectors.Read(t, vectors.Own("motebit/cases.json")))
-	noError(t, err)
+	must.Do(t, err)
 	ran := 0
 	for _, item := range cases.Value().Items() {
 		c := item.Doc()
@@ -192,16 +186,16 @@ func TestMotebitKeyCasesGetTheirAnswers(t *testing.T) {
 func openCase(t *testing.T, kind string, text []byte, context canon.Doc) (Key, error) {
 	if kind == "key-transfer" {
 		var transfer Transfer
-		noError(t, json.Unmarshal(text, &transfer))
+		must.Do(t, json.Unmarshal(text, &transfer))
 		private, _ := hex.DecodeString(context.Text("x25519_private_key"))
 		return transfer.Open(NewSecret(private), context.Text("pairing_code"))
 	}
 	dir := t.TempDir()
 	if kind == "dev-keyring" {
-		noError(t, os.WriteFile(filepath.Join(dir, "dev-keyring.json"), text, 0o600))
+		must.Do(t, os.WriteFile(filepath.Join(dir, "dev-keyring.json"), text, 0o600))
 		text = fmt.Appendf(nil, `{"motebit_id":"an id","device_public_key":%s}`, context.Get("key"))
 	}
-	noError(t, os.WriteFile(filepath.Join(dir, "config.json"), text, 0o600))
+	must.Do(t, os.WriteFile(filepath.Join(dir, "config.json"), text, 0o600))
 	source, err := ReadMotebit(dir, MotebitIterations, func() (Secret, error) { return secretOf(context.Text("passphrase")), nil })
 	if err != nil {
 		return Key{}, err
@@ -217,7 +211,7 @@ func FuzzKeyFiles(f *testing.F) {
 	vault.Use(Generate(), Generate())
 	f.Add(vault.text(vault.owners).Reveal())
 	_, private, err := NewOffer()
-	noError(f, err)
+	must.Do(f, err)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if v := NewVault("", Secret{}); v.merge("", NewSecret(text)) == nil {
 			v.Identities()

@@ -3,7 +3,10 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto"
 	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -17,8 +20,6 @@ import (
 	"github.com/chit/chit/gate/testdata/rawlog"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
-	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
@@ -66,18 +67,21 @@ func pureDecisions(b *Bench) {
 	})
 	b.Report(Row{Name: "one `crypto/ed25519` verification", Usage: base, Count: n})
 	// The worst case: no exact rule, so every pattern is tried, and only the last grant covers it.
-	facts := &governance.Facts{Tool: "mcp__bank__pay", Sender: policy.LocalSender, ArgsHash: strings.Repeat("0", 64), Amount: 5, Counterparty: "a"}
-	b.Report(Row{Name: "`Decide`, 200 rules and 100 live grants, worst case", Count: n, Base: base, Against: "that", Faster: 10, Usage: b.Func(func() {
-		for range n {
-			if governance.Decide(rules, state, facts, now).Decision != governance.Allow {
-				panic("the payment was not allowed")
+	facts := &governance.Facts{
+		Tool: "mcp__bank__pay", Sender: policy.LocalSender, ArgsHash: strings.Repeat("0", 64), Amount: 5, Counterparty: "a",
+	}
+	b.Report(Row{Name: "`Decide`, 200 rules and 100 live grants, worst case", Count: n,
+		Base: base, Against: "that", Faster: 10, Usage: b.Func(func() {
+			for range n {
+				if governance.Decide(rules, state, facts, now).Decision != governance.Allow {
+					panic("the payment was not allowed")
+				}
 			}
-		}
-	})})
+		})})
 }
 
 // gateHome makes a home with a policy of so many rules and a grant to pay, and gives the agent's key.
-func (b *Bench) gateHome(dir string, rules int) custody.Key {
+func (b *Bench) gateHome(dir string, rules int) crypto.Signer {
 	pass, policy := b.Path("passphrase"), b.Path("policy.yaml")
 	must(os.WriteFile(pass, []byte("a passphrase for the benchmark"), 0o600))
 	must(os.WriteFile(policy, []byte(manyRules(rules)), 0o600))
@@ -87,8 +91,11 @@ func (b *Bench) gateHome(dir string, rules int) custody.Key {
 	} {
 		b.Once(b.Chit(append(args, "--home", dir, "--passphrase-file", pass)...))
 	}
-	agent := got(identity.Parse(got(os.ReadFile(filepath.Join(dir, homedir.AgentFile)))))
-	return got(custody.LoadAgent(homedir.Dir(dir), agent.Key()))
+	keyFile := dir + ".pem"
+	b.Once(b.Chit("identity", "export", "--agent", "-o", keyFile, "--home", dir, "--passphrase-file", pass))
+	defer os.Remove(keyFile)
+	block, _ := pem.Decode(got(os.ReadFile(keyFile)))
+	return got(x509.ParsePKCS8PrivateKey(block.Bytes)).(crypto.Signer)
 }
 
 // someRequest is a read, a guarded fetch or a payment under the grant.
@@ -138,20 +145,26 @@ func durableDecisions(b *Bench) {
 		running.Wait()
 	})})
 	must(g.Close())
-	b.Report(Row{Name: "piped into `chit gate`", Usage: b.Time(b.gateCommand(dir, n, someRequest)), Count: n, Base: base, Against: "*sync*", Faster: 4})
+	b.Report(Row{
+		Name: "piped into `chit gate`", Usage: b.Time(b.gateCommand(dir, n, someRequest)), Count: n, Base: base, Against: "*sync*",
+		Faster: 4,
+	})
 
 	long := b.Path("long")
 	b.gateHome(long, 2000)
-	b.Report(Row{Name: "the same, with 2,000 rules", Usage: b.Time(b.gateCommand(long, n, someRequest)), Count: n, Base: base, Against: "*sync*"})
+	b.Report(Row{
+		Name: "the same, with 2,000 rules", Usage: b.Time(b.gateCommand(long, n, someRequest)), Count: n, Base: base, Against: "*sync*",
+	})
 	text := strings.Repeat("All work and no play makes for a long file. ", 24_000)
-	b.Report(Row{Name: "piped into `chit gate`, 1 MB of arguments each", Count: 200, Usage: b.Time(b.gateCommand(dir, 200, func(int) gate.Request {
-		return gate.Request{Tool: "search", Args: fmt.Appendf(nil, `{"text":%q}`, text)}
-	}))})
+	b.Report(Row{Name: "piped into `chit gate`, 1 MB of arguments each", Count: 200,
+		Usage: b.Time(b.gateCommand(dir, 200, func(int) gate.Request {
+			return gate.Request{Tool: "search", Args: fmt.Appendf(nil, `{"text":%q}`, text)}
+		}))})
 }
 
 // lengthen appends n decisions in commits of a given size. It appends them
 // itself, so that the size of a commit is exact; replay decides them again.
-func lengthen(dir string, agent custody.Key, n, commit int) {
+func lengthen(dir string, agent crypto.Signer, n, commit int) {
 	log, names := got(rawlog.Open(dir)), got(gate.LoadPseudonyms(dir))
 	defer log.Close()
 	for first := 0; first < n; first += commit {
@@ -191,7 +204,8 @@ func replayCommits(b *Bench) {
 		dir := b.Path(fmt.Sprint("home", commit))
 		agent, fresh := b.gateHome(dir, 20), Usage{}
 		one := b.gateCommand(dir, 1, someRequest)
-		if one.Runs = shortRuns; commit == 64 {
+		one.Runs = shortRuns
+		if commit == 64 {
 			fresh = b.Time(one)
 		}
 		lengthen(dir, agent, n, commit)
@@ -202,7 +216,8 @@ func replayCommits(b *Bench) {
 		base, share := b.Baseline("links", b.joined(dir), 0), float64(n/commit)/float64(receipts)
 		base = Usage{Wall: base.Wall + time.Duration(share*float64(batch.Wall)), CPU: base.CPU + time.Duration(share*float64(batch.CPU))}
 		b.Report(Row{
-			Name: fmt.Sprintf("`chit audit replay`, %d entries in commits of %d", n, commit), Usage: b.Time(b.Chit("audit", "replay", "--home", dir)),
+			Name:  fmt.Sprintf("`chit audit replay`, %d entries in commits of %d", n, commit),
+			Usage: b.Time(b.Chit("audit", "replay", "--home", dir)),
 			Count: n, Base: base, Against: "*links* plus *batch*", Faster: 1, MaxMiB: replayMiB,
 		})
 		must(os.RemoveAll(dir))
@@ -212,5 +227,8 @@ func replayCommits(b *Bench) {
 func replayLong(b *Bench) {
 	n, dir := b.N(10_000_000), b.Path("home")
 	lengthen(dir, b.gateHome(dir, 20), n, 64)
-	b.Report(Row{Name: fmt.Sprintf("`chit audit replay`, %d entries", n), Usage: b.Once(b.Chit("audit", "replay", "--home", dir)), Count: n, MaxMiB: replayMiB})
+	b.Report(Row{
+		Name: fmt.Sprintf("`chit audit replay`, %d entries", n), Usage: b.Once(b.Chit("audit", "replay", "--home", dir)), Count: n,
+		MaxMiB: replayMiB,
+	})
 }

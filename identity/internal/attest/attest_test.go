@@ -21,15 +21,9 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
-
-func got[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 var someone = Subject{ID: "id", DeviceID: "device", AttestedAt: 1}
 
@@ -43,19 +37,19 @@ func failures(o Outcome) string {
 
 func TestRealDevicesPassAllButIdentityBinding(t *testing.T) {
 	var text []byte
-	for _, path := range got(filepath.Glob(filepath.Join(vectors.Outside(t, "motebit/upstream/roots"), "*.pem"))) {
+	for _, path := range must.Get(filepath.Glob(filepath.Join(vectors.Outside(t, "motebit/upstream/roots"), "*.pem"))) {
 		text = append(append(text, vectors.Read(t, path)...), '\n')
 	}
-	roots := got(ParseRoots(text))
+	roots := must.Get(ParseRoots(text))
 	for _, name := range []string{"tegu_sdk36_SB_EC_2026_ROOT", "tegu_sdk36_TEE_EC_2026_ROOT", "yubico-packed-webauthn-rs"} {
-		doc := got(canon.Parse(vectors.Read(t, vectors.Outside(t, "motebit/upstream/attestation/"+name+".json"))))
+		doc := must.Get(canon.Parse(vectors.Read(t, vectors.Outside(t, "motebit/upstream/attestation/"+name+".json"))))
 		claim := Claim{Platform: "webauthn", Receipt: doc.Text("attestation_object_base64url") + "." +
 			doc.Text("client_data_json_base64url")}
 		o := Options{Roots: roots, At: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), RPID: doc.Text("rp_id")}
 		if doc.Has("attestation_receipt") {
 			claim = Claim{Platform: "android_keystore", Receipt: doc.Text("attestation_receipt")}
-			o.At = got(time.Parse(time.RFC3339, doc.Text("verify_as_of_iso")))
-			o.ApplicationID = got(base64.RawURLEncoding.DecodeString(doc.Text("attestation_application_id_base64")))
+			o.At = must.Get(time.Parse(time.RFC3339, doc.Text("verify_as_of_iso")))
+			o.ApplicationID = must.Get(base64.RawURLEncoding.DecodeString(doc.Text("attestation_application_id_base64")))
 		}
 		if outcome := Verify(claim, someone, o); failures(outcome) != "identity_binding" || outcome.Score != 0 {
 			t.Errorf("%s: %+v", name, outcome)
@@ -87,7 +81,7 @@ func newAuthority() holder {
 }
 
 func (issuer holder) certify(ca bool, extensions ...pkix.Extension) holder {
-	h := holder{key: got(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
+	h := holder{key: must.Get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
 	h.cert = &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: rand.Text()}, NotAfter: time.Now().Add(time.Hour),
 		IsCA: ca, BasicConstraintsValid: true, ExtraExtensions: extensions,
@@ -95,13 +89,13 @@ func (issuer holder) certify(ca bool, extensions ...pkix.Extension) holder {
 	if issuer.key == nil {
 		issuer = h
 	}
-	h.cert = got(x509.ParseCertificate(got(x509.CreateCertificate(rand.Reader, h.cert, issuer.cert, h.key.Public(), issuer.key))))
+	h.cert = must.Get(x509.ParseCertificate(must.Get(x509.CreateCertificate(rand.Reader, h.cert, issuer.cert, h.key.Public(), issuer.key))))
 	return h
 }
 
 func (h holder) sign(message []byte) []byte {
 	sum := sha256.Sum256(message)
-	return got(ecdsa.SignASN1(rand.Reader, h.key, sum[:]))
+	return must.Get(ecdsa.SignASN1(rand.Reader, h.key, sum[:]))
 }
 
 func claimOf(platform string, parts ...[]byte) Claim {
@@ -116,7 +110,7 @@ func (h holder) quote(intermediate []byte) Claim {
 	challenge := someone.Challenge("tpm")
 	quote := append([]byte(quoteStart+"\x00\x00\x00\x20"), challenge[:]...)
 	var s struct{ R, S *big.Int }
-	got(asn1.Unmarshal(h.sign(quote), &s))
+	must.Get(asn1.Unmarshal(h.sign(quote), &s))
 	return claimOf("tpm", quote, append(s.R.FillBytes(make([]byte, 32)), s.S.FillBytes(make([]byte, 32))...), h.cert.Raw, intermediate)
 }
 
@@ -126,15 +120,15 @@ func (h holder) register(kind, origin string, flags byte) Claim {
 		`{"type":"%s","origin":"%s","challenge":"%s"}`, kind, origin, base64.RawURLEncoding.EncodeToString(challenge[:]))
 	data, clientHash := append(party[:], flags, 0, 0, 0, 0), sha256.Sum256(client)
 	statement := map[string]any{"alg": es256, "sig": h.sign(slices.Concat(data, clientHash[:])), "x5c": [][]byte{h.cert.Raw}}
-	return claimOf("webauthn", got(cbor.Marshal(map[string]any{"fmt": "packed", "attStmt": statement, "authData": data})), client)
+	return claimOf("webauthn", must.Get(cbor.Marshal(map[string]any{"fmt": "packed", "attStmt": statement, "authData": data})), client)
 }
 
 func keystoreExtension(locked bool) pkix.Extension {
 	tagged := func(tag int, value any) []asn1.RawValue {
-		return []asn1.RawValue{{Class: asn1.ClassContextSpecific, Tag: tag, IsCompound: true, Bytes: got(asn1.Marshal(value))}}
+		return []asn1.RawValue{{Class: asn1.ClassContextSpecific, Tag: tag, IsCompound: true, Bytes: must.Get(asn1.Marshal(value))}}
 	}
 	challenge := someone.Challenge("android_keystore")
-	return pkix.Extension{Id: oidAndroid, Value: got(asn1.Marshal(keyDescription{
+	return pkix.Extension{Id: oidAndroid, Value: must.Get(asn1.Marshal(keyDescription{
 		Version: 4, SecurityLevel: 1, KeyMintLevel: 1, Challenge: challenge[:],
 		Software: tagged(tagApplicationID, []byte("app")), Hardware: tagged(tagRootOfTrust, rootOfTrust{Locked: locked}),
 	}))}
@@ -145,8 +139,8 @@ func (issuer holder) appAttest(counter byte, aaguid string) Claim {
 	data := slices.Concat(app[:], []byte{0x40, 0, 0, 0, counter}, []byte(aaguid), []byte{0, 0})
 	nonce := sha256.Sum256(slices.Concat(data, challenge[:]))
 	leaf := issuer.certify(false, pkix.Extension{Id: oidAppleNonce, Value: append([]byte{0x30, 0x24, 0xa1, 0x22, 0x04, 0x20}, nonce[:]...)})
-	statement, keyID := map[string]any{"x5c": [][]byte{leaf.cert.Raw}}, sha256.Sum256(got(leaf.key.PublicKey.Bytes()))
-	return claimOf("device_check", got(cbor.Marshal(map[string]any{
+	statement, keyID := map[string]any{"x5c": [][]byte{leaf.cert.Raw}}, sha256.Sum256(must.Get(leaf.key.PublicKey.Bytes()))
+	return claimOf("device_check", must.Get(cbor.Marshal(map[string]any{
 		"fmt": "apple-appattest", "attStmt": statement, "authData": data,
 	})), keyID[:], challenge[:])
 }
@@ -154,7 +148,7 @@ func (issuer holder) appAttest(counter byte, aaguid string) Claim {
 func TestForgedClaimsFail(t *testing.T) {
 	vendor, stranger := newAuthority(), newAuthority()
 	chip, phone := vendor.certify(false), vendor.certify(false, keystoreExtension(true))
-	chipName := got(asn1.Marshal([]asn1.RawValue{{
+	chipName := must.Get(asn1.Marshal([]asn1.RawValue{{
 		Class: asn1.ClassContextSpecific, Tag: 4, IsCompound: true, Bytes: chip.cert.RawSubject,
 	}}))
 	const create, page, release = "webauthn.create", "https://app.motebit.com", "appattest\x00\x00\x00\x00\x00\x00\x00"
@@ -195,8 +189,8 @@ func TestForgedClaimsFail(t *testing.T) {
 }
 
 func FuzzVerify(f *testing.F) {
-	for _, path := range got(filepath.Glob(vectors.Own("motebit/hardware/*.json"))) {
-		claim := got(canon.Parse(got(os.ReadFile(path)))).Get("credentialSubject").Doc().Get("hardware_attestation").Doc()
+	for _, path := range must.Get(filepath.Glob(vectors.Own("motebit/hardware/*.json"))) {
+		claim := must.Get(canon.Parse(must.Get(os.ReadFile(path)))).Get("credentialSubject").Doc().Get("hardware_attestation").Doc()
 		var parts [3][]byte
 		for i, text := range strings.SplitN(claim.Text("attestation_receipt"), ".", 4) {
 			if i < len(parts) {
@@ -205,7 +199,7 @@ func FuzzVerify(f *testing.F) {
 		}
 		f.Add(claim.Text("platform"), parts[0], parts[1], parts[2])
 	}
-	roots := got(ParseRoots(vectors.Read(f, vectors.Own("motebit/hardware/test-root.pem"))))
+	roots := must.Get(ParseRoots(vectors.Read(f, vectors.Own("motebit/hardware/test-root.pem"))))
 	f.Fuzz(func(t *testing.T, platform string, a, b, c []byte) {
 		for n := 2; n <= 4; n++ {
 			if o := Verify(claimOf(platform, [][]byte{a, b, c, nil}[:n]...), someone, Options{Roots: roots}); o.Score > 0.1 {
