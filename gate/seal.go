@@ -31,17 +31,23 @@ type Change struct {
 	Draft []byte
 	// NewLog starts another log, moving any old one with its payloads to a folder named "retired".
 	NewLog bool
+	// Now is the clock; time.Now if nil.
+	Now func() time.Time
 }
 
 // Seal signs a change of governance and records it, opening the log of a new
 // home. Wherever it is interrupted, the home has the old governance or the new.
 func Seal(ctx context.Context, dir string, c Change) (*governance.Verified, error) {
+	if c.Now == nil {
+		c.Now = time.Now
+	}
 	gov, err := c.write(ctx, homedir.Dir(dir))
 	if err != nil {
 		return nil, err
 	}
 	// Any gate records a newer policy that it finds, so a crash before this loses nothing.
-	g, err := Open(ctx, dir, c.Agent)
+	key := func(identity.Key) (crypto.Signer, error) { return c.Agent, nil }
+	g, err := OpenWith(ctx, dir, Options{Key: key, Now: c.Now})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +113,7 @@ func (c *Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verifi
 		return nil, err
 	}
 	maps.Copy(files, first)
-	return gov, dir.Commit(files, retire(dir)...)
+	return gov, dir.Commit(files, retire(dir, c.Now())...)
 }
 
 func neverSealed(dir homedir.Dir) bool {
@@ -152,7 +158,7 @@ func (c *Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *govern
 			return nil, err
 		}
 	}
-	sealed.Serial, sealed.SealedAt = sealed.Serial+1, time.Now().UnixMilli()
+	sealed.Serial, sealed.SealedAt = sealed.Serial+1, c.Now().UnixMilli()
 	sealed.Recipient, sealed.Pseudonyms = c.Recipient, names.id()
 	gov, err := sealed.Seal(c.Owner, c.OwnerFile, c.AgentFile, s.Guardians...)
 	if err == nil {
@@ -187,8 +193,8 @@ func (c *Change) files(gov *governance.Verified) (map[string][]byte, error) {
 }
 
 // retire gives the moves that take a log, and all that is numbered by its entries, out of a new log's way.
-func retire(dir homedir.Dir) (moves []homedir.Move) {
-	to := filepath.Join(retiredDir, time.Now().UTC().Format("2006-01-02T150405.000"))
+func retire(dir homedir.Dir, now time.Time) (moves []homedir.Move) {
+	to := filepath.Join(retiredDir, now.UTC().Format("2006-01-02T150405.000"))
 	for _, name := range []string{payload.Dir, erasureFile, logwriter.CallsFile, logfile.MarkFile, logfile.AgentCertFile, homedir.LogDir} {
 		if homedir.Exists(dir.Path(name)) {
 			moves = append(moves, homedir.Move{From: name, To: filepath.Join(to, name)})

@@ -41,7 +41,8 @@ func (g *globals) appointCommand() *cobra.Command {
 			if err := h.SetGuardian(cmd.Context(), whose.role(), *guardian); err != nil {
 				return err
 			}
-			defer ui.Say(cmd, "check the guardian's key with the guardian, and have verifiers pin it: --guardian %s", guardian.PublicKey.DID())
+			defer ui.Say(cmd, "check the guardian's key with the guardian, and have verifiers pin it: --guardian %s",
+				guardian.PublicKey.DID())
 			return printProfiles(cmd, h, asJSON)
 		}),
 	}
@@ -80,7 +81,8 @@ func (g *globals) revokeGuardianCommand() *cobra.Command {
 				ui.Say(cmd, "have them pin it only beside --identity and the file that they get from you, "+
 					"or it can still recover the identity in their eyes")
 			} else {
-				ui.Say(cmd, "the guardian is removed; tell verifiers to stop pinning its key, or it can still recover the identity in their eyes")
+				ui.Say(cmd, "the guardian is removed; tell verifiers to stop pinning its key, "+
+					"or it can still recover the identity in their eyes")
 			}
 			ui.Say(cmd, "the record verifies once the guardian has run `chit identity guardian sign` on it")
 			return ui.JSON(cmd.OutOrStdout(), record)

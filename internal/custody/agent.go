@@ -99,7 +99,8 @@ func Leftovers(dir homedir.Dir, agent identity.Key) []string {
 	for _, pattern := range []string{KeysDir + "/" + agentPrefix + "*" + agentSuffix, KeysDir + "/.*.tmp", "." + VaultFile + ".*.tmp"} {
 		names, _ := fs.Glob(os.DirFS(string(dir)), pattern) // only a pattern can be wrong
 		for _, name := range names {
-			if path := dir.Path(name); path != AgentPath(dir, agent) {
+			path := dir.Path(name)
+			if path != AgentPath(dir, agent) {
 				paths = append(paths, path)
 			}
 		}

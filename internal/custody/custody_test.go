@@ -145,7 +145,8 @@ func TestTheLatestSeedOpensEveryEarlierPayload(t *testing.T) {
 		t.Error("the vault must drop retired keys, and keep their payload identities")
 	}
 	restored := NewVault(dir, secretOf("another"))
-	if restored.Use(owners[2], Key{}); opened(restored) != 1 {
+	restored.Use(owners[2], Key{})
+	if opened(restored) != 1 {
 		t.Error("the seed alone must open its own payloads")
 	}
 	if restored.MergeSpare(owners[1]) {
@@ -174,7 +175,8 @@ func TestMotebitKeyCasesGetTheirAnswers(t *testing.T) {
 		ran++
 		context := c.Get("context").Doc()
 		key, err := openCase(t, c.Text("type"), vectors.Read(t, vectors.Own("motebit/"+c.Text("file"))), context)
-		if valid := c.Get("valid").Kind() == 't'; valid != (err == nil) || valid && context.Has("seed") && key.seedHex() != context.Text("seed") {
+		valid := c.Get("valid").Kind() == 't'
+		if valid != (err == nil) || valid && context.Has("seed") && key.seedHex() != context.Text("seed") {
 			t.Errorf("%s (%s): %v", c.Text("file"), c.Text("why"), err)
 		}
 	}

@@ -66,7 +66,7 @@ func OpenVault(dir homedir.Dir, passphrase Secret) (*Vault, error) {
 	return v, nil
 }
 
-// MergeSpare takes in the home's spare file, and reports whether there is a sound one that this key opens.
+// MergeSpare takes in the home's spare file, and reports whether there is a valid one that this key opens.
 func (v *Vault) MergeSpare(owner Key) bool {
 	path := v.dir.Path(KeysDir, SpareFile)
 	text, err := decrypt(path, owner.payloadIdentity())
@@ -79,14 +79,14 @@ func (v *Vault) merge(path string, content Secret) error {
 	if json.Unmarshal(content.Reveal(), &text) != nil || text.Version != 1 {
 		return unreadable
 	}
-	for list, seeds := range map[*[]Key][]string{&v.owners: text.OwnerSeeds, &v.agents: text.AgentSeeds} {
-		for _, seed := range seeds {
-			key, err := parseSeed(seed)
-			if err != nil {
-				return unreadable
-			}
-			*list = addKey(*list, key)
-		}
+	var err error
+	v.owners, err = addSeeds(v.owners, text.OwnerSeeds)
+	if err != nil {
+		return unreadable
+	}
+	v.agents, err = addSeeds(v.agents, text.AgentSeeds)
+	if err != nil {
+		return unreadable
 	}
 	for _, encoded := range text.Payloads {
 		identity, err := age.ParseX25519Identity(encoded)
@@ -98,6 +98,17 @@ func (v *Vault) merge(path string, content Secret) error {
 	return nil
 }
 
+func addSeeds(keys []Key, seeds []string) ([]Key, error) {
+	for _, seed := range seeds {
+		key, err := parseSeed(seed)
+		if err != nil {
+			return keys, err
+		}
+		keys = addKey(keys, key)
+	}
+	return keys, nil
+}
+
 func findKey(keys []Key, public identity.Key) (Key, bool) {
 	if i := slices.IndexFunc(keys, func(k Key) bool { return k.public == public }); i >= 0 {
 		return keys[i], true
@@ -106,7 +117,7 @@ func findKey(keys []Key, public identity.Key) (Key, bool) {
 }
 
 func addKey(keys []Key, key Key) []Key {
-	if _, held := findKey(keys, key.public); held || key.private == nil {
+	if _, ok := findKey(keys, key.public); ok || key.private == nil {
 		return keys
 	}
 	return append(keys, key)
@@ -153,13 +164,13 @@ func (v *Vault) Save() error { return Seal(v.dir.Path(VaultFile), v.passphrase, 
 
 // Prune drops all keys but the current ones, once the identity files name those.
 func (v *Vault) Prune() error {
-	held := len(v.owners) + len(v.agents)
+	before := len(v.owners) + len(v.agents)
 	v.owners, v.agents = addKey(nil, v.owner), addKey(nil, v.agent)
 	if err := os.MkdirAll(v.dir.Path(KeysDir), 0o700); err != nil {
 		return err
 	}
 	err := encrypt(v.dir.Path(KeysDir, SpareFile), v.owner.payloadIdentity().Recipient(), v.text(nil))
-	if err != nil || held == len(v.owners)+len(v.agents) {
+	if err != nil || before == len(v.owners)+len(v.agents) {
 		return err
 	}
 	return v.Save()

@@ -56,7 +56,10 @@ func TestAWalletRestsSealedAndNeverPrints(t *testing.T) {
 	}
 	sealed, _ := os.ReadFile(path)
 	shown := fmt.Sprintf("%v %+v %#v %x %s", w, w, &w, w, sealed)
-	for _, bad := range []string{digits + "0", digits[1:] + "z", `{"evm":"` + digits + `"}`, `{"version":"` + digits, strings.Repeat("0", 64), strings.Repeat("f", 64)} {
+	for _, bad := range []string{
+		digits + "0", digits[1:] + "z", `{"evm":"` + digits + `"}`, `{"version":"` + digits,
+		strings.Repeat("0", 64), strings.Repeat("f", 64),
+	} {
 		_, err := importText([]byte(bad), nil)
 		if err == nil {
 			t.Errorf("%s was imported", bad)
@@ -68,7 +71,8 @@ func TestAWalletRestsSealedAndNeverPrints(t *testing.T) {
 	}
 }
 
-const costlyKeystore = `{"version":3,"Crypto":{"cipher":"aes-128-ctr","ciphertext":"00","cipherparams":{"iv":"00000000000000000000000000000000"},
+const costlyKeystore = `{"version":3,"Crypto":{"cipher":"aes-128-ctr","ciphertext":"00",
+	"cipherparams":{"iv":"00000000000000000000000000000000"},
 "kdf":"scrypt","kdfparams":{"n":%d,"r":8,"p":1,"dklen":32,"salt":"00"},"mac":"00"}}`
 
 func TestAKeystoreCannotDemandUnboundedWork(t *testing.T) {

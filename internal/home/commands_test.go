@@ -164,7 +164,8 @@ func TestTheOwnersSecretsAreInNoFileOrMessage(t *testing.T) {
 	var seen strings.Builder
 	for _, args := range [][]string{
 		{"doctor"}, {"identity", "show"}, {"identity", "pair", "request"}, {"identity", "rotate", "--agent"},
-		{"identity", "restore", "--seed-file", must.Save(t, "file", seed+"z")}, {"identity", "restore", "--seed-file", must.Save(t, "file", seed)},
+		{"identity", "restore", "--seed-file", must.Save(t, "file", seed+"z")},
+		{"identity", "restore", "--seed-file", must.Save(t, "file", seed)},
 		{"identity", "restore", "--identity", must.Save(t, "file", seed)}, {"sign", "receipt", d.PassphraseFile},
 	} {
 		seen.WriteString(d.Run("", args...).String())

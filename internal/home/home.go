@@ -81,7 +81,8 @@ func (h *Home) Unlock(ctx context.Context) (*Owner, error) {
 		return nil, err
 	}
 	if !h.has(custody.VaultFile) {
-		return nil, fmt.Errorf("%s is missing; `chit identity restore` makes it again from the recovery seed", h.Dir.Path(custody.VaultFile))
+		return nil, fmt.Errorf("%s is missing; `chit identity restore` makes it again from the recovery seed",
+			h.Dir.Path(custody.VaultFile))
 	}
 	passphrase, err := h.passphrase(Prompt{Name: "owner's passphrase"})
 	if err != nil {
@@ -102,7 +103,8 @@ func (h *Home) Unlock(ctx context.Context) (*Owner, error) {
 	}
 	key, ok := vault.Owner(owner.File.Key())
 	if !ok {
-		return nil, fmt.Errorf("the vault does not hold the key that %s names; see `chit identity restore --help`", h.IdentityPath(RoleOwner))
+		return nil, fmt.Errorf("the vault does not hold the key that %s names; see `chit identity restore --help`",
+			h.IdentityPath(RoleOwner))
 	}
 	owner.Key = key
 	vault.Use(key, custody.Key{})

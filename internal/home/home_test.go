@@ -110,6 +110,21 @@ func TestOnlyUnlockingNeedsThePassphrase(t *testing.T) {
 	}
 }
 
+func TestEveryDateComesFromTheClock(t *testing.T) {
+	now := time.Date(2025, 5, 1, 12, 0, 0, 0, time.UTC)
+	h := initialized(t, home.Options{Now: func() time.Time { return now }})
+	must.Contain(t, string(must.Get(h.Identity(home.RoleAgent)).Text), "2025-05-01T12:00:00")
+	now = now.Add(48 * time.Hour)
+	must.Do(t, h.Rotate(t.Context(), home.RoleOwner, "sold"))
+	state := must.Get(h.View(t.Context())).State
+	rotation := must.Get(h.Identity(home.RoleOwner)).File.Succession[0]
+	for what, got := range map[string]int64{"rotation": rotation.Timestamp, "seal": state.Governance.SealedAt, "log": state.Clock} {
+		if got != now.UnixMilli() {
+			t.Errorf("the %s is dated %v", what, time.UnixMilli(got))
+		}
+	}
+}
+
 func TestAnOpenGateFollowsARotation(t *testing.T) {
 	h := withPolicy(t, home.Options{})
 	g := must.Get(h.Gate(t.Context()))

@@ -128,7 +128,8 @@ func (m Motebit) identity(config *custody.MotebitHome) (*Principal, error) {
 	file := identity.New(key, DefaultOwnerName, unknownCreation())
 	file.ID = config.ID
 	if config.DeviceID != "" {
-		file.Devices = []identity.Device{{ID: config.DeviceID, Name: config.DeviceID, PublicKey: key.String(), RegisteredAt: file.CreatedAt}}
+		device := identity.Device{ID: config.DeviceID, Name: config.DeviceID, PublicKey: key.String(), RegisteredAt: file.CreatedAt}
+		file.Devices = []identity.Device{device}
 	}
 	return &Principal{File: file}, nil
 }

@@ -116,7 +116,8 @@ func (h *Home) update(ctx context.Context, edit func(*keys) error) error {
 		return err
 	}
 	if !h.has(homedir.AgentFile) {
-		return fmt.Errorf("%s is missing; put back a copy, or get a new agent with `chit identity restore --agent`", h.IdentityPath(RoleAgent))
+		return fmt.Errorf("%s is missing; put back a copy, or get a new agent with `chit identity restore --agent`",
+			h.IdentityPath(RoleAgent))
 	}
 	return h.updateOrNewAgent(ctx, edit)
 }
@@ -210,7 +211,7 @@ func (h *Home) change(k *keys) gate.Change {
 	return gate.Change{
 		Owner: k.owner.Key, OwnerFile: k.owner.Text,
 		Agent: k.agent.Key, AgentFile: k.agent.Text,
-		Recipient: k.vault.Recipient(),
+		Recipient: k.vault.Recipient(), Now: h.options.Now,
 	}
 }
 

@@ -41,7 +41,8 @@ func checkToken(self *remote.Self, now time.Time) Finding {
 	until := check.Time(self.ExpiresAt)
 	switch {
 	case self.Role == policy.RoleBlocked:
-		return Problem("the owner lists it under senders and runs `chit policy seal`", "the policy does not admit the sender %q", self.Sender)
+		return Problem("the owner lists it under senders and runs `chit policy seal`",
+			"the policy does not admit the sender %q", self.Sender)
 	case time.UnixMilli(self.ExpiresAt).Sub(now) < soon:
 		return Warning("the owner makes a new one with `chit daemon token`",
 			"for the sender %q (%s), but only until %s", self.Sender, self.Role, until)
