@@ -26,7 +26,8 @@ func (o *origin) flags(cmd *cobra.Command) {
 }
 
 func (o *origin) stamp(r *gate.Request, dir string) {
-	if r.Sender, r.Dir = o.sender, dir; o.session != "" {
+	r.Sender, r.Dir = o.sender, dir
+	if o.session != "" {
 		r.Session = o.session
 	}
 }
@@ -51,7 +52,12 @@ type unanswered struct {
 // add counts an answer, and gives what to print for it.
 func (t *tally) add(a gate.Answer, err error) any {
 	if err == nil {
-		t.denied, t.asked = t.denied || !a.Allowed() && a.Decision != governance.Ask, t.asked || a.Decision == governance.Ask
+		switch {
+		case a.Decision == governance.Ask:
+			t.asked = true
+		case !a.Allowed():
+			t.denied = true
+		}
 		return &a
 	}
 	line := &unanswered{ID: a.ID, Decision: governance.Deny, Reason: "error", Message: err.Error()}
@@ -113,7 +119,8 @@ func answerAll(cmd *cobra.Command, client gate.Client, from *origin) error {
 			var r gate.Request
 			malformed := decodeLine(number, line, &r, requestMembers)
 			wait := func() (gate.Answer, error) { return gate.Answer{ID: r.ID}, malformed }
-			if from.stamp(&r, dir); malformed == nil {
+			from.stamp(&r, dir)
+			if malformed == nil {
 				wait = client.Submit(cmd.Context(), r)
 			}
 			if len(line) > large { // reading further ahead would hold too much
@@ -128,7 +135,9 @@ func answerAll(cmd *cobra.Command, client gate.Client, from *origin) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	for wait := range pending {
 		answer, err := wait()
-		if first := !total.undecided; ui.JSON(out, total.add(answer, err)) == nil && first && total.undecided {
+		alreadyUndecided := total.undecided
+		writeErr := ui.JSON(out, total.add(answer, err))
+		if writeErr == nil && total.undecided && !alreadyUndecided {
 			ui.Say(cmd, "%v", err)
 		}
 		if len(pending) == 0 || out.Available() < 1024 {
@@ -160,31 +169,42 @@ they must be those that were decided. Exit 1 if any outcome was refused.`,
 				return err
 			}
 			defer client.Close()
-			var exit error
-			if err := eachLine(cmd, "outcome", func(number int, line []byte) error {
-				o := gate.Outcome{Sender: sender}
-				err := decodeLine(number, line, &o, "id, index, status, result, tool, args and session")
-				var signed []byte
-				if err == nil {
-					if signed, err = client.Record(cmd.Context(), o); err != nil {
-						err = fmt.Errorf("line %d: %w", number, err)
-					}
-				}
-				if _, refused := errors.AsType[*gate.RequestError](err); refused {
-					ui.Say(cmd, "%v", err)
-					exit = ui.ExitRefused
-					return nil
-				} else if err != nil {
-					return err
-				}
-				return ui.JSONLine(cmd.OutOrStdout(), signed)
-			}); err != nil {
-				return err
-			}
-			return exit
+			return recordAll(cmd, client, sender)
 		},
 	}
 	cmd.Flags().StringVar(&sender, "sender", "", "the sender `NAME` that asked (default local)")
 	cmd.Flags().Bool("json", true, "receipts are always JSON")
 	return cmd
+}
+
+// recordAll goes on past an outcome that is refused, and stops at any other error.
+func recordAll(cmd *cobra.Command, client gate.Client, sender string) error {
+	record := func(number int, line []byte) ([]byte, error) {
+		o := gate.Outcome{Sender: sender}
+		if err := decodeLine(number, line, &o, "id, index, status, result, tool, args and session"); err != nil {
+			return nil, err
+		}
+		signed, err := client.Record(cmd.Context(), o)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		return signed, nil
+	}
+	var exit error
+	err := eachLine(cmd, "outcome", func(number int, line []byte) error {
+		signed, err := record(number, line)
+		if _, refused := errors.AsType[*gate.RequestError](err); refused {
+			ui.Say(cmd, "%v", err)
+			exit = ui.ExitRefused
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		return ui.JSONLine(cmd.OutOrStdout(), signed)
+	})
+	if err != nil {
+		return err
+	}
+	return exit
 }

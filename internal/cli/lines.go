@@ -34,7 +34,8 @@ func eachLine(cmd *cobra.Command, what string, do func(number int, line []byte) 
 			seen = true
 		}
 	}
-	switch err := lines.Err(); {
+	err := lines.Err()
+	switch {
 	case errors.Is(err, bufio.ErrTooLong):
 		return fmt.Errorf("line %d is %w", number+1, canon.ErrTooLarge)
 	case err == nil && !seen:

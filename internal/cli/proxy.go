@@ -88,7 +88,8 @@ func suggestCommand() *cobra.Command {
 			for _, rule := range rules {
 				fmt.Fprint(cmd.OutOrStdout(), rule.YAML())
 			}
-			ui.Say(cmd, "these are guesses from the server's own words: review them, add them under tools: in policy.yaml, then run `chit policy seal`")
+			ui.Say(cmd, "these are guesses from the server's own words: "+
+				"review them, add them under tools: in policy.yaml, then run `chit policy seal`")
 			return nil
 		},
 	}

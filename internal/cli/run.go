@@ -49,10 +49,11 @@ the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`
 				r.Tool += "__" + tool
 			}
 			from.stamp(&r, workingDir())
-			var err error
-			if r.Args, err = json.Marshal(runArgs{argv, child.Path, r.Dir}); err != nil {
+			args, err := json.Marshal(runArgs{argv, child.Path, r.Dir})
+			if err != nil {
 				return errors.New("the command's words must be UTF-8, so that the owner can read what is approved")
 			}
+			r.Args = args
 			client, err := g.connect(cmd)
 			if err != nil {
 				return err
@@ -61,23 +62,27 @@ the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`
 			answer, err := decideOrWait(cmd, client, r, wait)
 			if err != nil {
 				return err
-			} else if !answer.Allowed() {
+			}
+			if !answer.Allowed() {
 				var total tally
 				total.add(answer, nil)
 				return total.exit()
 			}
 			status, runErr := runChild(cmd, child)
-			o := gate.Outcome{Index: answer.Index, Sender: r.Sender, Status: receipt.Completed, Result: fmt.Appendf(nil, `{"exit_status":%d}`, status)}
+			o := gate.Outcome{Index: answer.Index, Sender: r.Sender, Status: receipt.Completed}
+			o.Result = fmt.Appendf(nil, `{"exit_status":%d}`, status)
 			if status != 0 {
 				o.Status = receipt.Failed
 			}
 			signed, err := client.Record(context.WithoutCancel(cmd.Context()), o)
 			if err != nil {
 				return fmt.Errorf("the command ran and exited %d, but that was not recorded: %w", status, err)
-			} else if receiptFile != "" {
+			}
+			if receiptFile != "" {
 				err = os.WriteFile(receiptFile, append(signed, '\n'), 0o644)
 			}
-			if err = errors.Join(runErr, err); err == nil && status != 0 {
+			err = errors.Join(runErr, err)
+			if err == nil && status != 0 {
 				return ui.Exit(status)
 			}
 			return err
@@ -125,7 +130,8 @@ func runChild(cmd *cobra.Command, child *exec.Cmd) (status int, err error) {
 			}
 		}
 	}()
-	if err := child.Wait(); child.ProcessState == nil {
+	err = child.Wait()
+	if child.ProcessState == nil {
 		return notStarted, err
 	}
 	if how, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && how.Signaled() {

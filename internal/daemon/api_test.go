@@ -74,21 +74,24 @@ func TestOpenAPIListsTheMembers(t *testing.T) {
 		"Request": request{}, "Answer": gate.Answer{}, "Result": result{}, "Outcome": gate.Outcome{},
 		"WaitingCall": waitingCall{}, "Entry": entry{}, "Self": remote.Self{}, "Health": health{}, "Error": serve.Error{},
 	} {
-		if sent, described := members(reflect.TypeOf(value)), slices.Sorted(maps.Keys(schemas[name].Properties)); !slices.Equal(sent, described) {
+		sent, described := members(reflect.TypeOf(value)), slices.Sorted(maps.Keys(schemas[name].Properties))
+		if !slices.Equal(sent, described) {
 			t.Errorf("%s has %v, but spec/openapi.yaml gives %v", name, sent, described)
 		}
 	}
 }
 
 func FuzzBatch(f *testing.F) {
-	for _, seed := range []string{`[{"tool":"a"}]`, ` [ 1 , {"a":1,"a":2} ] `, `[]`, `[1,]`, `[1]]`, `[1] x`, `{}`, `[{"tool":"\ud800","floor":"R2_WRITE"}]`} {
+	for _, seed := range []string{`[{"tool":"a"}]`, ` [ 1 , {"a":1,"a":2} ] `, `[]`, `[1,]`, `[1]]`, `[1] x`,
+		`{}`, `[{"tool":"\ud800","floor":"R2_WRITE"}]`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var want []jsontext.Value
-		sound := json.Unmarshal(body, &want, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) == nil && len(want) > 0 && len(want) <= daemonapi.MaxBatch
+		wantErr := json.Unmarshal(body, &want, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+		valid := wantErr == nil && len(want) > 0 && len(want) <= daemonapi.MaxBatch
 		texts, err := splitBatch(body)
-		if sound != (err == nil) || sound && !reflect.DeepEqual(texts, want) {
+		if valid != (err == nil) || valid && !reflect.DeepEqual(texts, want) {
 			t.Fatalf("got %q, %v; want %q", texts, err, want)
 		}
 		for _, text := range texts {

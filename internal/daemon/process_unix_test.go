@@ -15,18 +15,20 @@ import (
 	"testing"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
 func TestShutdownUnderLoadAnswersAllThatItLogs(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	bob := s.token("bob")
 	p, before := s.start(), s.entries()
-	if mode := got(os.Stat(s.path("s"))).Mode().Perm(); mode != 0o600 {
+	if mode := must.Get(os.Stat(s.path("s"))).Mode().Perm(); mode != 0o600 {
 		t.Errorf("the socket's mode is %o", mode)
 	}
-	contains(t, s.try("daemon", "--listen", s.path("s")).Stderr, "already in use")
+	must.Contain(t, s.Run("", "daemon", "--listen", s.path("s")).Stderr, "already in use")
 	var answered atomic.Int64
 	var group sync.WaitGroup
 	for range 16 {
@@ -35,17 +37,20 @@ func TestShutdownUnderLoadAnswersAllThatItLogs(t *testing.T) {
 			for range 500 {
 				if _, err := client.Decide(t.Context(), gate.Request{Tool: "search"}); err != nil {
 					return
-				} else if answered.Add(1) == 200 {
+				}
+				count := answered.Add(1)
+				if count == 200 {
 					_ = p.Process.Signal(syscall.SIGTERM)
 				}
 			}
 		})
 	}
-	if group.Wait(); answered.Load() < 200 {
+	group.Wait()
+	if answered.Load() < 200 {
 		t.Fatalf("only %d were answered", answered.Load())
 	}
 	if err := p.Wait(); err != nil || s.entries()-before != answered.Load() {
-		t.Errorf("%v; %d answered, %d logged\n%s", err, answered.Load(), s.entries()-before, &p.stderr)
+		t.Errorf("%v; %d answered, %d logged\n%s", err, answered.Load(), s.entries()-before, &p.Log)
 	}
 	if _, err := os.Stat(s.path("s")); err == nil {
 		t.Error("the socket was left")
@@ -55,11 +60,11 @@ func TestShutdownUnderLoadAnswersAllThatItLogs(t *testing.T) {
 	_, _ = killed.Process.Kill(), killed.Wait()
 	s.start()
 	s.decide(bob, search)
-	s.owner("audit", "replay")
+	s.OK("", "audit", "replay")
 }
 
 func TestMetricsAndOutputHoldNothingOfARequest(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	bob, p := s.token("bob"), s.start("--monitor", "127.0.0.1:0")
 	const mark = "zebra"
 	s.decide(bob, `{"id":"zebra","tool":"zebra","args":{"zebra":"zebra"},"session":"zebra","dir":"/zebra"}`)
@@ -69,48 +74,48 @@ func TestMetricsAndOutputHoldNothingOfARequest(t *testing.T) {
 	s.expect(404, bob, "GET /zebra", "")
 	s.expect(200, bob, "GET /v1/waiting?approval=zebra", "")
 	s.expect(200, bob, "POST /v1/disarm", "")
-	must(t, os.Remove(filepath.Join(s.home, homedir.PolicyFile)))
+	must.Do(t, os.Remove(filepath.Join(s.Dir, homedir.PolicyFile)))
 	for range 3 {
 		s.expect(503, bob, "POST /v1/decide", `{"tool":"zebra"}`)
 	}
-	s.addr = s.monitor
+	s.addr = p.Monitor
 	s.expect(404, bob, "POST /v1/decide", search)
 	s.expect(503, "", "GET /healthz", "")
 	metrics := s.expect(200, "", "GET /metrics", "")
-	contains(t, metrics, `chit_decisions_total{decision="allow",risk="R0_READ"} 1`, `chit_requests_total{route="/v1/decide",status="401"} 1`)
-	manual := string(got(os.ReadFile(vectors.Repo("docs", "daemon.md"))))
+	must.Contain(t, metrics, `chit_decisions_total{decision="allow",risk="R0_READ"} 1`, `chit_requests_total{route="/v1/decide",status="401"} 1`)
+	manual := string(must.Get(os.ReadFile(vectors.Repo("docs", "daemon.md"))))
 	for line := range strings.Lines(metrics) {
 		if strings.HasPrefix(line, "# TYPE chit_") {
-			contains(t, manual, "`"+strings.Fields(line)[2])
+			must.Contain(t, manual, "`"+strings.Fields(line)[2])
 		}
 	}
-	must(t, p.Process.Signal(syscall.SIGTERM))
-	must(t, p.Wait())
+	must.Do(t, p.Process.Signal(syscall.SIGTERM))
+	must.Do(t, p.Wait())
 	for _, private := range []string{mark, "bob", bob[:40]} {
-		if all := metrics + p.stderr.String(); strings.Contains(all, private) {
+		if all := metrics + p.Log.String(); strings.Contains(all, private) {
 			t.Errorf("%q is in:\n%s", private, all)
 		}
 	}
-	if n := strings.Count(p.stderr.String(), "is missing"); n != 1 {
-		t.Errorf("the cause was logged %d times:\n%s", n, &p.stderr)
+	if n := strings.Count(p.Log.String(), "is missing"); n != 1 {
+		t.Errorf("the cause was logged %d times:\n%s", n, &p.Log)
 	}
 }
 
 func TestDoctorTellsOfOneUserAndOfAnExposedAddress(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	s.token("bob", "--ttl", "1h")
-	contains(t, s.owner("doctor"), "one OS user")
+	must.Contain(t, s.OK("", "doctor"), "one OS user")
 	s.start()
 	if out := s.as("bob", "", "doctor"); out.Status != 0 || strings.Contains(out.Stdout, "take tokens") {
 		t.Error(out)
 	} else {
-		contains(t, out.Stdout, "one OS user", "but only until")
+		must.Contain(t, out.Stdout, "one OS user", "but only until")
 	}
-	must(t, os.Chmod(s.folder, 0o777))
-	contains(t, s.as("bob", "", "doctor").Stdout, "other users can put a socket")
+	must.Do(t, os.Chmod(s.folder, 0o777))
+	must.Contain(t, s.as("bob", "", "doctor").Stdout, "other users can put a socket")
 	s.start("--listen", "127.0.0.1:0")
-	contains(t, s.as("bob", "", "doctor").Stdout, "can take a loopback port", "decides under policy")
-	contains(t, s.try("daemon", "--check", "--listen", "0.0.0.0:0").Stderr, "not an address on this machine")
+	must.Contain(t, s.as("bob", "", "doctor").Stdout, "can take a loopback port", "decides under policy")
+	must.Contain(t, s.Run("", "daemon", "--check", "--listen", "0.0.0.0:0").Stderr, "not an address on this machine")
 }
 
 func TestTheAgentsUserCanAskButNotReachTheHome(t *testing.T) {
@@ -119,14 +124,14 @@ func TestTheAgentsUserCanAskButNotReachTheHome(t *testing.T) {
 	}
 	t.Parallel()
 	const keeper, agent, stranger = 61001, 61002, 61003 // ids alone, with no accounts
-	s := &site{T: t, folder: shortFolder(t)}
-	must(t, os.Chmod(s.folder, 0o755))
+	s := &fixture{folder: chittest.SocketDir(t)}
+	must.Do(t, os.Chmod(s.folder, 0o755))
 	// Were this process to write it, another test's fork could hold it open, and it could not be run.
-	must(t, exec.Command("cp", got(exec.LookPath("chit")), s.path("chit")).Run())
-	must(t, os.Chmod(s.path("chit"), 0o755))
+	must.Do(t, exec.Command("cp", chittest.Program(t, "chit"), s.path("chit")).Run())
+	must.Do(t, os.Chmod(s.path("chit"), 0o755))
 	give := func(user int, name string, content []byte) string {
-		must(t, os.WriteFile(s.path(name), content, 0o600))
-		must(t, os.Chown(s.path(name), user, user))
+		must.Do(t, os.WriteFile(s.path(name), content, 0o600))
+		must.Do(t, os.Chown(s.path(name), user, user))
 		return s.path(name)
 	}
 	command := func(user uint32, args ...string) *exec.Cmd {
@@ -145,30 +150,30 @@ func TestTheAgentsUserCanAskButNotReachTheHome(t *testing.T) {
 		}
 		return string(out)
 	}
-	must(t, os.Mkdir(s.path("gate"), 0o755))
-	must(t, os.Chmod(s.path("gate"), 0o755))
-	must(t, os.Chown(s.path("gate"), keeper, keeper))
+	must.Do(t, os.Mkdir(s.path("gate"), 0o755))
+	must.Do(t, os.Chmod(s.path("gate"), 0o755))
+	must.Do(t, os.Chown(s.path("gate"), keeper, keeper))
 	dir, socket, pass := s.path("gate/home"), s.path("gate/s"), give(keeper, "pass", []byte("a passphrase for tests"))
 	owner := func(args ...string) { run(keeper, 0, "", append(args, "--home", dir, "--passphrase-file", pass)...) }
 	owner("init", "--no-keyring")
 	owner("policy", "seal", "--yes", give(keeper, "policy.yaml", []byte(policy)))
 	owner("daemon", "token", "bob", "-o", s.path("gate/token"))
-	token := got(os.ReadFile(s.path("gate/token")))
+	token := must.Get(os.ReadFile(s.path("gate/token")))
 
 	serving := []string{"daemon", "--json", "--home", dir, "--listen", socket, "--group", fmt.Sprint(agent)}
-	contains(t, run(keeper, 2, "", serving...), "must be a member")
+	must.Contain(t, run(keeper, 2, "", serving...), "must be a member")
 	member := command(keeper, serving...)
 	member.SysProcAttr.Credential.Groups = []uint32{agent}
-	s.launch(member)
+	chittest.StartDaemon(t, member)
 
 	through := []string{"--daemon", socket, "--token-file", give(agent, "token", token)}
-	contains(t, run(agent, 0, `{"id":"c1","tool":"search"}`, append(through, "gate")...), `"allow"`)
-	contains(t, run(agent, 0, `{"id":"c1"}`, append(through, "record")...), `"signature"`)
-	contains(t, run(agent, 3, "", append(through, "run", "--", "true")...), "chit approve")
-	contains(t, run(agent, 0, "", append(through, "doctor")...), "two OS users", "the policy's ~")
-	contains(t, run(0, 0, "", append(through, "doctor")...), "one OS user")
-	contains(t, run(agent, 2, search, "gate", "--home", dir), "permission denied")
-	contains(t, run(stranger, 2, search, "gate", "--daemon", socket, "--token-file", give(stranger, "copy", token)), "permission denied")
+	must.Contain(t, run(agent, 0, `{"id":"c1","tool":"search"}`, append(through, "gate")...), `"allow"`)
+	must.Contain(t, run(agent, 0, `{"id":"c1"}`, append(through, "record")...), `"signature"`)
+	must.Contain(t, run(agent, 3, "", append(through, "run", "--", "true")...), "chit approve")
+	must.Contain(t, run(agent, 0, "", append(through, "doctor")...), "two OS users", "the policy's ~")
+	must.Contain(t, run(0, 0, "", append(through, "doctor")...), "one OS user")
+	must.Contain(t, run(agent, 2, search, "gate", "--home", dir), "permission denied")
+	must.Contain(t, run(stranger, 2, search, "gate", "--daemon", socket, "--token-file", give(stranger, "copy", token)), "permission denied")
 	owner("audit", "replay")
 }
 
@@ -177,11 +182,12 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	if err != nil && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
-	must(t, err)
+	must.Do(t, err)
 	t.Parallel()
-	unit, path := got(os.ReadFile(vectors.Repo("packaging", "chit.service"))), filepath.Join(t.TempDir(), "chit.service")
-	must(t, os.WriteFile(path, bytes.Replace(unit, []byte("/usr/local/bin/chit"), []byte(got(exec.LookPath("chit"))), 1), 0o644))
-	if out, err := exec.CommandContext(t.Context(), analyze, "verify", "--man=no", path).CombinedOutput(); err != nil || bytes.Contains(out, []byte("chit.service")) {
+	unit, path := must.Get(os.ReadFile(vectors.Repo("packaging", "chit.service"))), filepath.Join(t.TempDir(), "chit.service")
+	must.Do(t, os.WriteFile(path, bytes.Replace(unit, []byte("/usr/local/bin/chit"), []byte(chittest.Program(t, "chit")), 1), 0o644))
+	out, err := exec.CommandContext(t.Context(), analyze, "verify", "--man=no", path).CombinedOutput()
+	if err != nil || bytes.Contains(out, []byte("chit.service")) {
 		t.Errorf("%v\n%s", err, out)
 	}
 }

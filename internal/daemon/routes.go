@@ -155,7 +155,8 @@ func (s *Server) batch(c *caller, r *http.Request) (any, error) {
 
 // splitBatch leaves what is wrong inside a request to fail that request alone.
 func splitBatch(body []byte) (texts []jsontext.Value, err error) {
-	errShape := serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "a batch is one JSON array of 1 to %d requests", daemonapi.MaxBatch)
+	errShape := serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest,
+		"a batch is one JSON array of 1 to %d requests", daemonapi.MaxBatch)
 	in := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if open, err := in.ReadToken(); err != nil || open.Kind() != '[' {
 		return nil, errShape

@@ -18,84 +18,85 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/chit/chit/gate"
-	"github.com/chit/chit/gate/remote"
-	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/reasons"
-	"github.com/chit/chit/test/kit"
 )
 
 func TestANewPolicyAppliesAndABadOneStopsAllAllowing(t *testing.T) {
-	s := newSite(t)
-	bob, sealed := s.token("bob"), filepath.Join(s.home, homedir.PolicyFile)
-	older := got(os.ReadFile(sealed))
-	s.embed()
+	s := newFixture(t)
+	bob, sealed := s.token("bob"), filepath.Join(s.Dir, homedir.PolicyFile)
+	older := must.Get(os.ReadFile(sealed))
+	s.serveInProcess()
 	s.decide(bob, search)
-	s.seal(strings.Replace(policy, "draft: {risk: R1_DRAFT", "draft: {deny: true, risk: R1_DRAFT", 1))
+	s.SealDraft(strings.Replace(policy, "draft: {risk: R1_DRAFT", "draft: {deny: true, risk: R1_DRAFT", 1))
 	if a := s.decide(bob, `{"tool":"draft"}`); a.Reason != reasons.ToolDenied {
 		t.Errorf("%+v", a)
 	}
 	for _, spoil := range []struct{ file, text string }{
 		{homedir.PolicyFile, string(older)},
-		{homedir.PolicyFile, strings.Replace(string(got(os.ReadFile(sealed))), "R2_WRITE", "R1_DRAFT", 1)},
+		{homedir.PolicyFile, strings.Replace(string(must.Get(os.ReadFile(sealed))), "R2_WRITE", "R1_DRAFT", 1)},
 		{homedir.PolicyFile, ""},
 		{homedir.OwnerFile, "---\n"},
 	} {
-		path := filepath.Join(s.home, spoil.file)
-		sound := got(os.ReadFile(path))
-		must(t, homedir.WriteFile(path, []byte(spoil.text)))
-		if reply := s.expect(http.StatusServiceUnavailable, bob, "POST /v1/decide", search); strings.Contains(reply, s.home) {
+		path := filepath.Join(s.Dir, spoil.file)
+		sound := must.Get(os.ReadFile(path))
+		must.Do(t, homedir.WriteFile(path, []byte(spoil.text)))
+		if reply := s.expect(http.StatusServiceUnavailable, bob, "POST /v1/decide", search); strings.Contains(reply, s.Dir) {
 			t.Error("the sender learnt the cause:", reply)
 		}
-		contains(t, s.expect(http.StatusOK, "", "GET /metrics", ""), "chit_ready 0")
+		must.Contain(t, s.expect(http.StatusOK, "", "GET /metrics", ""), "chit_ready 0")
 		s.expect(http.StatusServiceUnavailable, "", "GET /healthz", "")
 		if out := s.as("bob", search, "gate"); out.Status != 2 || !strings.Contains(out.Stdout, `"deny"`) {
 			t.Error(out)
 		}
 		for _, args := range [][]string{{"daemon", "--check"}, {"daemon"}} {
-			if out := s.try(append(args, "--listen", s.path("s"))...); out.Status != 2 || !strings.Contains(out.Stderr, "policy") {
+			if out := s.Run("", append(args, "--listen", s.path("s"))...); out.Status != 2 || !strings.Contains(out.Stderr, "policy") {
 				t.Error(out)
 			}
 		}
-		must(t, homedir.WriteFile(path, sound))
+		must.Do(t, homedir.WriteFile(path, sound))
 		s.expect(http.StatusOK, "", "GET /healthz", "")
 		if !s.decide(bob, search).Allowed() {
 			t.Error("the daemon did not recover")
 		}
 	}
-	contains(t, s.owner("daemon", "--check", "--listen", s.path("s")), "ready")
+	must.Contain(t, s.OK("", "daemon", "--check", "--listen", s.path("s")), "ready")
 }
 
 func TestHealthShowsAFailedWrite(t *testing.T) {
-	s := newSite(t)
-	bob, obstacle := s.token("bob"), filepath.Join(s.home, "waiting")
-	s.embed()
-	must(t, os.WriteFile(obstacle, nil, 0o600))
+	s := newFixture(t)
+	bob, obstacle := s.token("bob"), filepath.Join(s.Dir, "waiting")
+	s.serveInProcess()
+	must.Do(t, os.WriteFile(obstacle, nil, 0o600))
 	s.expect(http.StatusServiceUnavailable, bob, "POST /v1/decide", `{"tool":"write"}`)
 	s.expect(http.StatusServiceUnavailable, "", "GET /healthz", "")
-	must(t, os.Remove(obstacle))
+	must.Do(t, os.Remove(obstacle))
 	s.decide(bob, `{"tool":"write"}`)
 	s.expect(http.StatusOK, "", "GET /healthz", "")
 }
 
 func TestGateAnswersThroughTheDaemonAsItDoesAlone(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	s.token("alice")
-	s.embed()
+	s.serveInProcess()
 	requests := strings.Join([]string{
 		search, `{"tool":"search","args":null}`, `{"tool":"search","args":[]}`, `{"tool":""}`, `{"tool":"write","args":{"n":1e400}}`,
 		`{"tool":"search","args":{"a":"\ud800","b":12345678901234567890123}}`, "{\"tool\":\"search\",\"args\":{\"a\":\"\xff\"}}",
-		`{"tool":"search","args":{"a":1,"a":2}}`, `{"tool":"sea\u0000rch"}`, `{"id":"é\ud800","tool":"admin"}`, `{"tool":"read_any","args":{"path":"x"}}`,
-		`{"id":"` + strings.Repeat("i", 300) + `","tool":"search"}`, `{"tool":"search","args":{"a":"` + strings.Repeat("x ", 300_000) + `"}}`, "not JSON",
+		`{"tool":"search","args":{"a":1,"a":2}}`, `{"tool":"sea\u0000rch"}`,
+		`{"id":"é\ud800","tool":"admin"}`, `{"tool":"read_any","args":{"path":"x"}}`,
+		`{"id":"` + strings.Repeat("i", 300) + `","tool":"search"}`,
+		`{"tool":"search","args":{"a":"` + strings.Repeat("x ", 300_000) + `"}}`, "not JSON",
 	}, "\n")
 	varying := regexp.MustCompile(`"index":\d+|\b[0-9a-f]{12}\b`)
-	alone, through := kit.Run(t, requests, "gate", "--home", s.home), s.as("alice", requests, "gate")
+	alone, through := chittest.Run(t, requests, "gate", "--home", s.Dir), s.as("alice", requests, "gate")
 	if varying.ReplaceAllString(alone.String(), "") != varying.ReplaceAllString(through.String(), "") || alone.Status != 1 {
 		t.Errorf("alone: %v\nthrough the daemon: %v", alone, through)
 	}
 }
 
-func inOrder(t *testing.T, s *site, n int) {
+func inOrder(t *testing.T, s *fixture, n int) {
 	var requests strings.Builder
 	for i := range n {
 		fmt.Fprintf(&requests, `{"id":"%d","tool":"search"}`+"\n", i)
@@ -107,21 +108,22 @@ func inOrder(t *testing.T, s *site, n int) {
 	}
 	for i, line := range lines {
 		var a gate.Answer
-		if must(t, json.Unmarshal([]byte(line), &a)); a.ID != fmt.Sprint(i) || a.Index != first+int64(i) {
+		must.Do(t, json.Unmarshal([]byte(line), &a))
+		if a.ID != fmt.Sprint(i) || a.Index != first+int64(i) {
 			t.Fatalf("line %d is %s", i, line)
 		}
 	}
 }
 
 func TestPipedRequestsKeepTheirOrder(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	s.token("bob")
-	s.embed()
+	s.serveInProcess()
 	inOrder(t, s, 1500)
 }
 
 func TestEachSenderHasARateOfItsOwn(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	alice, bob, second := s.token("alice"), s.token("bob"), s.token("bob")
 	s.start("--rate", "5")
 	before := s.entries()
@@ -141,11 +143,12 @@ func TestEachSenderHasARateOfItsOwn(t *testing.T) {
 }
 
 func TestMalformedRequestsAreRefusedAndNotLogged(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	bob := s.token("bob")
-	s.embed()
+	s.serveInProcess()
 	before := s.entries()
-	for _, body := range []string{"", "null", "[]", `{"tool":"write","tool":"search"}`, `{"Tool":"search"}`, search + search, `{"tool":"search","floor":"R9"}`,
+	for _, body := range []string{"", "null", "[]", `{"tool":"write","tool":"search"}`, `{"Tool":"search"}`,
+		search + search, `{"tool":"search","floor":"R9"}`,
 		`{"tool":"search","args":` + strings.Repeat(`{"a":`, 200) + "1" + strings.Repeat("}", 201)} {
 		s.expect(http.StatusBadRequest, bob, "POST /v1/decide", body)
 	}
@@ -154,49 +157,26 @@ func TestMalformedRequestsAreRefusedAndNotLogged(t *testing.T) {
 	}
 	s.expect(http.StatusForbidden, bob, "POST /v1/decide", search, "Origin", "null")
 	s.expect(http.StatusMethodNotAllowed, bob, "GET /v1/disarm", "")
-	huge, reply := httptest.NewRequestWithContext(t.Context(), "POST", "http://localhost/v1/decide", io.MultiReader(strings.NewReader(strings.Repeat(" ", 17<<20)+search))), httptest.NewRecorder()
+	unsized := io.MultiReader(strings.NewReader(strings.Repeat(" ", 17<<20) + search))
+	huge, reply := httptest.NewRequestWithContext(t.Context(), "POST", "http://localhost/v1/decide", unsized), httptest.NewRecorder()
 	huge.Header.Set("Authorization", "Bearer "+bob)
-	if s.embed().Handler().ServeHTTP(reply, huge); reply.Code != http.StatusRequestEntityTooLarge {
+	s.serveInProcess().Handler().ServeHTTP(reply, huge)
+	if reply.Code != http.StatusRequestEntityTooLarge {
 		t.Errorf("17 MiB of unstated length: status %d", reply.Code)
 	}
 	if s.entries() != before {
 		t.Error("a refused request reached the log")
 	}
-	contains(t, s.expect(http.StatusOK, bob, "POST /v1/batch", `[{"tool":"a","tool":"b"},`+search+`]`), `[{"failure":`, `"allow"`)
-}
-
-func TestTheClientDeniesOnAnyStrangeReply(t *testing.T) {
-	const allow = `{"id":"c1","decision":"allow","risk":"R0_READ","reason":"automatic","index":1}`
-	for _, reply := range []struct {
-		status int
-		body   string
-	}{
-		{200, ""}, {200, "null"}, {200, "{}"}, {200, "<html>"}, {200, "[]"}, {200, "[{}]"}, {200, allow[:40]}, {500, allow}, {302, allow},
-		{200, strings.Replace(allow, "c1", "c2", 1)}, {200, strings.Replace(allow, "allow", "yes", 1)},
-		{200, `[{"answer":` + allow + `},{"answer":` + allow + `}]`},
-	} {
-		other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			w.WriteHeader(reply.status)
-			_, _ = io.WriteString(w, reply.body)
-		}))
-		client, r := got(remote.Dial(other.URL, "t")), gate.Request{ID: "c1", Tool: "search"}
-		if a, err := client.Decide(t.Context(), r); err == nil || a.Decision != governance.Deny {
-			t.Errorf("Decide, given %v: %+v", reply, a)
-		}
-		if a, err := client.Submit(t.Context(), r)(); err == nil || a.Decision != governance.Deny {
-			t.Errorf("Submit, given %v: %+v", reply, a)
-		}
-		other.Close()
-	}
+	must.Contain(t, s.expect(http.StatusOK, bob, "POST /v1/batch", `[{"tool":"a","tool":"b"},`+search+`]`), `[{"failure":`, `"allow"`)
 }
 
 func TestOldPayloadsAreErasedUnattended(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	bob := s.token("bob")
-	server := s.embed()
+	server := s.serveInProcess()
 	s.decide(bob, search)
 	before := s.entries()
-	s.ahead.Store(int64(400 * 24 * time.Hour))
+	s.Advance(400 * 24 * time.Hour)
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
 	stopped := make(chan struct{})
@@ -206,16 +186,16 @@ func TestOldPayloadsAreErasedUnattended(t *testing.T) {
 	}
 	stop()
 	<-stopped
-	segments := got(filepath.Glob(filepath.Join(s.home, homedir.LogDir, "*.jsonl")))
-	if !strings.Contains(string(got(os.ReadFile(segments[0]))), "self_enforcement") {
+	segments := must.Get(filepath.Glob(filepath.Join(s.Dir, homedir.LogDir, "*.jsonl")))
+	if !strings.Contains(string(must.Get(os.ReadFile(segments[0]))), "self_enforcement") {
 		t.Error("the log has no certificate of erasure")
 	}
 }
 
 func TestTheDaemonPublishesToWitnessesUnattended(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	_, key, err := note.GenerateKey(rand.Reader, "witness")
-	must(t, err)
+	must.Do(t, err)
 	sent := make(chan string, 1)
 	witness := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -226,11 +206,11 @@ func TestTheDaemonPublishesToWitnessesUnattended(t *testing.T) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}))
 	defer witness.Close()
-	s.owner("audit", "publish", "add", "--witness", key, witness.URL)
+	s.OK("", "audit", "publish", "add", "--witness", key, witness.URL)
 	s.start()
 	select {
 	case body := <-sent:
-		contains(t, body, got(gate.Check(t.Context(), s.home)).State.Governance.Log)
+		must.Contain(t, body, must.Get(gate.Check(t.Context(), s.Dir)).State.Governance.Log)
 	case <-time.After(30 * time.Second):
 		t.Fatal("no checkpoint came")
 	}

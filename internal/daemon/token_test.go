@@ -13,30 +13,32 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/daemon"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/origin"
 	"github.com/chit/chit/internal/reasons"
 )
 
 func TestOnlyTheOwnersTokenForThisDaemonIsAccepted(t *testing.T) {
-	s := newSite(t)
-	s.embed()
-	signedPolicy, dir := got(gate.Check(t.Context(), s.home)).State.Governance, homedir.Dir(s.home)
-	owner, _ := got(custody.OpenVault(dir, got(custody.ReadText(s.pass)))).Owner(signedPolicy.OwnerKey)
-	agent := got(custody.LoadAgent(dir, signedPolicy.AgentKey))
+	s := newFixture(t)
+	s.serveInProcess()
+	signedPolicy, dir := must.Get(gate.Check(t.Context(), s.Dir)).State.Governance, homedir.Dir(s.Dir)
+	owner, _ := must.Get(custody.OpenVault(dir, must.Get(custody.ReadText(s.PassphraseFile)))).Owner(signedPolicy.OwnerKey)
+	agent := must.Get(custody.LoadAgent(dir, signedPolicy.AgentKey))
 	sign := func(key crypto.Signer, change func(*identity.Token)) string {
 		token := identity.Token{ID: signedPolicy.OwnerID, DeviceID: "sender=bob", Audience: daemon.Audience(signedPolicy)}
 		change(&token)
-		return got(identity.SignToken(key, token))
+		return must.Get(identity.SignToken(key, token))
 	}
 	good, now := sign(owner, func(*identity.Token) {}), time.Now()
 	if !s.decide(good, search).Allowed() {
 		t.Fatal("the sound token was not allowed")
 	}
 	payload, signature, _ := strings.Cut(good, ".")
-	promoted := strings.Replace(string(got(base64.RawURLEncoding.DecodeString(payload))), "=bob", "=alice", 1)
+	promoted := strings.Replace(string(must.Get(base64.RawURLEncoding.DecodeString(payload))), "=bob", "=alice", 1)
 	before := s.entries()
 	for name, token := range map[string]string{
 		"none":                "",
@@ -67,40 +69,40 @@ func TestOnlyTheOwnersTokenForThisDaemonIsAccepted(t *testing.T) {
 }
 
 func TestACachedTokenExpiresAndIsNotRevived(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	short, long := s.token("bob", "--ttl", "1h"), s.token("alice")
-	s.embed()
+	s.serveInProcess()
 	s.decide(short, search)
-	s.ahead.Store(int64(2 * time.Hour))
-	contains(t, s.expect(http.StatusUnauthorized, short, "POST /v1/decide", search), "expired")
+	s.Advance(2 * time.Hour)
+	must.Contain(t, s.expect(http.StatusUnauthorized, short, "POST /v1/decide", search), "expired")
 	s.decide(long, search)
 	s.expect(http.StatusOK, "", "GET /healthz", "")
-	s.ahead.Store(0)
+	s.Advance(-2 * time.Hour)
 	s.expect(http.StatusUnauthorized, short, "POST /v1/decide", search)
 }
 
 func TestATokenDiesWithTheOwnersKey(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	old := s.token("bob")
-	s.embed()
-	s.owner("identity", "rotate", "--agent")
+	s.serveInProcess()
+	s.OK("", "identity", "rotate", "--agent")
 	if !s.decide(old, search).Allowed() {
 		t.Error("a rotation of the agent's key ended the token")
 	}
-	s.owner("identity", "rotate")
+	s.OK("", "identity", "rotate")
 	s.expect(http.StatusUnauthorized, old, "POST /v1/decide", search)
 	if !s.decide(s.token("bob"), search).Allowed() {
 		t.Error("the new key's token is not allowed")
 	}
-	s.owner("audit", "replay")
+	s.OK("", "audit", "replay")
 }
 
 func TestADroppedSenderCanDoNothing(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	bob := s.token("bob")
-	s.embed()
+	s.serveInProcess()
 	allowed := s.decide(bob, search)
-	s.seal(strings.Replace(policy, ", bob: guest", "", 1))
+	s.SealDraft(strings.Replace(policy, ", bob: guest", "", 1))
 	if a := s.decide(bob, search); a.Reason != reasons.SenderRefused {
 		t.Errorf("%+v", a)
 	}
@@ -113,16 +115,16 @@ func TestADroppedSenderCanDoNothing(t *testing.T) {
 }
 
 func TestASenderHasOnlyItsOwnCalls(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	alice, bob := s.token("alice"), s.token("bob")
-	s.embed()
+	s.serveInProcess()
 	const write = `{"tool":"write","args":{"n":1},"session":"s"}`
 	allowed, asked := s.decide(alice, `{"id":"c1","tool":"admin"}`), s.decide(alice, write)
-	contains(t, s.expect(http.StatusOK, alice, "GET /v1/waiting", ""), asked.Approval)
+	must.Contain(t, s.expect(http.StatusOK, alice, "GET /v1/waiting", ""), asked.Approval)
 	if list := s.expect(http.StatusOK, bob, "GET /v1/waiting", ""); list != "[]\n" {
 		t.Errorf("bob sees %s", list)
 	}
-	if !got(s.client(alice).Waiting(t.Context(), "", asked.Approval)) || got(s.client(bob).Waiting(t.Context(), "alice", asked.Approval)) {
+	if !must.Get(s.client(alice).Waiting(t.Context(), "", asked.Approval)) || must.Get(s.client(bob).Waiting(t.Context(), "alice", asked.Approval)) {
 		t.Error("the call must be waiting for alice alone")
 	}
 	s.expect(http.StatusBadRequest, bob, "POST /v1/record", `{"id":"c1"}`)
@@ -131,35 +133,36 @@ func TestASenderHasOnlyItsOwnCalls(t *testing.T) {
 		s.expect(http.StatusBadRequest, bob, "POST /v1/decide", `{"tool":"admin","`+member+`":"alice"}`)
 		s.expect(http.StatusBadRequest, bob, "POST /v1/record", `{"id":"c1","`+member+`":"alice"}`)
 	}
-	contains(t, s.as("bob", `{"tool":"admin"}`, "gate", "--sender", "alice").Stdout, `"owner_only"`)
+	must.Contain(t, s.as("bob", `{"tool":"admin"}`, "gate", "--sender", "alice").Stdout, `"owner_only"`)
 
-	s.owner("approve", "--yes", asked.Approval)
-	if got(s.client(alice).Waiting(t.Context(), "", asked.Approval)) {
+	s.OK("", "approve", "--yes", asked.Approval)
+	if must.Get(s.client(alice).Waiting(t.Context(), "", asked.Approval)) {
 		t.Error("an approved call is still waiting")
 	}
 	if s.decide(bob, write).Allowed() || !s.decide(alice, write).Allowed() || s.decide(alice, write).Allowed() {
 		t.Error("the approval must admit alice alone, once")
 	}
-	must(t, os.WriteFile(s.path("receipt.json"), []byte(s.as("alice", `{"id":"c1","result":"<é\u2028>"}`, "record").Stdout), 0o600))
-	s.owner("verify", s.path("receipt.json"))
+	must.Do(t, os.WriteFile(s.path("receipt.json"), []byte(s.as("alice", `{"id":"c1","result":"<é\u2028>"}`, "record").Stdout), 0o600))
+	s.OK("", "verify", s.path("receipt.json"))
 }
 
 func TestClaimsCountOnlyAsFarAsTheTokenSays(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	project := s.path("project")
-	must(t, os.MkdirAll(filepath.Join(project, "sub"), 0o700))
-	must(t, os.Mkdir(project+"2", 0o700))
+	must.Do(t, os.MkdirAll(filepath.Join(project, "sub"), 0o700))
+	must.Do(t, os.Mkdir(project+"2", 0o700))
 	if err := os.Symlink(s.folder, filepath.Join(project, "out")); err != nil {
 		t.Skip(err)
 	}
 	plain, trusted := s.token("bob"), s.token("alice", "--dir", project, "--host-prompt")
-	s.embed()
+	s.serveInProcess()
 	reads := func(token, tool, dir string) bool {
 		return s.decide(token, fmt.Sprintf(`{"tool":%q,"args":{"path":"x"},"dir":%q}`, tool, dir)).Allowed()
 	}
 	for dir, want := range map[string]bool{
 		project: true, project + "/sub": true,
-		"": false, ".": false, "/": false, s.folder: false, project + "2": false, project + "/..": false, project + "/out": false, project + "/out/..": false,
+		"": false, ".": false, "/": false, s.folder: false,
+		project + "2": false, project + "/..": false, project + "/out": false, project + "/out/..": false,
 	} {
 		if reads(trusted, "read_here", dir) != want || reads(plain, "read_here", dir) {
 			t.Errorf("from %q: want %v with --dir, and never without", dir, want)
@@ -168,8 +171,8 @@ func TestClaimsCountOnlyAsFarAsTheTokenSays(t *testing.T) {
 	if !reads(plain, "read_any", project) {
 		t.Error("a folder that only completes a relative path was not used")
 	}
-	must(t, os.Rename(project, project+"3"))
-	must(t, os.Symlink(s.folder, project))
+	must.Do(t, os.Rename(project, project+"3"))
+	must.Do(t, os.Symlink(s.folder, project))
 	if reads(trusted, "read_here", project) {
 		t.Error("a link in the place of the token's folder widened it")
 	}
@@ -179,24 +182,26 @@ func TestClaimsCountOnlyAsFarAsTheTokenSays(t *testing.T) {
 		t.Error("a host's prompt must count with --host-prompt alone")
 	}
 	s.expect(http.StatusBadRequest, plain, "POST /v1/record", `{"id":"p"}`)
-	if s.decide(plain, `{"tool":"write","floor":"R0_READ"}`).Risk != identity.Write || s.decide(plain, `{"tool":"search","floor":"R3_EXECUTE"}`).Allowed() {
+	if s.decide(plain, `{"tool":"write","floor":"R0_READ"}`).Risk != identity.Write ||
+		s.decide(plain, `{"tool":"search","floor":"R3_EXECUTE"}`).Allowed() {
 		t.Error("a floor must raise the band, and never lower it")
 	}
 }
 
 func TestAFolderGainsNothingFromAPolicySealedMidRequest(t *testing.T) {
-	s := newSite(t)
-	bob, next := s.token("bob"), &site{T: t, home: s.path("copy"), pass: s.pass}
-	s.embed()
-	must(t, os.CopyFS(next.home, os.DirFS(s.home)))
-	must(t, filepath.WalkDir(next.home, func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
-	next.seal(strings.Replace(policy, `allow: ["*"]`, "allow: [.]", 1))
+	s := newFixture(t)
+	bob, next := s.token("bob"), chittest.At(t, s.path("copy"))
+	next.PassphraseFile = s.PassphraseFile
+	s.serveInProcess()
+	must.Do(t, os.CopyFS(next.Dir, os.DirFS(s.Dir)))
+	must.Do(t, filepath.WalkDir(next.Dir, func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o700) }))
+	next.SealDraft(strings.Replace(policy, `allow: ["*"]`, "allow: [.]", 1))
 
-	unlock, client := got(homedir.Dir(s.home).Lock(t.Context())), s.client(bob)
+	unlock, client := must.Get(homedir.Dir(s.Dir).Lock(t.Context())), s.client(bob)
 	wait := client.Submit(t.Context(), gate.Request{Tool: "read_any", Args: []byte(`{"path":"x"}`), Dir: s.folder})
 	time.Sleep(300 * time.Millisecond) // for the request to reach the lock; it must not be allowed either way
 	for _, name := range []string{homedir.OwnerFile, homedir.PolicyFile} {
-		must(t, homedir.WriteFile(filepath.Join(s.home, name), got(os.ReadFile(filepath.Join(next.home, name)))))
+		must.Do(t, homedir.WriteFile(filepath.Join(s.Dir, name), must.Get(os.ReadFile(filepath.Join(next.Dir, name)))))
 	}
 	unlock()
 	if a, err := wait(); a.Reason != reasons.PathRefused && (err == nil || !strings.Contains(err.Error(), "policy changed")) {
@@ -205,33 +210,33 @@ func TestAFolderGainsNothingFromAPolicySealedMidRequest(t *testing.T) {
 }
 
 func TestATokenStaysInItsPrivateFile(t *testing.T) {
-	s := newSite(t)
-	out := s.try("daemon", "token", "a stranger&dir=/", "-o", s.path("t"), "--json")
-	token := strings.TrimSpace(string(got(os.ReadFile(s.path("t")))))
-	contains(t, out.Stderr, "does not admit")
-	if custody.Exposed(got(os.Stat(s.path("t")))) || strings.Contains(out.String(), token[:40]) {
+	s := newFixture(t)
+	out := s.Run("", "daemon", "token", "a stranger&dir=/", "-o", s.path("t"), "--json")
+	token := strings.TrimSpace(string(must.Get(os.ReadFile(s.path("t")))))
+	must.Contain(t, out.Stderr, "does not admit")
+	if custody.Exposed(must.Get(os.Stat(s.path("t")))) || strings.Contains(out.String(), token[:40]) {
 		t.Error("the token is exposed", out)
 	}
-	s.embed()
-	if self := got(s.client(token).Self(t.Context())); self.Sender != "a stranger&dir=/" || self.Dir != "" {
+	s.serveInProcess()
+	if self := must.Get(s.client(token).Self(t.Context())); self.Sender != "a stranger&dir=/" || self.Dir != "" {
 		t.Errorf("%+v", self)
 	}
 	for want, args := range map[string][]string{
 		"never printed":          {"daemon", "token", "bob"},
-		"name another":           {"daemon", "token", "bob", "-o", s.pass},
+		"name another":           {"daemon", "token", "bob", "-o", s.PassphraseFile},
 		"366 days":               {"daemon", "token", "bob", "-o", s.path("t"), "--ttl", "9000h"},
 		"needs --token-file":     {"disarm", "--daemon", s.addr},
 		"not the token":          {"disarm", "--daemon", s.addr, "--token-file", token},
-		"does not hold one":      {"disarm", "--daemon", s.addr, "--token-file", s.pass},
+		"does not hold one":      {"disarm", "--daemon", s.addr, "--token-file", s.PassphraseFile},
 		"not through --daemon":   {"arm", "--daemon", s.addr, "--token-file", s.path("t")},
 		"did not answer":         {"disarm", "--daemon", s.path("absent"), "--token-file", s.path("t")},
 		"do not admit this send": {"disarm", "--daemon", s.addr, "--token-file", s.path("t")},
 	} {
-		if out := s.try(args...); out.Status != 2 || !strings.Contains(out.Stderr, want) || strings.Contains(out.String(), token[:40]) {
+		if out := s.Run("", args...); out.Status != 2 || !strings.Contains(out.Stderr, want) || strings.Contains(out.String(), token[:40]) {
 			t.Errorf("want %q: %v", want, out)
 		}
 	}
-	must(t, os.WriteFile(s.path("bob"), []byte("\ufeff "+s.token("bob")+" \r\n\r\n"), 0o600))
+	must.Do(t, os.WriteFile(s.path("bob"), []byte("\ufeff "+s.token("bob")+" \r\n\r\n"), 0o600))
 	if out := s.as("bob", search, "gate"); out.Status != 0 {
 		t.Error("a token as an editor saves it:", out)
 	}
