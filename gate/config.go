@@ -100,7 +100,8 @@ func load(dir homedir.Dir, log *logwriter.Log, earlier ...*audit.Checkpoint) (*c
 func newConfig(dir homedir.Dir, d governance.Documents, s *governance.State) (*config, error) {
 	gov, err := verifyGovernance(d, s)
 	if err != nil {
-		return nil, fmt.Errorf("the governance in %s is refused: %w; the owner can run `chit policy seal` again, or `chit doctor`", dir, err)
+		return nil, fmt.Errorf("the governance in %s is refused: %w; the owner can run `chit policy seal` again, or `chit doctor`",
+			dir, err)
 	}
 	recipient, err := payload.ParseRecipient(gov.Recipient)
 	if err != nil {
@@ -111,7 +112,8 @@ func newConfig(dir homedir.Dir, d governance.Documents, s *governance.State) (*c
 		return nil, err
 	}
 	if names.id() != gov.Pseudonyms {
-		return nil, fmt.Errorf("%s is not the key that the sealed policy names; restore it, or run `chit policy seal`", dir.Path(pseudonymFile))
+		return nil, fmt.Errorf("%s is not the key that the sealed policy names; restore it, or run `chit policy seal`",
+			dir.Path(pseudonymFile))
 	}
 	return &config{dir: dir, gov: gov, pseudonyms: names, recipient: recipient}, nil
 }

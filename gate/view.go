@@ -34,7 +34,8 @@ func Check(ctx context.Context, dir string) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s := log.State(); cfg.gov != s.Governance {
+	s := log.State()
+	if cfg.gov != s.Governance {
 		if err := s.Adopt(cfg.gov.Documents); err != nil {
 			return nil, err
 		}

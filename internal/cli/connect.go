@@ -18,7 +18,11 @@ func (g *globals) connect(cmd *cobra.Command) (gate.Client, error) {
 // gateClient goes through --daemon if that is given, and else opens the home.
 func (g *globals) gateClient(cmd *cobra.Command) (gate.Client, error) {
 	if g.daemon != "" {
-		return g.dialDaemon(cmd)
+		client, err := g.daemonClient()
+		if err != nil {
+			return nil, err
+		}
+		return client, nil
 	}
 	local, err := g.openGate(cmd)
 	if err != nil {

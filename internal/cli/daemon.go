@@ -17,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chit/chit/gate"
 	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/custody"
@@ -64,7 +63,8 @@ policy, erases payloads past their retention, and publishes to witnesses.`,
 	flags.StringVar(&f.group, "group", "", "let the members of the system's `GROUP` use the socket")
 	flags.StringVar(&f.monitor, "monitor", "", "also serve health and metrics, and nothing else, at a loopback `ADDR`")
 	flags.IntVar(&f.rate, "rate", daemon.DefaultRate, "at most `N` requests a second from each sender")
-	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval, "the `DURATION` between checkpoints sent to the home's witnesses; 0 for never")
+	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval,
+		"the `DURATION` between checkpoints sent to the home's witnesses; 0 for never")
 	flags.BoolVar(&f.json, "json", false, "print the address as JSON once ready")
 	cmd.AddCommand(g.daemonTokenCommand())
 	return cmd
@@ -111,7 +111,8 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 		if f.json {
 			return ui.JSON(cmd.OutOrStdout(), ready)
 		}
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "ready: the identities, the sealed policy, the agent's key and the log in %s are sound\n", ui.Safe(ready.Home))
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "ready: the identities, the sealed policy, the agent's key and the log in %s are sound\n",
+			ui.Safe(ready.Home))
 		return err
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -137,7 +138,8 @@ func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *dae
 	ready := daemonReady{Listen: serve.Addr(listener), Home: string(server.Home)}
 	var monitor net.Listener
 	if f.monitor != "" {
-		if monitor, err = serve.Listen(f.monitor); err != nil {
+		monitor, err = serve.Listen(f.monitor)
+		if err != nil {
 			return fmt.Errorf("--monitor: %w", err)
 		}
 		defer monitor.Close()
@@ -161,15 +163,7 @@ func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *dae
 	return jobs.Wait()
 }
 
-// dialDaemon gives the gate that --daemon names.
-func (g *globals) dialDaemon(*cobra.Command) (gate.Client, error) {
-	client, err := g.daemonClient()
-	if err != nil {
-		return nil, err
-	}
-	return client, nil
-}
-
+// daemonClient dials the daemon that --daemon names.
 func (g *globals) daemonClient() (*remote.Client, error) {
 	switch {
 	case g.tokenFile == "":

@@ -33,7 +33,8 @@ func (g *globals) daemonTokenCommand() *cobra.Command {
 		Long: `Sign a token for a sender that the policy lists under senders, into a file that
 only you can read. It is good for this home's daemon alone. It ends when it
 expires, when the owner's key is rotated, or when the policy drops the sender.`,
-		Example: "  chit daemon token bot -o bot.token\n  chit daemon token claude --dir /srv/project --host-prompt --ttl 168h -o claude.token",
+		Example: "  chit daemon token bot -o bot.token\n" +
+			"  chit daemon token claude --dir /srv/project --host-prompt --ttl 168h -o claude.token",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t.Sender = args[0]
 			if err := g.issueToken(cmd, &t, ttl); err != nil {
@@ -41,14 +42,16 @@ expires, when the owner's key is rotated, or when the policy drops the sender.`,
 			}
 			switch {
 			case t.Role == policy.RoleBlocked:
-				ui.Say(cmd, "the policy does not admit %q, so all that it asks will be denied; list it under senders, as guest or owner, and run `chit policy seal`", t.Sender)
+				ui.Say(cmd, "the policy does not admit %q, so all that it asks will be denied; "+
+					"list it under senders, as guest or owner, and run `chit policy seal`", t.Sender)
 			case t.Sender == policy.LocalSender:
 				ui.Say(cmd, "%q is also whoever opens the home directly, so this token shares their role and their calls", t.Sender)
 			}
 			if asJSON {
 				return ui.JSON(cmd.OutOrStdout(), &t)
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "wrote %s: a token for %s (%s) until %s\n", ui.Safe(t.File), ui.Safe(t.Sender), t.Role, check.Time(t.ExpiresAt))
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "wrote %s: a token for %s (%s) until %s\n",
+				ui.Safe(t.File), ui.Safe(t.Sender), t.Role, check.Time(t.ExpiresAt))
 			return err
 		},
 	}
@@ -62,8 +65,8 @@ expires, when the owner's key is rotated, or when the policy drops the sender.`,
 	return cmd
 }
 
-// ready checks all that can be checked before the passphrase is asked for.
-func (t *issuedToken) ready(ttl time.Duration) (err error) {
+// validate checks all that can be checked before the passphrase is asked for.
+func (t *issuedToken) validate(ttl time.Duration) (err error) {
 	switch {
 	case t.File == "" || t.File == "-":
 		return errors.New("a token is a secret, and is never printed; name its file with -o FILE")
@@ -71,12 +74,14 @@ func (t *issuedToken) ready(ttl time.Duration) (err error) {
 		return errors.New("--ttl must be from 1s to 8784h, which is 366 days")
 	}
 	if homedir.Exists(t.File) {
-		if old, err := custody.ReadText(t.File); err != nil || len(old.Reveal()) > 0 && !check.TypeAuthToken.Kind().Text(old.Reveal()) {
+		old, err := custody.ReadText(t.File)
+		if err != nil || len(old.Reveal()) > 0 && !check.TypeAuthToken.Kind().Text(old.Reveal()) {
 			return fmt.Errorf("%s exists, and is not a private file with a token; name another", t.File)
 		}
 	}
 	if t.Dir != "" {
-		if t.Dir, err = filepath.Abs(t.Dir); err == nil {
+		t.Dir, err = filepath.Abs(t.Dir)
+		if err == nil {
 			t.Dir, err = filepath.EvalSymlinks(t.Dir)
 		}
 		if err != nil {
@@ -87,7 +92,7 @@ func (t *issuedToken) ready(ttl time.Duration) (err error) {
 }
 
 func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Duration) error {
-	if err := t.ready(ttl); err != nil {
+	if err := t.validate(ttl); err != nil {
 		return err
 	}
 	view, err := g.view(cmd)
@@ -98,9 +103,10 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	if err != nil {
 		return err
 	}
-	signedPolicy, now := view.State.Governance, time.Now().Truncate(time.Second)
-	t.Role, t.Audience, t.ExpiresAt = signedPolicy.Role(view.Pseudonyms.Sender(t.Sender)), daemon.Audience(signedPolicy), now.Add(ttl).UnixMilli()
-	token, err := t.Sign(owner.Key, signedPolicy, now)
+	gov, now := view.State.Governance, time.Now().Truncate(time.Second)
+	t.Role = gov.Role(view.Pseudonyms.Sender(t.Sender))
+	t.Audience, t.ExpiresAt = daemon.Audience(gov), now.Add(ttl).UnixMilli()
+	token, err := t.Sign(owner.Key, gov, now)
 	if err != nil {
 		return err
 	}

@@ -36,15 +36,15 @@ stays whole, and nothing in it can bring the data back.`,
 			if len(entries) == 0 && session == "" {
 				return errors.New("name the entries to erase, or a session with --session")
 			}
-			doomed, err := g.findErasable(cmd, entries, session)
+			targets, err := g.findErasable(cmd, entries, session)
 			if err != nil {
 				return err
 			}
-			if err := confirmAtTerminal(cmd, yes, fmt.Sprintf("Erase the payloads of %d entries for good?", len(doomed))); err != nil {
+			if err := confirmAtTerminal(cmd, yes, fmt.Sprintf("Erase the payloads of %d entries for good?", len(targets))); err != nil {
 				return err
 			}
 			return g.asOwner(cmd, func(s *home.OwnerSession) error {
-				certificates, err := s.Erase(cmd.Context(), doomed, s.Owner.Vault.Identities())
+				certificates, err := s.Erase(cmd.Context(), targets, s.Owner.Vault.Identities())
 				return printCertificates(cmd, certificates, err, "those entries have no stored payload left")
 			})
 		},
@@ -55,56 +55,20 @@ stays whole, and nothing in it can bring the data back.`,
 	return cmd
 }
 
-// findErasable lists, in order, the entries that hold the named calls' or session's payloads.
-func (g *globals) findErasable(cmd *cobra.Command, entries []int64, session string) (doomed []int64, err error) {
+// findErasable shows progress while the log is read, and refuses one that is invalid.
+func (g *globals) findErasable(cmd *cobra.Command, entries []int64, session string) ([]int64, error) {
 	view, err := g.view(cmd)
 	if err != nil {
 		return nil, err
 	}
-	folder, err := g.ownLog()
-	if err != nil {
-		return nil, err
+	progress := ui.NewProgress(cmd, "entries read")
+	targets, err := view.Erasable(entries, session, progress.Add)
+	progress.Clear()
+	if errors.Is(err, audit.ErrInvalid) {
+		ui.Say(cmd, "%v", err)
+		return nil, ui.ExitRefused
 	}
-	calls, err := callsOf(folder, entries)
-	if err != nil {
-		return nil, err
-	}
-	pseudonym := view.Pseudonyms.Session(session)
-	err = readLog(cmd, folder, false, func(r *audit.Entry) {
-		if _, has := r.Sensitivity(); has {
-			if about := r.About(); calls[about.ArgsHash] || session != "" && about.Session == pseudonym {
-				doomed = append(doomed, r.Index)
-			}
-		}
-	})
-	if err == nil && len(doomed) == 0 {
-		err = fmt.Errorf("the log has no call in session %q; names must match exactly", session)
-	}
-	return doomed, err
-}
-
-// callsOf gives the hashes that the entries of one call share.
-func callsOf(folder string, entries []int64) (map[string]bool, error) {
-	log, err := audit.NewProver(audit.Folder(folder))
-	if err != nil {
-		return nil, err
-	}
-	calls := map[string]bool{}
-	for _, index := range entries {
-		line, err := log.Line(index)
-		if err != nil {
-			return nil, err
-		}
-		r, err := audit.ParseEntry(line, index)
-		if err != nil {
-			return nil, fmt.Errorf("entry %d: %w", index, err)
-		}
-		if _, has := r.Sensitivity(); !has {
-			return nil, fmt.Errorf("entry %d is of type %s, which has no payload; only decisions and outcomes do", index, r.Type)
-		}
-		calls[r.About().ArgsHash] = true
-	}
-	return calls, nil
+	return targets, err
 }
 
 // printCertificates prints those that were issued even if the work then failed.

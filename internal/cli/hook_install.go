@@ -50,7 +50,8 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 	}
 	read := settingsFlags(cmd)
 	hookFlags(cmd, new(hook.Hook))
-	cmd.Flags().TextVar(&band, "prompt-up-to", identity.Execute, "the highest `BAND` that Claude Code's prompt may approve, unless the policy names one already")
+	cmd.Flags().TextVar(&band, "prompt-up-to", identity.Execute,
+		"the highest `BAND` that Claude Code's prompt may approve, unless the policy names one already")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask before signing")
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -74,7 +75,8 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 			return err
 		}
 		if g.daemon != "" {
-			ui.Say(cmd, "the daemon's policy is unchanged: for Claude Code's prompt to approve calls, its owner sets host_prompt_up_to and signs the token with --host-prompt")
+			ui.Say(cmd, "the daemon's policy is unchanged: for Claude Code's prompt to approve calls, "+
+				"its owner sets host_prompt_up_to and signs the token with --host-prompt")
 		} else if err := g.sealForHook(cmd, band, yes, settings.Path); err != nil {
 			return err
 		}
@@ -110,9 +112,11 @@ func (g *globals) hookArgs(cmd *cobra.Command) (args []string, err error) {
 // ownProgram prefers the name on PATH, which outlives an upgrade that moves the file behind it.
 func ownProgram() (string, error) {
 	self, err := os.Executable()
-	if onPath, missing := exec.LookPath("chit"); err == nil && missing == nil {
+	onPath, lookErr := exec.LookPath("chit")
+	if err == nil && lookErr == nil {
 		a, _ := os.Stat(self)
-		if b, _ := os.Stat(onPath); os.SameFile(a, b) {
+		b, _ := os.Stat(onPath)
+		if os.SameFile(a, b) {
 			return filepath.Abs(onPath)
 		}
 	}
@@ -134,8 +138,10 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 		return err
 	}
 	// Anything can edit the draft, so it must not be signed in passing.
-	if changes, err := policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender); err != nil || len(changes) > 0 {
-		return errors.Join(err, fmt.Errorf("%s has changes that are not sealed; see them with `chit policy check`, then seal or undo them", path))
+	changes, err := policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender)
+	if err != nil || len(changes) > 0 {
+		return errors.Join(err,
+			fmt.Errorf("%s has changes that are not sealed; see them with `chit policy check`, then seal or undo them", path))
 	}
 	text := original
 	if draft.HostPromptUpTo == nil || cmd.Flag("prompt-up-to").Changed {
@@ -143,7 +149,8 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	}
 	text, unguarded := hook.Protect(text, draft, settings)
 	if unguarded != nil {
-		ui.Say(cmd, "warning: the policy lets %s run with no paths to deny, so the agent could remove the hook", strings.Join(unguarded, ", "))
+		ui.Say(cmd, "warning: the policy lets %s run with no paths to deny, so the agent could remove the hook",
+			strings.Join(unguarded, ", "))
 	}
 	if !governance.Draft(draft).Rule("Read").Listed() {
 		ui.Say(cmd, "the policy does not list Claude Code's tools, so each call will need approval")

@@ -63,7 +63,8 @@ func (s *fixture) token(sender string, flags ...string) string {
 // as runs a command through the daemon, with no home.
 func (s *fixture) as(sender, stdin string, args ...string) chittest.Outcome {
 	s.T.Helper()
-	return chittest.Run(s.T, stdin, append([]string{"--home", s.path("none"), "--daemon", s.addr, "--token-file", s.path(sender)}, args...)...)
+	flags := []string{"--home", s.path("none"), "--daemon", s.addr, "--token-file", s.path(sender)}
+	return chittest.Run(s.T, stdin, append(flags, args...)...)
 }
 
 // start runs `chit daemon`.

@@ -82,7 +82,8 @@ func TestMetricsAndOutputHoldNothingOfARequest(t *testing.T) {
 	s.expect(404, bob, "POST /v1/decide", search)
 	s.expect(503, "", "GET /healthz", "")
 	metrics := s.expect(200, "", "GET /metrics", "")
-	must.Contain(t, metrics, `chit_decisions_total{decision="allow",risk="R0_READ"} 1`, `chit_requests_total{route="/v1/decide",status="401"} 1`)
+	must.Contain(t, metrics, `chit_decisions_total{decision="allow",risk="R0_READ"} 1`,
+		`chit_requests_total{route="/v1/decide",status="401"} 1`)
 	manual := string(must.Get(os.ReadFile(vectors.Repo("docs", "daemon.md"))))
 	for line := range strings.Lines(metrics) {
 		if strings.HasPrefix(line, "# TYPE chit_") {
@@ -173,7 +174,8 @@ func TestTheAgentsUserCanAskButNotReachTheHome(t *testing.T) {
 	must.Contain(t, run(agent, 0, "", append(through, "doctor")...), "two OS users", "the policy's ~")
 	must.Contain(t, run(0, 0, "", append(through, "doctor")...), "one OS user")
 	must.Contain(t, run(agent, 2, search, "gate", "--home", dir), "permission denied")
-	must.Contain(t, run(stranger, 2, search, "gate", "--daemon", socket, "--token-file", give(stranger, "copy", token)), "permission denied")
+	must.Contain(t, run(stranger, 2, search, "gate", "--daemon", socket, "--token-file", give(stranger, "copy", token)),
+		"permission denied")
 	owner("audit", "replay")
 }
 

@@ -111,7 +111,8 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 		if asked.Dir != "" && answer.Decision != governance.Deny {
 			latest, err := s.current(ctx)
 			if err != nil || latest.Governance != c.Governance && c.admit(&r, latest.Governance).Dir != asked.Dir {
-				return nil, serve.Errorf(http.StatusConflict, "policy-changed", "the policy changed while this request was decided; ask again")
+				return nil, serve.Errorf(http.StatusConflict, "policy-changed",
+					"the policy changed while this request was decided; ask again")
 			}
 		}
 		return &answer, nil

@@ -57,7 +57,9 @@ func TestOnlyTheOwnersTokenForThisDaemonIsAccepted(t *testing.T) {
 		"two senders":         sign(owner, func(t *identity.Token) { t.DeviceID += "&sender=alice" }),
 		"an unknown term":     sign(owner, func(t *identity.Token) { t.DeviceID += "&only=search" }),
 	} {
-		for _, route := range []string{"POST /v1/decide", "POST /v1/batch", "POST /v1/record", "GET /v1/waiting", "POST /v1/disarm", "GET /v1/self"} {
+		for _, route := range []string{
+			"POST /v1/decide", "POST /v1/batch", "POST /v1/record", "GET /v1/waiting", "POST /v1/disarm", "GET /v1/self",
+		} {
 			if status, reply := send(t, s.addr, token, route, search); status != http.StatusUnauthorized {
 				t.Errorf("%s, %s: %d %s", name, route, status, reply)
 			}
@@ -124,7 +126,8 @@ func TestASenderHasOnlyItsOwnCalls(t *testing.T) {
 	if list := s.expect(http.StatusOK, bob, "GET /v1/waiting", ""); list != "[]\n" {
 		t.Errorf("bob sees %s", list)
 	}
-	if !must.Get(s.client(alice).Waiting(t.Context(), "", asked.Approval)) || must.Get(s.client(bob).Waiting(t.Context(), "alice", asked.Approval)) {
+	if !must.Get(s.client(alice).Waiting(t.Context(), "", asked.Approval)) ||
+		must.Get(s.client(bob).Waiting(t.Context(), "alice", asked.Approval)) {
 		t.Error("the call must be waiting for alice alone")
 	}
 	s.expect(http.StatusBadRequest, bob, "POST /v1/record", `{"id":"c1"}`)

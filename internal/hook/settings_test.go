@@ -69,7 +69,9 @@ func settingsFile(t *testing.T, text string) string {
 }
 
 func TestInstallAndUninstallKeepTheUsersSettings(t *testing.T) {
-	for _, original := range []string{theirs, strings.ReplaceAll(theirs, "\n", "\r\n"), strings.ReplaceAll(theirs, "    ", "\t"), "\ufeff" + theirs, "{}\n"} {
+	for _, original := range []string{
+		theirs, strings.ReplaceAll(theirs, "\n", "\r\n"), strings.ReplaceAll(theirs, "    ", "\t"), "\ufeff" + theirs, "{}\n",
+	} {
 		path := settingsFile(t, original)
 		once := edited(t, path, true)
 		if strings.Count(once, `"onFailure": "block"`) != 3 || edited(t, path, true) != once {

@@ -52,7 +52,8 @@ func (r *relay) serve(req *request, call toolCall, floor identity.Band, turn tur
 	switch {
 	case err != nil:
 		r.logf("cannot decide %s: %v", gateRequest.Tool, err)
-		r.answer(req, call.toolError("the call was not made, because the gate could not decide: "+redact.Text(err.Error(), redact.Messages)))
+		cause := redact.Text(err.Error(), redact.Messages)
+		r.answer(req, call.toolError("the call was not made, because the gate could not decide: "+cause))
 	case !answer.Allowed():
 		r.answer(req, call.toolError(answer.Message))
 	default:

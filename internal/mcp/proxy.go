@@ -206,7 +206,8 @@ func (r *relay) admit(m message) (code int, err error) {
 	req := &request{message: m}
 	var call toolCall
 	if m.method == methodCall {
-		if call, err = parseCall(m.Get("params").Doc()); err != nil {
+		call, err = parseCall(m.Get("params").Doc())
+		if err != nil {
 			return codeParams, err
 		}
 	}

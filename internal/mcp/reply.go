@@ -18,7 +18,8 @@ func (r *relay) fromServer(line []byte) {
 	case m.method != "" || m.id.Missing() && !m.Has("result"):
 		r.toClient(r.redacted(m).line)
 	default:
-		if req := r.take(m.id); req != nil {
+		req := r.take(m.id)
+		if req != nil {
 			r.deliver(req, m)
 		}
 	}
@@ -63,7 +64,8 @@ func (r *relay) unreadable(line []byte, cause error) {
 			r.server.send(errorResponse(id, codeRequest, cause.Error()))
 		}
 	case id != nil:
-		if req := r.take(id); req != nil {
+		req := r.take(id)
+		if req != nil {
 			r.deliver(req, failure(req.id, text))
 		}
 	case len(line) > canon.MaxSize && line[0] == '{': // it could be the answer to any request
