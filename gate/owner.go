@@ -39,9 +39,9 @@ func (g *Gate) Arm(ctx context.Context, owner crypto.Signer) (int64, error) {
 	return g.appendCommand(ctx, owner, governance.Command{Action: governance.ActionArm}, nil, nil)
 }
 
-// SetTier sets a session's sensitivity, for every sender, and is the only way
+// SetSensitivity sets a session's sensitivity, for every sender, and is the only way
 // to lower it. An empty session stands for what was done outside any.
-func (g *Gate) SetTier(ctx context.Context, owner crypto.Signer, session string, level identity.Sensitivity) (int64, error) {
+func (g *Gate) SetSensitivity(ctx context.Context, owner crypto.Signer, session string, level identity.Sensitivity) (int64, error) {
 	pseudonym := g.config.Load().pseudonyms.Session(session)
 	command := governance.Command{Action: governance.ActionSensitivity, Session: pseudonym, Sensitivity: level}
 	return g.appendCommand(ctx, owner, command, nil, nil)

@@ -98,7 +98,7 @@ func (l *ledger) step() {
 		clear(l.live)
 		clear(l.approved)
 	case n < 92:
-		must.Get(l.Gate().SetTier(ctx, l.Owner.Key, "s", pick(random, identity.NotSensitive, identity.Secret)))
+		must.Get(l.Gate().SetSensitivity(ctx, l.Owner.Key, "s", pick(random, identity.NotSensitive, identity.Secret)))
 	case n < 94:
 		_, _ = l.Gate().Record(ctx, gate.Outcome{Index: l.State().Size - 1})
 	case n < 95:

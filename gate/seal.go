@@ -54,9 +54,9 @@ func Seal(ctx context.Context, dir string, c Change) (*governance.Verified, erro
 	return gov, g.Close()
 }
 
-// InForce gives the latest valid governance of a home, even if its files are
+// LatestGovernance gives the latest valid governance of a home, even if its files are
 // damaged, for showing what a new one would change.
-func InForce(ctx context.Context, dir string) (*governance.Verified, error) {
+func LatestGovernance(ctx context.Context, dir string) (*governance.Verified, error) {
 	unlock, err := homedir.Dir(dir).Lock(ctx)
 	if err != nil {
 		return nil, err

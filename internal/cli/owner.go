@@ -105,7 +105,7 @@ done outside any session, which counts in all of them.`,
 				}
 				done := fmt.Sprintf("session %q is set to %s", args[0], sensitivity)
 				return g.ownerCommand(cmd, asJSON, done, func(s *home.OwnerSession) (int64, error) {
-					return s.SetTier(cmd.Context(), s.Owner.Key, args[0], sensitivity)
+					return s.SetSensitivity(cmd.Context(), s.Owner.Key, args[0], sensitivity)
 				})
 			}
 			view, err := g.view(cmd)

@@ -20,7 +20,7 @@ type Draft struct {
 
 // Diff lists what sealing a draft would change, even if the home's files are damaged. It repairs nothing.
 func (h *Home) Diff(ctx context.Context, draft *policy.Policy) ([]policy.Change, error) {
-	current, err := gate.InForce(ctx, string(h.Dir))
+	current, err := gate.LatestGovernance(ctx, string(h.Dir))
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (h *Home) Seal(ctx context.Context, draft Draft) (*governance.Verified, err
 
 // Repair puts back a missing or damaged identity file from the log's copy. A damaged one is kept beside it.
 func (h *Home) Repair(ctx context.Context) error {
-	current, err := gate.InForce(ctx, string(h.Dir))
+	current, err := gate.LatestGovernance(ctx, string(h.Dir))
 	if err != nil {
 		return err
 	}
