@@ -100,7 +100,7 @@ func TestLintGrantSaysWhichToolsAGrantWouldNotHelp(t *testing.T) {
 			t.Errorf("%s: %q, want %q", c.scope, warnings, c.want)
 		}
 	}
-	for scope, want := range map[string]string{" , ": "names no tool", "write,p*": "no patterns"} {
+	for scope, want := range map[string]string{", ,": "names no tool", "write,p*": "no patterns"} {
 		_, err := p.LintGrant(&governance.Grant{Scope: scope})
 		must.Fail(t, err, want)
 	}
