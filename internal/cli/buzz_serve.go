@@ -38,7 +38,8 @@ log of its own, apart from the gate's. GET /public/buzz lists the routes.`,
 			if err != nil {
 				return err
 			}
-			if f.config.Log, err = filepath.Abs(cmp.Or(f.config.Log, h.Dir.Path("buzz", "audit.jsonl"))); err != nil {
+			f.config.Log, err = filepath.Abs(cmp.Or(f.config.Log, h.Dir.Path("buzz", "audit.jsonl")))
+			if err != nil {
 				return err
 			}
 			// The server knows only a folder that holds a checkpoint, which this one may not have yet.

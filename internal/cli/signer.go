@@ -178,7 +178,8 @@ func (g *globals) serveSigner(cmd *cobra.Command, f *signerServeFlags) (err erro
 		return fmt.Errorf("--session-seconds is from 1 to %.0f", signer.MaxSession.Seconds())
 	}
 	s := &signer.Signer{OptIn: os.Getenv(signer.OptInVariable) == "1"}
-	if s.Store, err = g.signerStore(cmd); err != nil {
+	s.Store, err = g.signerStore(cmd)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -191,16 +192,19 @@ func (g *globals) serveSigner(cmd *cobra.Command, f *signerServeFlags) (err erro
 	if err != nil {
 		return err
 	}
-	if s.Node, err = f.node.required(); err != nil {
+	s.Node, err = f.node.required()
+	if err != nil {
 		return err
 	}
 	if err := guards.checkNode(cmd, s.Node); err != nil {
 		return err
 	}
-	if s.Wallet, s.Anchor.Owner, err = g.openWallet(cmd, s.Store); err != nil {
+	s.Wallet, s.Anchor.Owner, err = g.openWallet(cmd, s.Store)
+	if err != nil {
 		return err
 	}
-	if s.Gate, err = g.openGate(cmd); err != nil {
+	s.Gate, err = g.openGate(cmd)
+	if err != nil {
 		return err
 	}
 	defer s.Gate.Close()
