@@ -148,3 +148,67 @@ func TestNoPublicSignatureNeedsAnInternalType(t *testing.T) {
 		t.Errorf("%d leaks:\n%s", len(leaks), strings.Join(leaks, "\n"))
 	}
 }
+
+// layers are the top folders, from the ground up. The root package is ".".
+var layers = []string{
+	"internal", "spec", "identity", "receipt", "evm", "governance", "peer", "buzz", "audit", "gate", ".", "cmd", "packaging",
+}
+
+// programsOwn are the packages in internal/ that only the programs need.
+var programsOwn = strings.Fields("cli custody hook mcp daemon signer witness ui verifycli serve buzzserver home")
+
+// layerOf gives -1 for a folder that is not in layers.
+func layerOf(path string) int {
+	folders := strings.Split(strings.TrimPrefix(path, modulePath), "/")[1:]
+	switch {
+	case len(folders) == 0:
+		return slices.Index(layers, ".")
+	case folders[0] == "internal" && slices.Contains(programsOwn, folders[1]):
+		return slices.Index(layers, "cmd")
+	}
+	return slices.Index(layers, folders[0])
+}
+
+// upwardImports are the imports that still break the rule. Add none.
+var upwardImports = []string{
+	"audit/report .", "internal/agentcert governance", "internal/agentcert identity", "internal/oracle evm",
+}
+
+func folderOf(path string) string {
+	if path == modulePath {
+		return "."
+	}
+	return strings.TrimPrefix(path, modulePath+"/")
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	for _, p := range ourPackages(t, linux) {
+		if layerOf(p.ImportPath) < 0 {
+			t.Errorf("%s is in no layer", p.ImportPath)
+		}
+		for _, imported := range p.Imports {
+			known := slices.Contains(upwardImports, folderOf(p.ImportPath)+" "+folderOf(imported))
+			if !known && within(imported, modulePath) && layerOf(imported) > layerOf(p.ImportPath) {
+				t.Errorf("%s imports %s, which is above it", p.ImportPath, imported)
+			}
+		}
+	}
+}
+
+func TestDecidingAndAuditingLinkNoEthereum(t *testing.T) {
+	for _, p := range ourPackages(t, linux) {
+		// audit/report imports the root package, and with it every kind.
+		if withinAny(p.ImportPath, "gate", "governance", "audit") && !withinAny(p.ImportPath, "audit/report") {
+			p.refuse(t, ethereum)
+		}
+	}
+}
+
+func TestAuditOnlyReads(t *testing.T) {
+	for _, p := range ourPackages(t, linux) {
+		// audit/bundle reads payloads through the package that also writes them, and audit/report reaches it.
+		if withinAny(p.ImportPath, "audit") && !withinAny(p.ImportPath, "audit/bundle", "audit/report") {
+			p.refuse(t, modulePath+"/gate", modulePath+"/internal/homedir", "github.com/gofrs/flock")
+		}
+	}
+}

@@ -93,7 +93,8 @@ covers money only up to its ceiling, and lasts 24 hours at most.`,
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringSliceVar(&scope, "scope", nil, "the `TOOLS`, by their exact names with commas between, or * for all that the policy lists")
+	cmd.Flags().StringSliceVar(&scope, "scope", nil,
+		"the `TOOLS`, by their exact names with commas between, or * for all that the policy lists")
 	cmd.Flags().DurationVar(&ttl, "ttl", time.Hour, "how long it lasts, as a `DURATION` of at most 24h")
 	l.flags(cmd)
 	cmd.Flags().StringVar(&subject, "subject", "", "`TEXT` that says what it is for, which auditors will see")

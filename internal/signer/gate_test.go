@@ -15,11 +15,12 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/reasons"
 )
 
 func requestIn(path string) canon.Value {
-	return must(canon.Parse(must(os.ReadFile(path)))).Get("request")
+	return must.Get(canon.Parse(must.Get(os.ReadFile(path)))).Get("request")
 }
 
 func TestNoRuleOrOrdinaryGrantLetsATransactionRun(t *testing.T) {
@@ -36,7 +37,7 @@ func TestNoRuleOrOrdinaryGrantLetsATransactionRun(t *testing.T) {
 			t.Errorf("want %s, got %s", want, got)
 		}
 	}
-	agent := must(identity.Parse(must(os.ReadFile(filepath.Join(w.Dir, homedir.AgentFile))))).Key()
+	agent := must.Get(identity.Parse(must.Get(os.ReadFile(filepath.Join(w.Dir, homedir.AgentFile))))).Key()
 	w.Says(2, "agent's own key",
 		"policy", "seal", "--yes", w.file(strings.Replace(w.policy, "triggers: [", "triggers: ["+agent.DID()+", ", 1)))
 	w.Says(2, "did you mean recipients", "policy", "seal", "--yes", w.file(strings.Replace(w.policy, "recipients:", "recipents:", 1)))
@@ -57,7 +58,7 @@ func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
 	}
 
 	// Whoever holds the agent's key can sign any entry, but none of these replays.
-	state := must(gate.Check(t.Context(), w.Dir)).State
+	state := must.Get(gate.Check(t.Context(), w.Dir)).State
 	args := requestIn(w.payment("1000", "--id", "another"))
 	for want, forge := range map[string]func(*evm.Facts){
 		"needs_confirmation":      func(*evm.Facts) {},
@@ -67,7 +68,7 @@ func TestAReplayHoldsTheLogToTheGuards(t *testing.T) {
 		"grant_not_live":          func(f *evm.Facts) { f.Grant, f.OptIn = "made up", true },
 		"destination_not_allowed": func(f *evm.Facts) { f.Destination = -1 },
 	} {
-		facts := must(state.Governance.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper}))
+		facts := must.Get(state.Governance.EVM.Observe(args, evm.Observer{Pseudonym: strings.ToUpper}))
 		forge(facts)
 		err := state.Apply(&governance.Event{Type: governance.EventDecision, Call: &governance.Call{
 			Facts:  governance.Facts{Tool: evm.Tool, Sender: policy.LocalSender, EVM: facts},

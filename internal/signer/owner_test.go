@@ -13,6 +13,7 @@ import (
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/custody"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -25,17 +26,17 @@ func TestTheKeySignsForNoOtherOwner(t *testing.T) {
 	thief.Says(0, "", "identity", "passphrase", "--passphrase-file", w.PassphraseFile, "--new-passphrase-file", thief.PassphraseFile)
 	thief.seal("", "")
 	w.serve()
-	vault := must(os.ReadFile(filepath.Join(w.Dir, custody.VaultFile)))
-	for _, entry := range must(os.ReadDir(thief.Dir)) {
-		must(0, os.RemoveAll(filepath.Join(w.Dir, entry.Name())))
-		must(0, os.Rename(filepath.Join(thief.Dir, entry.Name()), filepath.Join(w.Dir, entry.Name())))
+	vault := must.Get(os.ReadFile(filepath.Join(w.Dir, custody.VaultFile)))
+	for _, entry := range must.Get(os.ReadDir(thief.Dir)) {
+		must.Get(0, os.RemoveAll(filepath.Join(w.Dir, entry.Name())))
+		must.Get(0, os.Rename(filepath.Join(thief.Dir, entry.Name()), filepath.Join(w.Dir, entry.Name())))
 	}
 	w.send(2, "not by the owner who opened the key", w.payment("100"))
 	w.kill()
 
 	serve := []string{"signer", "serve", "--rpc", w.rpc, "--session-seconds", "1"}
 	w.Says(2, "passphrase is wrong", serve...)
-	must(0, os.WriteFile(filepath.Join(w.Dir, custody.VaultFile), vault, 0o600))
+	must.Get(0, os.WriteFile(filepath.Join(w.Dir, custody.VaultFile), vault, 0o600))
 	w.Says(2, "does not hold the key", serve...)
 }
 
@@ -46,23 +47,23 @@ func TestAnApprovalForgedInTheCacheSignsNothing(t *testing.T) {
 	id := w.send(3, "awaiting", path).Approval
 	w.kill()
 
-	signedPolicy := must(gate.Check(t.Context(), w.Dir)).State.Governance
-	agent := must(custody.LoadAgent(homedir.Dir(w.Dir), signedPolicy.AgentKey))
-	log := must(rawlog.Open(w.Dir))
+	signedPolicy := must.Get(gate.Check(t.Context(), w.Dir)).State.Governance
+	agent := must.Get(custody.LoadAgent(homedir.Dir(w.Dir), signedPolicy.AgentKey))
+	log := must.Get(rawlog.Open(w.Dir))
 	log.State().Waiting[id].Approvers = []string{signedPolicy.OwnerID}
 	for _, entries := range []int{100, 1} { // enough for the state to be saved, and then for its digest to be signed
 		for range entries {
 			facts := governance.Facts{Tool: "read_file", Sender: "local", ArgsHash: (&payload.Payload{Salt: payload.NewSalt()}).Hash()}
-			must(rawlog.AppendDecision(log, facts, time.Now()))
+			must.Get(rawlog.AppendDecision(log, facts, time.Now()))
 		}
-		must(0, log.Commit(agent))
+		must.Get(0, log.Commit(agent))
 	}
 	log.Close()
-	if len(must(gate.Check(t.Context(), w.Dir)).State.Waiting[id].Approvers) == 0 {
+	if len(must.Get(gate.Check(t.Context(), w.Dir)).State.Waiting[id].Approvers) == 0 {
 		t.Fatal("the forgery did not reach the cache, so this tests nothing")
 	}
 	w.Says(2, "cached state", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
-	must(0, os.Remove(filepath.Join(w.Dir, "state")))
+	must.Get(0, os.Remove(filepath.Join(w.Dir, "state")))
 	w.serve()
 	w.send(3, "awaiting", path)
 	w.paid(0)
@@ -75,7 +76,7 @@ func TestAnHonestCacheDoesNotStopTheSigner(t *testing.T) {
 	w.send(0, "broadcast", w.confirm(w.payment("1")))
 	path := w.confirm(w.payment("2"))
 	w.Run(strings.Repeat(`{"tool":"read_file"}`+"\n", 600), "gate")
-	must(os.Stat(filepath.Join(w.Dir, "state")))
+	must.Get(os.Stat(filepath.Join(w.Dir, "state")))
 	w.serve()
 	w.send(0, "broadcast", path)
 	w.paid(3)
@@ -84,15 +85,15 @@ func TestAnHonestCacheDoesNotStopTheSigner(t *testing.T) {
 func TestTheKeyFollowsTheOwnersPassphraseAndComesBackFromACopy(t *testing.T) {
 	w := newSpender(t)
 	old, next := w.PassphraseFile, w.file("another long passphrase")
-	backup := w.file(string(must(os.ReadFile(filepath.Join(w.Dir, "signer", "key.age")))))
+	backup := w.file(string(must.Get(os.ReadFile(filepath.Join(w.Dir, "signer", "key.age")))))
 	w.Says(0, "back up", "identity", "passphrase", "--new-passphrase-file", next)
 	w.Says(2, "passphrase is wrong", "signer", "unlock")
 	w.PassphraseFile = next
 	w.Says(0, account.Hex(), "signer", "unlock")
 
-	must(0, os.WriteFile(filepath.Join(w.Dir, "signer", "key.age"), must(os.ReadFile(backup)), 0o600))
+	must.Get(0, os.WriteFile(filepath.Join(w.Dir, "signer", "key.age"), must.Get(os.ReadFile(backup)), 0o600))
 	w.Says(2, "earlier passphrase", "signer", "unlock")
-	must(0, os.RemoveAll(filepath.Join(w.Dir, "signer")))
+	must.Get(0, os.RemoveAll(filepath.Join(w.Dir, "signer")))
 	w.Says(0, "before you fund it", "signer", "import", backup, "--source-passphrase-file", old)
 	w.Says(0, account.Hex(), "signer", "unlock")
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/signer"
 )
 
@@ -35,7 +36,8 @@ func (w *spender) settles(party, want string, args ...string) {
 	head := w.Commit().Hex()
 	w.Says(0, "", "tx", "prove", sent.Hash.Hex(), "--rpc", w.rpc, "--evidence", evidence, "--wait", "20s", "-o", proof)
 	file := filepath.Join(w.Dir, party)
-	w.Says(0, want, "verify", proof, "--block-hash", head, "--identity", file, "--signer", must(identity.Parse(must(os.ReadFile(file)))).ID)
+	w.Says(0, want, "verify", proof, "--block-hash", head, "--identity", file, "--signer",
+		must.Get(identity.Parse(must.Get(os.ReadFile(file)))).ID)
 }
 
 func TestPaymentsGoFromPreparedToProved(t *testing.T) {
@@ -46,12 +48,12 @@ func TestPaymentsGoFromPreparedToProved(t *testing.T) {
 	legacy := w.file(fmt.Sprintf("\ufeff{\r\n\"to\": %q, \"value\": \"0x7\", \"gasPrice\": 2000000000}\r\n", payee))
 	w.settles(homedir.OwnerFile, "VERIFIED", w.confirm(w.prepare(legacy)))
 	w.paid(1007)
-	if got := must(w.Client().StorageAt(t.Context(), token, common.BytesToHash(payee[:]), nil)); got[31] != 250 {
+	if got := must.Get(w.Client().StorageAt(t.Context(), token, common.BytesToHash(payee[:]), nil)); got[31] != 250 {
 		t.Errorf("the payee has %x of the token", got)
 	}
-	must(0, filepath.WalkDir(w.Dir, func(path string, entry fs.DirEntry, err error) error {
+	must.Get(0, filepath.WalkDir(w.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			text := strings.ToLower(string(must(os.ReadFile(path))))
+			text := strings.ToLower(string(must.Get(os.ReadFile(path))))
 			inLog := strings.Contains(path, homedir.LogDir+string(filepath.Separator))
 			if strings.Contains(text, secret) || inLog && strings.Contains(text, fmt.Sprintf("%x", account)) {
 				t.Errorf("%s holds the key, or the sender's address", path)
@@ -67,7 +69,7 @@ func TestAConfirmationIsForOneExactTransactionOnce(t *testing.T) {
 	coins := w.confirm(w.payment("100"))
 	tokens := w.confirm(w.prepare("--token", token.Hex(), "--to", payee.Hex(), "--amount", "17"))
 	edit := func(path string, pairs ...string) string {
-		return w.file(strings.NewReplacer(pairs...).Replace(string(must(os.ReadFile(path)))))
+		return w.file(strings.NewReplacer(pairs...).Replace(string(must.Get(os.ReadFile(path)))))
 	}
 	bare := func(a common.Address) string { return fmt.Sprintf("%x", a) }
 	w.send(2, "it was edited", edit(coins, payee.Hex(), otherPayee.Hex()))
@@ -108,7 +110,7 @@ func TestASwapNeedsAFreshQuoteAtSigningAndAtBroadcast(t *testing.T) {
 	reached := make(chan bool, 1)
 	w.at(betweenSigningAndBroadcast, true, func() { reached <- true; time.Sleep(time.Until(expiry)) })
 	w.send(1, "attestation_stale", prepared, "--attach", brief, "--attach", trigger)
-	if len(reached) == 0 || must(w.Client().PendingNonceAt(t.Context(), account)) != 0 {
+	if len(reached) == 0 || must.Get(w.Client().PendingNonceAt(t.Context(), account)) != 0 {
 		t.Error("the quote did not go stale between signing and broadcast, or the swap was sent")
 	}
 	w.paid(0)
@@ -219,9 +221,9 @@ func TestConcurrentPaymentsStopAtTheDailyCap(t *testing.T) {
 	var payments []string
 	for nonce := range 6 {
 		// Each payment replaces a cheap transaction, so that none leaves a gap in whatever order they come.
-		cheap := types.MustSignNewTx(must(crypto.HexToECDSA(secret)), types.NewLondonSigner(big.NewInt(1337)),
+		cheap := types.MustSignNewTx(must.Get(crypto.HexToECDSA(secret)), types.NewLondonSigner(big.NewInt(1337)),
 			&types.DynamicFeeTx{Nonce: uint64(nonce), To: &account, Gas: 21000, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(3e9)})
-		must(0, w.Client().SendTransaction(t.Context(), cheap))
+		must.Get(0, w.Client().SendTransaction(t.Context(), cheap))
 		n := fmt.Sprint(nonce)
 		payments = append(payments, w.confirm(w.payment("1000", "--nonce", n, "--id", n, "--tip", "2000000000", "--max-fee", "6000000000")))
 	}
@@ -282,14 +284,14 @@ func TestALockedOrDamagedLogSignsNothing(t *testing.T) {
 	w := newSpender(t)
 	w.serve()
 	path := w.confirm(w.payment("100"))
-	unlock := must(homedir.Dir(w.Dir).Lock(t.Context()))
+	unlock := must.Get(homedir.Dir(w.Dir).Lock(t.Context()))
 	w.send(2, "lock", path)
 	unlock()
 	w.paid(0)
 
 	w.kill()
-	segment := must(filepath.Glob(filepath.Join(w.Dir, homedir.LogDir, "*.jsonl")))[0]
-	lines := strings.SplitAfter(string(must(os.ReadFile(segment))), "\n")
-	must(0, os.WriteFile(segment, []byte(strings.Join(lines[:len(lines)-3], "")), 0o600))
+	segment := must.Get(filepath.Glob(filepath.Join(w.Dir, homedir.LogDir, "*.jsonl")))[0]
+	lines := strings.SplitAfter(string(must.Get(os.ReadFile(segment))), "\n")
+	must.Get(0, os.WriteFile(segment, []byte(strings.Join(lines[:len(lines)-3], "")), 0o600))
 	w.Says(2, "log", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
 }

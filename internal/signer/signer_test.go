@@ -17,6 +17,7 @@ import (
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/loopback"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/signer"
 	"github.com/chit/chit/internal/vectors"
 )
@@ -35,13 +36,13 @@ func TestTheSignerIsInertUntilTheOwnerSetsItUp(t *testing.T) {
 	w.Says(0, "unlocked", "signer", "unlock")
 	w.Says(2, "no chain", serveArgs...)
 
-	key := &keystore.Key{Address: account, PrivateKey: must(crypto.HexToECDSA(secret))}
-	geth := w.file(string(must(keystore.EncryptKey(key, "geth's", 16, 1))))
+	key := &keystore.Key{Address: account, PrivateKey: must.Get(crypto.HexToECDSA(secret))}
+	geth := w.file(string(must.Get(keystore.EncryptKey(key, "geth's", 16, 1))))
 	w.Says(2, "already has a key", "signer", "import", geth)
 	w.Says(2, "passphrase is wrong", "signer", "import", "--replace", geth, "--source-passphrase-file", wrong)
 	w.Says(0, account.Hex(), "signer", "import", "--replace", geth, "--source-passphrase-file", w.file("geth's\n"))
 	w.Says(2, "is locked", serveArgs...)
-	kept := must(filepath.Glob(filepath.Join(w.Dir, "signer", "key-*.age")))[0]
+	kept := must.Get(filepath.Glob(filepath.Join(w.Dir, "signer", "key-*.age")))[0]
 	w.Says(0, first, "signer", "import", "--replace", kept, "--source-passphrase-file", w.PassphraseFile)
 	vault := w.file(string(vectors.Read(t, vectors.Own("oracle/signer-vault/ok.json"))))
 	w.Says(0, "0x2bb9c8856e40D2c3EA2de695B8c89494E5191b45",
@@ -56,9 +57,9 @@ func TestASessionIsLocalBriefAndHasItsOwnToken(t *testing.T) {
 
 	store := signer.Store{Home: homedir.Dir(w.Dir)}
 	w.serve()
-	earlier := must(store.Session())
+	earlier := must.Get(store.Session())
 	w.serve()
-	session := must(store.Session())
+	session := must.Get(store.Session())
 	w.Says(0, "serving", "signer", "doctor", "--rpc", w.rpc)
 	statuses := map[string]int{session.Token: http.StatusOK, earlier.Token: http.StatusUnauthorized, "": http.StatusUnauthorized}
 	for token, want := range statuses {
@@ -70,7 +71,7 @@ func TestASessionIsLocalBriefAndHasItsOwnToken(t *testing.T) {
 
 func statusOf(t *testing.T, addr, path, token string) int {
 	client, base, err := loopback.Client(addr)
-	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, must(base, err)+path, nil))
+	request := must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, must.Get(base, err)+path, nil))
 	request.Header.Set("Authorization", "Bearer "+token)
 	reply, err := client.Do(request)
 	if err != nil {
@@ -83,7 +84,7 @@ func statusOf(t *testing.T, addr, path, token string) int {
 func TestPrepareAndCheckHoldNoKey(t *testing.T) {
 	w := newSpender(t)
 	for _, name := range []string{"keys", "vault.age", "signer"} {
-		must(0, os.RemoveAll(filepath.Join(w.Dir, name)))
+		must.Get(0, os.RemoveAll(filepath.Join(w.Dir, name)))
 	}
 	prepared := w.payment("0", "--from", otherPayee.Hex())
 	w.Says(0, "pay 0 wei to "+payee.Hex(), "tx", "check", prepared)
@@ -102,15 +103,15 @@ func TestTheSignerAndTheDaemonRefuseEachOthersTokens(t *testing.T) {
 	w.Says(0, "", "daemon", "token", "bot", "-o", file)
 	w.serve()
 	daemon := w.Command("daemon", "--listen", "127.0.0.1:0", "--json")
-	out := must(daemon.StdoutPipe())
-	must(0, daemon.Start())
+	out := must.Get(daemon.StdoutPipe())
+	must.Get(0, daemon.Start())
 	defer func() { _, _ = daemon.Process.Kill(), daemon.Wait() }()
 	var ready struct {
 		Listen string `json:"listen"`
 	}
-	must(0, json.Unmarshal(must(bufio.NewReader(out).ReadBytes('\n')), &ready))
+	must.Get(0, json.Unmarshal(must.Get(bufio.NewReader(out).ReadBytes('\n')), &ready))
 
-	session, pass := must(signer.Store{Home: homedir.Dir(w.Dir)}.Session()), strings.TrimSpace(string(must(os.ReadFile(file))))
+	session, pass := must.Get(signer.Store{Home: homedir.Dir(w.Dir)}.Session()), strings.TrimSpace(string(must.Get(os.ReadFile(file))))
 	got := []int{
 		statusOf(t, ready.Listen, "/v1/self", pass), statusOf(t, ready.Listen, "/v1/self", session.Token),
 		statusOf(t, session.Addr, "/v1/status", session.Token), statusOf(t, session.Addr, "/v1/status", pass),

@@ -28,12 +28,13 @@ import (
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/signer"
 )
 
 var (
 	secret                   = strings.Repeat("11", 32)
-	account                  = crypto.PubkeyToAddress(must(crypto.HexToECDSA(secret)).PublicKey)
+	account                  = crypto.PubkeyToAddress(must.Get(crypto.HexToECDSA(secret)).PublicKey)
 	payee, otherPayee        = common.Address{0xa1}, common.Address{0xa2}
 	token, router, falseCoin = common.Address{0xb1}, common.Address{0xb2}, common.Address{0xb3}
 )
@@ -70,13 +71,6 @@ evm:
         - {address: %[5]s, per_tx: 500, per_day: 5000}
 `
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // A spender is a home with a signer, beside a simulated chain and an attester's home.
 type spender struct {
 	*simulated.Backend
@@ -93,7 +87,7 @@ func newSpender(t *testing.T) *spender {
 	t.Parallel()
 	w := &spender{Home: chittest.Init(t, ""), attester: chittest.Init(t, "").Dir}
 	w.startNode()
-	key := must(identity.Parse(must(os.ReadFile(filepath.Join(w.attester, "agent.md"))))).Key()
+	key := must.Get(identity.Parse(must.Get(os.ReadFile(filepath.Join(w.attester, "agent.md"))))).Key()
 	w.policy = fmt.Sprintf(policyForm, payee, otherPayee, token, router, falseCoin, key.DID())
 	w.seal("", "")
 	w.Says(0, account.Hex(), "signer", "import", w.file(secret+"\n"))
@@ -102,7 +96,7 @@ func newSpender(t *testing.T) *spender {
 }
 
 func (w *spender) startNode() {
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	free := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	free.Close()
 	balances := map[common.Hash]common.Hash{common.BytesToHash(account[:]): common.BigToHash(big.NewInt(600))}
@@ -165,7 +159,7 @@ func (w *spender) path() string {
 
 func (w *spender) file(content string) string {
 	path := w.path()
-	return must(path, os.WriteFile(path, []byte(content), 0o600))
+	return must.Get(path, os.WriteFile(path, []byte(content), 0o600))
 }
 
 // seal puts the policy in force, with one edit.
@@ -179,8 +173,8 @@ func (w *spender) serve(env ...string) {
 	w.kill()
 	w.server = w.Command("signer", "serve", "--rpc", w.relayed, "--json")
 	w.server.Env = append(append(w.server.Env, signer.OptInVariable+"="), env...)
-	out := must(w.server.StdoutPipe())
-	must(0, w.server.Start())
+	out := must.Get(w.server.StdoutPipe())
+	must.Get(0, w.server.Start())
 	w.T.Cleanup(w.kill)
 	if _, err := bufio.NewReader(out).ReadString('\n'); err != nil {
 		w.T.Fatal("the signer did not start")
@@ -233,7 +227,7 @@ func (w *spender) grant(caps ...string) string {
 	args := []string{
 		"tx", "grant", "--chain", "1337", "--action", "transfer", "--destination", payee.Hex(), "--cap", "fees=100000000000000000",
 	}
-	must(0, json.Unmarshal([]byte(w.Says(0, "", append(args, caps...)...)), &grant))
+	must.Get(0, json.Unmarshal([]byte(w.Says(0, "", append(args, caps...)...)), &grant))
 	return grant.ID
 }
 
@@ -241,7 +235,7 @@ func (w *spender) grant(caps ...string) string {
 func (w *spender) paid(want int64) {
 	w.T.Helper()
 	w.Commit()
-	if got := must(w.Client().BalanceAt(w.T.Context(), payee, nil)); got.Int64() != want {
+	if got := must.Get(w.Client().BalanceAt(w.T.Context(), payee, nil)); got.Int64() != want {
 		w.T.Errorf("the payee has %s, want %d", got, want)
 	}
 	w.Says(0, "", "audit", "replay", filepath.Join(w.Dir, "log"))

@@ -49,7 +49,8 @@ func transactionGuards(b *Bench) {
 		facts := got(rules.EVM.Observe(got(json.Marshal(request(token, 0, tx.TransferData(payee, evm.NewAmount(5)), at))), observer))
 		state.EVM.Apply(rules.EVM, facts, true, true, at.UnixMilli())
 	}
-	swap := request(router, 0, got(hex.DecodeString(fmt.Sprintf("04e45aaf%064x%064x%064x%064x%064x%064x%064x", token[:], token[:], 500, sender[:], 100, 9990, 0))), now)
+	swap := request(router, 0, got(hex.DecodeString(fmt.Sprintf("04e45aaf%064x%064x%064x%064x%064x%064x%064x",
+		token[:], token[:], 500, sender[:], 100, 9990, 0))), now)
 	got(swap.Attest(attester, evm.Claims{Kind: "slippage", QuoteOut: evm.NewAmount(10_000)}, now, time.Minute))
 
 	n := b.N(20_000)
