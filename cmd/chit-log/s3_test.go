@@ -116,6 +116,7 @@ func TestTwoServersShareALogAndOneIsKilled(t *testing.T) {
 
 	// The bucket itself is a standard log, with no server of ours in the way.
 	policy := `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*",` +
+		`` +
 		`"Action":"s3:GetObject","Resource":"arn:aws:s3:::fleet/*"}]}`
 	_, err = store.PutBucketPolicy(t.Context(), &s3.PutBucketPolicyInput{Bucket: &settings.Bucket, Policy: &policy})
 	must.Do(t, err)
@@ -136,7 +137,8 @@ func TestTwoServersShareALogAndOneIsKilled(t *testing.T) {
 }
 
 func FuzzS3Settings(f *testing.F) {
-	const good = `{"version":1,"endpoint":"http://127.0.0.1:1","region":"r","bucket":"b","access_key_id":"a",` +
+	const good = `{"version":1,"endpoint":"http://127.0.0.1:1","region":"r","bucket":"b",` +
+		`"access_key_id":"a",` +
 		`"secret_access_key":"hunter2","mysql":"u:hunter2@tcp(127.0.0.1:1)/d"}`
 	if _, err := parseS3Settings([]byte(good)); err != nil {
 		f.Fatal(err)

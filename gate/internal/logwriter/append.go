@@ -327,5 +327,5 @@ func (f *files) closeSegment() {
 // It is signed with each seal, so that making a proof needs no passphrase.
 func AgentCert(owner crypto.Signer, policy *governance.Verified) ([]byte, error) {
 	signed, err := agentcert.Sign(owner, policy)
-	return fmt.Appendf(nil, "%s%s\n", logfile.AgentCertHeader, []byte(signed)), err
+	return fmt.Appendf(nil, "%s%s\n", logfile.AgentCertHeader, signed), err
 }
