@@ -2,19 +2,29 @@ package test
 
 import (
 	"fmt"
+	"go/ast"
+	"go/doc"
 	"go/importer"
+	"go/parser"
 	"go/token"
 	"go/types"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/vectors"
 )
 
-const maxPublicNames = 300
+const (
+	maxPublicNames = 300
+	maxColumns     = 140
+)
 
 // A surface is the public packages, with their types.
 type surface []*types.Package
@@ -147,6 +157,47 @@ func TestNoPublicSignatureNeedsAnInternalType(t *testing.T) {
 	if leaks := findLeaks(loadSurface(t)); leaks != nil {
 		t.Errorf("%d leaks:\n%s", len(leaks), strings.Join(leaks, "\n"))
 	}
+}
+
+func TestEachPublicPackageHasACommentAndAnExample(t *testing.T) {
+	for _, p := range ourPackages(t, linux) {
+		if !p.public() {
+			continue
+		}
+		if !strings.HasPrefix(p.Doc, "Package "+p.Name+" ") {
+			t.Errorf("%s has no package comment", p.ImportPath)
+		}
+		var files []*ast.File
+		positions := token.NewFileSet()
+		for _, name := range slices.Concat(p.TestGoFiles, p.XTestGoFiles) {
+			file, err := parser.ParseFile(positions, filepath.Join(p.Dir, name), nil, parser.ParseComments)
+			must.Do(t, err)
+			files = append(files, file)
+		}
+		// Only an example that states its output is run.
+		if !slices.ContainsFunc(doc.Examples(files...), func(e *doc.Example) bool { return e.Output != "" }) {
+			t.Errorf("%s has no example with an output", p.ImportPath)
+		}
+	}
+}
+
+// A tab counts as one column.
+func TestNoLineIsTooLong(t *testing.T) {
+	repo := os.DirFS(vectors.Repo())
+	must.Do(t, fs.WalkDir(repo, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		if err != nil || !strings.HasSuffix(path, ".go") {
+			return err
+		}
+		for i, line := range strings.Split(string(must.Read(t, vectors.Repo(path))), "\n") {
+			if columns := utf8.RuneCountInString(line); columns > maxColumns {
+				t.Errorf("%s:%d has %d columns", path, i+1, columns)
+			}
+		}
+		return nil
+	}))
 }
 
 // layers are the top folders, from the ground up. The root package is ".".
