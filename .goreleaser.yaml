@@ -23,7 +23,7 @@ builds:
     main: ./cmd/chit
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
     flags: [-trimpath, -buildvcs=true]
-    ldflags: ['-s -w -X github.com/chit/chit/internal/ui.version=v{{ .Version }}']
+    ldflags: ['-s -w -X github.com/chit/chit/cmd/internal/ui.version=v{{ .Version }}']
     mod_timestamp: '{{ .CommitTimestamp }}'
   - <<: *program
     id: chit-verify

@@ -201,7 +201,7 @@ func (p *proof) checkGrowth(c *check.Run, a *agentcert.Cert, now *Checkpoint) *C
 // checkTenure looks for a sign that the agent's certificate is out of date. None can come
 // from the proof: a retired key signs the same bytes as it did while current.
 func checkKeyIsCurrent(c *check.Run, a *agentcert.Cert) {
-	c.StillHeld(a.ID, sig.Key(a.Key))
+	c.RequireCurrentKey(a.ID, sig.Key(a.Key))
 	agent, others := c.Trust.History(a.AgentID), false
 	for _, h := range c.Trust.Histories {
 		others = others || h.Named && h != agent && h != c.Trust.History(a.ID)

@@ -125,7 +125,7 @@ func (g *Grant) checkSubject(c *check.Run) {
 
 func (p Parties) bind(c *check.Run, issued int64) check.Binding {
 	binding := c.Bind(p.DelegatorID, sig.Key(p.DelegatorKey), issued)
-	c.StillHeld(p.DelegatorID, sig.Key(p.DelegatorKey))
+	c.RequireCurrentKey(p.DelegatorID, sig.Key(p.DelegatorKey))
 	return binding
 }
 

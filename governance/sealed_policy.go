@@ -87,7 +87,7 @@ func checkPolicy(c *check.Run, doc canon.Doc) {
 		return
 	}
 	c.Bind(p.OwnerID, sig.Key(p.OwnerKey), p.SealedAt)
-	c.StillHeld(p.OwnerID, sig.Key(p.OwnerKey))
+	c.RequireCurrentKey(p.OwnerID, sig.Key(p.OwnerKey))
 	c.Fact("policy", "number %d of log %s, sealed at %s", p.Serial, p.Log, check.Time(p.SealedAt))
 	c.Fact("agent", "%s", p.AgentID)
 	c.Fact("thresholds", "runs up to %s, refuses above %s; %d tool rules", p.MaxRiskAuto, p.DenyAbove, len(p.Tools))

@@ -186,7 +186,7 @@ func (t *Token) checkFollows(c *check.Run, parent *Token) {
 		c.Fail(expired, check.TamperedHint, "it was issued after the token before it had expired")
 	}
 	checkValidAt(c, c.Trust.Now, t.NotBefore, t.ExpiresAt)
-	c.StillHeld(t.DelegatorID, sig.Key(t.DelegatorKey))
+	c.RequireCurrentKey(t.DelegatorID, sig.Key(t.DelegatorKey))
 	if t.GrantID != "" {
 		checkRevoked(c, t.GrantID, t.DelegatorKey)
 		c.NotProved("grant_missing", "check that token by itself with --grant", "it rests on grant %.80q, which was not checked", t.GrantID)

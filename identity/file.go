@@ -152,7 +152,7 @@ func checkFile(c *check.Run, text []byte) {
 		c.NotProved("succession_unproven", check.GuardianHint, "%s", current.NotProved)
 	}
 	c.Trust = trust
-	c.StillHeld(f.ID, sig.Key(f.Key()))
+	c.RequireCurrentKey(f.ID, sig.Key(f.Key()))
 	for _, p := range f.overCeiling() {
 		c.NotProved(p.Code, p.Hint, "privacy.retention_days: %s", p.Message)
 	}

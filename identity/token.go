@@ -114,7 +114,7 @@ func checkToken(c *check.Run, text []byte) {
 		return
 	}
 	c.Bind(t.ID, key, t.IssuedAt)
-	c.StillHeld(t.ID, key)
+	c.RequireCurrentKey(t.ID, key)
 	t.checkAudienceAndTime(c, cmp.Or(c.Trust.Audience, t.Audience), c.Trust.Now)
 	c.Detail("audience", t.Audience)
 	c.Fact("for", "%s", t.Audience)

@@ -102,8 +102,8 @@ func withinAny(path string, folders ...string) bool {
 func TestVerifiersCannotReachKeysOrTheNetwork(t *testing.T) {
 	const auditor = modulePath + "/cmd/chit-verify"
 	secret := []string{
-		"github.com/chit/chit/internal/custody",
-		"github.com/chit/chit/internal/signer",
+		"github.com/chit/chit/cmd/internal/custody",
+		"github.com/chit/chit/cmd/internal/signer",
 		"github.com/zalando/go-keyring", ethereum + "/rpc", ethereum + "/ethclient", ethereum + "/accounts/keystore",
 	}
 	for _, goos := range []string{"linux", "darwin", "windows"} {

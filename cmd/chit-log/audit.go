@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/split"
-	"github.com/chit/chit/internal/ui"
 )
 
 func auditCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/cmd/internal/witness"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/witness"
 )
 
 // verifyLog checks a gate's log by itself, and gives its origin and the keys that its agent has had.

@@ -14,10 +14,11 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/split"
-	"github.com/chit/chit/internal/ui"
 )
 
 const gatesHeader = "# chit-log gates v1: one verifier key to a line, then any label. Delete a line to shut that key out.\n"
@@ -126,7 +127,7 @@ has been rotated needs its new key enrolled too.`,
 				return err
 			}
 			if asJSON {
-				return ui.JSON(cmd.OutOrStdout(), map[string]int{"enrolled": added, "already": len(list) - added})
+				return printable.JSON(cmd.OutOrStdout(), map[string]int{"enrolled": added, "already": len(list) - added})
 			}
 			ui.Say(cmd, "%d enrolled, %d already were", added, len(list)-added)
 			return nil

@@ -14,11 +14,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
-	"github.com/chit/chit/internal/ui"
 )
 
 // A folder holds what one server needs. Servers that share a log have copies of one folder.
@@ -39,7 +40,7 @@ func (f folder) create(origin string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := cosign.ParseLogKey(public); err != nil || ui.Safe(origin) != origin || strings.Contains(origin, "://") {
+	if _, err := cosign.ParseLogKey(public); err != nil || printable.Safe(origin) != origin || strings.Contains(origin, "://") {
 		return errors.New("--origin names the log, as in log.example.com/fleet: at most 255 bytes, with no scheme, space or +")
 	}
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
@@ -86,7 +87,7 @@ func (f folder) printKey(cmd *cobra.Command, asJSON bool) error {
 		return err
 	}
 	if asJSON {
-		return ui.JSON(cmd.OutOrStdout(), map[string]string{"origin": key.Origin, "key": key.String()})
+		return printable.JSON(cmd.OutOrStdout(), map[string]string{"origin": key.Origin, "key": key.String()})
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), key)
 	return err

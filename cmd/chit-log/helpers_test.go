@@ -23,9 +23,9 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/must"
-	"github.com/chit/chit/internal/ui"
 )
 
 const asProgram = "CHIT_LOG_TEST_PROGRAM"

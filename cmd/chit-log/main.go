@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/cmd/internal/ui"
 )
 
 func main() { os.Exit(ui.Main(root())) }

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"text/tabwriter"
 
+	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/internal/printable"
 )
 
 // listed is the status of a gate that has nothing against it, and whose log was not seen.
@@ -56,7 +57,7 @@ func (l *fleetLog) report(to io.Writer, key cosign.LogKey, asJSON bool) error {
 	w, rows := bufio.NewWriter(to), l.rows(key)
 	if asJSON {
 		for _, r := range rows {
-			if err := ui.JSON(w, r); err != nil {
+			if err := printable.JSON(w, r); err != nil {
 				return err
 			}
 		}
@@ -84,7 +85,7 @@ func printRows(w *bufio.Writer, rows []row) {
 	if fleet.Findings.Status == check.Verified {
 		verdict = "matches its signed root"
 	}
-	fmt.Fprintf(w, "fleet log %s %s; entries: %d, gates: %d\n", ui.Safe(fleet.Origin), verdict, fleet.Entries, len(gates))
+	fmt.Fprintf(w, "fleet log %s %s; entries: %d, gates: %d\n", printable.Safe(fleet.Origin), verdict, fleet.Entries, len(gates))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if len(gates) > 0 {
 		fmt.Fprintln(table, "\nGATE\tENTRIES\tROOT\tPUBLISHED\tSTATUS")
@@ -97,12 +98,12 @@ func printRows(w *bufio.Writer, rows []row) {
 		case check.Verified:
 			status += fmt.Sprintf(", for %d of the log's %d entries", r.Entries, r.LogSize)
 		}
-		fmt.Fprintf(table, "%s\t%d\t%.12s\t%d\t%s\n", ui.Safe(r.Origin), r.Entries, r.Root, r.Published, status)
+		fmt.Fprintf(table, "%s\t%d\t%.12s\t%d\t%s\n", printable.Safe(r.Origin), r.Entries, r.Root, r.Published, status)
 	}
 	_ = table.Flush()
 	for _, r := range rows {
 		for _, p := range slices.Concat(r.Findings.Errors, r.Findings.Unproven) {
-			fmt.Fprintf(w, "\n%s: %s\n", ui.Safe(r.Origin), ui.Safe(p.String()))
+			fmt.Fprintf(w, "\n%s: %s\n", printable.Safe(r.Origin), printable.Safe(p.String()))
 		}
 	}
 }

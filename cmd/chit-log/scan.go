@@ -16,9 +16,9 @@ import (
 	"github.com/transparency-dev/tessera/api/layout"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/chit/chit/cmd/internal/witness"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/pipe"
-	"github.com/chit/chit/internal/witness"
 )
 
 // A source is the URL of a fleet log's tiles, or a folder that holds them.

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/chit/chit/internal/serve"
+	"github.com/chit/chit/cmd/internal/serve"
 )
 
 const defaultMaxPending = 8192

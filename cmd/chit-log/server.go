@@ -11,8 +11,8 @@ import (
 	"github.com/transparency-dev/tessera"
 	"golang.org/x/time/rate"
 
+	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/serve"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/transparency-dev/tessera/api/layout"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/chit/chit/internal/serve"
+	"github.com/chit/chit/cmd/internal/serve"
 )
 
 // tileWidth is how many of a tile's hashes a tree of the given size has.

@@ -5,8 +5,8 @@ package main
 import (
 	"os"
 
-	"github.com/chit/chit/internal/ui"
-	"github.com/chit/chit/internal/verifycli"
+	"github.com/chit/chit/cmd/internal/ui"
+	"github.com/chit/chit/cmd/internal/verifycli"
 )
 
 func main() { os.Exit(ui.Main(verifycli.Root())) }

@@ -5,8 +5,8 @@ package main
 import (
 	"os"
 
-	"github.com/chit/chit/internal/cli"
-	"github.com/chit/chit/internal/ui"
+	"github.com/chit/chit/cmd/internal/cli"
+	"github.com/chit/chit/cmd/internal/ui"
 )
 
 func main() { os.Exit(ui.Main(cli.Root())) }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/zalando/go-keyring"
 
-	"github.com/chit/chit/internal/custody"
+	"github.com/chit/chit/cmd/internal/custody"
 )
 
 // Only the chit that internal/chittest builds for tests holds this file.

@@ -250,10 +250,10 @@ func (c *Run) window(h *History, key sig.Key, at int64) (binding Binding, known 
 // GuardianHint is the advice for a recovery by a guardian that the caller has not pinned.
 const GuardianHint = "get the identity file and the guardian's key from a source you trust, and pass the key with --guardian"
 
-// StillHeld leaves authority unproven if its key was retired before the
+// RequireCurrentKey leaves authority unproven if its key was retired before the
 // time of checking, since whoever has the old key can backdate new grants, or
 // if the key's succession is unproven.
-func (c *Run) StillHeld(id string, key sig.Key) {
+func (c *Run) RequireCurrentKey(id string, key sig.Key) {
 	h := c.Trust.History(id)
 	if h == nil || !slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
 		return

@@ -4,16 +4,26 @@ package vectors
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 )
 
-// Repo gives the path of a file in the repository.
+// start is read before any test can change folder.
+var start, _ = os.Getwd()
+
+// Repo gives the path of a file in the repository, which holds the folder that the program started in.
 func Repo(names ...string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(here), "..", ".."}, names...)...)
+	root := start
+	for !isRepo(root) && root != filepath.Dir(root) {
+		root = filepath.Dir(root)
+	}
+	return filepath.Join(append([]string{root}, names...)...)
+}
+
+func isRepo(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "spec", "spec.go"))
+	return err == nil
 }
 
 // Own gives the path of one of the project's vectors, such as "motebit/cases.json".

@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chit/chit/cmd/internal/custody"
+	"github.com/chit/chit/cmd/internal/daemon"
+	"github.com/chit/chit/cmd/internal/serve"
+	"github.com/chit/chit/cmd/internal/ui"
+	"github.com/chit/chit/cmd/internal/witness"
+	"github.com/chit/chit/gate/remote"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/loopback"
+	"github.com/chit/chit/internal/printable"
+)
+
+// daemonSocket is where in its home a daemon listens, unless it is told otherwise.
+const daemonSocket = "daemon.sock"
+
+type daemonFlags struct {
+	listen, group, monitor string
+	rate                   int
+	publishEvery           time.Duration
+	check, json            bool
+}
+
+// A daemonReady is the line of `chit daemon --json`.
+type daemonReady struct {
+	Listen  string `json:"listen"`
+	Monitor string `json:"monitor,omitzero"`
+	Home    string `json:"home"`
+}
+
+func (g *globals) daemonCommand() *cobra.Command {
+	var f daemonFlags
+	cmd := &cobra.Command{
+		Use: "daemon", Short: "Serve the gate to senders that hold a token", Args: cobra.NoArgs,
+		Long: `Serve the gate over HTTP on this machine until interrupted, so that the keys and
+the log can belong to another user than the agent. Commands that ask or record
+reach it with --daemon ADDR --token-file FILE. It takes up each newly sealed
+policy, erases payloads past their retention, and publishes to witnesses.`,
+		Example: "  chit daemon --check\n  chit daemon token bot -o bot.token\n  chit daemon --listen /run/chit/gate.sock --group agent",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return g.runDaemon(cmd, &f) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&f.check, "check", false, "make the start-up checks and exit")
+	flags.StringVar(&f.listen, "listen", "", "the `ADDR`: a socket's path, or 127.0.0.1:PORT (default "+daemonSocket+" in the home)")
+	flags.StringVar(&f.group, "group", "", "let the members of the system's `GROUP` use the socket")
+	flags.StringVar(&f.monitor, "monitor", "", "also serve health and metrics, and nothing else, at a loopback `ADDR`")
+	flags.IntVar(&f.rate, "rate", daemon.DefaultRate, "at most `N` requests a second from each sender")
+	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval,
+		"the `DURATION` between checkpoints sent to the home's witnesses; 0 for never")
+	flags.BoolVar(&f.json, "json", false, "print the address as JSON once ready")
+	cmd.AddCommand(g.daemonTokenCommand())
+	return cmd
+}
+
+// socket checks the flags, and gives where they say to listen.
+func (f *daemonFlags) socket(dir homedir.Dir) (*daemon.Socket, error) {
+	if f.rate < 1 {
+		return nil, errors.New("--rate must be at least 1")
+	}
+	if f.publishEvery != 0 && f.publishEvery < time.Second {
+		return nil, errors.New("--publish-every must be at least 1s, or 0 for never")
+	}
+	if f.monitor != "" {
+		if _, _, err := loopback.ParseAddr(f.monitor); err != nil {
+			return nil, fmt.Errorf("--monitor: %w", err)
+		}
+	}
+	if f.group != "" && f.listen == "" {
+		return nil, errors.New("nobody else can reach a socket in the home; with --group, name another with --listen")
+	}
+	return daemon.NewSocket(cmp.Or(f.listen, "unix:"+dir.Path(daemonSocket)), f.group)
+}
+
+func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
+	h, err := g.openHome(cmd)
+	if err != nil {
+		return err
+	}
+	socket, err := f.socket(h.Dir)
+	if err != nil {
+		return err
+	}
+	opened, err := h.Gate(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	if risk := socket.Exposure(); risk != "" {
+		ui.Say(cmd, "%s", risk)
+	}
+	ready := daemonReady{Listen: socket.Addr, Home: string(h.Dir)}
+	if f.check {
+		if f.json {
+			return printable.JSON(cmd.OutOrStdout(), ready)
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "ready: the identities, the sealed policy, the agent's key and the log in %s are sound\n",
+			printable.Safe(ready.Home))
+		return err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	server, err := daemon.New(ctx, daemon.Config{Gate: opened, Home: h.Dir, Rate: f.rate, Logger: logger, Now: time.Now})
+	if err != nil {
+		return err
+	}
+	// The live heap is so small that the collector would run every few commits.
+	// Raising its percentage instead would multiply the cost of a large request.
+	defer runtime.KeepAlive(make([]byte, 8<<20))
+	return f.serve(ctx, cmd, server, socket)
+}
+
+func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *daemon.Server, socket *daemon.Socket) error {
+	listener, err := socket.Listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	ready := daemonReady{Listen: serve.Addr(listener), Home: string(server.Home)}
+	var monitor net.Listener
+	if f.monitor != "" {
+		monitor, err = serve.Listen(f.monitor)
+		if err != nil {
+			return fmt.Errorf("--monitor: %w", err)
+		}
+		defer monitor.Close()
+		ready.Monitor = serve.Addr(monitor)
+		server.Logger.Info("serving health and metrics", "address", ready.Monitor)
+	}
+	server.Logger.Info("listening", "address", ready.Listen)
+	if f.json {
+		if err := printable.JSON(cmd.OutOrStdout(), ready); err != nil {
+			return err
+		}
+	}
+	jobs, ctx := errgroup.WithContext(ctx)
+	jobs.Go(func() error { return serve.Run(ctx, listener, server.Handler()) })
+	if monitor != nil {
+		jobs.Go(func() error { return serve.Run(ctx, monitor, server.Monitor()) })
+	}
+	jobs.Go(func() error { server.Maintain(ctx); return nil })
+	jobs.Go(func() error { witness.Run(ctx, server.Home, f.publishEvery, server.Logger); return nil })
+	defer server.Logger.Info("stopped")
+	return jobs.Wait()
+}
+
+// daemonClient dials the daemon that --daemon names.
+func (g *globals) daemonClient() (*remote.Client, error) {
+	switch {
+	case g.tokenFile == "":
+		return nil, errors.New("--daemon needs --token-file FILE; the owner makes one with `chit daemon token`")
+	case check.TypeAuthToken.Kind().Text([]byte(g.tokenFile)):
+		return nil, errors.New("--token-file takes the name of a file, not the token, which other users can see in a command line")
+	}
+	text, err := custody.ReadText(g.tokenFile)
+	if err != nil {
+		return nil, fmt.Errorf("--token-file: %w", err)
+	}
+	// The wrong file may hold another secret, which must not be sent anywhere.
+	token := bytes.TrimSpace(text.Reveal())
+	if !check.TypeAuthToken.Kind().Text(token) || bytes.ContainsAny(token, " \t\r\n") {
+		return nil, fmt.Errorf("%s does not hold one token; the owner makes one with `chit daemon token`", g.tokenFile)
+	}
+	return remote.Dial(g.daemon, string(token))
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/internal/split"
+)
+
+func jsonFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print the result as JSON")
+}
+
+// setupFlags are those of every command that can make a home.
+type setupFlags struct {
+	home.Setup
+	asJSON bool
+}
+
+func (s *setupFlags) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&s.NoKeyring, "no-keyring", false,
+		"keep the agent's key in an owner-only file, as a service with no desktop session needs")
+	jsonFlag(cmd, &s.asJSON)
+}
+
+// roleFlag is --agent.
+type roleFlag struct{ agent bool }
+
+func (r *roleFlag) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&r.agent, "agent", false, "act on the agent's identity, not the owner's")
+}
+
+func (r *roleFlag) role() home.Role {
+	if r.agent {
+		return home.RoleAgent
+	}
+	return home.RoleOwner
+}
+
+// readFileOrStdin reads the text that an argument names, where "-" is standard input.
+func readFileOrStdin(cmd *cobra.Command, path string) ([]byte, error) {
+	if path == "-" {
+		return split.ReadText(cmd.InOrStdin())
+	}
+	return split.ReadFile(path)
+}
+
+// parseArg reads the file that an argument names, and parses it.
+func parseArg[T any](cmd *cobra.Command, path string, parse func(name string, text []byte) (*T, error)) (*T, error) {
+	text, err := readFileOrStdin(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, text)
+}

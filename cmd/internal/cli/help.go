@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/cmd/internal/ui"
+)
+
+// overview stands in for cobra's list of commands, which would not fit on a screen.
+const overview = `chit decides what an AI agent may do, keeps signed evidence, and checks it.
+
+Check evidence
+  verify, trust                   check any artifact; tally an agent's record
+  audit                           show, replay, prove, export or publish a log
+Set up
+  init, doctor                    make a home; find what is wrong with one
+  identity, sign                  rotate and recover keys; sign artifacts
+  policy                          check, try out and seal the owner's rules
+Put an agent behind the gate
+  hook, proxy, daemon             for Claude Code, an MCP server, or over HTTP
+  gate, record, run               ask, report an outcome, or gate one command
+  tx, signer, buzz                guard, sign and prove EVM payments
+Act as the owner
+  approvals, approve, deny        answer the calls that wait
+  grant, disarm, arm, clock       give authority for a while, or stop it all
+  session, erase, retain, redact  keep sensitive data in, and erase it
+
+Flags: --home DIR, --passphrase-file FILE, --daemon ADDR, --token-file FILE
+More: chit COMMAND --help, chit completion --help, chit --version
+
+Example:
+  chit verify receipt.json
+`
+
+func showOverview(root *cobra.Command) {
+	// A host that drops a hook's arguments must not take the help for consent.
+	root.RunE = func(*cobra.Command, []string) error {
+		fmt.Fprint(root.ErrOrStderr(), overview)
+		return ui.ExitUsage
+	}
+	usual := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if cmd == root {
+			fmt.Fprint(cmd.OutOrStdout(), overview)
+		} else {
+			usual(cmd, args)
+		}
+	})
+}

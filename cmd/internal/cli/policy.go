@@ -1,0 +1,229 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/cmd/internal/ui"
+	"github.com/chit/chit/cmd/internal/verifycli"
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/printable"
+	"github.com/chit/chit/internal/split"
+)
+
+func (g *globals) policyCommand() *cobra.Command {
+	return ui.Group("policy", "Check, seal and try out the owner's policy", "  chit policy check\n  chit policy seal",
+		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand(), suggestCommand())
+}
+
+// readDraft reads the file that a command names, or else the home's policy.yaml.
+func (g *globals) readDraft(cmd *cobra.Command, args []string) (path string, text []byte, err error) {
+	if len(args) > 0 {
+		path = args[0]
+	} else {
+		h, err := g.openHome(cmd)
+		if err != nil {
+			return "", nil, err
+		}
+		path = h.Dir.Path(homedir.DraftFile)
+	}
+	text, err = split.ReadFile(path)
+	return path, text, err
+}
+
+func (g *globals) policyCheckCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Check a policy without sealing it",
+		Long: `Check a policy's YAML, and exit 1 if it cannot be sealed. With no FILE, check the
+home's policy.yaml, show how it differs from the sealed policy, and make every
+check that the gate makes before it starts.`,
+		Example: "  chit policy check\n  chit policy check draft.yaml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, text, err := g.readDraft(cmd, args)
+			if err != nil {
+				return err
+			}
+			var changes []policy.Change
+			draft, err := verifycli.ParsePolicy(path, text)
+			if err == nil && len(args) == 0 {
+				changes, err = g.diffAsGate(cmd, draft)
+			}
+			return reportCheck(cmd, asJSON, path, changes, err)
+		},
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// diffAsGate compares a draft with the sealed policy, after every check that the gate makes before it starts.
+func (g *globals) diffAsGate(cmd *cobra.Command, draft *policy.Policy) ([]policy.Change, error) {
+	view, err := g.view(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender)
+}
+
+func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policy.Change, failure error) (err error) {
+	result := map[string]any{"file": path, "valid": failure == nil, "changes": changes}
+	switch {
+	case failure != nil:
+		ui.Say(cmd, "%v", failure)
+		result["error"], err = failure.Error(), ui.ExitRefused
+	case asJSON:
+	case len(changes) == 0:
+		fmt.Fprintf(cmd.OutOrStdout(), "%s is sound\n", printable.Safe(path))
+	default:
+		fmt.Fprintf(cmd.OutOrStdout(), "%s is sound, and `chit policy seal` would change:\n%s", printable.Safe(path), describeChanges(changes))
+	}
+	if asJSON {
+		return cmp.Or(printable.JSON(cmd.OutOrStdout(), result), err)
+	}
+	return err
+}
+
+type sealFlags struct {
+	yes, newLog, asJSON bool
+}
+
+func (g *globals) policySealCommand() *cobra.Command {
+	var how sealFlags
+	cmd := &cobra.Command{
+		Use:   "seal [FILE]",
+		Short: "Sign a policy and put it in force",
+		Long: `Check the home's policy.yaml, or FILE, show what changes, sign it with the owner's
+key and record it in the log. Running gates pick it up at once. Calls that were
+waiting for approval must ask again. FILE becomes the home's policy.yaml.`,
+		Example: "  chit policy seal",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, text, err := g.readDraft(cmd, args)
+			if err != nil {
+				return err
+			}
+			return g.sealPolicy(cmd, path, text, how)
+		},
+	}
+	cmd.Flags().BoolVar(&how.yes, "yes", false, "do not ask before signing")
+	cmd.Flags().BoolVar(&how.newLog, "new-log", false,
+		"start a new log, moving a damaged one to the home's retired folder; all grants end")
+	jsonFlag(cmd, &how.asJSON)
+	return cmd
+}
+
+// sealPolicy seals a policy's text, which also becomes the home's policy.yaml. Its name is for errors.
+func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how sealFlags) error {
+	draft, err := verifycli.ParsePolicy(name, text)
+	if err != nil {
+		return err
+	}
+	h, err := g.openHome(cmd)
+	if err != nil {
+		return err
+	}
+	var changes []policy.Change
+	if !how.newLog {
+		changes, err = h.Diff(cmd.Context(), draft)
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(cmd.ErrOrStderr(), cmp.Or(describeChanges(changes), "  no rule changes\n"))
+	}
+	if err := confirmAtTerminal(cmd, how.yes, "Seal this policy?"); err != nil {
+		return err
+	}
+	sealed, err := h.Seal(cmd.Context(), home.Draft{Policy: draft, Text: text, NewLog: how.newLog})
+	if err != nil {
+		return err
+	}
+	if how.asJSON {
+		return printable.JSON(cmd.OutOrStdout(), map[string]any{"serial": sealed.Serial, "log": sealed.Log, "changes": changes})
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "policy %d is in force\n", sealed.Serial)
+	return err
+}
+
+// confirmAtTerminal asks a person who is there, and lets a script that has the passphrase go ahead.
+func confirmAtTerminal(cmd *cobra.Command, yes bool, question string) error {
+	if yes {
+		return nil
+	}
+	err := confirm(cmd, question)
+	if errors.Is(err, errNoTerminal) {
+		return nil
+	}
+	return err
+}
+
+func (g *globals) policyExplainCommand() *cobra.Command {
+	var from origin
+	var at ui.Time
+	var draftFile string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "explain [TOOL [ARGS]]",
+		Short: "Say what the gate would answer and why, recording nothing",
+		Long: `Say what the gate would answer to a call of TOOL with the JSON arguments ARGS, or
+to each request on standard input. Nothing is recorded or used up. The exit
+status is that of ` + "`chit gate`.",
+		Example: `  chit policy explain pay '{"to":"acme","amount_micro":250000}'` +
+			"\n  chit policy explain --policy draft.yaml < requests.jsonl",
+		Args: cobra.MaximumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			draft, err := verifycli.ReadPolicy(draftFile)
+			if err != nil {
+				return err
+			}
+			view, err := g.view(cmd)
+			if err != nil {
+				return err
+			}
+			var total tally
+			explain := func(r gate.Request) error {
+				from.stamp(&r, workingDir())
+				answer, err := view.Explain(r, cmp.Or(at.Time, time.Now()), draft)
+				if err != nil {
+					return err
+				}
+				answer.Message = cmp.Or(answer.Message, answer.Reason.Explain())
+				if answer.Grant != "" {
+					answer.Message += ": " + answer.Grant
+				}
+				line := total.add(answer, nil)
+				if asJSON {
+					return printable.JSON(cmd.OutOrStdout(), line)
+				}
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s, %s): %s\n",
+					answer.Decision, printable.Safe(r.Tool), answer.Risk, answer.Reason, printable.Safe(answer.Message))
+				return err
+			}
+			if len(args) > 0 {
+				err = explain(gate.Request{Tool: args[0], Args: []byte(append(args, "{}")[1])})
+			} else {
+				err = eachLine(cmd, "request", func(number int, line []byte) error {
+					var r gate.Request
+					if err := decodeLine(number, line, &r, requestMembers); err != nil {
+						return err
+					}
+					return explain(r)
+				})
+			}
+			return cmp.Or(err, total.exit())
+		},
+	}
+	from.flags(cmd)
+	cmd.Flags().Var(&at, "at", "decide as of this time (default now)")
+	cmd.Flags().StringVar(&draftFile, "policy", "", "decide under the draft in `FILE` instead of the sealed policy")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}

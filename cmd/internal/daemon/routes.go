@@ -1,0 +1,248 @@
+package daemon
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/cmd/internal/serve"
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/remote"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/daemonapi"
+)
+
+func (s *Server) routes() []serve.Route {
+	return append([]serve.Route{
+		s.route(http.MethodPost, daemonapi.PathDecide, s.decide),
+		s.route(http.MethodPost, daemonapi.PathBatch, s.batch),
+		s.route(http.MethodPost, daemonapi.PathRecord, admitted(s.record)),
+		s.route(http.MethodGet, daemonapi.PathWaiting, admitted(s.waiting)),
+		s.route(http.MethodPost, daemonapi.PathDisarm, admitted(s.disarm)),
+		s.route(http.MethodGet, daemonapi.PathSelf, s.self),
+	}, s.openRoutes()...)
+}
+
+func (s *Server) openRoutes() []serve.Route {
+	return []serve.Route{
+		{Method: http.MethodGet, Path: daemonapi.PathHealth, Handler: s.health},
+		{Method: http.MethodGet, Path: daemonapi.PathMetrics, Handler: s.metrics.serve},
+	}
+}
+
+func (s *Server) route(method, path string, do action) serve.Route {
+	count := s.metrics.route(path)
+	return serve.Route{Method: method, Path: path, Handler: func(w http.ResponseWriter, r *http.Request) {
+		start, status := time.Now(), http.StatusOK
+		reply, err := s.perform(r, do)
+		if err != nil {
+			refusal := s.refusal(r.Context(), err)
+			reply, status = refusal, refusal.Status
+			switch status {
+			case http.StatusUnauthorized:
+				w.Header().Set("WWW-Authenticate", "Bearer")
+			case http.StatusTooManyRequests:
+				w.Header().Set("Retry-After", "1")
+			}
+		}
+		count(status, time.Since(start))
+		serve.JSON(w, status, reply)
+	}}
+}
+
+// refusal is what a client may know of an error. The cause of the gate's own
+// failure is for the operator.
+func (s *Server) refusal(ctx context.Context, err error) *serve.Error {
+	if refusal, ok := errors.AsType[*serve.Error](err); ok {
+		return refusal
+	}
+	if bad, ok := errors.AsType[*gate.RequestError](err); ok {
+		return serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "%s", bad.Message)
+	}
+	if ctx.Err() == nil && !s.faults.known(err) {
+		if _, checkErr := s.refresh(ctx); checkErr == nil {
+			s.faults.failed(err)
+		}
+	}
+	return unavailable()
+}
+
+func unavailable() *serve.Error {
+	return serve.Errorf(http.StatusServiceUnavailable, "unavailable",
+		"the gate cannot decide, so nothing is allowed; the daemon's own output names the cause")
+}
+
+func malformed(err error) error {
+	return serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest, "%.300s", redact.Text(err.Error(), redact.All))
+}
+
+// decode is as strict as `chit gate`, which leaves the strings in arguments to the gate.
+func decode(text []byte, into any) error {
+	if err := json.Unmarshal(text, into, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+		return malformed(err)
+	}
+	return nil
+}
+
+func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func() (*gate.Answer, error)) {
+	var r request
+	if err := decode(text, &r); err != nil {
+		return func() (*gate.Answer, error) { return nil, err }
+	}
+	asked := c.admit(&r, c.Governance)
+	decided := s.Gate.Submit(ctx, asked)
+	return func() (*gate.Answer, error) {
+		answer, err := decided()
+		if err != nil {
+			return nil, err
+		}
+		s.faults.committed()
+		s.metrics.decided(&answer)
+		// A policy that was sealed while the request was under way may give its folder a say that it did not have.
+		if asked.Dir != "" && answer.Decision != governance.Deny {
+			latest, err := s.current(ctx)
+			if err != nil || latest.Governance != c.Governance && c.admit(&r, latest.Governance).Dir != asked.Dir {
+				return nil, serve.Errorf(http.StatusConflict, "policy-changed",
+					"the policy changed while this request was decided; ask again")
+			}
+		}
+		return &answer, nil
+	}
+}
+
+func (s *Server) decide(c *caller, r *http.Request) (any, error) {
+	body, err := serve.Body(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.submit(r.Context(), c, body)()
+}
+
+// batch decides in order as many of the requests as the sender's rate covers.
+func (s *Server) batch(c *caller, r *http.Request) (any, error) {
+	body, err := serve.Body(r)
+	if err != nil {
+		return nil, err
+	}
+	texts, err := splitBatch(body)
+	if err != nil {
+		return nil, err
+	}
+	var waits []func() (*gate.Answer, error)
+	for i, text := range texts {
+		if i > 0 && !c.requests.Allow() {
+			break
+		}
+		waits = append(waits, s.submit(r.Context(), c, text))
+	}
+	results := make([]result, len(waits))
+	for i, wait := range waits {
+		results[i].Answer, err = wait()
+		if err != nil {
+			results[i].Failure = s.refusal(r.Context(), err)
+		}
+	}
+	return results, nil
+}
+
+// splitBatch leaves what is wrong inside a request to fail that request alone.
+func splitBatch(body []byte) (texts []jsontext.Value, err error) {
+	errShape := serve.Errorf(http.StatusBadRequest, daemonapi.CodeBadRequest,
+		"a batch is one JSON array of 1 to %d requests", daemonapi.MaxBatch)
+	in := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if open, err := in.ReadToken(); err != nil || open.Kind() != '[' {
+		return nil, errShape
+	}
+	for in.PeekKind() != ']' && len(texts) <= daemonapi.MaxBatch {
+		text, err := in.ReadValue()
+		if err != nil {
+			return nil, malformed(err)
+		}
+		texts = append(texts, text.Clone())
+	}
+	if len(texts) == 0 || len(texts) > daemonapi.MaxBatch || string(bytes.TrimSpace(body[in.InputOffset():])) != "]" {
+		return nil, errShape
+	}
+	return texts, nil
+}
+
+func (s *Server) record(c *caller, r *http.Request) (any, error) {
+	body, err := serve.Body(r)
+	if err != nil {
+		return nil, err
+	}
+	var o gate.Outcome
+	if err := decode(body, &o); err != nil {
+		return nil, err
+	}
+	o.Sender = c.Sender
+	signed, err := s.Gate.Record(r.Context(), o)
+	return jsontext.Value(signed), err
+}
+
+func (s *Server) waiting(c *caller, r *http.Request) (any, error) {
+	waiting, err := s.Gate.WaitingCalls(r.Context(), c.Sender)
+	if err != nil {
+		return nil, err
+	}
+	only := r.URL.Query()["approval"]
+	var calls []waitingCall
+	for _, w := range waiting {
+		if only == nil || slices.Contains(only, w.Approval) {
+			calls = append(calls, waitingCall{Approval: w.Approval, Index: w.Index, Tool: w.Tool, Risk: w.Risk, ExpiresAt: w.ExpiresAt})
+		}
+	}
+	return calls, nil
+}
+
+func (s *Server) disarm(_ *caller, r *http.Request) (any, error) {
+	index, err := s.Gate.Disarm(r.Context())
+	if err == nil {
+		s.Logger.Warn("a sender disarmed the gate", "entry", index)
+	}
+	return entry{index}, err
+}
+
+func (s *Server) self(c *caller, r *http.Request) (any, error) {
+	if !s.ready(r.Context()) {
+		return nil, unavailable()
+	}
+	return &remote.Self{
+		Sender: c.Sender, Dir: c.Dir, HostPrompt: c.HostPrompt, ExpiresAt: c.ExpiresAt,
+		Role: c.role(), Log: c.Governance.Log, Policy: c.Governance.Serial,
+		UID: os.Geteuid(), Home: string(s.Home), Tilde: tilde(c.Governance),
+	}, nil
+}
+
+// tilde gives the folder that ~ stands for, if a rule uses it.
+func tilde(c *governance.Verified) string {
+	for _, rule := range c.Tools {
+		if rule.Paths != nil && slices.ContainsFunc(slices.Concat(rule.Paths.Allow, rule.Paths.Deny), inUserFolder) {
+			folder, _ := os.UserHomeDir()
+			return cmp.Or(folder, "~")
+		}
+	}
+	return ""
+}
+
+func (s *Server) ready(ctx context.Context) bool {
+	_, err := s.refresh(ctx)
+	return err == nil && s.faults.none()
+}
+
+func (s *Server) health(w http.ResponseWriter, r *http.Request) {
+	if !s.ready(r.Context()) {
+		serve.Fail(w, unavailable())
+		return
+	}
+	serve.JSON(w, http.StatusOK, health{"ok"})
+}

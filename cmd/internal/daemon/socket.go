@@ -1,0 +1,84 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"github.com/chit/chit/cmd/internal/serve"
+	"github.com/chit/chit/internal/loopback"
+)
+
+// maxSocketPath is the most that macOS takes; Linux and Windows take four bytes more.
+const maxSocketPath = 103
+
+// A Socket is where a daemon listens.
+type Socket struct {
+	Addr  string
+	path  string // empty for a loopback port
+	group int    // -1 if it is private
+}
+
+// NewSocket reads an address, and the name or number of a group that may use it.
+func NewSocket(addr, group string) (*Socket, error) {
+	network, address, err := loopback.ParseAddr(addr)
+	if err != nil {
+		return nil, err
+	}
+	s := &Socket{Addr: addr, group: -1}
+	if network == "unix" {
+		s.path = address
+	}
+	if len(s.path) > maxSocketPath {
+		return nil, fmt.Errorf("a socket's path may have at most %d bytes, and %s has %d; name a shorter one with --listen",
+			maxSocketPath, s.path, len(s.path))
+	}
+	if group == "" {
+		return s, nil
+	}
+	if s.path == "" || runtime.GOOS == "windows" {
+		return nil, errors.New("--group is for a Unix socket on Linux or macOS; every user can reach a port")
+	}
+	if named, err := user.LookupGroup(group); err == nil {
+		group = named.Gid
+	}
+	s.group, err = strconv.Atoi(group)
+	if err != nil || s.group < 0 {
+		return nil, fmt.Errorf("there is no group %q; give its name or its number", group)
+	}
+	return s, nil
+}
+
+// Listen opens the socket.
+func (s *Socket) Listen() (net.Listener, error) {
+	l, err := serve.Listen(s.Addr)
+	if err != nil || s.group < 0 {
+		return l, err
+	}
+	err = os.Lchown(s.path, -1, s.group)
+	if err == nil {
+		err = os.Chmod(s.path, 0o660)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%w; the daemon's user must be a member of the group", err), l.Close())
+	}
+	return l, nil
+}
+
+// Exposure says how another user could pose as the daemon, or is empty if no way is seen.
+func (s *Socket) Exposure() string {
+	const harm = "while the daemon is down, and then take tokens and answer in its name"
+	if s.path == "" {
+		return "any user of this machine can take a loopback port " + harm + "; prefer a Unix socket"
+	}
+	folder := filepath.Dir(s.path)
+	if info, err := os.Stat(folder); err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o022 != 0 {
+		return "other users can put a socket in " + folder + " " + harm + "; prefer a folder that only the daemon's user can write to"
+	}
+	return ""
+}

@@ -1,0 +1,109 @@
+// Package doctor examines a home or a daemon, and gives what it finds as data. No finding holds a secret.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/chit/chit/cmd/internal/custody"
+	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/cmd/internal/hook"
+)
+
+// A Status is how much a finding matters.
+type Status string
+
+// Only a problem stops something from working.
+const (
+	StatusOK      Status = "ok"
+	StatusWarning Status = "warning"
+	StatusProblem Status = "problem"
+)
+
+// A Finding is one line of a report.
+type Finding struct {
+	Check  string `json:"check"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"mend,omitzero"`
+}
+
+// OK is a finding that all is well.
+func OK(format string, args ...any) Finding {
+	return Finding{Status: StatusOK, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Warning is a finding that deserves a fix, though everything works.
+func Warning(fix, format string, args ...any) Finding {
+	return Finding{Status: StatusWarning, Detail: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+// Problem is a finding that something does not work.
+func Problem(fix, format string, args ...any) Finding {
+	return Finding{Status: StatusProblem, Detail: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+// A Report is findings in the order of their checks.
+type Report []Finding
+
+// Add appends findings under the name of their check.
+func (r *Report) Add(check string, findings ...Finding) {
+	for _, f := range findings {
+		f.Check = check
+		*r = append(*r, f)
+	}
+}
+
+// HasProblem reports whether any finding is a problem.
+func (r *Report) HasProblem() bool {
+	return slices.ContainsFunc(*r, func(f Finding) bool { return f.Status == StatusProblem })
+}
+
+// Options widen the examination of a home. Each may be left out.
+type Options struct {
+	// Passphrase gives the owner's passphrase. Without it the vault is not opened.
+	Passphrase func() (custody.Secret, error)
+	// Progress is told of the log's entries as they are replayed.
+	Progress func(entries int)
+	// HookSettings are the agent host's settings files, in which the hook may be installed.
+	HookSettings []string
+}
+
+// Home examines a home. Beyond finishing a change that a crash interrupted, it changes nothing.
+func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
+	empty, err := h.IsEmpty(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var report Report
+	if empty {
+		report.Add("home", Problem("run `chit init`, or name another home with --home", "%s holds no identity", h.Dir))
+		return report, nil
+	}
+	report.Add("home", OK("%s", h.Dir))
+	report.Add("permissions", checkPermissions(h.Dir)...)
+	report.Add("identities", checkIdentities(h.Dir)...)
+	report.Add("vault", checkVault(h.Dir, o.Passphrase)...)
+	report.Add("agent key", checkAgentKey(h.Dir)...)
+	report.Add("set-up", OK(oneUser+"; to check a daemon's set-up, run this with --daemon as the agent's user"))
+	report.Add("governance", checkGate(ctx, h)...)
+	report.Add("log", checkLog(h.Dir, o.Progress)...)
+	report.Add("hook", checkHook(o.HookSettings)...)
+	return report, nil
+}
+
+func checkHook(settingsFiles []string) (found []Finding) {
+	for _, path := range settingsFiles {
+		installed, err := hook.Check(path)
+		switch {
+		case installed && err != nil:
+			found = append(found, Problem("run `chit hook install --settings "+path+"`", "%v", err))
+		case err != nil:
+			found = append(found, Warning("correct the file", "%v", err))
+		case installed:
+			found = append(found, OK("it is installed in %s", path))
+		}
+	}
+	return found
+}

@@ -1,0 +1,72 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/split"
+)
+
+func checkGate(ctx context.Context, h *home.Home) []Finding {
+	view, err := h.View(ctx)
+	if err != nil {
+		return []Finding{Problem("`chit policy seal` signs the policy again and puts back identity files from the log; "+
+			"a damaged log needs a backup, or --new-log", "the gate would not start: %v", err)}
+	}
+	s := view.State
+	found := []Finding{OK("policy %d is sealed and in force", s.Governance.Serial)}
+	found = append(found, checkDraft(h.Dir.Path(homedir.DraftFile), view)...)
+	if s.Disarmed {
+		found = append(found, Warning("run `chit arm`", "the gate is disarmed"))
+	}
+	if view.ClockBehind(h.Now()) {
+		found = append(found, Problem("set the clock right or, if it was ahead before, run `chit clock reset`",
+			"the clock is behind the log's time, %s, so no grant or approval counts", check.Time(s.Clock)))
+	}
+	return found
+}
+
+func checkDraft(path string, view *gate.View) []Finding {
+	draft, err := readDraft(path)
+	if err != nil {
+		return []Finding{Warning("correct it before the next `chit policy seal`", "%v", err)}
+	}
+	changes, _ := policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender) // both have been parsed, so both encode
+	if len(changes) == 0 {
+		return nil
+	}
+	return []Finding{Warning("run `chit policy check` to see them, and `chit policy seal`",
+		"%s has %d changes that are not in force", homedir.DraftFile, len(changes))}
+}
+
+func readDraft(path string) (*policy.Policy, error) {
+	text, err := split.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	draft, err := policy.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return draft, nil
+}
+
+// checkLog replays all of the log, of which a gate reads only the end.
+func checkLog(dir homedir.Dir, progress func(int)) []Finding {
+	log, err := audit.Read(audit.Folder(dir.Path(homedir.LogDir)), audit.ReadOptions{Replay: true, Progress: progress})
+	if err != nil {
+		fix := fmt.Sprintf("restore %s from a backup, or start another with `chit policy seal --new-log`", dir.Path(homedir.LogDir))
+		return []Finding{Problem(fix, "%s", err)}
+	}
+	found := []Finding{OK("all %d entries verify and replay", log.Checkpoint.Size)}
+	for _, p := range log.Unproven {
+		found = append(found, Warning(p.Hint, "to an auditor it would be unproven: %s", p))
+	}
+	return found
+}
