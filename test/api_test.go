@@ -205,17 +205,11 @@ var layers = []string{
 	"internal", "spec", "identity", "receipt", "evm", "governance", "peer", "buzz", "audit", "gate", ".", "cmd", "packaging",
 }
 
-// programsOwn are the packages in internal/ that only the programs need.
-var programsOwn = strings.Fields("cli custody hook mcp daemon signer witness ui verifycli serve buzzserver home")
-
 // layerOf gives -1 for a folder that is not in layers.
 func layerOf(path string) int {
 	folders := strings.Split(strings.TrimPrefix(path, modulePath), "/")[1:]
-	switch {
-	case len(folders) == 0:
+	if len(folders) == 0 {
 		return slices.Index(layers, ".")
-	case folders[0] == "internal" && slices.Contains(programsOwn, folders[1]):
-		return slices.Index(layers, "cmd")
 	}
 	return slices.Index(layers, folders[0])
 }
