@@ -14,7 +14,6 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/agentcert"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/cosign"
@@ -90,7 +89,7 @@ func checkInclusion(c *check.Run, text []byte) {
 }
 
 // checkAuthor keeps an entry that the agent made up from passing for the owner's.
-func checkAuthor(c *check.Run, a *agentcert.Cert, e *Entry) {
+func checkAuthor(c *check.Run, a *agentCert, e *Entry) {
 	switch e.Type {
 	case governance.EventApproval, governance.EventCommand:
 		signer := canon.Value(e.Document).Doc().Text("public_key") // ParseEntry has checked its signature against this key
@@ -119,8 +118,8 @@ func checkConsistency(c *check.Run, doc canon.Doc) {
 }
 
 // check follows the keys from the owner to the checkpoint, which it gives unless they fail.
-func (p *proof) check(c *check.Run) (a *agentcert.Cert, now *Checkpoint) {
-	c.Inside("appointment", func() { a = agentcert.Read(c, p.AgentCert.Doc()) })
+func (p *proof) check(c *check.Run) (a *agentCert, now *Checkpoint) {
+	c.Inside("appointment", func() { a = readAgentCert(c, p.AgentCert.Doc()) })
 	if a == nil {
 		return nil, nil
 	}
@@ -174,7 +173,7 @@ func unknownKey(c *check.Run, checkpoint string) {
 		checkpoint)
 }
 
-func (p *proof) checkGrowth(c *check.Run, a *agentcert.Cert, now *Checkpoint) *Checkpoint {
+func (p *proof) checkGrowth(c *check.Run, a *agentCert, now *Checkpoint) *Checkpoint {
 	if p.Earlier == "" {
 		return nil
 	}
@@ -200,7 +199,7 @@ func (p *proof) checkGrowth(c *check.Run, a *agentcert.Cert, now *Checkpoint) *C
 
 // checkTenure looks for a sign that the agent's certificate is out of date. None can come
 // from the proof: a retired key signs the same bytes as it did while current.
-func checkKeyIsCurrent(c *check.Run, a *agentcert.Cert) {
+func checkKeyIsCurrent(c *check.Run, a *agentCert) {
 	c.RequireCurrentKey(a.ID, sig.Key(a.Key))
 	agent, others := c.Trust.History(a.AgentID), false
 	for _, h := range c.Trust.Histories {

@@ -91,7 +91,7 @@ func ParseMessage(message string) (*Request, error) {
 		return nil, errors.New("the message does not start with " + oracle.CapabilityPrefix +
 			", the agent's address in lower case and a colon")
 	}
-	return parseRequest(agent, conditions)
+	return parseRequest(evm.Address(agent), conditions)
 }
 
 // Message is the text that the owner's wallet must sign.
@@ -128,7 +128,7 @@ func (r *Request) signed(owner evm.Address, signature string) (code string, err 
 	if err != nil {
 		return "bad_signature", err
 	}
-	if signer != owner {
+	if evm.Address(signer) != owner {
 		return "signature_owner_mismatch", fmt.Errorf("%s did not sign these conditions for the agent %s", owner, r.Agent)
 	}
 	return "", nil
@@ -151,12 +151,12 @@ func checkCapability(c *check.Run, doc canon.Doc) {
 		failForAgent(c, "address", err)
 		return
 	}
-	r, err := parseRequest(agent, a.conditions)
+	r, err := parseRequest(evm.Address(agent), a.conditions)
 	if err != nil {
 		c.Fail("bad_conditions", renewHint, "%v", err)
 		return
 	}
-	if code, err := r.signed(owner, a.signature); err != nil {
+	if code, err := r.signed(evm.Address(owner), a.signature); err != nil {
 		c.Fail(code, "check --agent; if it is right, do not rely on this", "%v", err)
 		return
 	}
@@ -164,7 +164,7 @@ func checkCapability(c *check.Run, doc canon.Doc) {
 	checkScope(c, r.chains, r.actions)
 	requireOwner(c, owner.String())
 	c.BindForeign(owner.String())
-	r.explain(c, owner)
+	r.explain(c, evm.Address(owner))
 }
 
 // failForAgent fails an auth array, which does not hold the agent that its signature covers.

@@ -118,7 +118,7 @@ is the argument, the file that it names, or standard input.`,
 			if err != nil {
 				ui.Say(cmd, "%v", err)
 				for _, ending := range []string{"\n", "\r\n"} {
-					if signer, err := oracle.Recover(request.Message()+ending, signature); err == nil && signer == owner {
+					if signer, err := oracle.Recover(request.Message()+ending, signature); err == nil && evm.Address(signer) == owner {
 						ui.Say(cmd, "the wallet signed the message with a line break at its end; sign it again without")
 					}
 				}
@@ -143,9 +143,9 @@ func addressFlag(name, text string) (evm.Address, error) {
 	}
 	address, err := oracle.ParseAddress(text)
 	if err != nil {
-		return address, fmt.Errorf("--%s is %w", name, err)
+		return evm.Address{}, fmt.Errorf("--%s is %w", name, err)
 	}
-	return address, nil
+	return evm.Address(address), nil
 }
 
 func readCapabilityMessage(cmd *cobra.Command, args []string) (*buzz.Request, error) {

@@ -19,7 +19,6 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/agentcert"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/homedir"
@@ -326,6 +325,6 @@ func (f *files) closeSegment() {
 // AgentCert gives the content of the home's certificate for the agent's key.
 // It is signed with each seal, so that making a proof needs no passphrase.
 func AgentCert(owner crypto.Signer, policy *governance.Verified) ([]byte, error) {
-	signed, err := agentcert.Sign(owner, policy)
+	signed, err := audit.SignAgentCert(owner, policy)
 	return fmt.Appendf(nil, "%s%s\n", logfile.AgentCertHeader, signed), err
 }

@@ -1,7 +1,4 @@
-// Package agentcert is the owner's certificate for the key that signs a log,
-// which the docs and the format call an appointment. The sealed policy says the
-// same, but cannot be shown without its rules.
-package agentcert
+package audit
 
 import (
 	"crypto"
@@ -14,10 +11,11 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-const spec = "chit/appointment@1"
+const agentCertSpec = "chit/appointment@1"
 
-// A Cert names the agent whose key signs one log.
-type Cert struct {
+// An agentCert, or appointment, is the owner's certificate for the key that signs one log.
+// The sealed policy says the same, but cannot be shown without its rules.
+type agentCert struct {
 	Spec        string `json:"spec"`
 	Log         string `json:"log"`
 	AppointedAt int64  `json:"appointed_at"`
@@ -26,34 +24,34 @@ type Cert struct {
 	// AgentKeys are all that the agent has had. Only the last may sign.
 	AgentKeys []identity.Key `json:"agent_keys"`
 
-	// Owner is filled in by Read, with the keys that the key chain proves.
+	// Owner is filled in by readAgentCert, with the keys that the key chain proves.
 	Owner *identity.File `json:"-"`
 }
 
 // AgentKey is the key that may sign.
-func (a *Cert) AgentKey() identity.Key { return a.AgentKeys[len(a.AgentKeys)-1] }
+func (a *agentCert) AgentKey() identity.Key { return a.AgentKeys[len(a.AgentKeys)-1] }
 
-// Sign makes the certificate that goes with a gate's governance.
-func Sign(owner crypto.Signer, g *governance.Verified) ([]byte, error) {
-	a := Cert{Spec: spec, Log: g.Log, AppointedAt: g.SealedAt, KeyChain: g.Owner.KeyChain(), AgentID: g.AgentID}
+// SignAgentCert makes the owner's certificate for the agent's key, which every proof carries.
+func SignAgentCert(owner crypto.Signer, g *governance.Verified) ([]byte, error) {
+	a := agentCert{Spec: agentCertSpec, Log: g.Log, AppointedAt: g.SealedAt, KeyChain: g.Owner.KeyChain(), AgentID: g.AgentID}
 	for _, w := range g.Agent.Windows() {
 		a.AgentKeys = append(a.AgentKeys, w.Key)
 	}
 	return check.SignExact(owner, &a)
 }
 
-var shape = []check.Member{
-	{Name: "spec", OneOf: []string{spec}},
+var agentCertShape = []check.Member{
+	{Name: "spec", OneOf: []string{agentCertSpec}},
 	{Name: "public_key", Form: check.PublicKey},
 	{Name: "motebit_id", Form: check.Name},
 	{Name: "appointed_at", Form: check.Millis},
 }
 
-// Read checks a certificate's signature and its owner's chain of
+// readAgentCert checks a certificate's signature and its owner's chain of
 // keys, and gives nil if either fails. Whose id that is remains to be settled.
-func Read(c *check.Run, doc canon.Doc) *Cert {
-	a := new(Cert)
-	if !c.DecodeExact(doc, shape, a) {
+func readAgentCert(c *check.Run, doc canon.Doc) *agentCert {
+	a := new(agentCert)
+	if !c.DecodeExact(doc, agentCertShape, a) {
 		return nil
 	}
 	if len(a.AgentKeys) == 0 || !origin.Valid(a.Log) {
