@@ -15,6 +15,7 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/receipt"
@@ -144,7 +145,7 @@ func (tx *logTx) stageErasure(e *erasure, edit frameEdit) (staged bool, err erro
 		return false, err
 	}
 	if err := homedir.WriteFile(dir.Path(erasureFile), append([]byte(erasureHeader), text...)); err != nil {
-		_ = os.Remove(dir.Path(erasureFile))
+		_ = disk.Remove(dir.Path(erasureFile))
 		e.Bucket.Discard(dir)
 		return false, err
 	}
@@ -200,7 +201,7 @@ func (tx *logTx) complete(e *erasure) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx.after = append(tx.after, func() { _ = os.Remove(g.dir.Path(erasureFile)) })
+	tx.after = append(tx.after, func() { _ = disk.Remove(g.dir.Path(erasureFile)) })
 	return certificate, nil
 }
 

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"github.com/chit/chit/internal/disk"
 	"os"
 	"time"
 )
@@ -30,7 +31,7 @@ func (g *Gate) KeepRetention(ctx context.Context, shared bool, report func(certi
 			return retainRetry
 		}
 		if shared { // noted first, so that an erasure which outlasts a hook's deadline does not block every call
-			_ = os.WriteFile(g.dir.Path(retainedFile), nil, 0o600)
+			_ = disk.WriteFile(g.dir.Path(retainedFile), nil)
 		}
 		certificates, err := g.Retain(ctx)
 		if errors.Is(err, errClosed) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
@@ -76,18 +77,18 @@ func (w *waitingFiles) add(cfg *config, c *call) (err error) {
 	name := hex.EncodeToString(callTag[:])
 	w.list(cfg.dir)
 	if len(w.ids) == 0 {
-		if err := os.MkdirAll(cfg.dir.Path(waitingDir), 0o700); err != nil {
+		if err := disk.MkdirAll(cfg.dir.Path(waitingDir)); err != nil {
 			return err
 		}
 	}
 	w.remove(cfg.dir, name)
 	w.ids[name] = c.Approval
-	return os.WriteFile(w.path(cfg.dir, name), append([]byte(waitingHeader+c.exact.Salt+"\n"), encrypted...), 0o600)
+	return disk.WriteFile(w.path(cfg.dir, name), append([]byte(waitingHeader+c.exact.Salt+"\n"), encrypted...))
 }
 
 func (w *waitingFiles) remove(dir homedir.Dir, call string) {
 	if _, ok := w.ids[call]; ok {
-		_ = os.Remove(w.path(dir, call))
+		_ = disk.Remove(w.path(dir, call))
 		delete(w.ids, call)
 	}
 }

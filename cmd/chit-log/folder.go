@@ -16,7 +16,7 @@ import (
 
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
@@ -56,7 +56,7 @@ func (f folder) create(origin string) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return homedir.SyncDir(string(f))
+	return disk.SyncDir(string(f))
 }
 
 // key reads the log's signing key, and gives its public half too.

@@ -9,12 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/logfile"
 )
 
@@ -121,13 +121,13 @@ func (d Dir) move(m Move) error {
 	if _, err := os.Lstat(to); !errors.Is(err, fs.ErrNotExist) {
 		return err // nil if it was made before a crash, and then From is already the new file
 	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+	if err := disk.MkdirAll(filepath.Dir(to)); err != nil {
 		return err
 	}
-	if err := os.Rename(d.Path(m.From), to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.Rename(d.Path(m.From), to); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return errors.Join(SyncDir(filepath.Dir(to)), SyncDir(string(d)))
+	return errors.Join(disk.SyncDir(filepath.Dir(to)), disk.SyncDir(string(d)))
 }
 
 // Commit replaces several files of the home as one change: after a crash the
@@ -166,51 +166,39 @@ func (d Dir) rollForward() error {
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("%s names a file outside the home", path)
 		}
-		if err := os.MkdirAll(filepath.Dir(d.Path(name)), 0o700); err != nil {
+		if err := disk.MkdirAll(filepath.Dir(d.Path(name))); err != nil {
 			return err
 		}
 		if err := WriteFile(d.Path(name), content); err != nil {
 			return err
 		}
 	}
-	if err := os.Remove(path); err != nil {
+	if err := disk.Remove(path); err != nil {
 		return err
 	}
-	return SyncDir(string(d))
+	return disk.SyncDir(string(d))
 }
 
 // WriteFile replaces a file whole and durably, readable by its owner alone.
 func WriteFile(path string, content []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	f, err := disk.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
 	if err != nil {
 		return err
 	}
 	_, err = f.Write(content)
 	err = errors.Join(err, f.Sync(), f.Close())
 	if err == nil {
-		err = os.Rename(f.Name(), path)
+		err = disk.Rename(f.Name(), path)
 	}
 	if err != nil {
-		_ = os.Remove(f.Name())
+		_ = disk.Remove(f.Name())
 		return err
 	}
-	return SyncDir(filepath.Dir(path))
+	return disk.SyncDir(filepath.Dir(path))
 }
 
 // Exists is false only if nothing has that name. A path that cannot be examined may hold something.
 func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// SyncDir makes the names in a folder durable.
-func SyncDir(path string) error {
-	if runtime.GOOS == "windows" { // it has no such call, and journals names itself
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

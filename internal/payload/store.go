@@ -15,6 +15,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -104,21 +105,21 @@ func parseFrame(line []byte) (f Frame, whole bool, err error) {
 // Append adds a frame durably. The caller holds the home's lock.
 func (b Bucket) Append(dir homedir.Dir, f Frame) error {
 	path := b.Path(dir)
-	file, err := homedir.Open(path, os.O_WRONLY|os.O_APPEND)
+	file, err := disk.Open(path, os.O_WRONLY|os.O_APPEND)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
 			return err
 		}
-		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+		file, err = disk.Open(path, os.O_WRONLY|os.O_CREATE)
 		if err == nil {
-			defer func() { _ = homedir.SyncDir(filepath.Dir(path)) }()
+			defer func() { _ = disk.SyncDir(filepath.Dir(path)) }()
 		}
 	}
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(f.line())
-	return errors.Join(err, homedir.SyncData(file), file.Close())
+	return errors.Join(err, file.SyncData(), file.Close())
 }
 
 // Frames yields the bucket's frames, and none if it has no file.
@@ -154,7 +155,7 @@ func (b Bucket) stagedPath(dir homedir.Dir) string { return b.Path(dir) + ".next
 // Stage writes the bucket's replacement beside it. Edit gives what becomes of
 // each frame, or nil to drop it. The caller holds the home's lock until Replace.
 func (b Bucket) Stage(dir homedir.Dir, edit func(Frame) (*Frame, error)) error {
-	file, err := os.OpenFile(b.stagedPath(dir), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := disk.Open(b.stagedPath(dir), os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
 	}
@@ -171,23 +172,23 @@ func (b Bucket) Stage(dir homedir.Dir, edit func(Frame) (*Frame, error)) error {
 			_, _ = w.Write(kept.line()) // Flush reports it
 		}
 	}
-	if err = errors.Join(err, w.Flush(), file.Sync(), file.Close(), homedir.SyncDir(filepath.Dir(file.Name()))); err != nil {
+	if err = errors.Join(err, w.Flush(), file.Sync(), file.Close(), disk.SyncDir(filepath.Dir(file.Name()))); err != nil {
 		b.Discard(dir)
 	}
 	return err
 }
 
 // Discard drops what Stage wrote.
-func (b Bucket) Discard(dir homedir.Dir) { _ = os.Remove(b.stagedPath(dir)) }
+func (b Bucket) Discard(dir homedir.Dir) { _ = disk.Remove(b.stagedPath(dir)) }
 
 // Replace puts what Stage wrote in the bucket's place. It may be repeated after a crash.
 func (b Bucket) Replace(dir homedir.Dir) error {
 	path := b.Path(dir)
-	if err := os.Rename(b.stagedPath(dir), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.Rename(b.stagedPath(dir), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-		_ = os.Remove(path)
+		_ = disk.Remove(path)
 	}
-	return homedir.SyncDir(filepath.Dir(path))
+	return disk.SyncDir(filepath.Dir(path))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/oracle"
 )
@@ -42,7 +43,7 @@ func openLog(path string, owners []string, now func() time.Time) (*auditLog, err
 	if err != nil {
 		return nil, errors.Join(err, l.lock.Unlock())
 	}
-	if err := errors.Join(l.load(), homedir.SyncDir(dir)); err != nil {
+	if err := errors.Join(l.load(), disk.SyncDir(dir)); err != nil {
 		return nil, errors.Join(err, l.close())
 	}
 	return l, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -43,7 +44,7 @@ func AgentPath(dir homedir.Dir, public identity.Key) string {
 // StoreAgent puts an agent's key in the keyring if that is wanted and there is
 // one that works, and otherwise in an owner-only file.
 func StoreAgent(dir homedir.Dir, key Key, wantKeyring bool) error {
-	if err := os.MkdirAll(dir.Path(KeysDir), 0o700); err != nil {
+	if err := disk.MkdirAll(dir.Path(KeysDir)); err != nil {
 		return err
 	}
 	record := agentRecord{Seed: key.seedHex()}
@@ -121,7 +122,7 @@ func destroy(dir homedir.Dir, path string) error {
 	if err := record.deleteItem(dir); err != nil {
 		return err
 	}
-	return os.Remove(path)
+	return disk.Remove(path)
 }
 
 // deleteItem deletes the keyring item, if this home made one.

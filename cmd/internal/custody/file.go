@@ -11,6 +11,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
@@ -66,13 +67,13 @@ func ReadText(path string) (Secret, error) {
 
 // CreateFile writes a secret to a new file that only its owner can read. It never replaces a file, nor follows a link.
 func CreateFile(path string, content Secret) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := disk.Open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err
 	}
 	_, err = f.Write(content.Reveal())
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
+		return errors.Join(err, disk.Remove(path))
 	}
 	return nil
 }

@@ -2,10 +2,10 @@ package custody
 
 import (
 	"errors"
-	"os"
 
 	"github.com/gofrs/flock"
 
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -13,7 +13,7 @@ import (
 // save a vault that lacks the other's new key. It is not the home's own lock,
 // so the gate goes on while the owner types a passphrase.
 func Lock(dir homedir.Dir) (unlock func(), err error) {
-	if err := os.MkdirAll(dir.Path(KeysDir), 0o700); err != nil {
+	if err := disk.MkdirAll(dir.Path(KeysDir)); err != nil {
 		return nil, err
 	}
 	lock := flock.New(dir.Path(KeysDir, "lock"))

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -25,7 +25,7 @@ func (p Pending) path() string {
 
 // Save seals the secret.
 func (p Pending) Save(passphrase, secret Secret) error {
-	if err := os.MkdirAll(p.Dir.Path(KeysDir), 0o700); err != nil {
+	if err := disk.MkdirAll(p.Dir.Path(KeysDir)); err != nil {
 		return err
 	}
 	return Seal(p.path(), passphrase, NewSecret(append([]byte(pendingHeader), secret.Reveal()...)))
@@ -47,4 +47,4 @@ func (p Pending) Open(passphrase Secret) (Secret, error) {
 }
 
 // Delete destroys the secret.
-func (p Pending) Delete() error { return os.Remove(p.path()) }
+func (p Pending) Delete() error { return disk.Remove(p.path()) }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -166,7 +167,7 @@ func (v *Vault) Save() error { return Seal(v.dir.Path(VaultFile), v.passphrase, 
 func (v *Vault) Prune() error {
 	before := len(v.owners) + len(v.agents)
 	v.owners, v.agents = addKey(nil, v.owner), addKey(nil, v.agent)
-	if err := os.MkdirAll(v.dir.Path(KeysDir), 0o700); err != nil {
+	if err := disk.MkdirAll(v.dir.Path(KeysDir)); err != nil {
 		return err
 	}
 	err := encrypt(v.dir.Path(KeysDir, SpareFile), v.owner.payloadIdentity().Recipient(), v.text(nil))

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
@@ -85,7 +85,7 @@ func (h *Home) replaceAgent(k *keys, next *Principal, o ImportOptions) error {
 		}
 	}
 	path := h.Dir.Path(retiredDir, fmt.Sprintf("agent-%d.md", h.Now().UnixMilli()))
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
 	h.notify("the earlier agent's identity file is kept as %s", path)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/evm"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -108,7 +109,7 @@ func (s Store) Lock() error {
 	} else if err != nil {
 		return err
 	}
-	return homedir.SyncDir(s.Path(""))
+	return disk.SyncDir(s.Path(""))
 }
 
 // Unlock lets a new session start. Having the key open is the proof of the passphrase.

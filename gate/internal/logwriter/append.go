@@ -21,6 +21,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/sig"
@@ -226,7 +227,7 @@ func (l *Log) write(at logfile.Position, text []byte) error {
 	}
 	_, err = file.WriteAt(text, at.Offset)
 	if err == nil {
-		err = homedir.SyncData(file)
+		err = file.SyncData()
 	}
 	if err != nil {
 		// Nobody was told of it. If this fails too, the next writer sets it aside.
@@ -262,7 +263,7 @@ func (l *Log) startSegment(first int64) error {
 // after a power cut. One small write in place is never torn there, but a
 // change of length could be, so that is done durably.
 func overwrite(path string, text []byte) error {
-	file, err := homedir.Open(path, os.O_WRONLY)
+	file, err := disk.Open(path, os.O_WRONLY)
 	if err != nil {
 		return homedir.WriteFile(path, text)
 	}
@@ -294,13 +295,13 @@ func Begin(agent crypto.Signer, d governance.Documents, at int64) (map[string][]
 
 // files are a Log's open files.
 type files struct {
-	segment *os.File
+	segment *disk.File
 	newline bool // the segment is known to end in one
 }
 
-func (l *Log) segment() (file *os.File, err error) {
+func (l *Log) segment() (file *disk.File, err error) {
 	if l.files.segment == nil {
-		l.files.segment, err = os.OpenFile(l.segmentPath(l.last().First), os.O_RDWR, 0)
+		l.files.segment, err = disk.Open(l.segmentPath(l.last().First), os.O_RDWR)
 	}
 	return l.files.segment, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/logfile"
 )
 
@@ -69,7 +70,7 @@ func (l *Log) saveCache() {
 }
 
 func writeAt(path string, data []byte, offset int64) {
-	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+	if file, err := disk.Open(path, os.O_WRONLY|os.O_CREATE); err == nil {
 		_, _ = file.WriteAt(data, offset)
 		_ = file.Close()
 	}

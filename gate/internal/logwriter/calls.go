@@ -12,6 +12,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 )
@@ -116,7 +117,7 @@ func writeCalls(dir homedir.Dir, first int64, calls []OpenCall) error {
 	if len(calls) == 0 {
 		return nil
 	}
-	file, err := homedir.Open(dir.Path(CallsFile), os.O_WRONLY|os.O_CREATE)
+	file, err := disk.Open(dir.Path(CallsFile), os.O_WRONLY|os.O_CREATE)
 	if err != nil {
 		return err
 	}
@@ -137,7 +138,7 @@ func (l *Log) OpenCalls(oldest, newest int64) iter.Seq2[OpenCall, error] {
 	return func(yield func(OpenCall, error) bool) {
 		size := l.State().Size
 		committed := size - int64(l.Pending())
-		file, err := homedir.Open(l.dir.Path(CallsFile), os.O_RDONLY)
+		file, err := disk.Open(l.dir.Path(CallsFile), os.O_RDONLY)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(OpenCall{}, err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 )
@@ -189,7 +190,7 @@ func (l *Log) Refresh() (grew bool, err error) {
 // extends reports whether the entries read so far extend a checkpoint file.
 // Without it, what another process appended could be cut off again unseen.
 func (l *Log) extends(names ...string) bool {
-	file, err := homedir.Open(l.dir.Path(names...), os.O_RDONLY)
+	file, err := disk.Open(l.dir.Path(names...), os.O_RDONLY)
 	if err != nil {
 		return false
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -41,7 +42,7 @@ func (l *Log) SetAside() (*governance.Event, error) {
 			return nil, err
 		}
 		fragment = append(fragment, more...)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
 			return nil, err
 		}
 		if err := homedir.WriteFile(path, append([]byte(tornHeader), fragment...)); err != nil {

@@ -1,12 +1,11 @@
-package homedir
+package disk
 
 import (
 	"os"
 	"syscall"
 )
 
-// SyncData makes a file's content and length durable.
-func SyncData(f *os.File) error {
+func syncData(f *os.File) error {
 	return os.NewSyscallError("fdatasync", syscall.Fdatasync(int(f.Fd())))
 }
 
