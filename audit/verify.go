@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chit/chit/governance"
@@ -127,12 +128,7 @@ func (v *verifier) read(from Source) {
 	if c.Failed() {
 		return
 	}
-	// Whoever reads *.jsonl with another tool would take such a file for part of the log.
-	names, _ := fs.Glob(from.Log, "[^.]*.jsonl")
-	names = slices.DeleteFunc(names, logfile.IsSegment)
-	if len(names) > 0 {
-		c.NotProved("stray_file", "move it out of the log's folder", "%.80q is no part of the log, and nothing vouches for it", names[0])
-	}
+	noteStrayFiles(c, from.Log)
 	v.lines = logfile.NewReader(from.Log, segments, logfile.Position{}, 0)
 	defer v.lines.Close()
 	if !slices.ContainsFunc(segments, func(s logfile.Segment) bool { return s.Size > 0 }) {
@@ -141,6 +137,19 @@ func (v *verifier) read(from Source) {
 	}
 	reading := &strayLimit{verifier: v, Reader: v.lines}
 	bulk.Chain(c, &check.Kind{Check: checkEntry, Chain: func(*check.Run) check.Chain { return reading }}, reading)
+}
+
+// noteStrayFiles finds what another tool, reading *.jsonl or *.jsonl.gz, would take for part of the log.
+func noteStrayFiles(c *check.Run, dir fs.FS) {
+	names, _ := fs.Glob(dir, "[^.]*.jsonl*")
+	for _, name := range names {
+		plain, gzipped := strings.CutSuffix(name, logfile.GzipSuffix)
+		_, twice := slices.BinarySearch(names, plain)
+		if strings.HasSuffix(plain, ".jsonl") && (!logfile.IsSegment(name) || gzipped && twice) {
+			c.NotProved("stray_file", "move it out of the log's folder", "%.80q is no part of the log, and nothing vouches for it", name)
+			return
+		}
+	}
 }
 
 func readMark(dir fs.FS) (*Checkpoint, error) {

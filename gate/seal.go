@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"crypto"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -25,6 +26,9 @@ type Change struct {
 	Owner, Agent         crypto.Signer
 	OwnerFile, AgentFile []byte // identity files that name those keys
 	Recipient            string // the age key to which payloads are encrypted
+	// Rotate, if not nil, gives the identity files instead. It is called under the home's lock with the
+	// time at which a key retires, which is after all that the old key has signed for the gate.
+	Rotate func(at time.Time) (ownerFile, agentFile []byte, err error)
 	// Policy replaces the rules. If it is nil they stay, and a new home gets the starting policy.
 	Policy *policy.Policy
 	// Draft, if not nil, replaces the YAML that the owner edits.
@@ -97,6 +101,10 @@ func (c *Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verifi
 		}
 		sealed = *latest.SealedPolicy
 	}
+	sealed.SealedAt, err = c.date(state)
+	if err != nil {
+		return nil, err
+	}
 	gov, err := c.sign(dir, sealed, state)
 	if err != nil {
 		return nil, err
@@ -114,6 +122,21 @@ func (c *Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verifi
 	}
 	maps.Copy(files, first)
 	return gov, dir.Commit(files, retire(dir, c.Now())...)
+}
+
+// date gives the time of the change, and has a rotation dated so.
+func (c *Change) date(s *governance.State) (at int64, err error) {
+	at = c.Now().UnixMilli()
+	if c.Rotate == nil {
+		return at, nil
+	}
+	if clockBehind(at, s) {
+		return 0, errors.New("nothing was changed: the clock reads before the log's time, so a rotation would disown " +
+			"what the old key has signed; mend the clock, or run `chit clock reset`")
+	}
+	at = max(at, s.Clock+1)
+	c.OwnerFile, c.AgentFile, err = c.Rotate(time.UnixMilli(at))
+	return at, err
 }
 
 func neverSealed(dir homedir.Dir) bool {
@@ -158,7 +181,7 @@ func (c *Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *govern
 			return nil, err
 		}
 	}
-	sealed.Serial, sealed.SealedAt = sealed.Serial+1, c.Now().UnixMilli()
+	sealed.Serial++
 	sealed.Recipient, sealed.Pseudonyms = c.Recipient, names.id()
 	gov, err := sealed.Seal(c.Owner, c.OwnerFile, c.AgentFile, s.Guardians...)
 	if err == nil {

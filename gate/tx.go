@@ -54,7 +54,9 @@ func (tx *logTx) recordTornTail() error {
 // recordGovernance puts the governance on disk, which is newer than the log's, in the log.
 func (tx *logTx) recordGovernance() error {
 	event := &governance.Event{Type: governance.EventGovernance, Governance: &tx.config.gov.Documents}
-	if _, err := tx.append(event); err != nil {
+	// A rotation may be dated just after the log's time, and the new key must sign nothing earlier.
+	at := max(tx.now(), min(tx.config.gov.SealedAt, tx.state().Clock+1))
+	if _, err := tx.gate.log.Append("", event, at); err != nil {
 		return err
 	}
 	adopted := *tx.config

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,26 +34,51 @@ func IsSegment(name string) bool {
 }
 
 func segmentFirst(name string) (int64, bool) {
+	name = strings.TrimSuffix(name, GzipSuffix)
 	first, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(name, "entries-"), ".jsonl"), 10, 62)
 	return first, err == nil && first >= 0 && name == SegmentName(first)
 }
 
-// List fixes how much of a log is read, however it grows meanwhile.
+// List fixes how much of a log is read, however it grows meanwhile. Of a segment
+// that is there both plain and gzipped, as while gzip runs, the plain one counts.
 func List(dir fs.FS) ([]Segment, error) {
 	entries, err := fs.ReadDir(dir, ".")
+	if err != nil {
+		return nil, err
+	}
 	var list []Segment
 	for _, entry := range entries {
 		if first, ok := segmentFirst(entry.Name()); ok {
-			info, err := fs.Stat(dir, entry.Name())
-			if err != nil {
-				return nil, err
-			} else if !info.Mode().IsRegular() {
-				return nil, fmt.Errorf("%s is not a plain file", entry.Name())
-			}
-			list = append(list, Segment{first, info.Size()})
+			list = append(list, Segment{First: first})
 		}
 	}
-	return list, err
+	list = slices.Compact(list)
+	for i := range list {
+		list[i].Size, err = segmentSize(dir, list[i].First, i == len(list)-1)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+func segmentSize(dir fs.FS, first int64, last bool) (int64, error) {
+	info, err := fs.Stat(dir, SegmentName(first))
+	gzipped := errors.Is(err, fs.ErrNotExist)
+	if gzipped {
+		info, err = fs.Stat(dir, SegmentName(first)+GzipSuffix)
+	}
+	switch {
+	case err != nil:
+		return 0, err
+	case !info.Mode().IsRegular():
+		return 0, fmt.Errorf("%s is not a plain file", info.Name())
+	case !gzipped:
+		return info.Size(), nil
+	case last: // a writer goes on from there, so it must be exact
+		return unpackedSize(dir, first)
+	}
+	return statedSize(dir, first, info.Size())
 }
 
 // A Position is a place in a log's files.
@@ -73,7 +99,7 @@ type Reader struct {
 	dir      fs.FS
 	segments []Segment // those not yet opened
 	skip     int64     // bytes of the next one that were read before
-	file     fs.File
+	file     io.Closer
 	buffer   *bufio.Reader
 	long     []byte
 	err      error
@@ -102,18 +128,39 @@ func (r *Reader) open() bool {
 	if s.First > r.Index && r.Gap == nil {
 		r.Gap = &Gap{r.Index, s.First}
 	}
-	r.file, r.err = r.dir.Open(SegmentName(s.First))
-	if r.err != nil {
-		return false
-	}
-	if seeker, ok := r.file.(io.Seeker); ok {
-		_, r.err = seeker.Seek(r.skip, io.SeekStart)
-	} else {
-		_, r.err = io.CopyN(io.Discard, r.file, r.skip)
-	}
-	r.buffer = bufio.NewReaderSize(io.LimitReader(r.file, s.Size-r.skip), int(min(s.Size-r.skip+1, 64<<10)))
+	r.err = r.openAt(s, r.skip)
 	r.End, r.skip = Position{s.First, r.skip}, 0
 	return r.err == nil
+}
+
+const bufferSize = 64 << 10
+
+func (r *Reader) openAt(s Segment, offset int64) error {
+	file, err := r.dir.Open(SegmentName(s.First))
+	if errors.Is(err, fs.ErrNotExist) {
+		return r.openGzipAt(s, offset)
+	} else if err != nil {
+		return err
+	}
+	r.file = file
+	r.buffer = bufio.NewReaderSize(io.LimitReader(file, s.Size-offset), int(min(s.Size-offset+1, bufferSize)))
+	if seeker, ok := file.(io.Seeker); ok {
+		_, err = seeker.Seek(offset, io.SeekStart)
+	} else {
+		_, err = io.CopyN(io.Discard, file, offset)
+	}
+	return err
+}
+
+// openGzipAt reads to the file's end: it does not grow, and a false size must not hide a line.
+func (r *Reader) openGzipAt(s Segment, offset int64) error {
+	text, err := OpenGzip(r.dir, s.First)
+	if err != nil {
+		return err
+	}
+	r.file, r.buffer = text, bufio.NewReaderSize(text, bufferSize)
+	_, err = io.CopyN(io.Discard, text, offset)
+	return err
 }
 
 // maxBlanks is the most blank lines in a row that are passed over.

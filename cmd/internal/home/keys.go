@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/signer"
@@ -17,6 +18,8 @@ type keys struct {
 	owner, agent *Principal
 	vault        *custody.Vault
 	useKeyring   bool // whether the agent's key should go there
+	// redate, in a rotation, signs the identity files again for the moment at which it commits.
+	redate func(at time.Time) (ownerFile, agentFile []byte, err error)
 }
 
 func (k *keys) of(role Role) *Principal {
@@ -28,7 +31,20 @@ func (k *keys) of(role Role) *Principal {
 
 // Rotate replaces a role's key, keeping its id and all that the old key signed. The reason is public.
 func (h *Home) Rotate(ctx context.Context, role Role, reason string) error {
-	return h.update(ctx, func(k *keys) error { return k.of(role).rotate(reason, h.Now()) })
+	return h.update(ctx, func(k *keys) error {
+		p := k.of(role)
+		oldFile, oldKey := *p.File, p.Key
+		// Saving the vault takes a second or so, in which a busy gate goes on signing with the old key.
+		k.redate = func(at time.Time) (ownerFile, agentFile []byte, err error) {
+			*p.File = oldFile
+			if err := p.File.Rotate(oldKey, p.Key, reason, at); err != nil {
+				return nil, nil, err
+			}
+			err = p.sign()
+			return k.owner.Text, k.agent.Text, err
+		}
+		return p.rotate(reason, h.Now())
+	})
 }
 
 // ExportAgentKey gives the agent's key as PKCS #8 PEM. It asks for the owner's passphrase.
@@ -211,7 +227,7 @@ func (h *Home) change(k *keys) gate.Change {
 	return gate.Change{
 		Owner: k.owner.Key, OwnerFile: k.owner.Text,
 		Agent: k.agent.Key, AgentFile: k.agent.Text,
-		Recipient: k.vault.Recipient(), Now: h.options.Now,
+		Recipient: k.vault.Recipient(), Now: h.options.Now, Rotate: k.redate,
 	}
 }
 

@@ -301,7 +301,7 @@ type files struct {
 
 func (l *Log) segment() (file *disk.File, err error) {
 	if l.files.segment == nil {
-		l.files.segment, err = disk.Open(l.segmentPath(l.last().First), os.O_RDWR)
+		l.files.segment, err = l.openLast()
 	}
 	return l.files.segment, err
 }

@@ -165,7 +165,7 @@ func (l *Log) findTail(segments []logfile.Segment, unsigned int64) (err error) {
 		return fmt.Errorf("unsigned lines lie before %s; the log was changed by hand", l.segmentPath(last.First))
 	}
 	l.files.closeSegment()
-	l.newest, err = os.Stat(l.segmentPath(last.First))
+	l.newest, err = l.statSegment(last.First)
 	return err
 }
 
@@ -209,13 +209,20 @@ func (l *Log) Signed() *audit.Checkpoint { return l.signed }
 
 func (l *Log) catchUp() (grew bool, err error) {
 	last, size := *l.last(), l.State().Size
-	info, err := os.Stat(l.segmentPath(last.First))
-	if err != nil || !os.SameFile(info, l.newest) || info.Size() < last.Size {
+	info, err := l.statSegment(last.First)
+	if err != nil || !os.SameFile(info, l.newest) {
 		return false, errChanged
 	}
-	if info.Size() == last.Size && l.tail == 0 {
+	length := info.Size()
+	if filepath.Ext(info.Name()) == logfile.GzipSuffix {
+		length = last.Size + l.tail // it cannot have grown
+	}
+	if length < last.Size {
+		return false, errChanged
+	}
+	if length == last.Size && l.tail == 0 {
 		// Another writer may have started the next file.
-		if _, err := os.Stat(l.segmentPath(size)); errors.Is(err, fs.ErrNotExist) || last.First == size {
+		if _, err := l.statSegment(size); errors.Is(err, fs.ErrNotExist) || last.First == size {
 			return false, nil
 		}
 	}
