@@ -84,6 +84,8 @@ func (e *Entry) describeCommand() string {
 		return fmt.Sprintf("%s, as grant %s until %s", e.Grant.Scope, e.Grant.ID, check.Time(e.Grant.ExpiresAt))
 	case o.Action == governance.ActionSensitivity:
 		return fmt.Sprintf("session %q is %s", o.Session, o.Sensitivity)
+	case o.Carried != nil:
+		return "the restrictions that were in force before still hold"
 	case o.Action == governance.ActionReset:
 		return "the clock goes back, and all grants and approvals end"
 	}

@@ -61,6 +61,7 @@ type verifier struct {
 	cosigned      *cosignatures
 	hasEnd        bool // a checkpoint says where the log should end
 	setAside      int
+	handovers     handovers
 	ownerUnproven string // about the owner's key in the first entry
 }
 
@@ -96,6 +97,7 @@ func (v *verifier) take(e *Entry) (err error) {
 		windows := v.state.Governance.Owner.Windows()
 		v.ownerUnproven = windows[len(windows)-1].NotProved
 	}
+	v.handovers.note(e.Index, v.state.Governance)
 	if e.SetAside != nil {
 		v.setAside++
 	}
@@ -179,6 +181,7 @@ func (v *verifier) Finish() {
 	if v.lines != nil {
 		missing = v.lines.Gap
 	}
+	defer v.handovers.explain(c)
 	unsigned := v.end(missing)
 	if c.Failed() {
 		return
@@ -191,6 +194,7 @@ func (v *verifier) Finish() {
 	v.finish()
 	c.Detail("origin", current.Log)
 	c.Detail("root", v.tree.Root().String())
+	v.handovers.report(c)
 	if v.setAside > 0 {
 		c.Detail("set_aside", v.setAside)
 		c.Fact("recovered", "%d torn and unacknowledged tail(s) set aside after a crash", v.setAside)

@@ -33,6 +33,8 @@ type Spending struct {
 	Used     map[string]int64         `json:"used,omitempty"`
 	Payments map[string]paymentRecord `json:"payments,omitempty"`
 	SweptAt  int64                    `json:"swept_at,omitzero"`
+	// LostAt is when entries of the log were lost. For a day, each daily cap counts as reached.
+	LostAt int64 `json:"lost_at,omitzero"`
 }
 
 // A reservation is spend that was counted before its transaction was signed.
@@ -154,6 +156,8 @@ func (s *Spending) checkCaps(chain *ChainPolicy, limits *Limits, f *Facts, now i
 		switch granted := s.Grants[f.Grant][c.asset]; {
 		case c.amount.Cmp(c.cap.PerTx) > 0:
 			return overCap, fmt.Sprintf("%s: it takes %s, and the cap is %s", c.asset, c.amount, c.cap.PerTx)
+		case s.dayIsUnknown(now):
+			return overDailyCap, c.asset + ": entries of the log were lost within the last day, so the daily cap counts as reached"
 		case today.Add(more).Cmp(c.cap.PerDay) > 0:
 			return overDailyCap, over(today, c.cap.PerDay)
 		case f.Grant != "" && c.asset != gasAsset && granted.Add(more).Cmp(limits.Caps[c.asset]) > 0:

@@ -107,10 +107,7 @@ func (s *State) applyCall(call *Call, at int64) error {
 	id := approvalID(f.ArgsHash)
 	switch {
 	case r.Decision == Ask && s.FindWaiting(id, at) == nil:
-		s.Waiting[id] = &Waiting{
-			Index: s.Size, Tool: f.Tool, Risk: r.Risk, Amount: f.Amount, Sender: f.Sender,
-			ArgsHash: f.ArgsHash, Sensitivity: r.Sensitivity, AskedAt: at, ExpiresAt: at + p.ApprovalLifetime().Milliseconds(),
-		}
+		s.Waiting[id] = s.newWaiting(call, at)
 	case r.Reason == reasons.Approved && r.Decision == Allow, r.Reason == reasons.GrantRevoked:
 		delete(s.Waiting, id)
 	case r.Grant != "":

@@ -36,6 +36,13 @@ type Waiting struct {
 	Signed stdjson.RawMessage `json:"signed,omitzero"`
 }
 
+func (s *State) newWaiting(c *Call, at int64) *Waiting {
+	return &Waiting{
+		Index: s.Size, Tool: c.Tool, Risk: c.Risk, Amount: c.Amount, Sender: c.Sender, ArgsHash: c.ArgsHash,
+		Sensitivity: c.Sensitivity, AskedAt: at, ExpiresAt: at + s.Governance.ApprovalLifetime().Milliseconds(),
+	}
+}
+
 // FindWaiting finds a waiting call that has not expired.
 func (s *State) FindWaiting(id string, now int64) *Waiting {
 	if w := s.Waiting[id]; w != nil && max(now, s.Clock) <= w.ExpiresAt {

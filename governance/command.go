@@ -36,6 +36,8 @@ type Command struct {
 	Grant       string               `json:"grant_digest,omitzero"`
 	Session     string               `json:"session,omitzero"`
 	Sensitivity identity.Sensitivity `json:"tier,omitzero"`
+	// Carried is set by [State.Carry].
+	Carried *restrictions `json:"carried,omitzero"`
 }
 
 var commandShape = []check.Member{{Name: "spec", OneOf: []string{commandSpec}}, {Name: "public_key", Form: check.PublicKey}}
@@ -76,6 +78,9 @@ func (s *State) applyCommand(e *Event, now int64) error {
 		s.endGrantsAndApprovals()
 		s.Clock, s.Swept = now, now
 		s.EVM.Rewind(now)
+		s.setLostAt(min(s.LostAt, now))
+	case cmd.Action == actionCarry && cmd.Carried != nil:
+		s.restrict(cmd.Carried, true)
 	default:
 		return fmt.Errorf("the order's action %.40q is unknown, or lacks what it names", cmd.Action)
 	}

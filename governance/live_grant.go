@@ -28,6 +28,8 @@ type LiveGrant struct {
 	Recent         []payment        `json:"recent,omitempty"`
 	RecentSum      int64            `json:"recent_sum,omitzero"`
 	ByCounterparty map[string]int64 `json:"by_counterparty,omitempty"`
+	// FullUntil is when its window stops reaching back to entries that were lost.
+	FullUntil int64 `json:"full_until,omitzero"`
 }
 
 // An interval is when a grant or token is valid, both ends included.
@@ -75,6 +77,9 @@ func (s *State) addGrant(e *Event) error {
 		return errors.New("the grant is not to this agent's current key")
 	case s.Ended[g.ID]:
 		return fmt.Errorf("grant %.80q was revoked or ended, and that is final", g.ID)
+	case g.IssuedAt < s.LostAt:
+		return fmt.Errorf("the grant is from before entries were lost, at %s, and they may have revoked it; issue a new one",
+			check.Time(s.LostAt))
 	case s.Grant(g.ID) != nil:
 		return fmt.Errorf("grant %.80q is already in force", g.ID)
 	case g.ExpiresAt < s.Clock:
@@ -89,6 +94,9 @@ func (s *State) addGrant(e *Event) error {
 		return fmt.Errorf("the grant is refused: %w", err)
 	}
 	live := &LiveGrant{Grant: *g, Tools: ParseScope(g.Scope), BoundDocument: e.BoundDocument}
+	if c := g.Ceiling; c != nil && c.Window != nil {
+		live.FullUntil = s.fullUntil(*c.Window)
+	}
 	if err := live.readEVMLimits(); err != nil {
 		return err
 	}
@@ -119,8 +127,13 @@ func (s *State) applyRevocation(r *Revocation) error {
 	if r.DelegatorKey != s.Governance.OwnerKey {
 		return errors.New("the revocation is not signed by the owner's current key")
 	}
-	s.Ended[r.GrantID] = true
-	if g := s.Grant(r.GrantID); g != nil {
+	s.revoke(r.GrantID)
+	return nil
+}
+
+func (s *State) revoke(id string) {
+	s.Ended[id] = true
+	if g := s.Grant(id); g != nil {
 		s.Grants = slices.DeleteFunc(s.Grants, func(other *LiveGrant) bool { return other == g })
 		if g.Tools.Covers(evm.Tool) {
 			s.EVM.RevokeConfirmations()
@@ -131,5 +144,4 @@ func (s *State) applyRevocation(r *Revocation) error {
 			}
 		}
 	}
-	return nil
 }

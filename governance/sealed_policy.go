@@ -29,6 +29,7 @@ type SealedPolicy struct {
 	AgentDigest string       `json:"agent_digest"`
 	Recipient   string       `json:"payload_recipient"`
 	Pseudonyms  string       `json:"pseudonym_key_id"`
+	Follows     *Handover    `json:"follows,omitzero"`
 	policy.Policy
 
 	v1 *indexV1

@@ -34,7 +34,7 @@ func (g *LiveGrant) checkLimits(f *Facts, now int64) Reason {
 		return reasons.Unmetered
 	case over(c.Lifetime, g.Spent, f.Amount):
 		return reasons.LifetimeExceeded
-	case over(c.Cumulative, sum, f.Amount):
+	case over(c.Cumulative, sum, f.Amount), now < g.FullUntil:
 		return reasons.CumulativeExceeded
 	case over(c.PerCounterparty, toSame, f.Amount):
 		return reasons.CounterpartyExceeded

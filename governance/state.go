@@ -20,6 +20,8 @@ type State struct {
 	Clock    int64 `json:"clock"` // the latest time, which only a reset takes back
 	Swept    int64 `json:"swept"` // when what had expired was last dropped
 	Disarmed bool  `json:"disarmed"`
+	// LostAt is when the owner last signed that entries were lost, or zero.
+	LostAt int64 `json:"lost_at,omitzero"`
 
 	Governance *Verified `json:"-"`
 	// Guardians are all that the owner's identity files have named or been recovered by.
@@ -100,6 +102,7 @@ func (s *State) Adopt(d Documents) error {
 			}
 		}
 	}
+	s.adoptLoss(next)
 	clear(s.Waiting)
 	s.Governance = next
 	return nil

@@ -34,7 +34,13 @@ type Pass struct {
 }
 
 // Audience is what a token must be for: the daemon of this log, and no other service.
-func Audience(gov *governance.Verified) string { return gov.Log + "/daemon" }
+// It changes when the log loses entries, since those may have revoked any token.
+func Audience(gov *governance.Verified) string {
+	if h := gov.Follows; h != nil && h.Log == gov.Log {
+		return fmt.Sprintf("%s/daemon/%d-%d", gov.Log, h.Entries, h.At)
+	}
+	return gov.Log + "/daemon"
+}
 
 // Check refuses a pass that no daemon would honour.
 func (p *Pass) Check() error {

@@ -1,0 +1,89 @@
+package governance
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/chit/chit/evm"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/reasons"
+)
+
+// notCarried are the fields that hold no restriction which a new log must take over, each with the reason.
+var notCarried = map[string]string{
+	"Size":        "it counts one log's entries",
+	"Clock":       "the new log's first entry is dated no earlier",
+	"Swept":       "it only saves work",
+	"Governance":  "the new log's first entry holds it",
+	"Guardians":   "they permit",
+	"Pinned":      "they are the reader's",
+	"Grants":      "they permit, and their ids join Ended",
+	"EVM.Grants":  "they are sums under grants, which end",
+	"EVM.SweptAt": "it only saves work",
+}
+
+// restricted gives a state with something in every field that can forbid.
+func restricted() *State {
+	s := NewState()
+	s.Disarmed = true
+	s.setLostAt(5)
+	s.Ended["revoked"] = true
+	s.Sessions.raise("local", "s1", identity.Medical)
+	s.Waiting["0123456789ab"] = &Waiting{ArgsHash: "0123456789abcdef", Refused: reasons.OwnerDenied}
+	fillMaps(reflect.ValueOf(&s.EVM).Elem())
+	return s
+}
+
+func fillMaps(v reflect.Value) {
+	for _, field := range v.Fields() {
+		if field.Kind() == reflect.Map && field.CanSet() {
+			item := reflect.New(field.Type().Elem()).Elem()
+			if item.Kind() == reflect.Pointer {
+				item.Set(reflect.New(item.Type().Elem()))
+			}
+			field.Set(reflect.MakeMap(field.Type()))
+			field.SetMapIndex(reflect.Zero(field.Type().Key()), item)
+		}
+	}
+}
+
+func carried(from *State) *State {
+	to := NewState()
+	for _, order := range from.Carry(nil) {
+		to.restrict(order.Carried, true)
+	}
+	return to
+}
+
+// A new field fails here until restrictions and restrict take it and restricted fills it, or notCarried says why not.
+func TestEveryFieldOfTheStateIsCarriedOrExcused(t *testing.T) {
+	compareCarried(t, "", reflect.ValueOf(restricted()).Elem(), reflect.ValueOf(carried(restricted())).Elem())
+}
+
+func compareCarried(t *testing.T, prefix string, before, after reflect.Value) {
+	for field, was := range before.Fields() {
+		name, now := prefix+field.Name, after.FieldByIndex(field.Index)
+		switch {
+		case notCarried[name] != "":
+		case field.Type == reflect.TypeFor[evm.Spending]():
+			compareCarried(t, name+".", was, now)
+		case was.IsZero() || was.Kind() == reflect.Map && was.Len() == 0:
+			t.Errorf("State.%s may be forgotten by a new log or a repair: carry it in carry.go and fill it in restricted, or excuse it", name)
+		case !field.IsExported() || !reflect.DeepEqual(was.Interface(), now.Interface()):
+			t.Errorf("State.%s is not carried", name)
+		}
+	}
+}
+
+func TestALargeStateIsCarriedInSeveralOrders(t *testing.T) {
+	s := NewState()
+	for i := range 2*maxCarried + 1 {
+		s.Sessions.raise("local", fmt.Sprint(i), identity.Medical)
+	}
+	to := carried(s)
+	if len(s.Carry(nil)) != 3 || !slices.Equal(s.restrictions().Tiers, to.restrictions().Tiers) {
+		t.Errorf("%d orders carried %d tiers", len(s.Carry(nil)), len(to.restrictions().Tiers))
+	}
+}

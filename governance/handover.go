@@ -1,0 +1,64 @@
+package governance
+
+import (
+	"fmt"
+
+	"github.com/chit/chit/internal/check"
+)
+
+// A Handover is the owner's account, in the sealed policy, of the last break in a home's
+// history: the start of another log, or a loss of entries. Later seals repeat it.
+type Handover struct {
+	// Cause is "new_log", "repair" or "restore".
+	Cause string `json:"cause"`
+	At    int64  `json:"at"`
+	// Log is the log that is followed. It is the policy's own if that log goes on after a loss.
+	Log string `json:"log,omitzero"`
+	// Entries counts those of its entries that were sound, and Root is their Merkle root, in base64.
+	Entries int64  `json:"entries"`
+	Root    string `json:"root,omitzero"`
+	// Lost means that entries after those may have been acknowledged, and are gone or damaged.
+	Lost bool `json:"lost,omitzero"`
+	// Reached is the most entries that the log is known to have had, if that is more than Entries.
+	Reached int64 `json:"reached,omitzero"`
+}
+
+// DescribeLoss says which entries are gone, as far as anyone knows.
+func (h *Handover) DescribeLoss() string {
+	which := fmt.Sprintf("any entries from %d on", h.Entries)
+	if h.Reached > h.Entries {
+		which = fmt.Sprintf("entries %d to %d, and any later ones,", h.Entries, h.Reached-1)
+	}
+	log := "an earlier log"
+	if h.Log != "" {
+		log = fmt.Sprintf("log %.80s", h.Log)
+	}
+	return fmt.Sprintf("%s that %s had before %s", which, log, check.Time(h.At))
+}
+
+// NewHandover gives the handover that gov is the first to state, or nil. Old is the governance before it, or nil.
+func (gov *Verified) NewHandover(old *Verified) *Handover {
+	if gov.Follows != nil && old != nil && old.Follows != nil && *old.Follows == *gov.Follows {
+		return nil
+	}
+	return gov.Follows
+}
+
+// adoptLoss assumes the worst of lost entries: they may have disarmed the gate, revoked anything and spent up to every limit.
+func (s *State) adoptLoss(next *Verified) {
+	if h := next.NewHandover(s.Governance); h != nil && h.Lost {
+		s.Disarmed = true
+		s.endGrantsAndApprovals()
+		s.setLostAt(max(h.At, s.Clock))
+	}
+}
+
+func (s *State) setLostAt(at int64) { s.LostAt, s.EVM.LostAt = at, at }
+
+// fullUntil is when a window of some milliseconds stops reaching back to lost entries. Until then it counts as full.
+func (s *State) fullUntil(window int64) int64 {
+	if s.LostAt == 0 {
+		return 0
+	}
+	return s.LostAt + window
+}
