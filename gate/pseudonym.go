@@ -102,10 +102,5 @@ func (p *Pseudonyms) Counterparty(name string) string {
 
 // pseudonymise gives a draft as it is sealed, with pseudonyms for its senders.
 func (p *Pseudonyms) pseudonymise(draft *policy.Policy) policy.Policy {
-	sealed := *draft
-	sealed.Senders = map[string]policy.Role{}
-	for name, role := range draft.Senders {
-		sealed.Senders[p.Sender(name)] = role
-	}
-	return sealed
+	return draft.RenameSenders(p.Sender)
 }

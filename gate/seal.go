@@ -29,7 +29,7 @@ type Change struct {
 	// Rotate, if not nil, gives the identity files instead. It is called under the home's lock with the
 	// time at which a key retires, which is after all that the old key has signed for the gate.
 	Rotate func(at time.Time) (ownerFile, agentFile []byte, err error)
-	// Policy replaces the rules. If it is nil they stay, and a new home gets the starting policy.
+	// Policy replaces the rules, and moves the home to the current version. If it is nil both stay, and a new home gets the starting policy.
 	Policy *policy.Policy
 	// Draft, if not nil, replaces the YAML that the owner edits.
 	Draft []byte
@@ -166,6 +166,7 @@ func (c *Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *govern
 	}
 	hadQuorum := sealed.Quorum != nil
 	if c.Policy != nil {
+		sealed.Spec = "" // new rules take the current version
 		sealed.Policy = names.pseudonymise(c.Policy)
 	}
 	// A quorum that came with the identity stays, and the policy must then supply its keys.

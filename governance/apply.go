@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/internal/sig"
+	"github.com/chit/chit/receipt"
 )
 
 // sweepEvery is how often, in milliseconds of the log's time, what has expired
@@ -92,6 +93,9 @@ func (s *State) applyCall(call *Call, at int64) error {
 	if f.Amount < 0 || f.Amount > canon.MaxInt {
 		return errors.New("its amount is not from 0 to 2^53")
 	}
+	if p.Spec == specV1 && f.needsVersion2() {
+		return fmt.Errorf("it records a fact that %s does not have", specV1)
+	}
 	want := Decide(p, s, f, at)
 	if want != *r {
 		return fmt.Errorf("it records %s for %.80q, but policy %d required %s: %s",
@@ -99,15 +103,17 @@ func (s *State) applyCall(call *Call, at int64) error {
 	}
 	// The session is raised before the tool runs, so that its result cannot leave the machine first.
 	if (r.Decision == Allow || r.Prompt) && r.Sensitivity > identity.NotSensitive {
-		s.Sessions.raise(f.Sender, f.Session, p.Rule(f.Tool).Sensitivity)
+		s.Sessions.raise(f.Sender, f.Session, p.RuleFor(f).Sensitivity)
 	}
 	if f.EVM != nil {
 		s.EVM.Apply(p.EVM, f.EVM, r.Decision == Allow, r.Reason == reasons.Approved, at)
 	}
 	id := approvalID(f.ArgsHash)
-	switch {
-	case r.Decision == Ask && s.FindWaiting(id, at) == nil:
+	if r.Decision == Ask && s.FindWaiting(id, at) == nil {
 		s.Waiting[id] = s.newWaiting(call, at)
+	}
+	s.countCall(call, at)
+	switch {
 	case r.Reason == reasons.Approved && r.Decision == Allow, r.Reason == reasons.GrantRevoked:
 		delete(s.Waiting, id)
 	case r.Grant != "":
@@ -121,6 +127,9 @@ func (s *State) applyCall(call *Call, at int64) error {
 
 func (r *Result) describe() string {
 	text := fmt.Sprintf("%.20s at %s (%.40s", r.Decision, r.Risk, r.Reason)
+	if r.Would != "" {
+		text += fmt.Sprintf(", would %.20s", r.Would)
+	}
 	if r.Grant != "" {
 		text += fmt.Sprintf(", grant %.80s", r.Grant)
 	}
@@ -140,6 +149,9 @@ func (s *State) applyOutcome(e *Event) error {
 	}
 	id := approvalID(doc.Text("args_hash"))
 	if w := s.Waiting[id]; w != nil && w.Refused == "" && e.Outcome.Prompted {
+		if doc.Text("status") == receipt.Denied {
+			s.Usage.giveBack(w)
+		}
 		delete(s.Waiting, id)
 	}
 	return nil

@@ -34,6 +34,9 @@ type Waiting struct {
 	Refused     Reason               `json:"refused,omitzero"`
 	// Signed is a transaction's approval, the owner's if there is one, for its proof of settlement.
 	Signed stdjson.RawMessage `json:"signed,omitzero"`
+	// Rates are the rules against whose rates it was counted, when the host was told to prompt.
+	Rates      []string `json:"rates,omitempty"`
+	PromptedAt int64    `json:"prompted_at,omitzero"`
 }
 
 func (s *State) newWaiting(c *Call, at int64) *Waiting {

@@ -24,6 +24,7 @@ type restrictions struct {
 	Tiers    []tier        `json:"tiers,omitempty"`
 	Refused  []Waiting     `json:"refused,omitempty"`
 	EVM      *evm.Spending `json:"evm,omitzero"`
+	Usage    usage         `json:"usage,omitzero"`
 }
 
 // A tier is the sensitivity of one sender's session. Either may be everyone.
@@ -51,6 +52,7 @@ func (s *State) restrictions() restrictions {
 		}
 	}
 	r.EVM.Keep(&s.EVM, true)
+	r.Usage.keep(&s.Usage)
 	slices.Sort(r.Ended)
 	slices.SortFunc(r.Tiers, func(a, b tier) int { return cmp.Or(cmp.Compare(a.Sender, b.Sender), cmp.Compare(a.Session, b.Session)) })
 	slices.SortFunc(r.Refused, func(a, b Waiting) int { return cmp.Compare(a.Index, b.Index) })
@@ -76,6 +78,7 @@ func (s *State) restrict(r *restrictions, later bool) {
 	if r.EVM != nil {
 		s.EVM.Keep(r.EVM, later)
 	}
+	s.Usage.keep(&r.Usage)
 	s.setLostAt(max(s.LostAt, r.LostAt))
 }
 

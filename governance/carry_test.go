@@ -33,6 +33,7 @@ func restricted() *State {
 	s.Sessions.raise("local", "s1", identity.Medical)
 	s.Waiting["0123456789ab"] = &Waiting{ArgsHash: "0123456789abcdef", Refused: reasons.OwnerDenied}
 	fillMaps(reflect.ValueOf(&s.EVM).Elem())
+	s.Usage = usage{Calls: map[string]window{"deploy": {{1, 1, 1}}}, Spend: map[string]window{"pay": {{1, 1, 5}}}}
 	return s
 }
 

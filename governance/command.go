@@ -78,6 +78,7 @@ func (s *State) applyCommand(e *Event, now int64) error {
 		s.endGrantsAndApprovals()
 		s.Clock, s.Swept = now, now
 		s.EVM.Rewind(now)
+		s.Usage.rewind(now)
 		s.setLostAt(min(s.LostAt, now))
 	case cmd.Action == actionCarry && cmd.Carried != nil:
 		s.restrict(cmd.Carried, true)

@@ -1,6 +1,8 @@
 package governance
 
 import (
+	"slices"
+
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -27,6 +29,24 @@ type Facts struct {
 	CanPrompt         bool                 `json:"can_prompt,omitzero"`   // the host can ask the person
 	ClockBehind       bool                 `json:"clock_behind,omitzero"` // the clock read well before the log's last entry
 	EVM               *evm.Facts           `json:"evm,omitzero"`          // of a call to evm.Tool
+
+	// These came with version 2. Conditions and cases are named as by policy.Rule.Key.
+	Unmet   string `json:"unmet,omitzero"`   // the first guard or condition that the arguments failed
+	Cases   string `json:"cases,omitzero"`   // the case that decided, for each rule that had one, with commas between
+	Subject string `json:"subject,omitzero"` // the pseudonym of whom the call is about
+	Via     string `json:"via,omitzero"`     // a tool whose restrictions apply as well
+
+	Command        string        `json:"command,omitzero"`      // the command rule that decided
+	CommandRisk    identity.Band `json:"command_risk,omitzero"` // the band that it chose
+	NotUnderstood  bool          `json:"not_understood,omitzero"`
+	UnknownProgram bool          `json:"unknown_program,omitzero"` // the line runs a program that cannot be told
+	LeavesMachine  bool          `json:"leaves_machine,omitzero"`  // a command in it may
+}
+
+// needsVersion2 reports whether there is a fact that version 1 does not have.
+func (f *Facts) needsVersion2() bool {
+	return f.Unmet != "" || f.Cases != "" || f.Subject != "" || f.Via != "" ||
+		f.Command != "" || f.CommandRisk != 0 || f.NotUnderstood || f.UnknownProgram || f.LeavesMachine
 }
 
 // A Decision is the answer to a request.
@@ -50,10 +70,12 @@ type Result struct {
 	Prompt      bool                 `json:"prompt,omitzero"`
 	Sensitivity identity.Sensitivity `json:"sensitivity,omitzero"` // of the call's payloads
 	Provenance  string               `json:"provenance,omitzero"`  // of a memory
+	// Would is what enforcing would have answered, where observing allowed the call. Reason is then why.
+	Would Decision `json:"would,omitzero"`
 }
 
-// currentSpec is the version that a new home gets.
-const currentSpec = specV1
+// currentSpec is the version that sealing a draft gives.
+const currentSpec = specV2
 
 // Decide answers a request at a time in Unix milliseconds, by the rules of the
 // policy's version. It reads nothing else and changes nothing, so the gate and
@@ -63,6 +85,8 @@ func Decide(p *SealedPolicy, s *State, f *Facts, now int64) Result {
 	switch p.Spec {
 	case specV1:
 		return decideV1(p, s, f, now)
+	case specV2:
+		return decideV2(p, s, f, now)
 	default:
 		return Result{Decision: Deny, Risk: identity.Money, Reason: reasons.UnknownVersion}
 	}
@@ -74,10 +98,29 @@ func (p *SealedPolicy) Rule(tool string) policy.Rule {
 	switch p.Spec {
 	case specV1:
 		return p.indexV1().rule(tool)
+	case specV2:
+		return p.indexV2().rule(tool)
 	default:
 		return policy.Rule{Risk: identity.Money, Deny: true, Unlisted: true}
 	}
 }
+
+// RuleFor is Rule for a call. One that came by way of another tool, as those of `chit run` do, also has that tool's restrictions.
+func (p *SealedPolicy) RuleFor(f *Facts) policy.Rule {
+	rule := p.Rule(f.Tool)
+	if f.Via == "" || p.Spec != specV2 {
+		return rule
+	}
+	for _, part := range p.Rule(f.Via).Parts {
+		if !slices.ContainsFunc(rule.Parts, func(have *policy.Rule) bool { return have.Name == part.Name }) {
+			p.indexV2().addPart(&rule, part.Name)
+		}
+	}
+	return rule
+}
+
+// Version is the number in Spec, or 0 if this release does not know it.
+func (p *SealedPolicy) Version() int { return slices.Index([]string{specV1, specV2}, p.Spec) + 1 }
 
 // Draft gives rules as they would decide if they were sealed now, for trying
 // them before they are signed. They must not be changed while it is in use.
@@ -89,7 +132,10 @@ func Draft(rules *policy.Policy) *SealedPolicy {
 
 // buildIndex makes Rule fast. Nothing needs it to be right.
 func (p *SealedPolicy) buildIndex() {
-	if p.Spec == specV1 {
+	switch p.Spec {
+	case specV1:
 		p.v1 = newIndexV1(p)
+	case specV2:
+		p.v2 = p.indexV2()
 	}
 }

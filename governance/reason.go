@@ -34,6 +34,13 @@ var explanations = []struct {
 	{reasons.AboveLimit, "its band is above deny_above, where no grant or approval counts"},
 	{reasons.OwnerOnly, "only a sender with the owner's role may use this tool"},
 	{reasons.BadName, "the tool's name holds a secret or a control character"},
+	{reasons.ConditionFailed, "its arguments fail a condition of the policy"},
+	{reasons.CaseDenied, "its arguments match a case that the policy denies"},
+	{reasons.RateExceeded, "the tool has been called as often as its rate allows; try again later"},
+	{reasons.OverCallLimit, "the amount is above the policy's limit for one call, which no approval or grant passes"},
+	{reasons.OverDayLimit, "it would pass the policy's limit for 24 hours, which no approval or grant passes"},
+	{reasons.UnknownUnit, "the policy does not say what unit the amount is in, so no grant can count it; " +
+		"the owner can write amount: {arg: NAME, unit: micro, cents or dollars} and run `chit policy seal`"},
 	{reasons.BadArgument, "a guarded argument is absent, of the wrong type, or repeated in another letter case"},
 	{reasons.PathRefused, "the path is not among those that the policy allows"},
 	{reasons.HostRefused, "the URL is not plain http or https to a host that the policy allows"},
@@ -65,7 +72,8 @@ func (r Reason) Explain() string {
 // ReadsArguments reports whether the reason comes from a guard on arguments.
 func (r Reason) ReadsArguments() bool {
 	switch r {
-	case reasons.BadArgument, reasons.PathRefused, reasons.HostRefused, reasons.BadAmount, reasons.BadCounterparty:
+	case reasons.BadArgument, reasons.PathRefused, reasons.HostRefused, reasons.BadAmount, reasons.BadCounterparty,
+		reasons.ConditionFailed, reasons.CaseDenied:
 		return true
 	}
 	return false

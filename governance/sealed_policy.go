@@ -33,6 +33,7 @@ type SealedPolicy struct {
 	policy.Policy
 
 	v1 *indexV1
+	v2 *indexV2
 }
 
 // Seal signs p for the two identity files, filling in what it says of them.
@@ -47,6 +48,9 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 		return nil, fmt.Errorf("the agent's identity file: %w", err)
 	}
 	p.Spec = cmp.Or(p.Spec, currentSpec)
+	if err := p.checkBuilt(); err != nil {
+		return nil, err
+	}
 	p.OwnerID, p.OwnerKey, p.OwnerDigest = o.ID, o.Key(), digestOf(o)
 	p.AgentID, p.AgentKey, p.AgentDigest = a.ID, a.Key(), digestOf(a)
 	doc, err := check.SignExact(owner, &p)
@@ -57,7 +61,7 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 }
 
 var policyShape = []check.Member{
-	{Name: "spec", OneOf: []string{specV1}},
+	{Name: "spec", OneOf: []string{specV1, specV2}},
 	{Name: "public_key", Form: check.PublicKey},
 	{Name: "max_risk_auto", Form: check.Name},
 	{Name: "require_approval_above", Form: check.Name},
@@ -70,6 +74,9 @@ func readPolicy(c *check.Run, doc canon.Doc) *SealedPolicy {
 		return nil
 	}
 	err := p.Check()
+	if keys := p.NewKeys(); p.Spec == specV1 && len(keys) > 0 {
+		err = fmt.Errorf("%s has no %s", specV1, keys[0])
+	}
 	if !origin.Valid(p.Log) {
 		err = errors.New("its log is not a usable origin")
 	}

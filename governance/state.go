@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/reasons"
 )
 
 // State is what a log's entries add up to. Only Apply changes it.
@@ -31,6 +32,7 @@ type State struct {
 	Waiting   map[string]*Waiting `json:"waiting"` // by approval id
 	Sessions  sessions            `json:"tiers"`   // read with SessionSensitivity
 	EVM       evm.Spending        `json:"evm,omitzero"`
+	Usage     usage               `json:"usage,omitzero"` // of the rules' rates and limits
 
 	// Pinned are guardians that the reader trusts although the log does not appoint them.
 	Pinned []identity.Key `json:"-"`
@@ -103,7 +105,8 @@ func (s *State) Adopt(d Documents) error {
 		}
 	}
 	s.adoptLoss(next)
-	clear(s.Waiting)
+	// A call that must ask again would simply run while the gate observes, so there the owner's refusals stay.
+	maps.DeleteFunc(s.Waiting, func(_ string, w *Waiting) bool { return !next.Observes() || w.Refused != reasons.OwnerDenied })
 	s.Governance = next
 	return nil
 }

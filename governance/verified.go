@@ -86,6 +86,8 @@ func (gov *Verified) checkFollows(old *Verified, pinned []identity.Key) error {
 		return fmt.Errorf("the policy is for log %s, not %s", gov.Log, old.Log)
 	case gov.Serial <= old.Serial:
 		return fmt.Errorf("the policy is number %d, no newer than number %d in the log", gov.Serial, old.Serial)
+	case gov.Version() < old.Version():
+		return fmt.Errorf("the policy is a %s, and the log has moved on to %s", gov.Spec, old.Spec)
 	case len(after) < len(before) || !slices.EqualFunc(before, after[:len(before)], sameKey):
 		return errors.New("the policy is signed by a key that the log's owner has retired, or that follows from one")
 	}

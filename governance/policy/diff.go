@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -22,13 +23,11 @@ type Change struct {
 func Diff(sealed, draft *Policy, pseudonym func(sender string) string) ([]Change, error) {
 	named := *sealed
 	if pseudonym != nil {
-		named.Senders = maps.Clone(sealed.Senders)
+		names := map[string]string{}
 		for name := range draft.Senders {
-			if role, ok := named.Senders[pseudonym(name)]; ok {
-				delete(named.Senders, pseudonym(name))
-				named.Senders[name] = role
-			}
+			names[pseudonym(name)] = name
 		}
+		named = sealed.RenameSenders(func(sender string) string { return cmp.Or(names[sender], sender) })
 	}
 	before, err := named.settings()
 	if err != nil {

@@ -33,7 +33,28 @@ type Policy struct {
 	HostPromptUpTo *identity.Band               `json:"host_prompt_up_to,omitzero"`
 	RetentionDays  map[identity.Sensitivity]int `json:"retention_days,omitempty"`
 	EVM            *evm.Policy                  `json:"evm,omitzero"`
+
+	// These came with version 2.
+	Mode     mode                   `json:"mode,omitzero"` // enforce, the default, or observe
+	Presets  Names                  `json:"presets,omitzero"`
+	Commands map[string]CommandRule `json:"commands,omitzero"`
+	Files    *files                 `json:"files,omitzero"`
 }
+
+type mode string
+
+var modeNames = []string{"enforce", "observe"}
+
+func (m *mode) UnmarshalText(text []byte) error {
+	*m = mode(text)
+	if !slices.Contains(modeNames, string(text)) {
+		return fmt.Errorf("unknown mode %.40q; the modes are enforce and observe", text)
+	}
+	return nil
+}
+
+// Observes reports whether the gate only watches, letting some calls run that it would have stopped.
+func (p *Policy) Observes() bool { return p.Mode == "observe" }
 
 // A Role is what a sender may ask for.
 type Role string
@@ -101,10 +122,15 @@ func (p *Policy) Retention(s identity.Sensitivity) int {
 
 // ApprovalsNeeded is how many people must approve a call in a band.
 func (p *Policy) ApprovalsNeeded(risk identity.Band) int {
-	if q := p.Quorum; q != nil && risk >= q.RiskFloor {
-		return q.Threshold
+	if p.NeedsQuorum(risk) {
+		return p.Quorum.Threshold
 	}
 	return 1
+}
+
+// NeedsQuorum reports whether a band is the quorum's to approve.
+func (p *Policy) NeedsQuorum(risk identity.Band) bool {
+	return p.Quorum != nil && risk >= p.Quorum.RiskFloor
 }
 
 // Check refuses a policy that contradicts itself. It changes nothing.
@@ -138,4 +164,25 @@ func retentionCeiling(s identity.Sensitivity) int {
 		return days
 	}
 	return maxRetention
+}
+
+// RenameSenders gives a copy of the policy in which each sender has another name, as sealing gives each its pseudonym.
+func (p *Policy) RenameSenders(rename func(string) string) Policy {
+	renamed := *p
+	renamed.Senders, renamed.Tools = map[string]Role{}, maps.Clone(p.Tools)
+	for name, role := range p.Senders {
+		renamed.Senders[rename(name)] = role
+	}
+	for tool, rule := range p.Tools {
+		if rule == nil || rule.Senders == nil {
+			continue
+		}
+		copied := *rule
+		copied.Senders = Names{}
+		for _, name := range rule.Senders {
+			copied.Senders = append(copied.Senders, rename(name))
+		}
+		renamed.Tools[tool] = &copied
+	}
+	return renamed
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -19,13 +20,30 @@ type Rule struct {
 	OwnerOnly    bool          `json:"owner_only,omitzero"`
 	Paths        *PathGuard    `json:"paths,omitzero"`
 	Hosts        *HostGuard    `json:"hosts,omitzero"`
-	Amount       string        `json:"amount,omitzero"`       // the argument that holds millionths of a dollar
+	Amount       string        `json:"amount,omitzero"`       // the argument that holds it, in Unit
 	Counterparty string        `json:"counterparty,omitzero"` // the argument that names who is paid
 	// Sensitivity is what a call raises its session's sensitivity to.
 	Sensitivity   identity.Sensitivity `json:"sensitivity,omitzero"`
 	LeavesMachine bool                 `json:"leaves_machine,omitzero"`
 	Memory        bool                 `json:"memory,omitzero"` // it writes the agent's memory
 
+	// These came with version 2. An argument is named by a dotted path.
+	Shell   string       `json:"shell,omitzero"`   // the argument that holds a command line
+	Require []*Condition `json:"require,omitzero"` // each must hold
+	Only    Names        `json:"only,omitzero"`    // any other argument denies
+	Cases   []*Case      `json:"cases,omitzero"`
+	Unit    unit         `json:"unit,omitzero"`    // micro, the default, cents or dollars; YAML has it inside amount
+	Subject string       `json:"subject,omitzero"` // the argument that says whom the call is about
+	Limits  *limits      `json:"limits,omitzero"`  // PerCall and PerDay, in millionths of a dollar
+	Senders Names        `json:"senders,omitzero"` // the only ones who may ask; sealing replaces them with pseudonyms
+	Rate    *rate        `json:"rate,omitzero"`    // so many Calls Per stretch of time
+
+	// The rest is what a lookup adds. Under version 2 it gives each rule that applies in Parts, with its
+	// Name, and beside them their sum: the highest band, every flag, and the last guard of each sort.
+	Parts []*Rule `json:"-"`
+	Name  string  `json:"-"`
+	// Floor is the band below which no case or command rule takes a call.
+	Floor identity.Band `json:"-"`
 	// Unlisted marks what a lookup gives for a tool that no name or pattern covers.
 	Unlisted bool `json:"-"`
 }
@@ -73,6 +91,16 @@ func (r *Rule) check(name string) error {
 	case r.Paths != nil && len(r.Paths.Arg) == 0, r.Hosts != nil && len(r.Hosts.Arg) == 0:
 		return errors.New("a guard's arg must name an argument")
 	}
+	conditions := slices.Clone(r.Require)
+	for _, c := range r.Cases {
+		if c == nil || len(c.When) == 0 || c.Deny == (c.Risk != nil) {
+			return errors.New("a case needs conditions under when, and either a risk or deny: true")
+		}
+		conditions = append(conditions, c.When...)
+	}
+	if slices.Contains(conditions, nil) {
+		return errors.New("a condition is empty")
+	}
 	if r.Hosts != nil {
 		for _, host := range r.Hosts.Allow {
 			if host == "" || host != "*" && strings.ContainsAny(host, "/*@ ,") {
@@ -92,3 +120,35 @@ func (r *Rule) check(name string) error {
 
 // Listed reports whether a name or pattern of the policy covers the tool.
 func (r Rule) Listed() bool { return !r.Unlisted }
+
+// Each gives the rules whose guards all apply: the Parts of a lookup, or else the rule itself.
+func (r *Rule) Each() []*Rule {
+	if r.Parts != nil {
+		return r.Parts
+	}
+	return []*Rule{r}
+}
+
+// Key names the rule, or something in it, as logs and messages do: Key("cases", 0) is "tools.NAME.cases[0]".
+func (r *Rule) Key(path ...any) string {
+	key := "tools." + r.Name
+	for _, step := range path {
+		switch step := step.(type) {
+		case int:
+			key += "[" + strconv.Itoa(step) + "]"
+		case string:
+			key += "." + step
+		}
+	}
+	return key
+}
+
+// CaseAmong finds the rule's case among the keys of those that a call matched, or gives nil.
+func (r *Rule) CaseAmong(keys string) *Case {
+	for i, c := range r.Cases {
+		if keys != "" && slices.Contains(strings.Split(keys, ","), r.Key("cases", i)) {
+			return c
+		}
+	}
+	return nil
+}

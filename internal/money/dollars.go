@@ -1,4 +1,4 @@
-// Package money writes amounts for people to read.
+// Package money reads and writes amounts, losing no digit.
 package money
 
 import (
