@@ -43,7 +43,8 @@ type Gate struct {
 	fileStats fileStats
 	waiting   waitingFiles
 
-	policyCopy policyCopy
+	bucketSizes bucketSizes
+	policyCopy  policyCopy
 }
 
 // Open starts a gate on the home in dir, with the agent's key. It fails,
@@ -90,7 +91,7 @@ func (g *Gate) closeLog() {
 func (g *Gate) catchUp(tx *logTx) error {
 	grew := g.refreshLog()
 	if grew {
-		g.waiting.stale = true
+		g.waiting.stale, g.bucketSizes = true, nil
 	}
 	stats := statGovernance(g.dir)
 	tx.config = g.config.Load()
@@ -100,6 +101,9 @@ func (g *Gate) catchUp(tx *logTx) error {
 			return err
 		}
 		tx.config, g.fileStats = reloaded, stats
+	}
+	if err := g.dropUncommitted(tx.state().Size); err != nil {
+		return err
 	}
 	if grew || g.log.Torn() {
 		if err := tx.recordTornTail(); err != nil {

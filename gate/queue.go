@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/chit/chit/internal/logfile"
 )
@@ -13,6 +16,8 @@ const (
 	maxBatch = logfile.MaxCommit / 4
 	// maxBatchBytes bounds the payloads that one commit holds in memory.
 	maxBatchBytes = 8 << 20
+	// commitGrace is how long a caller whose time is up still waits for a commit that it is already part of.
+	commitGrace = time.Second
 )
 
 // An operation is one caller's part of a commit.
@@ -22,6 +27,8 @@ type operation struct {
 	do   func(*logTx) error
 	err  error
 	done chan struct{}
+	// claimed is set by whoever comes first: the gate, to run it, or its caller, to give it up.
+	claimed atomic.Bool
 }
 
 // update runs do under the home's lock, on the log as it then stands, and
@@ -38,22 +45,35 @@ func (g *Gate) submit(ctx context.Context, size int, do func(*logTx) error) (wai
 	case <-g.done:
 	case <-ctx.Done():
 	}
-	return func() error {
-		select {
-		case <-op.done:
-		case <-g.done:
-		case <-ctx.Done():
-		}
-		select {
-		case <-op.done:
-			return op.err
-		default:
-		}
-		if ctx.Err() != nil {
-			return fmt.Errorf("the gate did not answer in time; another process may be holding its lock: %w", ctx.Err())
-		}
-		return errClosed
+	return func() error { return g.await(op) }
+}
+
+// await gives an operation's result. An error means that the log does not hold it, unless the error says otherwise.
+func (g *Gate) await(op *operation) error {
+	select {
+	case <-op.done:
+		return op.err
+	case <-g.done:
+	case <-op.ctx.Done():
 	}
+	if op.claimed.CompareAndSwap(false, true) {
+		op.giveUp()
+	}
+	select {
+	case <-op.done:
+		return op.err
+	case <-time.After(commitGrace):
+		return fmt.Errorf("the gate did not finish in time, and may yet record this: %w", op.ctx.Err())
+	}
+}
+
+// giveUp ends an operation that never ran. The caller has claimed it.
+func (op *operation) giveUp() {
+	op.err = errClosed
+	if op.ctx.Err() != nil {
+		op.err = fmt.Errorf("the gate did not answer in time; another process may be holding its lock: %w", op.ctx.Err())
+	}
+	close(op.done)
 }
 
 // run commits the queue in batches until the gate is closed.
@@ -76,10 +96,10 @@ func (g *Gate) run(life context.Context) {
 			size += batch[len(batch)-1].size
 		}
 		if err == nil {
-			err = g.transact(batch)
+			batch, err = g.transact(batch)
 			unlock()
 		} else {
-			err = noHome(g.dir, err)
+			batch, err = claim(batch), noHome(g.dir, err)
 		}
 		for _, op := range batch {
 			if err != nil {
@@ -90,14 +110,22 @@ func (g *Gate) run(life context.Context) {
 	}
 }
 
-func (g *Gate) transact(batch []*operation) error {
+// claim takes the operations that their callers have not given up.
+func claim(batch []*operation) []*operation {
+	return slices.DeleteFunc(batch, func(op *operation) bool { return !op.claimed.CompareAndSwap(false, true) })
+}
+
+// transact runs a batch as one commit, and gives the operations that it claimed.
+func (g *Gate) transact(batch []*operation) ([]*operation, error) {
 	tx := &logTx{gate: g, wall: g.options.Now().UnixMilli()}
-	if err := g.catchUp(tx); err != nil {
+	err := g.catchUp(tx)
+	batch = claim(batch)
+	if err != nil {
 		// Unless something was applied, the log as read is still good for the next try.
 		if g.log != nil && g.log.Pending() > 0 {
 			g.closeLog()
 		}
-		return err
+		return batch, err
 	}
 	// Reading a long log takes time, in which a grant may have expired.
 	tx.wall = g.options.Now().UnixMilli()
@@ -109,9 +137,9 @@ func (g *Gate) transact(batch []*operation) error {
 	}
 	if err := tx.commit(); err != nil {
 		g.closeLog()
-		return fmt.Errorf("nothing is allowed while the log cannot be written: %w", err)
+		return batch, fmt.Errorf("nothing is allowed while the log cannot be written: %w", err)
 	}
-	return nil
+	return batch, nil
 }
 
 // check fails if the gate could not decide now.

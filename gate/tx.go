@@ -1,7 +1,9 @@
 package gate
 
 import (
-	"errors"
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -78,25 +80,19 @@ func (tx *logTx) storePayload(p *payload.Payload, level identity.Sensitivity) {
 	tx.payloads[bucket] = append(tx.payloads[bucket], p)
 }
 
-// commit makes the entries and their payloads durable, side by side so that they wait for the disk together.
+// commit makes the entries and their payloads durable, or neither.
 func (tx *logTx) commit() error {
 	if tx.broken != nil {
 		return tx.broken
 	}
-	g, now := tx.gate, tx.now()
-	var writes errgroup.Group
-	for bucket, payloads := range tx.payloads {
-		writes.Go(func() error {
-			frame, err := payload.NewFrame(tx.config.recipient, now, payloads)
-			if err != nil {
-				return err
-			}
-			return bucket.Append(g.dir, frame)
-		})
-	}
-	logErr := g.log.Commit(g.agent)
-	if err := errors.Join(logErr, writes.Wait()); err != nil {
+	g := tx.gate
+	committed := tx.state().Size - int64(g.log.Pending())
+	if err := tx.write(); err != nil {
+		_ = g.dropUncommitted(committed) // if this fails too, the next writer drops them
 		return err
+	}
+	for bucket := range tx.payloads {
+		g.bucketSizes.note(g.dir, bucket)
 	}
 	for _, do := range tx.after {
 		do()
@@ -104,4 +100,28 @@ func (tx *logTx) commit() error {
 	g.waiting.sweep(g.dir, tx.state())
 	*tx = logTx{gate: g, config: tx.config, wall: tx.wall}
 	return nil
+}
+
+// write writes the payloads before the entries, so that no kill leaves an entry without
+// its payload, and syncs all side by side, so that they wait for the disk together.
+func (tx *logTx) write() error {
+	g := tx.gate
+	var syncs errgroup.Group
+	defer func() { _ = syncs.Wait() }()
+	for _, bucket := range slices.SortedFunc(maps.Keys(tx.payloads), compareBuckets) {
+		frame, err := payload.NewFrame(tx.config.recipient, tx.now(), tx.payloads[bucket])
+		if err != nil {
+			return err
+		}
+		sync, err := bucket.Write(g.dir, frame)
+		if err != nil {
+			return err
+		}
+		syncs.Go(sync)
+	}
+	return g.log.CommitWith(g.agent, syncs.Wait)
+}
+
+func compareBuckets(a, b payload.Bucket) int {
+	return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Sensitivity, b.Sensitivity))
 }

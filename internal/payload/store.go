@@ -102,26 +102,6 @@ func parseFrame(line []byte) (f Frame, whole bool, err error) {
 	return f, true, nil
 }
 
-// Append adds a frame durably. The caller holds the home's lock.
-func (b Bucket) Append(dir homedir.Dir, f Frame) error {
-	path := b.Path(dir)
-	file, err := disk.Open(path, os.O_WRONLY|os.O_APPEND)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
-			return err
-		}
-		file, err = disk.Open(path, os.O_WRONLY|os.O_CREATE)
-		if err == nil {
-			defer func() { _ = disk.SyncDir(filepath.Dir(path)) }()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(f.line())
-	return errors.Join(err, file.SyncData(), file.Close())
-}
-
 // Frames yields the bucket's frames, and none if it has no file.
 func (b Bucket) Frames(dir homedir.Dir) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {

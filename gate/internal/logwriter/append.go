@@ -188,34 +188,70 @@ func (l *Log) sign(agent crypto.Signer) (*audit.Checkpoint, error) {
 	return c, nil
 }
 
-// Commit signs what was appended and makes it durable, then brings the
-// checkpoint and the high-water mark up to it.
+// Commit signs what was appended and makes it durable, then brings the checkpoint and the
+// high-water mark up to it. If it fails, the log holds none of it, unless the error says otherwise.
 func (l *Log) Commit(agent crypto.Signer) error {
+	return l.CommitWith(agent, func() error { return nil })
+}
+
+// CommitWith is Commit for entries that stand or fall with other writes. It calls
+// wait once the entries are durable, and takes them back if that fails.
+func (l *Log) CommitWith(agent crypto.Signer, wait func() error) error {
 	d := &l.draft
 	if l.Pending() == 0 {
-		return nil
+		return wait()
 	}
 	if l.tail > 0 {
 		return errors.New("the log's torn tail has not been set aside")
+	}
+	if err := l.checkPinsWritable(); err != nil {
+		return err
 	}
 	c, err := l.sign(agent)
 	if err != nil {
 		return err
 	}
-	if err := l.write(d.start, d.text); err != nil {
+	// No slot counts before its entry is in the log.
+	if err := writeCalls(l.dir, d.first, d.calls); err != nil {
 		return err
 	}
-	l.signed = c
-	checkpointErr := overwrite(l.dir.Path(logfile.Dir, logfile.CheckpointFile), c.Note)
-	markErr := overwrite(l.dir.Path(logfile.MarkFile), c.Note)
-	if err := errors.Join(checkpointErr, markErr); err != nil {
+	if err := l.write(d.start, d.text, wait); err != nil {
 		return err
+	}
+	// The entries now count, so nothing below may make their callers think otherwise.
+	l.signed, l.pinsLag = c, false
+	for _, path := range l.pinPaths() {
+		if err := overwrite(path, c.Note); err != nil {
+			l.pinsLag = true
+		}
 	}
 	l.saveCache()
-	return l.saveCalls()
+	l.settleCalls()
+	return nil
 }
 
-func (l *Log) write(at logfile.Position, text []byte) error {
+func (l *Log) pinPaths() [2]string {
+	return [2]string{l.dir.Path(logfile.Dir, logfile.CheckpointFile), l.dir.Path(logfile.MarkFile)}
+}
+
+// checkPinsWritable keeps a log from running on past checkpoints that cannot follow it, and so being cut short unseen.
+func (l *Log) checkPinsWritable() error {
+	if !l.pinsLag {
+		return nil
+	}
+	for _, path := range l.pinPaths() {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if err := overwrite(path, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Log) write(at logfile.Position, text []byte, wait func() error) error {
 	if at.Segment != l.last().First {
 		if err := l.startSegment(at.Segment); err != nil {
 			return err
@@ -229,13 +265,26 @@ func (l *Log) write(at logfile.Position, text []byte) error {
 	if err == nil {
 		err = file.SyncData()
 	}
+	if err == nil {
+		err = wait()
+	}
 	if err != nil {
-		// Nobody was told of it. If this fails too, the next writer sets it aside.
-		_ = file.Truncate(at.Offset)
-		return err
+		return takeBack(file, at.Offset, err)
 	}
 	l.last().Size, l.files.newline = at.Offset+int64(len(text)), true
 	return nil
+}
+
+// takeBack cuts off a commit that failed, of which nobody was told.
+func takeBack(file *disk.File, offset int64, cause error) error {
+	err := file.Truncate(offset)
+	if err == nil {
+		err = file.SyncData()
+	}
+	if err != nil {
+		return fmt.Errorf("%w; the entries could not be taken back either, so the log may hold them", cause)
+	}
+	return cause
 }
 
 func (l *Log) startSegment(first int64) error {

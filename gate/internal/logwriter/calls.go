@@ -99,15 +99,13 @@ func (l *Log) callAwaitingOutcome(index int64) (*audit.Entry, error) {
 	return nil, fmt.Errorf("entry %d is not a call that awaits an outcome: it was not allowed, has one already, or is too old", index)
 }
 
-// saveCalls brings the slots up to a commit that has just been written.
-func (l *Log) saveCalls() error {
+// settleCalls empties the slots of the calls to which a commit, just written, gave an outcome.
+func (l *Log) settleCalls() {
 	d := &l.draft
-	err := writeCalls(l.dir, d.first, d.calls)
 	for _, index := range d.settled {
 		_ = writeCalls(l.dir, index, make([]OpenCall, 1)) // a replay counts a repeated outcome once
 	}
 	d.calls, d.settled = d.calls[:0], d.settled[:0]
-	return err
 }
 
 func slotOffset(index int64) int64 { return index % logfile.OutcomeWindow * int64(slotSize) }

@@ -40,6 +40,7 @@ type Log struct {
 	cached   int64 // the size of the log at which the state was last saved
 	interval int64 // entries between saves
 	signed   *audit.Checkpoint
+	pinsLag  bool // the checkpoint or the high-water mark is behind the entries
 
 	lastCall *audit.Entry // the one last read, which an outcome is about to need again
 
@@ -72,6 +73,7 @@ func Open(dir string, earlier ...*audit.Checkpoint) (*Log, error) {
 			return nil, err
 		}
 	}
+	l.pinsLag = min(pins[0].Size, pins[1].Size) < l.State().Size
 	return l, nil
 }
 
