@@ -105,7 +105,7 @@ func TestOneKeyTakesFewPagesAndALostPageIsAnError(t *testing.T) {
 		t.Errorf("read %d pages and wrote %d, under a root of %d bytes", d.reads, written, len(root))
 	}
 	clear(d.MapFS)
-	if counters.Get(s, "7") != nil || !errors.Is(s.Err(), gone) {
+	if counters.Get(s, "42424") != nil || !errors.Is(s.Err(), gone) {
 		t.Errorf("after a lost page the error is %v", s.Err())
 	}
 }
