@@ -49,7 +49,7 @@ func (c *PendingCall) waitsFor(sender string) bool {
 
 func pendingCalls(s *governance.State, now int64) []*PendingCall {
 	var calls []*PendingCall
-	for approval := range s.Waiting {
+	for approval := range s.AllWaiting() {
 		if call := pendingCall(s, approval, now); call != nil {
 			calls = append(calls, call)
 		}
@@ -89,28 +89,22 @@ type WaitingCall struct {
 // the one whose hash an approval would cover. If it fails, the call must not be
 // approved; a denial is safe to sign unseen.
 func (v *View) Reveal(approval string, keys []age.Identity) (*WaitingCall, error) {
-	waiting := v.State.Waiting[approval]
-	var files waitingFiles
-	files.list(v.config.dir)
-	for call, id := range files.ids {
-		if id != approval || waiting == nil {
-			continue
-		}
-		salt, encrypted := files.read(v.config.dir, call)
-		if salt != "" && len(encrypted) == 0 && waiting.Sensitivity == identity.Secret {
-			return new(WaitingCall), nil
-		}
-		opened, err := payload.Open(encrypted, keys)
-		if err != nil {
-			return nil, fmt.Errorf("the waiting call cannot be opened: %w", err)
-		}
-		if len(opened) != 1 || opened[0].Hash() != waiting.ArgsHash {
-			return nil, errors.New("the stored arguments are not those of the waiting call; do not approve it")
-		}
-		p := opened[0]
-		return &WaitingCall{Args: p.Value, Sender: p.Sender, Session: p.Session, Dir: p.Dir}, nil
+	waiting, file := v.State.Waiting(approval), readWaiting(v.config.dir, approval)
+	if waiting == nil || file == nil {
+		return nil, errors.New("the call's arguments are gone, as after an erasure or a power cut; have the agent ask again")
 	}
-	return nil, errors.New("the call's arguments are gone, as after an erasure or a power cut; have the agent ask again")
+	if len(file.encrypted) == 0 && waiting.Sensitivity == identity.Secret {
+		return new(WaitingCall), nil
+	}
+	opened, err := payload.Open(file.encrypted, keys)
+	if err != nil {
+		return nil, fmt.Errorf("the waiting call cannot be opened: %w", err)
+	}
+	if len(opened) != 1 || opened[0].Hash() != waiting.ArgsHash {
+		return nil, errors.New("the stored arguments are not those of the waiting call; do not approve it")
+	}
+	p := opened[0]
+	return &WaitingCall{Args: p.Value, Sender: p.Sender, Session: p.Session, Dir: p.Dir}, nil
 }
 
 // Draft gives the decision on a waiting call, ready for an approver to set its

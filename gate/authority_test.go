@@ -72,7 +72,7 @@ func TestADenialBeatsAnApprovalAndAGrant(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	r := call("write", "")
 	approval := h.Approve(h.Decide(r))
-	for id := range h.State().Waiting {
+	for id := range h.State().AllWaiting() {
 		must.Do(t, h.Present(h.SignApproval(h.Owner, id, receipt.Denied, "")))
 	}
 	h.Grant("write", time.Hour, nil)

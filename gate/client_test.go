@@ -40,7 +40,7 @@ func TestNothingThatTheGateHandsOutChangesItsDecisions(t *testing.T) {
 	g, r := h.Gate(), chittest.Call("deploy", "")
 	asked := h.Decide(r)
 	view := must.Get(g.View(t.Context()))
-	view.State.Waiting[asked.Approval].Approvers = []string{h.Owner.File.ID}
+	view.State.Waiting(asked.Approval).Approvers = []string{h.Owner.File.ID}
 	must.Get(g.WaitingCalls(t.Context(), ""))[0].Approvers = []string{h.Owner.File.ID}
 	for _, gov := range []*governance.Verified{view.State.Governance, must.Get(g.Snapshot(t.Context())).Governance} {
 		gov.MaxRiskAuto, gov.RequireApprovalAbove = identity.Execute, identity.Execute

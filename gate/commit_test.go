@@ -54,7 +54,7 @@ func TestTheAnswerTheLogAndThePayloadsAgreeWhereverACommitFails(t *testing.T) {
 			answer, _ := h.Gate().Decide(t.Context(), chittest.Pay("okapi", 7))
 			reached = stop()
 			must.Get(other.Decide(t.Context(), chittest.Call("chart", "")))
-			charged := h.State().Grants[0].Spent > 0
+			charged := h.State().Grants()[0].Spent > 0
 			if answer.Allowed() && !charged || !crash && charged && !answer.Allowed() {
 				t.Errorf("step %d, crash %v: told %s, charged %v", n, crash, answer.Decision, charged)
 			}

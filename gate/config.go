@@ -93,6 +93,7 @@ func load(dir homedir.Dir, log *logwriter.Log, earlier ...*audit.Checkpoint) (*c
 			return nil, nil, err
 		}
 	}
+	renameWaitingFiles(dir)
 	cfg, err := newConfig(dir, d, log.State())
 	return cfg, log, err
 }

@@ -83,9 +83,9 @@ func denied(id string) Answer {
 
 func (tx *logTx) decide(c *call) (Answer, error) {
 	g, state := tx.gate, tx.state()
-	c.decide(tx.config, state, tx.wall, &g.waiting)
+	c.decide(tx.config, state, tx.wall)
 	if c.Decision == governance.Ask && state.FindWaiting(c.Approval, tx.now()) == nil {
-		if err := g.waiting.add(tx.config, c); err != nil {
+		if err := addWaitingFile(tx.config, c); err != nil {
 			return Answer{}, err
 		}
 	}
@@ -104,19 +104,24 @@ func (tx *logTx) decide(c *call) (Answer, error) {
 
 // decide rules on a call. If the same call is waiting, it takes that one's
 // salt, so that it hashes to what the owner was asked to approve.
-func (c *call) decide(cfg *config, s *governance.State, wall int64, files *waitingFiles) {
+func (c *call) decide(cfg *config, s *governance.State, wall int64) {
 	c.ClockBehind = clockBehind(wall, s)
 	if c.Tool == evm.Tool {
 		c.observe(cfg, s, wall)
 	}
 	c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
-	if c.Reason == reasons.Automatic || len(s.Waiting) == 0 {
+	if c.Reason == reasons.Automatic || s.WaitingCount == 0 {
 		return
 	}
-	id, salt := files.find(cfg.dir, c.waitingTag(cfg))
+	id, salt := findWaitingFile(cfg.dir, c.waitingTag(cfg))
 	if s.FindWaiting(id, wall) != nil {
 		c.exact.Salt = salt
 		c.ArgsHash = c.exact.Hash()
+		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
+		return
+	}
+	if (c.Decision == governance.Allow || c.Prompt) && c.mayBeDenied(cfg, s, wall) {
+		c.Fault = reasons.MayBeDenied
 		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
 	}
 }

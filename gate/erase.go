@@ -209,7 +209,7 @@ func (tx *logTx) complete(e *erasure) ([]byte, error) {
 // arguments, and keyed hashes from which an open call's could be guessed.
 func (tx *logTx) forget(among governance.Range, gone func(index int64) bool) error {
 	g := tx.gate
-	g.waiting.forget(g.dir, tx.state(), func(w *governance.Waiting) bool { return gone(w.Index) })
+	forgetWaiting(g.dir, tx.state(), func(w *governance.Waiting) bool { return gone(w.Index) })
 	for open, err := range g.log.OpenCalls(among.First, among.Last) {
 		if err == nil && gone(open.Index) {
 			err = g.log.ForgetArgs(open)

@@ -91,7 +91,7 @@ func (g *Gate) closeLog() {
 func (g *Gate) catchUp(tx *logTx) error {
 	grew := g.refreshLog()
 	if grew {
-		g.waiting.stale, g.bucketSizes = true, nil
+		g.bucketSizes = nil
 	}
 	stats := statGovernance(g.dir)
 	tx.config = g.config.Load()
@@ -140,6 +140,7 @@ func (g *Gate) reloadConfig() (*config, error) {
 	if err != nil {
 		return nil, err
 	}
+	g.log.State().OnWaitingEnd = g.waiting.noteEnd
 	if g.options.SegmentSize > 0 {
 		g.log.SegmentSize = g.options.SegmentSize
 	}

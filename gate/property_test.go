@@ -119,7 +119,7 @@ func (l *ledger) step() {
 }
 
 func saved(s *governance.State) string {
-	return string(must.Get(canon.Parse(must.Get(s.Save()))).Value())
+	return string(must.Get(s.Save()))
 }
 
 func TestRandomHistoriesReplayAndTheirCacheEqualsTheRebuiltState(t *testing.T) {

@@ -38,7 +38,7 @@ func (g *Gate) Snapshot(ctx context.Context) (*Snapshot, error) {
 		}
 		return &Snapshot{
 			Governance: gov, Pseudonyms: tx.config.pseudonyms,
-			Entries: state.Size, Waiting: len(state.Waiting), Disarmed: state.Disarmed,
+			Entries: state.Size, Waiting: state.WaitingCount, Disarmed: state.Disarmed,
 			LogTime: time.UnixMilli(state.Clock), Now: time.UnixMilli(tx.now()), ClockBehind: clockBehind(tx.wall, state),
 			policyPath: g.dir.Path(homedir.PolicyFile), policyFile: g.fileStats.policyFile(),
 		}, nil

@@ -31,7 +31,7 @@ func (c *call) evidence(s *governance.State) *evm.Evidence {
 	}
 	e := &evm.Evidence{Salt: c.exact.Salt, Value: c.exact.Value}
 	if c.Reason == reasons.Approved {
-		e.Record = []byte(s.Waiting[c.Approval].Signed)
+		e.Record = []byte(s.Waiting(c.Approval).Signed)
 	}
 	return e
 }

@@ -35,6 +35,10 @@ func Check(ctx context.Context, dir string) (*View, error) {
 		return nil, err
 	}
 	s := log.State()
+	// Once the lock is let go, a gate may save other pages.
+	if err := s.ReadPages(); err != nil {
+		return nil, err
+	}
 	if cfg.gov != s.Governance {
 		if err := s.Adopt(cfg.gov.Documents); err != nil {
 			return nil, err
@@ -61,7 +65,7 @@ func (v *View) Explain(r Request, at time.Time, draft *policy.Policy) (Answer, e
 	if err != nil {
 		return Answer{}, err
 	}
-	c.decide(&cfg, v.State, at.UnixMilli(), &waitingFiles{stale: true})
+	c.decide(&cfg, v.State, at.UnixMilli())
 	answer := c.answer()
 	if answer.Decision == governance.Ask && v.State.FindWaiting(answer.Approval, at.UnixMilli()) == nil {
 		answer.Approval, answer.Message = "", answer.Reason.Explain() // nothing has asked yet

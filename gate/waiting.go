@@ -3,7 +3,10 @@ package gate
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/chit/chit/governance"
@@ -13,100 +16,177 @@ import (
 	"github.com/chit/chit/internal/payload"
 )
 
-// A waiting call has a private file, named by a keyed hash of the call and by
-// its approval's id. It holds a header line, the salt on a line, and the exact
-// call encrypted to the owner, who must see all of what is to be approved. It
-// is not synced: if it is lost, the call simply asks again.
+// A waiting call has a private file, named by its approval's id. It holds a header line, a keyed
+// hash of the call and the salt, each on a line, and the exact call encrypted to the owner, who must
+// see all of what is to be approved. A second file, named by that hash, holds the id. Neither is
+// synced: if one is lost, the call simply asks again.
 const (
-	waitingDir    = "waiting"
-	waitingHeader = "chit waiting 1\n"
+	waitingDir     = "waiting"
+	waitingTagsDir = "waiting/by-call"
+	waitingHeader  = "chit waiting 2\n"
+	// In version 1 there was one file, named "HASH-ID", without the hash in it.
+	waitingHeaderV1 = "chit waiting 1\n"
 )
 
-type waitingFiles struct {
-	ids   map[string]string // the approval's id, by the call's tag
-	stale bool              // another process may have changed the folder
+// fewWaiting is how many calls may wait for a starting gate still to look through their folder.
+const fewWaiting = 16
+
+type waitingFile struct {
+	tag, salt string
+	encrypted []byte
 }
 
-func (w *waitingFiles) list(dir homedir.Dir) {
-	if w.ids != nil && !w.stale {
-		return
+func isHex(name string) bool {
+	_, err := hex.DecodeString(name)
+	return err == nil && name != ""
+}
+
+// readWaiting gives nil for a file that is missing or damaged.
+func readWaiting(dir homedir.Dir, approval string) *waitingFile {
+	if !isHex(approval) {
+		return nil
 	}
-	w.ids, w.stale = map[string]string{}, false
-	entries, _ := os.ReadDir(dir.Path(waitingDir))
-	for _, entry := range entries {
-		call, id, _ := strings.Cut(entry.Name(), "-")
-		w.ids[call] = id
-	}
-}
-
-func (w *waitingFiles) path(dir homedir.Dir, call string) string {
-	return dir.Path(waitingDir, call+"-"+w.ids[call])
-}
-
-func (w *waitingFiles) read(dir homedir.Dir, call string) (salt string, encrypted []byte) {
-	text, _ := os.ReadFile(w.path(dir, call))
+	text, _ := os.ReadFile(dir.Path(waitingDir, approval))
 	text, known := bytes.CutPrefix(text, []byte(waitingHeader))
-	line, rest, whole := bytes.Cut(text, []byte("\n"))
-	if known && whole {
-		return string(line), rest
+	lines := bytes.SplitN(text, []byte("\n"), 3)
+	if !known || len(lines) < 3 || !isHex(string(lines[0])) {
+		return nil
 	}
-	return "", nil
+	return &waitingFile{tag: string(lines[0]), salt: string(lines[1]), encrypted: lines[2]}
 }
 
-func (w *waitingFiles) find(dir homedir.Dir, call tag) (id, salt string) {
-	w.list(dir)
+func (f *waitingFile) write(dir homedir.Dir, approval string) error {
+	text := append([]byte(waitingHeader+f.tag+"\n"+f.salt+"\n"), f.encrypted...)
+	err := disk.WriteFile(dir.Path(waitingTagsDir, f.tag), []byte(approval))
+	if errors.Is(err, fs.ErrNotExist) && disk.MkdirAll(dir.Path(waitingTagsDir)) == nil {
+		err = disk.WriteFile(dir.Path(waitingTagsDir, f.tag), []byte(approval))
+	}
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(dir.Path(waitingDir, approval), text)
+}
+
+func approvalOfTag(dir homedir.Dir, tag string) string {
+	approval, _ := os.ReadFile(dir.Path(waitingTagsDir, tag))
+	return string(approval)
+}
+
+func findWaitingFile(dir homedir.Dir, call tag) (approval, salt string) {
 	name := hex.EncodeToString(call[:])
-	if w.ids[name] != "" {
-		salt, _ = w.read(dir, name)
+	approval = approvalOfTag(dir, name)
+	if f := readWaiting(dir, approval); f != nil && f.tag == name {
+		return approval, f.salt
 	}
-	if salt == "" {
-		return "", ""
-	}
-	return w.ids[name], salt
+	return "", ""
 }
 
-func (w *waitingFiles) add(cfg *config, c *call) (err error) {
-	var encrypted []byte
+func addWaitingFile(cfg *config, c *call) (err error) {
+	callTag := c.waitingTag(cfg)
+	f := &waitingFile{tag: hex.EncodeToString(callTag[:]), salt: c.exact.Salt}
 	if c.Sensitivity != identity.Secret {
-		encrypted, err = payload.Seal(cfg.recipient, c.exact)
+		f.encrypted, err = payload.Seal(cfg.recipient, c.exact)
 		if err != nil {
 			return err
 		}
 	}
-	callTag := c.waitingTag(cfg)
-	name := hex.EncodeToString(callTag[:])
-	w.list(cfg.dir)
-	if len(w.ids) == 0 {
-		if err := disk.MkdirAll(cfg.dir.Path(waitingDir)); err != nil {
-			return err
+	return f.write(cfg.dir, c.Approval)
+}
+
+func removeWaitingFile(dir homedir.Dir, approval string) {
+	if f := readWaiting(dir, approval); f != nil && approvalOfTag(dir, f.tag) == approval {
+		_ = disk.Remove(dir.Path(waitingTagsDir, f.tag))
+	}
+	if isHex(approval) {
+		_ = disk.Remove(dir.Path(waitingDir, approval))
+	}
+}
+
+// forgetWaiting removes the files of the waiting calls that gone picks, and all that belong to none.
+func forgetWaiting(dir homedir.Dir, s *governance.State, gone func(*governance.Waiting) bool) {
+	isKept := func(approval string) bool {
+		w := s.Waiting(approval)
+		return s.Err() != nil || w != nil && !gone(w)
+	}
+	files, _ := os.ReadDir(dir.Path(waitingDir))
+	for _, file := range files {
+		_, approval := splitWaitingName(file.Name())
+		if !file.IsDir() && !isKept(approval) {
+			_ = disk.Remove(dir.Path(waitingDir, file.Name()))
 		}
 	}
-	w.remove(cfg.dir, name)
-	w.ids[name] = c.Approval
-	return disk.WriteFile(w.path(cfg.dir, name), append([]byte(waitingHeader+c.exact.Salt+"\n"), encrypted...))
-}
-
-func (w *waitingFiles) remove(dir homedir.Dir, call string) {
-	if _, ok := w.ids[call]; ok {
-		_ = disk.Remove(w.path(dir, call))
-		delete(w.ids, call)
-	}
-}
-
-// forget removes the files of the waiting calls that gone picks.
-func (w *waitingFiles) forget(dir homedir.Dir, s *governance.State, gone func(*governance.Waiting) bool) {
-	w.list(dir)
-	for call, id := range w.ids {
-		if waiting := s.Waiting[id]; waiting == nil || gone(waiting) {
-			w.remove(dir, call)
+	tags, _ := os.ReadDir(dir.Path(waitingTagsDir))
+	for _, file := range tags {
+		if !isKept(approvalOfTag(dir, file.Name())) {
+			_ = disk.Remove(dir.Path(waitingTagsDir, file.Name()))
 		}
 	}
 }
 
-// sweep removes the files of calls that are used or expired.
+// splitWaitingName gives a tag only for a file of version 1.
+func splitWaitingName(name string) (tag, approval string) {
+	if tag, approval, found := strings.Cut(name, "-"); found {
+		return tag, approval
+	}
+	return "", name
+}
+
+// renameWaitingFiles brings files of version 1 to version 2. The folder of tags appears last, so it is done once.
+func renameWaitingFiles(dir homedir.Dir) {
+	if homedir.Exists(dir.Path(waitingTagsDir)) {
+		return
+	}
+	files, _ := os.ReadDir(dir.Path(waitingDir))
+	staged := dir.Path(waitingTagsDir + ".next")
+	if len(files) == 0 || disk.MkdirAll(staged) != nil {
+		return
+	}
+	for _, file := range files {
+		tag, approval := splitWaitingName(file.Name())
+		old := dir.Path(waitingDir, file.Name())
+		text, _ := os.ReadFile(old)
+		rest, known := bytes.CutPrefix(text, []byte(waitingHeaderV1))
+		if !known || !isHex(tag) || !isHex(approval) {
+			continue
+		}
+		err := errors.Join(disk.WriteFile(filepath.Join(staged, tag), []byte(approval)),
+			disk.WriteFile(dir.Path(waitingDir, approval), append([]byte(waitingHeader+tag+"\n"), rest...)))
+		if err != nil || disk.Remove(old) != nil {
+			return
+		}
+	}
+	_ = disk.Rename(staged, dir.Path(waitingTagsDir))
+}
+
+// waitingFiles removes the files of calls as they stop waiting.
+type waitingFiles struct {
+	ended []string // approval ids, since the last sweep
+	swept bool     // since the log was opened
+}
+
+func (w *waitingFiles) noteEnd(approval string) { w.ended = append(w.ended, approval) }
+
+// sweep removes the files of calls that are used or expired. What a crash leaves in a full folder waits for Retain.
 func (w *waitingFiles) sweep(dir homedir.Dir, s *governance.State) {
-	w.list(dir)
-	if len(w.ids) != len(s.Waiting) {
-		w.forget(dir, s, func(*governance.Waiting) bool { return false })
+	for _, approval := range w.ended {
+		if s.Waiting(approval) == nil {
+			removeWaitingFile(dir, approval)
+		}
 	}
+	if !w.swept && s.WaitingCount <= fewWaiting {
+		forgetWaiting(dir, s, func(*governance.Waiting) bool { return false })
+	}
+	w.ended, w.swept = nil, true
+}
+
+// mayBeDenied reports whether the owner has denied a call that this one cannot be told from, because its
+// files were erased or lost. Keeping enough to recognise that call would let its arguments be guessed.
+func (c *call) mayBeDenied(cfg *config, s *governance.State, now int64) bool {
+	for approval, w := range s.Denied(c.Sender, c.Tool, now) {
+		f := readWaiting(cfg.dir, approval)
+		if w.Amount == c.Amount && (f == nil || approvalOfTag(cfg.dir, f.tag) != approval) {
+			return true
+		}
+	}
+	return false
 }

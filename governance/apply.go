@@ -1,10 +1,10 @@
 package governance
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
@@ -37,20 +37,20 @@ func (s *State) Apply(e *Event, at int64) error {
 	s.Clock = max(at, clock)
 	if err := s.apply(e, at); err != nil {
 		s.Clock = clock
-		return err
+		return cmp.Or(s.Err(), err)
 	}
 	s.Size++
 	if at >= s.Swept+sweepEvery {
 		s.dropExpired(at)
 	}
-	return nil
+	return s.Err()
 }
 
 func (s *State) dropExpired(at int64) {
 	s.Swept = at
-	s.Grants = slices.DeleteFunc(s.Grants, func(g *LiveGrant) bool { return g.Grant.ExpiresAt < at })
-	maps.DeleteFunc(s.Waiting, func(_ string, w *Waiting) bool { return w.ExpiresAt < at })
-	maps.DeleteFunc(s.EVM.Grants, func(id string, _ map[string]evm.Amount) bool { return s.Grant(id) == nil })
+	s.dropExpiredGrants(at)
+	s.dropExpiredWaiting(at)
+	maps.DeleteFunc(s.EVM.Grants, func(id string, _ map[string]evm.Amount) bool { return !liveGrants.Has(s.tables, id) })
 }
 
 func (s *State) apply(e *Event, at int64) error {
@@ -74,18 +74,17 @@ func (s *State) apply(e *Event, at int64) error {
 	case EventDisarm:
 		s.Disarmed = true
 		s.EVM.RevokeConfirmations()
-		clear(s.Waiting)
+		s.dropAllWaiting()
 	}
 	return nil
 }
 
 func (s *State) endGrantsAndApprovals() {
-	for _, g := range s.Grants {
-		s.Ended[g.Grant.ID] = true
+	for _, g := range s.Grants() {
+		s.endGrant(g.Grant.ID)
 	}
-	s.Grants = nil
 	s.EVM.RevokeConfirmations()
-	clear(s.Waiting)
+	s.dropAllWaiting()
 }
 
 func (s *State) applyCall(call *Call, at int64) error {
@@ -103,23 +102,23 @@ func (s *State) applyCall(call *Call, at int64) error {
 	}
 	// The session is raised before the tool runs, so that its result cannot leave the machine first.
 	if (r.Decision == Allow || r.Prompt) && r.Sensitivity > identity.NotSensitive {
-		s.Sessions.raise(f.Sender, f.Session, p.RuleFor(f).Sensitivity)
+		s.raiseSession(f.Sender, f.Session, p.RuleFor(f).Sensitivity)
 	}
 	if f.EVM != nil {
 		s.EVM.Apply(p.EVM, f.EVM, r.Decision == Allow, r.Reason == reasons.Approved, at)
 	}
 	id := approvalID(f.ArgsHash)
 	if r.Decision == Ask && s.FindWaiting(id, at) == nil {
-		s.Waiting[id] = s.newWaiting(call, at)
+		s.putWaiting(id, s.newWaiting(call, at))
 	}
 	s.countCall(call, at)
 	switch {
 	case r.Reason == reasons.Approved && r.Decision == Allow, r.Reason == reasons.GrantRevoked:
-		delete(s.Waiting, id)
+		s.dropWaiting(id)
 	case r.Grant != "":
-		delete(s.Waiting, id)
+		s.dropWaiting(id)
 		if g := s.Grant(r.Grant); g != nil && f.Amount > 0 && g.Grant.Ceiling != nil {
-			g.spend(payment{At: at, Amount: f.Amount, Counterparty: f.Counterparty})
+			s.spend(g, payment{At: at, Amount: f.Amount, Counterparty: f.Counterparty})
 		}
 	}
 	return nil
@@ -148,11 +147,11 @@ func (s *State) applyOutcome(e *Event) error {
 		return errors.New("the receipt was signed for another call")
 	}
 	id := approvalID(doc.Text("args_hash"))
-	if w := s.Waiting[id]; w != nil && w.Refused == "" && e.Outcome.Prompted {
+	if w := s.Waiting(id); w != nil && w.Refused == "" && e.Outcome.Prompted {
 		if doc.Text("status") == receipt.Denied {
 			s.Usage.giveBack(w)
 		}
-		delete(s.Waiting, id)
+		s.dropWaiting(id)
 	}
 	return nil
 }

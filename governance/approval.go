@@ -9,7 +9,6 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/receipt"
 )
 
@@ -48,7 +47,7 @@ func (s *State) newWaiting(c *Call, at int64) *Waiting {
 
 // FindWaiting finds a waiting call that has not expired.
 func (s *State) FindWaiting(id string, now int64) *Waiting {
-	if w := s.Waiting[id]; w != nil && max(now, s.Clock) <= w.ExpiresAt {
+	if w := s.Waiting(id); w != nil && max(now, s.Clock) <= w.ExpiresAt {
 		return w
 	}
 	return nil
@@ -82,7 +81,7 @@ func (s *State) applyApproval(doc canon.Doc) error {
 	case w.Refused != "":
 		return errors.New(w.Refused.Explain())
 	case doc.Text("verdict") == receipt.Denied:
-		w.Refused = reasons.OwnerDenied
+		s.denyWaiting(id, w)
 	case !listed && gov.ApprovalsNeeded(w.Risk) > 1:
 		return errors.New("the call needs a quorum, and the owner is not among its approvers")
 	case slices.Contains(w.Approvers, approver):

@@ -2,7 +2,6 @@ package governance
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/chit/chit/evm"
@@ -35,16 +34,17 @@ type tier struct {
 }
 
 func (s *State) restrictions() restrictions {
-	r := restrictions{Disarmed: s.Disarmed, LostAt: s.LostAt, Ended: slices.Collect(maps.Keys(s.Ended)), EVM: new(evm.Spending)}
-	for _, g := range s.Grants {
+	r := restrictions{Disarmed: s.Disarmed, LostAt: s.LostAt, EVM: new(evm.Spending)}
+	for id := range endedGrants.All(s.tables) {
+		r.Ended = append(r.Ended, id[0])
+	}
+	for _, g := range s.Grants() {
 		r.Ended = append(r.Ended, g.Grant.ID)
 	}
-	for sender, known := range s.Sessions {
-		for session, sensitivity := range known.Sessions {
-			r.Tiers = append(r.Tiers, tier{sender, session, sensitivity})
-		}
+	for key, sensitivity := range sessionTiers.All(s.tables) {
+		r.Tiers = append(r.Tiers, tier{Session: key[0], Sender: key[1], Sensitivity: sensitivity})
 	}
-	for _, w := range s.Waiting {
+	for _, w := range s.AllWaiting() {
 		if w.Refused != "" {
 			refused := *w
 			refused.Approvers, refused.Signed = nil, nil
@@ -63,16 +63,15 @@ func (s *State) restrictions() restrictions {
 func (s *State) restrict(r *restrictions, later bool) {
 	s.Disarmed = s.Disarmed || r.Disarmed
 	for _, id := range r.Ended {
-		s.Ended[id] = true
+		s.endGrant(id)
 	}
-	s.Grants = slices.DeleteFunc(s.Grants, func(g *LiveGrant) bool { return s.Ended[g.Grant.ID] })
 	for _, t := range r.Tiers {
-		s.Sessions.raise(t.Sender, t.Session, t.Sensitivity)
+		s.raiseSession(t.Sender, t.Session, t.Sensitivity)
 	}
 	for _, w := range r.Refused {
 		if w.Refused != "" {
 			w.Index = s.Size // the entry that asked is in no log of this name
-			s.Waiting[approvalID(w.ArgsHash)] = &w
+			s.putWaiting(approvalID(w.ArgsHash), &w)
 		}
 	}
 	if r.EVM != nil {

@@ -1,6 +1,7 @@
 package governance
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"slices"
@@ -8,20 +9,22 @@ import (
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/reasons"
 )
 
 // notCarried are the fields that hold no restriction which a new log must take over, each with the reason.
 var notCarried = map[string]string{
-	"Size":        "it counts one log's entries",
-	"Clock":       "the new log's first entry is dated no earlier",
-	"Swept":       "it only saves work",
-	"Governance":  "the new log's first entry holds it",
-	"Guardians":   "they permit",
-	"Pinned":      "they are the reader's",
-	"Grants":      "they permit, and their ids join Ended",
-	"EVM.Grants":  "they are sums under grants, which end",
-	"EVM.SweptAt": "it only saves work",
+	"Size":         "it counts one log's entries",
+	"Clock":        "the new log's first entry is dated no earlier",
+	"Swept":        "it only saves work",
+	"Governance":   "the new log's first entry holds it",
+	"Guardians":    "they permit",
+	"Pinned":       "they are the reader's",
+	"GrantCount":   "grants permit, and are ended",
+	"OnWaitingEnd": "it is the reader's",
+	"EVM.Grants":   "they are sums under grants, which end",
+	"EVM.SweptAt":  "it only saves work",
 }
 
 // restricted gives a state with something in every field that can forbid.
@@ -29,9 +32,9 @@ func restricted() *State {
 	s := NewState()
 	s.Disarmed = true
 	s.setLostAt(5)
-	s.Ended["revoked"] = true
-	s.Sessions.raise("local", "s1", identity.Medical)
-	s.Waiting["0123456789ab"] = &Waiting{ArgsHash: "0123456789abcdef", Refused: reasons.OwnerDenied}
+	s.endGrant("revoked")
+	s.raiseSession("local", "s1", identity.Medical)
+	s.putWaiting("0123456789ab", &Waiting{ArgsHash: "0123456789abcdef", Refused: reasons.OwnerDenied})
 	fillMaps(reflect.ValueOf(&s.EVM).Elem())
 	s.Usage = usage{Calls: map[string]window{"deploy": {{1, 1, 1}}}, Spend: map[string]window{"pay": {{1, 1, 5}}}}
 	return s
@@ -60,14 +63,18 @@ func carried(from *State) *State {
 
 // A new field fails here until restrictions and restrict take it and restricted fills it, or notCarried says why not.
 func TestEveryFieldOfTheStateIsCarriedOrExcused(t *testing.T) {
-	compareCarried(t, "", reflect.ValueOf(restricted()).Elem(), reflect.ValueOf(carried(restricted())).Elem())
+	before, after := restricted(), carried(restricted())
+	compareCarried(t, "", reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem())
+	if !bytes.Equal(must.Get(before.tables.Save(nil)), must.Get(after.tables.Save(nil))) {
+		t.Error("a table of the state is not carried")
+	}
 }
 
 func compareCarried(t *testing.T, prefix string, before, after reflect.Value) {
 	for field, was := range before.Fields() {
 		name, now := prefix+field.Name, after.FieldByIndex(field.Index)
 		switch {
-		case notCarried[name] != "":
+		case notCarried[name] != "", name == "tables": // those are compared as they are saved
 		case field.Type == reflect.TypeFor[evm.Spending]():
 			compareCarried(t, name+".", was, now)
 		case was.IsZero() || was.Kind() == reflect.Map && was.Len() == 0:
@@ -81,7 +88,7 @@ func compareCarried(t *testing.T, prefix string, before, after reflect.Value) {
 func TestALargeStateIsCarriedInSeveralOrders(t *testing.T) {
 	s := NewState()
 	for i := range 2*maxCarried + 1 {
-		s.Sessions.raise("local", fmt.Sprint(i), identity.Medical)
+		s.raiseSession("local", fmt.Sprint(i), identity.Medical)
 	}
 	to := carried(s)
 	if len(s.Carry(nil)) != 3 || !slices.Equal(s.restrictions().Tiers, to.restrictions().Tiers) {

@@ -73,7 +73,7 @@ func (s *State) applyCommand(e *Event, now int64) error {
 	case cmd.Action == ActionArm:
 		s.Disarmed = false
 	case cmd.Action == ActionSensitivity:
-		s.Sessions.set(cmd.Session, cmd.Sensitivity)
+		s.setSession(cmd.Session, cmd.Sensitivity)
 	case cmd.Action == ActionReset:
 		s.endGrantsAndApprovals()
 		s.Clock, s.Swept = now, now

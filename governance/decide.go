@@ -81,6 +81,14 @@ const currentSpec = specV2
 // policy's version. It reads nothing else and changes nothing, so the gate and
 // a replay must agree. A version that it does not know denies everything.
 func Decide(p *SealedPolicy, s *State, f *Facts, now int64) Result {
+	r := decideByVersion(p, s, f, now)
+	if s.Err() != nil {
+		return Result{Decision: Deny, Risk: identity.Money}
+	}
+	return r
+}
+
+func decideByVersion(p *SealedPolicy, s *State, f *Facts, now int64) Result {
 	now = max(now, s.Clock)
 	switch p.Spec {
 	case specV1:

@@ -33,21 +33,21 @@ func randomState(random *rand.Rand, f *Facts, risk identity.Band, now int64) *St
 	s := NewState()
 	s.Disarmed, s.Clock = random.IntN(8) == 0, now+oneOf[int64](random, -5, 0, 5)
 	if random.IntN(2) == 0 {
-		s.Grants = []*LiveGrant{{
+		s.putGrant(&LiveGrant{
 			Tools: ParseScope(oneOf(random, "*", "a", "pay,bash")), Spent: random.Int64N(10),
 			Grant: Grant{
 				ID: "g", IssuedAt: now - oneOf(random, 10, -1, 2*policy.MaxAuthority.Milliseconds()),
 				ExpiresAt: now + oneOf[int64](random, -1, 0, 10, 10),
 				Ceiling:   oneOf(random, nil, &Ceiling{Lifetime: new(int64(10))}),
 			},
-		}}
+		})
 	}
 	if random.IntN(2) == 0 {
-		s.Waiting[approvalID(f.ArgsHash)] = &Waiting{
+		s.putWaiting(approvalID(f.ArgsHash), &Waiting{
 			Tool: oneOf(random, f.Tool, f.Tool, "a"), Sender: f.Sender, ArgsHash: f.ArgsHash, Amount: f.Amount, Risk: risk,
 			ExpiresAt: now + oneOf[int64](random, -1, 0, 10, 10), Approvers: oneOf(random, nil, []string{"owner"}),
 			Refused: oneOf[Reason](random, "", "", reasons.OwnerDenied),
-		}
+		})
 	}
 	return s
 }
@@ -70,7 +70,7 @@ func TestDecideKeepsItsInvariants(t *testing.T) {
 		seen[r.Reason]++
 
 		at, allowed := max(now, s.Clock), r.Decision == Allow
-		w, g := s.Waiting[approvalID(f.ArgsHash)], s.Grant(r.Grant)
+		w, g := s.Waiting(approvalID(f.ArgsHash)), s.Grant(r.Grant)
 		approved := w != nil && w.Tool == f.Tool && w.Refused == "" && len(w.Approvers) > 0 && at <= w.ExpiresAt
 		granted := g != nil && g.Tools.Covers(f.Tool) && g.Grant.IssuedAt <= at && at <= g.Grant.ExpiresAt &&
 			g.Grant.ExpiresAt-g.Grant.IssuedAt <= policy.MaxAuthority.Milliseconds() && rule.Listed() &&

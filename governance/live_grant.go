@@ -4,7 +4,6 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance/policy"
@@ -15,6 +14,7 @@ import (
 
 // A LiveGrant is a grant in force, with what has been spent under it.
 type LiveGrant struct {
+	Index         int64              `json:"index"` // of the entry that put it in force
 	Grant         Grant              `json:"grant"`
 	Tools         Scope              `json:"tools"`
 	BoundDocument stdjson.RawMessage `json:"terms,omitzero"` // the document that its subject binding names
@@ -24,10 +24,9 @@ type LiveGrant struct {
 	TokenTools Scope  `json:"token_tools,omitzero"`
 
 	Spent int64 `json:"spent"`
-	// Recent are the payments that may still be within the window, oldest first, with their sums.
-	Recent         []payment        `json:"recent,omitempty"`
-	RecentSum      int64            `json:"recent_sum,omitzero"`
-	ByCounterparty map[string]int64 `json:"by_counterparty,omitempty"`
+	// RecentCount and RecentSum are of the payments that may still be within the window.
+	RecentCount int64 `json:"recent_count,omitzero"`
+	RecentSum   int64 `json:"recent_sum,omitzero"`
 	// FullUntil is when its window stops reaching back to entries that were lost.
 	FullUntil int64 `json:"full_until,omitzero"`
 }
@@ -58,16 +57,6 @@ func (g *LiveGrant) lacksToken(tool string, now int64) bool {
 // maxGrants bounds the grants in force at one time.
 const maxGrants = 10_000
 
-// Grant finds a grant in force.
-func (s *State) Grant(id string) *LiveGrant {
-	for _, g := range s.Grants {
-		if g.Grant.ID == id {
-			return g
-		}
-	}
-	return nil
-}
-
 func (s *State) addGrant(e *Event) error {
 	g, gov := e.Grant, s.Governance
 	switch {
@@ -75,7 +64,7 @@ func (s *State) addGrant(e *Event) error {
 		return errors.New("the grant is not signed by the owner's current key")
 	case g.DelegateID != gov.AgentID || g.DelegateKey != gov.AgentKey:
 		return errors.New("the grant is not to this agent's current key")
-	case s.Ended[g.ID]:
+	case s.Ended(g.ID):
 		return fmt.Errorf("grant %.80q was revoked or ended, and that is final", g.ID)
 	case g.IssuedAt < s.LostAt:
 		return fmt.Errorf("the grant is from before entries were lost, at %s, and they may have revoked it; issue a new one",
@@ -84,7 +73,7 @@ func (s *State) addGrant(e *Event) error {
 		return fmt.Errorf("grant %.80q is already in force", g.ID)
 	case g.ExpiresAt < s.Clock:
 		return fmt.Errorf("the grant expired at %s", check.Time(g.ExpiresAt))
-	case len(s.Grants) >= maxGrants:
+	case s.GrantCount >= maxGrants:
 		return fmt.Errorf("%d grants are already in force", maxGrants)
 	case g.Binding == nil && e.BoundDocument != nil,
 		g.Binding != nil && !g.Binding.matches(canon.Value(e.BoundDocument).Doc()):
@@ -93,14 +82,14 @@ func (s *State) addGrant(e *Event) error {
 	if err := checkCeiling(canon.Value(e.GrantDocument).Doc().Get("spend_ceiling")); err != nil {
 		return fmt.Errorf("the grant is refused: %w", err)
 	}
-	live := &LiveGrant{Grant: *g, Tools: ParseScope(g.Scope), BoundDocument: e.BoundDocument}
+	live := &LiveGrant{Index: s.Size, Grant: *g, Tools: ParseScope(g.Scope), BoundDocument: e.BoundDocument}
 	if c := g.Ceiling; c != nil && c.Window != nil {
 		live.FullUntil = s.fullUntil(*c.Window)
 	}
 	if err := live.readEVMLimits(); err != nil {
 		return err
 	}
-	s.Grants = append(s.Grants, live)
+	s.putGrant(live)
 	return nil
 }
 
@@ -132,13 +121,13 @@ func (s *State) applyRevocation(r *Revocation) error {
 }
 
 func (s *State) revoke(id string) {
-	s.Ended[id] = true
-	if g := s.Grant(id); g != nil {
-		s.Grants = slices.DeleteFunc(s.Grants, func(other *LiveGrant) bool { return other == g })
+	g := s.Grant(id)
+	s.endGrant(id)
+	if g != nil {
 		if g.Tools.Covers(evm.Tool) {
 			s.EVM.RevokeConfirmations()
 		}
-		for _, w := range s.Waiting {
+		for _, w := range s.AllWaiting() {
 			if w.Refused == "" && g.Tools.Covers(w.Tool) {
 				w.Refused = reasons.GrantRevoked
 			}

@@ -24,17 +24,18 @@ func (s *State) Salvage(e *Event, at int64) {
 	case e.Revocation != nil:
 		s.revoke(e.Revocation.GrantID)
 	case e.Grant != nil:
-		s.Ended[e.Grant.ID] = true
+		s.endGrant(e.Grant.ID)
 	case e.Command != nil && e.Command.Action == ActionSensitivity:
-		s.Sessions.raise(everyone, e.Command.Session, e.Command.Sensitivity)
+		s.raiseSession(everyone, e.Command.Session, e.Command.Sensitivity)
 	case e.Command != nil && e.Command.Carried != nil:
 		s.restrict(e.Command.Carried, false)
 	}
 }
 
 func (s *State) salvageRefusal(approval canon.Doc) {
-	if w := s.Waiting[approval.Text("approval_id")]; w != nil && approval.Text("verdict") == receipt.Denied {
-		w.Refused = reasons.OwnerDenied
+	id := approval.Text("approval_id")
+	if w := s.Waiting(id); w != nil && approval.Text("verdict") == receipt.Denied {
+		s.denyWaiting(id, w)
 	}
 }
 
@@ -45,22 +46,22 @@ func (s *State) salvageCall(call *Call, at int64) {
 	p, f, r := s.Governance.SealedPolicy, &call.Facts, &call.Result
 	ofTool := p.Rule(f.Tool).Sensitivity
 	if r.Decision == Allow || r.Prompt {
-		s.Sessions.raise(f.Sender, f.Session, ofTool)
+		s.raiseSession(f.Sender, f.Session, ofTool)
 	}
 	// What the call itself does not account for was the session's, perhaps from the very entry that is lost.
 	inherited := r.Sensitivity > max(ofTool, f.MemorySensitivity)
 	if inherited && r.Sensitivity > s.SessionSensitivity(f.Sender, f.Session) {
-		s.Sessions.raise(f.Sender, f.Session, r.Sensitivity)
+		s.raiseSession(f.Sender, f.Session, r.Sensitivity)
 	}
 	if f.EVM != nil && !f.EVM.Broadcast && r.Decision == Allow {
 		s.EVM.Apply(p.EVM, f.EVM, true, false, at)
 	}
 	id := approvalID(f.ArgsHash)
 	refusal := r.Reason == reasons.OwnerDenied
-	if s.Waiting[id] == nil && (r.Decision == Ask || refusal) {
-		s.Waiting[id] = s.newWaiting(call, at)
+	if s.Waiting(id) == nil && (r.Decision == Ask || refusal) {
+		s.putWaiting(id, s.newWaiting(call, at))
 	}
 	if refusal {
-		s.Waiting[id].Refused = r.Reason
+		s.denyWaiting(id, s.Waiting(id))
 	}
 }

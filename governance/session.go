@@ -2,56 +2,72 @@ package governance
 
 import (
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/paged"
 )
 
-// everyone stands for all senders, and for all of a sender's sessions.
+// everyone stands for all senders, and for all of a sender's sessions. The owner's
+// settings are under it, and so is what a sender touched outside any session.
 const everyone = ""
 
-// sessions holds the sensitivity of each session, by sender. The owner's settings are
-// under everyone, and so is what a sender touched outside any session.
-type sessions map[string]*senderSessions
+const (
+	sessionTiers paged.Table[identity.Sensitivity] = "s" // by session and sender
+	senderTiers  paged.Table[tierCounts]           = "S" // by sender
+)
 
-type senderSessions struct {
-	Sessions map[string]identity.Sensitivity `json:"sessions"`
-	Highest  identity.Sensitivity            `json:"highest"`
+// tierCounts says how many of a sender's sessions are at each sensitivity.
+type tierCounts [identity.Secret + 1]int64
+
+func (c tierCounts) highest() identity.Sensitivity {
+	level := identity.Secret
+	for level > identity.NotSensitive && c[level] == 0 {
+		level--
+	}
+	return level
 }
 
 // SessionSensitivity is the sensitivity of a request's session. One with no session takes its sender's highest.
 func (s *State) SessionSensitivity(sender, session string) identity.Sensitivity {
 	highest := identity.NotSensitive
-	for _, known := range [...]*senderSessions{s.Sessions[sender], s.Sessions[everyone]} {
-		switch {
-		case known == nil:
+	for _, who := range [...]string{sender, everyone} {
+		switch most := senderTiers.Get(s.tables, who).highest(); {
+		case most <= highest:
 		case session == everyone:
-			highest = max(highest, known.Highest)
+			highest = most
 		default:
-			highest = max(highest, known.Sessions[session], known.Sessions[everyone])
+			highest = max(highest, sessionTiers.Get(s.tables, session, who), sessionTiers.Get(s.tables, everyone, who))
 		}
 	}
 	return highest
 }
 
-func (all sessions) raise(sender, session string, sensitivity identity.Sensitivity) {
-	if sensitivity == identity.NotSensitive {
-		return
+func (s *State) raiseSession(sender, session string, sensitivity identity.Sensitivity) {
+	if old := sessionTiers.Get(s.tables, session, sender); sensitivity > old {
+		sessionTiers.Put(s.tables, sensitivity, session, sender)
+		s.recountTiers(sender, old, sensitivity)
 	}
-	s := all[sender]
-	if s == nil {
-		s = &senderSessions{Sessions: map[string]identity.Sensitivity{}}
-		all[sender] = s
-	}
-	s.Sessions[session] = max(s.Sessions[session], sensitivity)
-	s.Highest = max(s.Highest, sensitivity)
 }
 
-// set applies the owner's setting for a session, which replaces whatever raised it.
-func (all sessions) set(session string, sensitivity identity.Sensitivity) {
-	for _, s := range all {
-		delete(s.Sessions, session)
-		s.Highest = identity.NotSensitive
-		for _, other := range s.Sessions {
-			s.Highest = max(s.Highest, other)
-		}
+// recountTiers moves one of a sender's sessions between sensitivities.
+func (s *State) recountTiers(sender string, from, to identity.Sensitivity) {
+	counts := senderTiers.Get(s.tables, sender)
+	counts[from]--
+	counts[to]++
+	counts[identity.NotSensitive] = 0
+	senderTiers.Put(s.tables, counts, sender)
+}
+
+// setSession applies the owner's setting for a session, which replaces whatever raised it.
+func (s *State) setSession(session string, sensitivity identity.Sensitivity) {
+	for sender, old := range sessionTiers.All(s.tables, session) {
+		s.recountTiers(sender[0], old, identity.NotSensitive)
 	}
-	all.raise(everyone, session, sensitivity)
+	sessionTiers.Delete(s.tables, session)
+	s.raiseSession(everyone, session, sensitivity)
+}
+
+// raiseAllSessions gives every session the highest sensitivity that any has.
+func (s *State) raiseAllSessions() {
+	for _, counts := range senderTiers.All(s.tables) {
+		s.raiseSession(everyone, everyone, counts.highest())
+	}
 }

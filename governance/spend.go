@@ -3,11 +3,18 @@ package governance
 import (
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/paged"
 	"github.com/chit/chit/internal/reasons"
+)
+
+const (
+	recentPayments   paged.Table[payment] = "p" // by grant and entry
+	counterpartySums paged.Table[int64]   = "c" // of those, by grant and counterparty
 )
 
 // A payment is one allowed call that spent under a grant.
@@ -18,10 +25,10 @@ type payment struct {
 }
 
 // checkLimits checks a payment against each limit. Reaching one exactly is allowed.
-func (g *LiveGrant) checkLimits(f *Facts, now int64) Reason {
+func (g *LiveGrant) checkLimits(s *State, f *Facts, now int64) Reason {
 	c := g.Grant.Ceiling
-	sum, toSame, count := g.RecentSum, g.ByCounterparty[f.Counterparty], int64(len(g.Recent))
-	for _, old := range g.Recent[:g.countExpired(now)] {
+	sum, toSame, count := g.RecentSum, counterpartySums.Get(s.tables, g.Grant.ID, f.Counterparty), g.RecentCount
+	for _, old := range s.expiredPayments(g, now) {
 		sum -= old.Amount
 		count--
 		if old.Counterparty == f.Counterparty {
@@ -44,33 +51,45 @@ func (g *LiveGrant) checkLimits(f *Facts, now int64) Reason {
 	return reasons.Granted
 }
 
-// countExpired counts the recent payments that the window has left behind.
-func (g *LiveGrant) countExpired(now int64) (n int) {
-	for n < len(g.Recent) && now-g.Recent[n].At >= *g.Grant.Ceiling.Window {
-		n++
+// expiredPayments yields, with their keys, the recent payments that the window has left behind.
+func (s *State) expiredPayments(g *LiveGrant, now int64) iter.Seq2[string, payment] {
+	return func(yield func(string, payment) bool) {
+		if g.RecentCount == 0 {
+			return
+		}
+		for key, p := range recentPayments.All(s.tables, g.Grant.ID) {
+			if now-p.At < *g.Grant.Ceiling.Window || !yield(key[0], p) {
+				return
+			}
+		}
 	}
-	return n
 }
 
-func (g *LiveGrant) spend(p payment) {
+func (s *State) spend(g *LiveGrant, p payment) {
 	g.Spent = min(g.Spent+p.Amount, canon.MaxInt)
+	if !g.isFunded() {
+		s.unlistGrant(fundedGrants, g)
+	}
 	if g.Grant.Ceiling.Window == nil {
 		return
 	}
-	if g.ByCounterparty == nil {
-		g.ByCounterparty = map[string]int64{}
+	for key, old := range s.expiredPayments(g, p.At) {
+		recentPayments.Delete(s.tables, g.Grant.ID, key)
+		g.RecentCount--
+		s.addRecent(g, old.Counterparty, -old.Amount)
 	}
-	n := g.countExpired(p.At)
-	for _, old := range g.Recent[:n] {
-		g.RecentSum -= old.Amount
-		g.ByCounterparty[old.Counterparty] -= old.Amount
-		if g.ByCounterparty[old.Counterparty] == 0 {
-			delete(g.ByCounterparty, old.Counterparty)
-		}
+	recentPayments.Put(s.tables, p, g.Grant.ID, paged.Number(s.Size))
+	g.RecentCount++
+	s.addRecent(g, p.Counterparty, p.Amount)
+}
+
+func (s *State) addRecent(g *LiveGrant, counterparty string, amount int64) {
+	g.RecentSum += amount
+	if sum := counterpartySums.Get(s.tables, g.Grant.ID, counterparty) + amount; sum != 0 {
+		counterpartySums.Put(s.tables, sum, g.Grant.ID, counterparty)
+	} else {
+		counterpartySums.Delete(s.tables, g.Grant.ID, counterparty)
 	}
-	g.Recent = append(g.Recent[n:], p)
-	g.RecentSum += p.Amount
-	g.ByCounterparty[p.Counterparty] += p.Amount
 }
 
 // checkCeiling refuses a ceiling that the gate could not enforce in full.

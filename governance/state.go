@@ -1,21 +1,18 @@
 package governance
 
 import (
-	stdjson "encoding/json"
 	"errors"
-	"maps"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/paged"
 	"github.com/chit/chit/internal/reasons"
 )
 
 // State is what a log's entries add up to. Only Apply changes it.
+//
+// Every gate that starts reads all its fields, so what grows with history is in tables instead.
 type State struct {
 	Size     int64 `json:"size"`  // entries so far
 	Clock    int64 `json:"clock"` // the latest time, which only a reset takes back
@@ -26,16 +23,19 @@ type State struct {
 
 	Governance *Verified `json:"-"`
 	// Guardians are all that the owner's identity files have named or been recovered by.
-	Guardians []identity.Key      `json:"guardians"`
-	Grants    []*LiveGrant        `json:"grants"`
-	Ended     map[string]bool     `json:"ended"`   // the ids of grants that can never count again
-	Waiting   map[string]*Waiting `json:"waiting"` // by approval id
-	Sessions  sessions            `json:"tiers"`   // read with SessionSensitivity
-	EVM       evm.Spending        `json:"evm,omitzero"`
-	Usage     usage               `json:"usage,omitzero"` // of the rules' rates and limits
+	Guardians []identity.Key `json:"guardians"`
+	EVM       evm.Spending   `json:"evm,omitzero"`
+	Usage     usage          `json:"usage,omitzero"` // of the rules' rates and limits
 
 	// Pinned are guardians that the reader trusts although the log does not appoint them.
 	Pinned []identity.Key `json:"-"`
+
+	GrantCount   int `json:"grants"`  // as many as Grants lists
+	WaitingCount int `json:"waiting"` // as many as AllWaiting yields
+	// OnWaitingEnd, if set, is told the approval id of each waiting call that is dropped.
+	OnWaitingEnd func(approval string) `json:"-"`
+
+	tables *paged.Store
 }
 
 // ErrNoPolicy refuses a log that does not begin as one must.
@@ -43,31 +43,7 @@ var ErrNoPolicy = errors.New("a log must start with its owner's governance")
 
 // NewState is the state before a log's first entry.
 func NewState() *State {
-	return &State{Ended: map[string]bool{}, Waiting: map[string]*Waiting{}, Sessions: sessions{}}
-}
-
-type savedState struct {
-	*State
-	Documents Documents `json:"charter"`
-}
-
-// Save gives the state as bytes for a cache.
-func (s *State) Save() ([]byte, error) {
-	return json.Marshal(savedState{s, s.Governance.Documents}, jsontext.AllowInvalidUTF8(true))
-}
-
-// Restore reads what Save wrote, verifying its governance again.
-func Restore(saved []byte) (*State, error) {
-	r := savedState{State: NewState()}
-	// Documents are compared byte for byte, so they must come back canonical.
-	canonical := json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, into *stdjson.RawMessage) error {
-		return (*canon.Value)(into).UnmarshalJSON(text)
-	}))
-	err := json.Unmarshal(saved, &r, jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true), canonical)
-	if err == nil {
-		r.Governance, err = Load(r.Documents, r.Guardians...)
-	}
-	return r.State, err
+	return &State{tables: new(paged.Store)}
 }
 
 // Next verifies documents that are to follow the governance in force.
@@ -99,14 +75,16 @@ func (s *State) Adopt(d Documents) error {
 		}
 		// Under new pseudonyms no session can be recognised, so all take the highest sensitivity.
 		if next.Pseudonyms != old.Pseudonyms {
-			for _, t := range slices.Collect(maps.Values(s.Sessions)) {
-				s.Sessions.raise(everyone, everyone, t.Highest)
-			}
+			s.raiseAllSessions()
 		}
 	}
 	s.adoptLoss(next)
 	// A call that must ask again would simply run while the gate observes, so there the owner's refusals stay.
-	maps.DeleteFunc(s.Waiting, func(_ string, w *Waiting) bool { return !next.Observes() || w.Refused != reasons.OwnerDenied })
+	for id, w := range s.AllWaiting() {
+		if !next.Observes() || w.Refused != reasons.OwnerDenied {
+			s.dropWaiting(id)
+		}
+	}
 	s.Governance = next
 	return nil
 }

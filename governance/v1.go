@@ -124,7 +124,7 @@ func (r *Result) authorizeV1(p *policy.Policy, s *State, f *Facts, rule *policy.
 		r.Decision = Allow
 		return
 	}
-	if w == nil && len(s.Waiting) >= maxWaiting {
+	if w == nil && s.WaitingCount >= maxWaiting {
 		r.Reason = reasons.TooManyWaiting
 		return
 	}
@@ -135,23 +135,11 @@ func (r *Result) authorizeV1(p *policy.Policy, s *State, f *Facts, rule *policy.
 
 // findGrantV1 gives the oldest grant that covers a call or, failing that, why the nearest does not.
 func (s *State) findGrantV1(f *Facts, rule *policy.Rule, risk identity.Band, now int64) (string, Reason) {
-	var why Reason = reasons.NoGrant
-	for _, g := range s.Grants {
-		if !g.Tools.Covers(f.Tool) || !g.Grant.validity().contains(now) {
-			continue
-		}
-		switch reason := g.coversV1(f, rule, risk, now); reason {
-		case reasons.Granted:
-			return g.Grant.ID, reasons.Granted
-		case reasons.NoGrant:
-		default:
-			why = reason
-		}
-	}
-	return "", why
+	spends := rule.Amount != "" && f.Amount > 0
+	return s.findGrant(f.Tool, spends, now, func(g *LiveGrant) Reason { return g.coversV1(s, f, rule, risk, now) })
 }
 
-func (g *LiveGrant) coversV1(f *Facts, rule *policy.Rule, risk identity.Band, now int64) Reason {
+func (g *LiveGrant) coversV1(s *State, f *Facts, rule *policy.Rule, risk identity.Band, now int64) Reason {
 	switch {
 	case g.Grant.Binding != nil: // its document sets limits that cannot be checked for this call
 		return reasons.NoGrant
@@ -162,7 +150,7 @@ func (g *LiveGrant) coversV1(f *Facts, rule *policy.Rule, risk identity.Band, no
 	case rule.Amount == "" || g.Grant.Ceiling == nil:
 		return reasons.Unmetered
 	}
-	return g.checkLimits(f, now)
+	return g.checkLimits(s, f, now)
 }
 
 // An indexV1 finds the rule for a tool without reading the whole policy.

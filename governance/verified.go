@@ -38,13 +38,18 @@ func Load(d Documents, guardians ...identity.Key) (gov *Verified, err error) {
 	if gov.Agent, err = identity.Parse([]byte(d.Agent)); err != nil {
 		return nil, fmt.Errorf("the agent's identity file: %w", err)
 	}
-	if gov.SealedPolicy, err = parseSigned(d.Policy, readPolicy); err != nil {
-		return nil, fmt.Errorf("the sealed policy: %w", err)
-	}
-	if err := gov.checkAgreement(); err != nil {
+	if err := gov.loadPolicy(); err != nil {
 		return nil, err
 	}
 	return gov, nil
+}
+
+// loadPolicy verifies the sealed policy against the two identities.
+func (gov *Verified) loadPolicy() (err error) {
+	if gov.SealedPolicy, err = parseSigned(gov.Documents.Policy, readPolicy); err != nil {
+		return fmt.Errorf("the sealed policy: %w", err)
+	}
+	return gov.checkAgreement()
 }
 
 func digestOf(f *identity.File) string {

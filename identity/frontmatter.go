@@ -21,19 +21,11 @@ const (
 // open checks the file's own signature. It gives the front matter as JSON,
 // both in the order written and canonical.
 func (f *File) open(c *check.Run, text []byte) (ordered []byte, doc canon.Doc, ok bool) {
-	text = bytes.ReplaceAll(bytes.TrimLeft(text, "\ufeff \t\r\n"), []byte("\r\n"), []byte("\n"))
-	body, opened := bytes.CutPrefix(text, []byte(fence+"\n"))
-	signed, after, closed := bytes.Cut(body, []byte("\n"+fence))
-	if !opened || !closed || len(text) > canon.MaxSize || !utf8.Valid(signed) {
-		c.Fail("malformed", check.TamperedHint, "an identity file is UTF-8 that starts with front matter between two lines of %s", fence)
+	signed, s, ok := signedPart(c, text)
+	if !ok {
 		return nil, doc, false
 	}
-	s, err := signatureIn(after)
-	if err != nil {
-		c.Fail("malformed_signature", check.TamperedHint, "%v", err)
-		return nil, doc, false
-	}
-	ordered, err = frontMatterJSON(string(signed))
+	ordered, err := frontMatterJSON(string(signed))
 	if err == nil {
 		doc, err = canon.Parse(ordered)
 	}
@@ -52,6 +44,23 @@ func (f *File) open(c *check.Run, text []byte) (ordered []byte, doc canon.Doc, o
 	}
 	f.digest = sha256.Sum256(signed)
 	return ordered, doc, ok
+}
+
+// signedPart gives the part of a file that is signed, and its signature.
+func signedPart(c *check.Run, text []byte) (signed []byte, s sig.Signature, ok bool) {
+	text = bytes.ReplaceAll(bytes.TrimLeft(text, "\ufeff \t\r\n"), []byte("\r\n"), []byte("\n"))
+	body, opened := bytes.CutPrefix(text, []byte(fence+"\n"))
+	signed, after, closed := bytes.Cut(body, []byte("\n"+fence))
+	if !opened || !closed || len(text) > canon.MaxSize || !utf8.Valid(signed) {
+		c.Fail("malformed", check.TamperedHint, "an identity file is UTF-8 that starts with front matter between two lines of %s", fence)
+		return nil, s, false
+	}
+	s, err := signatureIn(after)
+	if err != nil {
+		c.Fail("malformed_signature", check.TamperedHint, "%v", err)
+		return nil, s, false
+	}
+	return signed, s, true
 }
 
 func signatureIn(text []byte) (sig.Signature, error) {

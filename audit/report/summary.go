@@ -199,14 +199,14 @@ func sum(total, amount int64) int64 { return total + min(max(amount, 0), 1<<63-1
 
 // endGrants notes why the grants that are no longer in force ended.
 func (m *summary) endGrants(at place, s *governance.State, why string) {
-	if len(m.live) == len(s.Grants) {
+	if len(m.live) == s.GrantCount {
 		return
 	}
 	for id, g := range m.live {
-		if s.Ended[id] && g.expires >= at.time {
+		if s.Ended(id) && g.expires >= at.time {
 			g.ended = fmt.Sprintf("%s in entry %d", why, at.index)
 		}
-		if s.Ended[id] || g.expires < s.Swept {
+		if s.Ended(id) || g.expires < s.Swept {
 			delete(m.live, id)
 		}
 	}

@@ -35,7 +35,7 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 		return Finding{Unjudged: true}
 	case err != nil || args.Value().Kind() != '{':
 		return Finding{False: "its arguments are not a JSON object"}
-	case recorded.Fault == reasons.BadName: // refused before any argument was read
+	case recorded.Fault == reasons.BadName, recorded.Fault == reasons.MayBeDenied: // refused whatever the arguments were
 		return f
 	}
 	rule, read := s.Governance.Rule(recorded.Tool), governance.Facts{}

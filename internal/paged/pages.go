@@ -7,12 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 )
 
-// pageSize is the size past which a subtree is saved apart.
+// pageSize is the size past which a subtree is saved apart. Its file starts with its length, so it can be overwritten in place.
 const pageSize = 4 << 10
 
 // A node is saved as one of these bytes, and what the comment names. A text has its length before it.
@@ -35,7 +34,21 @@ func Open(root []byte, pages fs.FS, rebuild func() (*Store, error)) (*Store, err
 	}
 	var err error
 	s.root, err = parse(root)
+	if err == nil && !hasUnread(s.root) {
+		s.pages = nil
+	}
 	return s, err
+}
+
+func hasUnread(n *node) bool {
+	return !n.isLeaf() && (n.isUnread() || hasUnread(n.child[0]) || hasUnread(n.child[1]))
+}
+
+// HasUnread reports whether the Store may still need the files of its pages.
+func (s *Store) HasUnread() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.pages != nil && s.root != nil
 }
 
 // Err says why a page or a value could not be had. From then on no answer of the Store can be trusted.
@@ -70,8 +83,9 @@ func (s *Store) read(n *node) bool {
 		s.err = errMalformed
 		return false
 	}
-	text, _ := fs.ReadFile(s.pages, n.pageName())
-	if sha256.Sum256(text) == *n.page {
+	file, _ := fs.ReadFile(s.pages, n.pageName())
+	p := parser{rest: string(file)}
+	if text := []byte(p.take(p.number())); sha256.Sum256(text) == *n.page {
 		if top, err := parse(text); err == nil && top.bit == n.bit && !top.isUnread() {
 			n.child = top.child
 			return true
@@ -152,7 +166,7 @@ func (s *Store) encode(dst []byte, n *node, write func(string, []byte)) []byte {
 		return dst
 	}
 	n.page = new(sha256.Sum256(dst[start:]))
-	write(n.pageName(), slices.Clone(dst[start:]))
+	write(n.pageName(), appendText(nil, string(dst[start:])))
 	return n.appendReference(dst[:start])
 }
 

@@ -51,6 +51,7 @@ const (
 	ClockBehind     = "clock_behind"
 	OtherCall       = "approval_mismatch"
 	OwnerDenied     = "owner_denied"
+	MayBeDenied     = "may_be_denied"
 	GrantRevoked    = "grant_revoked"
 	TooManyWaiting  = "too_many_waiting"
 	UnknownVersion  = "unknown_policy_version"

@@ -20,6 +20,7 @@ import (
 	"github.com/chit/chit/gate/testdata/rawlog"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 )
@@ -46,16 +47,14 @@ func manyRules(n int) string {
 }
 
 func pureDecisions(b *Bench) {
-	rules, state, now := governance.Draft(got(policy.Parse([]byte(manyRules(200))))), governance.NewState(), time.Now().UnixMilli()
-	for i := range 100 {
-		scope := fmt.Sprintf("tool_%d,mcp__server%d__write", i, i)
-		if i == 99 {
-			scope = "mcp__bank__pay"
-		}
-		state.Grants = append(state.Grants, &governance.LiveGrant{Tools: governance.ParseScope(scope), Grant: governance.Grant{
-			ID: fmt.Sprint(i), IssuedAt: now, ExpiresAt: now + 1000, Ceiling: &governance.Ceiling{Lifetime: new(int64(1e9))},
-		}})
+	h := b.libraryHome("home", manyRules(200))
+	for i := range 99 {
+		h.Grant(fmt.Sprintf("tool_%d,mcp__server%d__write", i, i), time.Hour, chittest.Lifetime(1e9))
 	}
+	h.Grant("mcp__bank__pay", time.Hour, chittest.Lifetime(1e9))
+	h.Restart()
+	state := h.State()
+	rules, now := state.Governance.SealedPolicy, time.Now().UnixMilli()
 	n := b.N(20_000)
 	public, private, _ := ed25519.GenerateKey(nil)
 	message := make([]byte, 450)

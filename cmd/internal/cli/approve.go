@@ -129,7 +129,7 @@ func (g *globals) answerCall(cmd *cobra.Command, a *answerFlags, args []string) 
 func (a *answerFlags) answer(cmd *cobra.Command, s *home.OwnerSession, view *gate.View, id string) error {
 	// A denial is safe to sign unseen, and must work when the arguments are gone.
 	if call, err := view.Reveal(id, s.Owner.Vault.Identities()); err == nil {
-		showCall(cmd, view.State.Waiting[id], call)
+		showCall(cmd, view.State.Waiting(id), call)
 	} else if a.verdict == receipt.Approved {
 		return err
 	}

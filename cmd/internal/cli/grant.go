@@ -161,7 +161,7 @@ func (g *globals) grantListCommand() *cobra.Command {
 				return err
 			}
 			var lines []grantLine
-			for _, live := range view.State.Grants {
+			for _, live := range view.State.Grants() {
 				if live.Grant.ExpiresAt >= max(time.Now().UnixMilli(), view.State.Clock) {
 					lines = append(lines, grantLine{live.Grant, live.Spent, newEVMGrantLine(view.State, live)})
 				}
@@ -196,11 +196,11 @@ func (g *globals) grantRevokeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			grants, id := view.State.Grants, strings.TrimSpace(args[0])
+			grants, id := view.State.Grants(), strings.TrimSpace(args[0])
 			i := slices.IndexFunc(grants, func(l *governance.LiveGrant) bool { return sig.SameID(l.Grant.ID, id) })
 			if i >= 0 {
 				id = grants[i].Grant.ID
-			} else if !view.State.Ended[id] {
+			} else if !view.State.Ended(id) {
 				return fmt.Errorf("no grant %.80q is in force; `chit grant list` shows those that are", id)
 			}
 			return g.asOwner(cmd, func(s *home.OwnerSession) error {

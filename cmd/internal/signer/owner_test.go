@@ -50,7 +50,7 @@ func TestAnApprovalForgedInTheCacheSignsNothing(t *testing.T) {
 	signedPolicy := must.Get(gate.Check(t.Context(), w.Dir)).State.Governance
 	agent := must.Get(custody.LoadAgent(homedir.Dir(w.Dir), signedPolicy.AgentKey))
 	log := must.Get(rawlog.Open(w.Dir))
-	log.State().Waiting[id].Approvers = []string{signedPolicy.OwnerID}
+	log.State().Waiting(id).Approvers = []string{signedPolicy.OwnerID}
 	for _, entries := range []int{100, 1} { // enough for the state to be saved, and then for its digest to be signed
 		for range entries {
 			facts := governance.Facts{Tool: "read_file", Sender: "local", ArgsHash: (&payload.Payload{Salt: payload.NewSalt()}).Hash()}
@@ -59,7 +59,7 @@ func TestAnApprovalForgedInTheCacheSignsNothing(t *testing.T) {
 		must.Get(0, log.Commit(agent))
 	}
 	log.Close()
-	if len(must.Get(gate.Check(t.Context(), w.Dir)).State.Waiting[id].Approvers) == 0 {
+	if len(must.Get(gate.Check(t.Context(), w.Dir)).State.Waiting(id).Approvers) == 0 {
 		t.Fatal("the forgery did not reach the cache, so this tests nothing")
 	}
 	w.Says(2, "cached state", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")

@@ -82,8 +82,9 @@ func (l *Log) Append(id string, e *governance.Event, at int64) (int64, error) {
 	}
 	d.text = text
 	if cache != nil {
-		d.cache = cache
+		d.cache, l.cache.due = cache, index+intervalFor(cache)
 	}
+	l.cache.count(entry)
 	var open OpenCall
 	if awaitsOutcome(entry) {
 		open = OpenCall{Index: index, at: d.position(start)}
@@ -200,6 +201,9 @@ func (l *Log) CommitWith(agent crypto.Signer, wait func() error) error {
 	d := &l.draft
 	if l.Pending() == 0 {
 		return wait()
+	}
+	if err := l.State().Err(); err != nil {
+		return err
 	}
 	if l.tail > 0 {
 		return errors.New("the log's torn tail has not been set aside")

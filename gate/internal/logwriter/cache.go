@@ -2,8 +2,10 @@ package logwriter
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"math/bits"
 	"os"
 	"slices"
@@ -17,17 +19,18 @@ import (
 	"github.com/chit/chit/internal/logfile"
 )
 
-// cacheFile saves a gate from reading the whole log. It holds a header line, a cachePoint
-// and the state, one to a line; the entry at that point carries the digest of the last two.
-// It is made again from the log when it does not match. So it is not synced, nor is a
-// failure to write it an error.
+// cacheFile saves a gate from reading the whole log. It holds a header line, a cachePoint on a line,
+// and the state; the entry at that point carries the digest of the last two. The state names by digest
+// the files in pagesDir, which are read as they are needed. All are made again from the log when they
+// do not match. So they are not synced, nor is a failure to write them an error.
 const (
 	cacheFile   = "state"
-	cacheHeader = "chit state 1\n"
+	cacheHeader = "chit state 2\n"
+	pagesDir    = "state-pages"
 )
 
-// minInterval is the fewest entries between two saves of the state, and so
-// about the most that a gate must read on opening.
+// minInterval is the fewest ordinary entries between two saves of the state, and
+// so about the most that a gate must read on opening.
 const minInterval = 64
 
 type cachePoint struct {
@@ -35,21 +38,40 @@ type cachePoint struct {
 	Segments []logfile.Segment `json:"segments"`
 	Tree     logfile.Tree      `json:"tree"`
 	Head     [32]byte          `json:"head"`
+	// Length is that of the state. The file is written in place, so older bytes may follow.
+	Length int `json:"length"`
+}
+
+// A cache is what a Log knows of the saved state.
+type cache struct {
+	due     int64             // the size of the log from which the next save is due
+	point   []byte            // the line that the file had when it was last read or written
+	unsaved map[string][]byte // pages that the next save must write
+}
+
+// count brings the next save forward for an entry that takes long to read again.
+func (c *cache) count(e *audit.Entry) {
+	switch {
+	case e == nil || e.Index == 0 || e.Call != nil || e.Outcome != nil:
+	case e.Governance != nil:
+		c.due = 0
+	default:
+		c.due -= minInterval / 16
+	}
 }
 
 // snapshot gives the cache to save with the next entry, and its digest, when one is due.
-func (l *Log) snapshot() (cache []byte, digest string) {
+func (l *Log) snapshot() (text []byte, digest string) {
 	f := l.follower.Frontier()
-	if f.Size-l.cached < l.interval {
+	if f.Size < l.cache.due {
 		return nil, ""
 	}
-	point, err := json.Marshal(cachePoint{l.segments, logfile.Tree{Size: f.Size, Edge: f.Edge}, f.Head})
-	state, err2 := l.State().Save()
+	state, err := l.State().SavePages(func(name string, page []byte) { l.cache.unsaved[name] = page })
+	point, err2 := json.Marshal(cachePoint{l.segments, logfile.Tree{Size: f.Size, Edge: f.Edge}, f.Head, len(state)})
 	if err != nil || err2 != nil {
 		return nil, ""
 	}
-	cache = slices.Concat([]byte(cacheHeader), point, []byte("\n"), state, []byte("\n"))
-	return cache, cacheDigest(point, state)
+	return slices.Concat([]byte(cacheHeader), point, []byte("\n"), state), cacheDigest(point, state)
 }
 
 func cacheDigest(point, state []byte) string {
@@ -59,45 +81,97 @@ func cacheDigest(point, state []byte) string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
-// intervalFor saves a large state less often, so that saving costs each entry the same.
-func intervalFor(cache []byte) int64 { return max(minInterval, int64(len(cache))/256) }
+// intervalFor saves a very large state less often, so that saving costs each entry the same.
+func intervalFor(text []byte) int64 { return max(minInterval, int64(len(text))/4096) }
 
-func (l *Log) saveCache() {
-	if cache := l.draft.cache; cache != nil {
-		l.cached, l.interval, l.draft.cache = l.draft.first, intervalFor(cache), nil
-		writeAt(l.dir.Path(cacheFile), cache, 0)
-	}
+func splitCache(text []byte) (point, rest []byte) {
+	point, rest, _ = bytes.Cut(bytes.TrimPrefix(text, []byte(cacheHeader)), []byte("\n"))
+	return point, rest
 }
 
-func writeAt(path string, data []byte, offset int64) {
-	if file, err := disk.Open(path, os.O_WRONLY|os.O_CREATE); err == nil {
-		_, _ = file.WriteAt(data, offset)
-		_ = file.Close()
+func (l *Log) saveCache() {
+	text := l.draft.cache
+	if text == nil {
+		return
 	}
+	l.draft.cache = nil
+	if len(l.cache.unsaved) > 0 {
+		_ = disk.MkdirAll(l.dir.Path(pagesDir))
+	}
+	for name, page := range l.cache.unsaved {
+		if writeAt(l.dir.Path(pagesDir, name), page, 0) {
+			delete(l.cache.unsaved, name)
+		}
+	}
+	l.cache.point, _ = splitCache(text)
+	writeAt(l.dir.Path(cacheFile), text, 0)
+}
+
+func writeAt(path string, data []byte, offset int64) (written bool) {
+	file, err := disk.Open(path, os.O_WRONLY|os.O_CREATE)
+	if err != nil {
+		return false
+	}
+	_, err = file.WriteAt(data, offset)
+	return errors.Join(err, file.Close()) == nil
+}
+
+// pagesReplaced reports whether another process has saved its state over pages that this one has yet to read.
+func (l *Log) pagesReplaced() bool {
+	if !l.State().Paged() {
+		return false
+	}
+	text, _ := os.ReadFile(l.dir.Path(cacheFile))
+	point, _ := splitCache(text)
+	return !bytes.Equal(point, l.cache.point)
 }
 
 // resume starts from the cache, and reports whether the log vouches for it.
 func (l *Log) resume(segments []logfile.Segment, pins []pin) bool {
-	cache, _ := os.ReadFile(l.dir.Path(cacheFile))
-	lines := bytes.SplitN(bytes.TrimPrefix(cache, []byte(cacheHeader)), []byte("\n"), 3)
+	text, _ := os.ReadFile(l.dir.Path(cacheFile))
+	line, saved := splitCache(text)
 	var point cachePoint
-	if len(lines) < 3 || json.Unmarshal(lines[0], &point) != nil {
+	if !bytes.HasPrefix(text, []byte(cacheHeader)) || json.Unmarshal(line, &point) != nil || point.Length < 0 || point.Length > len(saved) {
 		return false
 	}
+	saved = saved[:point.Length]
 	n := len(point.Segments) - 1
 	if n < 0 || n >= len(segments) || !slices.Equal(point.Segments[:n], segments[:n]) ||
 		point.Segments[n].First != segments[n].First || point.Segments[n].Size > segments[n].Size ||
 		len(point.Tree.Edge) != bits.OnesCount64(uint64(point.Tree.Size)) {
 		return false
 	}
-	state, err := governance.Restore(lines[1])
+	state := governance.NewState()
+	err := state.Resume(saved, os.DirFS(l.dir.Path(pagesDir)), func() (*governance.State, error) { return l.stateAt(point) })
 	if err != nil || state.Size != point.Tree.Size {
 		return false
 	}
 	l.start(state, audit.Frontier{Size: point.Tree.Size, Edge: point.Tree.Edge, Head: point.Head}, pins)
-	l.interval = intervalFor(lines[1])
+	l.cache.point, l.cache.due = line, state.Size+intervalFor(text)
 	from := logfile.Position{Segment: point.Segments[n].First, Offset: point.Segments[n].Size}
-	return l.read(segments, from, cacheDigest(lines[0], lines[1])) == nil
+	return l.read(segments, from, cacheDigest(line, saved)) == nil
+}
+
+// stateAt reads the log up to a cache's point, for a state that has met a damaged page.
+func (l *Log) stateAt(point cachePoint) (*governance.State, error) {
+	// If this process is stopped first, the next must not trust the cache either.
+	_ = disk.Remove(l.dir.Path(cacheFile))
+	l.cache.due = 0
+	follower := audit.NewFollower(governance.NewState(), audit.Frontier{})
+	lines := logfile.NewReader(l.logFS(), point.Segments, logfile.Position{}, 0)
+	defer lines.Close()
+	for range point.Tree.Size {
+		item, ok := lines.Next()
+		if !ok {
+			break
+		}
+		follower.Add(item.Text, item.Line)
+	}
+	_, err := follower.Sync()
+	if err == nil && follower.Frontier().Head != point.Head {
+		err = errStale
+	}
+	return follower.State(), cmp.Or(lines.Err(), err)
 }
 
 // indexTile notes a tile that the log has just completed.

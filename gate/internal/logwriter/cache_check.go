@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/logfile"
@@ -23,16 +20,12 @@ func (l *Log) CheckCache() error {
 	if err := whole.read(l.segments, logfile.Position{}, ""); err != nil {
 		return err
 	}
-	have, err := formatState(l.State())
-	want, err2 := formatState(whole.State())
+	have, err := l.State().Save()
+	want, err2 := whole.State().Save()
 	err = errors.Join(err, err2)
 	if err == nil && !bytes.Equal(have, want) {
 		err = fmt.Errorf("the cached state is not what the log's entries add up to; delete %s, and find out who wrote it",
 			l.dir.Path(cacheFile))
 	}
 	return err
-}
-
-func formatState(s *governance.State) ([]byte, error) {
-	return json.Marshal([]any{s, s.Governance.Documents}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }

@@ -37,8 +37,7 @@ type Log struct {
 	endsFrom int64
 	newest   fs.FileInfo
 	tail     int64 // bytes after the last signature
-	cached   int64 // the size of the log at which the state was last saved
-	interval int64 // entries between saves
+	cache    cache
 	signed   *audit.Checkpoint
 	pinsLag  bool // the checkpoint or the high-water mark is behind the entries
 
@@ -109,7 +108,7 @@ func (l *Log) start(state *governance.State, from audit.Frontier, pins []pin) {
 	for _, p := range pins {
 		l.follower.Require(p.name, p.Checkpoint)
 	}
-	l.cached, l.interval = state.Size, minInterval
+	l.cache = cache{due: state.Size + minInterval, unsaved: map[string][]byte{}}
 }
 
 var errStale = errors.New("the cached state is not the one that the log vouches for")
@@ -129,6 +128,7 @@ func (l *Log) read(segments []logfile.Segment, from logfile.Position, anchor str
 			return errStale
 		}
 		anchor = ""
+		l.cache.count(entry)
 		if size := l.follower.Frontier().Size; size > l.endsFrom {
 			l.end, l.ends, l.endsFrom = lines.End, l.ends[:0], size
 		}
@@ -183,7 +183,7 @@ var errChanged = errors.New("the log's files have changed")
 // Refresh reads what other processes have appended, and reports whether there was any.
 func (l *Log) Refresh() (grew bool, err error) {
 	grew, err = l.catchUp()
-	if err == nil && (!l.extends(logfile.Dir, logfile.CheckpointFile) || !l.extends(logfile.MarkFile)) {
+	if err == nil && (l.State().Err() != nil || !l.extends(logfile.Dir, logfile.CheckpointFile) || !l.extends(logfile.MarkFile)) {
 		err = errChanged
 	}
 	return grew, err
@@ -227,6 +227,9 @@ func (l *Log) catchUp() (grew bool, err error) {
 		if _, err := l.statSegment(size); errors.Is(err, fs.ErrNotExist) || last.First == size {
 			return false, nil
 		}
+	}
+	if l.pagesReplaced() {
+		return false, errChanged
 	}
 	segments, err := logfile.List(l.logFS())
 	if err != nil {
