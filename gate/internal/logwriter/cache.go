@@ -15,8 +15,10 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/sig"
 )
 
 // cacheFile saves a gate from reading the whole log. It holds a header line, a cachePoint on a line,
@@ -116,14 +118,39 @@ func writeAt(path string, data []byte, offset int64) (written bool) {
 	return errors.Join(err, file.Close()) == nil
 }
 
-// pagesReplaced reports whether another process has saved its state over pages that this one has yet to read.
-func (l *Log) pagesReplaced() bool {
+// replacedPoint gives the cache's point if another process has saved its state over pages that this one has yet to read.
+func (l *Log) replacedPoint() (line []byte, replaced bool) {
 	if !l.State().Paged() {
-		return false
+		return nil, false
 	}
 	text, _ := os.ReadFile(l.dir.Path(cacheFile))
-	point, _ := splitCache(text)
-	return !bytes.Equal(point, l.cache.point)
+	line, _ = splitCache(text)
+	return line, !bytes.Equal(line, l.cache.point)
+}
+
+// skipTo goes on from a cache that another process saved, if the log there extends the one that l has read.
+func (l *Log) skipTo(line []byte, segments []logfile.Segment) error {
+	var point cachePoint
+	if json.Unmarshal(line, &point) != nil {
+		return errChanged
+	}
+	f := l.follower.Frontier()
+	tree := logfile.Tree{Size: f.Size, Edge: slices.Clone(f.Edge)}
+	lines := logfile.NewReader(l.logFS(), segments, logfile.Position{Segment: l.last().First, Offset: l.last().Size}, f.Size)
+	defer lines.Close()
+	for tree.Size < point.Tree.Size {
+		item, _ := lines.Next()
+		doc, err := canon.Parse(item.Text)
+		var hash [32]byte
+		if err != nil || !sig.DecodeHex(hash[:], doc.Get("hash").Raw()) {
+			return errChanged
+		}
+		tree.Add(logfile.Leaf(hash))
+	}
+	if tree.Size != point.Tree.Size || !slices.Equal(tree.Edge, point.Tree.Edge) || !l.resume(segments, nil) {
+		return errChanged
+	}
+	return nil
 }
 
 // resume starts from the cache, and reports whether the log vouches for it.

@@ -228,12 +228,12 @@ func (l *Log) catchUp() (grew bool, err error) {
 			return false, nil
 		}
 	}
-	if l.pagesReplaced() {
-		return false, errChanged
-	}
 	segments, err := logfile.List(l.logFS())
 	if err != nil {
 		return false, err
+	}
+	if point, replaced := l.replacedPoint(); replaced {
+		return true, l.skipTo(point, segments)
 	}
 	return true, l.read(segments, logfile.Position{Segment: last.First, Offset: last.Size}, "")
 }
