@@ -19,13 +19,14 @@ func JSON(text []byte, mode Mode) (out []byte, found bool) {
 			i = w.string(i)
 		case c == '-' || is(c, digit):
 			end := skip(text, i+1, urlSafe|dot|base64ed)
-			if (w.role.needs == digits || w.role.label == password) && w.role.fits(text[i:end]) {
+			// A number of a few digits is a count or a switch.
+			if (w.role.needs == digits || w.role.label == password && end-i >= 4) && w.role.fits(text[i:end]) {
 				w.put(i, end, append(w.role.label.appendTo([]byte{'"'}), '"'))
 			}
 			i = end
 		default:
 			if c == '{' || c == '}' || c == ']' {
-				w.role, w.next = role{}, role{}
+				w.name, w.role, w.flag, w.pair = nil, role{}, role{}, role{}
 			}
 			i++
 		}
@@ -44,7 +45,10 @@ type walker struct {
 	src, out []byte
 	copied   int  // how much of src is in out
 	role     role // of the current member's name
-	next     role // of the last string, for ["--token", …] and {"name": "TOKEN", "value": …}
+	name     []byte
+	flag     role // of the last string, for ["--token", …]
+	pair     role // for {"name": "TOKEN", "value": …}
+	lines    layout
 	names    map[string]int
 }
 
@@ -65,32 +69,48 @@ func (w *walker) string(i int) int {
 		w.scanner.decoded = decode(w.scanner.decoded[:0], text)
 		text = w.scanner.decoded
 	}
-	spans := w.scanner.scan(text, w.mode)
 	if at(w.src, skip(w.src, end+1, space)) == ':' {
-		w.role = roleOf(text, w.mode)
-		if equalFold(text, "value") {
-			w.role = w.next
-		}
-		w.next = role{}
-		if len(spans) > 0 || bytes.Contains(text, []byte(marker)) {
-			w.rename(start, end, text, spans)
-		}
+		w.member(start, end, text)
 		return end + 1
 	}
+	// The strings of an array may be the lines of one text.
+	spans := w.scanner.resume(text, w.mode, w.lines)
+	w.lines = w.scanner.layout
 	r := w.role
 	if r.label == "" && at(w.src, skipBack(w.src, i, space, window)-1) == ',' {
-		r = w.next
+		r = w.flag
 	}
 	whole := len(spans) == 1 && spans[0].start == 0 && spans[0].end == len(text)
-	if !whole && r.fits(clip(text, 0, window)) {
+	if !whole && r.fits(clip(text, 0, window)) && !echoes(w.name, clip(text, 0, window)) {
 		spans = append(spans[:0], span{0, len(text), r.label})
 	}
-	w.next = role{}
-	if len(text) <= longestName && (hasPrefix(text, "--") || at(w.src, skipBack(w.src, i, space, window)-1) == ':') && only(text, urlSafe) {
-		w.next = roleOf(text, w.mode)
+	w.flag = role{}
+	switch {
+	case len(text) > longestName:
+	case namesPair(w.name):
+		w.pair = roleOf(text, w.mode)
+	case hasPrefix(text, "--") && only(text, urlSafe):
+		w.flag = roleOf(text, w.mode)
 	}
 	w.putSpans(start, spans)
 	return end + 1
+}
+
+// member handles a member's name, which lies at src[start:end] and decodes to text.
+func (w *walker) member(start, end int, text []byte) {
+	w.name, w.role, w.flag = w.src[start:end], roleOf(text, w.mode), role{}
+	switch {
+	case valuesPair(text):
+		w.role = w.pair
+	case isJWKPart(text):
+		w.role = role{privateKey, jwkPart}
+	}
+	spans := w.scanner.scan(text, w.mode)
+	// Only a key's lines go on from one member to another, as in a search's matches.
+	w.lines = layout{begun: true, keyLines: w.lines.keyLines, cards: w.scanner.cards, handle: w.role.needs == handle}
+	if len(spans) > 0 || bytes.Contains(text, []byte(marker)) {
+		w.rename(start, end, text, spans)
+	}
 }
 
 // putSpans replaces spans of the decoded string whose content starts at raw.

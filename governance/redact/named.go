@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"bytes"
-	"strings"
-)
+import "bytes"
 
 // assignment looks for NAME=VALUE or NAME: VALUE around the sign at i.
 func (s *scanner) assignment(i int) span {
@@ -17,110 +14,121 @@ func (s *scanner) assignment(i int) span {
 	case next == text[i]: // a comparison, or a path in C++ or Rust
 		return span{}
 	}
-	end := skipBack(text, i, blank, 32)
-	spaced := end < i
+	start, end, quoted := nameBefore(text, i)
+	name, spaced := text[start:end], is(at(text, i-1), blank)
+	if len(name) == 0 || at(text, start-1) == '/' && text[i] == ':' && !quoted { // /etc/passwd:1:root, as grep prints it
+		return span{}
+	}
+	if quoted && spaced && hasPrefix(text[max(0, start-3):], "? ") { // a choice between two strings
+		return span{}
+	}
+	if text[i] == ':' && at(text, from) == '-' && at(text, start-1) == '{' { // ${NAME:-default}
+		from++
+	}
+	r := s.roleAt(start, end, from, quoted)
+	if r.needs == handle {
+		s.handleEnd = skipUntil(near(text, from), skip(near(text, from), from, blank|quote), space|quote)
+	}
+	if r.label == "" || assignsVariable(text, start, end, from, spaced) {
+		return span{}
+	}
+	value := skip(near(text, from), from, blank)
+	if among(at(text, value), "|>") && endsLine(text, skip(near(text, value), value+1, joiner)) {
+		s.nextBelow = r
+		return span{}
+	}
+	if endsLine(text, value) {
+		s.nextBelow = role{r.label, generated}
+		return span{}
+	}
+	// secret := other, or password=password
+	if word := text[value:skip(near(text, value), value, urlSafe)]; len(word) > 0 && !has(word, digit) &&
+		(hasPrefix(text[i:], ":=") || hasPrefix(text[i:], "=>") || has(word, joiner) && bytes.Equal(word, name)) {
+		return span{}
+	}
+	loose := text[i] == ':' || spaced
+	if openingAt(text, value) == nil && isOperand(text, start, i, value) {
+		return span{}
+	}
+	found := s.value(r, from, loose)
+	if found.label != "" && echoes(name, text[found.start:min(found.end, found.start+window)]) && is(at(text, found.start-1), quote) {
+		return span{}
+	}
+	return found
+}
+
+// nameBefore finds the name that the sign at i gives a value, through its quotes, brackets and type.
+func nameBefore(text []byte, i int) (start, end int, quoted bool) {
+	end = skipBack(text, i, blank, 48)
 	if at(text, end-1) == ']' && is(at(text, end-2), quote) {
 		end--
 	}
-	quoted := is(at(text, end-1), quote)
+	quoted = is(at(text, end-1), quote)
 	if quoted {
 		end--
 		if at(text, end-1) == '\\' {
 			end--
 		}
 	}
-	start := skipBack(text, end, urlSafe, longestName)
-	if at(text, start-1) == '/' && text[i] == ':' { // /etc/passwd:1:root, as grep prints it
-		return span{}
+	start = nameStart(text, end)
+	if text[i] == '=' && oneOf(text[start:end], "string", "str") {
+		end = len(bytes.TrimRight(text[max(0, start-3):start], " :&")) + max(0, start-3)
+		start = skipBack(text, end, urlSafe, longestName)
 	}
-	if assignsVariable(text, start, end, from, spaced) {
-		return span{}
-	}
-	r := roleOf(text[start:end], s.mode)
-	inQuery := at(text, start-1) == '?' || at(text, start-1) == '&'
-	if inQuery && oneOf(text[start:end], "key", "sig") && isOpaque(clip(text, from, window)) {
-		r = role{apiKey, opaque}
-	} else if equalFold(text[start:end], "key") && !quoted {
-		before := text[skipBack(text, max(0, start-1), letter, 16):max(0, start-1)]
-		switch {
-		case oneOf(before, "api", "secret", "private", "access"):
-			r = roleOf(text[start-1-len(before):end], s.mode)
-		case !oneOf(before, "public", "cache", "host", "owner", "agent"):
-			r = role{hexSecret, longHex}
-		}
-	}
-	if r.label == "" {
-		return span{}
-	}
-	// secret := other, or password=password
-	value := skip(near(text, from), from, blank)
-	if word := text[value:skip(near(text, value), value, urlSafe)]; len(word) > 0 &&
-		(from > i+1 && text[i] == ':' && !has(word, digit) || has(word, joiner) && bytes.Equal(word, text[start:end])) {
-		return span{}
-	}
-	return s.value(r, from, text[i] == ':' || spaced)
+	return start, end, quoted
 }
 
-// assignsVariable recognises code that gives the name at text[start:end] the value
-// of a variable: self.password = other, or Password: other, with a comma to follow.
-func assignsVariable(text []byte, start, end, from int, spaced bool) bool {
-	value := skip(near(text, from), from, blank)
-	if value == from || !is(at(text, value), letter) {
-		return false
+// roleAt reads the name at text[start:end] with what lies around it. Its value starts at from.
+func (s *scanner) roleAt(start, end, from int, quoted bool) role {
+	text, name := s.text, s.text[start:end]
+	if namesPair(name) {
+		value := skip(near(text, from), from, blank)
+		value += len(openingAt(text, value))
+		s.pair, s.pairLife = roleOf(text[value:skip(near(text, value), value, urlSafe|dot|base64ed)], s.mode), 3
 	}
-	after := at(text, skip(near(text, value), value, letter|joiner))
-	if spaced && at(text, start-1) == '.' && !is(after, digit) {
-		receiver := text[skipBack(text, start-1, letter, 8) : start-1]
-		if oneOf(receiver, "self", "this") {
-			return true
-		}
+	switch inQuery := among(at(text, start-1), "?&"); {
+	case valuesPair(name) && s.pairLife > 0:
+		s.pairLife = 0
+		return s.pair
+	case isJWKPart(name) && text[from-1] == ':':
+		return role{privateKey, jwkPart}
+	case inQuery && oneOf(name, "key", "sig") && isOpaque(clip(text, from, window)):
+		return role{apiKey, opaque}
+	case inQuery && mentions(name, "signature") && len(name) > len("signature"): // of a presigned URL
+		return role{secret, keyLike}
+	case !oneOf(name, "key", "seed", "phrase"):
+		return roleOf(name, s.mode)
 	}
-	if after != ',' {
-		return false
+	// The name may be several words: "Secret access key", api.key.
+	before := text[skipBack(text, max(0, start-1), letter, 16):max(0, start-1)]
+	if r := roleOf(text[max(0, start-1-len(before)):end], s.mode); r.label != "" {
+		return r
 	}
-	return spaced || is(at(text, start), upper) && has(text[start+1:max(start+1, end)], upper) && has(text[start:end], lower)
+	if equalFold(name, "key") && !quoted && !oneOf(before, "public", "cache", "host", "owner", "agent", "gpg", "pgp") {
+		return role{hexSecret, longHex}
+	}
+	return role{}
 }
 
-// nearName looks for an opaque token at i with a telling name up to three words
-// before it, as in .netrc, a typed declaration or define('DB_PASSWORD', '…').
-func (s *scanner) nearName(i int) span {
-	text := s.text
-	if !is(at(text, i-1), blank|quote) || !isOpaque(clip(text, i, window)) {
-		return span{}
-	}
-	end := i
-	for range 3 {
-		for limit := end - 6; end > max(0, limit) && strings.IndexByte(" \t\"'`:=,", text[end-1]) >= 0; {
-			end--
-		}
-		start := skipBack(text, end, urlSafe, longestName)
-		if r := roleOf(text[start:end], Credentials); r.label != "" && r.needs <= unbroken {
-			return span{i, skip(text, i, urlSafe|base64ed), r.label}
-		}
-		// Any other word in between may be the name of a neighbouring, harmless value.
-		if !oneOf(text[start:end], "is", "string", "str", "value", "b") {
-			break
-		}
-		end = start
-	}
-	return span{}
+// namesPair and valuesPair recognise the two halves of {name: NAME, value: VALUE}.
+func namesPair(name []byte) bool { return oneOf(name, "name", "key", "parameterkey", "optionname") }
+
+func valuesPair(name []byte) bool { return oneOf(name, "value", "parametervalue") }
+
+// isJWKPart recognises the members that only a private or symmetric JSON Web Key has.
+func isJWKPart(name []byte) bool {
+	return len(name) <= 2 && only(name, lower) && oneOf(name, "d", "p", "q", "dp", "dq", "qi", "k")
 }
 
-// flag looks for --NAME VALUE at i.
-func (s *scanner) flag(i int) span {
-	text := s.text
-	if at(text, i+1) != '-' || !is(at(text, i+2), letter) || !is(at(text, i-1), space|quote) && text[i-1] != '[' {
-		return span{}
+// openingAt gives the quote at i, with its backslash if it has one.
+func openingAt(text []byte, i int) []byte {
+	switch {
+	case is(at(text, i), quote):
+		return text[i : i+1]
+	case at(text, i) == '\\' && is(at(text, i+1), quote):
+		return text[i : i+2]
 	}
-	end := skip(near(text, i), i, urlSafe)
-	if value := at(text, end+1); at(text, end) != ' ' || value == '-' || value == ' ' {
-		return span{}
-	}
-	r := roleOf(text[i:end], s.mode)
-	if r.label == "" {
-		return span{}
-	}
-	return s.value(r, end, true)
+	return nil
 }
 
 // element looks for <NAME>VALUE</ around the bracket at i.
@@ -130,11 +138,18 @@ func (s *scanner) element(i int) span {
 	if at(text, start-1) != '<' {
 		return span{}
 	}
-	r := roleOf(text[start:i], s.mode)
+	name := text[start:i]
+	r := roleOf(name, s.mode)
+	switch {
+	case namesPair(name):
+		s.pair, s.pairLife = roleOf(text[i+1:skip(near(text, i), i+1, urlSafe|dot)], s.mode), 2
+	case s.pairLife > 0 && (valuesPair(name) || equalFold(name, "string")):
+		r, s.pairLife = s.pair, 0
+	}
 	if r.label == "" {
 		return span{}
 	}
-	if value, _, ok := bytes.Cut(clip(text, i+1, window), []byte("</")); ok && !has(value, newline) && r.fits(value) {
+	if value, _, ok := bytes.Cut(clip(text, i+1, window), []byte("</")); ok && !has(value, newline) && r.fits(value) && !echoes(name, value) {
 		return span{i + 1, i + 1 + len(value), r.label}
 	}
 	return span{}
@@ -143,16 +158,14 @@ func (s *scanner) element(i int) span {
 // value judges what follows a telling name. It is loose where a sentence or a program could be going on instead.
 func (s *scanner) value(r role, from int, loose bool) span {
 	text := s.text
-	start := skip(text, from, blank)
-	if start > from && !loose { // PASSWORD= and then something else
+	start := skip(near(text, from), from, blank)
+	if r.label == "" || start > from && !loose { // PASSWORD= and then something else
 		return span{}
 	}
-	var opening []byte
-	if is(at(text, start), quote) {
-		opening = text[start : start+1]
-	} else if at(text, start) == '\\' && is(at(text, start+1), quote) {
-		opening = text[start : start+2]
+	if among(at(text, start), "br@") && is(at(text, start+1), quote) { // a literal's prefix
+		start++
 	}
+	opening := openingAt(text, start)
 	start += len(opening)
 	end := valueEnd(near(text, start), start, opening, r)
 	value := text[start:end]
@@ -162,14 +175,17 @@ func (s *scanner) value(r role, from int, loose bool) span {
 	if opening == nil && r.needs == anything && len(value) < 5 && (r.label != password || len(value) < 3) { // secret: 7
 		return span{}
 	}
-	if opening != nil && is(at(value, 0), blank) { // the quote closed a prompt: input("Password: ") + …
+	if opening != nil && is(at(value, 0), space) { // the quote closed a prompt: input("Password: ") + …
+		return span{}
+	}
+	if (opening != nil && value[0] == '+' || value[0] == ')') && !dense(value) { // the name was in a string or a pattern
 		return span{}
 	}
 	if opening != nil && start > from+len(opening) && bytes.IndexByte([]byte("),;"), value[0]) >= 0 {
 		return span{}
 	}
 	found := span{start, valueEnd(text, start, opening, r), r.label}
-	if hasPrefix(value, dashes) { // a PEM block runs on past the value's line
+	if hasPrefix(value, dashes+"BEGIN") { // a PEM block runs on past the value's line
 		return span{}
 	}
 	if hasPrefix(value, "eyJ") && r.label != password {
@@ -188,7 +204,7 @@ func (s *scanner) value(r role, from int, loose bool) span {
 func valueEnd(text []byte, start int, opening []byte, r role) int {
 	i := start
 	if opening != nil {
-		for ; i < len(text) && !is(text[i], newline) && !bytes.HasPrefix(text[i:], opening); i++ {
+		for ; i < len(text) && !among(text[i], "\r\n") && !bytes.HasPrefix(text[i:], opening); i++ {
 			if text[i] == '\\' && !is(at(text, i+1), newline) {
 				i++
 			}
@@ -202,7 +218,7 @@ func valueEnd(text []byte, start int, opening []byte, r role) int {
 	}
 	for ; i < len(text) && !is(text[i], space); i++ {
 		c, next := text[i], at(text, i+1)
-		if c == '\\' && (next == 'n' || next == '"') || c == '"' && !is(next, alnum) || c == ',' && next == '"' {
+		if c == '\\' && next == '"' || c == '"' && !is(next, alnum) || c == ',' && next == '"' {
 			break
 		}
 		if c == '&' || c == ';' { // the next parameter of a query or a connection string
@@ -219,49 +235,6 @@ func valueEnd(text []byte, start int, opening []byte, r role) int {
 		i--
 	}
 	return i
-}
-
-// isCode recognises an expression or a type where a bare value would be.
-func isCode(value []byte, loose bool) bool {
-	if !has(value, alnum) {
-		return true
-	}
-	if loose {
-		value = bytes.TrimLeft(value, "&*[]!(")
-	}
-	end := skip(value, 0, urlSafe|dot)
-	name, after := value[:end], at(value, end)
-	dotted := has(bytes.TrimRight(name, "."), dot)
-	// base64.b64encode(…), ed25519.PrivateKey
-	if dotted && loose && (after == '(' || roleOf(name, All).label != "") {
-		return true
-	}
-	// pair[1]
-	if after == '[' && only(name, lower|joiner) && end > 0 && bytes.HasSuffix(bytes.TrimRight(value, ")"), []byte("]")) {
-		return true
-	}
-	if end == 0 || has(name, digit) && random(name) {
-		return false
-	}
-	if after == '(' || after == '[' || after == '<' || after == '{' || hasPrefix(value[end:], "::") {
-		return loose || !has(value, digit)
-	}
-	if len(bytes.TrimRight(value[end:], ")]}:?!")) > 0 || has(name, digit) {
-		return false
-	}
-	// self.password, cfg.Token, or a variable that is itself named for a secret
-	variable := dotted || !has(name, joiner) && len(name) <= 12 || loose && !bytes.Contains(name, []byte("-"))
-	if dotted && loose || variable && roleOf(name, All).label != "" {
-		return true
-	}
-	return oneOf(name, "string", "str", "bytes", "byte", "bool", "boolean", "int", "any",
-		"none", "null", "nil", "true", "false", "secretstr")
-}
-
-// isProse recognises a plain word with another after it: "password: must be longer".
-func isProse(text []byte, start, end int) bool {
-	return is(text[start], letter) && only(text[start+1:end], lower) && at(text, end) == ' ' && is(at(text, end+1), letter) &&
-		at(text, skip(near(text, end), end+1, urlSafe)) != '=' && at(text, skip(near(text, end), end+1, urlSafe)) != ':'
 }
 
 // startsPhrase reports whether a seed phrase's worth of listed words starts at i, with single spaces.

@@ -14,14 +14,39 @@ type evidence uint8
 const (
 	anything  evidence = iota
 	unbroken           // eight or more bytes without a space
+	typed              // eight or more with a letter and a digit, since words and identifiers are likely here
 	generated          // long and random, since the name has harmless uses too
 	opaque             // unmistakably generated, since the name is weak or only nearby
 	longHex
+	keyLike // opaque or longHex
+	jwkPart
 	scheme // an HTTP credential, such as "Basic …"
 	digits
+	handle // no value is a secret: it must go back to the server as it came
 )
 
+// atLeast gives the role for a place where a name is less telling than usual.
+func (r role) atLeast(needs evidence) role {
+	r.needs = max(r.needs, needs)
+	return r
+}
+
 const longestName = 64
+
+// mayEndName cheaply rules out nearly all words as the last of a telling name.
+func mayEndName(word []byte) bool {
+	if len(word) < 3 {
+		return false
+	}
+	n := len(word)
+	switch string([]byte{word[n-3] | 0x20, word[n-2] | 0x20, word[n-1] | 0x20}) {
+	case "ord", "swd", "pwd", "ase", "ass", "key", "ret", "ken", "uth", "ion", "alt", "ssn", "cvv":
+		return true
+	}
+	return false
+}
+
+var handed = role{needs: handle}
 
 // endings are tried in order on a name's letters, in lower case. An empty role marks a harmless name.
 var endings = [...]struct {
@@ -36,8 +61,14 @@ var endings = [...]struct {
 	{"secretkey", role{secret, anything}}, {"secretkeybase", role{secret, unbroken}}, {"secret", role{secret, anything}},
 	{"accesskey", role{apiKey, unbroken}}, {"accountkey", role{apiKey, generated}}, {"signingkey", role{secret, generated}},
 	{"encryptionkey", role{secret, generated}}, {"masterkey", role{secret, generated}}, {"clientkeydata", role{privateKey, generated}},
-	{"pagetoken", role{}}, {"nexttoken", role{}}, {"continuationtoken", role{}}, {"paginationtoken", role{}},
-	{"progresstoken", role{}}, {"synctoken", role{}}, {"idempotencytoken", role{}},
+	{"requirepass", role{password, anything}}, {"masterauth", role{password, anything}}, {"psk", role{password, typed}},
+	{"presharedkey", role{secret, typed}}, {"secretstring", role{secret, typed}}, {"licensekey", role{apiKey, generated}},
+	{"subscriptionkey", role{apiKey, generated}}, {"authkey", role{secret, generated}}, {"unsealkey", role{secret, generated}},
+	{"deployerkey", role{privateKey, keyLike}}, {"walletkey", role{privateKey, keyLike}}, {"signerkey", role{privateKey, keyLike}},
+	{"recoveryseed", role{privateKey, keyLike}}, {"walletseed", role{privateKey, keyLike}},
+	{"pagetoken", handed}, {"nexttoken", handed}, {"continuationtoken", handed}, {"paginationtoken", handed}, {"progresstoken", handed},
+	{"synctoken", handed}, {"idempotencytoken", handed}, {"cursortoken", handed}, {"resumetoken", handed}, {"cursor", handed},
+	{"handle", handed}, {"publickeytoken", role{}},
 	{"accesstoken", role{secret, anything}}, {"refreshtoken", role{secret, anything}}, {"authtoken", role{secret, anything}},
 	{"apitoken", role{secret, anything}}, {"sessiontoken", role{secret, anything}}, {"token", role{secret, generated}},
 	{"credential", role{secret, generated}}, {"credentials", role{secret, generated}}, {"cookie", role{secret, generated}},
@@ -58,14 +89,14 @@ func roleOf(name []byte, mode Mode) role {
 			letters = letters[:0]
 		}
 	}
-	if len(letters) < 3 || string(name) == "PWD" || string(name) == "OLDPWD" {
+	if len(letters) < 2 || string(name) == "PWD" || string(name) == "OLDPWD" {
 		return role{}
 	}
-	if bytes.HasSuffix(name, []byte("_PASS")) {
-		return role{password, anything}
-	}
-	if string(letters) == "auth" || string(letters) == "pass" {
+	if string(letters) == "auth" {
 		return role{secret, opaque}
+	}
+	if last := lastWord(name); len(last) < len(name) && isQualifier(last) {
+		return roleOf(bytes.TrimRight(name[max(0, len(name)-longestName):len(name)-len(last)], "_-. "), mode)
 	}
 	for i := range endings {
 		e := &endings[i]
@@ -73,74 +104,56 @@ func roleOf(name []byte, mode Mode) role {
 			if e.role.needs == digits && mode != All {
 				break
 			}
+			if e.role.label != "" && describes(name) {
+				return e.role.atLeast(generated)
+			}
 			return e.role
 		}
 	}
-	if bytes.HasSuffix(name, []byte("_KEY")) && !bytes.Contains(name, []byte("PUB")) && !bytes.HasSuffix(name, []byte("SITE_KEY")) {
-		return role{apiKey, opaque}
-	}
-	return role{}
+	return shortRole(name)
 }
 
-// fits reports whether a value, or its first window, is a secret under this name.
-func (r role) fits(value []byte) bool {
-	if r.label == "" || placeholder(value) {
-		return false
+// shortRole reads a name whose last word is too short or common to count as a mere ending.
+func shortRole(name []byte) role {
+	last := lastWord(name)
+	variable := len(last) < len(name) && !has(name, lower)
+	switch {
+	case variable && oneOf(last, "pass", "pw") && !describes(name):
+		return role{password, anything}
+	case oneOf(last, "pass", "pw") && string(name) != "PASS": // a test's verdict
+		return role{password, typed}
+	case !variable && string(name) != "PK", !oneOf(last, "key", "pk", "pat", "salt", "seed"):
+		return role{}
+	case mentions(name, "pub", "site", "gpg", "cache", "hash", "idempotency", "partition", "slot"):
+		return role{}
 	}
-	switch r.needs {
-	case unbroken:
-		typeName := r.label == privateKey && len(value) < 40 && only(value, letter|joiner)
-		return len(value) >= 8 && !has(value, space) && !isPath(value) && !typeName
-	case opaque:
-		return isOpaque(bytes.TrimPrefix(value, []byte("base64:")))
-	case generated:
-		address := len(value) == 42 && hasPrefix(value, "0x") // a token on a blockchain is public
-		word := value[:skipUntil(value, 0, space)]
-		return len(word) >= 12 && (random(word) || len(word) >= 20 && only(word, alnum)) && !address && !isPath(value)
-	case longHex:
-		return skip(value, 0, hex) >= 32
-	case scheme:
-		end := skipUntil(value, 0, blank)
-		if oneOf(value[:end], "basic", "bearer", "token", "digest", "negotiate", "bot", "apikey") {
-			rest := value[skip(value, end, blank):]
-			return !placeholder(rest) && !oneOf(rest[:skipUntil(rest, 0, blank)], "auth", "authentication", "is", "or", "and")
-		}
-		return role{r.label, generated}.fits(value)
-	case digits:
-		return len(value) >= 3 && only(value, digit|joiner|blank)
-	}
-	return !isPath(value) || r.label == password && !hasPrefix(value, "/home/") && !hasPrefix(value, "/run/")
+	return role{apiKey, keyLike}
 }
 
-// isOpaque recognises a token that no hash in hex, id or identifier resembles.
-func isOpaque(value []byte) bool {
-	token := value[:skip(value, 0, urlSafe|base64ed)]
-	digits, capitals := changes(token)
-	mixed := digits > 0 && has(token, upper) && has(token, lower) && (digits+capitals)*4 >= len(token)
-	return len(token) >= 20 && mixed && !only(token, hex|joiner) && !hasPrefix(token, "0x")
+// lastWord gives the end of a name from its last separator or capital.
+func lastWord(name []byte) []byte {
+	start := skipBack(name, len(name), lower, longestName)
+	if start == len(name) {
+		return name[skipBack(name, start, upper|digit, longestName):]
+	}
+	return name[skipBack(name, start, upper, 1):]
 }
 
-func isPath(value []byte) bool {
-	return hasPrefix(value, "./") || hasPrefix(value, "~/") || at(value, 0) == '/' && bytes.Count(value, []byte("/")) > 1 && !random(value)
+// isQualifier recognises a word after which a name means what it did, as in DB_PASSWORD_PROD.
+func isQualifier(word []byte) bool {
+	stage := oneOf(word, "prod", "production", "dev", "staging", "live", "old", "new")
+	return stage || equalFold(word, "hex") || string(word) == "B64" || string(word) == "BASE64"
 }
 
-// placeholder recognises what stands where a secret would: $VAR, <token>, ****, or our own mark.
-func placeholder(value []byte) bool {
-	if len(bytes.Trim(value, "*xX.-… \t")) == 0 || hasPrefix(value, marker) {
-		return true
+// describes recognises the name of an action, a message or a switch: resetPassword, has_secret.
+func describes(name []byte) bool {
+	end := skip(name, min(1, len(name)), lower)
+	if end <= 1 {
+		end = skip(name, 0, upper)
 	}
-	if hasPrefix(value, "${") || hasPrefix(value, "$(") || hasPrefix(value, "{{") {
-		return true
-	}
-	switch first, last := value[0], value[len(value)-1]; {
-	case first == '$':
-		return only(value[1:], upper|digit|joiner) || only(value[1:], letter|joiner)
-	case first == '<' && last == '>', first == '{' && last == '}', first == '%' && (len(value) == 2 || last == '%'):
-		return true
-	}
-	if only(value, upper|joiner) && has(value, joiner) && roleOf(value, All).label != "" { // the name of a variable that holds it
-		return true
-	}
-	return equalFold(clip(value, 0, 4), "your") && only(value, letter|joiner|blank) ||
-		oneOf(value, "null", "nil", "none", "true", "false", "undefined", "string", "str", "required", "optional", "redacted", "token")
+	return end < len(name) && oneOf(name[:end], "forgot", "reset", "change", "show", "hide", "has", "is", "use", "enable", "allow",
+		"require", "requires", "needs", "verify", "validate", "check", "invalid", "missing", "wrong", "incorrect", "bad", "enter",
+		"get", "set", "update", "create", "delete", "generate", "no", "err", "error", "on", "ask", "prompt", "skip",
+		"msg", "submit") &&
+		!equalFold(name, "requirepass")
 }

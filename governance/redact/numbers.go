@@ -28,8 +28,9 @@ func (s *scanner) number(i int) span {
 			case shape == 324 && (separator == '-' || (after != ' ' || !more) && !is(at(text, i-2), digit)),
 				shape == 9 && from == i && mentionsSSN(text, i):
 				return span{i, end, ssn}
-			case (from == i || shape == 4444 || shape == 44443 || shape == 4441 || shape == 465 || shape == 464) && isCard(digits):
-				found = span{i, end, cardNumber}
+			case (from == i && s.expectsCard(i, end) || shape == 4444 || shape == 44443 || shape == 4441 || shape == 465 || shape == 464) &&
+				isCard(digits) && !inDump(text, i, end):
+				found, s.cards = span{i, end, cardNumber}, 2
 			}
 		}
 		if !more || after != ' ' && after != '-' || separator != 0 && after != separator {
@@ -37,6 +38,38 @@ func (s *scanner) number(i int) span {
 		}
 		separator, from = after, end+1
 	}
+}
+
+// inDump reports whether the groups at text[i:end] are only some of a longer row.
+func inDump(text []byte, i, end int) bool {
+	groupAt := func(from int) bool {
+		return from >= 0 && skip(near(text, from), from, hex) == from+4 && !is(at(text, from-1), alnum)
+	}
+	return at(text, i+4) == ' ' && (at(text, i-1) == ' ' && groupAt(i-5) || at(text, end) == ' ' && groupAt(end+1) && groupAt(end+6))
+}
+
+func namesCard(word []byte) bool {
+	switch word[0] | 0x20 {
+	case 'a', 'c', 'd', 'm', 'p', 'v':
+		return equalFold(clip(word, 0, 4), "card") && !mentions(word, "cardinal") ||
+			oneOf(word, "cc", "ccn", "pan", "visa", "amex", "mastercard", "credit", "creditcard", "debit", "pay", "payment")
+	}
+	return false
+}
+
+// expectsCard reports whether the unbroken number at text[i:end] stands where a card's would.
+// Of the ids, sizes and constants that begin like a card, one in ten passes the Luhn check.
+func (s *scanner) expectsCard(i, end int) bool {
+	text := s.text
+	if end-i < 13 || s.cards > 0 || s.table.cards {
+		return end-i >= 13
+	}
+	if end-i != 15 && end-i != 16 {
+		return false
+	}
+	expiry := is(at(text, end+1), digit) && is(at(text, end+2), digit) && at(text, end+3) == '/'
+	alone := !s.begun && i == 0 && endsLine(text, end)
+	return expiry || alone || oneOf(wordBefore(text, i), "use", "charge", "with", "number")
 }
 
 // inID reports whether the hyphen at i follows a group of a UUID or of a longer number.

@@ -35,6 +35,7 @@ type phrase struct {
 	count      int
 	listed     bool // something other than one space separates two words
 	first      [2 * shortestPhrase]uint64
+	quoted     bool // a quote lies between two words, as in a list of names
 	open       bool // the text ended where the run could have gone on
 }
 
@@ -55,9 +56,9 @@ func (s *scanner) phraseWord(i, end int) {
 		return
 	}
 	if p.count == 0 {
-		p.start, p.listed = i, false
+		p.start, p.listed, p.quoted = i, false, false
 	} else if i != p.end+1 || s.text[p.end] != ' ' {
-		p.listed = true
+		p.listed, p.quoted = true, p.quoted || has(s.text[p.end:i], quote)
 	}
 	if p.count < len(p.first) {
 		p.first[p.count] = pack(word)
@@ -69,7 +70,7 @@ func (s *scanner) phraseWord(i, end int) {
 func (s *scanner) continues(i int) bool {
 	p := &s.phrase
 	gap := s.text[p.end:i]
-	if len(gap) > 24 || !separates(gap) {
+	if len(gap) > 24 || !separates(gap) || string(gap) == "-" && p.quoted {
 		return false
 	}
 	if p.count >= 3 || !has(gap, newline) {
@@ -81,8 +82,8 @@ func (s *scanner) continues(i int) bool {
 }
 
 func separates(gap []byte) bool {
-	for i, c := range gap {
-		if !is(c, space|quote|digit) && strings.IndexByte(`,.)-\`, c) < 0 && (c != 'n' || at(gap, i-1) != '\\') {
+	for _, c := range gap {
+		if !is(c, space|quote|digit) && !among(c, `,.)-+|\`) {
 			return false
 		}
 	}

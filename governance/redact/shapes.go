@@ -2,63 +2,77 @@ package redact
 
 import "bytes"
 
-// A keyShape is how one issuer's keys look.
-type keyShape struct {
-	prefix string
-	body   class
-	least  int // bytes after the prefix
-	label  label
-}
-
-// keyShapes is indexed by a prefix's first byte.
-var keyShapes = [128][]keyShape{
-	'A': {
-		{"AKIA", upper | digit, 16, awsKey}, {"ASIA", upper | digit, 16, awsKey}, {"AIza", urlSafe, 35, apiKey},
-		{"AGE-SECRET-KEY-", upper | digit | joiner, 50, privateKey}, {"ATATT3", urlSafe | base64ed, 40, apiKey},
-	},
-	'G': {{"GOCSPX-", urlSafe, 24, apiKey}},
-	'S': {{"SG.", urlSafe | dot, 60, apiKey}},
-	'd': {{"dop_v1_", hex, 64, apiKey}, {"dckr_pat_", urlSafe, 24, apiKey}, {"dapi", hex, 32, apiKey}},
-	'g': {
-		{"ghp_", alnum, 30, apiKey}, {"gho_", alnum, 30, apiKey}, {"ghu_", alnum, 30, apiKey}, {"ghs_", alnum, 30, apiKey},
-		{"ghr_", alnum, 30, apiKey}, {"github_pat_", urlSafe, 30, apiKey}, {"glpat-", urlSafe, 20, apiKey}, {"gsk_", alnum, 40, apiKey},
-	},
-	'h': {{"hf_", alnum, 30, apiKey}, {"hvs.", urlSafe, 60, apiKey}, {"hooks.slack.com/services/", alnum | base64ed, 40, apiKey}},
-	'l': {{"lin_api_", alnum, 40, apiKey}},
-	'n': {{"npm_", alnum, 36, apiKey}, {"nsec1", lower | digit, 58, privateKey}, {"ntn_", alnum, 40, apiKey}},
-	'p': {{"pypi-AgE", urlSafe, 50, apiKey}, {"pplx-", alnum, 40, apiKey}},
-	'r': {{"rk_live_", alnum, 16, apiKey}, {"rk_test_", alnum, 16, apiKey}},
-	's': {
-		{"sk-ant-", urlSafe, 16, apiKey}, {"sk-proj-", urlSafe, 16, apiKey}, {"sk_live_", alnum, 16, apiKey},
-		{"sk_test_", alnum, 16, apiKey}, {"shpat_", hex, 32, apiKey}, {"shpss_", hex, 32, apiKey},
-	},
-	'w': {{"whsec_", alnum | base64ed, 24, apiKey}},
-	'x': {
-		{"xoxb-", urlSafe, 20, apiKey}, {"xoxp-", urlSafe, 20, apiKey}, {"xoxa-", urlSafe, 20, apiKey}, {"xoxr-", urlSafe, 20, apiKey},
-		{"xoxs-", urlSafe, 20, apiKey}, {"xapp-", urlSafe, 20, apiKey}, {"xai-", alnum, 40, apiKey}, {"xprv", alnum, 100, privateKey},
-	},
-	'y': {{"ya29.", urlSafe | dot, 30, apiKey}},
-}
-
 // key looks for an issuer's key at i, where a word runs to wordEnd.
 func (s *scanner) key(i, wordEnd int) span {
 	text := s.text
-	if wordEnd-i < 20 && !is(at(text, wordEnd), joiner|dot) {
+	if after := at(text, wordEnd); wordEnd-i < 20 && !is(after, joiner|dot) && !among(after, "+/~:") {
 		return span{}
 	}
-	for _, shape := range keyShapes[text[i]] {
-		if !hasPrefix(text[i:], shape.prefix) {
+	for _, shape := range keyShapes()[text[i]] {
+		if at(text, i+1) != shape.prefix[1] || !hasPrefix(text[i:], shape.prefix) {
 			continue
 		}
-		if inEncoding(text, i) {
-			return span{}
-		}
 		body := i + len(shape.prefix)
-		if end := skip(text, body, shape.body); end-body >= shape.least {
-			return span{i, end, shape.label}
+		if !shape.fits(text[body:skip(near(text, body), body, shape.body)]) || inEncoding(text, i) {
+			continue
 		}
+		if shape.label == awsKey && shape.least == 16 { // an id, which is short enough to turn up in any encoding
+			if skip(near(text, body), body, alnum) != body+shape.least {
+				continue
+			}
+			s.awsID = 2
+		}
+		end := skip(text, body, shape.body)
+		if text[body-1] == '/' {
+			i = body
+		}
+		return span{i, skipBack(text, end, dot, 3), shape.label}
+	}
+	if found := s.numberedKey(i, wordEnd); found.label != "" {
+		return found
 	}
 	return s.genericKey(i, wordEnd)
+}
+
+// fits tells a key's body from a placeholder, and from a name made of words.
+func (shape keyShape) fits(body []byte) bool {
+	if len(body) < shape.least || bytes.Count(body, body[:1]) == len(body) {
+		return false
+	}
+	return !has(body, joiner|dot) || random(body) || shape.label == privateKey
+}
+
+// numberedKey looks for the keys that open with an account's id, and not with a prefix.
+func (s *scanner) numberedKey(i, wordEnd int) span {
+	text, word := s.text, s.text[i:wordEnd]
+	var body class
+	var size int
+	switch after := at(text, wordEnd); {
+	case after == ':' && hasPrefix(text[wordEnd:], ":AA") && len(word) >= 8 && only(word[3:], digit): // Telegram's
+		body, size = urlSafe, 35
+	case after == '.' && len(word) == 17 && hasPrefix(word, "pat"): // Airtable's
+		body, size = hex, 64
+	case after == '-' && string(word) == "A3": // 1Password's
+		body, size = upper|digit|joiner, 37
+	default:
+		return span{}
+	}
+	if end := skip(near(text, wordEnd), wordEnd+1, body); end-wordEnd-1 == size {
+		return span{i, end, apiKey}
+	}
+	return span{}
+}
+
+// azureSecret looks for a client secret of Microsoft Entra's, whose sixth byte is the tilde at i.
+func (s *scanner) azureSecret(i int) span {
+	text, end := s.text, i
+	for end < i+window && (is(at(text, end), urlSafe|dot) || at(text, end) == '~') && at(text, i-1) == 'Q' {
+		end++
+	}
+	if i < 5 || !is(text[i-2], digit) || end-i < 32 || end-i > 36 || is(at(text, i-6), alnum) {
+		return span{}
+	}
+	return span{i - 5, end, apiKey}
 }
 
 // inEncoding reports whether i is well into a run of base64, where any prefix turns up by chance.
@@ -84,12 +98,12 @@ func (s *scanner) genericKey(i, wordEnd int) span {
 			}
 		}
 	}
-	if body < 0 || inEncoding(text, i) {
+	if body < 0 || s.inHandle(i) || inEncoding(text, i) {
 		return span{}
 	}
 	start := text[body:skip(near(text, body), body, set)]
 	// Behind a separator, one unbroken run with a digit is evidence enough.
-	if len(start) < 20 || !random(start) && (body < wordEnd || !only(start, alnum) || !has(start, digit)) {
+	if len(start) < 20 || isWords(start) || !random(start) && (body < wordEnd || !only(start, alnum) || !has(start, digit)) {
 		return span{}
 	}
 	return span{i, skip(text, body, set), apiKey}
@@ -104,7 +118,7 @@ func (s *scanner) bearer(i, wordEnd int) span {
 	}
 	end = skipBack(text, end, dot, end-body)
 	token := text[body:end]
-	if body == wordEnd || len(token) < 6 || !has(token, digit) && (len(token) < 16 || placeholder(token)) {
+	if body == wordEnd || len(token) < 6 || !has(token, digit) && (len(token) < 16 || !dense(token)) {
 		return span{} // "bearer of bad news", "Bearer authentication"
 	}
 	return span{i, end, bearerToken}
@@ -125,65 +139,21 @@ func (s *scanner) jwt(i int) span {
 		}
 		end, parts = next, parts+1
 	}
+	// chit's own tokens are a payload and an Ed25519 signature.
+	own := parts == 2 && end-s.jwtFrom == len(".")+86
+	cut := end-i >= 40 && is(at(text, end), newline) && hasPrefix(text[i:], "eyJhbGci")
+	if own || cut {
+		return span{i, end, jwt}
+	}
 	if parts < 3 || s.jwtFrom-i < 13 || end-s.jwtFrom < 12 {
 		return span{}
 	}
 	return span{i, end, jwt}
 }
 
-const (
-	dashes = "-----"
-	// maxPEM is more than a 16,384-bit RSA key takes.
-	maxPEM = 16 << 10
-)
-
-func (s *scanner) pem(i int) span {
-	text := s.text
-	if !hasPrefix(text[i:], dashes+"BEGIN ") {
-		return span{}
-	}
-	title, _, ok := bytes.Cut(clip(text, i+len(dashes), 64), []byte(dashes))
-	if !ok || !bytes.Contains(title, []byte("PRIVATE KEY")) || has(title, newline) {
-		return span{}
-	}
-	body := i + len(title) + 2*len(dashes)
-	switch n := bytes.Index(clip(text, body, maxPEM), []byte(dashes)); {
-	case n >= 0 && n < 40 && is(at(text, body), quote): // a program's constants for the two lines
-		return span{}
-	case n >= 0 && hasPrefix(text[body+n:], dashes+"END "):
-		end := skip(text, body+n+len(dashes), alnum|blank)
-		if hasPrefix(text[end:], dashes) {
-			end += len(dashes)
-		}
-		return span{i, end, privateKey}
-	case n < 0 && len(text)-body < maxPEM:
-		s.unclosed = i
-	}
-	// A key that was cut short is still a key: take the lines of base64 that follow.
-	end := body
-	for {
-		line := skip(text, end, space)
-		for hasPrefix(text[line:], `\n`) || hasPrefix(text[line:], `\r`) {
-			line += 2
-		}
-		next := skip(text, line, alnum|base64ed)
-		if next-line < 16 {
-			break
-		}
-		end = next
-	}
-	if end == body {
-		return span{}
-	}
-	return span{i, end, privateKey}
-}
-
 // url looks for scheme://user:password@host around the colon at i.
 func (s *scanner) url(i int) span {
 	text := s.text
-	if !hasPrefix(text[i:], "://") {
-		return span{}
-	}
 	start := skipBack(text, i, alnum, 32)
 	if at(text, start-1) == '+' { // mongodb+srv
 		start = skipBack(text, start-1, alnum, 32)
@@ -205,7 +175,10 @@ func (s *scanner) url(i int) span {
 			colon, host = i+2, j
 		}
 	}
-	if host < 0 || placeholder(text[colon+1:host]) {
+	if host < 0 || start == i || placeholder(text[colon+1:host]) {
+		return span{}
+	}
+	if oneOf(text[i+3:max(i+3, colon)], "user", "username") && oneOf(text[colon+1:host], "pass", "password") { // a manual's
 		return span{}
 	}
 	end := skipUntil(text, host, space|quote)

@@ -18,6 +18,7 @@ type writer struct {
 	to      io.Writer
 	mode    Mode
 	scanner scanner
+	before  layout // of the lines that were passed on
 	held    []byte
 	scanned int // how much was left after the last scan
 	out     []byte
@@ -46,16 +47,24 @@ func (w *writer) Write(p []byte) (int, error) {
 }
 
 // Close passes on what is held. It does not close the underlying writer.
-func (w *writer) Close() error { return w.pass(len(w.held), w.scanner.scan(w.held, w.mode)) }
+func (w *writer) Close() error { return w.pass(len(w.held), w.scan(w.held)) }
+
+func (w *writer) scan(text []byte) []span { return w.scanner.resume(text, w.mode, w.before) }
 
 func (w *writer) passLines(lines []byte) error {
 	s := &w.scanner
-	spans, cut := s.scan(lines, w.mode), len(lines)
-	if s.unclosed >= 0 {
-		cut = s.unclosed
-	}
+	spans := w.scan(lines)
+	cut := s.unsettled
 	if s.phrase.open {
 		cut = min(cut, s.phrase.start)
+	}
+	if start := keyLinesBefore(s.text, len(s.text)); start >= 0 {
+		cut = min(cut, start)
+	}
+	if cut == len(s.text) {
+		cut = len(lines)
+	} else {
+		cut = (&cursor{text: lines}).start(cut)
 	}
 	cut = bytes.LastIndexByte(lines[:cut], '\n') + 1
 	for len(spans) > 0 && spans[len(spans)-1].end > cut {
@@ -64,6 +73,10 @@ func (w *writer) passLines(lines []byte) error {
 		}
 		spans = spans[:len(spans)-1]
 	}
+	if cut < len(lines) { // for the layout at the cut
+		spans = w.scan(lines[:cut])
+	}
+	w.before = s.layout
 	err := w.pass(cut, spans)
 	w.scanned = len(lines) - cut
 	return err
@@ -71,7 +84,7 @@ func (w *writer) passLines(lines []byte) error {
 
 // passMost cuts an endless line, but not in a secret or between one and its name.
 func (w *writer) passMost() error {
-	spans := w.scanner.scan(w.held, w.mode)
+	spans := w.scan(w.held)
 	cut, n := skipBack(w.held, len(w.held)-overlap, alnum, window), 0
 	for ; n < len(spans) && spans[n].start < cut+window; n++ {
 		if spans[n].start > len(w.held)-overlap/2 { // it may be incomplete

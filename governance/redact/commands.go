@@ -1,0 +1,230 @@
+package redact
+
+import "bytes"
+
+// A program is one on the current command line that takes a password after a flag of one letter.
+type program uint8
+
+const (
+	noProgram program = iota
+	httpClient
+	mysql
+	takesP
+	redisClient
+	sqlServer
+	sqlStatement
+)
+
+// cue notes a word that changes the meaning of what follows it.
+func (s *scanner) cue(word []byte, end int) {
+	switch string(word) {
+	case "curl":
+		s.program = httpClient
+	case "mysql", "mysqldump", "mysqladmin", "mariadb":
+		s.program = mysql
+	case "sshpass", "mongo", "mongosh", "mongodump", "mongorestore":
+		s.program = takesP
+	case "login":
+		if oneOf(wordBefore(s.text, end-len(word)), "docker", "podman", "registry", "az", "oc", "cf") {
+			s.program = takesP
+		}
+	case "ssh", "scp", "rsync": // their -p is a port
+		s.program = noProgram
+	case "redis", "valkey":
+		s.program = redisClient
+	case "sqlcmd", "bcp":
+		s.program = sqlServer
+	case "CREATE", "create", "ALTER", "alter", "GRANT", "grant":
+		s.program = sqlStatement
+	case "machine":
+		host := clip(s.text, min(end+1, len(s.text)), window)
+		host = host[:skipUntil(host, 0, space)]
+		if at(s.text, end) == ' ' && (has(bytes.TrimRight(host, "."), dot) || equalFold(host, "localhost")) {
+			s.netrc = 4
+		}
+	case "Lines": // PuTTY's
+		if bytes.HasSuffix(s.text[:end], []byte("Private-Lines")) {
+			s.keyLines = keyPatience
+		}
+	}
+	if s.mode == All && namesCard(word) {
+		s.cards = 2
+		s.header = s.header || among(at(s.text, end), ",|\t _")
+	}
+}
+
+// flag looks for --NAME VALUE at i, or a program's short flag for a password.
+func (s *scanner) flag(i int) span {
+	text := s.text
+	if before := at(text, i-1); !is(before, space|quote) && before != '[' {
+		return span{}
+	}
+	end := skip(near(text, i), i, urlSafe)
+	flag, spaced := string(text[i:end]), at(text, end) == ' ' && !among(at(text, end+1), "- ")
+	switch {
+	case s.program == httpClient && (flag == "--user" || flag == "--proxy-user" || len(flag) <= 5 && at(text, end-1) == 'u'):
+		return s.userAndPassword(end + 1)
+	case s.program == mysql && hasPrefix(text[i:], "-p") && !is(at(text, i+2), space):
+		return s.value(role{password, anything}, i+2, false)
+	case !spaced:
+		return span{}
+	case s.program == takesP && flag == "-p", s.program == redisClient && flag == "-a", s.program == sqlServer && flag == "-P":
+		if port := skip(near(text, end), end+1, digit); port > end+1 && port-end <= 6 && !is(at(text, port), letter) {
+			return span{}
+		}
+		return s.value(role{password, anything}, end+1, false)
+	case hasPrefix(text[i:], "--"):
+		return s.value(roleOf(text[i:end], s.mode), end, true)
+	}
+	return span{}
+}
+
+// userAndPassword looks for USER:PASSWORD at i, which may be quoted.
+func (s *scanner) userAndPassword(i int) span {
+	text, r := s.text, role{password, anything}
+	if i >= len(text) {
+		return span{}
+	}
+	opening := openingAt(text, i)
+	i += len(opening)
+	user, value, _ := bytes.Cut(text[i:valueEnd(near(text, i), i, opening, r)], []byte(":"))
+	if !r.fits(value) {
+		return span{}
+	}
+	return span{i + len(user) + 1, valueEnd(text, i, opening, r), password}
+}
+
+// pgpass looks for HOST:PORT:DATABASE:USER:PASSWORD, with its first colon at i.
+func (s *scanner) pgpass(i int) span {
+	text := s.text
+	if next := at(text, i+1); !is(next, digit) && next != '*' {
+		return span{}
+	}
+	var port []byte
+	from := i + 1
+	for field := range 3 {
+		end := skip(near(text, from), from, urlSafe|dot)
+		if end == from && at(text, end) == '*' {
+			end++
+		}
+		if end == from || at(text, end) != ':' || field > 0 && is(text[from], digit) {
+			return span{}
+		}
+		if field == 0 {
+			port = text[from:end]
+		}
+		from = end + 1
+	}
+	end := skipUntil(near(text, from), from, space)
+	value := bytes.TrimRight(text[from:end], `",`)
+	usual := port[0] == '*' || len(port) >= 4 && (bytes.Contains(port, []byte("543")) || bytes.HasSuffix(port, []byte("432")))
+	if !usual && (len(port) < 4 || !only(port, digit) || only(value, hex) || !(role{password, typed}).fits(value)) {
+		return span{}
+	}
+	address := only(bytes.ReplaceAll(text[i:from], []byte(":"), nil), hex) || at(value, 0) == '*' // of IPv6
+	if address || placeholder(value) || !endsLine(text, end) || bytes.Count(value, []byte(":")) > bytes.Count(value, []byte(`\:`)) {
+		return span{}
+	}
+	return span{from, from + len(value), password}
+}
+
+// dsn looks for USER:PASSWORD@tcp(HOST), as Go's MySQL driver takes it, around the sign at i.
+func (s *scanner) dsn(i int) span {
+	text := s.text
+	if !hasPrefix(text[i:], "@tcp(") && !hasPrefix(text[i:], "@unix(") {
+		return span{}
+	}
+	start := i
+	for start > max(0, i-window/2) && !is(text[start-1], space|quote) {
+		start--
+	}
+	// What comes before the user, such as grep's file and line, has colons too.
+	colon := bytes.LastIndexByte(text[start:i], ':')
+	if colon < 0 || !(role{password, anything}).fits(text[start+colon+1:i]) {
+		return span{}
+	}
+	return span{start + colon + 1, i, password}
+}
+
+// afterName looks for a value that follows a telling name with no sign between them. The name ends with word, at end.
+func (s *scanner) afterName(word []byte, end int) span {
+	text := s.text
+	if s.program == sqlStatement && equalFold(word, "by") && mentions(text[max(s.line, end-48):end], "identified") {
+		return s.quotedValue(role{password, anything}, end)
+	}
+	if !mayEndName(word) || is(at(text, end), joiner) {
+		return span{}
+	}
+	start := nameStart(text, end)
+	name, next := text[start:end], skip(near(text, end), end, blank)
+	s.header = s.header || among(at(text, next), ",|\"\r\n\v") || at(text, end) == '\t'
+	r := roleOf(name, s.mode)
+	if closing := openingAt(text, end); closing != nil {
+		return s.secondArgument(r, start, start-len(closing), end+len(closing))
+	}
+	if next == end || r.label == "" || among(at(text, next), ":=") {
+		return span{}
+	}
+	leader := wordBefore(text, start)
+	switch {
+	case hasPrefix(text[next:], "||") || hasPrefix(text[next:], "??"): // a default
+		if !has(name, lower) {
+			return s.quotedValue(r, next+2)
+		}
+	case equalFold(name, "password") && is(at(text, next), quote):
+		if s.program == sqlStatement || oneOf(leader, "encrypted") || !has(name, lower) && oneOf(leader, "with", "login") {
+			return s.quotedValue(r, end)
+		}
+	case string(name) == "password" && s.netrc > 0, oneOf(name, "requirepass", "masterauth") && len(leader) == 0:
+		return s.value(role{password, anything}, next, false)
+	case string(leader) == "ENV", oneOf(leader, "setenv", "setx", "set", "-x", "-gx") && has(name, joiner):
+		return s.value(r, end, true)
+	}
+	return s.nearName(r, next)
+}
+
+// secondArgument looks for define("NAME", "VALUE") and the like, with the name at start, and in its quotes at text[from:end].
+func (s *scanner) secondArgument(r role, start, from, end int) span {
+	text := s.text
+	if r.label == "" || at(text, end) != ',' || from < 1 {
+		return span{}
+	}
+	open := skipBack(text, from, blank, 2) - 1
+	function := wordBefore(text, open)
+	sets := oneOf(function, "define", "setenv", "putenv", "getenv", "env", "setdefault", "setproperty", "setenvironmentvariable")
+	switch {
+	case at(text, open) == '(' && sets, hasPrefix(text[start:], "--"):
+		return s.quotedValue(r, end+1)
+	case at(text, open) == '(' && oneOf(function, "get", "set", "put", "add", "setheader", "header"):
+		return s.quotedValue(r.atLeast(typed), end+1)
+	}
+	return s.quotedValue(r.atLeast(opaque), end+1)
+}
+
+// nearName looks at i, just after a name, for a value that no word or identifier resembles: in a sentence or a listing.
+func (s *scanner) nearName(r role, i int) span {
+	text := s.text
+	if end := skip(near(text, i), i, letter); oneOf(text[i:end], "is", "value") || among(at(text, i), "|") {
+		i = skip(near(text, i), max(end, i+1), blank)
+	}
+	i += len(openingAt(text, i))
+	end := skipUntil(near(text, i), i, space|quote)
+	value := text[i:end]
+	listed := (endsLine(text, end) || is(at(text, end), quote)) && r.atLeast(typed).fits(value) && dense(value) && !isCode(value, true)
+	switch {
+	case r.needs > generated:
+	case listed && len(value) >= 10 && has(value, upper) && has(value, lower):
+		return span{i, skipUntil(text, i, space|quote), r.label}
+	case isOpaque(value):
+		return span{i, skip(text, i, urlSafe|base64ed), r.label}
+	}
+	return span{}
+}
+
+// quotedValue is value for a place where only a literal can be a secret.
+func (s *scanner) quotedValue(r role, from int) span {
+	if openingAt(s.text, skip(near(s.text, from), from, blank)) == nil {
+		return span{}
+	}
+	return s.value(r, from, true)
+}

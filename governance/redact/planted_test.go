@@ -1,0 +1,174 @@
+package redact_test
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/x509"
+	"encoding/base64"
+	pemfile "encoding/pem"
+	"fmt"
+	"math/rand/v2"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/must"
+)
+
+const (
+	hexDigits = "0123456789abcdef"
+	capitals  = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+	base62    = "abcdefghijklmnopqrstuvwxyz0189" + capitals
+)
+
+// carriers are files as people keep them. ‹P› is a password, ‹Tn› n letters and digits, ‹Hn› hex, and ‹Cn› capitals.
+var carriers = []string{
+	"DB_HOST=db\nDB_PASSWORD=‹P›\nPORT=1", "export SMTP_PASS='‹P›'", "DB_PASSWORD_PROD=\"‹P›\"", "DEPLOYER_KEY=0x‹H64›",
+	"db:\n  user: app\n  password: ‹P›", "db:\n  password: >-\n    ‹P›\n  user: app", "[client]\npassword = ‹P›",
+	"env:\n- name: DB_PASSWORD\n  value: ‹P›\n- name: MODE\n  value: fast",
+	"[\n  {\n    \"name\": \"DB_PASSWORD\",\n    \"value\": \"‹P›\"\n  }\n]",
+	"{\n  \"Name\": \"/prod/db/password\",\n  \"Type\": \"SecureString\",\n  \"Value\": \"‹P›\"\n}",
+	`<add key="SmtpPassword" value="‹P›" />`, `<add connectionString="Server=db;User Id=sa;Password=‹P›;" />`,
+	"<key>Password</key>\n<string>‹P›</string>", "<server>\n  <password>‹P›</password>\n</server>",
+	"define( 'DB_PASSWORD', '‹P›' );", "'password' => '‹P›',", "FROM debian\nENV DB_PASSWORD ‹P›\nRUN true",
+	"CREATE ROLE app WITH LOGIN PASSWORD '‹P›';", "CREATE USER 'app'@'%' IDENTIFIED BY '‹P›';",
+	"cur" + "l -s -u 'admin:‹P›' https://example.com", "cur" + "l https://example.com \\\n  --user admin:‹P›",
+	"mysql -u root -p‹P› shop",
+	"docker login -u me -p ‹P› example.com", "redis-cli -a ‹P› ping", "requirepass ‹P›", "db.example:5432:shop:app:‹P›",
+	`dsn := "app:‹P›@tcp(db:3306)/shop"`, "DATABASE_URL=postgres://app:‹P›@db/shop", "machine example.com\n  login me\n  password ‹P›",
+	"const clientSecret =\n  '‹T40›';", "const password = process.env.DB_PASSWORD || '‹P›';", `password: str = "‹P›"`,
+	"POSTGRES_PASSWORD: ${DB_PASSWORD:-‹P›}", `os.Setenv("API_TOKEN", "‹T32›")`, "spring.datasource.password=‹P›",
+	"Access key ID,Secret access key\nAKIA‹C16›,‹T40›", "User name,Password,Console\nana,‹P›,one\nbo,‹P›,two",
+	" id | password | role\n----+----------+-----\n  1 | ‹P› | admin", "ACCESSKEY\tAKIA‹C16›\t‹T40›\tActive",
+	"{\n  \"d\": \"‹T43›\",\n  \"kty\": \"EC\"\n}", "Authorization: Bearer ‹T40›", "recovery seed: ‹H64›",
+	"AQ.‹T50›", "ABSK‹T120›", "bedrock-api-key-‹T120›", "xoxe-1-‹C146›", "https://hooks.slack.com/triggers/‹T48›", "glrt-‹T20›",
+	"gldt-‹T20›", "rk_prod_‹T24›", "abc8Q~‹T34›", "https://eth-mainnet.g.alchemy.com/v2/‹T32›", "https://mainnet.infura.io/v3/‹H32›",
+	"chit-signer-‹C26›", "eyJ‹T200›.‹T86›", "ghp_‹T36›", "1234567890:AA‹T33›", "‹K›", "key: |\n‹K›",
+}
+
+// A planter makes up secrets, and remembers them.
+type planter struct {
+	*rand.Rand
+	secrets map[string]string // the carrier of each
+}
+
+func (p planter) draw(alphabet string, n int) string {
+	text := make([]byte, n)
+	for i := range text {
+		text[i] = alphabet[p.IntN(len(alphabet))]
+	}
+	return string(text)
+}
+
+func (p planter) fill(t *testing.T, carrier string) string {
+	var text strings.Builder
+	for rest := carrier; ; {
+		before, after, found := strings.Cut(rest, "‹")
+		text.WriteString(before)
+		if !found {
+			return text.String()
+		}
+		var kind, secret string
+		kind, rest, _ = strings.Cut(after, "›")
+		switch size := 0; kind {
+		case "P":
+			secret = p.draw(base62, 4+p.IntN(6)) + p.draw("!*-_+^", p.IntN(2)) + p.draw(hexDigits[:10], 1) + p.draw(base62, 4+p.IntN(6))
+		case "K":
+			key := must.Get(ecdsa.ParseRawPrivateKey(elliptic.P384(), []byte(p.draw(base62, 48))))
+			der := must.Get(x509.MarshalPKCS8PrivateKey(key))
+			text.Write(pemfile.EncodeToMemory(&pemfile.Block{Type: "PRIVATE" + " KEY", Bytes: der}))
+			encoded := base64.StdEncoding.EncodeToString(der)
+			p.secrets[encoded[48:64]], p.secrets[encoded[70:100]] = carrier, carrier
+			continue
+		default:
+			_, err := fmt.Sscan(kind[1:], &size)
+			must.Do(t, err)
+			secret = p.draw(map[byte]string{'T': base62, 'H': hexDigits, 'C': capitals}[kind[0]], size)
+		}
+		p.secrets[secret] = carrier
+		text.WriteString(secret)
+	}
+}
+
+func TestSecretsAreFoundInWhatRealCommandsPrint(t *testing.T) {
+	must.Have(t, "sh", "git", "grep", "diff", "sed")
+	dir, p := t.TempDir(), planter{rand.New(rand.NewPCG(3, 4)), map[string]string{}}
+	for i := range 5 * len(carriers) {
+		must.Write(t, filepath.Join(dir, fmt.Sprintf("file-%d.txt", i)), "# settings\n"+p.fill(t, carriers[i%len(carriers)])+"\n# end\n")
+	}
+	planted, missed := 0, 0
+	for _, command := range []string{
+		"cat *", "cat -n *", "grep -rn . .", "grep -n -A9 settings *", "grep --color=always -n -i -E 'pass|key|_|$' *", "tail -n 99 *",
+		"for f in *; do diff -u $f /dev/null; done", "for f in *; do diff /dev/null $f; done", "sed 's/$/\r/' *", "sed 's/^/web-1  | /' *",
+		"mkdir ../none; git diff --no-index . ../none", "git diff --no-index --color=always ../none .",
+		"for f in *; do head -n 4 $f | cat -n; done", "for f in *; do grep -v BEGIN $f; done",
+	} {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", command+"; true")
+		cmd.Dir = dir
+		printed := string(must.Get(cmd.Output()))
+		whole, lines := must.Get(json.Marshal(printed)), must.Get(json.Marshal(strings.Split(printed, "\n")))
+		asLines, _ := redact.JSON(lines, redact.All)
+		for form, clean := range map[string]string{
+			"text": redact.Text(printed, redact.All), "a stream": stream(printed, func() int { return 97 }),
+			"escaped text": redact.Text(string(whole), redact.All), "an array of lines": string(asLines),
+		} {
+			for secret, carrier := range p.secrets {
+				if !strings.Contains(printed, secret) {
+					continue
+				}
+				planted++
+				if strings.Contains(clean, secret[len(secret)-7:]) || strings.Contains(clean, secret[:7]) {
+					missed++
+					t.Errorf("%q, after %s, as %s: %s is left", carrier, command, form, secret)
+				}
+			}
+		}
+	}
+	if t.Logf("%d of %d missed", missed, planted); planted < 200*len(carriers) {
+		t.Errorf("the commands printed only %d secrets", planted)
+	}
+}
+
+func TestCodeProseAndNumbersAreLeftAlone(t *testing.T) {
+	for _, text := range []string{
+		"verifyAccessToken: async (token) => {", "clientSecret = isPublicClient ? undefined : other", `"pbkdf2-password": "1.2.1",`,
+		`resetPassword: "/auth/reset",`, `"forgot_password": "Forgot your password?",`, `"password": "Mot de passe",`, `"password": "密码"`,
+		"Access denied for user root (using password: YES)", "--- PASS: TestThing/case1 (0.00s)", "FILTER_PASS = 0x2",
+		"const big = 4111111111111111", "[4012888888881881, 5555555555554444]", "inode 4111111111111111", "0600 5700 6000 6900 7200 7b00",
+		"this.password = arg2;", "{password:e,user:t}", "secretKey: Uint8Array): void", "PrivateKey: testRSA2048PrivateKey,",
+		`ACCESS_TOKEN = "access_token"`, "const accessToken = credentials?.access_token;", "kind ? 'refresh_token' : 'code'",
+		`url + "?oauth_token="+oauth_token);`, "docker run -u 1000:1000 -p 8080:80 image", "mysql -u root -p shop",
+		"sshpass -e ssh -p 2222 host",
+		"func f(user, password, host string)\nf(alpha1234, beta12345, gamma1234)", "| password | string |\n| other | base64Url1 |",
+		`{"cursor": "eyJ` + made(20) + "." + made(30) + "." + made(43) + `", "handle": "key_` + made(24) + `"}`,
+		"token: " + "EPj" + strings.Repeat("FWdd5Auf", 5) + "v", "{ accessToken: accessTokenEntity }", `"Cookie1": {"OldValue1a", "b"},`,
+		"c359:f57c:21e5:39eb:1187:e501:f936:b452", "- name: MODE\n  value: fast1234", "mongodb://user:pass@host/db",
+		"if (k.startsWith('-----BEGIN PRIVATE" + " KEY-----')) {\n  return strip(k, someOtherArgument, '-----END PRIVATE" + " KEY-----')",
+	} {
+		if got := redact.Text(text, redact.All); got != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestAMarkOverASecretIsToldFromAMention(t *testing.T) {
+	const mention = "// prints password=[REDACTED:PASSWORD]\n"
+	stored := "PORT=1\nDB_PASSWORD=" + made(12) + "\n"
+	seen := redact.Text(stored, redact.All)
+	for _, c := range []struct {
+		stored, written string
+		want            bool
+	}{
+		{stored, seen, true}, {stored, `{"renamed": "[REDACTED:SECRET]"}`, true}, {mention + stored, seen, true},
+		{stored, "PORT=2\n", false}, {stored, stored + mention, false}, {mention, mention + mention, false}, {"", seen, false},
+		{mention + stored, mention, false}, {stored, `marker = "[REDACTED:" + label + "]"`, false},
+	} {
+		if got := redact.All.Overwrites(c.stored, c.written); got != c.want {
+			t.Errorf("%q over %q: %v", c.written, c.stored, got)
+		}
+	}
+}
