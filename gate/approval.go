@@ -130,6 +130,9 @@ func (g *Gate) Resolve(ctx context.Context, signed []byte) (missing int, err err
 		return 0, errors.New("it is not an approval decision")
 	}
 	return query(ctx, g, func(tx *logTx) (int, error) {
+		if err := checkQuorumOfOne(tx.state(), doc, tx.now()); err != nil {
+			return 0, err
+		}
 		if _, err := tx.append(&governance.Event{Type: governance.EventApproval, Document: []byte(doc.Value())}); err != nil {
 			return 0, err
 		}

@@ -102,9 +102,17 @@ func (tx *logTx) decide(c *call) (Answer, error) {
 	return answer, nil
 }
 
-// decide rules on a call. If the same call is waiting, it takes that one's
-// salt, so that it hashes to what the owner was asked to approve.
+// decide rules on a call.
 func (c *call) decide(cfg *config, s *governance.State, wall int64) {
+	c.decideAsWaiting(cfg, s, wall)
+	if cfg.gov.Version() == 1 && c.tightenResult(cfg.gov) {
+		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
+	}
+}
+
+// decideAsWaiting gives a call the salt of the same call if that is waiting,
+// so that it hashes to what the owner was asked to approve.
+func (c *call) decideAsWaiting(cfg *config, s *governance.State, wall int64) {
 	c.ClockBehind = clockBehind(wall, s)
 	if c.Tool == evm.Tool {
 		c.observe(cfg, s, wall)
@@ -133,12 +141,19 @@ func (c *call) waitingTag(cfg *config) tag {
 
 func (c *call) answer() Answer {
 	a := Answer{ID: c.id, Result: c.Result}
+	if (c.Unmet != "" || c.Cases != "") && !c.Reason.ReadsArguments() { // something else came first
+		c.detail = ""
+	}
 	switch c.Decision {
 	case governance.Ask:
 		a.Message = fmt.Sprintf("%s; the owner can run `chit approve %s`, and the same call is then allowed once",
 			c.Reason.Explain(), c.Approval)
 	case governance.Deny:
 		a.Message = c.Reason.Explain() + c.detail
+	case governance.Allow:
+		if c.Would != "" {
+			a.Message = fmt.Sprintf("the gate only observes, and would %s: %s%s", c.Would, c.Reason.Explain(), c.detail)
+		}
 	}
 	return a
 }

@@ -98,9 +98,13 @@ func (cfg *config) read(r Request) (*call, error) {
 		return c, nil
 	}
 	rule := cfg.gov.Rule(r.Tool)
-	c.detail = facts.Reader{
+	reader := facts.Reader{
 		Path:         func(g *policy.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(cfg.dir)) },
-		Counterparty: cfg.pseudonyms.Counterparty, Redacted: c.stored.Redacted,
-	}.Read(&c.Facts, &rule, args.Value())
+		Counterparty: cfg.pseudonyms.Counterparty, Redacted: c.stored.Redacted, Canonical: true,
+	}
+	c.detail = reader.Read(&c.Facts, &rule, args.Value())
+	if cfg.gov.Version() == 1 {
+		c.tighten(cfg.gov, reader, args.Value())
+	}
 	return c, nil
 }

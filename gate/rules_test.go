@@ -53,7 +53,10 @@ func TestPathRulesFollowDotsAndLinks(t *testing.T) {
 	h.Expect(at("any", "@/docs/keys/keys"), "deny path_refused")
 	h.Expect(call("read", `{"path":"docs/a"}`), "deny path_refused")
 	h.Expect(call("move", fmt.Sprintf(`{"from":"%[1]s/docs/a","to":"%[1]s/outside/a"}`, root)), "deny path_refused")
-	for _, args := range []string{`{}`, `{"path":1}`, `{"path":["@"]}`, `{"path":""}`, `{"path":"@","Path":"/"}`, `{"path":"@\u0000/"}`} {
+	h.Expect(call("read", fmt.Sprintf(`{"path":["%[1]s/docs/a","%[1]s/docs/b"]}`, root)), "allow automatic")
+	h.Expect(call("read", fmt.Sprintf(`{"path":["%[1]s/docs/a","%[1]s/outside/a"]}`, root)), "deny path_refused")
+	h.Expect(call("read", `{"path":[]}`), "deny bad_argument")
+	for _, args := range []string{`{}`, `{"path":1}`, `{"path":["@",1]}`, `{"path":""}`, `{"path":"@","Path":"/"}`, `{"path":"@\u0000/"}`} {
 		h.Expect(call("read", strings.Replace(args, "@", root+"/docs", 1)), "deny bad_argument")
 	}
 	h.ExpectReplay()

@@ -102,7 +102,7 @@ func (s *State) applyCall(call *Call, at int64) error {
 	}
 	// The session is raised before the tool runs, so that its result cannot leave the machine first.
 	if (r.Decision == Allow || r.Prompt) && r.Sensitivity > identity.NotSensitive {
-		s.raiseSession(f.Sender, f.Session, p.RuleFor(f).Sensitivity)
+		s.raiseSession(f.Sender, f.Session, p.Rule(f.Tool).Sensitivity)
 	}
 	if f.EVM != nil {
 		s.EVM.Apply(p.EVM, f.EVM, r.Decision == Allow, r.Reason == reasons.Approved, at)

@@ -68,6 +68,9 @@ func (s *State) applyApproval(doc canon.Doc) error {
 		// The owner approves with its current key, whichever was listed before a rotation.
 		listed = ok && (owner || approver != gov.OwnerID && known == key)
 	}
+	if gov.Spec != specV1 && gov.Quorum != nil {
+		approver, listed = gov.approverLabel(approver, key)
+	}
 	switch {
 	case !owner && !listed:
 		return fmt.Errorf("the approval is signed by %s, which is neither the owner's key nor an approver's", key.DID())
@@ -82,7 +85,7 @@ func (s *State) applyApproval(doc canon.Doc) error {
 		return errors.New(w.Refused.Explain())
 	case doc.Text("verdict") == receipt.Denied:
 		s.denyWaiting(id, w)
-	case !listed && gov.ApprovalsNeeded(w.Risk) > 1:
+	case !listed && gov.NeedsQuorum(w.Risk) && (gov.Spec != specV1 || gov.Quorum.Threshold > 1):
 		return errors.New("the call needs a quorum, and the owner is not among its approvers")
 	case slices.Contains(w.Approvers, approver):
 		return fmt.Errorf("%s has already approved it", approver)

@@ -34,7 +34,6 @@ type Facts struct {
 	Unmet   string `json:"unmet,omitzero"`   // the first guard or condition that the arguments failed
 	Cases   string `json:"cases,omitzero"`   // the case that decided, for each rule that had one, with commas between
 	Subject string `json:"subject,omitzero"` // the pseudonym of whom the call is about
-	Via     string `json:"via,omitzero"`     // a tool whose restrictions apply as well
 
 	Command        string        `json:"command,omitzero"`      // the command rule that decided
 	CommandRisk    identity.Band `json:"command_risk,omitzero"` // the band that it chose
@@ -45,7 +44,7 @@ type Facts struct {
 
 // needsVersion2 reports whether there is a fact that version 1 does not have.
 func (f *Facts) needsVersion2() bool {
-	return f.Unmet != "" || f.Cases != "" || f.Subject != "" || f.Via != "" ||
+	return f.Unmet != "" || f.Cases != "" || f.Subject != "" ||
 		f.Command != "" || f.CommandRisk != 0 || f.NotUnderstood || f.UnknownProgram || f.LeavesMachine
 }
 
@@ -113,18 +112,12 @@ func (p *SealedPolicy) Rule(tool string) policy.Rule {
 	}
 }
 
-// RuleFor is Rule for a call. One that came by way of another tool, as those of `chit run` do, also has that tool's restrictions.
-func (p *SealedPolicy) RuleFor(f *Facts) policy.Rule {
-	rule := p.Rule(f.Tool)
-	if f.Via == "" || p.Spec != specV2 {
-		return rule
+// Upgraded gives the same rules as the current version would decide them.
+func (p *SealedPolicy) Upgraded() *SealedPolicy {
+	if p.v1 != nil && p.v1.of == p {
+		return p.v2.of
 	}
-	for _, part := range p.Rule(f.Via).Parts {
-		if !slices.ContainsFunc(rule.Parts, func(have *policy.Rule) bool { return have.Name == part.Name }) {
-			p.indexV2().addPart(&rule, part.Name)
-		}
-	}
-	return rule
+	return Draft(&p.Policy)
 }
 
 // Version is the number in Spec, or 0 if this release does not know it.
@@ -142,7 +135,7 @@ func Draft(rules *policy.Policy) *SealedPolicy {
 func (p *SealedPolicy) buildIndex() {
 	switch p.Spec {
 	case specV1:
-		p.v1 = newIndexV1(p)
+		p.v1, p.v2 = newIndexV1(p), Draft(&p.Policy).v2
 	case specV2:
 		p.v2 = p.indexV2()
 	}

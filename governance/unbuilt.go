@@ -11,8 +11,6 @@ var unbuiltKeys = []string{
 	"commands", "files", "presets", "shell",
 
 	"subject",
-
-	"require", "only", "cases", "unit",
 }
 
 func (p *SealedPolicy) checkBuilt() error {

@@ -5,6 +5,7 @@ package governance
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ type trial struct {
 }
 
 func decideV2(p *SealedPolicy, s *State, f *Facts, now int64) Result {
-	t := trial{p: &p.Policy, s: s, f: f, now: now, rule: p.RuleFor(f)}
+	t := trial{p: &p.Policy, s: s, f: f, now: now, rule: p.Rule(f.Tool)}
 	isTransaction := f.Tool == evm.Tool || f.EVM != nil
 	if isTransaction {
 		t.rule.Floor, t.rule.Unlisted = identity.Money, false
@@ -137,4 +138,25 @@ func (t *trial) soften(r *Result) {
 		return
 	}
 	r.Decision, r.Approval, r.Grant, r.Prompt = Allow, "", "", false
+}
+
+// approverLabel finds a signer in the quorum by key, so a label may be any name. The owner
+// approves with its current key alone, whichever was listed before a rotation.
+func (gov *Verified) approverLabel(id string, key identity.Key) (label string, listed bool) {
+	wasOwners := func(key identity.Key) bool {
+		return slices.ContainsFunc(gov.Owner.Windows(), func(w identity.Window) bool { return w.Key == key })
+	}
+	isOwner := id == gov.OwnerID && key == gov.OwnerKey
+	labels := slices.Sorted(maps.Keys(gov.Quorum.Approvers))
+	if slices.Contains(labels, id) {
+		labels = []string{id}
+	}
+	for _, label := range labels {
+		known := gov.Quorum.Approvers[label]
+		ownersPlace := label == gov.OwnerID || wasOwners(known)
+		if ownersPlace && isOwner || !ownersPlace && known == key && id != gov.OwnerID {
+			return label, true
+		}
+	}
+	return id, false
 }

@@ -38,8 +38,22 @@ func (p *SealedPolicy) indexV2() *indexV2 {
 	return x
 }
 
-// rule gives the exact name's rule or, failing that, those of all the patterns that match.
+// rule gives all that applies to a tool. `chit run --tool NAME` runs any command, so whatever restricts run restricts it too.
 func (x *indexV2) rule(tool string) policy.Rule {
+	rule := x.ownRule(tool)
+	if !strings.HasPrefix(tool, policy.RunTool+"__") {
+		return rule
+	}
+	for _, part := range x.ownRule(policy.RunTool).Parts {
+		if !slices.ContainsFunc(rule.Parts, func(have *policy.Rule) bool { return have.Name == part.Name }) {
+			x.addPart(&rule, part.Name)
+		}
+	}
+	return rule
+}
+
+// ownRule gives the exact name's rule or, failing that, those of all the patterns that match.
+func (x *indexV2) ownRule(tool string) policy.Rule {
 	var rule policy.Rule
 	if _, exact := x.of.Tools[tool]; exact && !strings.Contains(tool, "*") {
 		x.addPart(&rule, tool)

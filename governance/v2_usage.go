@@ -144,7 +144,7 @@ func (s *State) countCall(call *Call, at int64) {
 	if s.Governance.Spec == specV1 || call.Decision != Allow && !call.Prompt || call.Reason == reasons.Reserved {
 		return
 	}
-	rule := s.Governance.RuleFor(&call.Facts)
+	rule := s.Governance.Rule(call.Tool)
 	w := s.FindWaiting(approvalID(call.ArgsHash), at)
 	if w != nil && !call.Prompt {
 		s.Usage.giveBack(w)

@@ -49,26 +49,36 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 	if recorded.Tool == evm.Tool {
 		f.transaction(s, recorded.EVM, value, redacted)
 	}
-	paths := func(g *policy.PathGuard, name string) string { return f.path(g, name, recorded) }
+	var spelt spelling
+	paths := func(g *policy.PathGuard, name string) string {
+		if g.Arg == nil { // a condition's
+			return spelt.path(g, name)
+		}
+		if g != rule.Paths && recorded.Path != "" && len(g.Allow) > 0 { // only the last guard's item is recorded
+			return f.path(g, name, slices.Min(g.Allow))
+		}
+		return f.path(g, name, recorded.Path)
+	}
 	Reader{Path: paths, Counterparty: Payee, Redacted: redacted}.read(&read, &rule, args)
 
 	// What was taken out of an argument cannot be held against the gate.
 	var guarded []string
 	compare := func(what string, got, want any, names ...string) {
 		guarded = append(guarded, names...)
-		if redacted && slices.ContainsFunc(names, func(name string) bool { return strings.Contains(args.Text(name), "[REDACTED:") }) {
+		if redacted && slices.ContainsFunc(names, func(name string) bool { return isRedacted(args, name) }) {
 			f.Unjudged = true
 		} else if got != want {
 			f.refute(what, fmt.Sprint(got), fmt.Sprint(want))
 		}
 	}
-	compare("the amount", recorded.Amount, read.Amount, rule.Amount)
-	compare("the presence of a counterparty", recorded.Counterparty != "", read.Counterparty != "", rule.Counterparty)
+	names := namesOf(&rule)
+	compare("the amount", recorded.Amount, read.Amount, names.amounts...)
+	compare("the presence of a counterparty", recorded.Counterparty != "", read.Counterparty != "", names.payees...)
 	if rule.Hosts != nil {
-		compare("the host", recorded.Host, read.Host, rule.Hosts.Arg...)
+		compare("the host", recorded.Host, read.Host, names.hosts...)
 	}
 	if rule.Paths != nil {
-		compare("the path", recorded.Path, read.Path, rule.Paths.Arg...)
+		compare("the path", recorded.Path, read.Path, names.paths...)
 	}
 	if rule.Memory {
 		compare("the presence of a secret", recorded.HoldsSecret, read.HoldsSecret)
@@ -76,7 +86,13 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 	}
 	// A refused path hides any fault in the arguments after it, and whether it was rightly refused is unknown.
 	if recorded.Path != "" || rule.Paths == nil {
-		compare("the fault", recorded.Fault, read.Fault, guarded...)
+		refuted := f.False
+		if !onlyDeniesMore(s.Governance, recorded.Fault) {
+			compare("the fault", recorded.Fault, read.Fault, guarded...)
+		}
+		compare("the unmet condition", recorded.Unmet, read.Unmet, slices.Concat(guarded, names.conditions)...)
+		compare("the deciding case", recorded.Cases, read.Cases, names.conditions...)
+		spelt.qualify(&f, refuted)
 	}
 	name := read.Counterparty
 	if name != "" && (!redacted || !strings.Contains(name, "[redacted:")) && f.False == "" {
@@ -93,11 +109,8 @@ func (f *Finding) refute(what, recorded, read string) {
 
 // path stands in for the gate's guard, which followed links on its own disk. It
 // accepts the recorded item, and notes whether the spelling bears that out.
-func (f *Finding) path(g *policy.PathGuard, name string, recorded *governance.Facts) string {
-	item, clean := recorded.Path, path.Clean(name)
-	under := func(root string) bool {
-		return path.IsAbs(root) && strings.HasPrefix(clean+"/", strings.TrimSuffix(path.Clean(root), "/")+"/")
-	}
+func (f *Finding) path(g *policy.PathGuard, name, item string) string {
+	under := func(root string) bool { return isUnder(name, root) }
 	relative := func(root string) bool { return !path.IsAbs(root) }
 	switch {
 	case item == "" || !path.IsAbs(name):

@@ -3,10 +3,8 @@
 package facts
 
 import (
-	"bytes"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
@@ -23,6 +21,8 @@ type Reader struct {
 	Counterparty func(name string) string
 	// Redacted means that a secret was found in the arguments.
 	Redacted bool
+	// Canonical promises that the arguments are canonical JSON already, which saves parsing them.
+	Canonical bool
 }
 
 // Payee spells a counterparty so that names which differ in case or spacing share a limit.
@@ -30,15 +30,21 @@ func Payee(name string) string { return strings.ToLower(strings.Join(strings.Fie
 
 type reading struct {
 	*governance.Facts
+	reader Reader
 	detail string
+	dotted bool // as in version 2, a name is a path, which may lead through lists
 }
 
 // Read fills in the facts that come from the arguments that a rule names, which
 // are a JSON object. It gives what to add to the message of a denial.
 func (r Reader) Read(into *governance.Facts, rule *policy.Rule, args []byte) (detail string) {
 	guarded := rule.Paths != nil || rule.Hosts != nil || rule.Amount != "" || rule.Counterparty != ""
+	guarded = guarded || slices.ContainsFunc(rule.Each(), hasConditions)
 	if !guarded && !rule.Memory && (!rule.LeavesMachine || !r.Redacted) {
 		return ""
+	}
+	if r.Canonical {
+		return r.read(into, rule, canon.Value(args).Doc())
 	}
 	doc, err := parseArgs(args)
 	if err != nil {
@@ -53,20 +59,11 @@ func parseArgs(text []byte) (canon.Doc, error) {
 }
 
 func (r Reader) read(into *governance.Facts, rule *policy.Rule, args canon.Doc) (detail string) {
-	c := &reading{Facts: into}
-	if g := rule.Paths; g != nil {
-		c.Path = c.each(args, g.Arg, g.Default, func(path string) string { return r.Path(g, path) })
-	}
-	if g := rule.Hosts; g != nil {
-		c.Host = c.each(args, g.Arg, "", func(address string) string { return allowedHost(g, address) })
-	}
-	if rule.Amount != "" {
-		if amount, ok := c.arg(args, rule.Amount).Int(); ok && amount > 0 {
-			c.Amount = amount
-		}
-	}
-	if rule.Counterparty != "" {
-		c.Counterparty = r.Counterparty(c.arg(args, rule.Counterparty).Text())
+	c := &reading{Facts: into, reader: r, dotted: rule.Parts != nil}
+	c.guard(rule.Each(), args)
+	c.readMoney(rule.Each(), args)
+	for _, part := range rule.Each() {
+		c.match(part, args)
 	}
 	switch {
 	case rule.Memory:
@@ -83,38 +80,4 @@ func (r Reader) read(into *governance.Facts, rule *policy.Rule, args canon.Doc) 
 		_, c.HoldsSecret = redact.JSON(args.Value(), redact.Credentials)
 	}
 	return c.detail
-}
-
-// arg finds a guarded argument. Some tools match names in any letter case and
-// would read a twin that the gate never looked at, so a twin is a fault.
-func (c *reading) arg(args canon.Doc, name string) (value canon.Value) {
-	for member, v := range args.Members() {
-		if text := member.Text(); text == name {
-			value = v
-		} else if strings.EqualFold(text, name) {
-			c.Fault, c.detail = reasons.BadArgument, " ("+name+")"
-		}
-	}
-	return value
-}
-
-// each gives the allow item that the first argument matches, if they all match one.
-func (c *reading) each(args canon.Doc, names []string, fallback string, match func(string) string) (first string) {
-	for _, name := range slices.Backward(names) {
-		value := c.arg(args, name)
-		text := value.Text()
-		if value == nil {
-			text = fallback
-		}
-		if text == "" || !utf8.ValidString(text) || bytes.Contains(value, []byte(`\u0000`)) {
-			c.Fault, c.detail = reasons.BadArgument, " ("+name+")"
-			return ""
-		}
-		first = match(text)
-		if first == "" {
-			c.detail = " (" + name + ")"
-			return ""
-		}
-	}
-	return first
 }

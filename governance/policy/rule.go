@@ -91,14 +91,12 @@ func (r *Rule) check(name string) error {
 	case r.Paths != nil && len(r.Paths.Arg) == 0, r.Hosts != nil && len(r.Hosts.Arg) == 0:
 		return errors.New("a guard's arg must name an argument")
 	}
-	conditions := slices.Clone(r.Require)
 	for _, c := range r.Cases {
 		if c == nil || len(c.When) == 0 || c.Deny == (c.Risk != nil) {
 			return errors.New("a case needs conditions under when, and either a risk or deny: true")
 		}
-		conditions = append(conditions, c.When...)
 	}
-	if slices.Contains(conditions, nil) {
+	if slices.Contains(r.Conditions(), nil) {
 		return errors.New("a condition is empty")
 	}
 	if r.Hosts != nil {
@@ -151,4 +149,18 @@ func (r *Rule) CaseAmong(keys string) *Case {
 		}
 	}
 	return nil
+}
+
+// StatesUnit reports whether the rule says what its amount counts, by a unit or by the argument's name.
+func (r Rule) StatesUnit() bool {
+	return r.Unit != "" || strings.HasSuffix(strings.TrimSuffix(strings.ToLower(r.Amount), "s"), "micro")
+}
+
+// Conditions lists those of require, and then those of each case.
+func (r *Rule) Conditions() []*Condition {
+	conditions := slices.Clone(r.Require)
+	for _, c := range r.Cases {
+		conditions = append(conditions, c.When...)
+	}
+	return conditions
 }
