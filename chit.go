@@ -51,16 +51,16 @@ type Verifier struct {
 }
 
 // Reader yields a result for each artifact in r, in order, and at least one.
-// The name becomes each result's Source. A grant that a later artifact revokes
-// is yielded again, as invalid. A bundle is copied into memory, up to 256 MiB,
-// unless r is a [bytes.Reader]; a database can be read only by its path.
+// The name becomes each result's Source. A grant's result waits for the end of r,
+// which may revoke it, and comes last if thousands follow it. A bundle is copied into
+// memory, up to 256 MiB, unless r is a [bytes.Reader]; a database can be read only by its path.
 func (v *Verifier) Reader(name string, r io.Reader) iter.Seq[Result] {
 	return v.run(func(w *walker) { w.reader(&bulk.Source{Name: name, Trust: v.trust}, r, stream) })
 }
 
 // Paths yields a result for each artifact in the files and folders, in order,
 // and at least one for each path. Revocations and sovereign identities apply to
-// the rest of their folder, or to the other files that are named with them.
+// all the rest, in whichever path they lie.
 func (v *Verifier) Paths(paths ...string) iter.Seq[Result] { return v.Inputs(nil, paths...) }
 
 // Inputs is Paths for a command line, where "-" stands for stdin.
@@ -86,8 +86,11 @@ func (v *Verifier) FS(fsys fs.FS, paths ...string) iter.Seq[Result] {
 func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] { return v.runKinds(kinds(), fill) }
 
 func (v *Verifier) runKinds(table []check.Kind, fill func(*walker)) iter.Seq[Result] {
-	results := bulk.Run(table, v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, tree: diskTree{}, feed: f}) })
-	return v.publish(table, applyLateRevocations(results))
+	return func(yield func(Result) bool) {
+		p := &piped{trust: v.trust}
+		results := bulk.Run(table, v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, tree: diskTree{}, feed: f, piped: p}) })
+		v.publish(table, p.holdGrants(results))(yield)
+	}
 }
 
 // publish is the one way out for results, so that no method can skip the caller's demands.

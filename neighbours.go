@@ -10,11 +10,11 @@ import (
 	"github.com/chit/chit/internal/split"
 )
 
-// neighbours adds what a folder's own files say about each other. An identity
+// neighbours adds what the input's own files say about each other. An identity
 // counts only if it proves itself, since anyone can sign a file for a random
 // id or invent a guardian. Revocations are gathered when a grant first needs them.
-func (w *walker) neighbours(known *check.Trust, list []listed, alone bool) *check.Trust {
-	trust := known.Clone()
+func (w *walker) neighbours(list []listed, alone bool) *check.Trust {
+	trust := w.trust.Clone()
 	for _, f := range list {
 		if f.kind != nil || hasJSONName(f.path) || alone {
 			continue
@@ -61,15 +61,30 @@ func (w *walker) readIdentity(path string) (file *identity.File) {
 func (w *walker) gatherRevocations(list []listed) *revocationIndex {
 	index := new(revocationIndex)
 	for _, f := range list {
-		w.peek(f.path, func(head []byte, rest io.Reader) {
-			if !isJSON(f.path, bytes.TrimSpace(head)) {
-				return
-			}
-			items := split.New(head, rest)
-			for item, ok := items.Next(); ok; item, ok = items.Next() {
-				index.addCandidate(item.Text)
-			}
-		})
+		if f.kind == nil {
+			w.peek(f.path, func(head []byte, rest io.Reader) { w.gatherFromFile(index, f.path, head, rest) })
+		} else if f.kind.Type == check.TypeLog {
+			index.addLog(w.tree.Folder(f.path).FS)
+		}
 	}
 	return index
+}
+
+func (w *walker) gatherFromFile(index *revocationIndex, path string, head []byte, rest io.Reader) {
+	if kind := binaryKind(head); kind != nil && kind.LogIn != nil {
+		_ = withFile(w.tree, path, func(file check.File) { index.addLog(kind.LogIn(file)) })
+		return
+	}
+	var items *split.Reader
+	switch start := bytes.TrimSpace(head); {
+	case isJSON(path, start) && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))):
+		items = split.New(head, rest)
+	case bytes.Contains(head, []byte("\n{\"")): // lines of JSON after other text, which are checked too
+		items = split.Lines(head, rest)
+	default:
+		return
+	}
+	for item, ok := items.Next(); ok; item, ok = items.Next() {
+		index.addCandidate(item.Text)
+	}
 }

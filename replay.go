@@ -40,7 +40,7 @@ func (v *Verifier) replay(t tree, path string, o audit.ReplayOptions) (Result, *
 	case err != nil:
 		failUnreadable(c, err)
 	case info.IsDir():
-		totals = replayFolder(c, t, path, o)
+		totals = v.replayFolder(c, t, path, o)
 	default:
 		totals = v.replayFile(c, t, path, o)
 	}
@@ -54,7 +54,7 @@ func (v *Verifier) replay(t tree, path string, o audit.ReplayOptions) (Result, *
 }
 
 // replayFolder replays the log that a folder is, or that it holds as a home does.
-func replayFolder(c *check.Run, t tree, path string, o audit.ReplayOptions) *audit.Totals {
+func (v *Verifier) replayFolder(c *check.Run, t tree, path string, o audit.ReplayOptions) *audit.Totals {
 	for _, dir := range []string{path, t.Join(path, logFolder)} {
 		folder := t.Folder(dir)
 		entries, err := t.ReadDir(dir)
@@ -64,6 +64,7 @@ func replayFolder(c *check.Run, t tree, path string, o audit.ReplayOptions) *aud
 		if !c.Expected(check.TypeLog) {
 			return nil
 		}
+		v.skipped.Add(int64(len(notOwned(check.TypeLog.Kind(), entries))))
 		job := &check.ReplayJob{Options: o}
 		check.TypeLog.Kind().Replay(job).CheckFolder(c, folder)
 		return totalsOf(job)

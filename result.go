@@ -2,6 +2,7 @@ package chit
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -67,8 +68,10 @@ func (r Result) Err() error {
 }
 
 // Judged is false when the input could not be read or recognised. The code of
-// the first error is then "unreadable" or "unrecognised".
-func (r Result) Judged() bool { return len(r.Errors) == 0 || check.IsJudgement(r.Errors[0].Code) }
+// every error is then "unreadable" or "unrecognised".
+func (r Result) Judged() bool {
+	return len(r.Errors) == 0 || slices.ContainsFunc(r.Errors, func(p Problem) bool { return check.IsJudgement(p.Code) })
+}
 
 // MarshalJSON gives the line that `chit verify --json` prints.
 func (r Result) MarshalJSON() ([]byte, error) {

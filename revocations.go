@@ -2,50 +2,50 @@ package chit
 
 import (
 	"bytes"
-	"iter"
+	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 )
 
-// A revocationIndex finds the revocation of a grant. There is one for the
-// caller's revocations, one for each folder's, and one for those that a run has
-// passed. Once it is filled, any goroutine may look in it.
+// A revocationIndex finds the revocations of a grant. There is one for the caller's,
+// one for those in a run's files, and one for those in its pipes. Once it is
+// filled, any goroutine may look in it.
 type revocationIndex struct {
-	byGrant map[check.GrantRef]*revocation
+	byGrant map[string]*revocations
 	// consulted means that a grant which is not found counts as checked.
 	consulted bool
 	parser    canon.Parser
 }
 
-// A revocation holds the texts that claim to revoke one grant. Most concern no
+// revocations are the texts that claim to revoke one grant id. Most concern no
 // grant in the input, so their signatures are checked only when a grant asks.
-type revocation struct {
+type revocations struct {
 	candidates []canon.Value
 	once       sync.Once
-	valid      bool
-	signature  string
+	signatures map[sig.Key]string // of the valid ones
+	signedAs   map[string]bool    // the ids that those claim, in lower case
 }
 
-func (x *revocationIndex) entry(grant check.GrantRef) *revocation {
+func (x *revocationIndex) add(doc canon.Doc) {
 	if x.byGrant == nil {
-		x.byGrant = map[check.GrantRef]*revocation{}
+		x.byGrant = map[string]*revocations{}
 	}
-	if x.byGrant[grant] == nil {
-		x.byGrant[grant] = new(revocation)
+	id := doc.Text("grant_id")
+	if x.byGrant[id] == nil {
+		x.byGrant[id] = new(revocations)
 	}
-	return x.byGrant[grant]
-}
-
-// addVerified adds a revocation whose signature has been checked.
-func (x *revocationIndex) addVerified(grant check.GrantRef, signature string) {
-	r := x.entry(grant)
-	r.valid, r.signature = true, signature
+	r := x.byGrant[id]
+	if n := len(r.candidates); n == 0 || !bytes.Equal(r.candidates[n-1], doc.Value()) {
+		r.candidates = append(r.candidates, bytes.Clone(doc.Value()))
+	}
 }
 
 // addTrusted adds one of the caller's revocations, which must be valid.
@@ -57,103 +57,93 @@ func (x *revocationIndex) addTrusted(item split.Item) error {
 	if err != nil {
 		return err
 	}
-	r, err := governance.ParseRevocation(doc.Value())
-	if err != nil {
+	if _, err := governance.ParseRevocation(doc.Value()); err != nil {
 		return err
 	}
-	x.addVerified(check.GrantRef{ID: r.GrantID, Delegator: sig.Key(r.DelegatorKey)}, doc.Text("signature"))
+	x.add(doc)
 	return nil
 }
 
-// addCandidate adds a text from a folder, if it looks like a revocation.
+// addCandidate adds a text from the input, if it looks like a revocation or like a log's entry that holds one.
 func (x *revocationIndex) addCandidate(text []byte) {
 	// The member's name could also be spelt with escapes.
 	if !bytes.Contains(text, []byte("revoked_at")) && !bytes.Contains(text, []byte(`\u00`)) {
 		return
 	}
 	doc, err := x.parser.Parse(text)
-	key, ok := sig.KeyFromHex(doc.Get("delegator_public_key").Raw())
-	if err != nil || !ok || !doc.Has("revoked_at") {
+	if err != nil {
 		return
 	}
-	r := x.entry(check.GrantRef{ID: doc.Text("grant_id"), Delegator: key})
-	r.candidates = append(r.candidates, bytes.Clone(doc.Value()))
-	x.consulted = x.consulted || isValidRevocation(doc.Value())
-}
-
-func isValidRevocation(text canon.Value) bool {
-	_, err := governance.ParseRevocation(text)
-	return err == nil
-}
-
-// find gives the signature of a valid revocation of a grant.
-func (x *revocationIndex) find(grant check.GrantRef) (signature string, revoked bool) {
-	r := x.byGrant[grant]
-	if r == nil {
-		return "", false
-	}
-	r.once.Do(func() {
-		if i := slices.IndexFunc(r.candidates, isValidRevocation); i >= 0 {
-			r.valid, r.signature = true, r.candidates[i].Doc().Text("signature")
-		}
-	})
-	return r.signature, r.valid
-}
-
-// lookIn makes Trust.Revoked from the caller's index and a folder's, which is built on first use.
-func lookIn(given *revocationIndex, folder func() *revocationIndex) func(string, sig.Key) (string, bool) {
-	return func(id string, delegator sig.Key) (string, bool) {
-		grant := check.GrantRef{ID: id, Delegator: delegator}
-		if signature, revoked := given.find(grant); revoked || folder == nil {
-			return signature, given.consulted
-		}
-		signature, _ := folder().find(grant)
-		return signature, given.consulted || folder().consulted
+	x.addIfRevocation(doc)
+	for _, member := range doc.Get("data").Doc().Members() {
+		x.addIfRevocation(member.Doc())
 	}
 }
 
-// A location is where a valid grant, or a token under it, stood.
-type location struct {
-	source, kind  string
-	signer        string
-	line, element int
+func (x *revocationIndex) addIfRevocation(doc canon.Doc) {
+	if !doc.Has("grant_id", "revoked_at") {
+		return
+	}
+	x.add(doc)
+	if !x.consulted {
+		_, err := governance.ParseRevocation(doc.Value())
+		x.consulted = err == nil
+	}
 }
 
-// applyLateRevocations applies the revocations that are no grant's neighbours:
-// those in a pipe, which cannot be read ahead, or in another folder. A grant
-// whose result has already gone out gets a second one.
-func applyLateRevocations(results iter.Seq[check.Result]) iter.Seq[check.Result] {
-	return func(yield func(check.Result) bool) {
-		var index revocationIndex
-		passed := map[check.GrantRef]location{}
-		for r := range results {
-			here := location{r.Source, r.Type, r.Signer, r.Line, r.Element}
-			earlier, seen := passed[r.Grant]
-			_, revoked := index.find(r.Grant)
-			switch {
-			case r.Grant.ID == "" || !r.Valid:
-			case r.Type == string(check.TypeDelegationRevocation):
-				index.addVerified(r.Grant, "")
-				delete(passed, r.Grant)
-				if seen && !yield(earlier.revoked(r.Grant)) {
-					return
-				}
-			case revoked:
-				r = here.revoked(r.Grant)
-			case !seen:
-				passed[r.Grant] = here
-			}
-			if !yield(r) {
-				return
-			}
+// addLog adds the revocations in a log's folder. Whatever is wrong with the log is reported when its own turn comes.
+func (x *revocationIndex) addLog(dir fs.FS) {
+	if dir == nil {
+		return
+	}
+	segments, _ := logfile.List(dir)
+	lines := logfile.NewReader(dir, segments, logfile.Position{}, 0)
+	defer lines.Close()
+	for item, ok := lines.Next(); ok && len(item.Text) > 0; item, ok = lines.Next() {
+		x.addCandidate(item.Text)
+	}
+}
+
+func (r *revocations) verify() {
+	r.signatures, r.signedAs = map[sig.Key]string{}, map[string]bool{}
+	for _, text := range r.candidates {
+		if valid, err := governance.ParseRevocation(text); err == nil {
+			r.signatures[sig.Key(valid.DelegatorKey)] = text.Doc().Text("signature")
+			r.signedAs[strings.ToLower(valid.DelegatorID)] = true
+		}
+	}
+	r.candidates = nil
+}
+
+// find adds what the index knows of a grant to found. A grant is revoked by its own key or by a later one of its delegator's.
+func (x *revocationIndex) find(t *check.Trust, grant check.GrantRef, found *check.Revoked) {
+	found.Looked = found.Looked || x.consulted
+	r := x.byGrant[grant.ID]
+	if r == nil || found.Signature != "" {
+		return
+	}
+	r.once.Do(r.verify)
+	found.Doubtful = found.Doubtful || r.signedAs[strings.ToLower(grant.DelegatorID)]
+	found.Signature = r.signatures[grant.Delegator]
+	h := t.History(grant.DelegatorID)
+	if found.Signature != "" || h == nil {
+		return
+	}
+	own := slices.IndexFunc(h.Windows, func(w check.Window) bool { return w.Key == grant.Delegator })
+	for _, later := range h.Windows[own+1:] {
+		if signature := r.signatures[later.Key]; signature != "" && own >= 0 && later.NotProved == "" {
+			found.Signature = signature
 		}
 	}
 }
 
-func (l location) revoked(grant check.GrantRef) check.Result {
-	var c check.Run
-	c.Result = check.Result{Source: l.source, Line: l.line, Element: l.element, Type: l.kind, Status: check.Invalid, Signer: l.signer}
-	c.AboutGrant(grant.ID, grant.Delegator)
-	c.Fail("revoked", "ask for a new grant: a revocation is final", "a revocation elsewhere in the input ends grant %.80q", grant.ID)
-	return c.Result
+// lookIn makes Trust.Revoked from the caller's index and that of the files, which is built on first use.
+func lookIn(given *revocationIndex, files func() *revocationIndex) func(*check.Trust, check.GrantRef) check.Revoked {
+	return func(t *check.Trust, grant check.GrantRef) (found check.Revoked) {
+		given.find(t, grant, &found)
+		if files != nil && found.Signature == "" {
+			files().find(t, grant, &found)
+		}
+		return found
+	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // A walker feeds files and folders to one run.
@@ -19,6 +20,7 @@ type walker struct {
 	*Verifier
 	tree   tree
 	feed   *bulk.Feed
+	piped  *piped
 	buffer *bufio.Reader
 	stdin  io.Reader // what the path "-" stands for, if set
 }
@@ -39,31 +41,41 @@ const (
 	folderFile               // a regular file in a folder, which need not be an artifact
 )
 
-// paths feeds each path. Files that are named together are neighbours, as in a
+// paths feeds each path. All that is named together are neighbours, as in one
 // folder, so that a folder and a pattern for its files give the same answers.
 func (w *walker) paths(paths []string) {
-	var files []listed
-	modes := map[string]fs.FileMode{}
-	for _, path := range paths {
-		modes[path] = fs.ModeIrregular
-		if info, err := w.tree.Stat(path); err == nil {
-			modes[path] = info.Mode()
+	var all []listed
+	inputs := make([]input, len(paths))
+	for i, path := range paths {
+		in := input{mode: fs.ModeIrregular, first: len(all)}
+		if info, err := w.tree.Stat(path); err == nil && !w.isStdin(path) {
+			in.mode = info.Mode()
 		}
-		if modes[path].IsRegular() {
-			files = append(files, listed{path: path})
+		switch {
+		case in.mode.IsDir():
+			all = w.list(path, all)
+		case in.mode.IsRegular():
+			all = append(all, listed{path: path})
+		default:
+			w.piped.present.Store(true)
 		}
+		in.end = len(all)
+		inputs[i] = in
 	}
-	trust := w.neighbours(w.trust, files, len(paths) == 1)
-	for _, path := range paths {
-		source := &bulk.Source{Name: path, Trust: trust}
+	trust := w.neighbours(all, len(paths) == 1 && inputs[0].mode.IsRegular())
+	w.piped.trust = trust
+	for i, path := range paths {
+		source, in := &bulk.Source{Name: path, Trust: trust}, inputs[i]
 		switch {
 		case w.feed.Stopped():
 			return
-		case path == "-" && w.stdin != nil:
+		case w.isStdin(path):
 			w.reader(source, w.stdin, stream)
-		case modes[path].IsDir():
-			w.folder(path, trust)
-		case modes[path].IsRegular():
+		case in.mode.IsDir():
+			w.folder(path, all[in.first:in.end], trust)
+		case in.mode.IsRegular() && isLaterSegment(path):
+			w.feed.Refuse(source, check.CodeUnrecognised, "name the folder that holds it", "it is only one file of a log")
+		case in.mode.IsRegular():
 			w.file(source, namedFile)
 		default:
 			w.file(source, stream)
@@ -71,11 +83,23 @@ func (w *walker) paths(paths []string) {
 	}
 }
 
-// folder feeds a tree, to which the identity files that were named beside it apply too.
-func (w *walker) folder(path string, named *check.Trust) {
+// An input is one of the caller's paths, with its part of the list of all files.
+type input struct {
+	mode       fs.FileMode
+	first, end int
+}
+
+func (w *walker) isStdin(path string) bool { return path == "-" && w.stdin != nil }
+
+// isLaterSegment recognises a file of a log that, by itself, would seem to have lost its start.
+func isLaterSegment(path string) bool {
+	name := filepath.Base(path)
+	return logfile.IsSegment(name) && name != logfile.SegmentName(0)
+}
+
+// folder feeds what is listed of a tree.
+func (w *walker) folder(path string, list []listed, trust *check.Trust) {
 	before := w.feed.Count()
-	list := w.list(path, nil)
-	trust := w.neighbours(named, list, false)
 	for _, f := range list {
 		source := &bulk.Source{Name: f.path, Trust: trust}
 		switch {
@@ -111,11 +135,8 @@ func (w *walker) list(dir string, list []listed) []listed {
 	if err != nil {
 		return append(list, listed{path: dir, err: err})
 	}
-	table := kinds()
-	for i := range table {
-		if k := &table[i]; k.Folder != nil && k.Folder(w.tree.Folder(dir).FS, entries) {
-			return append(list, listed{path: dir, kind: k})
-		}
+	if kind := folderKind(w.tree.Folder(dir).FS, entries); kind != nil {
+		list, entries = append(list, listed{path: dir, kind: kind}), notOwned(kind, entries)
 	}
 	for _, entry := range entries {
 		name := entry.Name()
@@ -130,6 +151,21 @@ func (w *walker) list(dir string, list []listed) []listed {
 		}
 	}
 	return list
+}
+
+func folderKind(dir fs.FS, entries []fs.DirEntry) *check.Kind {
+	table := kinds()
+	for i := range table {
+		if k := &table[i]; k.Folder != nil && k.Folder(dir, entries) {
+			return k
+		}
+	}
+	return nil
+}
+
+// notOwned gives the entries of a folder that are no part of the artifact in it.
+func notOwned(kind *check.Kind, entries []fs.DirEntry) []fs.DirEntry {
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return kind.Owns == nil || !e.IsDir() && kind.Owns(e.Name()) })
 }
 
 // isFile counts a broken link with a JSON name too, so that it is reported.
@@ -176,6 +212,10 @@ func (w *walker) file(source *bulk.Source, from origin) {
 func (w *walker) reader(source *bulk.Source, r io.Reader, from origin) {
 	if w.buffer == nil {
 		w.buffer = bufio.NewReaderSize(nil, 32<<10)
+	}
+	if from == stream {
+		w.piped.present.Store(true)
+		source.Observe = w.piped.revocations.addCandidate
 	}
 	w.buffer.Reset(r)
 	start, err := w.buffer.Peek(16)
@@ -234,6 +274,9 @@ func (w *walker) binaryStream(source *bulk.Source, kind *check.Kind, r io.Reader
 	if err != nil {
 		w.unreadable(source, err)
 		return
+	}
+	if kind.LogIn != nil {
+		w.piped.logs = append(w.piped.logs, kind.LogIn(file))
 	}
 	w.feed.Job(source, kind, func(c *check.Run) { kind.CheckFile(c, file) })
 }

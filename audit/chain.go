@@ -42,6 +42,9 @@ func (s *links) add(entry *check.Entry, l *link) bool {
 		c.Break(index)
 	}
 	switch {
+	case l == nil && index == 0 && !entry.Judged():
+		c.Adopt("", &entry.Result)
+		c.Break(index)
 	case l == nil:
 		s.torn = entry.Errors[0].Code == bulk.CodeTruncated
 		fail("entry_unreadable", "cannot be read: %s", entry.Errors[0].Message)

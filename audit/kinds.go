@@ -8,7 +8,7 @@ func init() {
 		{
 			Type: check.TypeLog, Summary: "a gate's signed record of its decisions",
 			Members: []string{"previous_hash", "hash", "entry_id"}, Match: isLogEntry, Check: checkEntry, Chain: newLogChain,
-			Folder: isLog, CheckFolder: checkLog, Replay: replayLogKind,
+			Folder: isLog, Owns: isLogFile, CheckFolder: checkLog, Replay: replayLogKind,
 			Reads: check.OptHead | check.OptCheckpoint | check.OptWitnesses | check.OptFleet,
 		},
 		{

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 
@@ -71,6 +72,11 @@ func (l *link) read(c *check.Run, doc canon.Doc) bool {
 
 // checkMotebitEntry hashes one entry of a Motebit audit chain.
 func checkMotebitEntry(c *check.Run, doc canon.Doc) {
+	if doc.Has("seq") && bytes.HasPrefix(doc.Get("data").Raw(), []byte("{")) {
+		c.Fail(check.CodeUnrecognised, "check the database itself, motebit.db",
+			"it is a row exported from SQLite, whose data is text and not the object that was hashed")
+		return
+	}
 	l := new(link)
 	if l.read(c, doc) {
 		c.Link = l

@@ -36,6 +36,10 @@ func readProof(c *check.Run, text []byte, spec string) *proof {
 	p := new(proof)
 	err := json.Unmarshal(text, p, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
 	switch inclusion := spec == inclusionSpec; {
+	case p.Spec != spec && strings.HasPrefix(p.Spec, spec[:strings.IndexByte(spec, '@')+1]):
+		c.Fail(check.CodeUnrecognised, check.NewerHint, "it holds a %.60s, not a %s", p.Spec, spec)
+	case len(text) == 0:
+		c.Fail(check.CodeUnrecognised, "check it with the tools of the log that it is from", "it is a tlog-proof, but not of an entry of chit's")
 	case p.Spec != spec:
 		c.Fail("malformed", "if a later version of chit wrote it, use that version", "it does not hold a %s", spec)
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/origin"
 	"github.com/chit/chit/internal/sig"
@@ -25,6 +26,11 @@ func isLog(dir fs.FS, entries []fs.DirEntry) bool {
 		}
 		return logfile.IsSegment(e.Name())
 	})
+}
+
+// isLogFile reports whether a file in a log's folder is part of the log.
+func isLogFile(name string) bool {
+	return name == logfile.CheckpointFile || logfile.IsSegment(name) || cosign.IsFile(name)
 }
 
 // sourceIn gives a home only to the home's own log. An older copy that lies
@@ -112,7 +118,7 @@ func (v *verifier) read(from Source) {
 	// Whatever says how long the log is must be read before the log, which only grows.
 	v.cosigned = readCosignatures(c, from.Log)
 	v.roots = v.cosigned.wanted()
-	mark, _ := readMark(from.Home)
+	mark, markErr := readMark(from.Home)
 	own, err := ReadCheckpoint(from.Log, logfile.CheckpointFile)
 	switch {
 	case err == nil:
@@ -120,9 +126,7 @@ func (v *verifier) read(from Source) {
 	case !errors.Is(err, fs.ErrNotExist):
 		c.Fail("checkpoint_invalid", check.TamperedHint, "its checkpoint file cannot be read: %v", err)
 	}
-	if mark != nil && (own == nil || mark.Origin == own.Origin) {
-		v.pins = append(v.pins, &pin{Checkpoint: mark, name: "the home's high-water mark"})
-	}
+	v.useMark(mark, markErr, own)
 	segments, err := stableSegments(from.Log)
 	if err != nil {
 		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
@@ -151,6 +155,21 @@ func noteStrayFiles(c *check.Run, dir fs.FS) {
 			c.NotProved("stray_file", "move it out of the log's folder", "%.80q is no part of the log, and nothing vouches for it", name)
 			return
 		}
+	}
+}
+
+// useMark holds the log to its home's high-water mark. One that cannot serve must not pass for one that agrees.
+func (v *verifier) useMark(mark *Checkpoint, err error, own *Checkpoint) {
+	const hint = "`chit doctor` says how to mend the home; a copy of the log's folder can be checked by itself"
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		v.c.NotProved("mark_unusable", hint, "the home's high-water mark cannot be read, so the log may have been cut short: %v", err)
+	case own != nil && mark.Origin != own.Origin:
+		v.c.NotProved("mark_unusable", hint, "the home's high-water mark is for log %.80q, so this one may have been put in its place",
+			mark.Origin)
+	default:
+		v.pins = append(v.pins, &pin{Checkpoint: mark, name: "the home's high-water mark"})
 	}
 }
 
@@ -188,6 +207,7 @@ func (v *verifier) Finish() {
 	}
 	c.Chain.Entries, v.head, v.last = int(v.tree.Size), v.signed.hash, v.signed.time
 	v.bindOwner()
+	v.checkAgentKey()
 	current := v.state.Governance
 	c.Fact("agent", "%s", current.AgentID)
 	c.Fact("log", "%s, now under policy %d", current.Log, current.Serial)
@@ -217,48 +237,6 @@ func (v *verifier) Finish() {
 		c.NotChecked("that each decision was the one the policy required (`chit audit replay` does)")
 	}
 	c.NotChecked("that the facts in each entry are true, or that every action went through the gate: they are the gate's own claims")
-}
-
-// bindOwner ties the log to its owner. The log proves the owner's succession
-// by position, so the caller may know the owner by any of its keys.
-func (v *verifier) bindOwner() {
-	c, owner := v.c, v.state.Governance.Owner
-	history := check.HistoryOf(owner.ID, owner.Windows())
-	windows := history.Windows
-	key, at := sig.Key(owner.Key()), max(v.last, windows[len(windows)-1].From)
-	trust := c.Trust
-	defer func() { c.Trust = trust }()
-	known := trust.History(owner.ID)
-	if known != nil {
-		shared := min(len(windows), len(known.Windows))
-		if !slices.EqualFunc(windows[:shared], known.Windows[:shared], func(a, b check.Window) bool { return a.Key == b.Key }) {
-			c.Fail("key_not_in_identity", check.TamperedHint, "the log and the identity file disagree on the owner's keys")
-			return
-		}
-	}
-	c.Trust = trust.WithoutIdentities()
-	if known != nil && len(known.Windows) > len(windows) {
-		history = known
-	} else if history.Sovereign || known != nil {
-		// Recoveries within the log were checked against the guardian that the log names.
-		history.Named, history.Windows = known != nil && known.Named, slices.Clone(windows)
-		for i := range history.Windows {
-			history.Windows[i].NotProved = ""
-		}
-	}
-	if history.Sovereign || known != nil {
-		c.Trust.AddHistory(history)
-	}
-	c.Trust.Pins = slices.Clone(trust.Pins)
-	for i, p := range c.Trust.Pins {
-		if slices.ContainsFunc(windows, func(w check.Window) bool { return w.Key == p.Key }) {
-			c.Trust.Pins[i].Key = key
-		}
-	}
-	c.Bind(owner.ID, key, at)
-	if v.ownerUnproven != "" {
-		c.NotProved("succession_unproven", check.GuardianHint, "%s", v.ownerUnproven)
-	}
 }
 
 // endsInCommit reports whether the last segment ends with a whole, signed line.

@@ -66,16 +66,16 @@ var authorityShape = []check.Member{
 	{Name: "delegate_id", Form: check.Name},
 	{Name: "delegate_public_key", Form: check.PublicKey},
 	{Name: "scope", Form: check.Text},
-	{Name: "issued_at", Form: check.Millis},
-	{Name: "not_before", Form: check.Millis, Optional: true},
-	{Name: "expires_at", Form: check.Millis},
+	{Name: "issued_at", Form: check.Instant},
+	{Name: "not_before", Form: check.Instant, Optional: true},
+	{Name: "expires_at", Form: check.Instant},
 }
 
 var grantShape = []check.Member{
 	{Name: "grant_id", Form: check.Name},
 	{Name: "subject", Form: check.Text},
-	{Name: "cadence_ms", Form: check.Count},
-	{Name: "max_token_ttl_ms", Form: check.Count},
+	{Name: "cadence_ms", Form: check.Duration},
+	{Name: "max_token_ttl_ms", Form: check.Duration},
 }
 
 // readGrant checks a grant's shape and signature, and gives nil if either fails.
@@ -95,8 +95,8 @@ func checkGrant(c *check.Run, doc canon.Doc) {
 	}
 	g.bind(c, g.IssuedAt)
 	checkValidAt(c, c.Trust.Now, g.NotBefore, g.ExpiresAt)
-	c.AboutGrant(g.ID, [32]byte(g.DelegatorKey))
-	checkRevoked(c, g.ID, g.DelegatorKey)
+	c.AboutGrant(g.ref(g.ID))
+	checkRevoked(c, g.ref(g.ID))
 	g.checkSubject(c)
 	if !c.Explain {
 		return
@@ -121,6 +121,10 @@ func (g *Grant) checkSubject(c *check.Run) {
 		c.Fail("subject_mismatch", "check that --subject is the document that the grant was made for",
 			"the grant is not bound to that subject document")
 	}
+}
+
+func (p Parties) ref(grantID string) check.GrantRef {
+	return check.GrantRef{ID: grantID, DelegatorID: p.DelegatorID, Delegator: sig.Key(p.DelegatorKey)}
 }
 
 func (p Parties) bind(c *check.Run, issued int64) check.Binding {

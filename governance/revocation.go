@@ -19,7 +19,7 @@ var revocationShape = []check.Member{
 	{Name: "grant_id", Form: check.Name},
 	{Name: "delegator_id", Form: check.Name},
 	{Name: "delegator_public_key", Form: check.PublicKey},
-	{Name: "revoked_at", Form: check.Millis},
+	{Name: "revoked_at", Form: check.Instant},
 }
 
 func readRevocation(c *check.Run, doc canon.Doc) *Revocation {
@@ -48,7 +48,7 @@ func checkRevocation(c *check.Run, doc canon.Doc) {
 		return
 	}
 	c.Bind(r.DelegatorID, sig.Key(r.DelegatorKey), r.RevokedAt)
-	c.AboutGrant(r.GrantID, [32]byte(r.DelegatorKey))
+	c.Detail("grant_id", r.GrantID)
 	if c.Explain {
 		c.Fact("revokes", "grant %s, dated %s", r.GrantID, check.Time(r.RevokedAt))
 		c.NotChecked("that the signer made that grant: it has no effect on anyone else's")
@@ -56,12 +56,12 @@ func checkRevocation(c *check.Run, doc canon.Doc) {
 }
 
 // checkRevoked looks for a grant among the caller's revocations.
-func checkRevoked(c *check.Run, grantID string, delegator identity.Key) (status check.Revocation, signature string) {
-	looked := false
+func checkRevoked(c *check.Run, grant check.GrantRef) (status check.Revocation, signature string) {
+	var found check.Revoked
 	if c.Trust.Revoked != nil {
-		signature, looked = c.Trust.Revoked(grantID, sig.Key(delegator))
+		found = c.Trust.Revoked(c.Trust, grant)
 	}
-	if !looked {
+	if !found.Looked {
 		c.NotChecked("whether the grant has been revoked (pass --revocation)")
 		return check.Revocation{Status: "unchecked"}, ""
 	}
@@ -69,9 +69,9 @@ func checkRevoked(c *check.Run, grantID string, delegator identity.Key) (status 
 	if asOf := c.Trust.RevocationsAsOf; !asOf.IsZero() {
 		status.Freshness.AsOf.TimestampMS = asOf.UnixMilli()
 	}
-	if signature != "" {
+	c.ApplyRevoked(grant, found)
+	if found.Signature != "" {
 		status.Status = "revoked"
-		c.Fail("revoked", "ask for a new grant: a revocation is final", "its delegator has revoked grant %.80q", grantID)
 	}
-	return status, signature
+	return status, found.Signature
 }

@@ -88,9 +88,9 @@ func (t *Token) fillVerdict(c *check.Run, v *check.Verdict) {
 	if t.GrantID == "" {
 		return
 	}
-	c.AboutGrant(t.GrantID, [32]byte(t.DelegatorKey))
+	c.AboutGrant(t.ref(t.GrantID))
 	var signature string
-	v.Revocation, signature = checkRevoked(c, t.GrantID, t.DelegatorKey)
+	v.Revocation, signature = checkRevoked(c, t.ref(t.GrantID))
 	if signature != "" {
 		v.EvidenceBasis = append(v.EvidenceBasis, check.Evidence{Kind: "revocation", Ref: signature})
 	}
@@ -188,7 +188,7 @@ func (t *Token) checkFollows(c *check.Run, parent *Token) {
 	checkValidAt(c, c.Trust.Now, t.NotBefore, t.ExpiresAt)
 	c.RequireCurrentKey(t.DelegatorID, sig.Key(t.DelegatorKey))
 	if t.GrantID != "" {
-		checkRevoked(c, t.GrantID, t.DelegatorKey)
+		checkRevoked(c, t.ref(t.GrantID))
 		c.NotProved("grant_missing", "check that token by itself with --grant", "it rests on grant %.80q, which was not checked", t.GrantID)
 	}
 }

@@ -48,7 +48,7 @@ func checkPlainCredential(c *check.Run, doc canon.Doc) { checkCredential(c, doc,
 func checkHardware(c *check.Run, doc canon.Doc) { checkCredential(c, doc, true) }
 
 func checkCredential(c *check.Run, doc canon.Doc, needHardware bool) {
-	if !c.Shape(doc, credentialShape) {
+	if !knownProof(c, doc) || !c.Shape(doc, credentialShape) {
 		return
 	}
 	issuer, ok := checkProof(c, doc, "issuer", proofIssuer)
@@ -91,7 +91,7 @@ func checkDates(c *check.Run, doc canon.Doc) {
 
 // checkPresentation verifies a presentation and each credential in it.
 func checkPresentation(c *check.Run, doc canon.Doc) {
-	if !c.Shape(doc, presentationShape) {
+	if !knownProof(c, doc) || !c.Shape(doc, presentationShape) {
 		return
 	}
 	holder, ok := checkProof(c, doc, "holder", proofHolder)
@@ -121,6 +121,28 @@ func checkPresentation(c *check.Run, doc canon.Doc) {
 	}
 	c.NotChecked("who sent it, or when: it answers no challenge, so anyone can replay it")
 	c.NotChecked("that the issuers are ones to believe: --key applies to the holder alone")
+}
+
+// knownProof tells Motebit's credentials from the many others that W3C's model allows.
+func knownProof(c *check.Run, doc canon.Doc) bool {
+	const hint = "nothing shows that it is damaged; check it with its issuer's tools"
+	proof := doc.Get("proof").Doc()
+	kind, suite, method := proof.Text("type"), proof.Text("cryptosuite"), proof.Text("verificationMethod")
+	switch {
+	case doc.Get("proof").Kind() == '[':
+		c.Fail(check.CodeUnrecognised, hint, "it has a list of proofs, and chit reads only a single one")
+	case kind != "" && kind != proofType:
+		c.Fail(check.CodeUnrecognised, hint, "its proof is of the type %.60q, and chit reads only %s", kind, proofType)
+	case suite != "" && suite != proofSuite:
+		c.Fail(check.CodeUnrecognised, hint, "its cryptosuite is %.60q, and chit reads only %s", suite, proofSuite)
+	case doc.Get("issuer").Kind() == '{':
+		c.Fail(check.CodeUnrecognised, hint, "its issuer is an object, and chit reads only a did:key there")
+	case method != "" && !strings.HasPrefix(method, "did:key:"):
+		c.Fail(check.CodeUnrecognised, hint, "its proof names the key %.120q, and chit resolves only a did:key", method)
+	default:
+		return true
+	}
+	return false
 }
 
 // checkProof verifies that the signer named in a member made doc's proof, for the given purpose.

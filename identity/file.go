@@ -147,6 +147,9 @@ func checkFile(c *check.Run, text []byte) {
 		c.Trust.AddHistory(check.HistoryOf(f.ID, f.windows))
 	}
 	current := f.windows[len(f.windows)-1]
+	if current.NotProved == "" {
+		c.Trust = c.Trust.FollowPins(check.HistoryOf(f.ID, f.windows).Windows)
+	}
 	c.Bind(f.ID, sig.Key(f.Key()), current.From)
 	if current.NotProved != "" && len(c.Unproven) == 0 {
 		c.NotProved("succession_unproven", check.GuardianHint, "%s", current.NotProved)

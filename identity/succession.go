@@ -173,6 +173,7 @@ func (s *successionChain) Finish() {
 		c.Trust = c.Trust.WithoutIdentities()
 		c.Trust.AddHistory(&check.History{ID: id, Sovereign: true, Windows: windows})
 	}
+	c.Trust = c.Trust.FollowPins(windows)
 	c.Chain.Head = last.Key.String()
 	c.Bind(id, last.Key, last.From)
 	c.Fact("first key", "%s", windows[0].Key.DID())

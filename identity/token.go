@@ -153,6 +153,10 @@ func openToken(c *check.Run, text []byte) (*Token, []byte, sig.Signature) {
 		c.Fail("malformed", check.TamperedHint, "its payload is refused: %v", err)
 		return nil, nil, s
 	}
+	if doc.Has("bal") && !doc.Has("suite") {
+		c.Fail(check.CodeUnrecognised, "only the proxy that it is for can judge it", "it is a relay's proxy token, not an auth token")
+		return nil, nil, s
+	}
 	t := new(Token)
 	if !c.Decode(doc, tokenShape, t) || !c.Suite(doc, sig.SuiteToken) {
 		return nil, nil, s

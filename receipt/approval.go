@@ -21,9 +21,19 @@ var approvalShape = []check.Member{
 	{Name: "args_hash", Form: check.Text},
 	{Name: "risk_level", Form: check.Count},
 	{Name: "verdict", OneOf: []string{Approved, Denied}},
-	{Name: "requested_at", Form: check.Millis},
-	{Name: "resolved_at", Form: check.Millis},
+	{Name: "requested_at", Form: check.Instant},
+	{Name: "resolved_at", Form: check.Instant},
 	{Name: "denied_reason", Form: check.Text, Optional: true},
+}
+
+// adviseApproversKey corrects the usual advice: Motebit puts the agent's id beside the approver's key.
+func adviseApproversKey(problems []check.Problem) {
+	for i, p := range problems {
+		if p.Code == "id_unbound" || p.Code == "key_not_in_identity" {
+			problems[i].Hint = "get the approver's key from a source you trust, and pass it with --key; " +
+				"--identity serves only where the approver signs under an id of its own"
+		}
+	}
 }
 
 // checkApproval verifies an approval decision. A denial is as valid as an approval.
@@ -31,6 +41,8 @@ func checkApproval(c *check.Run, doc canon.Doc) {
 	if !checkFlatReceipt(c, doc, approvalShape, "requested_at", "resolved_at") {
 		return
 	}
+	adviseApproversKey(c.Errors)
+	adviseApproversKey(c.Unproven)
 	risk, verdict := doc.Int("risk_level"), doc.Text("verdict")
 	if risk > int64(identity.Money) {
 		c.Fail("malformed", check.TamperedHint, "risk_level %d is not from 0 to 4", risk)

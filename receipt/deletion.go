@@ -78,11 +78,11 @@ var (
 		{Name: "sensitivity", Form: check.Name},
 		{Name: "reason", Form: check.Name},
 	}
-	pruningShape = []check.Member{{Name: "deleted_at", Form: check.Millis}}
+	pruningShape = []check.Member{{Name: "deleted_at", Form: check.Instant}}
 	flushShape   = []check.Member{
 		{Name: "flushed_to", OneOf: []string{"memory_node", "expire"}},
 		{Name: "memory_node_id", Form: check.Name, Optional: true},
-		{Name: "flushed_at", Form: check.Millis},
+		{Name: "flushed_at", Form: check.Instant},
 	}
 )
 

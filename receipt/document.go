@@ -13,6 +13,12 @@ import (
 // checkDocument verifies the signature of any document made by the standard
 // recipe, under a key that the caller names, and reads nothing else in it.
 func checkDocument(c *check.Run, doc canon.Doc) {
+	if !doc.Get("suite").Is(sig.SuiteB64) || doc.Get("signature").Kind() != '"' {
+		c.Type = "unknown"
+		c.Fail(check.CodeUnrecognised, "nothing shows that it is damaged; check it with the tool that made it",
+			"it is no kind that chit knows, and lacks the signature and the suite %s of Motebit's standard recipe", sig.SuiteB64)
+		return
+	}
 	keys := c.Trust.AllKeys()
 	if len(keys) == 0 {
 		c.Fail("no_key", "pass the signer's public key with --key", "chit does not know where this document keeps its key")
@@ -50,7 +56,7 @@ func specStarts(doc canon.Doc, prefix string) bool {
 func knownSpec(c *check.Run, doc canon.Doc, specs ...string) bool {
 	ok := slices.ContainsFunc(specs, doc.Get("spec").Is)
 	if !ok {
-		c.Fail("unsupported_spec", "a newer chit may know it", "its spec is %.60q, not %s", doc.Text("spec"), strings.Join(specs, " or "))
+		c.Fail(check.CodeUnrecognised, check.NewerHint, "its spec is %.60q, not %s", doc.Text("spec"), strings.Join(specs, " or "))
 	}
 	return ok
 }

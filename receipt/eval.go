@@ -25,7 +25,7 @@ func checkEval(c *check.Run, doc canon.Doc) {
 	case !c.Shape(doc, evalShape) || !c.ShapeAt("subject", about, partyShape) || !c.ShapeAt("issuer", issuer, partyShape):
 		return
 	case !doc.Get("eval_kind").Is("verification_audit"):
-		c.Fail("unknown_eval_kind", "a newer chit may know it", "its eval_kind is %.60q, not verification_audit", doc.Text("eval_kind"))
+		c.Fail(check.CodeUnrecognised, check.NewerHint, "its eval_kind is %.60q, not verification_audit", doc.Text("eval_kind"))
 		return
 	case isEmptyList(doc.Get("results")):
 		c.Fail("empty_results", "give it no weight", "it measures nothing")

@@ -19,7 +19,7 @@ const listedChildren = 20
 var statuses = []string{"completed", "failed", "denied"}
 
 var executionShape = []check.Member{
-	{Name: "completed_at", Form: check.Millis},
+	{Name: "completed_at", Form: check.Instant},
 	{Name: "delegation_receipts", Form: check.List, Optional: true},
 	{Name: "device_id", Form: check.Text},
 	{Name: "memories_formed", Form: check.Count},
@@ -29,7 +29,7 @@ var executionShape = []check.Member{
 	{Name: "result", Form: check.Text},
 	{Name: "result_hash", Form: check.Text},
 	{Name: "status", OneOf: statuses},
-	{Name: "submitted_at", Form: check.Millis},
+	{Name: "submitted_at", Form: check.Instant},
 	{Name: "task_id", Form: check.Name},
 	{Name: "tools_used", Form: check.Texts},
 }
@@ -127,12 +127,21 @@ func resultMatches(c *check.Run, doc canon.Doc) bool {
 	return sig.DecodeHex(claimed[:], doc.Get("result_hash").Raw()) && claimed == sha256.Sum256(c.Scratch)
 }
 
+// maxSkew is how far an end may lie before its start, in milliseconds, since a relay stamps one and the worker the other.
+const maxSkew = 3_600_000
+
 func inOrder(c *check.Run, doc canon.Doc, start, end string) bool {
-	ok := doc.Int(start) <= doc.Int(end)
-	if !ok {
+	skew := doc.Int(start) - doc.Int(end)
+	switch {
+	case skew <= 0:
+	case skew > maxSkew || c.Signing():
 		c.Fail("time_order", "ask the signer to check its clock", "%s is earlier than %s", end, start)
+		return false
+	default:
+		c.Fact("note", "%s is %d ms before %s, as when two clocks differ", end, skew, start)
+		c.Detail("clock_skew_ms", skew)
 	}
-	return ok
+	return true
 }
 
 func explainExecution(c *check.Run, doc canon.Doc) {

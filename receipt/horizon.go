@@ -17,10 +17,10 @@ var (
 	horizonShape = []check.Member{
 		{Name: "subject", Form: check.Object},
 		{Name: "store_id", Form: check.Name},
-		{Name: "horizon_ts", Form: check.Millis},
+		{Name: "horizon_ts", Form: check.Instant},
 		{Name: "witnessed_by", Form: check.List},
 		{Name: "federation_graph_anchor", Form: check.Object, Optional: true},
-		{Name: "issued_at", Form: check.Millis},
+		{Name: "issued_at", Form: check.Instant},
 	}
 	horizonSubjectShape = []check.Member{{Name: "kind", OneOf: []string{"motebit", "operator"}}}
 	anchorShape         = []check.Member{
@@ -31,7 +31,7 @@ var (
 	tombstoneShape = []check.Member{
 		{Name: "target_id", Form: check.Name},
 		{Name: "target_type", OneOf: []string{"memory", "event", "identity"}},
-		{Name: "deleted_at", Form: check.Millis},
+		{Name: "deleted_at", Form: check.Instant},
 		{Name: "deleted_by", Form: check.Text},
 		{Name: "tombstone_hash", Form: check.Digest},
 	}

@@ -22,7 +22,7 @@ const (
 var (
 	retentionShape = []check.Member{
 		{Name: "operator_id", Form: check.Name},
-		{Name: "issued_at", Form: check.Millis},
+		{Name: "issued_at", Form: check.Instant},
 		{Name: "stores", Form: check.List},
 		{Name: "honest_gaps", Form: check.Texts, Optional: true},
 	}

@@ -17,7 +17,7 @@ const transparencySpec = "motebit-transparency/draft-2026-04-14"
 
 var (
 	transparencyShape = []check.Member{
-		{Name: "declared_at", Form: check.Millis},
+		{Name: "declared_at", Form: check.Instant},
 		{Name: "relay_id", Form: check.Name},
 		{Name: "relay_public_key", Form: check.PublicKey},
 		{Name: "hash", Form: check.Digest},

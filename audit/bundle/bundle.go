@@ -41,6 +41,8 @@ const (
 // ErrNotBundle means that a file is not a bundle at all, as opposed to a damaged one.
 var ErrNotBundle = errors.New("it starts as a zip file does, but is not one that `chit audit export` made")
 
+var errOtherFormat = errors.New("this version of chit reads " + bundleSpec)
+
 // An archive is an open zip file whose names and sizes are within the limits.
 type archive struct {
 	fs.FS
@@ -158,7 +160,7 @@ func (b *archive) checkFormat() error {
 	text, err := io.ReadAll(io.LimitReader(file, 80))
 	text = bytes.TrimSpace(text)
 	if err == nil && string(text) != bundleSpec {
-		err = fmt.Errorf("its format is %q, and this version of chit reads %s", text, bundleSpec)
+		err = fmt.Errorf("its format is %q, and %w", text, errOtherFormat)
 	}
 	return err
 }

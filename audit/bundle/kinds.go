@@ -6,7 +6,7 @@ import "github.com/chit/chit/internal/check"
 func init() {
 	check.Register([]check.Kind{{
 		Type: check.TypeBundle, Summary: "a log with its receipts and disclosed payloads, as one zip",
-		Magic: zipMagic, CheckFile: checkBundle, Claims: isBundle, Replay: replayKind,
+		Magic: zipMagic, CheckFile: checkBundle, Claims: isBundle, LogIn: logIn, Replay: replayKind,
 		Reads: check.OptHead | check.OptCheckpoint | check.OptAgeIdentity | check.OptWitnesses | check.OptFleet,
 	}})
 }

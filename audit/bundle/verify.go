@@ -14,7 +14,6 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/logfile"
 )
 
@@ -22,6 +21,11 @@ import (
 func isBundle(file check.File) bool {
 	_, err := openArchive(file)
 	return !errors.Is(err, ErrNotBundle)
+}
+
+func logIn(file check.File) fs.FS {
+	source, _ := Open(file, file.Size)
+	return source.Log
 }
 
 // checkBundle verifies a bundle in place: its log, the files beside it
@@ -43,7 +47,10 @@ func readBundle(c *check.Run, file check.File, job *check.ReplayJob) {
 	} else if err == nil {
 		err = b.checkFormat()
 	}
-	if err != nil {
+	if errors.Is(err, errOtherFormat) {
+		c.Fail(check.CodeUnrecognised, check.NewerHint, "%v", err)
+		return
+	} else if err != nil {
 		c.Fail("bundle_refused", check.TamperedHint, "%v", err)
 		return
 	}
@@ -84,7 +91,7 @@ func readBundle(c *check.Run, file check.File, job *check.ReplayJob) {
 func (b *archive) compare(c *check.Run, sums map[string]hash.Hash) {
 	for _, name := range b.names {
 		inLog, isInLog := strings.CutPrefix(name, logfile.Dir+"/")
-		known := isInLog && (inLog == logfile.CheckpointFile || logfile.IsSegment(inLog) || cosign.IsFile(inLog))
+		known := isInLog && check.TypeLog.Kind().Owns(inLog)
 		if !known && sums[name] == nil && name != formatFile && name != payloadsFile {
 			c.Fail("bundle_altered", check.TamperedHint, "it holds %q, which nothing in its log vouches for", name)
 		}

@@ -19,6 +19,8 @@ import (
 type Source struct {
 	Name  string
 	Trust *check.Trust
+	// Observe, if set, sees each text as it is fed.
+	Observe func(text []byte)
 }
 
 // A task is one artifact, one entry of a chain, or a chain's end.
@@ -197,5 +199,8 @@ func Chain(c *check.Run, kind *check.Kind, items Items) {
 }
 
 func (f *Feed) addItem(source *Source, kind *check.Kind, s *series, item split.Item) {
+	if source.Observe != nil {
+		source.Observe(item.Text)
+	}
 	f.add(task{source: source, kind: kind, series: s, line: item.Line, element: item.Element, err: item.Err}, item.Text)
 }

@@ -159,7 +159,7 @@ func (f *Feed) chainKind(expect string, first []split.Item) *check.Kind {
 			continue
 		case kind.Chain != nil:
 			return kind
-		case string(kind.Type) == expect || item.Element == 0:
+		case string(kind.Type) == expect || expect == string(check.TypeSignedDocument) || item.Element == 0:
 			return nil
 		}
 		for i := range f.kinds {

@@ -126,11 +126,18 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 // is preferred, and also takes what nothing else claims, to say what is lacking.
 func recognise(kinds []check.Kind, expect string, doc canon.Doc) *check.Kind {
 	expected := Find(kinds, expect)
-	if expected != nil && expected.Matches(doc) {
+	// A kind's own rules say more than its signature alone, so any row of the table beats that one.
+	lastResort := expect == string(check.TypeSignedDocument)
+	if expected != nil && !lastResort && expected.Matches(doc) {
 		return expected
 	}
 	for i := range kinds {
 		if k := &kinds[i]; !k.OnRequest && !k.ArrayOnly && k.Matches(doc) {
+			return k
+		}
+	}
+	for i := 0; lastResort && i < len(kinds); i++ {
+		if k := &kinds[i]; k != expected && !k.ArrayOnly && k.Matches(doc) {
 			return k
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -67,7 +66,7 @@ func (p *Parser) number(start int) int {
 	mark := len(p.out)
 	p.out = appendNumber(p.out, f)
 	switch {
-	case p.Numbers == Refuse && i == whole && math.Abs(f) > MaxInt:
+	case p.Numbers == Refuse && i == whole && !exact(literal, p.out[mark:]):
 		return p.fail(start, fmt.Errorf("%w (write %.40s as a string)", ErrInexact, literal))
 	case p.Numbers == Keep && !exact(literal, p.out[mark:]):
 		p.out = append(p.out[:mark], literal...)

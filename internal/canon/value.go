@@ -72,6 +72,18 @@ func (v Value) Int() (int64, bool) {
 	return n, true
 }
 
+// Whole drops the fraction of a number in plain notation. Any other value stays as it is.
+func (v Value) Whole() Value {
+	if len(v) == 0 || !isDigit(v[0]) {
+		return v
+	}
+	whole, fraction, _ := bytes.Cut(v, []byte("."))
+	if bytes.ContainsAny(fraction, "eE") {
+		return v
+	}
+	return whole
+}
+
 // Items yields an array's elements, and nothing for any other value.
 func (v Value) Items() iter.Seq2[int, Value] {
 	return func(yield func(int, Value) bool) {
@@ -206,7 +218,7 @@ func (d Doc) Text(name string) string { return d.Get(name).Text() }
 
 // Int is an integer member, or zero.
 func (d Doc) Int(name string) int64 {
-	n, _ := d.Get(name).Int()
+	n, _ := d.Get(name).Whole().Int()
 	return n
 }
 

@@ -89,7 +89,7 @@ func TestANestedPartDoesNotSpeakForTheWhole(t *testing.T) {
 	c.Inside("outer", func() {
 		c.Inside("inner", func() {
 			c.Bind(key.SovereignID(), key, 0)
-			c.AboutGrant("g", key)
+			c.AboutGrant(GrantRef{ID: "g", Delegator: key})
 			c.Fact("label", "text")
 			c.Fail("bad", "", "it is bad")
 		})

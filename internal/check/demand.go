@@ -168,11 +168,17 @@ func (c *Run) refuseIdentity() {
 }
 
 // Expected refuses an artifact whose type is not the one that the caller expects.
+// Whatever is signed by a key that the caller names is a signed document.
 func (c *Run) Expected(found Type) bool {
-	want := c.Trust.Expect
-	if want != "" && want != string(found) {
+	switch want := Type(c.Trust.Expect); {
+	case want == "" || want == found:
+		return true
+	case want != TypeSignedDocument:
 		c.Fail("type_mismatch", "check that this is the file you meant", "its type is %s, not %s", found, want)
-		return false
+	case len(c.Trust.Pins) == 0 && !c.Trust.Pinned:
+		c.Fail("no_key", "pass the signer's public key with --key, or leave --expect out", "a %s is checked only under a key that you name", want)
+	default:
+		return true
 	}
-	return true
+	return false
 }

@@ -68,11 +68,30 @@ func (t *Trust) AddHistory(h *History) {
 	}
 	if old := t.History(h.ID); old != nil {
 		if old.Named && !h.Named {
-			return
+			h = old.retiredBy(h)
+		} else {
+			h = merge(old, h)
 		}
-		h = merge(old, h)
 	}
 	t.Histories[historyKey(h.ID)] = h
+}
+
+// retiredBy takes from a later copy only the end of h's last key, so that naming an old file hides no rotation.
+func (h *History) retiredBy(later *History) *History {
+	n := len(h.Windows)
+	if len(later.Windows) <= n || !SameKeys(h.Windows, later.Windows) {
+		return h
+	}
+	closed := *h
+	closed.Windows = slices.Clone(h.Windows)
+	closed.Windows[n-1].Until = min(h.Windows[n-1].Until, later.Windows[n-1].Until)
+	return &closed
+}
+
+// SameKeys reports whether two successions agree as far as the shorter goes.
+func SameKeys(a, b []Window) bool {
+	shared := min(len(a), len(b))
+	return slices.EqualFunc(a[:shared], b[:shared], func(a, b Window) bool { return a.Key == b.Key })
 }
 
 func merge(a, b *History) *History {

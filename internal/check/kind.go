@@ -41,9 +41,14 @@ type Kind struct {
 	// Claims, if set, tells such a file from unrelated ones that a folder may hold.
 	Claims func(file File) bool
 
+	// LogIn, if set, opens the log inside such a file without checking it, or gives nil.
+	LogIn func(file File) fs.FS
+
 	// Folder recognises a folder that is one artifact, from the names in it.
 	Folder      func(dir fs.FS, entries []fs.DirEntry) bool
 	CheckFolder func(c *Run, folder Folder)
+	// Owns, if set, names the files that are part of it. The folder's others are checked by themselves.
+	Owns func(name string) bool
 	// Confined opens such a folder so that no link can lead out of it.
 	Confined bool
 

@@ -78,9 +78,8 @@ type Trust struct {
 	// Pinned is true when the caller named identity files, so that the signer must have one.
 	Pinned   bool
 	GrantDoc canon.Doc // its signature has yet to be checked
-	// Revoked finds a validly signed revocation of a grant by its delegator's key.
-	// The second result is false when there were no revocations to look in.
-	Revoked func(grantID string, delegator sig.Key) (signature string, looked bool)
+	// Revoked looks for a grant among the validly signed revocations. It may be nil.
+	Revoked func(t *Trust, grant GrantRef) Revoked
 
 	body *bodyCache
 }
@@ -153,4 +152,16 @@ func (t *Trust) AllKeys() []sig.Key {
 		}
 	}
 	return keys
+}
+
+// FollowPins copies t so that a pin on any key of a succession stands for its last key.
+func (t *Trust) FollowPins(windows []Window) *Trust {
+	followed := *t
+	followed.Pins = slices.Clone(t.Pins)
+	for i, p := range followed.Pins {
+		if slices.ContainsFunc(windows, func(w Window) bool { return w.Key == p.Key }) {
+			followed.Pins[i].Key = windows[len(windows)-1].Key
+		}
+	}
+	return &followed
 }

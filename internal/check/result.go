@@ -6,9 +6,8 @@ package check
 
 import (
 	"errors"
+	"slices"
 	"strings"
-
-	"github.com/chit/chit/internal/sig"
 )
 
 // Status is the overall answer. Only Verified means that an artifact can be relied on.
@@ -73,7 +72,7 @@ type Result struct {
 	Facts     []Fact
 	Unchecked []string
 
-	// Grant is the Motebit grant that the artifact is, rests on or revokes.
+	// Grant is the Motebit grant that the artifact is or rests on.
 	Grant GrantRef
 	// CapabilityID identifies an Oracle capability.
 	CapabilityID string
@@ -83,17 +82,13 @@ type Result struct {
 	OnVerified func()
 }
 
-// A GrantRef names a grant. Its id alone would not, since anyone can reuse an id.
-type GrantRef struct {
-	ID        string
-	Delegator sig.Key
-}
-
 // IsJudgement is false for the codes of an input that could not be judged at all.
 func IsJudgement(code string) bool { return code != CodeUnreadable && code != CodeUnrecognised }
 
-// Judged is false when the input could not be read or recognised.
-func (r *Result) Judged() bool { return len(r.Errors) == 0 || IsJudgement(r.Errors[0].Code) }
+// Judged is false when the input could not be read or recognised, and no check failed.
+func (r *Result) Judged() bool {
+	return len(r.Errors) == 0 || slices.ContainsFunc(r.Errors, func(p Problem) bool { return IsJudgement(p.Code) })
+}
 
 // Err is nil exactly when the artifact is verified.
 func (r *Result) Err() error {

@@ -32,8 +32,9 @@ type Run struct {
 	Batch *sig.Batch
 	Tag   int
 
-	own  *sig.Signature // just made by Sign, and so not checked again
-	keys map[sig.Key]*keyNames
+	signing bool
+	own     *sig.Signature // just made by Sign, and so not checked again
+	keys    map[sig.Key]*keyNames
 }
 
 // Standalone runs a check that trusts nothing, and returns what it found invalid.
@@ -46,6 +47,9 @@ func Standalone(check func(c *Run)) error {
 	}
 	return nil
 }
+
+// Signing is true while chit checks what it is about to sign, where it is stricter than with what others signed.
+func (c *Run) Signing() bool { return c.signing }
 
 // Failed reports whether the artifact is already invalid.
 func (c *Run) Failed() bool { return len(c.Errors) > 0 }
@@ -124,14 +128,6 @@ func (c *Run) Detail(name string, value any) {
 		c.Details = map[string]any{}
 	}
 	c.Details[name] = value
-}
-
-// AboutGrant records the grant that the outermost artifact is, rests on or revokes.
-func (c *Run) AboutGrant(id string, delegator sig.Key) {
-	if c.Path == "" {
-		c.Grant = GrantRef{ID: id, Delegator: delegator}
-		c.Detail("grant_id", id)
-	}
 }
 
 // Conclude sets the status from what was recorded.

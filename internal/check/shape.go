@@ -17,6 +17,8 @@ const (
 	Name      Form = "a string that is not empty"
 	Count     Form = "a whole number, zero or more"
 	Millis    Form = "a time in Unix milliseconds"
+	Instant   Form = "a time in Unix milliseconds, zero or more" // as Motebit's schemas have it: there may be a fraction
+	Duration  Form = "a number of milliseconds, zero or more"
 	Digest    Form = "a SHA-256 hash in lower-case hex"
 	PublicKey Form = "a public key of 64 hex digits"
 	Bool      Form = "true or false"
@@ -81,9 +83,22 @@ func (c *Run) Decode(doc canon.Doc, members []Member, into any) bool {
 	}
 	err := doc.Value().Decode(into)
 	if err != nil {
+		err = wholeTimes(doc).Value().Decode(into)
+	}
+	if err != nil {
 		c.Fail("malformed", shapeHint, "%v", err)
 	}
 	return err == nil
+}
+
+// wholeTimes drops the fractions of doc's times and durations, which Go values hold as integers.
+func wholeTimes(doc canon.Doc) canon.Doc {
+	for _, name := range []string{"issued_at", "not_before", "expires_at", "revoked_at", "cadence_ms", "max_token_ttl_ms"} {
+		if v := doc.Get(name); v != nil {
+			doc = canon.Value(doc.AppendWithout(nil, name)).Doc().With(name, v.Whole())
+		}
+	}
+	return doc
 }
 
 func (f Form) fits(v canon.Value) bool {
@@ -95,6 +110,9 @@ func (f Form) fits(v canon.Value) bool {
 	case Count, Millis:
 		n, ok := v.Int()
 		return ok && n >= 0
+	case Instant, Duration:
+		n, ok := v.Whole().Int()
+		return ok && n >= 0 && v[0] != '-'
 	case Digest:
 		var sum [32]byte
 		return sig.DecodeHex(sum[:], v.Raw())

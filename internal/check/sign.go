@@ -51,7 +51,7 @@ func SignText(signer crypto.Signer, text []byte, at int64, check func(*Run, cano
 		return nil, errors.New("not signed: it has no place for the signature")
 	}
 	d.trust.Now = at
-	d.run = Run{Trust: &d.trust, Scratch: d.run.Scratch, keys: d.run.keys, own: &d.signature}
+	d.run = Run{Trust: &d.trust, Scratch: d.run.Scratch, keys: d.run.keys, own: &d.signature, signing: true}
 	d.signature, err = sig.Sign(signer, d.run.Without(doc, "signature"))
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func Signatory[K ~[32]byte](signer crypto.Signer, id *string, key *K) error {
 // SelfCheck is Standalone for an artifact that key has just signed, and which need not carry that key.
 func SelfCheck(key sig.Key, doc canon.Doc, check func(*Run, canon.Doc)) ([]byte, error) {
 	err := Standalone(func(c *Run) {
-		c.Trust.Pins = []Pin{{Key: key}}
+		c.Trust.Pins, c.signing = []Pin{{Key: key}}, true
 		check(c, doc)
 	})
 	if err != nil {

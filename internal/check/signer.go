@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -52,10 +53,19 @@ func (c *Run) verifyJCSByOne(doc canon.Doc, keys []sig.Key) (sig.Key, bool) {
 	return c.SignedByOne(keys, c.Without(doc, "signature"), s)
 }
 
+// NewerHint is the advice for a version or an algorithm that chit does not read.
+const NewerHint = "nothing shows that it is damaged; a newer chit, or the tool that made it, may read it"
+
+var knownSuites = []string{sig.SuiteB64, sig.SuiteHex, sig.SuiteToken}
+
 // Suite requires doc to name the given signature suite.
 func (c *Run) Suite(doc canon.Doc, want string) bool {
 	suite := doc.Get("suite")
-	if !suite.Is(want) {
+	switch {
+	case suite.Is(want):
+	case bytes.HasPrefix(suite.Raw(), []byte("motebit-")) && !slices.ContainsFunc(knownSuites, suite.Is):
+		c.Fail(CodeUnrecognised, NewerHint, "its signature suite is %.60q, and chit reads only %s", suite.Raw(), want)
+	default:
 		c.Fail("wrong_suite", TamperedHint, "its signature suite is %.60q, not %s", suite.Raw(), want)
 	}
 	return suite.Is(want)

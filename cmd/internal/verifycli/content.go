@@ -1,6 +1,7 @@
 package verifycli
 
 import (
+	"errors"
 	"iter"
 	"os"
 	"strings"
@@ -19,6 +20,9 @@ func contentForm(program string) *cobra.Command {
 	manifest := cmd.Flags().String("manifest", "", "the manifest: a `FILE`, or the value of its HTTP header")
 	_ = cmd.MarkFlagRequired("manifest")
 	return form(cmd, func(f *Flags, args []string) error {
+		if f.options.Content != "" {
+			return errors.New("in this form BODY is the content; leave --content out")
+		}
 		// In this form --expect names the type of the content.
 		f.options.Content, f.options.ArtifactType, f.options.Expect = args[0], f.options.Expect, "content-artifact"
 		return f.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {

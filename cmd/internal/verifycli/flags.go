@@ -45,6 +45,7 @@ func (f *Flags) AddTrust(cmd *cobra.Command) {
 		"count only cosignatures made within `DURATION` of the time of checking (without it, over 24h is unproven)")
 	set.StringVar(&o.Fleet, "fleet", "", "the `KEY` of a fleet log that must hold a log's checkpoint")
 	set.StringVar(&f.ageIdentity, "age-identity", "", "the auditor's age key `FILE`, to check the payloads that a bundle discloses")
+	refuseRepeats(set)
 }
 
 // addKinds adds the flags that only some kinds read.
@@ -71,6 +72,7 @@ func (f *Flags) addKinds(cmd *cobra.Command) {
 	set.StringVar(&o.Stream, "stream", "", "check only the stream `NAME` of an Oracle log")
 	set.StringVar(&f.secret, "secret-file", "", "a `FILE` with the MAC key of Oracle's guards")
 	set.StringVar(&o.BlockHash, "block-hash", "", "the `HASH` of a block that you trust, for a settlement proof")
+	refuseRepeats(set)
 	set.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		switch name { // motebit-verify's names
 		case "expected-type":
@@ -91,6 +93,8 @@ func (f *Flags) Options(cmd *cobra.Command) (chit.Options, error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if flag.Value.String() == "" {
 			err = fmt.Errorf("--%s is empty; give it a value or leave it out", flag.Name)
+		} else if isNoDemand(flag) {
+			err = fmt.Errorf("--%s is zero, which would demand nothing; give it a value or leave it out", flag.Name)
 		}
 	})
 	read := func(flag, path string, readFile func(string) ([]byte, error)) (data []byte) {

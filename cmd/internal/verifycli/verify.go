@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"iter"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -38,7 +40,9 @@ kind is recognised from the content.
   %[1]s --head 7bc53c19... motebit.db`, program),
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if listKinds {
+			if listKinds && len(paths) > 0 {
+				return errors.New("--kinds only lists the kinds; leave it out to check a path")
+			} else if listKinds {
 				return printKinds(cmd, flags.json)
 			}
 			if len(paths) == 0 && ui.IsTerminal(cmd.InOrStdin()) {
@@ -104,6 +108,7 @@ func form(cmd *cobra.Command, results func(f *Flags, args []string) error) *cobr
 	var flags Flags
 	flags.AddTrust(cmd)
 	flags.addKinds(cmd)
+	cmd.PreRunE = refuseClash
 	cmd.RunE = func(_ *cobra.Command, args []string) error { return results(&flags, args) }
 	return cmd
 }
@@ -114,7 +119,10 @@ func approvalForm(program string) *cobra.Command {
 		Example: "  " + program + " approval-decision decision.json --expect-verdict approved",
 	}
 	return form(cmd, func(f *Flags, args []string) error {
-		f.options.Expect = "approval-decision"
+		if !slices.Contains([]string{"", cmd.Name()}, strings.ToLower(f.options.Expect)) {
+			return fmt.Errorf("this form expects an %s; leave --expect out", cmd.Name())
+		}
+		f.options.Expect = cmd.Name()
 		return f.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] { return inputs(cmd, v, args) })
 	})
 }
