@@ -14,7 +14,7 @@ func TestARevocationInAPipeOrAnotherFolderCounts(t *testing.T) {
 	for names, want := range map[string]string{
 		"revocation/valid.json grant/basic.json":                       "verified revoked",
 		"revocation/valid.json token/tick.json":                        "verified revoked",
-		"grant/basic.json revocation/valid.json revocation/valid.json": "verified revoked verified verified",
+		"grant/basic.json revocation/valid.json revocation/valid.json": "revoked verified verified",
 		"grant/basic.json revocation/third-party.json":                 "verified verified",
 		"grant/basic.json revocation/wrong-signer.json":                "verified signature_invalid",
 	} {

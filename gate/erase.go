@@ -190,8 +190,7 @@ func (tx *logTx) complete(e *erasure) ([]byte, error) {
 	if err := tx.forget(bucket, func(index int64) bool { return gone.Covers(index, gone.Sensitivity) }); err != nil {
 		return nil, err
 	}
-	// Named by its did:key, the signer lets the certificate verify with nothing beside it.
-	certificate, err := receipt.SignDeletion(g.agent, "", receipt.Deletion{
+	certificate, err := receipt.SignDeletion(g.agent, tx.config.gov.AgentID, receipt.Deletion{
 		TargetID: gone.Target(tx.config.gov.Log), Sensitivity: gone.Sensitivity.String(),
 		Reason: e.Reason, At: time.UnixMilli(tx.now()),
 	})

@@ -17,10 +17,13 @@ import (
 	"github.com/chit/chit/internal/must"
 )
 
-// expectCertified requires certificates to verify with nothing beside them, and the log to hold them and replay.
+// expectCertified requires certificates to verify under the agent's id, and the log to hold them and replay.
 func expectCertified(h *chittest.Home, certificates string) {
 	h.T.Helper()
-	h.OK(certificates, "verify", "--expect", "deletion-certificate", "-")
+	h.OK(certificates, "verify", "--expect", "deletion-certificate", "--identity", h.Path("agent.md"), "-")
+	if strings.Contains(certificates, "did:key:") {
+		h.T.Errorf("Motebit looks for the id, not for a did:key: %s", certificates)
+	}
 	h.OK("", "verify", h.Path("log"))
 	totals := h.OK("", "audit", "replay", "--json")
 	if !strings.Contains(totals, fmt.Sprintf(`"erasures":%d`, strings.Count(certificates, "\n"))) {

@@ -98,6 +98,7 @@ func checkGrant(c *check.Run, doc canon.Doc) {
 	c.AboutGrant(g.ref(g.ID))
 	checkRevoked(c, g.ref(g.ID))
 	g.checkSubject(c)
+	c.Conform(check.Schema(check.TypeStandingDelegation), doc)
 	if !c.Explain {
 		return
 	}

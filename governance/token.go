@@ -62,6 +62,7 @@ func checkToken(c *check.Run, doc canon.Doc) {
 		return
 	}
 	t.fillVerdict(c, v)
+	c.Conform(check.Schema(check.TypeDelegationToken), doc)
 	if c.Explain {
 		t.explain(c, t.Scope, t.ExpiresAt)
 	}

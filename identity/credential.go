@@ -65,6 +65,11 @@ func checkCredential(c *check.Run, doc canon.Doc, needHardware bool) {
 		c.Fact("about", "%s", subject.Text("id"))
 		c.NotChecked("that what it says is true, or that its issuer is one to believe")
 	}
+	for _, name := range doc.Get("type").Items() {
+		if strings.HasSuffix(name.Text(), "Credential") && c.Path == "" { // a holder may present what it was given
+			c.Conform(check.Schema(name.Text()), doc)
+		}
+	}
 	checkDates(c, doc)
 	if !doc.Get("credentialStatus").Missing() {
 		c.Detail("revocation_unchecked", true)

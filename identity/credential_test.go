@@ -15,7 +15,7 @@ import (
 var alice, bob, carol = chittest.NamedKey("alice"), chittest.NamedKey("bob"), chittest.NamedKey("carol")
 
 func issue(issuer chittest.Key, subject []byte) []byte {
-	return must.Get(identity.Credential{Type: "AgentTrustCredential", Subject: subject, From: time.UnixMilli(1e12)}.Sign(issuer))
+	return must.Get(identity.Credential{Type: "ExampleCredential", Subject: subject, From: time.UnixMilli(1e12)}.Sign(issuer))
 }
 
 func about(id string) []byte { return fmt.Appendf(nil, `{"id":"%s"}`, id) }

@@ -128,5 +128,7 @@ func (w *frontMatterWriter) list(v canon.Value, indent string) {
 
 func (w *frontMatterWriter) scalar(lead string, v canon.Value) {
 	doc, _ := canon.Parse(v) // it is part of a text that has been parsed
-	w.out = append(append(append(w.out, lead...), doc.Value()...), '\n')
+	// Motebit takes the first such mark in the file for the signature's.
+	text := bytes.ReplaceAll(doc.Value(), []byte(signatureMark), []byte(`\u003c`+signatureMark[1:]))
+	w.out = append(append(append(w.out, lead...), text...), '\n')
 }

@@ -80,6 +80,7 @@ func checkManifest(c *check.Run, doc canon.Doc) bool {
 		return false
 	}
 	c.BindName(producer, key, at)
+	c.Conform(check.Schema(check.TypeContentArtifact), doc)
 	return true
 }
 

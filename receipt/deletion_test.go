@@ -104,7 +104,8 @@ func TestRetentionOverACeilingIsNeitherSignedNorVerified(t *testing.T) {
 		`{"secret":null}`: false, `{"secret":"7"}`: false, `{"secret":-1}`: false, `{"Medical":3650}`: false,
 	} {
 		stores := `[{"store_id":"m","store_name":"M","shape":{"kind":"mutable_pruning","max_retention_days_by_sensitivity":` + days + `}}]`
-		if _, err := receipt.SignRetention(alice, "", []byte(`{"stores":`+stores+`}`)); (err == nil) != good {
+		signed := good && !strings.Contains(days, "null") // Motebit writes one, though its schema has none
+		if _, err := receipt.SignRetention(alice, "", []byte(`{"stores":`+stores+`}`)); (err == nil) != signed {
 			t.Errorf("signing %s: %v", days, err)
 		}
 		forced := chittest.ParseJSON(chittest.WithMember(must.Get(receipt.SignRetention(alice, "", []byte(`{"stores":[]}`))),

@@ -3,40 +3,30 @@ package receipt
 import (
 	"bytes"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/chit/chit/internal/draft"
 )
 
-// maxExtraMembers bounds the x_ members of a receipt's draft.
-const maxExtraMembers = 100
-
 // ReadDraft fills r from a JSON object, as `chit sign receipt` does. The object has
-// the receipt's own members, and may have "prompt" and up to 100 whose names start
-// with "x_". Any other member is an error.
+// the receipt's own members, and may have "prompt". Any other member is an error.
 func (r *Execution) ReadDraft(text []byte) error {
 	d, err := draft.Parse(text)
 	if err != nil {
 		return err
 	}
-	extra := map[string][]byte{}
-	for name, value := range d.Members() {
+	for name := range d.Members() {
 		if bytes.HasPrefix(name.Raw(), []byte("x_")) {
-			extra[name.Text()] = value
+			return fmt.Errorf("not signed: Motebit's schema allows a receipt no member %.80s; put your own data in result", name)
 		}
-	}
-	if len(extra) > maxExtraMembers {
-		return fmt.Errorf("not signed: it has more than %d members of your own; put them inside one", maxExtraMembers)
 	}
 	in := struct {
 		*Execution
 		Prompt string `json:"prompt"`
 	}{r, r.Prompt}
-	if err := d.Decode(&in, slices.Collect(maps.Keys(extra))...); err != nil {
+	if err := d.Decode(&in); err != nil {
 		return err
 	}
-	r.Prompt, r.Extra = in.Prompt, extra
+	r.Prompt = in.Prompt
 	if d.Has("result") {
 		r.Result = d.Text("result") // unlike Decode, this keeps half of a cut emoji as it is
 	}

@@ -11,10 +11,10 @@ import (
 
 func TestADraftCountsEveryMemberOrIsRefused(t *testing.T) {
 	var task receipt.Execution
-	must.Do(t, task.ReadDraft([]byte(`{"prompt":"add","result":"4","x_note":{"a":1}}`)))
+	must.Do(t, task.ReadDraft([]byte(`{"prompt":"add","result":"4"}`)))
 	signed := must.Get(task.Sign(alice))
 	chittest.ExpectVerdict(t, "verified", signed, chit.Options{Strict: true})
-	must.Contain(t, string(signed), receipt.HashText("add"), `"result":"4"`, `"x_note":{"a":1}`)
+	must.Contain(t, string(signed), receipt.HashText("add"), `"result":"4"`)
 
 	var call receipt.Invocation
 	must.Do(t, call.ReadDraft([]byte(`{"tool_name":"t","args":{"b":1, "a":2.0}}`)))
@@ -23,6 +23,7 @@ func TestADraftCountsEveryMemberOrIsRefused(t *testing.T) {
 	}
 
 	must.Fail(t, new(receipt.Execution).ReadDraft([]byte(`{"resutl":"4"}`)), `unknown member "resutl"`)
+	must.Fail(t, new(receipt.Execution).ReadDraft([]byte(`{"x_note":1}`)), "put your own data in result")
 	must.Fail(t, new(receipt.Execution).ReadDraft([]byte(`[]`)), "not a JSON object")
 	must.Fail(t, new(receipt.Invocation).ReadDraft([]byte(`{"args":1,"args_hash":"00"}`)), "not the hash of args")
 	must.Fail(t, new(receipt.Approval).ReadDraft([]byte(`{"verdict":"approved"}`)), "lacks risk_level")

@@ -36,11 +36,7 @@ func (r *Execution) unsigned() []byte {
 	for _, tool := range r.ToolsUsed {
 		o = canon.AppendString(o.comma(), tool)
 	}
-	o = append(o, ']')
-	for name, value := range r.Extra {
-		o = append(append(canon.AppendString(o.comma(), name), ':'), value...)
-	}
-	return append(o, '}')
+	return append(o, ']', '}')
 }
 
 func (r *Invocation) unsigned() []byte {

@@ -107,6 +107,7 @@ func checkExecution(c *check.Run, doc canon.Doc, depth int, v *check.Verdict) {
 			broken("hash_inconsistent", c.Unproven)
 		}
 	}
+	c.Conform(check.Schema(check.TypeReceipt), doc)
 	if c.Explain {
 		explainExecution(c, doc)
 	}

@@ -34,7 +34,11 @@ func checkFlatReceipt(c *check.Run, doc canon.Doc, shape []check.Member, start, 
 
 // checkInvocation verifies a tool-invocation receipt.
 func checkInvocation(c *check.Run, doc canon.Doc) {
-	if !checkFlatReceipt(c, doc, invocationShape, "started_at", "completed_at") || !c.Explain {
+	if !checkFlatReceipt(c, doc, invocationShape, "started_at", "completed_at") {
+		return
+	}
+	c.Conform(check.Schema(check.TypeToolInvocation), doc)
+	if !c.Explain {
 		return
 	}
 	c.Fact("call", "%s, %s at %s", doc.Text("tool_name"), doc.Text("status"), check.Time(doc.Int("completed_at")))

@@ -99,7 +99,12 @@ func TestUpstreamCorporaPass(t *testing.T) {
 		for _, item := range corpus.Get("cases").Items() {
 			count++
 			name, expected := item.Doc().Text("name"), item.Doc().Get("expected").Doc()
-			reason := strings.Replace(expected.Text("reason"), "unsupported_suite", "wrong_suite", 1)
+			reason := expected.Text("reason")
+			if reason == "unsupported_suite" && kind == "eval-attestation" { // that case has the suite of other kinds
+				reason = "wrong_suite"
+			} else if reason == "unsupported_suite" || reason == "unsupported_spec" || reason == "unknown_eval_kind" {
+				reason = "unrecognised"
+			}
 			for input, value := range item.Doc().Get("input").Doc().Members() {
 				if input.Is("basis") { // a decision without its envelope
 					text := chittest.WithMember(chittest.WithMember(value, "spec", `"motebit/routing-transcript@1.0"`), "issued_at", "1")

@@ -72,6 +72,9 @@ func checkRetention(c *check.Run, doc canon.Doc) {
 			c.Fact("store", "%s: %s", store.Text("store_id"), describeStore(shape))
 		}
 	}
+	if !c.Failed() {
+		c.Conform(check.Schema(check.TypeRetentionManifest), doc)
+	}
 	if c.Explain {
 		for _, gap := range doc.Get("honest_gaps").Items() {
 			c.Fact("admitted gap", "%s", gap.Text())

@@ -57,8 +57,6 @@ type Execution struct {
 	SourceDigest     *SourceDigest     `json:"source_digest,omitzero"`
 	SourceProjection string            `json:"source_projection,omitzero"`
 	Origin           string            `json:"invocation_origin,omitzero"`
-	// Extra holds members of the caller's own, as JSON. They are signed, though Motebit's schemas forbid them.
-	Extra map[string][]byte `json:"-"`
 }
 
 // A SourceDigest is the hash of the source that a result was drawn from.

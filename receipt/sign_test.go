@@ -22,6 +22,7 @@ func signingKey(n byte) ed25519.PrivateKey {
 func TestSignedReceiptsVerifyAndHoldEveryField(t *testing.T) {
 	vectors.Property(t, func(t *rapid.T) {
 		text := func() string { return rapid.String().Draw(t, "text") }
+		origin := rapid.SampledFrom([]string{"", "user-tap", "ai-loop", "scheduled", "agent-to-agent"}).Draw(t, "origin")
 		child, err := new(receipt.Execution).Sign(signingKey(2))
 		if err != nil {
 			t.Fatal(err)
@@ -29,12 +30,12 @@ func TestSignedReceiptsVerifyAndHoldEveryField(t *testing.T) {
 		task := &receipt.Execution{
 			TaskID: text(), Author: receipt.Author{DeviceID: text()}, Prompt: text(), Result: text(),
 			ToolsUsed: rapid.SliceOf(rapid.String()).Draw(t, "tools"), MemoriesFormed: rapid.Int64Range(0, 9).Draw(t, "memories"),
-			RelayTaskID: text(), DelegatedScope: text(), SourceProjection: text(), Origin: text(),
+			RelayTaskID: text(), DelegatedScope: text(), SourceProjection: text(), Origin: origin,
 		}
 		for range rapid.IntRange(0, 2).Draw(t, "children") {
 			task.Delegations, task.SourceDigest = append(task.Delegations, child), &receipt.SourceDigest{Algorithm: text(), Value: text()}
 		}
-		call := &receipt.Invocation{InvocationID: text(), TaskID: text(), ToolName: "t" + text(), Origin: text()}
+		call := &receipt.Invocation{InvocationID: text(), TaskID: text(), ToolName: "t" + text(), Origin: origin}
 		for value, sign := range map[any]func() ([]byte, error){
 			task: func() ([]byte, error) { return task.Sign(signingKey(1)) },
 			call: func() ([]byte, error) { return call.Sign(signingKey(1)) },

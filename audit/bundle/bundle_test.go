@@ -118,7 +118,7 @@ func TestAnAlteredBundleIsInvalid(t *testing.T) {
 		"no certificates":   {"bundle_altered", func(f map[string][]byte) { delete(f, "certificates.jsonl") }},
 		"file added":        {"bundle_altered", func(f map[string][]byte) { f["log/summary.html"] = []byte("all is well") }},
 		"false cosignature": {"bundle_altered", func(f map[string][]byte) { f["log/witness-summary.html"] = []byte("all is well") }},
-		"later format":      {"bundle_refused", func(f map[string][]byte) { f["chit-bundle"] = []byte("chit/bundle@2\n") }},
+		"later format":      {"unrecognised", func(f map[string][]byte) { f["chit-bundle"] = []byte("chit/bundle@2\n") }},
 		"payloads cut": {"payload_invalid", func(f map[string][]byte) {
 			f["payloads.age"] = f["payloads.age"][:len(f["payloads.age"])-1]
 		}},

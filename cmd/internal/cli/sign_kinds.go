@@ -54,8 +54,8 @@ func (g *globals) signReceiptCommand() *cobra.Command {
 		Use: "receipt [FILE]", Short: "Sign the receipt of a task",
 		Long: "Sign the receipt of a task. Give result, and prompt, of which only the hash is kept. Optional: task_id, status\n" +
 			"(completed, failed or denied), tools_used, submitted_at, completed_at, memories_formed, prompt_hash, result_hash,\n" +
-			"delegation_receipts, relay_task_id, delegated_scope, source_digest, source_projection, invocation_origin,\n" +
-			"and up to 100 of your own, whose names start with x_.",
+			"delegation_receipts, relay_task_id, delegated_scope, source_digest, source_projection, and invocation_origin\n" +
+			"(user-tap, ai-loop, scheduled or agent-to-agent).",
 		Example: `  echo '{"prompt":"add 2 and 2","result":"4"}' | chit sign receipt > receipt.json` + "\n" +
 			"  chit sign receipt task.json --nest receipt.json",
 	}

@@ -108,7 +108,7 @@ var ErrPassphrase = errors.New("the passphrase is wrong")
 
 // Seal replaces the file at path with an age file that holds content under a passphrase.
 func Seal(path string, passphrase, content Secret) error {
-	to, err := age.NewScryptRecipient(string(passphrase.Reveal()))
+	to, err := age.NewScryptRecipient(string(composed(passphrase).Reveal()))
 	if err != nil {
 		return err
 	}
@@ -118,6 +118,10 @@ func Seal(path string, passphrase, content Secret) error {
 
 // Unseal reads a file that Seal wrote.
 func Unseal(path string, passphrase Secret) (Secret, error) {
+	return trySpellings(passphrase, func(spelling Secret) (Secret, error) { return unseal(path, spelling) })
+}
+
+func unseal(path string, passphrase Secret) (Secret, error) {
 	with, err := age.NewScryptIdentity(string(passphrase.Reveal()))
 	if err != nil {
 		return Secret{}, err

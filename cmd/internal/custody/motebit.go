@@ -85,6 +85,10 @@ func (c *motebitConfig) decrypt(path string, iterations int, ask func() (Secret,
 	if err != nil {
 		return "", err
 	}
+	return trySpellings(passphrase, func(spelling Secret) (string, error) { return c.open(path, iterations, spelling) })
+}
+
+func (c *motebitConfig) open(path string, iterations int, passphrase Secret) (string, error) {
 	e := c.Encrypted
 	key, err := pbkdf2.Key(sha256.New, string(passphrase.Reveal()), e.Salt, iterations, 32)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/vectors"
 	"github.com/chit/chit/receipt"
 )
@@ -51,6 +52,9 @@ func TestSigningTheVectorsInputsGivesTheVectors(t *testing.T) {
 		approval/approved approval/denied grant/basic grant/ceiling-and-binding grant/not-yet token/basic token/not-yet token/tick
 		revocation/valid revocation/later`) {
 		doc := parse(t, string(vector(t, name+".json")))
+		if doc.Has("x_extra") { // Motebit's signer lets it through, but its schema does not
+			doc = must.Get(sig.SignStandard(keys[doc.Text("public_key")], parse(t, string(doc.AppendWithout(nil, "x_extra", "signature")))))
+		}
 		input := map[string]signable{
 			"receipt": new(receipt.Execution), "tool-invocation": new(receipt.Invocation), "approval": new(receipt.Approval),
 			"grant": new(governance.Grant), "token": new(governance.Token), "revocation": new(governance.Revocation),
@@ -60,10 +64,6 @@ func TestSigningTheVectorsInputsGivesTheVectors(t *testing.T) {
 		}
 		if r, ok := input.(*receipt.Execution); ok {
 			r.Result, r.ResultHash = doc.Text("result"), ""
-			if extra := doc.Get("x_extra"); extra != nil {
-				// Written as an integer, a number above 2^53 is never signed.
-				r.Extra = map[string][]byte{"x_extra": bytes.Replace(extra, []byte("100000000000000000000"), []byte("1e20"), 1)}
-			}
 		}
 		got, err := input.Sign(keys[doc.Text("public_key")+doc.Text("delegator_public_key")])
 		if err != nil || !bytes.Equal(got, doc.Value()) {

@@ -69,7 +69,7 @@ func importText(content []byte, passphrase func() (Secret, error)) (Wallet, erro
 	if err != nil {
 		return Wallet{}, err
 	}
-	return open(secret)
+	return trySpellings(secret, open)
 }
 
 // A keystore is a Web3 Secret Storage file. go-ethereum's own reader sets no

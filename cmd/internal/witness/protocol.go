@@ -61,12 +61,9 @@ func addCheckpoint(ctx context.Context, url string, w cosign.Witness, log *Log, 
 			}
 			return cosigned, nil
 		case http.StatusConflict:
-			seen, err = strconv.ParseInt(strings.TrimSpace(string(answer.Body)), 10, 64)
-			if err != nil || seen < 0 {
-				return nil, answer.Err()
-			}
-			if seen > log.N {
-				return nil, rolledBack(seen, log.N)
+			seen, err = log.sizeNamed(answer, seen)
+			if err != nil {
+				return nil, err
 			}
 		case http.StatusUnprocessableEntity:
 			if seen == 0 {
@@ -80,6 +77,21 @@ func addCheckpoint(ctx context.Context, url string, w cosign.Witness, log *Log, 
 		}
 	}
 	return nil, errors.New("it kept naming other sizes; is a copy of this home publishing too?")
+}
+
+// sizeNamed reads a 409 answer to a request from the size sent, and gives the size to try next.
+func (log *Log) sizeNamed(answer Answer, sent int64) (int64, error) {
+	named, err := strconv.ParseInt(strings.TrimSpace(string(answer.Body)), 10, 64)
+	switch {
+	case sent == log.N && (err != nil || named == sent):
+		// It has no quarrel with the size. This is how version 1.0.0 refuses another root at that size.
+		return 0, forked(sent)
+	case err != nil || named < 0:
+		return 0, answer.Err()
+	case named > log.N:
+		return 0, rolledBack(named, log.N)
+	}
+	return named, nil
 }
 
 func (log *Log) request(seen int64) ([]byte, error) {

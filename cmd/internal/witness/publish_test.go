@@ -228,3 +228,17 @@ func TestAStalledWitnessDelaysNoDecision(t *testing.T) {
 	}
 	m.verify(0, "quorum of 1", "--witness", s.key)
 }
+
+func TestAnotherRootAtTheSameSizeIsAConflictInEveryVersion(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	s := m.addFakeWitness("a.test")
+	m.publish(0, "a.test")
+	for _, h := range []http.HandlerFunc{answer(409, ""), answer(409, "root mismatch\n"), answer(409, "1\n"), answer(422, "")} {
+		s.do(h)
+		m.publish(1, "has forked")
+	}
+	m.decide(1)
+	s.do(answer(409, ""))
+	m.publish(2, "409")
+}

@@ -2,7 +2,12 @@ package attest
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/x509"
 	"encoding/asn1"
+	"errors"
+	"slices"
+	"time"
 )
 
 // Tags in Android's lists of authorizations.
@@ -28,7 +33,7 @@ type rootOfTrust struct {
 
 // android reads leaf.intermediates.
 func (t *verification) android(parts [][]byte) {
-	leaf := t.chain(parts)
+	leaf := t.chain(parts, t.keystoreRules)
 	if leaf == nil {
 		return
 	}
@@ -56,6 +61,36 @@ func (t *verification) android(parts [][]byte) {
 		t.Fail(App, "the key belongs to another application")
 	}
 	t.checkBinding(key.Challenge)
+}
+
+// keystoreRules make the allowances of Google's validator, on the parsed copies that the path is built from.
+func (t *verification) keystoreRules(leaf *x509.Certificate, issuers []*x509.Certificate) error {
+	// An app's key signs whatever the app asks, so it can vouch for nothing.
+	if slices.ContainsFunc(issuers, func(c *x509.Certificate) bool { return extension(c, oidAndroid) != nil }) {
+		return errors.New("one of its issuers is itself an attested key")
+	}
+	now := cmp.Or(t.At, time.Now())
+	leaf.NotBefore, leaf.NotAfter = now.Add(-time.Hour), now.Add(time.Hour) // the device sets them, by any clock
+	if len(issuers) == 0 || slices.ContainsFunc(issuers, isNotFromFactory) {
+		return nil
+	}
+	// A factory's key is never renewed, and some makers did not mark it as an authority.
+	batch := issuers[0]
+	if !batch.IsCA {
+		batch.BasicConstraintsValid, batch.IsCA, batch.MaxPathLen, batch.MaxPathLenZero = true, true, 0, true
+		batch.KeyUsage |= x509.KeyUsageCertSign
+	}
+	for _, issuer := range issuers {
+		if issuer.NotAfter.Before(now) {
+			issuer.NotAfter = leaf.NotAfter
+		}
+	}
+	return nil
+}
+
+// isNotFromFactory tells other chains from Google's factory ones, in which every name is a serial number.
+func isNotFromFactory(c *x509.Certificate) bool {
+	return c.Subject.SerialNumber == "" || c.Issuer.SerialNumber == ""
 }
 
 // authorization decodes the explicitly tagged item of a list.

@@ -14,7 +14,7 @@ func (t *verification) appAttest(parts [][]byte) {
 	if !ok {
 		return
 	}
-	leaf := t.chain(o.Statement.Certificates)
+	leaf := t.chain(o.Statement.Certificates, nil)
 	if leaf == nil {
 		return
 	}

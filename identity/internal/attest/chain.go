@@ -39,15 +39,18 @@ func ParseRoots(text []byte) (*x509.CertPool, error) {
 	return pool, nil
 }
 
+// chainRules are a platform's own, which apply before the path is built.
+type chainRules func(leaf *x509.Certificate, issuers []*x509.Certificate) error
+
 // chain checks the path from the first certificate to a trusted root. It gives
-// the leaf even if there is no path, and nil if it cannot be read.
-func (t *verification) chain(ders [][]byte) *x509.Certificate {
+// the leaf even if there is no path, and nil if it cannot be read. Rules may be nil.
+func (t *verification) chain(ders [][]byte, rules chainRules) *x509.Certificate {
 	if len(ders) == 0 || len(ders) > 1+maxIntermediates {
 		t.Fail(Form, "it must have a certificate, and at most %d intermediates", maxIntermediates)
 		return nil
 	}
 	var leaf *x509.Certificate
-	intermediates := x509.NewCertPool()
+	var issuers []*x509.Certificate
 	for i, der := range ders {
 		if i > 0 && len(der) == 0 {
 			continue
@@ -60,12 +63,22 @@ func (t *verification) chain(ders [][]byte) *x509.Certificate {
 		case i == 0:
 			leaf = cert
 		default:
-			intermediates.AddCert(cert)
+			issuers = append(issuers, cert)
 		}
 	}
 	if t.Roots == nil {
 		t.Fail(Chain, "no root was given to check its certificates against")
 		return leaf
+	}
+	if rules != nil {
+		if err := rules(leaf, issuers); err != nil {
+			t.Fail(Chain, "%v", err)
+			return leaf
+		}
+	}
+	intermediates := x509.NewCertPool()
+	for _, issuer := range issuers {
+		intermediates.AddCert(issuer)
 	}
 	// A TPM's certificate names the chip in a critical extension that Go does not read.
 	leaf.UnhandledCriticalExtensions = slices.DeleteFunc(leaf.UnhandledCriticalExtensions, oidAltName.Equal)
@@ -83,7 +96,7 @@ func (t *verification) chain(ders [][]byte) *x509.Certificate {
 // platforms share the roots, and a phone's certified key signs whatever an app
 // asks, so it could otherwise pass for a TPM or an authenticator.
 func (t *verification) attesterChain(ders [][]byte) *x509.Certificate {
-	leaf := t.chain(ders)
+	leaf := t.chain(ders, nil)
 	if leaf != nil && (extension(leaf, oidAndroid) != nil || extension(leaf, oidAppleNonce) != nil) {
 		t.Fail(Device, "its certificate is for a key of another platform")
 	}
