@@ -61,6 +61,9 @@ func (e *Entry) Describe() (word, rest string) {
 	case governance.EventDisarm:
 		return "disarm", "only reading is allowed"
 	}
+	if e.Leap != nil {
+		return "leap", fmt.Sprintf("the clock moved on by %.1f hours that nothing else vouches for", float64(e.Leap.Length)/3_600_000)
+	}
 	return string(e.Type), ""
 }
 

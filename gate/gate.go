@@ -44,6 +44,7 @@ type Gate struct {
 	waiting   waitingFiles
 
 	bucketSizes bucketSizes
+	reading     reading // the last that was saved
 	policyCopy  policyCopy
 }
 
@@ -87,7 +88,7 @@ func (g *Gate) closeLog() {
 }
 
 // catchUp brings the gate up to the log and the governance on disk, and records
-// what it finds unrecorded: a torn tail, a new policy, an unfinished erasure.
+// what it finds unrecorded: a leap of the clock, a torn tail, a new policy, an unfinished erasure.
 func (g *Gate) catchUp(tx *logTx) error {
 	grew := g.refreshLog()
 	if grew {
@@ -105,10 +106,8 @@ func (g *Gate) catchUp(tx *logTx) error {
 	if err := g.dropUncommitted(tx.state().Size); err != nil {
 		return err
 	}
-	if grew || g.log.Torn() {
-		if err := tx.recordTornTail(); err != nil {
-			return err
-		}
+	if err := tx.begin(grew); err != nil {
+		return err
 	}
 	if tx.config.gov != g.log.State().Governance {
 		if err := tx.recordGovernance(); err != nil {

@@ -47,13 +47,19 @@ func (g *Gate) SetSensitivity(ctx context.Context, owner crypto.Signer, session 
 	return g.appendCommand(ctx, owner, command, nil, nil)
 }
 
-// ResetClock takes the log's time back to the clock's, after the clock had
-// jumped ahead. It ends all grants and approvals, which would otherwise revive.
+// ResetClock is the owner's word that the clock is right. It takes the log's time back to it, and
+// ends any doubt of a leap. It ends all grants and approvals, which would otherwise revive.
 func (g *Gate) ResetClock(ctx context.Context, owner crypto.Signer) (int64, error) {
 	return query(ctx, g, func(tx *logTx) (int64, error) {
 		event, err := governance.Command{Action: governance.ActionReset}.Event(owner, tx.state(), tx.wall, nil, nil)
 		if err != nil {
 			return 0, err
+		}
+		// This comes first, so that an interrupted reset is simply made again.
+		if tx.wall < tx.state().Clock && isKey(owner, tx.config.gov.OwnerKey) {
+			if err := redatePayloads(g.dir, tx.wall); err != nil {
+				return 0, err
+			}
 		}
 		return g.log.Append("", event, tx.wall)
 	})

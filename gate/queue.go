@@ -117,7 +117,7 @@ func claim(batch []*operation) []*operation {
 
 // transact runs a batch as one commit, and gives the operations that it claimed.
 func (g *Gate) transact(batch []*operation) ([]*operation, error) {
-	tx := &logTx{gate: g, wall: g.options.Now().UnixMilli()}
+	tx := &logTx{gate: g}
 	err := g.catchUp(tx)
 	batch = claim(batch)
 	if err != nil {
@@ -127,8 +127,6 @@ func (g *Gate) transact(batch []*operation) ([]*operation, error) {
 		}
 		return batch, err
 	}
-	// Reading a long log takes time, in which a grant may have expired.
-	tx.wall = g.options.Now().UnixMilli()
 	for _, op := range batch {
 		op.err = op.ctx.Err()
 		if op.err == nil {

@@ -19,10 +19,14 @@ func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 	if err := g.check(ctx); err != nil {
 		return nil, err
 	}
+	return g.retainAt(ctx, g.options.Now().UnixMilli())
+}
+
+func (g *Gate) retainAt(ctx context.Context, now int64) (certificates [][]byte, err error) {
 	for level := identity.NotSensitive; level < identity.Secret; level++ {
 		days := int64(g.config.Load().gov.Retention(level))
-		cutoff := g.options.Now().UnixMilli() - days*24*time.Hour.Milliseconds()
-		buckets, err := oldBuckets(g.dir, level, cutoff)
+		cutoff := now - days*24*time.Hour.Milliseconds()
+		buckets, err := oldBuckets(g.dir, level, cutoff, now)
 		if err != nil {
 			return certificates, err
 		}
@@ -35,7 +39,7 @@ func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 				certificates = append(certificates, certificate)
 			}
 		}
-		if err := g.retainRetired(ctx, level, cutoff); err != nil {
+		if err := g.retainRetired(ctx, level, cutoff, now); err != nil {
 			return certificates, err
 		}
 	}
@@ -54,7 +58,7 @@ func (g *Gate) retainBucket(ctx context.Context, bucket payload.Bucket, cutoff i
 }
 
 // retainRetired does the same for logs that were set aside, which can record no certificate.
-func (g *Gate) retainRetired(ctx context.Context, level identity.Sensitivity, cutoff int64) error {
+func (g *Gate) retainRetired(ctx context.Context, level identity.Sensitivity, cutoff, now int64) error {
 	keepNew := func(f payload.Frame) (*payload.Frame, error) {
 		if f.At > cutoff {
 			return &f, nil
@@ -67,7 +71,7 @@ func (g *Gate) retainRetired(ctx context.Context, level identity.Sensitivity, cu
 			continue
 		}
 		dir := homedir.Dir(g.dir.Path(retiredDir, folder.Name()))
-		buckets, err := oldBuckets(dir, level, cutoff)
+		buckets, err := oldBuckets(dir, level, cutoff, now)
 		if err != nil {
 			return err
 		}
@@ -87,10 +91,13 @@ func (g *Gate) retainRetired(ctx context.Context, level identity.Sensitivity, cu
 }
 
 // oldBuckets lists, without the lock, the buckets that hold something old. One that cannot be read is left for Stage to report.
-func oldBuckets(dir homedir.Dir, level identity.Sensitivity, cutoff int64) (old []payload.Bucket, err error) {
+func oldBuckets(dir homedir.Dir, level identity.Sensitivity, cutoff, now int64) (old []payload.Bucket, err error) {
 	buckets, err := payload.Buckets(dir, level)
 	for _, b := range buckets {
 		for first, err := range b.Frames(dir) {
+			if err == nil && first.At > now {
+				continue // a clock that was ahead dated it, so those that follow may be older
+			}
 			if err != nil || first.At <= cutoff {
 				old = append(old, b)
 			}

@@ -17,7 +17,8 @@ const (
 )
 
 // KeepRetention runs [Gate.Retain] before it returns, and then once an hour until
-// ctx ends or the gate is closed. It hands each round's result to report.
+// ctx ends or the gate is closed. It hands each round's result to report. Unlike Retain, it
+// believes a clock that leapt ahead only once that has run on for a day.
 //
 // With shared, it skips a round if a gate on this home has begun a shared one
 // in the last hour. That is for processes which start often, as a hook does.
@@ -27,13 +28,14 @@ func (g *Gate) KeepRetention(ctx context.Context, shared bool, report func(certi
 			return retainEvery
 		}
 		// Such a fault denies every request, and is reported there.
-		if err := g.check(ctx); err != nil {
+		now, err := g.believedTime(ctx)
+		if err != nil {
 			return retainRetry
 		}
 		if shared { // noted first, so that an erasure which outlasts a hook's deadline does not block every call
 			_ = disk.WriteFile(g.dir.Path(retainedFile), nil)
 		}
-		certificates, err := g.Retain(ctx)
+		certificates, err := g.retainAt(ctx, now)
 		if errors.Is(err, errClosed) {
 			err = nil
 		}

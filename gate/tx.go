@@ -18,9 +18,10 @@ const clockTolerance = 5 * time.Minute
 
 // A logTx is the log while the lock is held. It is good only inside the function that it was given to.
 type logTx struct {
-	gate   *Gate
-	config *config
-	wall   int64 // the machine's clock, in Unix milliseconds
+	gate    *Gate
+	config  *config
+	wall    int64 // the machine's clock, in Unix milliseconds
+	reading reading
 
 	payloads map[payload.Bucket][]*payload.Payload
 	broken   error    // forbids the commit
@@ -43,13 +44,21 @@ func (tx *logTx) append(e *governance.Event) (int64, error) {
 	return tx.gate.log.Append("", e, tx.now())
 }
 
-// recordTornTail moves whatever follows the last signature out of the log, and records that.
-func (tx *logTx) recordTornTail() error {
-	event, err := tx.gate.log.SetAside()
-	if err != nil || event == nil {
+// begin reads the clock, moves whatever follows the last signature out of the log, and records both.
+// Grew says that another writer may have been at the log.
+func (tx *logTx) begin(grew bool) (err error) {
+	var setAside *governance.Event
+	if grew || tx.gate.log.Torn() {
+		setAside, err = tx.gate.log.SetAside()
+		if err != nil {
+			return err
+		}
+	}
+	// Reading a long log takes time, in which a grant may have expired, so the clock is read only now.
+	if err := tx.readClock(); err != nil || setAside == nil {
 		return err
 	}
-	_, err = tx.append(event)
+	_, err = tx.append(setAside)
 	return err
 }
 
@@ -97,8 +106,9 @@ func (tx *logTx) commit() error {
 	for _, do := range tx.after {
 		do()
 	}
+	tx.saveReading()
 	g.waiting.sweep(g.dir, tx.state())
-	*tx = logTx{gate: g, config: tx.config, wall: tx.wall}
+	*tx = logTx{gate: g, config: tx.config, wall: tx.wall, reading: tx.reading}
 	return nil
 }
 

@@ -71,6 +71,8 @@ func (s *State) apply(e *Event, at int64) error {
 		return s.applyRevocation(e.Revocation)
 	case EventErasure:
 		return s.Governance.CheckErasure(e.Document)
+	case eventLeap:
+		return s.applyLeap(e.Leap, at)
 	case EventDisarm:
 		s.Disarmed = true
 		s.EVM.RevokeConfirmations()

@@ -19,6 +19,7 @@ const maxCarried = 10_000
 type restrictions struct {
 	Disarmed bool          `json:"disarmed,omitzero"`
 	LostAt   int64         `json:"lost_at,omitzero"`
+	Doubts   []doubt       `json:"doubts,omitempty"`
 	Ended    []string      `json:"ended,omitempty"`
 	Tiers    []tier        `json:"tiers,omitempty"`
 	Refused  []Waiting     `json:"refused,omitempty"`
@@ -34,7 +35,7 @@ type tier struct {
 }
 
 func (s *State) restrictions() restrictions {
-	r := restrictions{Disarmed: s.Disarmed, LostAt: s.LostAt, EVM: new(evm.Spending)}
+	r := restrictions{Disarmed: s.Disarmed, LostAt: s.LostAt, Doubts: s.Doubts, EVM: new(evm.Spending)}
 	for id := range endedGrants.All(s.tables) {
 		r.Ended = append(r.Ended, id[0])
 	}
@@ -77,6 +78,7 @@ func (s *State) restrict(r *restrictions, later bool) {
 	if r.EVM != nil {
 		s.EVM.Keep(r.EVM, later)
 	}
+	s.keepDoubts(r.Doubts)
 	s.Usage.keep(&r.Usage)
 	s.setLostAt(max(s.LostAt, r.LostAt))
 }

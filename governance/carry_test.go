@@ -32,6 +32,7 @@ func restricted() *State {
 	s := NewState()
 	s.Disarmed = true
 	s.setLostAt(5)
+	s.Doubts = []doubt{{1, 2}}
 	s.endGrant("revoked")
 	s.raiseSession("local", "s1", identity.Medical)
 	s.putWaiting("0123456789ab", &Waiting{ArgsHash: "0123456789abcdef", Refused: reasons.OwnerDenied})

@@ -79,6 +79,8 @@ func (s *State) applyCommand(e *Event, now int64) error {
 		s.Clock, s.Swept = now, now
 		s.EVM.Rewind(now)
 		s.Usage.rewind(now)
+		s.redateDenials(func(at int64) int64 { return min(at, now+s.Governance.ApprovalLifetime().Milliseconds()) })
+		s.Doubts = nil
 		s.setLostAt(min(s.LostAt, now))
 	case cmd.Action == actionCarry && cmd.Carried != nil:
 		s.restrict(cmd.Carried, true)

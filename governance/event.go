@@ -24,6 +24,7 @@ const (
 	EventDisarm     EventType = "disarm"
 	EventErasure    EventType = "erasure"
 	EventSetAside   EventType = "set_aside"
+	eventLeap       EventType = "leap"
 )
 
 // A Call is a request's facts and how it was decided.
@@ -46,6 +47,7 @@ type Event struct {
 	BoundDocument stdjson.RawMessage `json:"terms,omitzero"`
 	Outcome       *Outcome           `json:"outcome,omitzero"`
 	SetAside      *SetAside          `json:"set_aside,omitzero"`
+	Leap          *leap              `json:"leap,omitzero"`
 	// StoredHash covers the payload as it is kept, when secrets were taken out of it.
 	StoredHash string `json:"stored_hash,omitzero"`
 
@@ -102,7 +104,7 @@ func (e *Event) authenticate(c *check.Run) {
 	}
 	document := canon.Value(e.Document)
 	switch e.Type {
-	case EventDecision, EventGovernance, EventDisarm, EventSetAside, EventErasure:
+	case EventDecision, EventGovernance, EventDisarm, EventSetAside, EventErasure, eventLeap:
 	case EventOutcome:
 		checkSelfSigned(c, document.Doc(), check.TypeToolInvocation.Check)
 	case EventApproval:
@@ -133,6 +135,7 @@ func (e *Event) hasItsMembers() bool {
 		(e.Governance != nil) == (e.Type == EventGovernance) &&
 		(e.Outcome != nil) == (e.Type == EventOutcome) &&
 		(e.SetAside != nil) == (e.Type == EventSetAside) &&
+		(e.Leap != nil) == (e.Type == eventLeap) &&
 		(e.Document != nil) == needsDocument &&
 		(e.Type == EventCommand || e.GrantDocument == nil && e.BoundDocument == nil)
 }

@@ -21,6 +21,8 @@ func (s *State) Salvage(e *Event, at int64) {
 		s.salvageRefusal(canon.Value(e.Document).Doc())
 	case e.Type == EventDisarm:
 		s.Disarmed = true
+	case e.Leap != nil:
+		_ = s.applyLeap(e.Leap, at) // it only makes restrictions last
 	case e.Revocation != nil:
 		s.revoke(e.Revocation.GrantID)
 	case e.Grant != nil:

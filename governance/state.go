@@ -7,7 +7,6 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/paged"
-	"github.com/chit/chit/internal/reasons"
 )
 
 // State is what a log's entries add up to. Only Apply changes it.
@@ -20,6 +19,8 @@ type State struct {
 	Disarmed bool  `json:"disarmed"`
 	// LostAt is when the owner last signed that entries were lost, or zero.
 	LostAt int64 `json:"lost_at,omitzero"`
+	// Doubts are the leaps of the clock that may still be on probation; see [State.Doubted].
+	Doubts []doubt `json:"doubts,omitempty"`
 
 	Governance *Verified `json:"-"`
 	// Guardians are all that the owner's identity files have named or been recovered by.
@@ -79,12 +80,7 @@ func (s *State) Adopt(d Documents) error {
 		}
 	}
 	s.adoptLoss(next)
-	// A call that must ask again would simply run while the gate observes, so there the owner's refusals stay.
-	for id, w := range s.AllWaiting() {
-		if !next.Observes() || w.Refused != reasons.OwnerDenied {
-			s.dropWaiting(id)
-		}
-	}
 	s.Governance = next
+	s.dropAllWaiting()
 	return nil
 }

@@ -2,6 +2,7 @@ package governance
 
 import (
 	"iter"
+	"maps"
 
 	"github.com/chit/chit/internal/paged"
 	"github.com/chit/chit/internal/reasons"
@@ -67,9 +68,23 @@ func (s *State) dropWaiting(id string) {
 	}
 }
 
+// dropAllWaiting ends every wait. After version 1 the owner's denials stay, or a grant could then cover those calls.
 func (s *State) dropAllWaiting() {
-	for id := range s.AllWaiting() {
-		s.dropWaiting(id)
+	for id, w := range s.AllWaiting() {
+		if w.Refused != reasons.OwnerDenied || s.Governance != nil && s.Governance.Spec == specV1 {
+			s.dropWaiting(id)
+		}
+	}
+}
+
+// redateDenials moves the time at which each of the owner's denials expires.
+func (s *State) redateDenials(move func(expiresAt int64) int64) {
+	for id, w := range maps.Collect(s.AllWaiting()) {
+		if w.Refused == reasons.OwnerDenied {
+			moved := *w
+			moved.ExpiresAt = move(w.ExpiresAt)
+			s.putWaiting(id, &moved)
+		}
 	}
 }
 

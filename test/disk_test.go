@@ -13,7 +13,7 @@ import (
 func TestAHomeIsChangedThroughPackageDiskWhichNoProgramIntercepts(t *testing.T) {
 	writers := []string{"gate", "internal/homedir", "internal/payload", "cmd/internal/home", "cmd/internal/custody"}
 	direct := regexp.MustCompile(`\bos\.(WriteFile|OpenFile|Create|CreateTemp|Mkdir\w*|Rename|Remove|RemoveAll|Truncate|Link|CopyFS)\(`)
-	intercepts := regexp.MustCompile(`\bdisk\.Intercept\b`)
+	intercepts := regexp.MustCompile(`\b(disk\.Intercept|uptime\.Simulate)\b`)
 	for _, p := range ourPackages(t, linux) {
 		for _, name := range p.GoFiles {
 			path := filepath.Join(p.Dir, name)
@@ -22,7 +22,7 @@ func TestAHomeIsChangedThroughPackageDiskWhichNoProgramIntercepts(t *testing.T) 
 				t.Errorf("%s calls %s); use package internal/disk", path, call)
 			}
 			if intercepts.Match(source) {
-				t.Errorf("%s intercepts the disk, which only tests may", path)
+				t.Errorf("%s stands in for the disk or the uptime, which only tests may", path)
 			}
 		}
 	}

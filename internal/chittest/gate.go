@@ -8,11 +8,15 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/uptime"
 	"github.com/chit/chit/receipt"
 )
 
 // Open starts one more gate on the home, which is closed when the test ends.
 func (h *Home) Open() (*gate.Gate, error) {
+	h.T.Cleanup(uptime.Simulate(h.Dir, func() (string, time.Duration) {
+		return "simulated", time.Duration(h.Now().UnixNano() - h.jumped.Load())
+	}))
 	g, err := gate.OpenWith(h.T.Context(), h.Dir, gate.Options{Key: h.AgentKey, Now: h.Now, SegmentSize: h.SegmentSize})
 	if err != nil {
 		return nil, err

@@ -61,8 +61,8 @@ type Home struct {
 	// SegmentSize is the size of the log's files, for gates that are opened from now on.
 	SegmentSize int64
 
-	ahead, frozen atomic.Int64
-	running       *gate.Gate
+	ahead, frozen, jumped atomic.Int64
+	running               *gate.Gate
 }
 
 // At gives the home in dir, whether or not there is one yet.
@@ -187,13 +187,19 @@ func (h *Home) Now() time.Time {
 	return time.Now().Add(time.Duration(h.ahead.Load()))
 }
 
-// Advance moves the clock, forward or back.
+// Advance lets time pass, as the machine's uptime bears out, or sets the clock back.
 func (h *Home) Advance(d time.Duration) {
 	if h.frozen.Load() != 0 {
 		h.frozen.Add(d.Milliseconds())
 		return
 	}
 	h.ahead.Add(int64(d))
+}
+
+// Jump sets the clock, forward or back, with no time passing.
+func (h *Home) Jump(d time.Duration) {
+	h.jumped.Add(int64(d))
+	h.Advance(d)
 }
 
 // Freeze stops the clock at a time.
