@@ -63,6 +63,14 @@ func (f *Follower) Frontier() Frontier {
 	return Frontier{Size: f.fold.tree.Size, Edge: f.fold.tree.Edge, Head: f.fold.head}
 }
 
+// BrokenAt gives the first entry that has been refused, if there is one. A bad signature shows only after Sync.
+func (f *Follower) BrokenAt() (index int64, broken bool) {
+	if at := f.fold.c.Chain.BrokenAt; at != nil {
+		return int64(*at), true
+	}
+	return 0, false
+}
+
 // Require makes the next Sync fail unless the log extends a checkpoint, which the error then calls by name.
 func (f *Follower) Require(name string, c *Checkpoint) {
 	f.fold.pins = append(f.fold.pins, &pin{Checkpoint: c, name: name})

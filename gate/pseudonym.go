@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	pseudonymFile   = "pseudonyms"
+	pseudonymFile   = homedir.PseudonymFile
 	pseudonymHeader = "chit pseudonym key 1\n"
 )
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,7 +17,6 @@ import (
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/origin"
-	"github.com/chit/chit/internal/payload"
 )
 
 // A Change is the governance that a home is to have.
@@ -33,8 +31,14 @@ type Change struct {
 	Policy *policy.Policy
 	// Draft, if not nil, replaces the YAML that the owner edits.
 	Draft []byte
-	// NewLog starts another log, moving any old one with its payloads to a folder named "retired".
+	// NewLog starts another log, which names the old one and takes over all that it forbids.
+	// The old one goes, with its payloads, to a folder named "retired".
 	NewLog bool
+	// Repair accepts a damaged log, which goes on from its last sound entry. What is lost is moved to
+	// "retired", and the owner signs the loss. Then, as when NewLog finds damage, the gate is disarmed.
+	Repair bool
+	// Restored is Repair for a home from a backup, which may have lost entries although its log is whole.
+	Restored bool
 	// Now is the clock; time.Now if nil.
 	Now func() time.Time
 }
@@ -91,8 +95,14 @@ func (c *Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verifi
 		return nil, err
 	}
 	defer unlock()
+	if c.NewLog || c.Repair || c.Restored {
+		gov, err := c.handOver(dir)
+		if gov != nil || err != nil {
+			return gov, err
+		}
+	}
 	state, sealed := governance.NewState(), governance.SealedPolicy{Log: origin.New()}
-	fresh := c.NewLog || neverSealed(dir)
+	fresh := neverSealed(dir)
 	if !fresh {
 		var latest *governance.Verified
 		state, latest, err = readLatest(dir)
@@ -121,7 +131,7 @@ func (c *Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verifi
 		return nil, err
 	}
 	maps.Copy(files, first)
-	return gov, dir.Commit(files, retire(dir, c.Now())...)
+	return gov, dir.Commit(files)
 }
 
 // date gives the time of the change, and has a rotation dated so.
@@ -141,7 +151,7 @@ func (c *Change) date(s *governance.State) (at int64, err error) {
 
 func neverSealed(dir homedir.Dir) bool {
 	exists := func(name string) bool { return homedir.Exists(dir.Path(name)) }
-	return !exists(homedir.PolicyFile) && !exists(homedir.LogDir) && !exists(logfile.MarkFile)
+	return !exists(homedir.PolicyFile) && !exists(homedir.LogDir) && !exists(logfile.MarkFile) && !exists(logfile.AgentCertFile)
 }
 
 // sign makes the governance that follows sealed. It updates the owner's file and the draft in c where they must change.
@@ -214,15 +224,4 @@ func (c *Change) files(gov *governance.Verified) (map[string][]byte, error) {
 		files[homedir.DraftFile] = c.Draft
 	}
 	return files, nil
-}
-
-// retire gives the moves that take a log, and all that is numbered by its entries, out of a new log's way.
-func retire(dir homedir.Dir, now time.Time) (moves []homedir.Move) {
-	to := filepath.Join(retiredDir, now.UTC().Format("2006-01-02T150405.000"))
-	for _, name := range []string{payload.Dir, erasureFile, logwriter.CallsFile, logfile.MarkFile, logfile.AgentCertFile, homedir.LogDir} {
-		if homedir.Exists(dir.Path(name)) {
-			moves = append(moves, homedir.Move{From: name, To: filepath.Join(to, name)})
-		}
-	}
-	return moves
 }

@@ -59,6 +59,11 @@ func Rename(from, to string) error {
 	return take(Step{Kind: KindRename, Path: from, To: to}, func() error { return os.Rename(from, to) })
 }
 
+// Link is [os.Link].
+func Link(from, to string) error {
+	return take(Step{Kind: KindCreate, Path: to}, func() error { return os.Link(from, to) })
+}
+
 // Remove is [os.Remove].
 func Remove(path string) error {
 	return take(Step{Kind: KindRemove, Path: path}, func() error { return os.Remove(path) })

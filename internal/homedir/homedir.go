@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,6 +27,9 @@ const (
 	PolicyFile = "policy.json"
 	LogDir     = logfile.Dir
 )
+
+// PseudonymFile holds the secret key behind the log's pseudonyms.
+const PseudonymFile = "pseudonyms"
 
 const (
 	lockFile    = "lock"
@@ -101,6 +105,14 @@ func wait(ctx context.Context, lock *flock.Flock) error {
 	}
 }
 
+// ErrJournal is why Lock fails while the journal is damaged. Its text follows the file's name.
+var ErrJournal = errors.New("holds an unfinished change that this version of chit cannot read")
+
+// SetJournalAside keeps a damaged journal under another name.
+func (d Dir) SetJournalAside() error {
+	return disk.Rename(d.Path(journalFile), d.Path(journalFile+".damaged"))
+}
+
 type journal struct {
 	Version int               `json:"version"`
 	Moves   []Move            `json:"moves,omitempty"`
@@ -155,7 +167,7 @@ func (d Dir) rollForward() error {
 	}
 	var j journal
 	if err := json.Unmarshal(text, &j); err != nil || j.Version != 1 {
-		return fmt.Errorf("%s holds an unfinished change that this version of chit cannot read", path)
+		return fmt.Errorf("%s %w; if no later version wrote it, run `chit repair`", path, ErrJournal)
 	}
 	for _, m := range j.Moves {
 		if err := d.move(m); err != nil {
@@ -181,12 +193,19 @@ func (d Dir) rollForward() error {
 
 // WriteFile replaces a file whole and durably, readable by its owner alone.
 func WriteFile(path string, content []byte) error {
+	return WriteStream(path, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+}
+
+// WriteStream is WriteFile for content that a function writes.
+func WriteStream(path string, write func(io.Writer) error) error {
 	f, err := disk.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(content)
-	err = errors.Join(err, f.Sync(), f.Close())
+	err = errors.Join(write(f), f.Sync(), f.Close())
 	if err == nil {
 		err = disk.Rename(f.Name(), path)
 	}

@@ -15,7 +15,8 @@ Check evidence
   verify, trust                   check any artifact; tally an agent's record
   audit                           show, replay, prove, export or publish a log
 Set up
-  init, doctor                    make a home; find what is wrong with one
+  init, doctor, repair            make a home; find what is wrong; mend it
+  backup, restore                 keep a home in one file, and get it back
   identity, sign                  rotate and recover keys; sign artifacts
   policy                          check, try out and seal the owner's rules
 Put an agent behind the gate

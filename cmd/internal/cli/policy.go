@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/printable"
@@ -116,7 +117,7 @@ waiting for approval must ask again. FILE becomes the home's policy.yaml.`,
 	}
 	cmd.Flags().BoolVar(&how.yes, "yes", false, "do not ask before signing")
 	cmd.Flags().BoolVar(&how.newLog, "new-log", false,
-		"start a new log, moving a damaged one to the home's retired folder; all grants end")
+		"start a new log, and move the old one to the home's retired folder; all restrictions stay, and all grants end")
 	jsonFlag(cmd, &how.asJSON)
 	return cmd
 }
@@ -132,19 +133,26 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 		return err
 	}
 	var changes []policy.Change
-	if !how.newLog {
+	var loss *governance.Handover
+	if how.newLog {
+		changes, loss, err = h.DiffNewLog(cmd.Context(), draft)
+	} else {
 		changes, err = h.Diff(cmd.Context(), draft)
-		if err != nil {
-			return err
-		}
-		fmt.Fprint(cmd.ErrOrStderr(), cmp.Or(describeChanges(changes), "  no rule changes\n"))
 	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(cmd.ErrOrStderr(), cmp.Or(describeChanges(changes), "  no rule changes\n"))
+	warnOfLoss(cmd, loss)
 	if err := confirmAtTerminal(cmd, how.yes, "Seal this policy?"); err != nil {
 		return err
 	}
 	sealed, err := h.Seal(cmd.Context(), home.Draft{Policy: draft, Text: text, NewLog: how.newLog})
 	if err != nil {
 		return err
+	}
+	if how.newLog {
+		advise(cmd, h.AdviceAfter(sealed))
 	}
 	if how.asJSON {
 		return printable.JSON(cmd.OutOrStdout(), map[string]any{"serial": sealed.Serial, "log": sealed.Log, "changes": changes})

@@ -59,6 +59,7 @@ func Root() *cobra.Command {
 	root.AddCommand(
 		verifycli.Verify("verify", "chit verify"), g.trustCommand(), g.auditCommand(),
 		g.initCommand(), g.doctorCommand(), g.identityCommand(), g.signGroup(), g.policyCommand(),
+		g.backupCommand(), g.restoreHomeCommand(), g.repairCommand(),
 		g.hookCommand(), g.proxyCommand(), g.daemonCommand(), g.gateCommand(), g.recordCommand(), g.runCommand(),
 		g.txCommand(), g.signerCommand(), g.buzzCommand(),
 		g.approvalsCommand(), g.approveCommand(), g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.clockCommand(),

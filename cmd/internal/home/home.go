@@ -80,18 +80,8 @@ func (h *Home) Unlock(ctx context.Context) (*Owner, error) {
 	if err := h.CheckInitialized(ctx); err != nil {
 		return nil, err
 	}
-	if !h.has(custody.VaultFile) {
-		return nil, fmt.Errorf("%s is missing; `chit identity restore` makes it again from the recovery seed",
-			h.Dir.Path(custody.VaultFile))
-	}
-	passphrase, err := h.passphrase(Prompt{Name: "owner's passphrase"})
+	vault, err := h.openVault()
 	if err != nil {
-		return nil, err
-	}
-	vault, err := custody.OpenVault(h.Dir, passphrase)
-	if errors.Is(err, custody.ErrPassphrase) {
-		return nil, fmt.Errorf("%w; if it is lost, see `chit identity restore --help`", err)
-	} else if err != nil {
 		return nil, err
 	}
 	if err := h.finishCommit(ctx); err != nil {
@@ -109,6 +99,22 @@ func (h *Home) Unlock(ctx context.Context) (*Owner, error) {
 	owner.Key = key
 	vault.Use(key, custody.Key{})
 	return &Owner{Principal: owner, Vault: vault}, nil
+}
+
+func (h *Home) openVault() (*custody.Vault, error) {
+	if !h.has(custody.VaultFile) {
+		return nil, fmt.Errorf("%s is missing; `chit identity restore` makes it again from the recovery seed",
+			h.Dir.Path(custody.VaultFile))
+	}
+	passphrase, err := h.passphrase(Prompt{Name: "owner's passphrase"})
+	if err != nil {
+		return nil, err
+	}
+	vault, err := custody.OpenVault(h.Dir, passphrase)
+	if errors.Is(err, custody.ErrPassphrase) {
+		return nil, fmt.Errorf("%w; if it is lost, see `chit identity restore --help`", err)
+	}
+	return vault, err
 }
 
 // An OwnerSession is an open gate with the owner's key at hand. The caller closes it.
@@ -163,7 +169,7 @@ func (h *Home) CheckInitialized(ctx context.Context) error {
 	case empty:
 		return fmt.Errorf("%s holds no identity; run `chit init`, or name another home with --home", h.Dir)
 	case !h.has(homedir.OwnerFile):
-		return fmt.Errorf("%s is missing; put back your latest copy of it", h.IdentityPath(RoleOwner))
+		return fmt.Errorf("%s is missing; put back your latest copy of it, or run `chit repair`", h.IdentityPath(RoleOwner))
 	}
 	return nil
 }

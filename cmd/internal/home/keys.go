@@ -18,6 +18,7 @@ type keys struct {
 	owner, agent *Principal
 	vault        *custody.Vault
 	useKeyring   bool // whether the agent's key should go there
+	repair       bool // whether the log may be damaged
 	// redate, in a rotation, signs the identity files again for the moment at which it commits.
 	redate func(at time.Time) (ownerFile, agentFile []byte, err error)
 }
@@ -227,7 +228,7 @@ func (h *Home) change(k *keys) gate.Change {
 	return gate.Change{
 		Owner: k.owner.Key, OwnerFile: k.owner.Text,
 		Agent: k.agent.Key, AgentFile: k.agent.Text,
-		Recipient: k.vault.Recipient(), Now: h.options.Now, Rotate: k.redate,
+		Recipient: k.vault.Recipient(), Now: h.options.Now, Rotate: k.redate, Repair: k.repair,
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 type Draft struct {
 	Policy *policy.Policy
 	Text   []byte // the YAML of Policy, which becomes the home's policy.yaml
-	// NewLog starts another log, and moves the old one to the home's retired folder.
+	// NewLog starts another log with all that the old one forbids, and moves that to the home's retired folder.
 	NewLog bool
 }
 
@@ -24,17 +24,39 @@ func (h *Home) Diff(ctx context.Context, draft *policy.Policy) ([]policy.Change,
 	if err != nil {
 		return nil, err
 	}
+	return h.diff(&current.Policy, draft)
+}
+
+// DiffNewLog is Diff for a draft that is to start another log, however little is left of the old one. It also gives
+// the loss that the owner would sign, or nil. With no sealed policy left, all of the draft is a change.
+func (h *Home) DiffNewLog(ctx context.Context, draft *policy.Policy) ([]policy.Change, *governance.Handover, error) {
+	if err := h.CheckInitialized(ctx); err != nil {
+		return nil, nil, err
+	}
+	latest, loss, err := gate.Inspect(ctx, string(h.Dir), h.Now())
+	if err != nil {
+		return nil, nil, err
+	}
+	sealed := new(policy.Policy)
+	if latest != nil {
+		sealed = &latest.Policy
+	}
+	changes, err := h.diff(sealed, draft)
+	return changes, loss, err
+}
+
+func (h *Home) diff(sealed, draft *policy.Policy) ([]policy.Change, error) {
 	var pseudonym func(string) string // without the key, every sender shows as changed
 	if names, err := gate.LoadPseudonyms(string(h.Dir)); err == nil {
 		pseudonym = names.Sender
 	}
-	return policy.Diff(&current.Policy, draft, pseudonym)
+	return policy.Diff(sealed, draft, pseudonym)
 }
 
-// Seal signs a policy with the owner's key and records it. Unless it starts a new log, it runs [Home.Repair] first.
+// Seal signs a policy with the owner's key and records it. Unless it starts a new log, it first puts back damaged identity files.
 func (h *Home) Seal(ctx context.Context, draft Draft) (*governance.Verified, error) {
 	if !draft.NewLog {
-		if err := h.Repair(ctx); err != nil {
+		if err := h.repairIdentities(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -53,8 +75,8 @@ func (h *Home) Seal(ctx context.Context, draft Draft) (*governance.Verified, err
 	return gate.Seal(ctx, string(h.Dir), change)
 }
 
-// Repair puts back a missing or damaged identity file from the log's copy. A damaged one is kept beside it.
-func (h *Home) Repair(ctx context.Context) error {
+// repairIdentities puts back a missing or damaged identity file from the log's copy. A damaged one is kept beside it.
+func (h *Home) repairIdentities(ctx context.Context) error {
 	current, err := gate.LatestGovernance(ctx, string(h.Dir))
 	if err != nil {
 		return err

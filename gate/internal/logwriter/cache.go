@@ -153,30 +153,48 @@ func (l *Log) skipTo(line []byte, segments []logfile.Segment) error {
 	return nil
 }
 
+// parseCache gives a nil point for a text that is no cache of this version.
+func parseCache(text []byte) (line []byte, point *cachePoint, saved []byte) {
+	line, saved = splitCache(text)
+	point = new(cachePoint)
+	if !bytes.HasPrefix(text, []byte(cacheHeader)) || json.Unmarshal(line, point) != nil || point.Length < 0 || point.Length > len(saved) {
+		return nil, nil, nil
+	}
+	return line, point, saved[:point.Length]
+}
+
+// liesIn reports whether the point could be one in a log of these files.
+func (p *cachePoint) liesIn(segments []logfile.Segment) bool {
+	n := len(p.Segments) - 1
+	return n >= 0 && n < len(segments) && slices.Equal(p.Segments[:n], segments[:n]) &&
+		p.Segments[n].First == segments[n].First && p.Segments[n].Size <= segments[n].Size &&
+		len(p.Tree.Edge) == bits.OnesCount64(uint64(p.Tree.Size))
+}
+
+func (p *cachePoint) frontier() audit.Frontier {
+	return audit.Frontier{Size: p.Tree.Size, Edge: p.Tree.Edge, Head: p.Head}
+}
+
+func (p *cachePoint) position() logfile.Position {
+	last := p.Segments[len(p.Segments)-1]
+	return logfile.Position{Segment: last.First, Offset: last.Size}
+}
+
 // resume starts from the cache, and reports whether the log vouches for it.
 func (l *Log) resume(segments []logfile.Segment, pins []pin) bool {
 	text, _ := os.ReadFile(l.dir.Path(cacheFile))
-	line, saved := splitCache(text)
-	var point cachePoint
-	if !bytes.HasPrefix(text, []byte(cacheHeader)) || json.Unmarshal(line, &point) != nil || point.Length < 0 || point.Length > len(saved) {
-		return false
-	}
-	saved = saved[:point.Length]
-	n := len(point.Segments) - 1
-	if n < 0 || n >= len(segments) || !slices.Equal(point.Segments[:n], segments[:n]) ||
-		point.Segments[n].First != segments[n].First || point.Segments[n].Size > segments[n].Size ||
-		len(point.Tree.Edge) != bits.OnesCount64(uint64(point.Tree.Size)) {
+	line, point, saved := parseCache(text)
+	if point == nil || !point.liesIn(segments) {
 		return false
 	}
 	state := governance.NewState()
-	err := state.Resume(saved, os.DirFS(l.dir.Path(pagesDir)), func() (*governance.State, error) { return l.stateAt(point) })
+	err := state.Resume(saved, os.DirFS(l.dir.Path(pagesDir)), func() (*governance.State, error) { return l.stateAt(*point) })
 	if err != nil || state.Size != point.Tree.Size {
 		return false
 	}
-	l.start(state, audit.Frontier{Size: point.Tree.Size, Edge: point.Tree.Edge, Head: point.Head}, pins)
+	l.start(state, point.frontier(), pins)
 	l.cache.point, l.cache.due = line, state.Size+intervalFor(text)
-	from := logfile.Position{Segment: point.Segments[n].First, Offset: point.Segments[n].Size}
-	return l.read(segments, from, cacheDigest(line, saved)) == nil
+	return l.read(segments, point.position(), cacheDigest(line, saved)) == nil
 }
 
 // stateAt reads the log up to a cache's point, for a state that has met a damaged page.

@@ -90,11 +90,11 @@ func (l *Log) readPins() (pins []pin, err error) {
 		c, err := audit.ReadCheckpoint(os.DirFS(string(l.dir)), filepath.ToSlash(name))
 		_, folderErr := os.Stat(l.dir.Path(logfile.Dir))
 		if errors.Is(folderErr, fs.ErrNotExist) {
-			return nil, fmt.Errorf("the log %s is missing; restore it from a backup, or start another with `chit policy seal --new-log`",
+			return nil, fmt.Errorf("the log %s is missing; run `chit repair`",
 				l.dir.Path(logfile.Dir))
 		} else if err != nil {
 			return nil, fmt.Errorf("%s cannot be read, so the log may have been cut short (%w); "+
-				"if you know that it was not, copy %s over it",
+				"run `chit repair` or, if you know that it was not, copy %s over it",
 				l.dir.Path(name), err, l.dir.Path(names[1-i]))
 		}
 		pins = append(pins, pin{Checkpoint: c, name: l.dir.Path(name)})
@@ -144,7 +144,7 @@ func (l *Log) read(segments []logfile.Segment, from logfile.Position, anchor str
 		err = lines.Gap
 	}
 	if err != nil {
-		return fmt.Errorf("the log in %s is refused: %w; `chit verify` on that folder says more", l.dir.Path(logfile.Dir), err)
+		return fmt.Errorf("the log in %s is refused: %w; `chit verify` on that folder says more, and `chit repair` mends it", l.dir.Path(logfile.Dir), err)
 	}
 	return l.findTail(segments, unsigned)
 }
@@ -156,7 +156,7 @@ func (l *Log) findTail(segments []logfile.Segment, unsigned int64) (err error) {
 	last, end := &l.segments[len(segments)-1], l.end
 	if last.First != end.Segment {
 		if previous := segments[len(segments)-2]; last.First != size || previous.First != end.Segment {
-			return fmt.Errorf("%s is not the file that should follow entry %d; move it out of the log", l.segmentPath(last.First), size-1)
+			return fmt.Errorf("%s is not the file that should follow entry %d; run `chit repair`", l.segmentPath(last.First), size-1)
 		}
 		end = logfile.Position{Segment: last.First}
 	}
@@ -164,7 +164,7 @@ func (l *Log) findTail(segments []logfile.Segment, unsigned int64) (err error) {
 		l.tail, last.Size = last.Size-end.Offset, end.Offset
 	}
 	if l.tail < 0 || unsigned > 0 && l.tail == 0 {
-		return fmt.Errorf("unsigned lines lie before %s; the log was changed by hand", l.segmentPath(last.First))
+		return fmt.Errorf("unsigned lines lie before %s; run `chit repair`", l.segmentPath(last.First))
 	}
 	l.files.closeSegment()
 	l.newest, err = l.statSegment(last.First)

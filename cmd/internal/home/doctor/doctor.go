@@ -3,12 +3,14 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/hook"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // A Status is how much a finding matters.
@@ -73,22 +75,27 @@ type Options struct {
 // Home examines a home. Beyond finishing a change that a crash interrupted, it changes nothing.
 func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
 	empty, err := h.IsEmpty(ctx)
-	if err != nil {
+	var report Report
+	if errors.Is(err, homedir.ErrJournal) {
+		report.Add("home", Problem(repairAdvice, "%v", err))
+		return report, nil
+	} else if err != nil {
 		return nil, err
 	}
-	var report Report
 	if empty {
 		report.Add("home", Problem("run `chit init`, or name another home with --home", "%s holds no identity", h.Dir))
 		return report, nil
 	}
 	report.Add("home", OK("%s", h.Dir))
-	report.Add("permissions", checkPermissions(h.Dir)...)
+	report.Add("permissions", checkPermissions(h)...)
 	report.Add("identities", checkIdentities(h.Dir)...)
 	report.Add("vault", checkVault(h.Dir, o.Passphrase)...)
 	report.Add("agent key", checkAgentKey(h.Dir)...)
 	report.Add("set-up", OK(oneUser+"; to check a daemon's set-up, run this with --daemon as the agent's user"))
 	report.Add("governance", checkGate(ctx, h)...)
 	report.Add("log", checkLog(h.Dir, o.Progress)...)
+	report.Add("payloads", checkPayloads(h)...)
+	report.Add("disk", checkDisk(h.Dir))
 	report.Add("hook", checkHook(o.HookSettings)...)
 	return report, nil
 }

@@ -13,15 +13,17 @@ import (
 	"github.com/chit/chit/internal/split"
 )
 
+const repairAdvice = "run `chit repair`"
+
 func checkGate(ctx context.Context, h *home.Home) []Finding {
 	view, err := h.View(ctx)
 	if err != nil {
-		return []Finding{Problem("`chit policy seal` signs the policy again and puts back identity files from the log; "+
-			"a damaged log needs a backup, or --new-log", "the gate would not start: %v", err)}
+		return []Finding{Problem(repairAdvice, "the gate would not start: %v", err)}
 	}
 	s := view.State
 	found := []Finding{OK("policy %d is sealed and in force", s.Governance.Serial)}
 	found = append(found, checkDraft(h.Dir.Path(homedir.DraftFile), view)...)
+	found = append(found, needRepair(h.CheckFiles(ctx, s.Governance))...)
 	if s.Disarmed {
 		found = append(found, Warning("run `chit arm`", "the gate is disarmed"))
 	}
@@ -61,8 +63,7 @@ func readDraft(path string) (*policy.Policy, error) {
 func checkLog(dir homedir.Dir, progress func(int)) []Finding {
 	log, err := audit.Read(audit.Folder(dir.Path(homedir.LogDir)), audit.ReadOptions{Replay: true, Progress: progress})
 	if err != nil {
-		fix := fmt.Sprintf("restore %s from a backup, or start another with `chit policy seal --new-log`", dir.Path(homedir.LogDir))
-		return []Finding{Problem(fix, "%s", err)}
+		return []Finding{Problem(repairAdvice, "%s", err)}
 	}
 	found := []Finding{OK("all %d entries verify and replay", log.Checkpoint.Size)}
 	for _, p := range log.Unproven {

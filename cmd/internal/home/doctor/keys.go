@@ -2,8 +2,6 @@ package doctor
 
 import (
 	"errors"
-	"io/fs"
-	"os"
 	"runtime"
 
 	"github.com/chit/chit/cmd/internal/custody"
@@ -11,18 +9,13 @@ import (
 	"github.com/chit/chit/internal/homedir"
 )
 
-func checkPermissions(dir homedir.Dir) []Finding {
+func checkPermissions(h *home.Home) []Finding {
 	if runtime.GOOS == "windows" {
 		return []Finding{OK("not checked on Windows; keep the home inside your own profile")}
 	}
 	var found []Finding
-	secrets, _ := fs.Glob(os.DirFS(string(dir)), custody.KeysDir+"/*") // only a pattern can be wrong
-	for _, name := range append([]string{".", custody.VaultFile}, secrets...) {
-		info, err := os.Stat(dir.Path(name))
-		if err == nil && custody.Exposed(info) {
-			found = append(found, Problem("run: chmod go= "+dir.Path(name)+"; if others may have read a key, rotate it",
-				"%s is open to other users", dir.Path(name)))
-		}
+	for _, path := range h.ExposedFiles() {
+		found = append(found, Problem("run: chmod go= "+path+"; if others may have read a key, rotate it", "%s is open to other users", path))
 	}
 	if found == nil {
 		return []Finding{OK("the home and its secrets are closed to other users")}
@@ -35,7 +28,7 @@ func checkIdentities(dir homedir.Dir) []Finding {
 	for _, name := range []string{homedir.OwnerFile, homedir.AgentFile} {
 		p, err := home.ReadIdentity(dir.Path(name))
 		if err != nil {
-			found = append(found, Problem("put back your latest copy of it; it is signed, and cannot be edited by hand", "%v", err))
+			found = append(found, Problem("put back your latest copy of it, or "+repairAdvice+"; it is signed, and cannot be edited by hand", "%v", err))
 		} else {
 			found = append(found, OK("%s is well signed, as %s", name, p.File.ID))
 		}

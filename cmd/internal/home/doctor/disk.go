@@ -1,0 +1,42 @@
+package doctor
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+
+	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/internal/disk"
+	"github.com/chit/chit/internal/homedir"
+)
+
+func needRepair(faults []error) (found []Finding) {
+	for _, fault := range faults {
+		found = append(found, Problem(repairAdvice, "%v", fault))
+	}
+	return found
+}
+
+func checkPayloads(h *home.Home) []Finding {
+	if faults := h.CheckPayloads(); len(faults) > 0 {
+		return needRepair(faults)
+	}
+	return []Finding{OK("every header is sound; none was decrypted")}
+}
+
+// probeSize is room for many commits.
+const probeSize = 1 << 20
+
+// checkDisk writes a file and removes it, since free space says nothing of quotas, inodes or a read-only mount.
+func checkDisk(dir homedir.Dir) Finding {
+	file, err := disk.CreateTemp(string(dir), ".doctor.*.tmp")
+	if err == nil {
+		_, err = io.CopyN(file, rand.Reader, probeSize) // zeros might be compressed
+		err = errors.Join(err, file.Sync(), file.Close(), disk.Remove(file.Name()))
+	}
+	if err != nil {
+		return Problem("free some space, as `chit retain` and `chit erase` do, or make the home writable; the gate then goes on by itself",
+			"the disk is full or cannot be written, and what cannot be recorded is denied: %v", err)
+	}
+	return OK("it has room, and can be written")
+}

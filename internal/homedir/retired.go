@@ -1,0 +1,25 @@
+package homedir
+
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+)
+
+// The folders that repairs and restores use.
+const (
+	// RetiredDir holds a folder for each log that was replaced, laid out as a home is.
+	RetiredDir = "retired"
+	// StagingDir holds a change that is too large for the journal, until the journal moves it into place.
+	StagingDir = "staging"
+)
+
+// NewRetired names a folder within RetiredDir that is not in use, relative to the home. The caller holds the lock.
+func (d Dir) NewRetired(now time.Time) string {
+	first := filepath.Join(RetiredDir, now.UTC().Format("2006-01-02T150405.000"))
+	name := first
+	for n := 2; Exists(d.Path(name)); n++ {
+		name = fmt.Sprintf("%s-%d", first, n)
+	}
+	return name
+}
