@@ -114,9 +114,10 @@ func (c *ChainPolicy) validate() error {
 	return nil
 }
 
-// isRollup knows Optimism, Base, Arbitrum and Zora, and their test networks.
+// isRollup knows Optimism, Base and Zora, and their test networks. The list cannot grow, since
+// sealed policies must go on opening; the signer asks any OP Stack chain for its fee.
 func isRollup(chain uint64) bool {
-	return slices.Contains([]uint64{10, 8453, 42161, 7777777, 11155420, 84532, 421614, 999999999}, chain)
+	return slices.Contains([]uint64{10, 8453, 7777777, 11155420, 84532, 999999999}, chain)
 }
 
 // position is an item's position in a list, from 1, or 0 if it is not there.

@@ -26,9 +26,6 @@ const (
 	maxReply    = 64 << 20
 	callTimeout = 30 * time.Second
 	minSecret   = 8
-	maxRetries  = 3 // of a call that the node's rate limit turned away
-
-	codeNoMethod = -32601
 )
 
 // errNotFound is a node's answer of null.
@@ -102,50 +99,53 @@ func (c *Client) call(ctx context.Context, result any, method string, params []a
 	if err != nil {
 		return err
 	}
-	status, body, err := c.post(ctx, request)
-	for try := 0; err == nil && status == http.StatusTooManyRequests && try < maxRetries; try++ {
-		if err = sleep(ctx, 250*time.Millisecond<<try); err == nil {
-			status, body, err = c.post(ctx, request)
+	for try := 0; ; try++ {
+		err := c.exchange(ctx, request, result)
+		wait := pause(err, 250*time.Millisecond<<try)
+		if !busy(err) || try == maxRetries || wait > maxPause || sleep(ctx, wait) != nil {
+			return err
 		}
 	}
+}
+
+func (c *Client) exchange(ctx context.Context, request []byte, result any) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(request))
+	if err != nil {
+		return withoutURL(err)
+	}
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return withoutURL(err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
 	if err != nil {
 		return err
+	} else if len(body) > maxReply {
+		return fmt.Errorf("the answer is over the limit of %d MiB", maxReply>>20)
 	}
 	var reply struct {
 		Result jsontext.Value `json:"result"`
 		Error  *Error         `json:"error"`
 	}
-	err = json.Unmarshal(body, &reply)
-	switch {
-	case err == nil && reply.Error != nil:
+	if json.Unmarshal(body, &reply) != nil {
+		reply.Result, reply.Error = nil, nil
+	}
+	if reply.Error != nil {
 		reply.Error.Message = c.secrets.Replace(reply.Error.Message) // before it is clipped
+	}
+	switch {
+	case resp.StatusCode != http.StatusOK:
+		return newStatusError(resp, reply.Error)
+	case reply.Error != nil:
 		return reply.Error
-	case status != http.StatusOK:
-		return fmt.Errorf("the node answered HTTP %d %s", status, http.StatusText(status))
-	case err != nil || reply.Result == nil:
+	case reply.Result == nil:
 		return errors.New("the answer is not JSON-RPC; check the node's URL")
 	case reply.Result.Kind() == 'n':
 		return errNotFound
 	}
 	return json.Unmarshal(reply.Result, result)
-}
-
-func (c *Client) post(ctx context.Context, request []byte) (status int, body []byte, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(request))
-	if err != nil {
-		return 0, nil, withoutURL(err)
-	}
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := c.http.Do(req)
-	if err != nil {
-		return 0, nil, withoutURL(err)
-	}
-	defer resp.Body.Close()
-	body, err = io.ReadAll(io.LimitReader(resp.Body, maxReply+1))
-	if len(body) > maxReply {
-		err = fmt.Errorf("the answer is over the limit of %d MiB", maxReply>>20)
-	}
-	return resp.StatusCode, body, err
 }
 
 func withoutURL(err error) error {

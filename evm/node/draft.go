@@ -11,6 +11,9 @@ import (
 	"github.com/chit/chit/evm/tx"
 )
 
+// plainGas is the cost of a payment that runs no code.
+const plainGas = 21_000
+
 // Complete fills in a draft's chain, nonce, gas and fees where it has none. A
 // node that lies gains nothing that the guards would not allow.
 func (c *Client) Complete(ctx context.Context, d *tx.Draft) error {
@@ -41,8 +44,8 @@ func (c *Client) Complete(ctx context.Context, d *tx.Draft) error {
 	if err := c.Call(ctx, &gas, "eth_estimateGas", call); err != nil {
 		return err
 	}
-	if len(d.Data) > 0 {
-		gas += gas / 5 // storage may change before it is mined
+	if gas > plainGas {
+		gas += gas / 5 // storage may change before it is mined, and on Arbitrum the price of its parent chain, which is paid in gas
 	}
 	d.Gas = new(evm.NewAmount(uint64(gas)))
 	return nil

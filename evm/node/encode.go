@@ -24,6 +24,7 @@ const (
 		"requestsHash blockAccessListHash #slotNumber"
 	dynamicLayout = "#chainId #nonce #maxPriorityFeePerGas #maxFeePerGas #gas to #value input accessList"
 	depositType   = 0x7e // of the OP Stack, where one opens every block
+	postExecType = 0x7d // of the OP Stack too, where one may close a block
 )
 
 func transactionLayout(kind byte) string {
@@ -40,6 +41,20 @@ func transactionLayout(kind byte) string {
 		return dynamicLayout + " authorizationList #yParity #r #s"
 	case depositType:
 		return "sourceHash from to #mint #value #gas #isSystemTx input"
+	// The rest are Arbitrum's: a deposit, two calls from its parent chain, a retry and its ticket, and what opens every block.
+	case 0x64:
+		return "#chainId requestId from to #value"
+	case 0x65:
+		return "#chainId from #nonce #maxFeePerGas #gas to #value input"
+	case 0x66:
+		return "#chainId requestId from #maxFeePerGas #gas to #value input"
+	case 0x68:
+		return "#chainId #nonce from #maxFeePerGas #gas to #value input ticketId refundTo #maxRefund #submissionFeeRefund"
+	case 0x69:
+		return "#chainId requestId from #l1BaseFee #depositValue #maxFeePerGas #gas " +
+			"retryTo #retryValue beneficiary #maxSubmissionFee refundTo retryData"
+	case 0x6a:
+		return "#chainId input"
 	}
 	return ""
 }
@@ -62,6 +77,8 @@ func (o object) text(name string) string {
 	text, _ := o[name].(string)
 	return text
 }
+
+func (o object) hash() common.Hash { return common.HexToHash(o.text("hash")) }
 
 // kind is the EIP-2718 type, which old nodes leave out.
 func (o object) kind() byte {
@@ -145,7 +162,7 @@ func (o object) header() ([]byte, *wire.Header, error) {
 		return nil, nil, err
 	}
 	header, err := wire.ParseHeader(raw)
-	if err != nil || header.Hash != common.HexToHash(o.text("hash")) {
+	if err != nil || header.Hash != o.hash() {
 		return nil, nil, errors.New("a header does not have the hash that the node states: " +
 			"the node is wrong, or this chain's headers are not Ethereum's")
 	}
@@ -153,9 +170,14 @@ func (o object) header() ([]byte, *wire.Header, error) {
 }
 
 func (o object) transaction() ([]byte, error) {
+	if o.kind() == postExecType { // its input is its whole body, in no further list
+		body, err := hexutil.Decode(o.text("input"))
+		return append([]byte{postExecType}, body...), err
+	}
 	layout := transactionLayout(o.kind())
 	if layout == "" {
-		return nil, fmt.Errorf("the block holds a transaction of type %#x, which chit cannot encode", o.kind())
+		return nil, fmt.Errorf("one is of type %#x, which chit cannot encode, and the node does not give its bytes; "+
+			"use a node that has eth_getRawTransactionByHash", o.kind())
 	}
 	return o.encode(o.kind(), layout)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chit/chit/evm"
-	"github.com/chit/chit/evm/internal/mpt"
 	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/evm/settle"
 )
@@ -47,29 +45,54 @@ type Request struct {
 
 // Prove gathers a proof. It does not judge it: a revert can be proved too.
 func (c *Client) Prove(ctx context.Context, r Request) (*settle.Proof, error) {
-	if err := c.checkRequest(ctx, &r); err != nil {
-		return nil, err
-	}
 	deadline := time.Now().Add(r.Wait)
-	at, err := c.locate(ctx, &r)
-	for errors.Is(err, ErrPending) && time.Now().Before(deadline) {
-		err = sleep(ctx, min(pollInterval, time.Until(deadline)))
-		if err == nil {
-			at, err = c.locate(ctx, &r)
-		}
-	}
-	if err != nil {
+	// A node that cannot be reached at first is more likely misnamed than down.
+	if err := repeat(ctx, deadline, busy, func() error { return c.checkRequest(ctx, &r) }); err != nil {
 		return nil, err
 	}
-	proof, header, err := c.inclusion(ctx, &r, uint64(at.Number))
-	if err != nil {
-		return nil, err
+	var proof *settle.Proof
+	err := repeat(ctx, deadline, mayPass, func() (err error) {
+		proof, err = c.gather(ctx, &r)
+		return err
+	})
+	if errors.Is(err, errNotFound) {
+		err = fmt.Errorf("%w: %w", ErrPending, err)
 	}
-	proof.Descendants, err = c.descendants(ctx, &r, header)
 	if err != nil {
 		return nil, err
 	}
 	return proof, nil
+}
+
+// mayPass reports whether waiting could help. Behind one URL are often several nodes, of which some lag.
+func mayPass(err error) bool {
+	return errors.Is(err, ErrPending) || errors.Is(err, errNotFound) || errors.Is(err, errReorganised) || busy(err) || unreachable(err)
+}
+
+// repeat takes a step again while it fails in a way that may pass.
+func repeat(ctx context.Context, deadline time.Time, passing func(error) bool, step func() error) error {
+	for {
+		err, left := step(), time.Until(deadline)
+		if !passing(err) || left <= 0 {
+			return err
+		}
+		if err := sleep(ctx, min(pause(err, pollInterval), left)); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) gather(ctx context.Context, r *Request) (*settle.Proof, error) {
+	at, err := c.locate(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	proof, header, err := c.inclusion(ctx, r, uint64(*at.Number))
+	if err != nil {
+		return nil, err
+	}
+	proof.Descendants, err = c.descendants(ctx, r, header)
+	return proof, err
 }
 
 // checkRequest adds what the evidence demands, and checks the node's chain.
@@ -100,14 +123,15 @@ func (c *Client) checkRequest(ctx context.Context, r *Request) error {
 }
 
 type location struct {
-	Number hexutil.Uint64 `json:"blockNumber"`
+	Number *hexutil.Uint64 `json:"blockNumber"`
 }
 
 // locate finds the transaction's block, once it is deep enough.
 func (c *Client) locate(ctx context.Context, r *Request) (at location, err error) {
 	err = c.Call(ctx, &at, "eth_getTransactionReceipt", r.Hash)
 	refusal, refused := errors.AsType[*Error](err)
-	if errors.Is(err, errNotFound) || refused && strings.Contains(refusal.Message, "indexing is in progress") {
+	indexing := refused && strings.Contains(refusal.Message, "indexing is in progress")
+	if errors.Is(err, errNotFound) || indexing || err == nil && at.Number == nil {
 		return at, fmt.Errorf("%w: the node knows of no block that holds %s", ErrPending, r.Hash)
 	} else if err != nil {
 		return at, err
@@ -116,72 +140,10 @@ func (c *Client) locate(ctx context.Context, r *Request) (at location, err error
 	if err := c.Call(ctx, &head, "eth_blockNumber"); err != nil {
 		return at, err
 	}
-	if depth := uint64(max(head+1, at.Number) - at.Number); depth < r.Confirmations {
+	if depth := uint64(max(head+1, *at.Number) - *at.Number); depth < r.Confirmations {
 		return at, fmt.Errorf("%w: it has %d of %d confirmations", ErrPending, depth, r.Confirmations)
 	}
 	return at, nil
-}
-
-// inclusion rebuilds both tries of a block. Asking by number gets the block that the node now holds canonical.
-func (c *Client) inclusion(ctx context.Context, r *Request, number uint64) (*settle.Proof, *wire.Header, error) {
-	var block object
-	if err := c.Call(ctx, &block, "eth_getBlockByNumber", hexutil.Uint64(number), true); err != nil {
-		return nil, nil, err
-	}
-	raw, header, err := block.header()
-	if err != nil {
-		return nil, nil, err
-	}
-	list, _ := block["transactions"].([]any)
-	transactions := make([]object, len(list))
-	for i := range list {
-		transactions[i], _ = list[i].(map[string]any)
-	}
-	index := slices.IndexFunc(transactions, func(tx object) bool { return common.HexToHash(tx.text("hash")) == r.Hash })
-	if index < 0 {
-		return nil, nil, errReorganised
-	}
-	p := &settle.Proof{
-		Format: settle.Format, Version: settle.Version,
-		TransactionHash: r.Hash, Evidence: r.Evidence, Header: raw, Index: uint64(index),
-	}
-	if p.TransactionPath, err = pathIn(header.TransactionsRoot, p.Index, transactions, object.transaction); err != nil {
-		return nil, nil, fmt.Errorf("the transactions of block %d: %w", number, err)
-	}
-	receipts, err := c.receipts(ctx, r, header.Hash, transactions)
-	if err != nil {
-		return nil, nil, err
-	}
-	if p.ReceiptPath, err = pathIn(header.ReceiptsRoot, p.Index, receipts, object.receipt); err != nil {
-		return nil, nil, fmt.Errorf("the receipts of block %d: %w", number, err)
-	}
-	return p, header, nil
-}
-
-func pathIn(root common.Hash, index uint64, items []object, encode func(object) ([]byte, error)) ([]hexutil.Bytes, error) {
-	values := make([][]byte, len(items))
-	for i, item := range items {
-		var err error
-		if values[i], err = encode(item); err != nil {
-			return nil, err
-		}
-	}
-	rebuilt, path := mpt.Prove(values, index)
-	if rebuilt != root {
-		return nil, errors.New("they do not give the root in its header; try another node")
-	}
-	return path, nil
-}
-
-func (c *Client) receipts(ctx context.Context, r *Request, block common.Hash, transactions []object) (receipts []object, err error) {
-	err = c.Call(ctx, &receipts, "eth_getBlockReceipts", block)
-	if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Code != codeNoMethod {
-		return receipts, err
-	}
-	receipts = make([]object, len(transactions))
-	return receipts, r.each(ctx, len(receipts), func(ctx context.Context, i int) error {
-		return c.Call(ctx, &receipts[i], "eth_getTransactionReceipt", transactions[i].text("hash"))
-	})
 }
 
 func (c *Client) descendants(ctx context.Context, r *Request, first *wire.Header) ([]hexutil.Bytes, error) {
@@ -217,6 +179,8 @@ func (c *Client) distance(ctx context.Context, until common.Hash, first *wire.He
 	}
 	_, last, err := c.header(ctx, "eth_getBlockByHash", until)
 	switch {
+	case errors.Is(err, errNotFound):
+		return 0, fmt.Errorf("block %s: %s", until, errNotFound.Error()) // a wrong hash, which no waiting mends
 	case err != nil:
 		return 0, fmt.Errorf("block %s: %w", until, err)
 	case last.Number < first.Number || last.Number-first.Number > evm.MaxConfirmations:

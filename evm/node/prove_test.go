@@ -38,6 +38,8 @@ type recording struct {
 	block    object
 	receipts []object
 	singly   bool // it lacks eth_getBlockReceipts
+	// intercept, if set, may answer a call itself.
+	intercept func(w http.ResponseWriter, method string) (answered bool)
 }
 
 func block54(t *testing.T) *recording {
@@ -59,6 +61,9 @@ func (n *recording) prove(t *testing.T, r Request) (*settle.Proof, error) {
 			Params []any  `json:"params"`
 		}
 		_ = json.UnmarshalRead(r.Body, &call)
+		if n.intercept != nil && n.intercept(w, call.Method) {
+			return
+		}
 		reply := object{"result": object{
 			"eth_chainId": n.transaction(0)["chainId"], "eth_blockNumber": n.block["number"],
 			"eth_getBlockByNumber": n.block, "eth_getBlockReceipts": n.receipts,
@@ -69,7 +74,7 @@ func (n *recording) prove(t *testing.T, r Request) (*settle.Proof, error) {
 			}
 		}
 		if n.singly && call.Method == "eth_getBlockReceipts" {
-			reply = object{"error": Error{Code: codeNoMethod}}
+			reply = object{"error": Error{Code: -32601}}
 		}
 		_ = json.MarshalWrite(w, reply)
 	}).Prove(t.Context(), r)
@@ -104,7 +109,7 @@ func TestANodeThatLiesYieldsNoProof(t *testing.T) {
 		"receipts of block 54":      func(n *recording) { n.receipts[3]["status"] = "0x0" },
 		"receipts of block 54: the": func(n *recording) { n.receipts = n.receipts[1:] },
 		"transactions of block 54":  func(n *recording) { n.transaction(3)["value"] = "0x999" },
-		"of type 0x6a":              func(n *recording) { n.transaction(1)["type"] = "0x6a" },
+		"of type 0x55":              func(n *recording) { n.transaction(1)["type"] = "0x55" },
 		"does not have the hash":    func(n *recording) { n.block["timestamp"] = "0x1" },
 		"not hex":                   func(n *recording) { n.block["miner"] = 7 },
 	} {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/chit/chit/evm"
-	"github.com/chit/chit/evm/internal/strict"
 )
 
 // A Draft is a transaction as wallets and routers write it, with the members
@@ -32,24 +31,6 @@ type Draft struct {
 	MaxFee   *evm.Amount  `json:"maxFeePerGas"`
 	Tip      *evm.Amount  `json:"maxPriorityFeePerGas"`
 	Type     *evm.Amount  `json:"type"`
-}
-
-// ParseDraft reads a Draft, refusing members that it does not know.
-func ParseDraft(text []byte) (*Draft, error) {
-	d := new(Draft)
-	if err := strict.Unmarshal(text, d); err != nil {
-		return nil, err
-	}
-	if d.Gas != nil && d.GasLimit != nil || d.Data != nil && d.Input != nil {
-		return nil, errors.New("it states its gas or its calldata under two names")
-	}
-	if d.GasLimit != nil {
-		d.Gas, d.GasLimit = d.GasLimit, nil
-	}
-	if d.Input != nil {
-		d.Data, d.Input = d.Input, nil
-	}
-	return d, nil
 }
 
 // Transaction requires the draft to be complete.
