@@ -16,7 +16,7 @@ import (
 )
 
 func auditCommand() *cobra.Command {
-	var keyText, checkpoint string
+	var keyText, checkpoint, gates string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "audit URL|TILES --key KEY [LOG...]",
@@ -28,7 +28,7 @@ every checkpoint that the gate ever published.
   verified  exit 0  nothing contradicts
   invalid   exit 1  a gate, or the fleet log itself, has forked or been rolled back
             exit 2  bad usage, or something cannot be read
-  unproven  exit 3  a LOG was never published, or a key is in doubt`,
+  unproven  exit 3  a LOG was never published, a gate's sizes fell, or a key is in doubt`,
 		Example: `  chit-log audit https://log.example.com/fleet --key "$(cat fleet.key)" gate7/log`, Args: takes(math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			key, err := cosign.ParseLogKey(keyText)
@@ -55,6 +55,10 @@ every checkpoint that the gate ever published.
 				}
 				earlier = append(earlier, head)
 			}
+			enrolled, err := readLabels(source(args[0]), gates)
+			if err != nil {
+				return err
+			}
 			progress := ui.NewProgress(cmd, "checked")
 			defer progress.Clear()
 			l, err := readFleetLog(cmd.Context(), source(args[0]), key, earlier, progress.Add)
@@ -67,11 +71,13 @@ every checkpoint that the gate ever published.
 				}
 			}
 			progress.Clear()
+			l.label(enrolled)
 			return l.report(cmd.OutOrStdout(), key, asJSON)
 		},
 	}
 	cmd.Flags().StringVar(&keyText, "key", "", "the fleet log's verifier `KEY`")
 	cmd.Flags().StringVar(&checkpoint, "checkpoint", "", "an earlier checkpoint `FILE` that the fleet log must extend")
+	cmd.Flags().StringVar(&gates, "gates", "", "name gates by their labels in this gates.txt `FILE` (default the fleet log's own)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON for the fleet log, then one for each gate")
 	return cmd
 }

@@ -125,12 +125,12 @@ func TestAuditHoldsTheFleetLogToItsWord(t *testing.T) {
 	mentions(t, audit(0, p.url), "entries: 0, gates: 0")
 	p.mustAdd(t, 200, gate.entry(9, ""))
 	p.mustAdd(t, 200, gate.entry(1, "")) // late, and so not the latest
-	mentions(t, audit(0, p.url, "--json"), `"entries":9`, `"status":"listed"`)
-	mentions(t, audit(0, p.url), `chit/\u202ea`)
+	mentions(t, audit(3, p.url, "--json"), `"entries":9`, `"code":"rolled_back"`)
+	mentions(t, audit(3, p.url), `chit/\u202ea`)
 
 	kept := filepath.Join(t.TempDir(), "checkpoint")
 	must.Do(t, os.WriteFile(kept, bytes.ReplaceAll(p.get(t, 200, "/checkpoint"), []byte("\n"), []byte("\r\n")), 0o600))
-	audit(0, p.url, "--checkpoint", kept)
+	audit(3, p.url, "--checkpoint", kept)
 	second.mustAdd(t, 200, gate.entry(9, ""))
 	mentions(t, audit(1, second.url, "--checkpoint", kept), "once signed for 2 entries and now has 1")
 	second.mustAdd(t, 200, gate.entry(2, ""))
@@ -141,6 +141,27 @@ func TestAuditHoldsTheFleetLogToItsWord(t *testing.T) {
 	edit(t, filepath.Join(tiles, "tile/entries/000.p/2"), string(gate.entry(1, "")), string(gate.entry(2, "")))
 	mentions(t, audit(1, tiles), "not the ones that the checkpoint signs")
 	audit(2, p.url+"/elsewhere")
+}
+
+func TestAuditFindsARollbackUnaidedAndNamesTheGate(t *testing.T) {
+	t.Parallel()
+	gate, l := newGate(t, "chit/a"), newLog(t)
+	run(t, 0, gate.key.String()+" build server 7\n", "enrol", string(l.dir))
+	p := l.start(t)
+	audit := func(status int, from string, flags ...string) string {
+		t.Helper()
+		return run(t, status, "", append([]string{"audit", from, "--key", l.key.String()}, flags...)...)
+	}
+	for _, size := range []int{2, 5, 2} { // anyone can resend one
+		p.mustAdd(t, 200, gate.entry(size, ""))
+	}
+	mentions(t, audit(0, p.url, "--json"), `"status":"listed"`)
+	p.mustAdd(t, 200, gate.entry(3, "restored"))
+	p.mustAdd(t, 200, gate.entry(7, "restored"))
+	mentions(t, audit(3, p.url), "published 3 entries", "after 5")
+	mentions(t, audit(3, l.dir.path(tilesDir)), "build server 7 (chit/a): it published 3")
+	mentions(t, audit(3, p.url, "--json", "--gates", l.dir.path(gatesFile)), `"label":"build server 7"`)
+	audit(2, p.url, "--gates", l.dir.path("absent"))
 }
 
 func FuzzUnbundle(f *testing.F) {

@@ -59,6 +59,10 @@ type history struct {
 	origin string
 	keys   []cosign.LogKey
 	claims []claim
+	// fall says where the sizes went down. Only the gate's log can tell a rollback from a late arrival.
+	fall string
+	// label is the one that the gate was enrolled with.
+	label string
 	// The logs that were compared with it, and the size of the last of them.
 	logs    []string
 	logSize int64
@@ -72,8 +76,24 @@ func (h *history) add(l leaf) {
 	h.claims = append(h.claims, claim{l.Tree, l.index, key})
 }
 
-// findForks orders the claims by size, and finds the forks that need no log to be
-// seen. The order of arrival shows nothing, since anyone may resend a checkpoint.
+// findFall looks, among claims in their order of arrival, for a new checkpoint that is
+// smaller than one before it. A repeat shows nothing, since anyone may resend one.
+func (h *history) findFall() {
+	var largest claim
+	seen := map[tlog.Tree]bool{}
+	for _, c := range h.claims {
+		if c.N < largest.N && !seen[c.Tree] {
+			h.fall = fmt.Sprintf("it published %d entries (fleet entry %d) after %d (fleet entry %d)", c.N, c.index, largest.N, largest.index)
+			return
+		}
+		seen[c.Tree] = true
+		if c.N > largest.N {
+			largest = c
+		}
+	}
+}
+
+// findForks orders the claims by size, and finds the forks that need no log to be seen.
 func (h *history) findForks() {
 	slices.SortFunc(h.claims, func(a, b claim) int {
 		return cmp.Or(cmp.Compare(a.N, b.N), cmp.Compare(a.key, b.key), cmp.Compare(a.index, b.index))
@@ -161,6 +181,7 @@ func readFleetLog(ctx context.Context, from source, key cosign.LogKey, earlier [
 		}
 	}
 	for _, h := range l.gates {
+		h.findFall()
 		h.findForks()
 	}
 	return l, nil

@@ -21,6 +21,7 @@ const listed check.Status = "listed"
 type row struct {
 	Type      string   `json:"type"`
 	Origin    string   `json:"origin"`
+	Label     string   `json:"label,omitzero"`
 	Entries   int64    `json:"entries"`
 	Root      string   `json:"root,omitzero"`
 	Key       string   `json:"key,omitzero"`
@@ -31,6 +32,13 @@ type row struct {
 	Findings  findings `json:",embed"`
 }
 
+func (r row) name() string {
+	if r.Label == "" {
+		return printable.Safe(r.Origin)
+	}
+	return printable.Safe(r.Label + " (" + r.Origin + ")")
+}
+
 func (l *fleetLog) rows(key cosign.LogKey) []row {
 	l.conclude()
 	rows := []row{{Type: "fleet", Origin: key.Origin, Entries: l.head.N, Key: key.String(), Findings: l.findings}}
@@ -39,11 +47,17 @@ func (l *fleetLog) rows(key cosign.LogKey) []row {
 	}
 	for _, origin := range slices.Sorted(maps.Keys(l.gates)) {
 		h := l.gates[origin]
+		if h.fall != "" && h.logs == nil {
+			h.unproven("rolled_back", "%s: it was restored from an older copy, unless that checkpoint only came late; "+
+				"name the gate's log to settle which", h.fall)
+		}
 		h.conclude()
 		if h.Status == check.Verified && h.logs == nil {
 			h.Status = listed
 		}
-		r := row{Type: "gate", Origin: origin, Published: len(h.claims), Logs: h.logs, LogSize: h.logSize, Findings: h.findings}
+		r := row{
+			Type: "gate", Origin: origin, Label: h.label, Published: len(h.claims), Logs: h.logs, LogSize: h.logSize, Findings: h.findings,
+		}
 		if len(h.claims) > 0 {
 			latest := h.claims[len(h.claims)-1]
 			r.Entries, r.Root, r.Key, r.Index = latest.N, latest.Hash.String(), h.keys[latest.key].String(), &latest.index
@@ -98,12 +112,12 @@ func printRows(w *bufio.Writer, rows []row) {
 		case check.Verified:
 			status += fmt.Sprintf(", for %d of the log's %d entries", r.Entries, r.LogSize)
 		}
-		fmt.Fprintf(table, "%s\t%d\t%.12s\t%d\t%s\n", printable.Safe(r.Origin), r.Entries, r.Root, r.Published, status)
+		fmt.Fprintf(table, "%s\t%d\t%.12s\t%d\t%s\n", r.name(), r.Entries, r.Root, r.Published, status)
 	}
 	_ = table.Flush()
 	for _, r := range rows {
 		for _, p := range slices.Concat(r.Findings.Errors, r.Findings.Unproven) {
-			fmt.Fprintf(w, "\n%s: %s\n", printable.Safe(r.Origin), printable.Safe(p.String()))
+			fmt.Fprintf(w, "\n%s: %s\n", r.name(), printable.Safe(p.String()))
 		}
 	}
 }

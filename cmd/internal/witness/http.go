@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -47,16 +48,20 @@ const (
 	attempts       = 3
 	requestTimeout = 25 * time.Second
 	maxRetryWait   = 5 * time.Second
+	restartWait    = 250 * time.Millisecond
 )
 
 // Call posts body to a path under prefix, or gets the path if body is nil. It
 // follows no redirect, reads at most limit bytes, and tries again, a few times,
-// when the server asks it to wait.
+// when the server asks it to wait, or goes away without an answer.
 func Call(ctx context.Context, prefix, path string, body []byte, limit int64) (Answer, error) {
 	for attempt := 1; ; attempt++ {
 		answer, wait, err := callOnce(ctx, strings.TrimRight(prefix, "/")+"/"+path, body, limit)
 		busy := answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusServiceUnavailable
-		if err != nil || !busy || attempt == attempts || wait > maxRetryWait {
+		if died(answer, err) {
+			busy, wait = true, time.Duration(attempt)*restartWait
+		}
+		if !busy || attempt == attempts || wait > maxRetryWait {
 			return answer, err
 		}
 		select {
@@ -65,6 +70,15 @@ func Call(ctx context.Context, prefix, path string, body []byte, limit int64) (A
 		case <-time.After(wait + rand.N(wait/2+100*time.Millisecond)): // so that a fleet does not come back as one
 		}
 	}
+}
+
+// died reports whether the connection broke, or a load balancer says that its own did. A server that is only slow has had its time.
+func died(answer Answer, err error) bool {
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		return !failure.Timeout() && failure.Op != "remote error" // that one is TLS refusing
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		answer.Status == http.StatusBadGateway || answer.Status == http.StatusGatewayTimeout
 }
 
 func callOnce(ctx context.Context, address string, body []byte, limit int64) (answer Answer, wait time.Duration, err error) {
