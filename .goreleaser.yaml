@@ -51,6 +51,13 @@ archives:
       - {src: 'docs/*', info: *text}
       - {src: 'spec/examples/*', info: *text}
       - {src: packaging/chit.service, info: *text}
+      # What the docs link to, and what their examples read.
+      - {src: example_test.go, info: *text}
+      - {src: 'spec/*.md', info: *text}
+      - {src: 'spec/*.yaml', info: *text}
+      - {src: spec/vectors/motebit/audit/swapped.json, info: *text}
+      - {src: spec/vectors/motebit/identity/basic.md, info: *text}
+      - {src: spec/vectors/motebit/receipt/nested.json, info: *text}
       - {src: packaging/generated/chit/NOTICES.txt, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit/man/*', dst: man, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit/completions/*', dst: completions, strip_parent: true, info: *text}
@@ -61,7 +68,17 @@ archives:
     builds_info: *executable
     files:
       - {src: LICENSE, info: *text}
-      - {src: docs/auditing.md, info: *text}
+      - {src: README.md, info: *text}
+      - {src: SECURITY.md, info: *text}
+      - {src: 'docs/*', info: *text}
+      - {src: 'spec/examples/*', info: *text}
+      - {src: packaging/chit.service, info: *text}
+      - {src: example_test.go, info: *text}
+      - {src: 'spec/*.md', info: *text}
+      - {src: 'spec/*.yaml', info: *text}
+      - {src: spec/vectors/motebit/audit/swapped.json, info: *text}
+      - {src: spec/vectors/motebit/identity/basic.md, info: *text}
+      - {src: spec/vectors/motebit/receipt/nested.json, info: *text}
       - {src: packaging/generated/chit-log/NOTICES.txt, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit-log/man/*', dst: man, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit-log/completions/*', dst: completions, strip_parent: true, info: *text}
@@ -87,6 +104,14 @@ nfpms:
       - {src: SECURITY.md, dst: /usr/share/doc/chit/SECURITY.md, file_info: *readable}
       - {src: 'docs/*', dst: /usr/share/doc/chit/docs/, file_info: *readable}
       - {src: 'spec/examples/*', dst: /usr/share/doc/chit/spec/examples/, file_info: *readable}
+      - {src: LICENSE, dst: /usr/share/doc/chit/LICENSE, file_info: *readable}
+      - {src: packaging/chit.service, dst: /usr/share/doc/chit/packaging/chit.service, file_info: *readable}
+      - {src: example_test.go, dst: /usr/share/doc/chit/example_test.go, file_info: *readable}
+      - {src: 'spec/*.md', dst: /usr/share/doc/chit/spec/, file_info: *readable}
+      - {src: 'spec/*.yaml', dst: /usr/share/doc/chit/spec/, file_info: *readable}
+      - {src: spec/vectors/motebit/audit/swapped.json, dst: /usr/share/doc/chit/spec/vectors/motebit/audit/swapped.json, file_info: *readable}
+      - {src: spec/vectors/motebit/identity/basic.md, dst: /usr/share/doc/chit/spec/vectors/motebit/identity/basic.md, file_info: *readable}
+      - {src: spec/vectors/motebit/receipt/nested.json, dst: /usr/share/doc/chit/spec/vectors/motebit/receipt/nested.json, file_info: *readable}
       - {src: packaging/generated/debian/chit.service, dst: /usr/share/doc/chit/examples/chit.service, file_info: *readable}
       - {src: packaging/generated/chit/NOTICES.txt, dst: /usr/share/doc/chit/NOTICES.txt, file_info: *readable}
       - {src: 'packaging/generated/chit/man/*', dst: /usr/share/man/man1/, file_info: *readable}

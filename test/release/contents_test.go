@@ -37,16 +37,24 @@ type download struct {
 }
 
 func (r release) downloads(t *testing.T) map[string]download {
-	guides := slices.Concat([]string{"README.md", "SECURITY.md"}, r.tracked(t, "docs"), r.tracked(t, "spec/examples"))
+	guides := slices.Concat([]string{
+		"LICENSE", "README.md", "SECURITY.md", "example_test.go", "packaging/chit.service",
+		"spec/vectors/motebit/audit/swapped.json", "spec/vectors/motebit/identity/basic.md", "spec/vectors/motebit/receipt/nested.json",
+	}, r.tracked(t, "docs"), r.tracked(t, "spec/examples"))
+	for _, name := range r.tracked(t, "spec") {
+		if ext := path.Ext(name); ext == ".md" || ext == ".yaml" {
+			guides = append(guides, name)
+		}
+	}
 	all := map[string]download{}
-	archive := func(system, arch string, guides []string, programs ...string) {
+	archive := func(system, arch string, programs ...string) {
 		format, suffix := ".tar.gz", ""
 		if system == "windows" {
 			format, suffix = ".zip", ".exe"
 		}
 		file := r.file(programs[0], system+"_"+arch)
 		top, l := filepath.Base(file), layout{}
-		l.add(top, text, "LICENSE", "NOTICES.txt")
+		l.add(top, text, "NOTICES.txt")
 		l.add(top, text, guides...)
 		for _, name := range programs {
 			l.add(top, executable, name+suffix)
@@ -65,9 +73,9 @@ func (r release) downloads(t *testing.T) map[string]download {
 	}
 	for _, arch := range []string{"amd64", "arm64"} {
 		for _, system := range []string{"linux", "darwin", "windows"} {
-			archive(system, arch, append([]string{"packaging/chit.service"}, guides...), "chit", "chit-verify")
+			archive(system, arch, "chit", "chit-verify")
 		}
-		archive("linux", arch, []string{"docs/auditing.md"}, "chit-log")
+		archive("linux", arch, "chit-log")
 		all[r.file("chit", arch+".deb")] = download{"linux", arch, debian}
 	}
 	return all
