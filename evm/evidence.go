@@ -11,6 +11,9 @@ type Evidence struct {
 	// Value is the call's arguments as JSON text: a [Request], of which a proof
 	// reads from, unsigned, movements and confirmations.
 	Value string `json:"value"`
+	// Grant and Terms are what the owner signed, if no approval was asked for: a standing delegation and its [Limits].
+	Grant stdjson.RawMessage `json:"grant,omitzero"`
+	Terms stdjson.RawMessage `json:"terms,omitzero"`
 }
 
 // A Movement bounds how much of one asset changes hands. With From and To it is

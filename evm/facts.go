@@ -19,6 +19,17 @@ type Stage struct {
 	Locked    bool `json:"locked,omitzero"`
 	// Abandoned gives a reservation back, when the signer will not broadcast.
 	Abandoned bool `json:"abandoned,omitzero"`
+	// RollupFee is what the chain may charge outside the gas limit. It counts if the policy's is lower.
+	RollupFee Amount `json:"rollup_fee,omitzero"`
+
+	// Journal says that the signer keeps each try of a payment, and names it in Try when it asks to broadcast.
+	Journal bool   `json:"journal,omitzero"`
+	Try     string `json:"try,omitzero"`
+	// Unpaid names the earlier tries that cannot pay beside this one: they
+	// have its nonce, or the node shows that theirs is used and they did not pay.
+	Unpaid []string `json:"unpaid,omitzero"`
+	// Reverted says that one of those was mined, and so cost its fee.
+	Reverted bool `json:"reverted,omitzero"`
 }
 
 // Facts are all that the guards read of a request. Each int is a position in
@@ -44,6 +55,9 @@ type Facts struct {
 	ToSelf        bool   `json:"to_self,omitzero"` // the party is the sender
 	Token         *int   `json:"token,omitzero"`   // nil if no token is given up
 	Output        int    `json:"output,omitzero"`
+
+	// Stated says that the request's movements do not follow from its calldata.
+	Stated bool `json:"stated,omitzero"`
 
 	Value    Amount `json:"value,omitzero"`
 	Gas      Amount `json:"gas,omitzero"`
@@ -92,7 +106,7 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 		return f, err
 	}
 	t := s.tx
-	f.Flaw = s.call.Flaw
+	f.Flaw, f.Stated = s.call.Flaw, r.stated(t, s.call)
 	f.Request = o.Pseudonym(s.request)
 	f.ExpiresAt, f.ChainID, f.Confirmations = r.ExpiresAt, t.ChainID, r.Confirmations
 	f.Value, f.Gas, f.Fee = t.Value, NewAmount(t.Gas), t.MaxFee.Times(t.Gas)
@@ -113,9 +127,7 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 		if limits := o.Limits(r.Grant); limits == nil {
 			f.Flaw = GrantNotLive
 		} else {
-			f.Grant = r.Grant
-			partyAllowed := call.Action == actionRoute || f.ToSelf || slices.Contains(limits.Destinations, call.Party)
-			f.InLimits = partyAllowed && slices.Contains(limits.Destinations, t.To)
+			f.Grant, f.InLimits = r.Grant, limits.list(t, call)
 		}
 	}
 	return f, nil

@@ -33,6 +33,33 @@ func ParseLimits(text []byte) (*Limits, error) {
 	return t, t.Validate()
 }
 
+// Cover says why the limits could not allow a request, even as the only one under them, or gives nil.
+func (t *Limits) Cover(r *Request) error {
+	tx, err := r.Transaction()
+	if err != nil {
+		return err
+	}
+	c, err := r.call()
+	switch {
+	case err != nil:
+		return err
+	case c.Flaw != "":
+		return errors.New(c.Flaw.Explain())
+	case tx.ChainID != t.ChainID || !slices.Contains(t.Actions, c.Action) || !t.list(tx, c):
+		return errors.New(outsideGrant.Explain())
+	case tx.Value.Cmp(t.Caps[valueAsset]) > 0, tx.MaxFee.Times(tx.Gas).Cmp(t.Caps[feesAsset]) > 0,
+		c.Token != nil && c.Amount.Cmp(t.Caps[c.Token.lower()]) > 0:
+		return errors.New(overGrantCap.Explain())
+	}
+	return nil
+}
+
+// list reports whether the limits name a call's destination and its party.
+func (t *Limits) list(tx *Transaction, c decodedCall) bool {
+	partyAllowed := c.Action == actionRoute || c.Party == tx.From || slices.Contains(t.Destinations, c.Party)
+	return partyAllowed && slices.Contains(t.Destinations, tx.To)
+}
+
 // Validate refuses limits that are of another version, or could allow nothing.
 func (t *Limits) Validate() error {
 	switch {

@@ -105,10 +105,10 @@ func (r Reason) Explain() string {
 	case overGrantCap:
 		return "it would take the spend under the grant above a cap in its terms"
 	case alreadyReserved:
-		return "this request was already allowed once; look at the chain before you prepare it again"
+		return "this request was already allowed once; `chit tx list --rpc URL` shows what became of it"
 	case alreadyPaid:
 		return "this payment was allowed before with another nonce, so it may have been made; " +
-			"look at the chain, and to pay again on purpose give it a new --id"
+			"`chit tx list --rpc URL` shows what became of it. A new --id pays a second time"
 	case notReserved:
 		return "it takes more than was reserved, or was already broadcast"
 	case signerLocked:

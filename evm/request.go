@@ -4,7 +4,6 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -29,7 +28,7 @@ type Request struct {
 	From Address `json:"from"`
 	// Unsigned is the bytes whose Keccak-256 hash the sender signs. They hold the chain id.
 	Unsigned Bytes `json:"unsigned"`
-	// Movements are what a proof of settlement must show. They follow from the calldata.
+	// Movements are what a proof of settlement must show. Where the calldata does not say, see [Request.State].
 	Movements []Movement `json:"movements,omitzero"`
 	// Confirmations is the least depth that counts as final. The transaction's own block is one.
 	Confirmations uint64 `json:"confirmations,omitzero"`
@@ -93,29 +92,14 @@ func (r *Request) subject() (*subject, error) {
 		return nil, errors.New("its expiry is not a time in Unix milliseconds")
 	case r.Confirmations > MaxConfirmations:
 		return nil, fmt.Errorf("it asks for more than %d confirmations", MaxConfirmations)
-	case !reflect.DeepEqual(r.Movements, movements(t, s.call)):
-		// A proof of settlement is checked against these, so the proposer may not choose them.
-		return nil, errors.New("its movements are not those of its calldata")
+	case !r.stated(t, s.call):
+		return s, nil
 	}
-	return s, nil
-}
-
-// movements is what a proof of settlement must show for a swap or a transferFrom.
-// Other payments and approvals speak for themselves, and of the rest nothing is known.
-func movements(t *Transaction, c decodedCall) []Movement {
-	if c.Action == actionTransfer && c.Holder != nil {
-		amount := c.Amount.String()
-		return []Movement{{Token: *c.Token, From: c.Holder, To: new(c.Party), Min: amount, Max: amount}}
+	if err := r.checkStated(t, s.call); err != nil {
+		return nil, err
 	}
-	if c.Action != actionSwap {
-		return nil
-	}
-	list := []Movement{{To: new(c.Party), Min: c.MinOut.String()}}
-	if !c.NativeOut {
-		list[0].Token = c.Output
-	}
-	if c.Token != nil {
-		list = append(list, Movement{Token: *c.Token, From: new(t.From), Min: "0", Max: c.Amount.String()})
-	}
-	return list
+	// A trigger must cover what the proposer chose.
+	stated, err := json.Marshal(r.Movements)
+	s.request = sha256Hex(append([]byte(s.request), stated...))
+	return s, err
 }

@@ -1,6 +1,7 @@
 package evm
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,6 +13,20 @@ import (
 func (r *Request) Action() (Action, error) {
 	c, err := r.call()
 	return c.Action, err
+}
+
+// Pays gives whom the request pays or approves, and how much: of a token, or with none of the chain's coin.
+// For a call that chit cannot decode it gives the contract, and the value sent to it.
+func (r *Request) Pays() (payee Address, token *Address, amount Amount, err error) {
+	t, err := r.Transaction()
+	if err != nil {
+		return payee, nil, amount, err
+	}
+	c, err := r.call()
+	if c.Token == nil {
+		c.Amount = t.Value
+	}
+	return cmp.Or(c.Party, t.To), c.Token, c.Amount, err
 }
 
 // call gives what the request does, taking its attestation's word unchecked for
@@ -45,6 +60,11 @@ func (r *Request) Review() ([]string, error) {
 	}
 	if c.Holder != nil {
 		lines = append(lines, "out of the account of "+c.Holder.String())
+	}
+	if r.stated(t, decodeCall(t)) {
+		for _, m := range r.Movements {
+			lines = append(lines, m.review())
+		}
 	}
 	var quote attestation
 	if r.Slippage != nil && canon.Value(r.Slippage).Decode(&quote) == nil {

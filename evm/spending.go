@@ -48,6 +48,9 @@ type reservation struct {
 	Confirmed bool `json:"confirmed,omitzero"`
 	// Charges are kept for as long as they could be refunded: until the broadcast is decided.
 	Charges map[string]Amount `json:"charges,omitempty"`
+	// Carried is the part of them that an earlier try may still spend, and that is never given back.
+	Carried map[string]Amount `json:"carried,omitempty"`
+	Journal bool              `json:"journal,omitzero"`
 }
 
 // A paymentRecord ties a request's id, or its effect, to a chain, sender and nonce.
@@ -56,6 +59,10 @@ type paymentRecord struct {
 	At   int64  `json:"at"`
 	// Tries counts its signatures that a node may have seen.
 	Tries int `json:"tries"`
+	// Journaled counts those made with [Stage.Journal], and Sent names the ones among them that were let out.
+	Journaled int      `json:"journaled,omitzero"`
+	Sent      []string `json:"sent,omitempty"`
+	Hold      *hold    `json:"hold,omitzero"`
 }
 
 // A dailyTotal is one asset's spend over the last day. Spend within one minute is
@@ -109,9 +116,9 @@ type charge struct {
 
 // charges needs facts that passed checkCall.
 func (c *ChainPolicy) charges(f *Facts) []charge {
-	fee := f.Fee
-	if c.RollupFee != nil {
-		fee = fee.Add(*c.RollupFee)
+	fee := f.Fee.Add(f.RollupFee)
+	if c.RollupFee != nil && c.RollupFee.Cmp(f.RollupFee) > 0 {
+		fee = f.Fee.Add(*c.RollupFee)
 	}
 	list := []charge{{valueAsset, f.Value, c.Value}, {gasAsset, f.Gas, c.Gas}, {feesAsset, fee, c.Fees}}
 	if f.Token != nil {
@@ -129,6 +136,8 @@ func (s *Spending) checkOnce(chain *ChainPolicy, f *Facts) Reason {
 	switch {
 	case f.Broadcast && !reserved.covers(chain, f):
 		return notReserved
+	case !f.Broadcast && payment.retriedBy(f):
+		return ""
 	case !f.Broadcast && reserved != nil:
 		return alreadyReserved
 	case known && payment.Slot != f.Slot:
@@ -149,11 +158,11 @@ func (s *Spending) checkCaps(chain *ChainPolicy, limits *Limits, f *Facts, now i
 		if f.Broadcast {
 			more = Amount{} // the sums already hold it
 		}
-		today, _ := s.Days[dayKey(f.ChainID, c.asset)].since(now)
+		today, granted := s.used(f, c.asset, now)
 		over := func(used, limit Amount) string {
 			return fmt.Sprintf("%s: it takes %s, and %s is left", c.asset, c.amount, limit.less(used))
 		}
-		switch granted := s.Grants[f.Grant][c.asset]; {
+		switch {
 		case c.amount.Cmp(c.cap.PerTx) > 0:
 			return overCap, fmt.Sprintf("%s: it takes %s, and the cap is %s", c.asset, c.amount, c.cap.PerTx)
 		case s.dayIsUnknown(now):
@@ -182,7 +191,10 @@ func (s *Spending) Apply(p *Policy, f *Facts, allowed, confirmed bool, now int64
 		if !allowed && len(reserved.Charges) > 0 {
 			s.refund(reserved)
 		}
-		reserved.Charges = nil
+		if allowed {
+			s.noteSent(f)
+		}
+		reserved.Charges, reserved.Carried = nil, nil
 	case !f.Broadcast && allowed:
 		// A damaged log may say that anything was allowed.
 		if chain := p.Chain(f.ChainID); chain != nil && chain.checkCall(f) == "" {
@@ -203,16 +215,22 @@ func put[V any](m *map[string]V, key string, value V) {
 
 func (s *Spending) reserve(chain *ChainPolicy, f *Facts, confirmed bool, now int64) {
 	reserved := &reservation{At: now, ExpiresAt: f.ExpiresAt, ChainID: f.ChainID, Grant: f.Grant, Payment: f.Payment, Confirmed: confirmed}
+	reserved.Journal, reserved.Carried = f.Journal, s.takeOver(f, now)
+	reserved.Charges = maps.Clone(reserved.Carried)
 	put(&s.Reserved, f.Request, reserved)
 	for _, c := range chain.charges(f) {
-		put(&reserved.Charges, c.asset, c.amount)
-		key := dayKey(f.ChainID, c.asset)
+		if c.amount.Cmp(reserved.Charges[c.asset]) > 0 {
+			put(&reserved.Charges, c.asset, c.amount)
+		}
+	}
+	for asset, amount := range reserved.Charges {
+		key := dayKey(f.ChainID, asset)
 		if s.Days[key] == nil {
 			put(&s.Days, key, new(dailyTotal))
 		}
-		s.Days[key].add(c.amount, now)
+		s.Days[key].add(amount, now)
 		if sums := s.Grants[f.Grant]; f.Grant != "" {
-			put(&sums, c.asset, sums[c.asset].Add(c.amount))
+			put(&sums, asset, sums[asset].Add(amount))
 			put(&s.Grants, f.Grant, sums)
 		}
 	}
@@ -222,18 +240,14 @@ func (s *Spending) reserve(chain *ChainPolicy, f *Facts, confirmed bool, now int
 		}
 	}
 	if f.Payment != "" {
-		put(&s.Payments, f.Payment, paymentRecord{f.Slot, now, s.Payments[f.Payment].Tries + 1})
+		s.noteTry(f, reserved)
 	}
 }
 
 func (s *Spending) refund(reserved *reservation) {
-	if payment := s.Payments[reserved.Payment]; payment.Tries > 1 {
-		payment.Tries--
-		s.Payments[reserved.Payment] = payment
-	} else {
-		delete(s.Payments, reserved.Payment)
-	}
+	s.dropTry(reserved)
 	for asset, amount := range reserved.Charges {
+		amount = amount.less(reserved.Carried[asset])
 		s.Days[dayKey(reserved.ChainID, asset)].refund(amount, reserved.At)
 		if sums := s.Grants[reserved.Grant]; sums != nil {
 			sums[asset] = sums[asset].less(amount)
@@ -272,6 +286,10 @@ func (s *Spending) Rewind(now int64) {
 		}
 	}
 	for _, reserved := range s.Reserved {
-		reserved.Charges = nil
+		reserved.Charges, reserved.Carried = nil, nil
+	}
+	for name, payment := range s.Payments {
+		payment.Hold = nil
+		s.Payments[name] = payment
 	}
 }

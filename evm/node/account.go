@@ -25,13 +25,14 @@ func (c *Client) Mined(ctx context.Context, hash common.Hash) (mined, succeeded 
 	return receipt.Number != nil, receipt.Status == nil || !receipt.Status.IsZero(), err
 }
 
-// Knows reports whether the node has a transaction, in a block or waiting for one.
-func (c *Client) Knows(ctx context.Context, hash common.Hash) (bool, error) {
-	err := c.Call(ctx, new(object), "eth_getTransactionByHash", hash)
+// Knows reports whether the node has a transaction, and whether it places it in a block.
+func (c *Client) Knows(ctx context.Context, hash common.Hash) (known, inBlock bool, err error) {
+	var at location
+	err = c.Call(ctx, &at, "eth_getTransactionByHash", hash)
 	if errors.Is(err, errNotFound) {
-		return false, nil
+		return false, false, nil
 	}
-	return err == nil, err
+	return err == nil, at.Number != nil, err
 }
 
 // NoncesUsed counts an account's transactions that have at least so many confirmations.
@@ -62,7 +63,7 @@ func (c *Client) RollupFee(ctx context.Context, t *evm.Transaction) (evm.Amount,
 		return evm.Amount{}, err
 	}
 	operator, err := c.askOracle(ctx, slices.Concat([]byte("\x27\x5a\xed\xd2"), word(t.Gas))) // getOperatorFee
-	if lacking(err) { // as before the Isthmus upgrade
+	if lacking(err) {                                                                         // as before the Isthmus upgrade
 		return data, nil
 	}
 	return data.Add(operator), err

@@ -24,7 +24,7 @@ const (
 		"requestsHash blockAccessListHash #slotNumber"
 	dynamicLayout = "#chainId #nonce #maxPriorityFeePerGas #maxFeePerGas #gas to #value input accessList"
 	depositType   = 0x7e // of the OP Stack, where one opens every block
-	postExecType = 0x7d // of the OP Stack too, where one may close a block
+	postExecType  = 0x7d // of the OP Stack too, where one may close a block
 )
 
 func transactionLayout(kind byte) string {

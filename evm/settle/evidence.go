@@ -33,7 +33,7 @@ func checkEvidence(c *check.Run, e *evm.Evidence, header *wire.Header, tx *wire.
 		c.Fail("evidence_invalid", check.TamperedHint, "evidence: %v", err)
 		return wire.Prepared{}
 	}
-	if !checkRecord(c, record, header) {
+	if !checkSigners(c, e, record, header) {
 		return wire.Prepared{}
 	}
 	const hint = "treat the transaction as not approved, or check that the evidence is for this one"
@@ -45,6 +45,22 @@ func checkEvidence(c *check.Run, e *evm.Evidence, header *wire.Header, tx *wire.
 	return *prepared
 }
 
+// checkSigners holds the grant's signer to the caller's demands if that is whom they name, and else the record's.
+func checkSigners(c *check.Run, e *evm.Evidence, record canon.Doc, header *wire.Header) (authentic bool) {
+	if e.Grant == nil {
+		return checkRecord(c, record, header)
+	}
+	g := readGrant(c, e.Grant)
+	switch {
+	case g == nil:
+		return false
+	case g.ownerIsMeant(c.Trust):
+		return checkGranted(c, g, e, record, header)
+	}
+	c.NotChecked("the grant that it carries; name the owner with --signer, --key or --identity")
+	return checkRecord(c, record, header)
+}
+
 // checkRecord verifies the record and judges what it says. It reports whether the record is authentic.
 func checkRecord(c *check.Run, record canon.Doc, header *wire.Header) bool {
 	approval := record.Has("approval_id", "verdict")
@@ -52,7 +68,7 @@ func checkRecord(c *check.Run, record canon.Doc, header *wire.Header) bool {
 	if approval {
 		kind, verify, dated = "approval-decision", check.TypeApprovalDecision.Check, "resolved_at"
 	}
-	// The record is checked as the outermost artifact, so that --key and --signer bind it.
+	// Unless a grant covers it, the record is checked as the outermost artifact, so that --key and --signer bind it.
 	failed, unproven, explain := len(c.Errors), len(c.Unproven), c.Explain
 	c.Explain = false
 	verify(c, record)
@@ -77,6 +93,8 @@ func checkRecord(c *check.Run, record canon.Doc, header *wire.Header) bool {
 	case status != "completed":
 		c.NotProved("call_failed", "look for the call in the audit log",
 			"the signed record says that the call failed, so it may not have been allowed to go out")
+	case c.Path != "": // under a grant, whose signer is the one to name
+		c.Fact("recorded by", "%.80s at %s", record.Text("motebit_id"), check.Time(at))
 	default:
 		c.Fact("recorded by", "%.80s at %s", c.SignerID, check.Time(at))
 		c.NotChecked("that an owner approved it: the evidence is the receipt of whoever made the call")

@@ -8,7 +8,7 @@ func init() {
 		{
 			Type: check.TypeSettlementProof, Summary: "that an EVM transaction took effect as it was prepared",
 			Members: []string{"format"}, Match: isProof, Check: checkProof,
-			Reads: check.OptChain | check.OptBlockHash,
+			Reads: check.OptChain | check.OptBlockHash | check.OptVerdict,
 		},
 	})
 }

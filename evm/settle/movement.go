@@ -62,12 +62,12 @@ func checkMovements(c *check.Run, tx *wire.SignedTransaction, result *wire.Recei
 		expected = append(expected, movement(m))
 	}
 	paid, isTransfer := tokenCall(tx, transferSelector)
-	allowed, isApprove := tokenCall(tx, approveSelector)
+	allowed, isApprove, approvalLogged := allowance(tx, result)
 	switch {
 	case isTransfer && !slices.ContainsFunc(expected, func(m movement) bool { return m.token(paid) && is(m.To, paid.to) }):
 		amount := paid.amount.String()
 		expected = append(expected, movement{Token: paid.token, From: &paid.from, To: &paid.to, Min: amount, Max: amount})
-	case isApprove && !slices.ContainsFunc(transfers(result, approvalTopic), allowed.equal):
+	case isApprove && !approvalLogged:
 		c.NotProved("allowance_unproven", "read the allowance from the token",
 			"the token logged no approval of %s for %s", allowed.amount, allowed.to)
 	case stated == nil && len(tx.Data) > 0 && !isApprove:
@@ -83,12 +83,27 @@ func checkMovements(c *check.Run, tx *wire.SignedTransaction, result *wire.Recei
 		}
 	}
 	c.Detail("movements", moved)
+	if isTransfer && withinAmount(tx, paid, logged) {
+		// A token that keeps a fee logs it as leaving the sender, for an account that the sender does not choose.
+		expected = append(expected, movement{Token: paid.token, From: &paid.from})
+	}
 	for _, t := range logged {
 		checkExpected(c, tx, t, expected)
 	}
 	if len(tx.Data) > 0 {
 		c.NotChecked("balances: token movements are read from logs, which are each token's own word")
 	}
+}
+
+// withinAmount reports whether no more of a transfer's token left the sender, all told, than its amount.
+func withinAmount(tx *wire.SignedTransaction, paid transfer, logged []transfer) bool {
+	left := new(big.Int)
+	for _, t := range logged {
+		if t.token == paid.token && t.from == tx.From {
+			left.Add(left, t.amount)
+		}
+	}
+	return left.Cmp(paid.amount) <= 0
 }
 
 // A movement is an expected one, with the methods that compare it with logs.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -72,7 +73,10 @@ func parsePrepared(text canon.Value) (*evm.Request, error) {
 	if err != nil {
 		return nil, fmt.Errorf("request: %w", err)
 	}
-	if !maps.Equal(given.Transaction, want.Transaction) || !slices.Equal(given.Review, want.Review) {
+	// Movements may have been added to the request by hand. Whoever approves it is shown them.
+	plain := slices.DeleteFunc(slices.Clone(want.Review), func(line string) bool { return strings.HasPrefix(line, "expecting ") })
+	reviewed := slices.Equal(given.Review, want.Review) || slices.Equal(given.Review, plain)
+	if !maps.Equal(given.Transaction, want.Transaction) || !reviewed {
 		return nil, errors.New("it was edited: its transaction or review is not that of its request; prepare it again")
 	}
 	return r, nil

@@ -17,6 +17,10 @@ func (f *Finding) transaction(s *governance.State, recorded *evm.Facts, value st
 	// A flaw is a fact like any other, so the error adds nothing.
 	observer := evm.Observer{Stage: recorded.Stage, Limits: s.EVMLimits, Pseudonym: func(string) string { return "?" }}
 	read, _ := s.Governance.EVM.Observe([]byte(value), observer)
+	if read.Stated && recorded.Flaw == evm.MalformedRequest {
+		f.Unjudged = true // logs hold such refusals from before movements could be stated
+		return
+	}
 	got, want := masked(*recorded), masked(*read)
 	for _, doc := range []canon.Doc{got, want} {
 		for member := range doc.Members() {

@@ -17,13 +17,13 @@ import (
 func (g *globals) txCommand() *cobra.Command {
 	return ui.Group("tx", "Prepare, check, send and prove EVM transactions",
 		"  chit tx prepare --rpc URL --to ADDR --value 1000 -o pay.json\n  chit tx send pay.json",
-		g.prepareCommand(), g.txCheckCommand(), g.attestCommand(), g.txGrantCommand(), g.sendCommand(), g.proveCommand())
+		g.prepareCommand(), g.txCheckCommand(), g.attestCommand(), g.txGrantCommand(), g.sendCommand(), g.txListCommand(), g.proveCommand())
 }
 
 func (g *globals) signerCommand() *cobra.Command {
 	return ui.Group("signer", "Keep an EVM key that signs only what the gate allows",
 		"  chit signer init\n  chit signer unlock\n  chit signer serve --rpc URL",
-		g.signerInitCommand(), g.signerImportCommand(), g.signerDoctorCommand(),
+		g.signerInitCommand(), g.signerImportCommand(), g.signerBackupCommand(), g.signerDoctorCommand(),
 		g.signerLockCommand(), g.signerUnlockCommand(), g.signerServeCommand())
 }
 
@@ -66,6 +66,24 @@ func amountFlag(cmd *cobra.Command, into **evm.Amount, name, usage string) {
 
 func accountFlag(cmd *cobra.Command, into **evm.Address, name, usage string) {
 	optionalFlag(cmd, into, evm.ParseAddress, name, usage)
+}
+
+// tokensFlag gathers each TOKEN=UNITS that is given.
+func tokensFlag(cmd *cobra.Command, name, usage string) map[evm.Address]evm.Amount {
+	given := map[evm.Address]evm.Amount{}
+	cmd.Flags().Func(name, usage, func(text string) error {
+		address, units, _ := strings.Cut(text, "=")
+		token, err := evm.ParseAddress(address)
+		if err != nil {
+			return err
+		}
+		if _, twice := given[token]; twice {
+			return fmt.Errorf("it names %s twice", token)
+		}
+		given[token], err = evm.ParseAmount(units)
+		return err
+	})
+	return given
 }
 
 func optionalFlag[T any](cmd *cobra.Command, into **T, parse func(string) (T, error), name, usage string) {

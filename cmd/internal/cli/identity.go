@@ -59,7 +59,8 @@ func adviseNewKey(cmd *cobra.Command, role home.Role) {
 		return
 	}
 	ui.Say(cmd, "so have any tokens for the daemon; sign new ones with `chit daemon token`")
-	ui.Say(cmd, "verifiers now need the new %s, with --identity; the old recovery seed restores nothing", homedir.OwnerFile)
+	ui.Say(cmd, "verifiers now need the new %s, with --identity; the old recovery seed no longer restores the owner", homedir.OwnerFile)
+	ui.Say(cmd, "a key from `chit signer init` comes from the old seed, not the new: copy it with `chit signer backup FILE`")
 	adviseSeed(cmd)
 }
 

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,10 +12,8 @@ import (
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/signer"
 	"github.com/chit/chit/cmd/internal/ui"
-	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -27,73 +23,6 @@ func (g *globals) signerStore(cmd *cobra.Command) (signer.Store, error) {
 		return signer.Store{}, err
 	}
 	return signer.Store{Home: h.Dir}, h.CheckInitialized(cmd.Context())
-}
-
-func (g *globals) signerInitCommand() *cobra.Command {
-	return g.installCommand(&cobra.Command{
-		Use: "init", Short: "Make a new EVM key, sealed under the owner's passphrase", Example: "  chit signer init", Args: cobra.NoArgs,
-	}, func(*cobra.Command, []string) (custody.Wallet, error) { return custody.GenerateWallet() })
-}
-
-func (g *globals) signerImportCommand() *cobra.Command {
-	source := secretSource{what: "passphrase of the file to import", flag: "--source-passphrase-file"}
-	cmd := g.installCommand(&cobra.Command{
-		Use:     "import FILE",
-		Short:   "Take the EVM key from a key file, a geth keystore or Oracle's vault",
-		Example: "  chit signer import key.txt\n  chit signer import ~/.config/oracle/signer/vault.json",
-		Args:    cobra.ExactArgs(1),
-	}, func(cmd *cobra.Command, args []string) (custody.Wallet, error) {
-		wallet, err := custody.ImportWallet(args[0], func() (custody.Secret, error) { return source.read(cmd) })
-		if errors.Is(err, fs.ErrNotExist) && !homedir.Exists(args[0]) {
-			err = errors.New("there is no such file to import; " +
-				"if that was the key itself, put it in a file, and clear it from your shell's history")
-		}
-		return wallet, err
-	})
-	cmd.Flags().StringVar(&source.file, "source-passphrase-file", "",
-		"read the imported file's own passphrase from `FILE` instead of asking")
-	return cmd
-}
-
-// installCommand makes cmd put the key that get gives in the signer's store.
-func (g *globals) installCommand(cmd *cobra.Command, get func(*cobra.Command, []string) (custody.Wallet, error)) *cobra.Command {
-	var replace, asJSON bool
-	cmd.Flags().BoolVar(&replace, "replace", false, "set the present key aside, and use this one")
-	jsonFlag(cmd, &asJSON)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		store, err := g.signerStore(cmd)
-		if err != nil {
-			return err
-		}
-		if store.HasKey() && !replace {
-			return errors.New("the signer already has a key; --replace sets it aside")
-		}
-		wallet, err := get(cmd, args)
-		if err != nil {
-			return err
-		}
-		owner, err := g.unlock(cmd)
-		if err != nil {
-			return err
-		}
-		kept, err := store.Install(wallet, owner.Vault)
-		if kept != "" {
-			ui.Say(cmd, "the earlier key is now %s; `chit signer import` takes it back", kept)
-		}
-		if err != nil {
-			return err
-		}
-		ui.Say(cmd, "before you fund it, copy %s to another machine or disk: "+
-			"neither the recovery seed nor a guardian can restore this key", store.Path(signer.KeyFile))
-		ui.Say(cmd, "the copy opens only with today's passphrase, so keep that too; `chit signer import COPY` restores it")
-		ui.Say(cmd, "the signer is locked until `chit signer unlock`")
-		if asJSON {
-			return printable.JSON(cmd.OutOrStdout(), map[string]string{"address": wallet.Address().Hex()})
-		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), wallet.Address().Hex())
-		return err
-	}
-	return cmd
 }
 
 func (g *globals) signerLockCommand() *cobra.Command {
@@ -122,6 +51,9 @@ func (g *globals) openWallet(cmd *cobra.Command, store signer.Store) (w custody.
 		return w, whose, err
 	}
 	w, err = store.Open(owner.Vault)
+	if err == nil {
+		err = store.CheckRecoverable(w.Address(), owner.Key.PublicKey())
+	}
 	return w, owner.Key.PublicKey(), err
 }
 
@@ -215,7 +147,7 @@ func (g *globals) serveSigner(cmd *cobra.Command, f *signerServeFlags) (err erro
 		if f.json {
 			_ = printable.JSON(cmd.OutOrStdout(), r) // the session file says the same
 		}
-		ui.Say(cmd, "signing for %s at %s until %s", evm.Address(s.Wallet.Address()), r.Addr, check.Time(r.ExpiresAt))
+		ui.Say(cmd, "signing for %s at %s until %s", s.Wallet.Address(), r.Addr, check.Time(r.ExpiresAt))
 	})
 	if err == nil {
 		ui.Say(cmd, "the session has ended")

@@ -8,7 +8,6 @@ import (
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/home/doctor"
 	"github.com/chit/chit/cmd/internal/signer"
-	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
 )
@@ -53,13 +52,18 @@ func (g *globals) examineWallet(cmd *cobra.Command, store signer.Store) doctor.F
 	if err != nil {
 		return doctor.Problem(note, "the key's address is not on record")
 	}
+	if guards, err := g.txGuards(cmd); err == nil {
+		if err := store.CheckRecoverable(address, guards.State.Governance.OwnerKey); err != nil {
+			return doctor.Problem("", "%v", err)
+		}
+	}
 	if g.passphraseFile == "" {
 		return doctor.OK("it is sealed, and on record as %s", address)
 	}
 	wallet, _, err := g.openWallet(cmd, store)
 	if err != nil {
 		return doctor.Problem("use the passphrase that it was sealed with, or restore it from a backup", "%v", err)
-	} else if evm.Address(wallet.Address()) != address {
+	} else if wallet.Address() != address {
 		return doctor.Problem(note, "the key is that of %s, but %s is on record", wallet.Address(), address)
 	}
 	return doctor.OK("it opens, and is that of %s", address)

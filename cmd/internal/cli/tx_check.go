@@ -6,9 +6,11 @@ import (
 	"io"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/cmd/internal/signer"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/node"
@@ -58,18 +60,40 @@ func (t *txGuards) checkNode(cmd *cobra.Command, node *node.Client) error {
 
 // A txVerdict is what the guards make of a transaction. Passing them is no authority to sign.
 type txVerdict struct {
-	Status  string   `json:"status"` // awaiting_signature or refused
-	Reason  string   `json:"reason,omitzero"`
-	Message string   `json:"message,omitzero"`
-	Review  []string `json:"review"`
+	Status  string       `json:"status"` // awaiting_signature or refused
+	Reason  string       `json:"reason,omitzero"`
+	Message string       `json:"message,omitzero"`
+	Hash    *common.Hash `json:"transaction_hash,omitzero"` // of an earlier try
+	Review  []string     `json:"review"`
 }
 
-func (t *txGuards) check(r *evm.Request) (*txVerdict, error) {
+// earlier is what the signer would make of the payment's earlier tries, if the request is for it.
+func (t *txGuards) earlier(cmd *cobra.Command, client *node.Client, r *evm.Request) (signer.Earlier, error) {
+	store := signer.Store{Home: t.dir}
+	own, _ := store.Address() // with no signer it is nobody's
+	if r.From != own {
+		return signer.Earlier{}, nil
+	}
+	return store.Earlier(cmd.Context(), client, r)
+}
+
+func (t *txGuards) check(cmd *cobra.Command, client *node.Client, r *evm.Request) (*txVerdict, error) {
+	earlier, err := t.earlier(cmd, client, r)
+	if err != nil {
+		return nil, err
+	}
+	if o := earlier.Answer; o != nil && client != nil {
+		if o.Status == signer.Broadcast {
+			o.Reason, o.Message = "already_paid", fmt.Sprintf("this very transaction has been broadcast, as %s", o.Hash)
+		}
+		review, err := r.Review()
+		return &txVerdict{Status: "refused", Reason: o.Reason, Message: o.Message, Hash: o.Hash, Review: review}, err
+	}
 	args, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := t.Explain(gate.Request{Tool: evm.Tool, Args: args}, time.Now(), nil)
+	answer, err := t.Explain(gate.Request{Tool: evm.Tool, Args: args, Stage: earlier.Stage}, time.Now(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +167,7 @@ passes and 1 when it is refused.`,
 			if err != nil {
 				return err
 			}
-			verdict, err := guards.check(r)
+			verdict, err := guards.check(cmd, nil, r)
 			if err != nil {
 				return err
 			}

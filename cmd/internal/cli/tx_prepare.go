@@ -26,6 +26,8 @@ type prepareFlags struct {
 	data              *[]byte
 	node, waiverNode  nodeFlags
 	id, grant, output string
+	replace           string
+	receive, spend    map[evm.Address]evm.Amount
 	life              time.Duration
 	attach            []string
 	json              bool
@@ -62,6 +64,9 @@ Amounts are whole numbers of wei, or of a token's smallest unit.`,
 	amountFlag(cmd, &f.given.Gas, "gas", "the gas limit `N`")
 	amountFlag(cmd, &f.given.MaxFee, "max-fee", "the most `WEI` to pay for a unit of gas")
 	amountFlag(cmd, &f.given.Tip, "tip", "the priority fee, in `WEI` for a unit of gas")
+	f.receive = tokensFlag(cmd, "receive", "a proof must show at least `TOKEN=UNITS` arriving; repeatable")
+	f.spend = tokensFlag(cmd, "spend", "a proof must show at most `TOKEN=UNITS` leaving the sender; repeatable")
+	set.StringVar(&f.replace, "replace", "", "repeat the signer's stuck transaction `TXHASH`, with its nonce and higher fees")
 	set.StringVar(&f.id, "id", "", "a `NAME` for the payment; without one, the same payment is not made twice in 30 days")
 	set.StringVar(&f.grant, "grant", "", "spend under the grant with this `ID`")
 	set.DurationVar(&f.life, "ttl", defaultRequestLife, "how long it may wait to be signed, up to 30m")
@@ -69,6 +74,9 @@ Amounts are whole numbers of wei, or of a token's smallest unit.`,
 	f.waiverNode.add(cmd, "waiver-rpc", "a node on the fee waiver's chain (default --rpc)")
 	set.StringVarP(&f.output, "output", "o", "", "write it to `FILE` instead of standard output")
 	set.BoolVar(&f.json, "json", false, "print a refusal, or with -o the verdict, as JSON")
+	for _, name := range []string{"from", "to", "value", "data", "token", "spender", "chain", "nonce", "gas", "receive", "spend", "id"} {
+		cmd.MarkFlagsMutuallyExclusive("replace", name)
+	}
 	cmd.MarkFlagsRequiredTogether("token", "amount")
 	cmd.MarkFlagsMutuallyExclusive("token", "data")
 	cmd.MarkFlagsMutuallyExclusive("spender", "to")
@@ -80,28 +88,22 @@ func (g *globals) prepare(cmd *cobra.Command, f *prepareFlags, args []string) er
 	if err != nil {
 		return err
 	}
-	draft, err := f.draft(cmd, guards.dir, args)
-	if err != nil {
-		return err
-	}
 	node, err := f.node.client()
-	if err == nil && node != nil {
-		err = node.Complete(cmd.Context(), draft)
-	}
 	if err != nil {
 		return err
 	}
-	r, err := draft.Request(guards.policy(), time.Now().Add(f.life))
-	if err != nil && node == nil {
-		return fmt.Errorf("%w; with --rpc, a node supplies the chain, nonce, gas and fees", err)
-	} else if err != nil {
+	build := f.request
+	if cmd.Flags().Changed("replace") {
+		build = f.replacement
+	}
+	r, err := build(cmd, guards, node, args)
+	if err != nil {
 		return err
 	}
-	r.ID, r.Grant = f.id, f.grant
 	if err := attach(cmd, r, f.attach); err != nil {
 		return err
 	}
-	verdict, err := guards.check(r)
+	verdict, err := guards.check(cmd, node, r)
 	if err != nil {
 		return err
 	}
@@ -118,6 +120,28 @@ func (g *globals) prepare(cmd *cobra.Command, f *prepareFlags, args []string) er
 		}
 	}
 	return verdict.show(cmd, cmd.ErrOrStderr(), f.json && (f.output != "" || verdict.Reason != ""))
+}
+
+// request builds a new payment from the flags, the file and the node.
+func (f *prepareFlags) request(cmd *cobra.Command, guards *txGuards, node *node.Client, args []string) (*evm.Request, error) {
+	draft, err := f.draft(cmd, guards.dir, args)
+	if err == nil && node != nil {
+		err = node.Complete(cmd.Context(), draft)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, err := draft.Request(guards.policy(), time.Now().Add(f.life))
+	if err != nil && node == nil {
+		return nil, fmt.Errorf("%w; with --rpc, a node supplies the chain, nonce, gas and fees", err)
+	} else if err != nil {
+		return nil, err
+	}
+	r.ID, r.Grant = f.id, f.grant
+	if err := r.State(f.receive, f.spend); err != nil {
+		return nil, fmt.Errorf("--receive and --spend: %w", err)
+	}
+	return r, nil
 }
 
 // draft lays the flags over the file.

@@ -54,7 +54,7 @@ func showOutcome(cmd *cobra.Command, o *signer.Outcome, output string, asJSON bo
 	switch {
 	case asJSON:
 		err = printable.JSON(cmd.OutOrStdout(), o)
-	case o.Hash != nil:
+	case o.Hash != nil && o.Status != signer.Refused:
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), o.Hash.Hex())
 	}
 	if o.Hash != nil && output != "" {
@@ -73,10 +73,13 @@ func showOutcome(cmd *cobra.Command, o *signer.Outcome, output string, asJSON bo
 		return err
 	case signer.Waiting:
 		ui.Say(cmd, "it awaits the owner: run `chit approve %s`, then send it again", o.Approval)
+		if o.Lacking != "" {
+			ui.Say(cmd, "to be signed unattended it lacks: %s", o.Lacking)
+		}
 		return ui.ExitUnproven
 	case signer.Refused:
 		ui.Say(cmd, "refused (%s): %s", o.Reason, o.Message)
 		return ui.ExitRefused
 	}
-	return fmt.Errorf("it may yet be mined, so its spend stays counted; look for its hash before you pay with a new nonce: %s", o.Message)
+	return fmt.Errorf("it may yet be mined, so its spend stays counted; send the same file again, which never pays twice: %s", o.Message)
 }

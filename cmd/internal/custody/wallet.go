@@ -3,30 +3,41 @@ package custody
 import (
 	"bytes"
 	"crypto/ecdsa"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/evm"
 )
 
 // A Wallet is the secp256k1 key of one EVM account.
 type Wallet struct {
 	hidden
-	address common.Address
+	address evm.Address
 	private func() *ecdsa.PrivateKey
 }
 
-// GenerateWallet makes a new account.
-func GenerateWallet() (Wallet, error) { return walletOf(crypto.GenerateKey()) }
+// Wallet derives one of an owner's accounts, so that the recovery seed alone gives it again.
+// About one in 2^128 is no secp256k1 key, and fails.
+func (k Key) Wallet(account uint32) (Wallet, error) {
+	scalar, err := hkdf.Key(sha256.New, k.private().Seed(), nil, fmt.Sprint("chit/evm-key/v1/", account), 32)
+	if err != nil {
+		return Wallet{}, err
+	}
+	return walletOf(crypto.ToECDSA(scalar))
+}
 
 func walletOf(key *ecdsa.PrivateKey, err error) (Wallet, error) {
 	if err != nil {
 		return Wallet{}, errors.New("it is not a secp256k1 private key")
 	}
-	return Wallet{address: crypto.PubkeyToAddress(key.PublicKey), private: func() *ecdsa.PrivateKey { return key }}, nil
+	address := evm.Address(crypto.PubkeyToAddress(key.PublicKey))
+	return Wallet{address: address, private: func() *ecdsa.PrivateKey { return key }}, nil
 }
 
 func parseWallet(text []byte) (Wallet, error) {
@@ -38,7 +49,7 @@ func parseWallet(text []byte) (Wallet, error) {
 }
 
 // Address is the account's address.
-func (w Wallet) Address() common.Address { return w.address }
+func (w Wallet) Address() evm.Address { return w.address }
 
 // SignTransaction signs the Keccak-256 hash of an unsigned transaction, and gives r, s and the parity.
 func (w Wallet) SignTransaction(unsigned []byte) ([65]byte, error) {

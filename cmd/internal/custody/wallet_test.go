@@ -31,7 +31,7 @@ func TestOraclesVaultsGetTheirAnswers(t *testing.T) {
 		seen++
 		text := bytes.ReplaceAll(vectors.Read(t, vectors.Own("oracle/"+c.File)), []byte("\n"), []byte("\r\n"))
 		w, err := importText(append([]byte("\ufeff"), text...), typed(c.Context["passphrase"].(string)))
-		if (err == nil) != c.Valid || c.Valid && strings.ToLower(w.Address().Hex()) != c.Expect["address"] {
+		if (err == nil) != c.Valid || c.Valid && strings.ToLower(w.Address().String()) != c.Expect["address"] {
 			t.Errorf("%s: %s, %v", c.File, w.Address(), err)
 		}
 	}

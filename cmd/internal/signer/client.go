@@ -20,8 +20,8 @@ import (
 const (
 	statusPath = "/v1/status"
 	sendPath   = "/v1/send"
-	// sendWait covers four waits for the log's lock and five for the node.
-	sendWait = 80 * time.Second
+	// sendWait covers four waits for the log's lock and seven for the node.
+	sendWait = 90 * time.Second
 	maxReply = 4 << 20
 )
 
@@ -38,7 +38,21 @@ func (s Store) Send(ctx context.Context, r *evm.Request) (*Outcome, error) {
 		return nil, err
 	}
 	outcome := new(Outcome)
-	return outcome, s.exchange(ctx, http.MethodPost, sendPath, body, outcome)
+	err = s.exchange(ctx, http.MethodPost, sendPath, body, outcome)
+	for cause, reason := range map[error]string{ErrNotSetUp: "no_signer", ErrLocked: "signer_locked", ErrNotServing: "signer_not_serving"} {
+		if errors.Is(err, cause) {
+			return &Outcome{Status: Refused, Reason: reason, Message: cause.Error() + s.triedBefore(r)}, nil
+		}
+	}
+	return outcome, err
+}
+
+// triedBefore keeps a refusal from being read as "never paid".
+func (s Store) triedBefore(r *evm.Request) string {
+	if j, err := s.journal(r); err == nil && len(j.Tries) == 0 {
+		return ""
+	}
+	return ". An earlier try may have gone out: see `chit tx list --rpc URL`"
 }
 
 func (s Store) exchange(ctx context.Context, method, path string, body []byte, into any) error {
@@ -71,7 +85,7 @@ func (s Store) exchange(ctx context.Context, method, path string, body []byte, i
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
 		return ErrNotServing
 	} else if err != nil {
-		return fmt.Errorf("the signer gave no answer, so look at the chain before you pay with a new nonce: %w", err)
+		return fmt.Errorf("the signer gave no answer, so the outcome is not known; send the same file again, which never pays twice: %w", err)
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode == http.StatusOK {

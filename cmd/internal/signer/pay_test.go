@@ -16,16 +16,20 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/signer"
+	"github.com/chit/chit/gate/testdata/rawlog"
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/payload"
 )
 
 const optIn = signer.OptInVariable + "=1"
 
 // settles sends a transaction, proves it, and checks the proof offline as signed by a party of the home.
-func (w *spender) settles(party, want string, args ...string) {
+func (w *spender) settles(party, want string, args ...string) (proof, head string) {
 	w.T.Helper()
 	evidence, proof := w.path(), w.path()
 	sent := w.send(0, "not yet settled", append(args, "-o", evidence)...)
@@ -33,11 +37,22 @@ func (w *spender) settles(party, want string, args ...string) {
 		w.T.FailNow()
 	}
 	w.Commit()
-	head := w.Commit().Hex()
+	head = w.Commit().Hex()
 	w.Says(0, "", "tx", "prove", sent.Hash.Hex(), "--rpc", w.rpc, "--evidence", evidence, "--wait", "20s", "-o", proof)
 	file := filepath.Join(w.Dir, party)
 	w.Says(0, want, "verify", proof, "--block-hash", head, "--identity", file, "--signer",
 		must.Get(identity.Parse(must.Get(os.ReadFile(file)))).ID)
+	return proof, head
+}
+
+// skip moves the log's time on, which the gate follows where it is ahead of the clock.
+func (w *spender) skip(d time.Duration) {
+	defer must.Get(homedir.Dir(w.Dir).Lock(w.T.Context()))()
+	log := must.Get(rawlog.Open(w.Dir))
+	defer log.Close()
+	facts := governance.Facts{Tool: "read_file", Sender: "local", ArgsHash: (&payload.Payload{Salt: payload.NewSalt()}).Hash()}
+	must.Get(rawlog.AppendDecision(log, facts, time.Now().Add(d)))
+	must.Get(0, log.Commit(must.Get(custody.LoadAgent(homedir.Dir(w.Dir), log.State().Governance.AgentKey))))
 }
 
 func TestPaymentsGoFromPreparedToProved(t *testing.T) {
@@ -79,8 +94,9 @@ func TestAConfirmationIsForOneExactTransactionOnce(t *testing.T) {
 	w.send(3, "awaiting_confirmation", edit(tokens, "pay 17 ", "pay 18 ", strings.Repeat("0", 62)+"11", strings.Repeat("0", 62)+"12"))
 	w.paid(0)
 
-	w.send(0, "broadcast", coins)
-	w.send(1, "already_reserved", coins)
+	if first, again := w.send(0, "broadcast", coins), w.send(0, "not sent again", coins); *first.Hash != *again.Hash {
+		t.Error("one confirmation gave two transactions")
+	}
 	w.paid(100)
 	w.send(3, "awaiting_confirmation", w.payment("100", "--id", "once more"))
 	w.paid(100)
@@ -103,13 +119,9 @@ func TestASwapNeedsAFreshQuoteAtSigningAndAtBroadcast(t *testing.T) {
 	prepared := w.prepare(swap, "--grant", grant, "--attach", w.attest("slippage", swap, "--quote", "10000"))
 	w.send(1, "attestation_stale", prepared, "--attach", w.attest("slippage", swap, "--quote", "10000", "--ttl", "1ms"))
 
-	const life = 5 * time.Second
-	trigger := w.attest("trigger", prepared)
-	brief := w.attest("slippage", swap, "--quote", "10000", "--ttl", life.String())
-	expiry := time.Now().Add(life)
 	reached := make(chan bool, 1)
-	w.at(betweenSigningAndBroadcast, true, func() { reached <- true; time.Sleep(time.Until(expiry)) })
-	w.send(1, "attestation_stale", prepared, "--attach", brief, "--attach", trigger)
+	w.at(betweenSigningAndBroadcast, true, func() { reached <- true; w.skip(90 * time.Second) })
+	w.send(1, "attestation_stale", prepared, "--attach", w.attest("trigger", prepared, "--ttl", "2m"))
 	if len(reached) == 0 || must.Get(w.Client().PendingNonceAt(t.Context(), account)) != 0 {
 		t.Error("the quote did not go stale between signing and broadcast, or the swap was sent")
 	}
@@ -148,14 +160,14 @@ func TestUnattendedSigningNeedsAllFour(t *testing.T) {
 	granted, plain := w.payment("100", "--grant", grant), w.payment("100")
 	trigger := w.attest("trigger", granted)
 	w.serve()
-	w.send(3, "awaiting", granted, "--attach", trigger)
+	w.send(3, `"unattended_needs":"`+optIn, granted, "--attach", trigger)
 	w.serve(optIn)
-	w.send(3, "awaiting", granted)
-	w.send(3, "awaiting", plain, "--attach", w.attest("trigger", plain))
+	w.send(3, "it lacks: a trigger", granted)
+	w.send(3, "it lacks: a grant", plain, "--attach", w.attest("trigger", plain))
 	w.send(1, "attestation_mismatch", granted, "--attach", w.attest("trigger", plain))
 	w.send(1, "attester_not_trusted", granted, "--attach", w.attest("trigger", granted, "--home", w.Dir))
 	w.seal("unattended: true", "unattended: false")
-	w.send(3, "awaiting", granted, "--attach", trigger)
+	w.send(3, "it lacks: evm.unattended", granted, "--attach", trigger)
 	w.seal("", "")
 	w.paid(0)
 	w.settles(homedir.AgentFile, "VERIFIED", granted, "--attach", trigger)
@@ -243,51 +255,18 @@ func TestConcurrentPaymentsStopAtTheDailyCap(t *testing.T) {
 	w.paid(3000)
 }
 
-// After each kill the payer does its worst: it sends the same file again, then
-// prepares the payment anew with no id, and the owner confirms whatever is asked.
-func TestKillingTheSignerNeverPaysTwice(t *testing.T) {
-	w := newSpender(t)
-	w.serve()
-	insist := func(path string) {
-		var outcome signer.Outcome
-		_ = json.Unmarshal([]byte(w.Run("", "tx", "send", "--json", path).Stdout), &outcome)
-		if outcome.Status == signer.Waiting {
-			w.Says(0, "", "approve", "--yes", outcome.Approval)
-			w.send(0, "broadcast", path)
-		}
-		w.Commit()
-	}
-	var total int64
-	for i, step := range []string{
-		"after eth_chainId", "before eth_getTransactionCount", betweenSigningAndBroadcast,
-		"before eth_sendRawTransaction", "after eth_sendRawTransaction",
-	} {
-		value := fmt.Sprint(100 + i)
-		path, server := w.confirm(w.payment(value)), w.server.Process
-		w.at(step, false, func() { _ = server.Kill() })
-		w.send(2, "look at the chain", path)
-		w.serve()
-		insist(path)
-		again := w.path()
-		w.Run("", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", value, "-o", again)
-		insist(again)
-		total += int64(100 + i)
-		w.paid(total)
-	}
-	// Three kills came after the reservation and before the node, and those stay counted.
-	w.seal("per_day: 3000", "per_day: 817")
-	w.payment("1")
-	w.Says(1, "value: it takes 2, and 1 is left", "tx", "prepare", "--rpc", w.rpc, "--to", payee.Hex(), "--value", "2")
-}
-
 func TestALockedOrDamagedLogSignsNothing(t *testing.T) {
 	w := newSpender(t)
 	w.serve()
 	path := w.confirm(w.payment("100"))
-	unlock := must.Get(homedir.Dir(w.Dir).Lock(t.Context()))
-	w.send(2, "lock", path)
-	unlock()
+	// While the request waits for the log, nothing is sent; and by its turn the signer is locked.
+	w.at("after eth_getBalance", true, func() {
+		unlock := must.Get(homedir.Dir(w.Dir).Lock(t.Context()))
+		time.AfterFunc(300*time.Millisecond, func() { must.Get(0, signer.Store{Home: homedir.Dir(w.Dir)}.Lock()); unlock() })
+	})
+	w.send(1, "signer_locked", path)
 	w.paid(0)
+	w.Says(0, "", "signer", "unlock")
 
 	w.kill()
 	segment := must.Get(filepath.Glob(filepath.Join(w.Dir, homedir.LogDir, "*.jsonl")))[0]

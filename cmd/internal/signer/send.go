@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"time"
 
@@ -40,6 +41,7 @@ type Outcome struct {
 	Reason   string        `json:"reason,omitzero"`
 	Message  string        `json:"message,omitzero"`
 	Approval string        `json:"approval,omitzero"`
+	Lacking  string        `json:"unattended_needs,omitzero"`
 	Hash     *common.Hash  `json:"transaction_hash,omitzero"`
 	Evidence *evm.Evidence `json:"evidence,omitzero"`
 }
@@ -54,31 +56,91 @@ func (s *Signer) send(ctx context.Context, args []byte) (*Outcome, error) {
 	if err != nil {
 		return nil, serve.Errorf(http.StatusBadRequest, "bad-request", "%v", err)
 	}
-	if own := evm.Address(s.Wallet.Address()); t.From != own {
-		message := fmt.Sprintf("it is from %s, and the signer holds the key of %s", t.From, own)
-		return &Outcome{Status: Refused, Reason: "wrong_sender", Message: message}, nil
+	name, err := journalName(r)
+	if err != nil {
+		return s.refuseMalformed(ctx, args)
 	}
-	var chain hexutil.Uint64
-	if err := s.call(ctx, &chain, "eth_chainId"); err != nil {
-		return nil, serve.Errorf(http.StatusBadGateway, "node-failed", "%v", err)
+	turn := &s.turns[crc32.ChecksumIEEE([]byte(name))%uint32(len(s.turns))]
+	turn.Lock()
+	defer turn.Unlock()
+	j, err := s.Store.readJournal(name)
+	if err != nil {
+		return nil, serve.Errorf(http.StatusServiceUnavailable, "journal-failed", "nothing was broadcast: %v", err)
 	}
-	if uint64(chain) != t.ChainID {
-		message := fmt.Sprintf("it is for chain %d, and the signer's node is on chain %d", t.ChainID, chain)
-		return &Outcome{Status: Refused, Reason: "wrong_node", Message: message}, nil
+	found, err := s.examine(ctx, j, r, t)
+	if err != nil {
+		return nil, serve.Errorf(http.StatusBadGateway, "node-failed", "nothing was broadcast: %v", err)
+	} else if found.Answer != nil {
+		return found.Answer, nil
 	}
 
-	reserved, err := s.ask(ctx, args, evm.Stage{})
-	if err != nil || !reserved.Allowed() {
-		return stopped(reserved, nil), err
+	reserved, err := s.ask(ctx, args, found.Stage)
+	if err != nil {
+		return nil, err
+	} else if !reserved.Allowed() {
+		o := stopped(reserved, nil)
+		if o.Status == Waiting {
+			o.Lacking = s.lacking(ctx, r)
+		}
+		return o, nil
 	}
 	signed, failure := s.sign(ctx, r, t, reserved)
-	cleared, err := s.ask(ctx, args, evm.Stage{Broadcast: true, Abandoned: failure != nil})
-	if err != nil || !cleared.Allowed() {
-		return stopped(cleared, failure), err
+	try := &Try{Hash: crypto.Keccak256Hash(signed), SignedAt: time.Now().UnixMilli(), Evidence: reserved.Evidence}
+	if failure == nil {
+		failure = j.save(append(j.Tries, try))
+	}
+	stage := evm.Stage{Broadcast: true, Abandoned: failure != nil, RollupFee: found.Stage.RollupFee, Journal: true, Try: try.tag()}
+	cleared, err := s.ask(ctx, args, stage)
+	if err != nil {
+		return nil, err // the log may hold the try, so the journal keeps it
+	} else if !cleared.Allowed() {
+		_ = j.save(j.Tries) // a try that stays is one that no node has seen
+		return stopped(cleared, failure), nil
 	}
 	outcome := s.broadcast(ctx, signed, cleared)
 	outcome.Evidence = reserved.Evidence
 	return outcome, nil
+}
+
+// refuseMalformed has the gate record and explain a request that names no payment.
+func (s *Signer) refuseMalformed(ctx context.Context, args []byte) (*Outcome, error) {
+	answer, err := s.ask(ctx, args, evm.Stage{})
+	return stopped(answer, nil), err
+}
+
+// examine finds out from the node all that needs no authority, so that the owner is not asked in vain.
+func (s *Signer) examine(ctx context.Context, j *journal, r *evm.Request, t *evm.Transaction) (Earlier, error) {
+	refuse := func(reason, format string, args ...any) (Earlier, error) {
+		return Earlier{Answer: &Outcome{Status: Refused, Reason: reason, Message: fmt.Sprintf(format, args...)}}, nil
+	}
+	if own := s.Wallet.Address(); t.From != own {
+		return refuse("wrong_sender", "it is from %s, and the signer holds the key of %s", t.From, own)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*nodeWait)
+	defer cancel()
+	chain, err := s.Node.ChainID(ctx)
+	if err != nil {
+		return Earlier{}, err
+	} else if chain != t.ChainID {
+		return refuse("wrong_node", "it is for chain %d, and the signer's node is on chain %d", t.ChainID, chain)
+	}
+	found, err := j.earlier(ctx, s.Node, r)
+	if err != nil || found.Answer != nil {
+		return found, err
+	}
+	rollupFee, err := s.Node.RollupFee(ctx, t)
+	if err != nil {
+		return Earlier{}, err
+	}
+	found.Stage.RollupFee = rollupFee.Times(2) // as with the base fee, leave room for it to double
+	var balance evm.Amount
+	if err := s.Node.Call(ctx, &balance, "eth_getBalance", t.From, "latest"); err != nil {
+		return Earlier{}, err
+	}
+	if cost := t.MaxFee.Times(t.Gas).Add(t.Value).Add(rollupFee); balance.Cmp(cost) < 0 {
+		return refuse("insufficient_funds", "it may cost %s wei with its fees, and %s has %s; fund the account", cost, t.From, balance)
+	}
+	return found, nil
 }
 
 // ask looks at the signer's lock only once it is the log's turn, however long that takes.
@@ -112,6 +174,7 @@ func (s *Signer) sign(ctx context.Context, r *evm.Request, t *evm.Transaction, r
 	record, err := s.record(ctx, reserved, failure == nil, "signed")
 	if reserved.Evidence.Record == nil {
 		reserved.Evidence.Record = record
+		err = cmp.Or(err, s.addGrant(reserved.Evidence, r.Grant))
 	}
 	return t.Signed(signature), cmp.Or(failure, err)
 }
@@ -120,7 +183,10 @@ func (s *Signer) broadcast(ctx context.Context, signed []byte, cleared gate.Answ
 	o := &Outcome{Status: Broadcast, Hash: new(crypto.Keccak256Hash(signed))}
 	var taken common.Hash
 	if err := s.call(ctx, &taken, "eth_sendRawTransaction", hexutil.Bytes(signed)); err != nil {
-		o.Status, o.Message = Uncertain, err.Error()
+		// A node refuses what it already has, as after an answer that was lost.
+		if s.call(ctx, new(struct{}), "eth_getTransactionByHash", o.Hash) != nil {
+			o.Status, o.Message = Uncertain, err.Error()
+		}
 	} else if taken != *o.Hash {
 		o.Status, o.Message = Uncertain, "the node answered with the hash of another transaction"
 	}
@@ -169,7 +235,7 @@ func (s *Signer) checkNonce(ctx context.Context, t *evm.Transaction) error {
 		return err
 	}
 	if t.Nonce < uint64(mined) {
-		return fmt.Errorf("nonce %d is already used, perhaps by this same payment; look at the chain", t.Nonce)
+		return fmt.Errorf("nonce %d is already used; prepare it again, with the same --id", t.Nonce)
 	}
 	if err := s.call(ctx, &next, "eth_getTransactionCount", t.From, "pending"); err != nil || t.Nonce <= uint64(next) {
 		return err

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -42,6 +43,10 @@ type Signer struct {
 	session  Session
 	unlockID string
 	ended    <-chan struct{}
+	// turns let one request at a time work on a payment's journal.
+	turns    [256]sync.Mutex
+	grantsMu sync.Mutex
+	grants   map[string]evm.Evidence // the signed grant and its terms, by id
 }
 
 // A Report is what a running signer says of itself.
@@ -73,7 +78,7 @@ func (s *Signer) Serve(ctx context.Context, addr string, life time.Duration, rea
 	defer l.Close()
 	ctx, end := context.WithTimeout(ctx, life)
 	defer end()
-	s.ended = ctx.Done()
+	s.ended, s.grants = ctx.Done(), map[string]evm.Evidence{}
 	s.session = Session{Version: 1, Addr: serve.Addr(l), Token: tokenPrefix + rand.Text(), ExpiresAt: time.Now().Add(life).UnixMilli()}
 	text, err := json.Marshal(s.session)
 	if err != nil {
@@ -97,7 +102,7 @@ func (s *Signer) Serve(ctx context.Context, addr string, life time.Duration, rea
 }
 
 func (s *Signer) report() Report {
-	return Report{evm.Address(s.Wallet.Address()), s.session.Addr, s.session.ExpiresAt, s.OptIn}
+	return Report{s.Wallet.Address(), s.session.Addr, s.session.ExpiresAt, s.OptIn}
 }
 
 // locked looks at the wall clock too, since timers stand still while a machine sleeps.

@@ -53,7 +53,7 @@ func TestASessionIsLocalBriefAndHasItsOwnToken(t *testing.T) {
 	w := newSpender(t)
 	w.Says(2, "not an address on this machine", "signer", "serve", "--rpc", w.rpc, "--listen", "0.0.0.0:0")
 	w.Says(0, "session has ended", "signer", "serve", "--rpc", w.rpc, "--session-seconds", "1")
-	w.send(2, "not serving", w.payment("1"))
+	w.send(1, "not serving", w.payment("1"))
 
 	store := signer.Store{Home: homedir.Dir(w.Dir)}
 	w.serve()

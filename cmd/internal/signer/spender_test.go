@@ -73,7 +73,7 @@ evm:
 
 // A spender is a home with a signer, beside a simulated chain and an attester's home.
 type spender struct {
-	*simulated.Backend
+	chain
 	*chittest.Home
 	attester, policy, rpc string
 	// relayed is the signer's way to the node. It runs hook before and after each call.
@@ -83,10 +83,15 @@ type spender struct {
 	files   atomic.Int64
 }
 
-func newSpender(t *testing.T) *spender {
+func newSpender(t *testing.T) *spender { return newSpenderOn(t, startGeth) }
+
+func newSpenderOn(t *testing.T, start func(*testing.T) (chain, string)) *spender {
 	t.Parallel()
 	w := &spender{Home: chittest.Init(t, ""), attester: chittest.Init(t, "").Dir}
-	w.startNode()
+	w.chain, w.rpc = start(t)
+	relay := httptest.NewServer(http.HandlerFunc(w.relay))
+	t.Cleanup(relay.Close)
+	w.relayed = relay.URL
 	key := must.Get(identity.Parse(must.Get(os.ReadFile(filepath.Join(w.attester, "agent.md"))))).Key()
 	w.policy = fmt.Sprintf(policyForm, payee, otherPayee, token, router, falseCoin, key.DID())
 	w.seal("", "")
@@ -95,12 +100,12 @@ func newSpender(t *testing.T) *spender {
 	return w
 }
 
-func (w *spender) startNode() {
+func startGeth(t *testing.T) (chain, string) {
 	free := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	free.Close()
 	balances := map[common.Hash]common.Hash{common.BytesToHash(account[:]): common.BigToHash(big.NewInt(600))}
-	w.Backend = simulated.NewBackend(types.GenesisAlloc{
+	backend := simulated.NewBackend(types.GenesisAlloc{
 		account:   {Balance: big.NewInt(1e18)},
 		token:     {Code: tokenCode(), Storage: balances},
 		falseCoin: {Code: common.FromHex("60205ff3")},
@@ -108,12 +113,9 @@ func (w *spender) startNode() {
 		n.P2P = p2p.Config{NoDiscovery: true, NoDial: true}
 		n.HTTPHost, n.HTTPPort, n.HTTPModules = "127.0.0.1", port, []string{"eth"}
 	})
-	w.T.Cleanup(func() { w.Close() })
-	w.Commit()
-	w.rpc = fmt.Sprintf("http://127.0.0.1:%d", port)
-	relay := httptest.NewServer(http.HandlerFunc(w.relay))
-	w.T.Cleanup(relay.Close)
-	w.relayed = relay.URL
+	t.Cleanup(func() { backend.Close() })
+	backend.Commit()
+	return backend, fmt.Sprintf("http://127.0.0.1:%d", port)
 }
 
 func (w *spender) relay(reply http.ResponseWriter, r *http.Request) {

@@ -3,7 +3,8 @@
 // It decides nothing itself. It asks the gate before it signs, which reserves
 // the spend in the log, and again before it broadcasts. A signed transaction
 // lives only in memory and goes only to the node, so one that is refused the
-// second time can never be sent by anyone.
+// second time can never be sent by anyone. Its hash and its evidence are in the
+// journal by then, so that a payment outlives a crash.
 package signer
 
 import (
@@ -88,7 +89,7 @@ func (s Store) Install(w custody.Wallet, owner *custody.Vault) (kept string, err
 }
 
 func (s Store) saveAddress(w custody.Wallet) error {
-	return homedir.WriteFile(s.Path(addressFile), []byte(w.Address().Hex()+"\n"))
+	return homedir.WriteFile(s.Path(addressFile), []byte(w.Address().String()+"\n"))
 }
 
 // Open reads the key.
