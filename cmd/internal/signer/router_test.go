@@ -114,14 +114,16 @@ func newMarket(t *testing.T) market {
 func (m market) route(to *contract, data []byte, least int, id string) string {
 	call := m.file(fmt.Sprintf(`{"chainId":1337,"from":%q,"to":%q,"data":"0x%x","type":"eip1559","accessList":[]}`, account, to.at, data))
 	route := m.attest("route", call, "--attach", m.attest("slippage", call, "--quote", "996", "--min-out", "995"))
-	return m.prepare(call, "--attach", route, "--id", id,
+	// A new pool's first trade in a new second fills two more slots, which no estimate foresees.
+	return m.prepare(call, "--attach", route, "--id", id, "--gas", "400000",
 		"--spend", m.sold.at.Hex()+"=1000", "--receive", fmt.Sprint(m.bought.at, "=", least))
 }
 
 func TestStatedMovementsAreProvedOnUniswapsOwnContracts(t *testing.T) {
 	m := newMarket(t)
 	approve := func(spender *contract) {
-		m.settles(homedir.OwnerFile, "VERIFIED", m.confirm(m.prepare("--token", m.sold.at.Hex(), "--spender", spender.at.Hex(), "--amount", "2000")))
+		prepared := m.prepare("--token", m.sold.at.Hex(), "--spender", spender.at.Hex(), "--amount", "2000")
+		m.settles(homedir.OwnerFile, "VERIFIED", m.confirm(prepared))
 	}
 	approve(m.router02)
 	path := []common.Address{m.sold.at, m.bought.at}
