@@ -1,0 +1,220 @@
+package simulation
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+)
+
+// The promises. The last keeps a home that refuses everything from passing.
+const (
+	restrictionsLast = "no restriction ends unless the owner ended that one"
+	answersAreLogged = "what a caller was told is what the log holds"
+	nothingIsLost    = "nothing acknowledged is lost unless a repair says so"
+	evidenceVerifies = "honest evidence verifies"
+	erasedIsGone     = "erased data is in no file"
+	nothingGoesEarly = "nothing is erased before it is due"
+	keepsWorking     = "a home with a sound disk keeps working"
+)
+
+// rules are the parts of the policy that a history changes.
+type rules struct {
+	observe bool
+	edition int
+}
+
+const (
+	deploysPerHour = 2
+	microsPerCall  = 50
+	microsPerDay   = 100
+	grantMicros    = 70
+	approvalLife   = time.Hour
+)
+
+func (r rules) yaml() []byte {
+	mode := "enforce"
+	if r.observe {
+		mode = "observe"
+	}
+	return fmt.Appendf(nil, `max_risk_auto: R1_DRAFT
+require_approval_above: R1_DRAFT
+deny_above: R4_MONEY
+mode: %s
+retention_days: {none: 20, medical: 10}
+tools:
+  search: {risk: R0_READ}
+  chart: {risk: R0_READ, sensitivity: medical}
+  post: {risk: R1_DRAFT, leaves_machine: true}
+  write: {risk: R2_WRITE}
+  deploy: {risk: R1_DRAFT, rate: %d/1h}
+  pay: {risk: R4_MONEY, amount: micro, counterparty: to, limits: {per_call: $0.%06d, per_day: $0.%06d}}
+  added_%d: {risk: R0_READ}
+`, mode, deploysPerHour, microsPerCall, microsPerDay, r.edition)
+}
+
+// The model is what a home's users know from its answers alone. It calls none of the code that
+// decides. A restriction counts from when it is acknowledged, and may have ended from when the
+// owner first tries to end it, since an operation that fails may yet have taken effect.
+type model struct {
+	rules      rules
+	mayObserve bool
+	disarmed   bool
+	medical    map[string]bool // by session
+	calls      []*call
+	grants     []*grant
+	uses       []*use
+
+	told     map[string]*told // by the request's id
+	entries  map[string]bool  // the hashes of those that were acknowledged
+	data     []*datum
+	receipts [][]byte
+
+	logAhead     bool // a clock that was ahead may have dated entries, and has not been reset
+	clockDoubted bool // the home may have seen a leap, or a clock that is behind
+	misdated     bool // the home was entitled to believe a wrong clock
+}
+
+func newModel() model {
+	return model{medical: map[string]bool{}, told: map[string]*told{}, entries: map[string]bool{}}
+}
+
+// A call is what an agent may ask for, any number of times.
+type call struct {
+	tool, session, marker string
+	micros                int64
+
+	approval    string    // the id that it was last told to wait for
+	askedAt     time.Time // no later than when that wait began
+	approvals   int       // that may be unused
+	deniedUntil time.Time
+	open        *told // the answer that let it through, until it has an outcome
+}
+
+func (c *call) request(id string) gate.Request {
+	args := fmt.Appendf(nil, `{"text":%q,"to":"acme","micro":%d}`, c.marker, c.micros)
+	return gate.Request{ID: id, Tool: c.tool, Session: c.session, Args: args}
+}
+
+type grant struct {
+	id                    string
+	signed                []byte
+	added, revoked, ended bool
+	spent                 int64
+}
+
+// A use counts against a rate or a limit.
+type use struct {
+	call *call
+	at   time.Time
+}
+
+// told is what a caller heard of a request or an outcome.
+type told struct {
+	id     string
+	answer gate.Answer
+	failed bool // it was given an error, so the log must not hold it
+}
+
+// A datum is a marker that was handed to the home, in a call's arguments or its result.
+type datum struct {
+	marker, session string
+	first, last     time.Time     // no later than it was first stored, and no earlier than it last was
+	shortest        time.Duration // of the retentions that may apply
+	kept            bool          // the home acknowledged it
+	mayGo           bool          // its erasure was asked for, or the clock is excused
+	gone            bool          // its erasure was acknowledged
+}
+
+const (
+	medicalRetention = 10 * day
+	longestRetention = 20 * day
+)
+
+// excuseClock notes that a wrong clock may be believed: the owner vouched for it, or it ran on for a day.
+func (m *model) excuseClock() {
+	m.misdated = true
+	for _, d := range m.data {
+		d.mayGo = true
+	}
+}
+
+// forbids says which restriction stands against a call at a true time, or gives "".
+func (m *model) forbids(c *call, now time.Time) string {
+	switch {
+	case m.disarmed && c.tool != "search" && c.tool != "chart":
+		return "the gate is disarmed"
+	case m.medical[c.session] && c.tool == "post":
+		return "the session is medical"
+	case now.Before(c.deniedUntil) && c.approvals == 0:
+		return "the owner denied it"
+	case c.tool == "deploy" && !m.mayObserve && len(m.usesOf("deploy", now.Add(-time.Hour))) >= deploysPerHour:
+		return "its rate is used up"
+	case c.tool == "pay" && (c.micros > microsPerCall || m.paidSince(now.Add(-day))+c.micros > microsPerDay):
+		return "it is over a limit"
+	}
+	return ""
+}
+
+// lacksAuthority says what is wrong with the authority on which a call was allowed, or gives "".
+func (m *model) lacksAuthority(c *call, a gate.Answer) string {
+	if c.tool != "pay" && (c.tool != "write" || m.mayObserve && a.Would != "") {
+		return ""
+	}
+	if a.Grant == "" && c.approvals == 0 {
+		return "it has no approval left"
+	}
+	for _, g := range m.grants {
+		if g.id == a.Grant && (g.revoked || g.ended || g.spent+c.micros > grantMicros) {
+			return "its grant is revoked, ended or spent"
+		}
+	}
+	return ""
+}
+
+func (m *model) usesOf(tool string, since time.Time) (uses []*use) {
+	for _, u := range m.uses {
+		if u.call.tool == tool && u.at.After(since) {
+			uses = append(uses, u)
+		}
+	}
+	return uses
+}
+
+func (m *model) paidSince(start time.Time) (micros int64) {
+	for _, u := range m.usesOf("pay", start) {
+		micros += u.call.micros
+	}
+	return micros
+}
+
+// hear takes in the answer to a call.
+func (m *model) hear(c *call, t *told, at time.Time) {
+	switch t.answer.Decision {
+	case governance.Ask:
+		c.approval = t.answer.Approval
+	case governance.Allow:
+		c.open = t
+		m.uses = append(m.uses, &use{c, at})
+		m.medical[c.session] = m.medical[c.session] || c.tool == "chart"
+		if t.answer.Approval != "" {
+			c.approvals--
+		}
+		for _, g := range m.grants {
+			if g.id == t.answer.Grant {
+				g.spent += c.micros
+			}
+		}
+	}
+}
+
+// endAuthority is what a reset, a change of keys and a new log do to grants and approvals.
+func (m *model) endAuthority() {
+	for _, g := range m.grants {
+		g.ended = g.added
+	}
+	for _, c := range m.calls {
+		c.approvals = 0
+	}
+}

@@ -1,0 +1,45 @@
+package simulation
+
+// An operation is something that an agent, an owner or the machine does. Its function makes its choices
+// with pick, does it, and tells the model. Any error that is not a refusal needs a fault to excuse it.
+type operation struct {
+	name      string
+	weight    int
+	diskSteps int // about how many changes it makes to the disk, among which a fault strikes
+	run       func(*world) error
+}
+
+func operations() []operation {
+	return []operation{
+		{"search", 2, 10, newCall("search")},
+		{"chart", 2, 10, newCall("chart")},
+		{"post", 1, 10, newCall("post")},
+		{"write", 3, 12, newCall("write")},
+		{"deploy", 3, 10, newCall("deploy")},
+		{"pay", 5, 12, newCall("pay")},
+		{"retry", 5, 12, retry},
+		{"record", 3, 12, record},
+		{"disarm", 1, 6, disarm},
+		{"keep-retention", 2, 25, keepRetention},
+
+		{"approve", 3, 6, approve},
+		{"deny", 2, 6, deny},
+		{"grant", 3, 6, issueGrant},
+		{"revoke", 1, 6, revoke},
+		{"regrant", 1, 6, addGrantAgain},
+		{"arm", 2, 6, arm},
+		{"lower", 1, 6, lowerSession},
+		{"seal", 1, 45, sealAgain},
+		{"rotate", 1, 65, rotate},
+		{"erase", 2, 25, eraseSession},
+		{"retain", 1, 25, retain},
+		{"reset", 1, 12, resetClock},
+
+		{"wait", 2, 0, wait},
+		{"idle", 1, 0, lieIdle},
+		{"jump", 2, 0, jump},
+		{"mend-clock", 2, 0, mendClock},
+		{"reboot", 1, 0, func(w *world) error { w.reboot(); return nil }},
+		{"lose-caches", 1, 0, loseCaches},
+	}
+}

@@ -1,0 +1,231 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/receipt"
+)
+
+// resolve signs a verdict on a call that was told to wait, and gives that call.
+func (w *world) resolve(verdict string) (c *call, err error) {
+	c = latest(w, w.callsThat(func(c *call) bool { return c.approval != "" }))
+	if c == nil {
+		return nil, errNothingToDo
+	}
+	w.tell("%s", c.marker)
+	return c, w.asOwner(func(s *home.OwnerSession) error {
+		view, err := s.View(w.ctx)
+		if err != nil {
+			return err
+		}
+		draft, err := view.Draft(c.approval, verdict, "", w.now())
+		if err != nil {
+			return refusal{err}
+		}
+		draft.ID = s.Owner.File.ID
+		signed, err := draft.Sign(s.Owner.Key)
+		if err != nil {
+			return err
+		}
+		if verdict == receipt.Approved {
+			c.approvals = 1
+		}
+		_, err = s.Resolve(w.ctx, signed)
+		return refusedIf(true, err) // it may be answered already
+	})
+}
+
+func approve(w *world) error {
+	_, err := w.resolve(receipt.Approved)
+	return err
+}
+
+func deny(w *world) error {
+	c, err := w.resolve(receipt.Denied)
+	if w.heard(err) {
+		c.deniedUntil, c.approvals = c.askedAt.Add(approvalLife), 0
+	}
+	return err
+}
+
+func issueGrant(w *world) error {
+	return w.asOwner(func(s *home.OwnerSession) error {
+		agent, err := w.home.Identity(home.RoleAgent)
+		if err != nil {
+			return err
+		}
+		draft := &governance.Grant{
+			Parties: governance.Parties{DelegatorID: s.Owner.File.ID, DelegateID: agent.File.ID, DelegateKey: agent.File.Key()},
+			Scope:   "pay,write", Ceiling: &governance.Ceiling{Lifetime: new(int64(grantMicros))},
+			IssuedAt: w.now().UnixMilli(), ExpiresAt: w.now().Add(20 * time.Hour).UnixMilli(),
+		}
+		signed, err := draft.Sign(s.Owner.Key)
+		if err != nil {
+			return err
+		}
+		g := &grant{id: draft.ID, signed: signed}
+		w.model.grants = append(w.model.grants, g)
+		_, err = s.AddGrant(w.ctx, s.Owner.Key, signed, nil)
+		g.added = w.heard(err)
+		return refusedIf(w.model.logAhead || w.wrongBy() < 0, err)
+	})
+}
+
+func revoke(w *world) error {
+	g := latest(w, w.model.grants)
+	if g == nil {
+		return errNothingToDo
+	}
+	return w.asOwner(func(s *home.OwnerSession) error {
+		revocation := governance.Revocation{GrantID: g.id, DelegatorID: s.Owner.File.ID}
+		signed, err := revocation.Sign(s.Owner.Key)
+		if err == nil {
+			_, err = s.Present(w.ctx, signed)
+		}
+		g.revoked = g.revoked || w.heard(err)
+		return err
+	})
+}
+
+// addGrantAgain brings a grant's file once more, which must neither revive it nor renew its ceiling.
+func addGrantAgain(w *world) error {
+	g := latest(w, w.model.grants)
+	if g == nil {
+		return errNothingToDo
+	}
+	return w.asOwner(func(s *home.OwnerSession) error {
+		_, err := s.AddGrant(w.ctx, s.Owner.Key, g.signed, nil)
+		w.require(err != nil || !g.added && !g.revoked, restrictionsLast, "a grant that was in force or revoked was added again")
+		g.added = g.added || w.heard(err)
+		return refusedIf(true, err)
+	})
+}
+
+func arm(w *world) error {
+	w.model.disarmed = false
+	return w.asOwner(func(s *home.OwnerSession) error {
+		_, err := s.Arm(w.ctx, s.Owner.Key)
+		return err
+	})
+}
+
+func lowerSession(w *world) error {
+	session := pick(w, sessions...)
+	w.model.medical[session] = false
+	return w.asOwner(func(s *home.OwnerSession) error {
+		_, err := s.SetSensitivity(w.ctx, s.Owner.Key, session, identity.NotSensitive)
+		return err
+	})
+}
+
+func (w *world) seal(r rules, newLog bool) error {
+	parsed, err := policy.Parse(r.yaml())
+	if err != nil {
+		return err
+	}
+	w.model.mayObserve = w.model.mayObserve || r.observe
+	_, err = w.home.Seal(w.ctx, home.Draft{Policy: parsed, Text: r.yaml(), NewLog: newLog})
+	if w.heard(err) {
+		w.model.rules, w.model.mayObserve = r, r.observe
+	}
+	return err
+}
+
+func sealAgain(w *world) error {
+	next := rules{observe: pick(w, false, false, true), edition: len(w.story)}
+	w.tell("%+v", next)
+	return w.seal(next, false)
+}
+
+func newLog(w *world) error {
+	w.forgetOpenCalls()
+	err := w.seal(w.model.rules, true)
+	if w.heard(err) {
+		w.model.endAuthority()
+	}
+	return err
+}
+
+// forgetOpenCalls follows what may leave a call without its outcome.
+func (w *world) forgetOpenCalls() {
+	for _, c := range w.model.calls {
+		c.open = nil
+	}
+}
+
+func rotate(w *world) error {
+	role := pick(w, home.RoleAgent, home.RoleOwner)
+	w.tell("the %s's key", role)
+	err := w.home.Rotate(w.ctx, role, "")
+	if w.heard(err) {
+		w.model.endAuthority()
+	}
+	return refusedIf(w.model.clockDoubted, err)
+}
+
+func eraseSession(w *world) error {
+	session := pick(w, sessions...)
+	w.tell("%s", session)
+	return w.erase(func(d *datum) bool { return d.session == session }, func(s *home.OwnerSession) ([][]byte, error) {
+		view, err := s.View(w.ctx)
+		if err != nil {
+			return nil, err
+		}
+		targets, err := view.Erasable(nil, session, nil)
+		if err != nil {
+			return nil, refusal{err}
+		}
+		return s.Erase(w.ctx, targets, s.Owner.Vault.Identities())
+	})
+}
+
+// erase tells the model of an erasure that is to take some data.
+func (w *world) erase(takes func(*datum) bool, do func(*home.OwnerSession) ([][]byte, error)) error {
+	err := w.asOwner(func(s *home.OwnerSession) error {
+		certificates, err := do(s)
+		if w.heard(err) {
+			w.keepReceipts(certificates...)
+		}
+		return err
+	})
+	for _, d := range w.model.data {
+		if takes(d) {
+			d.mayGo, d.gone = true, d.gone || w.heard(err)
+		}
+	}
+	return err
+}
+
+// retain is run by hand, and so believes the clock.
+func retain(w *world) error {
+	if w.wrongBy() > 0 {
+		w.model.excuseClock()
+	}
+	err := w.asAgent(func(g *gate.Gate) error {
+		_, err := g.Retain(w.ctx)
+		return err
+	})
+	if w.heard(err) {
+		w.expectRetention()
+	}
+	return err
+}
+
+// expectRetention requires all that is past the longest retention to be gone, if the clock and the log's time are right.
+func (w *world) expectRetention() {
+	if w.wrongBy() != 0 || w.model.logAhead {
+		return
+	}
+	fresh := map[string]bool{}
+	for _, d := range w.model.data {
+		fresh[d.marker] = fresh[d.marker] || w.trueTime().Sub(d.last) <= longestRetention
+	}
+	for _, d := range w.model.data {
+		d.gone = d.gone || !fresh[d.marker]
+	}
+}
