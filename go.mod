@@ -28,11 +28,11 @@ require (
 	golang.org/x/text v0.42.0
 	golang.org/x/time v0.15.0
 	modernc.org/sqlite v1.63.0
-	mvdan.cc/sh/v3 v3.12.0
+	mvdan.cc/sh/v3 v3.14.1
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/bmatcuk/doublestar/v4 v4.10.7 // indirect
+require github.com/bmatcuk/doublestar/v4 v4.10.7
 
 require (
 	filippo.io/hpke v0.4.0 // indirect

@@ -24,6 +24,10 @@ type Request struct {
 	Dir    string        `json:"-"` // where relative paths start; without it they are refused
 	Prompt bool          `json:"-"` // the host can ask the person itself
 	Stage  evm.Stage     `json:"-"` // where the signer is with a transaction
+
+	Project string   `json:"-"` // what the policy means by "."; Dir if empty
+	Protect []string `json:"-"` // the adapter's own files, which are refused as chit's home is
+	Remote  bool     `json:"-"` // the call would run on another machine, so paths are refused and no command is lowered
 }
 
 // An Answer is the gate's decision, which is durable by the time it is given.

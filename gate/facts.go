@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -8,7 +9,6 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/facts"
-	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
@@ -25,6 +25,7 @@ type call struct {
 	id, entryID    string
 	detail         string // added to the message of a denial
 	idTag, argsTag tag
+	site           *facts.Site
 	stage          evm.Stage
 	content
 }
@@ -98,11 +99,13 @@ func (cfg *config) read(r Request) (*call, error) {
 		return c, nil
 	}
 	rule := cfg.gov.Rule(r.Tool)
+	c.site = cfg.site(r)
 	reader := facts.Reader{
-		Path:         func(g *policy.PathGuard, path string) string { return allowedPath(g, path, r.Dir, string(cfg.dir)) },
+		Path:         c.site.Path,
 		Counterparty: cfg.pseudonyms.Counterparty, Redacted: c.stored.Redacted, Canonical: true,
 	}
 	c.detail = reader.Read(&c.Facts, &rule, args.Value())
+	c.detail = cmp.Or(c.site.Read(&c.Facts, &rule, args.Value(), c.stored.Redacted), c.detail)
 	if cfg.gov.Version() == 1 {
 		c.tighten(cfg.gov, reader, args.Value())
 	}

@@ -42,6 +42,12 @@ func (c *call) tighten(gov *governance.Verified, reader facts.Reader, args []byt
 
 // tightenResult changes the facts if version 1's answer rests on what version 2 no longer accepts, and reports whether it did.
 func (c *call) tightenResult(gov *governance.Verified) bool {
+	if c.Decision == governance.Allow {
+		c.Fault = c.site.Leak(&c.Call, c.exact.Value, c.stored.Redacted)
+		if c.Fault != "" {
+			return true
+		}
+	}
 	switch {
 	case c.Prompt && gov.NeedsQuorum(c.Risk):
 		c.CanPrompt = false

@@ -35,17 +35,18 @@ type Facts struct {
 	Cases   string `json:"cases,omitzero"`   // the case that decided, for each rule that had one, with commas between
 	Subject string `json:"subject,omitzero"` // the pseudonym of whom the call is about
 
-	Command        string        `json:"command,omitzero"`      // the command rule that decided
-	CommandRisk    identity.Band `json:"command_risk,omitzero"` // the band that it chose
-	NotUnderstood  bool          `json:"not_understood,omitzero"`
-	UnknownProgram bool          `json:"unknown_program,omitzero"` // the line runs a program that cannot be told
-	LeavesMachine  bool          `json:"leaves_machine,omitzero"`  // a command in it may
+	// These are of a command line.
+	Command        string `json:"command,omitzero"`         // the item of the policy's commands that decided
+	Lowered        bool   `json:"lowered,omitzero"`         // each of its commands only reads, or has a rule below the tool's band
+	Redirects      bool   `json:"redirects,omitzero"`       // it is lowered, and writes a file by a redirection
+	UnknownProgram bool   `json:"unknown_program,omitzero"` // it runs a program that cannot be told
+	Judge          int64  `json:"judge,omitzero"`           // the edition of what chit knew of programs
 }
 
 // needsVersion2 reports whether there is a fact that version 1 does not have.
 func (f *Facts) needsVersion2() bool {
 	return f.Unmet != "" || f.Cases != "" || f.Subject != "" ||
-		f.Command != "" || f.CommandRisk != 0 || f.NotUnderstood || f.UnknownProgram || f.LeavesMachine
+		f.Command != "" || f.Lowered || f.Redirects || f.UnknownProgram || f.Judge != 0
 }
 
 // A Decision is the answer to a request.
@@ -106,7 +107,7 @@ func (p *SealedPolicy) Rule(tool string) policy.Rule {
 	case specV1:
 		return p.indexV1().rule(tool)
 	case specV2:
-		return p.indexV2().rule(tool)
+		return p.judgingRun(p.indexV2().rule(tool), tool)
 	default:
 		return policy.Rule{Risk: identity.Money, Deny: true, Unlisted: true}
 	}

@@ -35,6 +35,7 @@ var explanations = []struct {
 	{reasons.OwnerOnly, "only a sender with the owner's role may use this tool"},
 	{reasons.BadName, "the tool's name holds a secret or a control character"},
 	{reasons.ConditionFailed, "its arguments fail a condition of the policy"},
+	{reasons.CommandDenied, "the policy denies a command in it"},
 	{reasons.CaseDenied, "its arguments match a case that the policy denies"},
 	{reasons.RateExceeded, "the tool has been called as often as its rate allows; try again later"},
 	{reasons.OverCallLimit, "the amount is above the policy's limit for one call, which no approval or grant passes"},

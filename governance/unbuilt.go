@@ -8,8 +8,6 @@ import (
 
 // unbuiltKeys can be read but are not enforced, so sealing refuses them. A key leaves the list when it works.
 var unbuiltKeys = []string{
-	"commands", "files", "presets", "shell",
-
 	"subject",
 }
 

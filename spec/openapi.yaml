@@ -58,6 +58,19 @@ paths:
           description: A signed Motebit tool-invocation receipt, which `chit verify` checks.
           content: {application/json: {schema: {type: object}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/screen:
+    post:
+      operationId: screen
+      summary: Take out of a call's result what a search or git has shown of denied files
+      description: Nothing is recorded. Pass the result of a search or a command line through this before the model gets it.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Screening"}}}
+      responses:
+        "200":
+          description: The result, less those lines.
+          content: {application/json: {schema: {}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/waiting:
     get:
       operationId: waiting
@@ -150,6 +163,15 @@ components:
           type: string
           description: Where relative paths start. For a rule that allows `.`, it is ignored unless within the token's `dir`.
         prompt: {type: boolean, description: The host can ask a person. Ignored unless the token has `host_prompt`.}
+        project: {type: string, description: "What the policy means by `.`, if not `dir`. It must be within the token's `dir`."}
+        protect: {type: array, maxItems: 16, items: {type: string}, description: The adapter's own files. They are refused.}
+    Screening:
+      type: object
+      additionalProperties: false
+      required: [request, result]
+      properties:
+        request: {$ref: "#/components/schemas/Request"}
+        result: {}
     Answer:
       type: object
       required: [decision, risk, reason, index]

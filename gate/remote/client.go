@@ -99,6 +99,19 @@ func (c *Client) Record(ctx context.Context, o gate.Outcome) ([]byte, error) {
 	return receipt, nil
 }
 
+// Screen takes out of a call's result what it shows of denied files, as [gate.Gate.Screen] does.
+func (c *Client) Screen(ctx context.Context, r gate.Request, result []byte) ([]byte, error) {
+	body, err := encode(&screening{Request: newRequest(r), Result: result}, r.Tool, r.Dir, r.Project)
+	if err != nil {
+		return nil, err
+	}
+	var screened jsontext.Value
+	if err := c.call(ctx, http.MethodPost, daemonapi.PathScreen, body, &screened); err != nil {
+		return nil, err
+	}
+	return screened, nil
+}
+
 // Disarm disarms the gate, and gives the index of the entry that says so.
 func (c *Client) Disarm(ctx context.Context) (int64, error) {
 	var entry struct {

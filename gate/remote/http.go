@@ -35,6 +35,15 @@ type request struct {
 	Floor  identity.Band `json:"floor,omitzero"`
 	Dir    string        `json:"dir,omitzero"`
 	Prompt bool          `json:"prompt,omitzero"`
+
+	Project string   `json:"project,omitzero"`
+	Protect []string `json:"protect,omitzero"`
+}
+
+// A screening is a request with the result of its call.
+type screening struct {
+	Request request        `json:"request"`
+	Result  jsontext.Value `json:"result"`
 }
 
 // A refusal is the daemon's reason for giving no answer.
@@ -50,9 +59,13 @@ func nilIfEmpty(text []byte) []byte {
 	return text
 }
 
-func encodeRequest(r gate.Request) ([]byte, error) {
+func newRequest(r gate.Request) request {
 	r.Args = nilIfEmpty(r.Args)
-	return encode(&request{Request: r, Floor: r.Floor, Dir: r.Dir, Prompt: r.Prompt}, r.ID, r.Tool, r.Session, r.Dir)
+	return request{Request: r, Floor: r.Floor, Dir: r.Dir, Prompt: r.Prompt, Project: r.Project, Protect: r.Protect}
+}
+
+func encodeRequest(r gate.Request) ([]byte, error) {
+	return encode(new(newRequest(r)), r.ID, r.Tool, r.Session, r.Dir, r.Project)
 }
 
 // encode passes arguments and results on as they were written, and refuses names that JSON would alter.

@@ -87,13 +87,14 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 	// A refused path hides any fault in the arguments after it, and whether it was rightly refused is unknown.
 	if recorded.Path != "" || rule.Paths == nil {
 		refuted := f.False
-		if !onlyDeniesMore(s.Governance, recorded.Fault) {
+		if !onlyDeniesMore(s.Governance, recorded.Fault) && !isSiteFault(&rule, recorded.Fault) {
 			compare("the fault", recorded.Fault, read.Fault, guarded...)
 		}
 		compare("the unmet condition", recorded.Unmet, read.Unmet, slices.Concat(guarded, names.conditions)...)
 		compare("the deciding case", recorded.Cases, read.Cases, names.conditions...)
 		spelt.qualify(&f, refuted)
 	}
+	f.compareSite(s.Governance.SealedPolicy, recorded, &rule, args, redacted)
 	name := read.Counterparty
 	if name != "" && (!redacted || !strings.Contains(name, "[redacted:")) && f.False == "" {
 		f.False = a.payee(s.Governance.Pseudonyms, name, recorded.Counterparty)

@@ -38,6 +38,7 @@ type Policy struct {
 	Mode     mode                   `json:"mode,omitzero"` // enforce, the default, or observe
 	Presets  Names                  `json:"presets,omitzero"`
 	Commands map[string]CommandRule `json:"commands,omitzero"`
+	Readers  Names                  `json:"readers,omitzero"` // programs that are R0 where they only read
 	Files    *files                 `json:"files,omitzero"`
 }
 

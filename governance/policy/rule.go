@@ -38,6 +38,10 @@ type Rule struct {
 	Senders Names        `json:"senders,omitzero"` // the only ones who may ask; sealing replaces them with pseudonyms
 	Rate    *rate        `json:"rate,omitzero"`    // so many Calls Per stretch of time
 
+	Files *fileArgs `json:"files,omitzero"` // the arguments that the policy's files hold
+	// NeverLowered holds a command line to denials and higher bands alone.
+	NeverLowered bool `json:"never_lowered,omitzero"`
+
 	// The rest is what a lookup adds. Under version 2 it gives each rule that applies in Parts, with its
 	// Name, and beside them their sum: the highest band, every flag, and the last guard of each sort.
 	Parts []*Rule `json:"-"`

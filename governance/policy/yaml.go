@@ -50,6 +50,9 @@ func Parse(text []byte) (*Policy, error) {
 	if err := json.Unmarshal(converted, p, json.RejectUnknownMembers(true)); err != nil {
 		return nil, err
 	}
+	if err := p.finishDraft(); err != nil {
+		return p, errors.Join(err, p.Check())
+	}
 	return p, p.Check()
 }
 

@@ -8,6 +8,7 @@ const (
 	PathDecide  = "/v1/decide"
 	PathBatch   = "/v1/batch"
 	PathRecord  = "/v1/record"
+	PathScreen  = "/v1/screen"
 	PathWaiting = "/v1/waiting"
 	PathDisarm  = "/v1/disarm"
 	PathSelf    = "/v1/self"

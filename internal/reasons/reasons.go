@@ -33,6 +33,7 @@ const (
 	OwnerOnly       = "owner_only"
 	BadName         = "bad_tool_name"
 	ConditionFailed = "condition_failed"
+	CommandDenied   = "command_denied"
 	CaseDenied      = "case_denied"
 	RateExceeded    = "rate_exceeded"
 	OverCallLimit   = "per_call_exceeded"

@@ -3,8 +3,11 @@ package cli
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -35,6 +38,9 @@ func (g *globals) hookCommand() *cobra.Command {
 		Example: "  chit hook install\n  chit hook < event.json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if slices.ContainsFunc(h.Protect, func(path string) bool { return !filepath.IsAbs(path) }) {
+				return errors.New("--protect takes an absolute path, since the hook runs in many folders")
+			}
 			// A process's first Ed25519 key costs a millisecond of tables, which another core can build while the log is read.
 			go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 			// The gate is left open: its answer is durable, and closing could outlast the deadline.
@@ -43,6 +49,11 @@ func (g *globals) hookCommand() *cobra.Command {
 				return g.connect(cmd)
 			}
 			h.Project = os.Getenv("CLAUDE_PROJECT_DIR")
+			if g.daemon != "" { // a gate in this process knows its own program
+				program, _ := os.Executable()
+				token, _ := filepath.Abs(g.tokenFile)
+				h.Protect = append(h.Protect, program, token)
+			}
 			output, err := h.Run(cmd.Context(), cmd.InOrStdin())
 			if len(output) > 0 {
 				_, err = cmd.OutOrStdout().Write(output)
@@ -51,6 +62,7 @@ func (g *globals) hookCommand() *cobra.Command {
 		},
 	}
 	hookFlags(cmd, &h)
+	cmd.Flags().StringArrayVar(&h.Protect, "protect", nil, "refuse every tool the absolute `PATH`, such as the hook's settings file")
 	cmd.AddCommand(g.hookInstallCommand(), hookUninstallCommand())
 	return cmd
 }

@@ -72,6 +72,9 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if g.daemon != "" { // the daemon's policy cannot be made to name them
+			passed = append(passed, "--protect="+settings.Path, "--protect="+program)
+		}
 		if err := settings.Install(program, string(h.Dir), passed...); err != nil {
 			return err
 		}

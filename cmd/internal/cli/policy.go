@@ -59,6 +59,11 @@ check that the gate makes before it starts.`,
 			if err == nil && len(args) == 0 {
 				changes, err = g.diffAsGate(cmd, draft)
 			}
+			if err == nil && !asJSON {
+				for name, text := range draft.PresetTexts() {
+					fmt.Fprintf(cmd.OutOrStdout(), "The preset %s holds:\n\n%s\n", name, text)
+				}
+			}
 			return reportCheck(cmd, asJSON, path, changes, err)
 		},
 	}

@@ -35,8 +35,9 @@ func (g *globals) runCommand() *cobra.Command {
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command if the gate allows it, and record how it ended",
 		Long: `Ask the gate, run the command if it is allowed, and record its exit status. To
-the policy this is the tool "run", and at least R3_EXECUTE. The exit status is
-the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`,
+the policy this is the tool "run": R3_EXECUTE, unless its commands say otherwise.
+The exit status is the command's own; if it did not run, 1 for denied and 3 for
+awaiting approval.`,
 		Example: "  chit run --wait 5m -- make deploy",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, argv []string) error {
@@ -44,9 +45,9 @@ the command's own; if it did not run, 1 for denied and 3 for awaiting approval.`
 			if child.Err != nil {
 				return child.Err
 			}
-			r := gate.Request{Tool: policy.RunTool, Floor: identity.Execute}
+			r := gate.Request{Tool: policy.RunTool}
 			if tool != "" { // under run, so that a command cannot borrow another tool's grant
-				r.Tool += "__" + tool
+				r.Tool, r.Floor = r.Tool+"__"+tool, identity.Execute
 			}
 			from.stamp(&r, workingDir())
 			args, err := json.Marshal(runArgs{argv, child.Path, r.Dir})

@@ -26,6 +26,7 @@ func (s *Server) routes() []serve.Route {
 		s.route(http.MethodPost, daemonapi.PathDecide, s.decide),
 		s.route(http.MethodPost, daemonapi.PathBatch, s.batch),
 		s.route(http.MethodPost, daemonapi.PathRecord, admitted(s.record)),
+		s.route(http.MethodPost, daemonapi.PathScreen, admitted(s.screen)),
 		s.route(http.MethodGet, daemonapi.PathWaiting, admitted(s.waiting)),
 		s.route(http.MethodPost, daemonapi.PathDisarm, admitted(s.disarm)),
 		s.route(http.MethodGet, daemonapi.PathSelf, s.self),
@@ -110,7 +111,7 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 		// A policy that was sealed while the request was under way may give its folder a say that it did not have.
 		if asked.Dir != "" && answer.Decision != governance.Deny {
 			latest, err := s.current(ctx)
-			if err != nil || latest.Governance != c.Governance && c.admit(&r, latest.Governance).Dir != asked.Dir {
+			if err != nil || latest.Governance != c.Governance && !samePlace(c.admit(&r, latest.Governance), asked) {
 				return nil, serve.Errorf(http.StatusConflict, "policy-changed",
 					"the policy changed while this request was decided; ask again")
 			}
@@ -118,6 +119,8 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 		return &answer, nil
 	}
 }
+
+func samePlace(a, b gate.Request) bool { return a.Dir == b.Dir && a.Project == b.Project }
 
 func (s *Server) decide(c *caller, r *http.Request) (any, error) {
 	body, err := serve.Body(r)
@@ -189,6 +192,22 @@ func (s *Server) record(c *caller, r *http.Request) (any, error) {
 	return jsontext.Value(signed), err
 }
 
+func (s *Server) screen(c *caller, r *http.Request) (any, error) {
+	body, err := serve.Body(r)
+	if err != nil {
+		return nil, err
+	}
+	var asked screening
+	if err := decode(body, &asked); err != nil {
+		return nil, err
+	}
+	if asked.Result == nil {
+		return nil, malformed(errors.New("it needs a request and a result"))
+	}
+	screened, err := s.Gate.Screen(r.Context(), c.admit(&asked.Request, c.Governance), asked.Result)
+	return jsontext.Value(screened), err
+}
+
 func (s *Server) waiting(c *caller, r *http.Request) (any, error) {
 	waiting, err := s.Gate.WaitingCalls(r.Context(), c.Sender)
 	if err != nil {
@@ -225,13 +244,18 @@ func (s *Server) self(c *caller, r *http.Request) (any, error) {
 
 // tilde gives the folder that ~ stands for, if a rule uses it.
 func tilde(c *governance.Verified) string {
+	read, write := c.DeniedFiles()
+	items := slices.Concat(read, write, c.AllowedFiles(false), c.AllowedFiles(true))
 	for _, rule := range c.Tools {
-		if rule.Paths != nil && slices.ContainsFunc(slices.Concat(rule.Paths.Allow, rule.Paths.Deny), inUserFolder) {
-			folder, _ := os.UserHomeDir()
-			return cmp.Or(folder, "~")
+		if rule.Paths != nil {
+			items = slices.Concat(items, rule.Paths.Allow, rule.Paths.Deny)
 		}
 	}
-	return ""
+	if !slices.ContainsFunc(items, inUserFolder) {
+		return ""
+	}
+	folder, _ := os.UserHomeDir()
+	return cmp.Or(folder, "~")
 }
 
 func (s *Server) ready(ctx context.Context) bool {

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"crypto"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 )
 
@@ -115,10 +117,31 @@ func (p *Pass) admit(r *request, gov *governance.Verified) gate.Request {
 	admitted.Sender, admitted.Floor, admitted.Prompt, admitted.Dir = p.Sender, r.Floor, r.Prompt && p.HostPrompt, r.Dir
 	// As the start of a relative path, a folder says no more than an absolute
 	// path would. But where the rule allows ".", it chooses what is allowed.
-	if guard := gov.Rule(r.Tool).Paths; guard != nil && slices.ContainsFunc(guard.Allow, relative) {
+	admitted.Protect = r.Protect[:min(len(r.Protect), maxProtected)] // which can only deny
+	rule := gov.Rule(r.Tool)
+	guarded := slices.ContainsFunc(rule.Each(), allowsProject)
+	if guarded {
 		admitted.Dir = p.confine(r.Dir)
 	}
+	if guarded || rule.Shell != "" || slices.ContainsFunc(rule.Each(), func(part *policy.Rule) bool { return part.Files != nil }) {
+		admitted.Project = cmp.Or(p.confine(cmp.Or(r.Project, r.Dir)), noProject)
+	}
 	return admitted
+}
+
+const (
+	maxProtected = 16
+	noProject    = "none" // not a folder, so "." allows nothing
+)
+
+// allowsProject reports whether a rule's guard or conditions allow a path that starts at the project.
+func allowsProject(rule *policy.Rule) bool {
+	conditions := slices.Clone(rule.Require)
+	for _, c := range rule.Cases {
+		conditions = append(conditions, c.When...)
+	}
+	return rule.Paths != nil && slices.ContainsFunc(rule.Paths.Allow, relative) ||
+		slices.ContainsFunc(conditions, func(c *policy.Condition) bool { return slices.ContainsFunc(c.Paths, relative) })
 }
 
 func relative(item string) bool { return item != "*" && !inUserFolder(item) && !filepath.IsAbs(item) }

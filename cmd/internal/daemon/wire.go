@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/identity"
@@ -12,6 +14,15 @@ type request struct {
 	Floor  identity.Band `json:"floor,omitzero"`
 	Dir    string        `json:"dir,omitzero"`
 	Prompt bool          `json:"prompt,omitzero"`
+
+	Project string   `json:"project,omitzero"`
+	Protect []string `json:"protect,omitzero"`
+}
+
+// A screening is a request with the result of its call.
+type screening struct {
+	Request request        `json:"request"`
+	Result  jsontext.Value `json:"result"`
 }
 
 // A result is one place in the reply to a batch: an answer, or else why there is none.

@@ -7,14 +7,13 @@
 package hook
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/chit/chit/gate"
@@ -44,8 +43,9 @@ type Hook struct {
 	Connect     func(context.Context) (gate.Client, error)
 	Deadline    time.Duration
 	Sender      string
-	Project     string // the folder in which the host was started, if known
-	KeepSecrets bool   // leave credentials in the results that the model gets
+	Project     string   // the folder in which the host was started, if known
+	Protect     []string // files that the hook needs, and so no tool may touch
+	KeepSecrets bool     // leave credentials in the results that the model gets
 }
 
 // Run reads an event and gives what to print, which may be nothing. The
@@ -112,18 +112,13 @@ func read(in io.Reader) (event, error) {
 	return e, nil
 }
 
-// folder is what the policy's "." means. The host's cwd follows a shell's cd, which
-// should not shrink the project for a file that is named in full.
-func (h Hook) folder(e event) string {
-	cwd, args := e.Text("cwd"), e.Get("tool_input").Doc()
-	below, err := filepath.Rel(h.Project, cwd)
-	inProject := filepath.IsAbs(h.Project) && err == nil && filepath.IsLocal(below)
-	isFileTool := e.tool == "Read" || slices.Contains(editors(), e.tool)
-	hasOnePath := args.Has("file_path") != args.Has("notebook_path")
-	if inProject && isFileTool && hasOnePath && filepath.IsAbs(cmp.Or(args.Text("file_path"), args.Text("notebook_path"))) {
-		return h.Project
+// request is the call of an event. The host's cwd follows a shell's cd, and the project does not.
+func (h Hook) request(e event) gate.Request {
+	r := gate.Request{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Dir: e.Text("cwd"), Protect: h.Protect}
+	if filepath.IsAbs(h.Project) {
+		r.Project = h.Project
 	}
-	return cwd
+	return r
 }
 
 func editors() []string { return []string{"Edit", "MultiEdit", "NotebookEdit", "Write"} }
@@ -136,9 +131,9 @@ func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
 	// The host does not promise a prompt where prompts are off, and without an id nothing could show its answer.
 	mode := e.Text("permission_mode")
 	canPrompt := mode != "bypassPermissions" && mode != "dontAsk" && e.id != ""
-	answer, err := g.Decide(ctx, gate.Request{
-		ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Dir: h.folder(e), Prompt: canPrompt,
-	})
+	r := h.request(e)
+	r.Prompt = canPrompt
+	answer, err := g.Decide(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +150,7 @@ func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
 const (
 	redactionNote = "chit replaced secrets in this result with [REDACTED:…] marks. " +
 		"The real values are still in place at their source: do not write the marks back."
-	leakWarning = "chit: the error text of %s holds what looks like a credential. " +
+	leakWarning = "chit: the error text of %s holds what looks like a credential, or lines of a denied file. " +
 		"A hook cannot replace it, so the model has seen it; consider changing it"
 )
 
@@ -167,18 +162,20 @@ func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
 	if e.name == postToolUseFailure {
 		outcome.Status, outcome.Result = receipt.Failed, json.RawMessage(e.Get("error"))
 	}
-	clean, found := outcome.Result, false
+	connect := sync.OnceValues(func() (gate.Client, error) { return h.Connect(ctx) })
+	clean, screened := h.screen(ctx, connect, e, outcome.Result)
+	redacted := false
 	if !h.KeepSecrets {
-		clean, found = redact.JSON(outcome.Result, redact.Credentials)
-		if e.name == postToolUse {
-			outcome.Result = clean
-		}
+		clean, redacted = redact.JSON(clean, redact.Credentials)
+	}
+	if e.name == postToolUse {
+		outcome.Result = clean
 	}
 	if e.tool == "AskUserQuestion" || e.tool == "ExitPlanMode" { // the host adds the person's answers to their arguments
 		outcome.Args = nil
 	}
 	_, err := withDeadline(ctx, func() ([]byte, error) {
-		g, err := h.Connect(ctx)
+		g, err := connect()
 		if err != nil {
 			return nil, err
 		}
@@ -187,7 +184,7 @@ func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
 	if err != nil {
 		err = fmt.Errorf("the tool ran, but has no receipt: %w", err)
 	}
-	if !found {
+	if !redacted && !screened {
 		return nil, err
 	}
 	// The host may read our output only on status 0, so a failure must travel inside it.
@@ -199,7 +196,13 @@ func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
 		warning := fmt.Sprintf(leakWarning, redact.Text(e.tool, redact.All)) + failure
 		return fmt.Appendf(nil, `{"systemMessage":%s}`+"\n", canon.String(warning)), nil
 	}
-	return output(postToolUse, `"updatedToolOutput":%s,"additionalContext":%s`, clean, canon.String(redactionNote+failure)), nil
+	if redacted {
+		failure = redactionNote + failure
+	}
+	if failure == "" { // a note of what was screened would itself tell what a pattern matches
+		return output(postToolUse, `"updatedToolOutput":%s`, clean), nil
+	}
+	return output(postToolUse, `"updatedToolOutput":%s,"additionalContext":%s`, clean, canon.String(failure)), nil
 }
 
 func output(event, members string, values ...any) []byte {

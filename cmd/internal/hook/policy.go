@@ -3,6 +3,7 @@ package hook
 import (
 	"bytes"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -33,21 +34,55 @@ func SetPromptBand(policy []byte, band identity.Band) []byte {
 // Protect keeps the tools that write files away from a path. It names those
 // that the policy lets run unasked and gives no deny list to add it to.
 func Protect(policy []byte, rules *policy.Policy, path string) (_ []byte, unguarded []string) {
+	read, write := rules.DeniedFiles()
+	covers := func(item string) bool {
+		return item == path || strings.HasPrefix(item, ".") && strings.HasSuffix(filepath.ToSlash(path), "/"+item)
+	}
+	if rules.Files != nil && !slices.ContainsFunc(slices.Concat(read, write), covers) {
+		policy = denyWriting(policy, path)
+	}
 	for _, tool := range editors() {
 		rule := governance.Draft(rules).Rule(tool)
+		if rules.Files != nil && (rule.Paths != nil || slices.ContainsFunc(rule.Parts, namesFiles)) {
+			continue
+		}
 		_, list := lookUp(parseYAML(policy), "tools", tool, "paths", "deny")
 		switch {
 		case list == nil || len(list.Content) == 0:
 			if rule.Listed() && !rule.Deny && rule.Risk <= rules.RequireApprovalAbove {
 				unguarded = append(unguarded, tool)
 			}
-		case !slices.ContainsFunc(list.Content, func(item *yaml.Node) bool {
-			return item.Value == path || strings.HasPrefix(item.Value, ".") && strings.HasSuffix(filepath.ToSlash(path), "/"+item.Value)
-		}):
+		case !slices.ContainsFunc(list.Content, func(item *yaml.Node) bool { return covers(item.Value) }):
 			policy = insertBefore(policy, list, list.Content[0], string(canon.String(path)))
 		}
 	}
 	return policy, unguarded
+}
+
+func namesFiles(rule *policy.Rule) bool { return rule.Files != nil }
+
+// denyWriting adds a path to files.write.deny, and whichever of those keys are missing.
+func denyWriting(text []byte, path string) []byte {
+	quoted := string(canon.String(path))
+	keys := []string{"files", "write", "deny"}
+	items := []string{"files: {write: {deny: [" + quoted + "]}}", "write: {deny: [" + quoted + "]}", "deny: [" + quoted + "]", quoted}
+	parent := parseYAML(text)
+	for i, name := range keys {
+		key, value := lookUp(parent, name)
+		switch {
+		case value == nil && i == 0:
+			key, _ = lookUp(parent, "deny_above")
+			return insertBefore(text, parent, key, items[i])
+		case value == nil:
+			return insertBefore(text, parent, parent.Content[0], items[i])
+		case len(value.Content) == 0: // it is blank, [] or {}
+			at := offset(text, key)
+			empty := regexp.MustCompile(`^[^:]*:[ \t]*(\[\s*\]|\{\s*\}|null|~)?`).Find(text[at:])
+			return slices.Concat(text[:at], []byte(items[i]+" "), text[at+len(empty):])
+		}
+		parent = value
+	}
+	return insertBefore(text, parent, parent.Content[0], quoted)
 }
 
 func parseYAML(text []byte) *yaml.Node {

@@ -22,6 +22,10 @@ func checkGate(ctx context.Context, h *home.Home) []Finding {
 	}
 	s := view.State
 	found := []Finding{OK("policy %d is sealed and in force", s.Governance.Serial)}
+	for _, name := range s.Governance.OlderPresets() {
+		found = append(found, Warning("run `chit policy check` to see what is new, and `chit policy seal`",
+			"the sealed copy of the preset %s is older than this program's", name))
+	}
 	found = append(found, checkDraft(h.Dir.Path(homedir.DraftFile), view)...)
 	found = append(found, needRepair(h.CheckFiles(ctx, s.Governance))...)
 	if s.Disarmed {
