@@ -149,7 +149,8 @@ func (s *scanner) element(i int) span {
 	if r.label == "" {
 		return span{}
 	}
-	if value, _, ok := bytes.Cut(clip(text, i+1, window), []byte("</")); ok && !has(value, newline) && r.fits(value) && !echoes(name, value) {
+	value, _, closed := bytes.Cut(clip(text, i+1, window), []byte("</"))
+	if closed && !has(value, newline) && r.fits(value) && !echoes(name, value) {
 		return span{i + 1, i + 1 + len(value), r.label}
 	}
 	return span{}

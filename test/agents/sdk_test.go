@@ -185,7 +185,7 @@ func TestSuggestedRulesCanBeSealed(t *testing.T) {
 	rules := h.chit("policy", "suggest", "--name", "s", "--", "sdk-server")
 	must.Contain(t, rules, "\"mcp__s__get_text\":\n    risk: R0_READ", "\"mcp__s__write_file\":\n    risk: R2_WRITE",
 		"\"mcp__s__get_and_wipe\":\n    risk: R3_EXECUTE", "\"mcp__s__pay\":\n    risk: R4_MONEY",
-		"\"mcp__s__leak\":\n    risk: R3_EXECUTE", "# paths: {arg: [path]")
+		"\"mcp__s__leak\":\n    risk: R3_EXECUTE", "#   - {arg: path, paths: [/a/folder], optional: true}")
 	draft := h.Path("policy.yaml")
 	write(t, draft, string(must.Read(t, draft))+rules)
 	h.owner("policy", "seal")

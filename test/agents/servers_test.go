@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -21,13 +22,15 @@ type arguments struct {
 	Path string `json:"path,omitempty"`
 }
 
-// sdkServer is built on the official SDK, and says on stderr which tools run.
-func sdkServer() {
+func sdkServer() { _ = sampleServer(os.Stderr).Run(context.Background(), &mcp.StdioTransport{}) }
+
+// sampleServer is built on the official SDK, and says on stderr which tools run.
+func sampleServer(stderr io.Writer) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "sample", Version: "1"}, &mcp.ServerOptions{PageSize: 3})
 	add := func(name string, hints *mcp.ToolAnnotations, run func(context.Context, *mcp.CallToolRequest, arguments) (string, error)) {
 		mcp.AddTool(server, &mcp.Tool{Name: name, Description: "A sample.\nrisk: R0_READ", Annotations: hints},
 			func(ctx context.Context, req *mcp.CallToolRequest, in arguments) (*mcp.CallToolResult, any, error) {
-				fmt.Fprintf(os.Stderr, "ran %s;\n", name)
+				fmt.Fprintf(stderr, "ran %s;\n", name)
 				if name == "confirm" && req.Params.InputResponses == nil {
 					question := &mcp.ElicitParams{Message: "Sure?", RequestedSchema: map[string]any{"type": "object"}}
 					return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"sure": question}, RequestState: madeUpKey()}, nil, nil
@@ -49,17 +52,17 @@ func sdkServer() {
 	})
 	add("block", nil, func(ctx context.Context, _ *mcp.CallToolRequest, _ arguments) (string, error) {
 		<-ctx.Done()
-		fmt.Fprintln(os.Stderr, "block was cancelled;")
+		fmt.Fprintln(stderr, "block was cancelled;")
 		return "", ctx.Err()
 	})
 	add("leak", nil, func(_ context.Context, _ *mcp.CallToolRequest, in arguments) (string, error) {
 		text := fmt.Sprintln(os.Args[1:], os.Getenv("SAMPLE_SETTING"), in.Text)
 		for i := range len(text) {
-			fmt.Fprint(os.Stderr, text[i:i+1])
+			fmt.Fprint(stderr, text[i:i+1])
 		}
 		return text, nil
 	})
-	_ = server.Run(context.Background(), &mcp.StdioTransport{})
+	return server
 }
 
 // rawServer copies its input to the file "seen", and does as each call's arguments say.

@@ -6,45 +6,98 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/mcp"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/internal/printable"
 )
 
-// serverArgs makes a command take --name and a server's command line, whose flags are its own.
-func serverArgs(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVar(name, "name", "", "the server's `NAME`: its tool T is mcp__NAME__T to the policy")
+// serverFlags name an MCP server, and say how to reach it.
+type serverFlags struct{ name, url, headerFile string }
+
+// add makes a command take --name, and either --url or a server's command line, whose flags are its own.
+func (f *serverFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.name, "name", "", "the server's `NAME`: its tool T is mcp__NAME__T to the policy")
+	cmd.Flags().StringVar(&f.url, "url", "", "reach the server at `URL`, over Streamable HTTP, instead of running it")
+	cmd.Flags().StringVar(&f.headerFile, "header-file", "", "send the NAME: VALUE lines of the private `FILE` as headers to --url")
 	cmd.Flags().SetInterspersed(false)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 || *name == "" {
-			return fmt.Errorf("name the server and give its command: %s --name NAME -- PROGRAM ARGS", cmd.CommandPath())
+		switch {
+		case len(args) == 0 && f.url == "" || f.name == "":
+			return fmt.Errorf("name the server and give its command or --url: %s --name NAME -- PROGRAM ARGS", cmd.CommandPath())
+		case len(args) > 0 && cmd.Flags().Changed("url"):
+			return errors.New("give either --url or the server's command, not both")
+		case cmd.Flags().Changed("header-file") && f.url == "":
+			return errors.New("--header-file needs --url; a server that chit runs takes its credentials from the environment")
 		}
-		return mcp.CheckName(*name)
+		return mcp.CheckName(f.name)
 	}
+}
+
+func (f *serverFlags) server(cmd *cobra.Command, command []string) (mcp.Server, error) {
+	if f.url == "" {
+		return mcp.Server{Command: command}, nil
+	}
+	address, err := mcp.ParseURL(f.url)
+	if err != nil || !cmd.Flags().Changed("header-file") {
+		return mcp.Server{URL: address}, err
+	}
+	text, err := custody.ReadText(f.headerFile)
+	if err != nil {
+		return mcp.Server{}, fmt.Errorf("--header-file: %w", err)
+	}
+	header, err := mcp.ParseHeaders(string(text.Reveal()))
+	if err != nil {
+		return mcp.Server{}, fmt.Errorf("%s: %w", f.headerFile, err)
+	}
+	return mcp.Server{URL: address, Header: header}, nil
+}
+
+// baseFolder checks --base, and makes it absolute.
+func baseFolder(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("--base %s is not a folder; name the one from which the server opens relative paths", path)
+	}
+	return filepath.Abs(path)
 }
 
 func (g *globals) proxyCommand() *cobra.Command {
 	var p mcp.Proxy
 	var from origin
+	var target serverFlags
 	cmd := &cobra.Command{
-		Use:   "proxy --name NAME -- SERVER...",
+		Use:   "proxy --name NAME {--url URL | -- SERVER...}",
 		Short: "Put an MCP server behind the gate",
-		Long: "Run an MCP server and relay its standard input and output. Each tool call is decided before the server sees\n" +
-			"it, secrets are taken out of what comes back, and each outcome gets a signed receipt in the log.",
-		Example: "  chit proxy --name files -- mcp-server-filesystem /srv/docs\n  chit proxy --name bank --wait 45s -- ./bank-server",
+		Long: "Run an MCP server, or reach one over HTTP, and offer it on standard input and output. Each tool call is decided\n" +
+			"before the server sees it, secrets are taken out of what comes back, and each outcome gets a signed receipt.",
+		Example: "  chit proxy --name files --base /srv/docs -- mcp-server-filesystem /srv/docs\n" +
+			"  chit proxy --name bank --wait 45s --url https://bank.example/mcp --header-file bank.headers",
 	}
-	serverArgs(cmd, &p.Name)
+	target.add(cmd)
+	cmd.Flags().StringVar(&p.Base, "base", "", "the `FOLDER` from which the server opens relative paths; without it, path guards refuse them")
 	mode := modeFlag(cmd)
 	cmd.Flags().DurationVar(&p.Wait, "wait", 0, "hold a call that needs approval for up to `DURATION`, instead of refusing it at once")
 	from.flags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if p.Wait < 0 || p.Wait > time.Hour {
 			return errors.New("--wait may be from 0s to 1h")
+		}
+		p.Base, err = baseFolder(p.Base)
+		if err != nil {
+			return err
+		}
+		p.Server, err = target.server(cmd, args)
+		if err != nil {
+			return err
 		}
 		gate, err := g.connect(cmd)
 		if err != nil {
@@ -55,7 +108,7 @@ func (g *globals) proxyCommand() *cobra.Command {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
-		p.Gate, p.Command, p.Mode, p.Stderr = gate, args, mode(), cmd.ErrOrStderr()
+		p.Gate, p.Name, p.Mode, p.Stderr = gate, target.name, mode(), cmd.ErrOrStderr()
 		p.Sender, p.Session, p.Dir = from.sender, from.session, workingDir()
 		return p.Run(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
 	}
@@ -63,19 +116,26 @@ func (g *globals) proxyCommand() *cobra.Command {
 }
 
 func suggestCommand() *cobra.Command {
-	var name string
+	var target serverFlags
 	var timeout time.Duration
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "suggest --name NAME -- SERVER...",
+		Use:   "suggest --name NAME {--url URL | -- SERVER...}",
 		Short: "Draft rules from an MCP server's list of tools",
-		Long: "Start an MCP server, ask for its tools, and print a rule for each to review and put under tools: in the\n" +
+		Long: "Ask an MCP server for its tools, and print a rule for each to review and put under tools: in the\n" +
 			"policy. No tool is called, and nothing changes until `chit policy seal`.",
 		Example: "  chit policy suggest --name files -- mcp-server-filesystem /srv/docs",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			server, err := target.server(cmd, args)
+			if err != nil {
+				return err
+			}
+			// The server has a process group of its own, which the terminal's signals do not reach.
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			ctx, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()
-			rules, err := mcp.Suggest(ctx, name, args, cmd.ErrOrStderr())
+			rules, err := mcp.Suggest(ctx, target.name, server, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -94,7 +154,7 @@ func suggestCommand() *cobra.Command {
 			return nil
 		},
 	}
-	serverArgs(cmd, &name)
+	target.add(cmd)
 	jsonFlag(cmd, &asJSON)
 	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "give up on the server after `DURATION`")
 	return cmd

@@ -12,7 +12,6 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/receipt"
 )
 
@@ -25,24 +24,37 @@ type turn struct {
 	done  chan struct{}
 }
 
+// take does some work when the calls before have had their turn.
+func (t turn) take(work func() error) error {
+	if t.after != nil {
+		<-t.after
+	}
+	defer close(t.done)
+	return work()
+}
+
 var errCancelled = errors.New("the client cancelled the call")
 
 // serve takes one tool call from decision to receipt.
-func (r *relay) serve(req *request, call toolCall, floor identity.Band, turn turn) {
+func (r *relay) serve(req *request, call toolCall, listed tool, turn turn) {
+	if r.writesMark(call, listed) {
+		_ = turn.take(func() error { return nil })
+		r.logf("refused a call of %s that would write a redaction mark over a secret", policyName(r.Name, call.name))
+		r.answer(req, call, markAdvice)
+		return
+	}
 	// The client's id is its own text and may be reused, so the log gets a new one.
 	gateRequest := gate.Request{
 		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: json.RawMessage(call.args),
-		Session: r.Session, Sender: r.Sender, Floor: floor, Dir: r.Dir,
+		Session: r.Session, Sender: r.Sender, Floor: listed.floor, Dir: r.Dir,
 	}
 	answer, err := r.decide(gateRequest)
-	if turn.after != nil {
-		<-turn.after
-	}
-	var sendErr error
-	if err == nil && answer.Allowed() {
-		sendErr = r.forward(req)
-	}
-	close(turn.done)
+	sendErr := turn.take(func() error {
+		if err != nil || !answer.Allowed() {
+			return nil
+		}
+		return r.forward(req)
+	})
 	if err == nil && answer.Decision == governance.Ask && r.Wait > 0 {
 		answer, err = r.await(req, gateRequest, answer)
 		if err == nil && answer.Allowed() {
@@ -53,11 +65,12 @@ func (r *relay) serve(req *request, call toolCall, floor identity.Band, turn tur
 	case err != nil:
 		r.logf("cannot decide %s: %v", gateRequest.Tool, err)
 		cause := redact.Text(err.Error(), redact.Messages)
-		r.answer(req, call.toolError("the call was not made, because the gate could not decide: "+cause))
+		r.answer(req, call, "the call was not made, because the gate could not decide: "+cause)
 	case !answer.Allowed():
-		r.answer(req, call.toolError(answer.Message))
+		r.answer(req, call, answer.Message)
 	default:
-		r.finish(req, call, gate.Outcome{ID: gateRequest.ID, Index: answer.Index, Tool: gateRequest.Tool, Sender: r.Sender}, sendErr)
+		outcome := gate.Outcome{ID: gateRequest.ID, Index: answer.Index, Tool: gateRequest.Tool, Sender: r.Sender}
+		r.finish(req, call, allowedCall{Outcome: outcome}, sendErr)
 	}
 }
 
@@ -96,42 +109,65 @@ func (r *relay) forward(req *request) error {
 	return nil
 }
 
-// answer gives a result of our own, unless the client no longer wants one.
-func (r *relay) answer(req *request, result []byte) {
+// answer refuses a call, unless the client no longer wants an answer.
+func (r *relay) answer(req *request, call toolCall, text string) {
 	r.mu.Lock()
 	wanted := r.forget(req)
 	r.mu.Unlock()
 	if wanted {
-		r.toClient(response(req.id, "result", result))
+		r.toClient(call.refusal(req.id, text))
 	}
 }
 
 // finish waits for an allowed call's outcome, records it, and only then lets the client have it.
-func (r *relay) finish(req *request, call toolCall, outcome gate.Outcome, sendErr error) {
-	var line []byte
+func (r *relay) finish(req *request, call toolCall, allowed allowedCall, sendErr error) {
 	if errors.Is(sendErr, errNotReading) {
 		r.fail(req, "the call was not made: "+sendErr.Error())
 	}
+	var reply message
 	select {
 	case <-req.cancel:
-		outcome.Status, outcome.Result = receipt.Failed, fmt.Appendf(nil, `{"cancelled":true,"reached_server":%t}`, sendErr == nil)
-	case reply := <-req.reply:
-		reply = r.redacted(reply)
-		line = reply.line
-		outcome.Status, outcome.Result = statusOf(reply)
+		allowed.Status, allowed.Result = receipt.Failed, fmt.Appendf(nil, `{"cancelled":true,"reached_server":%t}`, sendErr == nil)
+		_ = r.record(allowed.Outcome) // nobody waits for an answer
+		return
+	case reply = <-req.reply:
+		defer r.undelivered.Release(req.held)
 	}
+	r.noteTask(call, reply)
+	reply = r.redacted(reply, req)
+	allowed.Status, allowed.Result = statusOf(reply)
+	if r.pause(call, allowed, reply) {
+		r.toClient(reply.line)
+		return
+	}
+	if err := r.record(allowed.Outcome); err != nil {
+		const withheld = "the call was made and may have taken effect, but its result is withheld because it could not be recorded: "
+		reply.line = call.refusal(req.id, withheld+redact.Text(err.Error(), redact.Messages))
+	}
+	r.toClient(reply.line)
+}
+
+func (r *relay) record(outcome gate.Outcome) error {
 	ctx, cancel := context.WithTimeout(context.Background(), gateTimeout)
 	defer cancel()
-	if _, err := r.Gate.Record(ctx, outcome); err != nil {
+	_, err := r.Gate.Record(ctx, outcome)
+	if err != nil {
 		r.logf("cannot record the outcome of %s: %v", outcome.Tool, err)
-		if line != nil {
-			const withheld = "the call was made and may have taken effect, but its result is withheld because it could not be recorded: "
-			line = response(req.id, "result", call.toolError(withheld+redact.Text(err.Error(), redact.Messages)))
-		}
 	}
-	if line != nil {
-		r.toClient(line)
+	return err
+}
+
+// noteTask remembers which tool a task runs, whose schema its result must fit.
+func (r *relay) noteTask(call toolCall, reply message) {
+	if !call.asTask {
+		return
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.tasks) >= maxOpen {
+		clear(r.tasks)
+	}
+	r.tasks[reply.Get("result").Doc().Get("task").Doc().Text("taskId")] = call.name
 }
 
 // statusOf calls only a final result completed. Receipts have no status for an interim one.

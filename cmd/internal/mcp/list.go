@@ -17,7 +17,7 @@ import (
 // A tool is what a server says of one of its tools.
 type tool struct {
 	name, description   string
-	arguments           []string
+	input, output       canon.Doc // schemas
 	readOnly, openWorld bool
 	floor               identity.Band // the lowest risk that its hints imply
 }
@@ -38,9 +38,7 @@ func toolsOf(result canon.Doc) []tool {
 			t.floor = identity.Write
 		}
 		t.openWorld = hints.Get("openWorldHint").Kind() == 't'
-		for name := range doc.Get("inputSchema").Doc().Get("properties").Doc().Members() {
-			t.arguments = append(t.arguments, name.Text())
-		}
+		t.input, t.output = doc.Get("inputSchema").Doc(), doc.Get("outputSchema").Doc()
 		tools = append(tools, t)
 	}
 	return tools
@@ -48,22 +46,28 @@ func toolsOf(result canon.Doc) []tool {
 
 const maxPages = 1000
 
+// capabilities claims them all, since a server offers some tools only to a client that has one.
+const capabilities = `{"roots":{},"sampling":{},"elicitation":{"form":{},"url":{}},` +
+	`"tasks":{"requests":{"sampling":{"createMessage":{}},"elicitation":{"create":{}}}}}`
+
 // A lister is a client that can only ask a server for its tools.
 type lister struct {
-	server  *server
+	server  transport
 	replies chan message
 	lastID  int
 }
 
-func listTools(ctx context.Context, command []string, stderr io.Writer) ([]tool, error) {
+func listTools(ctx context.Context, server Server, stderr io.Writer) ([]tool, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	l := &lister{server: newServer(command), replies: make(chan message)}
+	l := &lister{server: server.transport(), replies: make(chan message)}
 	err := l.server.start(stderr, func(line []byte) {
 		m, err := parse(line)
 		switch {
 		case err != nil || m.id == nil:
 		case m.method == "ping":
-			l.server.send(response(m.id, "result", []byte("{}")))
+			l.server.send(answerTo(m.id, "result", []byte("{}")))
+		case m.method == "roots/list":
+			l.server.send(answerTo(m.id, "result", []byte(`{"roots":[]}`)))
 		case m.method != "":
 			l.server.send(errorResponse(m.id, codeRequest, "only listing tools"))
 		default:
@@ -89,15 +93,20 @@ func listTools(ctx context.Context, command []string, stderr io.Writer) ([]tool,
 func (l *lister) list(ctx context.Context) ([]tool, error) {
 	// The handshake goes first: an old server may exit on any other opening, while a new one only declines it.
 	info := fmt.Sprintf(`{"name":"chit","version":%s}`, canon.String(ui.Version()))
-	reply, err := l.request(ctx, "initialize", canon.Value(`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":`+info+`}`))
+	hello := `{"protocolVersion":"2025-11-25","capabilities":` + capabilities + `,"clientInfo":` + info + `}`
+	reply, err := l.request(ctx, methodInitialize, canon.Value(hello))
 	if err != nil {
 		return nil, err
 	}
 	text := `{"_meta":{"` + versionKey + `":"2026-07-28",` +
-		`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":` + info + `}}`
+		`"io.modelcontextprotocol/clientCapabilities":` + capabilities + `,"io.modelcontextprotocol/clientInfo":` + info + `}}`
 	if reply.Get("error").Missing() {
 		text = "{}"
-		l.server.send([]byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+		l.server.send([]byte(`{"jsonrpc":"2.0","method":"` + methodInitialized + `"}`))
+		// A server adds those tools as it takes the notification, which it may not have done by the next request.
+		if _, err := l.request(ctx, "ping", canon.Value("{}")); err != nil {
+			return nil, err
+		}
 	}
 	params, err := parseExact([]byte(text))
 	if err != nil {
@@ -132,7 +141,7 @@ func (l *lister) request(ctx context.Context, method string, params canon.Value)
 			if string(m.id) == strconv.Itoa(l.lastID) {
 				return m, nil
 			}
-		case <-l.server.outputDone:
+		case <-l.server.ended():
 			return message{}, fmt.Errorf("the server did not answer %s; does it speak MCP on standard input and output?", method)
 		case <-ctx.Done():
 			return message{}, fmt.Errorf("the server did not answer %s in time; allow longer with --timeout", method)

@@ -1,5 +1,5 @@
 // Package mcp puts the gate between a Model Context Protocol client and a
-// server that it reaches over standard input and output.
+// server, which is a child process or speaks Streamable HTTP.
 //
 // The proxy takes no part in the handshake, so it serves the version that
 // opens with initialize and the one that does not alike. It reads each frame
@@ -21,9 +21,12 @@ import (
 )
 
 const (
-	methodCall   = "tools/call"
-	methodList   = "tools/list"
-	methodCancel = "notifications/cancelled"
+	methodCall        = "tools/call"
+	methodList        = "tools/list"
+	methodCancel      = "notifications/cancelled"
+	methodElicit      = "elicitation/create"
+	methodInitialize  = "initialize"
+	methodInitialized = "notifications/initialized"
 
 	versionKey = "io.modelcontextprotocol/protocolVersion"
 )
@@ -34,6 +37,7 @@ const (
 	codeRequest  = -32600
 	codeParams   = -32602
 	codeInternal = -32603
+	codeSignIn   = -32042 // MCP's own: the person must first visit a link
 )
 
 // tailSize is how much of an overlong line's end is kept, since some senders put the id last.
@@ -64,6 +68,22 @@ func readLines(r io.Reader, handle func(line []byte)) {
 		if err != nil {
 			return
 		}
+	}
+}
+
+// unbatch calls handle with each message of a batch, as servers of revision 2025-03-26 may send, or else with the line.
+func unbatch(line []byte, handle func(line []byte)) {
+	if line[0] != '[' {
+		handle(line)
+		return
+	}
+	batch, err := parseExact(line)
+	if err != nil || !bytes.HasPrefix(batch.Value(), []byte("[{")) {
+		handle(line)
+		return
+	}
+	for _, item := range batch.Value().Items() {
+		handle(item)
 	}
 }
 
@@ -124,6 +144,8 @@ func isPlainName(name string) bool {
 type toolCall struct {
 	name            string
 	args            canon.Value
+	state           canon.Value // from the server, in a later round
+	asTask          bool
 	needsResultType bool // as the newer version of the protocol does
 }
 
@@ -135,7 +157,10 @@ func parseCall(params canon.Doc) (toolCall, error) {
 			return toolCall{}, errors.New("a member of params could be mistaken for name or arguments")
 		}
 	}
-	call := toolCall{params.Text("name"), params.Get("arguments"), params.Get("_meta").Doc().Has(versionKey)}
+	call := toolCall{
+		name: params.Text("name"), args: params.Get("arguments"), state: params.Get("requestState"),
+		asTask: !params.Get("task").Missing(), needsResultType: params.Get("_meta").Doc().Has(versionKey),
+	}
 	if call.args.Missing() {
 		call.args = canon.Value("{}")
 	}
@@ -181,7 +206,7 @@ func recoverID(line []byte) (id canon.Value, isRequest bool) {
 	return id, isRequest
 }
 
-func response(id canon.Value, member string, body []byte) []byte {
+func answerTo(id canon.Value, member string, body []byte) []byte {
 	if id == nil {
 		id = canon.Value("null")
 	}
@@ -193,14 +218,22 @@ func errorBody(code int, text string) []byte {
 }
 
 func errorResponse(id canon.Value, code int, text string) []byte {
-	return response(id, "error", errorBody(code, text))
+	return answerTo(id, "error", errorBody(code, text))
 }
 
-// toolError is a result, since a client may keep a JSON-RPC error from the model.
-func (c toolCall) toolError(text string) []byte {
+func textItem(text string) []byte {
+	return fmt.Appendf(nil, `{"text":%s,"type":"text"}`, canon.String("chit: "+text))
+}
+
+// refusal answers a call with a tool's error, since a client may keep a JSON-RPC error
+// from the model. But one that asked for a task accepts no other result than a task.
+func (c toolCall) refusal(id canon.Value, text string) []byte {
+	if c.asTask {
+		return errorResponse(id, codeRequest, text)
+	}
 	resultType := ""
 	if c.needsResultType {
 		resultType = `,"resultType":"complete"`
 	}
-	return fmt.Appendf(nil, `{"content":[{"text":%s,"type":"text"}],"isError":true%s}`, canon.String("chit: "+text), resultType)
+	return answerTo(id, "result", fmt.Appendf(nil, `{"content":[%s],"isError":true%s}`, textItem(text), resultType))
 }

@@ -10,19 +10,21 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance/redact"
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/printable"
 )
 
 // A Proxy relays one client's connection to one server.
 type Proxy struct {
-	Gate    gate.Client
-	Name    string   // the server's tool T is mcp__Name__T to the policy
-	Command []string // the server's program and arguments
-	Dir     string   // against which relative paths in arguments resolve
+	Gate   gate.Client
+	Name   string // the server's tool T is mcp__Name__T to the policy
+	Server Server
+	Dir    string // the folder that a policy means by "."
+	Base   string // where the server starts relative paths; without it, guards refuse them
 
 	Session, Sender string
 	Wait            time.Duration // how long a call may wait for approval
@@ -50,31 +52,40 @@ const (
 	maxOpenBytes = 256 << 20
 )
 
+// maxUndelivered bounds the bytes of results that the client has yet to read. The server is then held back.
+const maxUndelivered = 32 << 20
+
 // A relay is a running Proxy.
 type relay struct {
 	Proxy
-	server    *server
+	server    transport
 	serverLog io.WriteCloser // for lines of the server's that are not messages
 
-	waits     context.Context // ends when no call should wait for approval any longer
-	calls     sync.WaitGroup
-	lastTurn  <-chan struct{} // closed when the latest call has had its turn
-	outMu     sync.Mutex
-	out       io.Writer
-	outFailed func()
+	waits       context.Context // ends when no call should wait for approval any longer
+	calls       sync.WaitGroup
+	lastTurn    <-chan struct{} // closed when the latest call has had its turn
+	outMu       sync.Mutex
+	out         io.Writer
+	outFailed   func()
+	undelivered *semaphore.Weighted
 
-	mu        sync.Mutex
-	closed    bool
-	open      map[string]*request // by id
-	openBytes int
-	abandoned map[string]bool // ids of cancelled requests, which the server may yet answer
-	floors    map[string]identity.Band
+	mu          sync.Mutex
+	closed      bool
+	open        map[string]*request // by id
+	openBytes   int
+	abandoned   map[string]bool   // ids of cancelled requests, which the server may yet answer
+	tools       map[string]tool   // as the server last listed them, with the highest floor that it ever gave
+	tasks       map[string]string // the tool that runs as each
+	marks       map[string]bool   // that the proxy has put in results
+	paused      map[roundKey][]*allowedCall
+	pausedCount int
 }
 
 // A request is one from the client that has no answer yet.
 type request struct {
 	message
 	sent   bool
+	held   int64         // its reply's share of undelivered
 	reply  chan message  // for a tool call
 	cancel chan struct{} // likewise; closed by the client's cancellation
 }
@@ -88,9 +99,10 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	defer stopWaiting()
 	r := &relay{
 		Proxy: p, waits: waits, out: out, outFailed: leave, serverLog: redact.All.NewWriter(p.Stderr),
-		open: map[string]*request{}, abandoned: map[string]bool{}, floors: map[string]identity.Band{},
+		open: map[string]*request{}, abandoned: map[string]bool{}, tools: map[string]tool{}, tasks: map[string]string{},
+		marks: map[string]bool{}, paused: map[roundKey][]*allowedCall{},
+		server: p.Server.transport(), undelivered: semaphore.NewWeighted(maxUndelivered),
 	}
-	r.server = newServer(p.Command)
 	err := r.server.start(p.Stderr, r.fromServer)
 	if err != nil {
 		return err
@@ -99,8 +111,7 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	select {
 	case <-inputEnded:
 	case <-ctx.Done():
-	case <-r.server.outputDone:
-	case <-r.server.exited:
+	case <-r.server.ended():
 	}
 	stopWaiting()
 	r.mu.Lock()
@@ -112,12 +123,11 @@ func (p Proxy) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 	select {
 	case <-recorded:
 	case <-ctx.Done():
-	case <-r.server.outputDone:
-	case <-r.server.exited:
+	case <-r.server.ended():
 	case <-time.After(grace):
 	}
 	err = r.server.stop()
-	if closedWithin(grace, r.server.outputDone) {
+	if closedWithin(grace, r.server.ended()) {
 		r.serverLog.Close()
 	}
 	// A client that has stopped reading must not keep us here.
@@ -145,8 +155,10 @@ func (r *relay) toClient(line []byte) {
 	}
 }
 
-func (r *relay) logf(format string, args ...any) {
-	fmt.Fprintf(r.Stderr, "chit: %s\n", printable.Clip(redact.Text(fmt.Sprintf(format, args...), redact.All), 1000))
+func (r *relay) logf(format string, args ...any) { logTo(r.Stderr, format, args...) }
+
+func logTo(stderr io.Writer, format string, args ...any) {
+	fmt.Fprintf(stderr, "chit: %s\n", printable.Clip(redact.Text(fmt.Sprintf(format, args...), redact.All), 1000))
 }
 
 func (r *relay) fromClient(line []byte) {
@@ -224,8 +236,12 @@ func (r *relay) admit(m message) (code int, err error) {
 		req.reply, req.cancel = make(chan message, 1), make(chan struct{})
 		turn := turn{r.lastTurn, make(chan struct{})}
 		r.lastTurn = turn.done
-		floor := r.floors[call.name]
-		r.calls.Go(func() { r.serve(req, call, floor, turn) })
+		if paused := r.resumed(call); paused != nil {
+			r.calls.Go(func() { r.finish(req, call, *paused, turn.take(func() error { return r.forward(req) })) })
+		} else {
+			listed := r.tools[call.name]
+			r.calls.Go(func() { r.serve(req, call, listed, turn) })
+		}
 	default:
 		req.sent = r.server.send(m.line)
 		if !req.sent {

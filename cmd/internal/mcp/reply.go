@@ -1,10 +1,10 @@
 package mcp
 
 import (
+	"context"
 	"maps"
 	"slices"
 
-	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
 )
 
@@ -13,15 +13,20 @@ func (r *relay) fromServer(line []byte) {
 	switch {
 	case err != nil:
 		r.unreadable(line, err)
-	case m.method == "elicitation/create": // it is for the person, and its link may need a token
+	case m.method == methodElicit: // it is for the person, and its link may need a token
 		r.toClient(line)
 	case m.method != "" || m.id.Missing() && !m.Has("result"):
-		r.toClient(r.redacted(m).line)
+		r.toClient(r.redacted(m, nil).line)
 	default:
 		req := r.take(m.id)
-		if req != nil {
-			r.deliver(req, m)
+		if req == nil {
+			return
 		}
+		if req.reply != nil {
+			req.held = int64(len(line))
+			_ = r.undelivered.Acquire(context.Background(), req.held) // only a context's end fails it
+		}
+		r.deliver(req, m)
 	}
 }
 
@@ -47,11 +52,12 @@ func (r *relay) deliver(req *request, reply message) {
 	if req.method == methodList {
 		r.mu.Lock()
 		for _, tool := range toolsOf(reply.Get("result").Doc()) {
-			r.floors[tool.name] = max(r.floors[tool.name], tool.floor)
+			tool.floor = max(r.tools[tool.name].floor, tool.floor)
+			r.tools[tool.name] = tool
 		}
 		r.mu.Unlock()
 	}
-	r.toClient(r.redacted(reply).line)
+	r.toClient(r.redacted(reply, req).line)
 }
 
 func (r *relay) unreadable(line []byte, cause error) {
@@ -103,29 +109,4 @@ func (r *relay) failSent(text string) {
 	for _, req := range sent {
 		r.fail(req, text)
 	}
-}
-
-// redacted gives a message from the server as the client may have it. One without secrets keeps its bytes.
-func (r *relay) redacted(m message) message {
-	for _, member := range []string{"result", "error", "params"} {
-		text, found := redact.JSON(m.Get(member), r.Mode)
-		if !found {
-			continue
-		}
-		clean, err := parseExact(text)
-		if err != nil {
-			return failure(m.id, "the server's message cannot be redacted: "+err.Error())
-		}
-		// These go back to the server and not to the model, and often look like tokens.
-		original := m.Get(member).Doc()
-		switch {
-		case original.Get("resultType").Is("input_required") && original.Has("requestState"):
-			clean = clean.With("requestState", original.Get("requestState"))
-		case original.Has("nextCursor") && !original.Has("content"):
-			clean = clean.With("nextCursor", original.Get("nextCursor"))
-		}
-		m.Doc = m.With(member, clean.Value())
-		m.line = m.Value()
-	}
-	return m
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -25,9 +26,9 @@ type Suggestion struct {
 	Guards []string `json:"guards,omitempty"`
 }
 
-// Suggest starts a server, lists its tools and drafts a rule for each. It calls none of them.
-func Suggest(ctx context.Context, name string, command []string, stderr io.Writer) ([]Suggestion, error) {
-	tools, err := listTools(ctx, command, stderr)
+// Suggest reaches a server, lists its tools and drafts a rule for each. It calls none of them.
+func Suggest(ctx context.Context, name string, server Server, stderr io.Writer) ([]Suggestion, error) {
+	tools, err := listTools(ctx, server, stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -57,28 +58,51 @@ func (t tool) suggest(server string) Suggestion {
 	case t.readOnly && s.Risk > identity.Read:
 		s.Why += "; the server calls it read-only, which you may choose to believe"
 	}
-	var paths, urls []string
-	for _, arg := range t.arguments {
-		lower := strings.ToLower(arg)
-		switch {
-		case !isPlainName(arg) || strings.ContainsAny(arg, `,:#[]{}"'`):
-		case strings.HasSuffix(lower, "path"), slices.Contains([]string{"paths", "file", "filename", "dir", "directory"}, lower):
-			paths = append(paths, arg)
-		case strings.HasSuffix(lower, "url"):
-			urls, s.LeavesMachine = append(urls, arg), true
+	var conditions []string
+	required := map[string]bool{}
+	for _, name := range t.input.Get("required").Items() {
+		required[name.Text()] = true
+	}
+	for member, property := range t.input.Get("properties").Doc().Members() {
+		arg, optional := member.Text(), ""
+		if !required[arg] {
+			optional = ", optional: true"
+		}
+		switch lower := strings.ToLower(arg); {
+		case !isPlainName(arg) || strings.ContainsAny(arg, `.,:#[]{}"'*&!|>%@?`+"`"):
 		case s.Risk == identity.Money && strings.Contains(lower, "amount"):
-			s.Guards = append(s.Guards, "amount: "+arg+"  # only if it counts millionths of a dollar")
+			s.Guards = append(s.Guards, "amount: {arg: "+arg+", unit: dollars}  # or cents, or micro")
 		case s.Risk == identity.Money && slices.Contains([]string{"to", "payee", "recipient", "destination"}, lower):
 			s.Guards = append(s.Guards, "counterparty: "+arg+"  # with amount")
+		case !takesText(property.Doc()):
+		case namesPath(arg), mentionsFiles(t.name) && (lower == "source" || lower == "destination"):
+			conditions = append(conditions, "  - {arg: "+arg+", paths: [/a/folder]"+optional+"}")
+		case strings.HasSuffix(lower, "url") || strings.HasSuffix(lower, "urls"):
+			conditions, s.LeavesMachine = append(conditions, "  - {arg: "+arg+", hosts: [example.com]"+optional+"}"), true
 		}
 	}
-	if paths != nil {
-		s.Guards = append(s.Guards, "paths: {arg: ["+strings.Join(paths, ", ")+"], allow: [/a/folder]}")
-	}
-	if urls != nil {
-		s.Guards = append(s.Guards, "hosts: {arg: ["+strings.Join(urls, ", ")+"], allow: [example.com]}")
+	if conditions != nil {
+		s.Guards = slices.Concat(s.Guards, []string{"require:"}, conditions)
 	}
 	return s
+}
+
+func namesPath(arg string) bool {
+	word := strings.TrimSuffix(strings.ToLower(arg), "s")
+	path := strings.HasSuffix(word, "path") && !slices.Contains([]string{"xpath", "jsonpath", "json_path"}, word)
+	return path || slices.Contains([]string{"file", "filename", "file_name", "dir", "directory", "folder"}, word)
+}
+
+func mentionsFiles(tool string) bool {
+	return strings.Contains(strings.ToLower(tool), "file") || strings.Contains(strings.ToLower(tool), "director")
+}
+
+// takesText reports whether an argument may be a string or a list of them. A guard on any other would deny every call.
+func takesText(schema canon.Doc) bool {
+	if schema.Get("type").Is("array") {
+		schema = schema.Get("items").Doc()
+	}
+	return schema.Get("type").Kind() != '"' || schema.Get("type").Is("string")
 }
 
 // YAML gives the rule as it goes under a policy's tools.
