@@ -4,6 +4,9 @@ import "bytes"
 
 // echoes recognises a constant that spells a name: ACCESS_TOKEN = "access_token", apiKey: "x-api-key".
 func echoes(name, value []byte) bool {
+	if len(value) >= 4 && len(value) < len(name) && !has(value, lower) && bytes.EqualFold(value, name[:len(value)]) { // a keyword
+		return true
+	}
 	if !only(value, letter|joiner|dot) {
 		return false
 	}
@@ -38,6 +41,8 @@ func isOperand(text []byte, start, sign, value int) bool {
 		return true
 	case !tight && isVariable(word), spaced && (after == ';' && !dense(word) || hasPrefix(word, "0x") && len(word) <= 10):
 		return true
+	case after == '(' && (spaced || inCode) && (is(at(text, end+1), quote) || !dense(word)):
+		return true
 	case only(word, digit) && len(word) <= 3 && after == ',', spaced && bytes.Contains(word, []byte("$")) && after == '[':
 		return true
 	case (camel || spaced) && len(lastWord(word)) < len(word) && mentions(word, "password", "secret", "token", "privatekey", "apikey"):
@@ -51,7 +56,7 @@ func isOperand(text []byte, start, sign, value int) bool {
 	switch {
 	case value == sign+1 && !spaced:
 		return closed && after != ';' || inCode && compound && among(after, "|&?[(;")
-	case operator && text[sign] == '=', operator && among(at(text, end+1), "?|&=({"), hasPrefix(text[end:], " }") && (camel || compound):
+	case operator && text[sign] == '=', operator && among(at(text, end+1), "?|&=({"), hasPrefix(text[end:], " }") && (camel || compound || !mentions(name, "pass")):
 		return true
 	case closed:
 		return compound || after == ';' || spaced || len(word) <= 6 || is(word[0], upper) || !equalFold(clip(text, start, 4), "pass")

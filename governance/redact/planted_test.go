@@ -146,6 +146,7 @@ func TestCodeProseAndNumbersAreLeftAlone(t *testing.T) {
 		"func f(user, password, host string)\nf(alpha1234, beta12345, gamma1234)", "| password | string |\n| other | base64Url1 |",
 		`{"cursor": "eyJ` + made(20) + "." + made(30) + "." + made(43) + `", "handle": "key_` + made(24) + `"}`,
 		"token: " + "EPj" + strings.Repeat("FWdd5Auf", 5) + "v", "{ accessToken: accessTokenEntity }", `"Cookie1": {"OldValue1a", "b"},`,
+		"token: '0x20c0...babe',", `accessToken: "STRING_VALUE",`, "const MASTER_SECRET = utf8ToBytes('seed');", "auth2Token: 'AUTH2',",
 		"c359:f57c:21e5:39eb:1187:e501:f936:b452", "- name: MODE\n  value: fast1234", "mongodb://user:pass@host/db",
 		"if (k.startsWith('-----BEGIN PRIVATE" + " KEY-----')) {\n  return strip(k, someOtherArgument, '-----END PRIVATE" + " KEY-----')",
 	} {

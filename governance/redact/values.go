@@ -33,7 +33,7 @@ func (r role) fits(value []byte) bool {
 			rest := value[skip(value, end, blank):]
 			return !placeholder(rest) && !oneOf(rest[:skipUntil(rest, 0, blank)], "auth", "authentication", "is", "or", "and")
 		}
-		return role{r.label, generated}.fits(value)
+		return !hasPrefix(value, "0x") && role{r.label, generated}.fits(value)
 	case digits:
 		return len(value) >= 3 && only(value, digit|joiner|blank)
 	}
@@ -51,7 +51,8 @@ func isOpaque(value []byte) bool {
 // isAddress recognises a token on a blockchain, which is public: Ethereum's form, or Solana's 32 bytes in base58.
 func isAddress(value []byte) bool {
 	base58 := only(value, alnum) && !bytes.ContainsAny(value, "0OIl")
-	return len(value) == 42 && hasPrefix(value, "0x") || base58 && (len(value) == 44 && value[0] <= 'J' || hasPrefix(value, "So1111"))
+	_, number, _ := bytes.Cut(value, []byte("0x"))
+	return len(number) == 40 && only(number, hex) || base58 && (len(value) == 44 && value[0] <= 'J' || hasPrefix(value, "So1111"))
 }
 
 // isWords recognises an identifier: most of it lies in runs of small letters, as little of a generated token does.
@@ -79,7 +80,7 @@ func isSetting(value []byte) bool {
 	if number := version[:skip(version, 0, digit|dot)]; has(number, dot) && has(number, digit) && among(at(version, len(number)), "\n- x") {
 		return true
 	}
-	if hasPrefix(value, "https://") || hasPrefix(value, "http://") || hasPrefix(value, "arn:") {
+	if hasPrefix(value, "https://") || hasPrefix(value, "http://") || hasPrefix(value, "arn:") || hasPrefix(value, "urn:") {
 		return true
 	}
 	translated := bytes.ContainsFunc(value, func(r rune) bool { return r > '~' }) && !is(value[0], lower) && !has(value, digit)
@@ -112,6 +113,11 @@ func placeholder(value []byte) bool {
 		return only(value[1:], upper|digit|joiner) || only(value[1:], letter|joiner)
 	case first == '<' && last == '>', first == '{' && last == '}', first == '[' && last == ']',
 		first == '%' && (len(value) == 2 || last == '%'):
+		return true
+	}
+	// An abbreviation, a template, a pattern or a manual's stand-in.
+	if bytes.Contains(value, []byte("...")) || bytes.Contains(value, []byte("${")) || hasPrefix(value, `\w`) ||
+		bytes.HasSuffix(value, []byte("_VALUE")) || bytes.HasSuffix(value, []byte("_HERE")) {
 		return true
 	}
 	if value[0] == '<' && at(value, skip(value, 1, lower|joiner)) == '>' || bytes.HasSuffix(value, []byte("placeholder")) {

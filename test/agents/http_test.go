@@ -40,8 +40,8 @@ func TestOfficialServerWorksOverHTTP(t *testing.T) {
 		t.Run(c.version, func(t *testing.T) {
 			h, ctx := newWorkspace(t, samplePolicy), t.Context()
 			server := sampleServer(io.Discard)
-			region := map[string]any{"type": "string", "x-mcp-header": "Text"}
-			server.AddTool(&mcp.Tool{Name: "get_routed", InputSchema: map[string]any{"type": "object", "properties": map[string]any{"text": region}}},
+			properties := map[string]any{"text": map[string]any{"type": "string", "x-mcp-header": "Text"}}
+			server.AddTool(&mcp.Tool{Name: "get_routed", InputSchema: map[string]any{"type": "object", "properties": properties}},
 				func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 					return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "routed"}}}, nil
 				})

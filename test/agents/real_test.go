@@ -112,7 +112,8 @@ func TestGoClientReachesTheEverythingServerBothWays(t *testing.T) {
 		h := newWorkspace(t, openPolicy)
 		c := connect(t, "2025-11-25", append([]string{"--name", "s"}, args...)...)
 		must.Contain(t, c.use("echo", map[string]any{"message": madeUpKey()}), "Echo: [REDACTED:API_KEY]")
-		must.Contain(t, h.chit(append([]string{"policy", "suggest", "--name", "s"}, args...)...), "get-roots-list", "trigger-elicitation-request")
+		rules := h.chit(append([]string{"policy", "suggest", "--name", "s"}, args...)...)
+		must.Contain(t, rules, "get-roots-list", "trigger-elicitation-request")
 	}
 }
 

@@ -83,7 +83,7 @@ func (g *globals) proxyCommand() *cobra.Command {
 			"  chit proxy --name bank --wait 45s --url https://bank.example/mcp --header-file bank.headers",
 	}
 	target.add(cmd)
-	cmd.Flags().StringVar(&p.Base, "base", "", "the `FOLDER` from which the server opens relative paths; without it, path guards refuse them")
+	cmd.Flags().StringVar(&p.Base, "base", "", "the `FOLDER` from which the server opens relative paths, which guards otherwise refuse")
 	mode := modeFlag(cmd)
 	cmd.Flags().DurationVar(&p.Wait, "wait", 0, "hold a call that needs approval for up to `DURATION`, instead of refusing it at once")
 	from.flags(cmd)

@@ -19,7 +19,8 @@ import (
 
 const (
 	markAdvice = "the call was not made: it would write a [REDACTED:…] mark, which chit showed you in place of a secret, and the " +
-		"secret would be lost. Make an edit that leaves the marked text out of both the old and the new text, or ask the user to make the change"
+		"secret would be lost. Make an edit that leaves the marked text out of both the old and the new text, " +
+		"or ask the user to make the change"
 	// maxMarks bounds how many marks are remembered.
 	maxMarks = 1 << 14
 )
