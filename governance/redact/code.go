@@ -15,7 +15,7 @@ func echoes(name, value []byte) bool {
 
 // isOperand recognises a variable at value, by the program's text around it. The name starts at start, and its sign is at sign.
 func isOperand(text []byte, start, sign, value int) bool {
-	spaced, tight := is(at(text, sign-1), blank), !is(at(text, value-1), blank)
+	spaced, tight := is(at(text, sign-1), blank) || at(text, sign-1) == '+', !is(at(text, value-1), blank)
 	if !tight && at(text, value) == '(' {
 		return !dense(text[value:skipUntil(near(text, value), value, space)])
 	}

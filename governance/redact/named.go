@@ -15,7 +15,7 @@ func (s *scanner) assignment(i int) span {
 		return span{}
 	}
 	start, end, quoted := nameBefore(text, i)
-	name, spaced := text[start:end], is(at(text, i-1), blank)
+	name, spaced := text[start:end], is(at(text, i-1), blank) || is(at(text, end), blank)
 	if len(name) == 0 || at(text, start-1) == '/' && text[i] == ':' && !quoted { // /etc/passwd:1:root, as grep prints it
 		return span{}
 	}
@@ -59,7 +59,11 @@ func (s *scanner) assignment(i int) span {
 
 // nameBefore finds the name that the sign at i gives a value, through its quotes, brackets and type.
 func nameBefore(text []byte, i int) (start, end int, quoted bool) {
-	end = skipBack(text, i, blank, 48)
+	end = i
+	if text[i] == '=' && among(at(text, i-1), "?+") { // make's and a shell's
+		end--
+	}
+	end = skipBack(text, end, blank, 48)
 	if at(text, end-1) == ']' && is(at(text, end-2), quote) {
 		end--
 	}

@@ -14,7 +14,7 @@ type evidence uint8
 const (
 	anything  evidence = iota
 	unbroken           // eight or more bytes without a space
-	typed              // eight or more with a letter and a digit, since words and identifiers are likely here
+	typed              // eight or more with a letter and a digit, or random, since words and identifiers are likely here
 	generated          // long and random, since the name has harmless uses too
 	opaque             // unmistakably generated, since the name is weak or only nearby
 	longHex

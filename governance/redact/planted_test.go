@@ -48,6 +48,7 @@ var carriers = []string{
 	"AQ.‹T50›", "ABSK‹T120›", "bedrock-api-key-‹T120›", "xoxe-1-‹C146›", "https://hooks.slack.com/triggers/‹T48›", "glrt-‹T20›",
 	"gldt-‹T20›", "rk_prod_‹T24›", "abc8Q~‹T34›", "https://eth-mainnet.g.alchemy.com/v2/‹T32›", "https://mainnet.infura.io/v3/‹H32›",
 	"chit-signer-‹C26›", "eyJ‹T200›.‹T86›", "ghp_‹T36›", "1234567890:AA‹T33›", "‹K›", "key: |\n‹K›",
+	"API_KEY ?= ‹T32›",
 }
 
 // A planter makes up secrets, and remembers them.

@@ -125,7 +125,9 @@ func (s *scanner) sign(i int) span {
 	case '>':
 		return s.element(i)
 	case '}':
-		s.pair = role{}
+		if at(s.text, i-1) != '+' { // git's mark for added words
+			s.pair = role{}
+		}
 	case '@':
 		return s.dsn(i)
 	case '~':

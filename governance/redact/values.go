@@ -12,7 +12,8 @@ func (r role) fits(value []byte) bool {
 		typeName := r.label == privateKey && len(value) < 40 && only(value, letter|joiner)
 		return len(value) >= 8 && !has(value, space) && !isPath(value) && !typeName
 	case typed:
-		return len(value) >= 8 && !has(value, space) && has(value, digit) && has(value, letter) && !isPath(value) && !isWords(value)
+		mixed := has(value, digit) && has(value, letter) || len(value) >= 12 && random(value)
+		return len(value) >= 8 && !has(value, space) && mixed && !isPath(value) && !isWords(value)
 	case keyLike:
 		number := bytes.TrimPrefix(value, []byte("0x"))
 		size := skip(number, 0, hex)

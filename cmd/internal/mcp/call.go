@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,7 +47,7 @@ func (r *relay) serve(req *request, call toolCall, listed tool, turn turn) {
 	// The client's id is its own text and may be reused, so the log gets a new one.
 	gateRequest := gate.Request{
 		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: json.RawMessage(call.args),
-		Session: r.Session, Sender: r.Sender, Floor: listed.floor, Dir: r.Dir,
+		Session: r.Session, Sender: r.Sender, Floor: listed.floor, Dir: cmp.Or(r.Base, r.Dir),
 	}
 	answer, err := r.decide(gateRequest)
 	sendErr := turn.take(func() error {
