@@ -2,11 +2,13 @@ package audit
 
 import (
 	"slices"
+	"strings"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
 )
@@ -36,6 +38,8 @@ type fold struct {
 	retired []identity.Key
 	// damaged is true once the log has failed in a way that no crash could cause.
 	damaged bool
+	// zeroed is true if the chain broke at zeros, and closed once a signature has come after them.
+	zeroed, closed bool
 }
 
 func newFold(c *check.Run, state *governance.State) *fold {
@@ -59,10 +63,12 @@ func (f *fold) Add(entry *check.Entry) {
 		l = &e.link
 	}
 	index := int64(f.c.Chain.Entries)
+	if !f.c.Failed() {
+		f.zeroed, f.closed = entry.ZeroedEnd != "", false
+	}
 	linked := f.add(entry, l)
 	if !linked {
-		// A crash leaves at most one commit unfinished, and its signature comes last.
-		f.damaged = f.damaged || e != nil && (e.signed || e.intact) || index-f.tree.Size >= logfile.MaxCommit
+		f.damaged = f.damaged || !f.crashCouldLeave(entry, e) || index-f.tree.Size >= logfile.MaxCommit
 		return
 	}
 	e.Index, f.pending = index, append(f.pending, e)
@@ -75,6 +81,18 @@ func (f *fold) Add(entry *check.Entry) {
 		f.refuse(f.tree.Size, "unsigned", check.TamperedHint, "no signature follows entry %d within %d entries",
 			f.tree.Size, logfile.MaxCommit)
 	}
+}
+
+// crashCouldLeave judges a line at or after a break in the chain. A crash leaves at most one commit unfinished.
+// It may be cut short or, after a power cut, have zeros for the blocks that were not written. Then its later
+// lines can be whole, its signature too, but nothing follows that: a commit begins only once the last is on disk.
+func (f *fold) crashCouldLeave(line *check.Entry, e *Entry) bool {
+	if !f.zeroed {
+		return e == nil || !e.signed && !e.intact
+	}
+	follows := f.closed
+	f.closed = f.closed || e != nil && e.signed || strings.Contains(line.ZeroedEnd, `"`+logfile.CommitMember+`":"`)
+	return !follows && (line.ZeroedEnd != "" || e != nil && e.intact || e == nil && line.Errors[0].Code == bulk.CodeTruncated)
 }
 
 func (f *fold) commit(last *Entry) {

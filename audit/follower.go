@@ -71,6 +71,9 @@ func (f *Follower) BrokenAt() (index int64, broken bool) {
 	return 0, false
 }
 
+// Sound checks the signatures so far, and reports whether every line has passed. Unlike Sync it does not take the log to end here.
+func (f *Follower) Sound() bool { return f.fold.sigs.wait() == nil && !f.fold.c.Failed() }
+
 // Require makes the next Sync fail unless the log extends a checkpoint, which the error then calls by name.
 func (f *Follower) Require(name string, c *Checkpoint) {
 	f.fold.pins = append(f.fold.pins, &pin{Checkpoint: c, name: name})
@@ -90,6 +93,9 @@ func (f *Follower) parse(line []byte, number int) *Entry {
 	c.Entry = check.Entry{}
 	c.Line = number
 	doc, err := f.parser.Parse(line)
+	if err != nil {
+		c.NoteZeros(line)
+	}
 	switch {
 	case errors.Is(err, canon.ErrTruncated):
 		c.Fail(bulk.CodeTruncated, "", "%v", err)

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"crypto"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,9 +14,11 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/sig"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -79,16 +82,35 @@ func readDocuments(dir homedir.Dir) (d governance.Documents, err error) {
 	return governance.Documents{Owner: string(texts[0]), Agent: string(texts[1]), Policy: []byte(policy.Value())}, nil
 }
 
+// loadOptions are what a running gate adds to the opening of its log.
+type loadOptions struct {
+	key    func(identity.Key) (crypto.Signer, error)
+	signed *audit.Checkpoint    // the last that it signed
+	under  *governance.Verified // the governance of that time
+}
+
+// open takes the word of the sealed policy on disk, which load goes on to verify.
+func (o loadOptions) open(dir homedir.Dir, sealed canon.Doc) (*logwriter.Log, error) {
+	// A log may be shorter than the gate left it only if the owner has since signed a loss.
+	if follows := sealed.Get("follows").Doc(); follows.Has("lost") && o.under != nil {
+		if o.under.Follows == nil || follows.Int("at") > o.under.Follows.At {
+			o.signed = nil
+		}
+	}
+	agent, _ := sig.KeyFromHex(sealed.Get("agent_public_key").Raw())
+	return logwriter.OpenWith(string(dir), logwriter.Progress{Key: identity.Key(agent), Signer: o.key}, o.signed)
+}
+
 // load makes every check that a gate must pass before it answers. The governance
 // that it gives is the log's own, or a newer one that may follow it. It opens
 // the log unless one is given, and returns the log whether or not it fails.
-func load(dir homedir.Dir, log *logwriter.Log, earlier ...*audit.Checkpoint) (*config, *logwriter.Log, error) {
+func load(dir homedir.Dir, log *logwriter.Log, o loadOptions) (*config, *logwriter.Log, error) {
 	d, err := readDocuments(dir)
 	if err != nil {
 		return nil, log, err
 	}
 	if log == nil {
-		log, err = logwriter.Open(string(dir), earlier...)
+		log, err = o.open(dir, canon.Value(d.Policy).Doc())
 		if err != nil {
 			return nil, nil, err
 		}

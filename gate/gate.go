@@ -134,10 +134,21 @@ func (g *Gate) refreshLog() bool {
 // reloadConfig reads the governance on disk, and finds the key that it names.
 func (g *Gate) reloadConfig() (*config, error) {
 	g.fileStats = fileStats{}
-	cfg, log, err := load(g.dir, g.log, g.signed)
+	o := loadOptions{key: g.options.Key, signed: g.signed}
+	if last := g.config.Load(); last != nil {
+		o.under = last.gov
+	}
+	cfg, log, err := load(g.dir, g.log, o)
+	if err != nil && g.log == nil && log != nil {
+		log.Close() // it was opened on the word of a policy that has failed
+		log = nil
+	}
 	g.log = log
 	if err != nil {
 		return nil, err
+	}
+	if h := cfg.gov.NewHandover(o.under); h != nil && h.Lost {
+		g.signed = nil
 	}
 	g.log.State().OnWaitingEnd = g.waiting.noteEnd
 	if g.options.SegmentSize > 0 {

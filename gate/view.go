@@ -27,7 +27,7 @@ func Check(ctx context.Context, dir string) (*View, error) {
 		return nil, noHome(homedir.Dir(dir), err)
 	}
 	defer unlock()
-	cfg, log, err := load(homedir.Dir(dir), nil)
+	cfg, log, err := load(homedir.Dir(dir), nil, loadOptions{})
 	if log != nil {
 		defer log.Close()
 	}

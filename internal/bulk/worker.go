@@ -178,6 +178,7 @@ func Find(kinds []check.Kind, name string) *check.Kind {
 }
 
 func refuseJSON(c *check.Run, t *task, text []byte, err error) {
+	c.NoteZeros(text)
 	line := t.line
 	if syntax, ok := errors.AsType[*canon.SyntaxError](err); ok {
 		line, err = line+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax.Err

@@ -2,6 +2,7 @@ package check
 
 import (
 	"io/fs"
+	"slices"
 
 	"github.com/chit/chit/internal/canon"
 )
@@ -74,4 +75,14 @@ type Chain interface {
 type Entry struct {
 	Result
 	Link any
+	// ZeroedEnd is the end of a value that is not JSON and holds a zero byte, as a power cut leaves one. Else it is empty.
+	ZeroedEnd string
+}
+
+// NoteZeros sets ZeroedEnd for a text that is not JSON.
+func (e *Entry) NoteZeros(text []byte) {
+	const kept = 128
+	if slices.Contains(text, 0) {
+		e.ZeroedEnd = string(text[max(0, len(text)-kept):])
+	}
 }

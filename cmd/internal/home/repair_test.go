@@ -268,3 +268,26 @@ func (l *lived) copyFrom(other *lived) {
 		must.Do(l.t, os.Chmod(path, 0o700))
 	}
 }
+
+func TestARunningGateTakesARepairedLogAndNoOtherShorterOne(t *testing.T) {
+	l := newLived(t)
+	g := must.Get(l.Gate(t.Context()))
+	defer g.Close()
+	older := l.elsewhere()
+	older.copyFrom(l)
+	for range 5 {
+		expectAllowed(t, g)
+	}
+	l.edit(l.segment(), spoil(`search"},`, 2))
+	must.Get(l.Repair(t.Context()))
+	expectAllowed(t, g)
+	for _, name := range []string{"log/" + logfile.SegmentName(0), "log/checkpoint", logfile.MarkFile} {
+		must.Do(t, os.Remove(l.Dir.Path(name)))
+		must.Do(t, os.WriteFile(l.Dir.Path(name), must.Get(os.ReadFile(older.Dir.Path(name))), 0o600))
+	}
+	_, err := g.Decide(t.Context(), chittest.Call("search", ""))
+	must.Fail(t, err, "this process signed")
+	// Another gate cannot know of the later entries, but the sealed policy still tells it of the loss.
+	l.expect(chittest.Call("draft", ""), "deny disarmed")
+	must.Contain(t, l.unproven(), "entries_lost")
+}

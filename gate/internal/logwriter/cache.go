@@ -106,7 +106,9 @@ func (l *Log) saveCache() {
 		}
 	}
 	l.cache.point, _ = splitCache(text)
-	writeAt(l.dir.Path(cacheFile), text, 0)
+	if writeAt(l.dir.Path(cacheFile), text, 0) {
+		l.dropProgress()
+	}
 }
 
 func writeAt(path string, data []byte, offset int64) (written bool) {

@@ -41,6 +41,9 @@ type Log struct {
 	signed   *audit.Checkpoint
 	pinsLag  bool // the checkpoint or the high-water mark is behind the entries
 
+	rebuilding  *rebuilding // while the log is read with no cache
+	hasProgress bool        // the progress file is there to be removed
+
 	lastCall *audit.Entry // the one last read, which an outcome is about to need again
 
 	draft draft
@@ -51,6 +54,11 @@ type Log struct {
 // refuses a log that is damaged, forged, or shorter than it has been. It must
 // also extend any of the earlier checkpoints that are its own.
 func Open(dir string, earlier ...*audit.Checkpoint) (*Log, error) {
+	return OpenWith(dir, Progress{}, earlier...)
+}
+
+// OpenWith is Open for a caller that may be stopped before it has read a long log.
+func OpenWith(dir string, progress Progress, earlier ...*audit.Checkpoint) (*Log, error) {
 	l := &Log{SegmentSize: DefaultSegmentSize, dir: homedir.Dir(dir)}
 	pins, err := l.readPins()
 	if err != nil {
@@ -66,8 +74,7 @@ func Open(dir string, earlier ...*audit.Checkpoint) (*Log, error) {
 		return nil, err
 	}
 	if !l.resume(segments, pins) {
-		l.start(governance.NewState(), audit.Frontier{}, pins)
-		if err := l.read(segments, logfile.Position{}, ""); err != nil {
+		if err := l.readAll(segments, pins, progress); err != nil {
 			l.Close()
 			return nil, err
 		}
@@ -131,6 +138,7 @@ func (l *Log) read(segments []logfile.Segment, from logfile.Position, anchor str
 		l.cache.count(entry)
 		if size := l.follower.Frontier().Size; size > l.endsFrom {
 			l.end, l.ends, l.endsFrom = lines.End, l.ends[:0], size
+			l.saveProgress(segments)
 		}
 	}
 	if lines.Err() != nil {

@@ -17,7 +17,7 @@ import (
 )
 
 // Caches are the files of a home that are made again from its log.
-var Caches = []string{cacheFile, pagesDir, logfile.IndexFile}
+var Caches = []string{cacheFile, pagesDir, progressFile, logfile.IndexFile}
 
 // MendCheckpoint puts the high-water mark in place of a checkpoint that a whole log has lost.
 func (r *Remains) MendCheckpoint() error {
