@@ -176,6 +176,9 @@ func (c *Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *govern
 	}
 	hadQuorum := sealed.Quorum != nil
 	if c.Policy != nil {
+		if _, err := governance.Draft(c.Policy).Lint(); err != nil {
+			return nil, fmt.Errorf("nothing was changed: %w", err)
+		}
 		sealed.Spec = "" // new rules take the current version
 		sealed.Policy = names.pseudonymise(c.Policy)
 	}

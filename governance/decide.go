@@ -1,6 +1,7 @@
 package governance
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/chit/chit/evm"
@@ -140,4 +141,10 @@ func (p *SealedPolicy) buildIndex() {
 	case specV2:
 		p.v2 = p.indexV2()
 	}
+}
+
+// Lint is [policy.Policy.CheckDraft] by the rules of the policy's version.
+func (p *SealedPolicy) Lint() (warnings []string, err error) {
+	warnings, err = p.CheckDraft(p.Rule)
+	return warnings, errors.Join(err, p.checkBuilt())
 }

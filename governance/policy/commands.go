@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -76,8 +75,7 @@ func (p *Policy) AllowedFiles(writing bool) []string {
 	return p.Files.Read.Allow
 }
 
-func (p *Policy) checkCommands() error {
-	var problems []error
+func (p *Policy) checkCommands(found *problems) {
 	for _, key := range slices.Sorted(maps.Keys(p.Commands)) {
 		words, rule := strings.Fields(key), p.Commands[key]
 		problem := ""
@@ -92,44 +90,44 @@ func (p *Policy) checkCommands() error {
 			problem = "a program that is named by its path is never lowered"
 		}
 		if problem != "" {
-			problems = append(problems, fmt.Errorf("command %q: %s", key, problem))
+			found.add("commands."+key, "command %q: %s", key, problem)
 		}
 	}
 	for _, name := range p.Readers {
 		if !shell.IsReader(name) {
-			problems = append(problems, fmt.Errorf("readers: chit cannot tell when %q only reads; give it a band under commands", name))
+			found.add("readers", "readers: chit cannot tell when %q only reads; give it a band under commands", name)
 		}
 	}
-	return errors.Join(problems...)
 }
 
 // checkFiles also spells $HOME as ~.
-func (p *Policy) checkFiles() error {
-	var lists [][]string
-	if f := p.Files; f != nil {
-		lists = append(lists, f.Read.Allow, f.Read.Deny, f.Write.Allow, f.Write.Deny)
+func (p *Policy) checkFiles(found *problems) {
+	check := func(key string, list []string) {
+		for i, item := range list {
+			list[i] = paths.ExpandHome(item)
+			if problem := paths.CheckItem(item); problem != "" {
+				found.add(fmt.Sprintf("%s[%d]", key, i), "the path %q %s", item, problem)
+			}
+		}
 	}
-	var problems []error
+	if f := p.Files; f != nil {
+		check("files.read.allow", f.Read.Allow)
+		check("files.read.deny", f.Read.Deny)
+		check("files.write.allow", f.Write.Allow)
+		check("files.write.deny", f.Write.Deny)
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		rule := p.Tools[name]
 		if rule == nil {
 			continue
 		}
 		if rule.Paths != nil {
-			lists = append(lists, rule.Paths.Allow, rule.Paths.Deny)
+			check("tools."+name+".paths.allow", rule.Paths.Allow)
+			check("tools."+name+".paths.deny", rule.Paths.Deny)
 		}
 		f := rule.Files
 		if f != nil && (*f == fileArgs{} || f.Glob != "" && f.Search == "" && f.List == "") {
-			problems = append(problems, fmt.Errorf("tool %q: files needs read, write, search, list, patch or dir", name))
+			ruleProblems{found, name}.add(".files", "files needs read, write, search, list, patch or dir")
 		}
 	}
-	for _, list := range lists {
-		for i, item := range list {
-			list[i] = paths.ExpandHome(item)
-			if problem := paths.CheckItem(item); problem != "" {
-				problems = append(problems, fmt.Errorf("the path %q %s", item, problem))
-			}
-		}
-	}
-	return errors.Join(problems...)
 }

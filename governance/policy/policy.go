@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,6 +39,8 @@ type Policy struct {
 	Commands map[string]CommandRule `json:"commands,omitzero"`
 	Readers  Names                  `json:"readers,omitzero"` // programs that are R0 where they only read
 	Files    *files                 `json:"files,omitzero"`
+
+	source *source // if it was read from YAML
 }
 
 type mode string
@@ -134,27 +135,32 @@ func (p *Policy) NeedsQuorum(risk identity.Band) bool {
 	return p.Quorum != nil && risk >= p.Quorum.RiskFloor
 }
 
-// Check refuses a policy that contradicts itself. It changes nothing.
-func (p *Policy) Check() error {
-	problems := []error{p.Thresholds.Check(), p.Quorum.check(), p.EVM.Validate()}
+// Check refuses a policy that contradicts itself. It changes nothing. Every sealed
+// policy must go on passing it, so a new demand belongs in [Policy.CheckDraft].
+func (p *Policy) Check() error { return p.source.report(p.contradictions()) }
+
+func (p *Policy) contradictions() (found problems) {
+	if p.source.isWhole("max_risk_auto", "require_approval_above", "deny_above") {
+		found.addError("deny_above", p.Thresholds.Check())
+	}
+	found.addError("quorum", p.Quorum.check())
+	found.addError("evm", p.EVM.Validate())
 	if p.HostPromptUpTo != nil && *p.HostPromptUpTo >= identity.Money {
-		problems = append(problems, errors.New("host_prompt_up_to cannot be R4_MONEY: money always needs a signature"))
+		found.add("host_prompt_up_to", "host_prompt_up_to cannot be R4_MONEY: money always needs a signature")
 	}
 	if _, blank := p.Senders[""]; blank {
-		problems = append(problems, errors.New("a sender needs a name; whoever opens the home directly is called local"))
+		found.add("senders.", "a sender needs a name; whoever opens the home directly is called local")
 	}
 	for s := identity.NotSensitive; s <= identity.Secret; s++ {
 		days, ceiling := p.Retention(s), retentionCeiling(s)
 		if days < 0 || days > ceiling {
-			problems = append(problems, fmt.Errorf("retention_days for %s is %d; it may be from 0 to %d", s, days, ceiling))
+			found.add("retention_days."+s.String(), "retention_days for %s is %d; it may be from 0 to %d", s, days, ceiling)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
-		if err := p.Tools[name].check(name); err != nil {
-			problems = append(problems, fmt.Errorf("tool %q: %w", name, err))
-		}
+		p.Tools[name].check(ruleProblems{&found, name})
 	}
-	return errors.Join(problems...)
+	return found
 }
 
 // maxRetention stands for no ceiling: a century, in days.

@@ -2,7 +2,6 @@ package policy
 
 import (
 	_ "embed" // for the presets
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -93,6 +92,9 @@ func (p *Policy) OlderPresets() (older []string) {
 }
 
 // finishDraft copies the presets in, and refuses commands and files that could not work as written.
-func (p *Policy) finishDraft() error {
-	return errors.Join(p.checkCommands(), p.checkFiles(), p.copyPresets())
+func (p *Policy) finishDraft() (found problems) {
+	p.checkCommands(&found)
+	p.checkFiles(&found)
+	found.addError("presets", p.copyPresets())
+	return found
 }

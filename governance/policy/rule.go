@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -80,42 +79,58 @@ func (n *Names) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]string)(n))
 }
 
-func (r *Rule) check(name string) error {
-	switch {
+func (r *Rule) check(found ruleProblems) {
+	switch name := found.tool; {
 	case r == nil || name == "":
-		return errors.New("it needs a name and a risk")
+		found.add("", "it needs a name and a risk")
+		return
 	case strings.ContainsAny(name, "?[]{}|^$"):
-		return errors.New("the only wildcard in a name is *")
+		found.add(".name", "the only wildcard in a name is *")
 	case strings.ContainsAny(name, ",()"):
-		return errors.New("a rule has one name or pattern, which is matched against the tool's name and not its arguments")
-	case strings.TrimSpace(name) != name || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }):
-		return errors.New("a name with an invisible character, or a space at either end, can match no tool")
-	case r.Counterparty != "" && r.Amount == "":
-		return errors.New("counterparty means nothing without amount")
-	case r.Paths != nil && len(r.Paths.Arg) == 0, r.Hosts != nil && len(r.Hosts.Arg) == 0:
-		return errors.New("a guard's arg must name an argument")
+		found.add(".name", "a rule has one name or pattern, which is matched against the tool's name and not its arguments")
+	case isUnmatchable(name):
+		found.add(".name", "a name with an invisible character, or a space at either end, can match no tool")
 	}
-	for _, c := range r.Cases {
+	if r.Counterparty != "" && r.Amount == "" {
+		found.add(".amount", "counterparty means nothing without amount")
+	}
+	for i, c := range r.Cases {
 		if c == nil || len(c.When) == 0 || c.Deny == (c.Risk != nil) {
-			return errors.New("a case needs conditions under when, and either a risk or deny: true")
+			found.add(fmt.Sprintf(".cases[%d]", i), "a case needs conditions under when, and either a risk or deny: true")
 		}
 	}
 	if slices.Contains(r.Conditions(), nil) {
-		return errors.New("a condition is empty")
+		found.add("", "a condition is empty")
 	}
 	if r.Hosts != nil {
-		for _, host := range r.Hosts.Allow {
-			if host == "" || host != "*" && strings.ContainsAny(host, "/*@ ,") {
-				return fmt.Errorf("%q is not a host; write example.com, which covers its subdomains too", host)
-			}
+		if len(r.Hosts.Arg) == 0 {
+			found.add(".hosts.arg", "a guard's arg must name an argument")
 		}
+		found.checkItems(".hosts.allow", r.Hosts.Allow, checkHostForm)
 	}
 	if r.Paths != nil {
-		for _, path := range slices.Concat(r.Paths.Allow, r.Paths.Deny) {
-			if path == "" || path != "*" && strings.Contains(path, "*") {
-				return fmt.Errorf("%q is not a path; name a file or folder, which covers all below it, or * alone for any", path)
-			}
+		if len(r.Paths.Arg) == 0 {
+			found.add(".paths.arg", "a guard's arg must name an argument")
 		}
+		found.checkItems(".paths.allow", r.Paths.Allow, checkPathForm)
+		found.checkItems(".paths.deny", r.Paths.Deny, checkPathForm)
+	}
+}
+
+func isUnmatchable(name string) bool {
+	return strings.TrimSpace(name) != name || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) })
+}
+
+func checkHostForm(host string) error {
+	if host == "" || host != "*" && strings.ContainsAny(host, "/*@ ,") {
+		return fmt.Errorf("%q is not a host; write example.com, which covers its subdomains too", host)
+	}
+	return nil
+}
+
+func checkPathForm(path string) error {
+	if path == "" || path != "*" && strings.Contains(path, "*") {
+		return fmt.Errorf("%q is not a path; name a file or folder, which covers all below it, or * alone for any", path)
 	}
 	return nil
 }
@@ -164,7 +179,9 @@ func (r Rule) StatesUnit() bool {
 func (r *Rule) Conditions() []*Condition {
 	conditions := slices.Clone(r.Require)
 	for _, c := range r.Cases {
-		conditions = append(conditions, c.When...)
+		if c != nil {
+			conditions = append(conditions, c.When...)
+		}
 	}
 	return conditions
 }
