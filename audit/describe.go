@@ -1,12 +1,14 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/money"
+	"github.com/chit/chit/receipt"
 )
 
 // A Subject is the call that an entry is about. An approval does not name its session.
@@ -28,6 +30,11 @@ func (e *Entry) About() Subject {
 	return Subject{}
 }
 
+// RanOnPrompt reports whether the entry is the outcome of a call that a host's prompt let run: an approval that nobody signed.
+func (e *Entry) RanOnPrompt() bool {
+	return e.Outcome != nil && e.Outcome.Prompted && !canon.Value(e.Document).Doc().Get("status").Is(receipt.Denied)
+}
+
 // Describe says what an entry is in a word, and the rest in a line. Both may hold anyone's text.
 func (e *Entry) Describe() (word, rest string) {
 	doc := canon.Value(e.Document).Doc()
@@ -36,8 +43,10 @@ func (e *Entry) Describe() (word, rest string) {
 		return string(e.Call.Decision), describeCall(e.Call)
 	case governance.EventOutcome:
 		rest = fmt.Sprintf("%s, from entry %d", doc.Text("tool_name"), e.Outcome.Call)
-		if e.Outcome.Prompted {
+		if e.RanOnPrompt() {
 			rest += ", approved unsigned at the host's prompt"
+		} else if e.Outcome.Prompted {
+			rest += ", refused at the host's prompt"
 		}
 		return doc.Text("status"), rest
 	case governance.EventApproval:
@@ -69,6 +78,12 @@ func (e *Entry) Describe() (word, rest string) {
 
 func describeCall(c *governance.Call) string {
 	text := fmt.Sprintf("%s, %s, %s", c.Tool, c.Risk, c.Reason)
+	if c.Would != "" {
+		text += fmt.Sprintf(", only observed: would %s", c.Would)
+	}
+	if rule := cmp.Or(c.Unmet, c.Cases); rule != "" {
+		text += ", " + rule
+	}
 	if c.Amount > 0 {
 		text += ", " + money.Dollars(c.Amount)
 	}

@@ -81,7 +81,7 @@ func Read(from Source, o ReadOptions) (*Summary, error) {
 	v, summary := newVerifier(c), new(Summary)
 	v.visit = o.Visit
 	if o.Replay {
-		v.replay = newReplay(nil)
+		v.replay = newReplay(ReplayOptions{})
 		summary.Totals = v.replay.Totals
 	}
 	v.read(from)

@@ -2,19 +2,21 @@ package audit
 
 import (
 	"hash/maphash"
-	"reflect"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/logfile"
-	"github.com/chit/chit/internal/reasons"
 )
 
 // ReplayOptions add to what a replay does.
 type ReplayOptions struct {
-	// Draft is a policy to decide each request under as well. The log's own senders apply.
+	// Draft is a policy to decide each request under as well.
 	Draft *policy.Policy
+	// Pseudonym gives the name in the log of a sender that the draft lists. Without it the log's own senders apply.
+	Pseudonym func(sender string) string
+	// Reread gives the facts that the draft finds in a decision's arguments, if they can be had.
+	Reread func(*Entry) (governance.Facts, bool)
 	// Visit sees each signed entry that passed, in order, with the state after it.
 	// Signatures are checked in batches, so only the Result says whether to believe them.
 	Visit func(*Entry, *governance.State)
@@ -22,6 +24,7 @@ type ReplayOptions struct {
 
 // Totals are what a log's entries add up to.
 type Totals struct {
+	watched
 	// Bands counts decisions by band, from R0_READ up.
 	Bands [identity.Money + 1]BandTotal `json:"bands"`
 	// Spend is by grant, in millionths of a dollar. ApprovedSpend is what approvals let through.
@@ -34,6 +37,8 @@ type Totals struct {
 	// Changed counts the decisions that the draft would change; Changes lists the first thousand.
 	Changed int      `json:"changed,omitzero"`
 	Changes []Change `json:"changes,omitempty"`
+	// Uncertain counts the decisions, changed or not, for which the draft reads arguments that the replay did not have.
+	Uncertain int `json:"uncertain,omitzero"`
 }
 
 // A BandTotal counts the decisions in one band.
@@ -78,6 +83,12 @@ type Change struct {
 const maxChanges = 1000
 
 func (t *Totals) changed(c Change) {
+	if c.Uncertain {
+		t.Uncertain++
+	}
+	if c.Was == c.Would {
+		return
+	}
 	t.Changed++
 	if len(t.Changes) < maxChanges {
 		t.Changes = append(t.Changes, c)
@@ -88,22 +99,29 @@ func (t *Totals) changed(c Change) {
 // the policy of that moment would not have produced, and its totals go up to that entry.
 type replay struct {
 	*Totals
-	draft *policy.Policy
-	trial *governance.SealedPolicy // the draft, ready to decide
-	calls []openCall               // a ring, by entry
-	seed  maphash.Seed
+	whatIf *whatIf    // if there is a draft
+	calls  []openCall // a ring, by entry
+	seed   maphash.Seed
 }
 
-func newReplay(draft *policy.Policy) *replay {
-	return &replay{Totals: newTotals(), draft: draft, seed: maphash.MakeSeed()}
+func newReplay(o ReplayOptions) *replay {
+	p := &replay{Totals: newTotals(), seed: maphash.MakeSeed()}
+	if o.Draft != nil {
+		p.whatIf = newWhatIf(o)
+	}
+	return p
 }
 
 func (p *replay) take(e *Entry, s *governance.State) error {
-	if e.Call != nil && p.draft != nil && s.Governance != nil {
-		p.compare(e, s)
+	if e.Call != nil && p.whatIf != nil && s.Governance != nil {
+		p.changed(p.whatIf.compare(e, s))
 	}
 	if err := s.Apply(&e.Event, e.time); err != nil {
 		return err
+	}
+	p.watched.add(e, s.Governance)
+	if e.Command != nil && p.whatIf != nil {
+		p.whatIf.state.Mirror(e.Command)
 	}
 	var call openCall
 	switch e.Type {
@@ -159,38 +177,12 @@ func (p *replay) outcome(e *Entry) error {
 	case call.reported: // a power cut can let an outcome be recorded twice
 	case call.prompt:
 		call.reported = true
-		p.Unsigned++
+		if e.RanOnPrompt() {
+			p.Unsigned++
+		}
 	default:
 		call.reported = true
 		p.NoOutcome--
 	}
 	return nil
-}
-
-// compare decides a request under the draft, in the state that the real policy led to.
-func (p *replay) compare(e *Entry, s *governance.State) {
-	if p.trial == nil {
-		p.trial = governance.Draft(p.draft)
-	}
-	real, draft, facts := s.Governance, p.trial, e.Call.Facts
-	draft.Senders = real.Senders
-	was, now := real.Rule(facts.Tool), draft.Rule(facts.Tool)
-	guards := func(e policy.Rule) []any { return []any{e.Paths, e.Hosts, e.Amount, e.Counterparty} }
-	differ := !reflect.DeepEqual(guards(was), guards(now))
-	if now.Paths == nil && now.Hosts == nil && now.Amount == "" && facts.Fault == reasons.BadArgument {
-		facts.Fault = ""
-	}
-	if facts.EVM != nil {
-		facts.EVM = real.EVM.Remap(*facts.EVM, draft.EVM)
-	}
-	would := governance.Decide(draft, s, &facts, e.time)
-	if would.Reason == reasons.OtherCall { // its approval was for another band
-		would.Decision, would.Reason = governance.Ask, reasons.NoGrant
-	}
-	if would.Decision != e.Call.Decision {
-		p.changed(Change{
-			Index: e.Index, Tool: facts.Tool, Was: e.Call.Decision, Would: would.Decision, Reason: would.Reason,
-			Uncertain: differ && would.Reason.ReadsArguments(),
-		})
-	}
 }

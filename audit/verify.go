@@ -48,7 +48,7 @@ func replayLogKind(job *check.ReplayJob) *check.Kind {
 		v, o := newVerifier(c), job.Options.(ReplayOptions)
 		v.visit = o.Visit
 		if !job.VisitOnly {
-			v.replay = newReplay(o.Draft)
+			v.replay = newReplay(o)
 			job.Totals = v.replay.Totals
 		}
 		v.read(sourceIn(folder))

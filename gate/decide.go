@@ -36,6 +36,8 @@ type Answer struct {
 	governance.Result
 	Index   int64  `json:"index,omitzero"` // of the log's entry
 	Message string `json:"message,omitzero"`
+	// Rule is what in the policy decided, such as tools.pay.limits. Only a View gives it.
+	Rule string `json:"rule,omitzero"`
 	// Evidence comes with an allowed transaction. Its Record is the approval, if one was used.
 	Evidence *evm.Evidence `json:"evidence,omitzero"`
 }

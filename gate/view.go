@@ -53,22 +53,24 @@ func (v *View) ClockBehind(now time.Time) bool { return clockBehind(now.UnixMill
 // Explain says what the gate would answer at a time, and records nothing. With
 // a draft, it decides under that instead of the sealed policy.
 func (v *View) Explain(r Request, at time.Time, draft *policy.Policy) (Answer, error) {
-	cfg := *v.config
+	cfg := v.config
 	if draft != nil {
-		sealed := *cfg.gov.SealedPolicy
-		sealed.Policy = cfg.pseudonyms.pseudonymise(draft)
-		gov := *cfg.gov
-		gov.SealedPolicy = &sealed
-		cfg.gov = &gov
+		cfg = cfg.under(draft)
 	}
+	_, answer, err := v.explain(cfg, r, at)
+	return answer, err
+}
+
+func (v *View) explain(cfg *config, r Request, at time.Time) (*call, Answer, error) {
 	c, err := cfg.read(r)
 	if err != nil {
-		return Answer{}, err
+		return nil, Answer{}, err
 	}
-	c.decide(&cfg, v.State, at.UnixMilli())
+	c.decide(cfg, v.State, at.UnixMilli())
 	answer := c.answer()
+	answer.Rule = c.decidingKey(cfg.gov)
 	if answer.Decision == governance.Ask && v.State.FindWaiting(answer.Approval, at.UnixMilli()) == nil {
 		answer.Approval, answer.Message = "", answer.Reason.Explain() // nothing has asked yet
 	}
-	return answer, nil
+	return c, answer, nil
 }

@@ -19,11 +19,13 @@ const specV2 = "chit/policy@2"
 
 // A trial is one request being decided.
 type trial struct {
-	p    *policy.Policy
-	s    *State
-	f    *Facts
-	now  int64
-	rule policy.Rule
+	p *policy.Policy
+	s *State
+	// history holds the usage and the sessions. It is s, except in WhatIf.
+	history *State
+	f       *Facts
+	now     int64
+	rule    policy.Rule
 
 	risk    identity.Band
 	soft    Reason // a denial that observing softens
@@ -31,19 +33,24 @@ type trial struct {
 }
 
 func decideV2(p *SealedPolicy, s *State, f *Facts, now int64) Result {
-	t := trial{p: &p.Policy, s: s, f: f, now: now, rule: p.Rule(f.Tool)}
+	t := trial{p: &p.Policy, s: s, history: s, f: f, now: now, rule: p.Rule(f.Tool)}
+	return t.decide()
+}
+
+func (t *trial) decide() Result {
+	f := t.f
 	isTransaction := f.Tool == evm.Tool || f.EVM != nil
 	if isTransaction {
 		t.rule.Floor, t.rule.Unlisted = identity.Money, false
 	}
 	t.weighMatches()
-	session := s.SessionSensitivity(f.Sender, f.Session)
+	session := t.history.SessionSensitivity(f.Sender, f.Session)
 	r := Result{Decision: Deny, Risk: t.risk, Sensitivity: max(session, t.rule.Sensitivity, f.MemorySensitivity)}
 	r.Reason = t.denial(session)
 	if r.Reason == "" && isTransaction {
-		r.Reason = guardTransaction(t.p, s, f, now)
+		r.Reason = guardTransaction(t.p, t.s, f, t.now)
 	}
-	observing := p.Observes() && r.Risk < identity.Money
+	observing := t.p.Observes() && r.Risk < identity.Money
 	if r.Reason == "" && !observing {
 		r.Reason = t.soft
 	}

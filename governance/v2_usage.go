@@ -169,7 +169,7 @@ func (t *trial) overRate() bool {
 		if part.Rate == nil {
 			continue
 		}
-		start, calls := t.now-part.Rate.Per.Milliseconds(), t.s.Usage.Calls[part.Name]
+		start, calls := t.now-part.Rate.Per.Milliseconds(), t.history.Usage.Calls[part.Name]
 		used := calls.since(start)
 		// A call that was counted at a prompt, and has since been approved by signature, is not in its own way.
 		w := t.s.FindWaiting(approvalID(t.f.ArgsHash), t.now)
@@ -193,7 +193,7 @@ func (t *trial) overLimit() Reason {
 		if perCall > 0 && t.f.Amount > perCall {
 			return reasons.OverCallLimit
 		}
-		left := perDay - t.s.Usage.Spend[part.Name].since(t.now-dayMillis)
+		left := perDay - t.history.Usage.Spend[part.Name].since(t.now-dayMillis)
 		if perDay > 0 && (t.f.Amount > left || t.now < t.s.fullUntil(dayMillis)) {
 			return reasons.OverDayLimit
 		}

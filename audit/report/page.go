@@ -34,6 +34,10 @@ func (p *page) write() {
 	p.out.WriteString(css)
 	p.printf(`</style><main><header class="top"><p><b>chit</b> Audit report</p><p>Checked %s UTC</p></header>`,
 		formatTime(p.Checked.UnixMilli()))
+	if t := p.totals; t != nil && t.Observing {
+		p.printf(`<section id="observing" class="card unproven"><h2>The gate only watched</h2><p>%s.</p></section>`,
+			sentence(t.DescribeObserving()))
+	}
 	p.verdict()
 	if p.entries > 0 {
 		p.figures()
@@ -94,6 +98,9 @@ func (p *page) verdict() {
 	if r.Valid {
 		for _, text := range r.Unchecked {
 			p.printf(`<li>%s.`, sentence(text))
+		}
+		if t := p.totals; t != nil && t.Version1 > 0 {
+			p.printf(`<li>That today’s guards held throughout: %s.`, t.DescribeVersion1())
 		}
 		if !p.OwnerKnown && p.isLog() {
 			p.printf(`<li>That this is the owner you mean: anyone can make a key and a log (--signer, --identity).`)

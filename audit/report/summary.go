@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -137,7 +136,7 @@ func (m *summary) add(r *audit.Entry, s *governance.State) {
 	case governance.EventDecision:
 		m.decision(at, r.Call, s)
 	case governance.EventOutcome:
-		if r.Outcome.Prompted {
+		if r.RanOnPrompt() {
 			m.approval(approval{
 				place: at, verdict: receipt.Approved, tool: clip(r.About().Tool),
 				reason: fmt.Sprintf("entry %d ran; nobody signed for it", r.Outcome.Call),
@@ -310,6 +309,12 @@ func differences(old, next *governance.Verified) string {
 	return strings.Join(parts, "; ")
 }
 
+func sameRule(a, b *policy.Rule) bool {
+	one, _ := canon.Marshal(a) // both were read from a log
+	other, _ := canon.Marshal(b)
+	return bytes.Equal(one.Value(), other.Value())
+}
+
 func toolDifferences(old, next map[string]*policy.Rule) (parts []string) {
 	var added, changed, removed []string
 	for _, name := range slices.Sorted(maps.Keys(next)) {
@@ -318,7 +323,7 @@ func toolDifferences(old, next map[string]*policy.Rule) (parts []string) {
 			added = append(added, name)
 		case was.Risk != is.Risk:
 			changed = append(changed, fmt.Sprintf("%s (%s → %s)", name, was.Risk, is.Risk))
-		case !reflect.DeepEqual(was, is):
+		case !sameRule(was, is):
 			changed = append(changed, name)
 		}
 	}

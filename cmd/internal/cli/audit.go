@@ -5,13 +5,12 @@ import (
 
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
-	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/internal/homedir"
 )
 
 func (g *globals) auditCommand() *cobra.Command {
 	cmd := ui.Group("audit", "Read, replay and hand over the log", "  chit audit show --decision deny\n  chit audit replay",
-		g.auditShowCommand(), verifycli.Replay("chit audit replay", g.ownLog), g.publishCommand())
+		g.auditShowCommand(), g.replayCommand(), g.publishCommand())
 	cmd.AddCommand(g.evidenceCommands()...)
 	return cmd
 }

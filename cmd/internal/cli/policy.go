@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/cmd/internal/verifycli"
-	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/homedir"
@@ -21,7 +20,7 @@ import (
 
 func (g *globals) policyCommand() *cobra.Command {
 	return ui.Group("policy", "Check, seal and try out the owner's policy", "  chit policy check\n  chit policy seal",
-		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand(), suggestCommand())
+		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand(), g.policyTestCommand(), suggestCommand())
 }
 
 // readDraft reads the file that a command names, or else the home's policy.yaml.
@@ -55,7 +54,7 @@ check that the gate makes before it starts.`,
 				return err
 			}
 			var changes []policy.Change
-			draft, err := verifycli.ParsePolicy(path, text)
+			draft, err := checkDraft(cmd, path, text)
 			if err == nil && len(args) == 0 {
 				changes, err = g.diffAsGate(cmd, draft)
 			}
@@ -84,7 +83,7 @@ func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policy.
 	result := map[string]any{"file": path, "valid": failure == nil, "changes": changes}
 	switch {
 	case failure != nil:
-		ui.Say(cmd, "%v", failure)
+		sayLines(cmd, failure)
 		result["error"], err = failure.Error(), ui.ExitRefused
 	case asJSON:
 	case len(changes) == 0:
@@ -129,7 +128,7 @@ waiting for approval must ask again. FILE becomes the home's policy.yaml.`,
 
 // sealPolicy seals a policy's text, which also becomes the home's policy.yaml. Its name is for errors.
 func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how sealFlags) error {
-	draft, err := verifycli.ParsePolicy(name, text)
+	draft, err := checkDraft(cmd, name, text)
 	if err != nil {
 		return err
 	}
@@ -178,65 +177,24 @@ func confirmAtTerminal(cmd *cobra.Command, yes bool, question string) error {
 	return err
 }
 
-func (g *globals) policyExplainCommand() *cobra.Command {
-	var from origin
-	var at ui.Time
-	var draftFile string
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use:   "explain [TOOL [ARGS]]",
-		Short: "Say what the gate would answer and why, recording nothing",
-		Long: `Say what the gate would answer to a call of TOOL with the JSON arguments ARGS, or
-to each request on standard input. Nothing is recorded or used up. The exit
-status is that of ` + "`chit gate`.",
-		Example: `  chit policy explain pay '{"to":"acme","amount_micro":250000}'` +
-			"\n  chit policy explain --policy draft.yaml < requests.jsonl",
-		Args: cobra.MaximumNArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			draft, err := verifycli.ReadPolicy(draftFile)
-			if err != nil {
-				return err
-			}
-			view, err := g.view(cmd)
-			if err != nil {
-				return err
-			}
-			var total tally
-			explain := func(r gate.Request) error {
-				from.stamp(&r, workingDir())
-				answer, err := view.Explain(r, cmp.Or(at.Time, time.Now()), draft)
-				if err != nil {
-					return err
-				}
-				answer.Message = cmp.Or(answer.Message, answer.Reason.Explain())
-				if answer.Grant != "" {
-					answer.Message += ": " + answer.Grant
-				}
-				line := total.add(answer, nil)
-				if asJSON {
-					return printable.JSON(cmd.OutOrStdout(), line)
-				}
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s, %s): %s\n",
-					answer.Decision, printable.Safe(r.Tool), answer.Risk, answer.Reason, printable.Safe(answer.Message))
-				return err
-			}
-			if len(args) > 0 {
-				err = explain(gate.Request{Tool: args[0], Args: []byte(append(args, "{}")[1])})
-			} else {
-				err = eachLine(cmd, "request", func(number int, line []byte) error {
-					var r gate.Request
-					if err := decodeLine(number, line, &r, requestMembers); err != nil {
-						return err
-					}
-					return explain(r)
-				})
-			}
-			return cmp.Or(err, total.exit())
-		},
+// checkDraft reads a policy that is to be sealed. It says what may surprise, and fails with all that is wrong.
+func checkDraft(cmd *cobra.Command, name string, text []byte) (*policy.Policy, error) {
+	draft, err := policy.Parse(text)
+	var warnings []string
+	if draft != nil { // what Parse found is among these errors
+		warnings, err = governance.Draft(draft).Lint()
 	}
-	from.flags(cmd)
-	cmd.Flags().Var(&at, "at", "decide as of this time (default now)")
-	cmd.Flags().StringVar(&draftFile, "policy", "", "decide under the draft in `FILE` instead of the sealed policy")
-	jsonFlag(cmd, &asJSON)
-	return cmd
+	if err != nil {
+		return nil, verifycli.InFile(name, err)
+	}
+	for _, warning := range warnings {
+		ui.Say(cmd, "warning: %s: %s", name, warning)
+	}
+	return draft, nil
+}
+
+func sayLines(cmd *cobra.Command, err error) {
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		ui.Say(cmd, "%s", line)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,9 +22,14 @@ import (
 func ParsePolicy(name string, text []byte) (*policy.Policy, error) {
 	p, err := policy.Parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, InFile(name, err)
 	}
 	return p, nil
+}
+
+// InFile names a file on each line of an error.
+func InFile(name string, err error) error {
+	return errors.New(name + ": " + strings.ReplaceAll(err.Error(), "\n", "\n"+name+": "))
 }
 
 // ReadPolicy reads the draft that a flag names, and gives nil if it names none.
@@ -49,8 +55,12 @@ func LogPath(args []string, own func() (string, error)) (string, error) {
 	return own()
 }
 
-// Replay makes the replay command. Own, if not nil, finds the log when none is named.
-func Replay(program string, own func() (string, error)) *cobra.Command {
+// A Prepare adds to the options of a replay, given the command and its arguments.
+type Prepare func(*cobra.Command, []string, *audit.ReplayOptions) error
+
+// Replay makes the replay command. Own, if not nil, finds the log when none is named,
+// and each of prepare may add to the options.
+func Replay(program string, own func() (string, error), prepare ...Prepare) *cobra.Command {
 	var flags Flags
 	var draftFile string
 	cmd := &cobra.Command{
@@ -73,9 +83,15 @@ the file given with --identity; --policy then gives the tools' bands.`,
 			if err != nil {
 				return err
 			}
+			options := audit.ReplayOptions{Draft: draft}
+			for _, add := range prepare {
+				if err := add(cmd, args, &options); err != nil {
+					return err
+				}
+			}
 			return flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
 				debug.SetGCPercent(200) // little is live at once, so collecting less often is cheap
-				r, totals := v.Replay(path, audit.ReplayOptions{Draft: draft})
+				r, totals := v.Replay(path, options)
 				if totals != nil && r.Valid {
 					addTotals(&r, totals, draft != nil)
 				}
@@ -95,6 +111,12 @@ func addTotals(r *chit.Result, t *audit.Totals, drafted bool) {
 	r.Details["totals"] = t
 	fact := func(label, format string, args ...any) {
 		r.Facts = append(r.Facts, chit.Fact{Label: label, Text: fmt.Sprintf(format, args...)})
+	}
+	if t.Observing {
+		r.Facts = slices.Insert(r.Facts, 0, chit.Fact{Label: "observing", Text: t.DescribeObserving()})
+	}
+	if t.Version1 > 0 {
+		fact("version 1", "%s", t.DescribeVersion1())
 	}
 	for _, b := range t.Bands {
 		if b.Allow+b.Ask+b.Deny > 0 {
@@ -119,6 +141,10 @@ func addTotals(r *chit.Result, t *audit.Totals, drafted bool) {
 	fact("no outcome", "%d allowed calls never reported back", t.NoOutcome)
 	if drafted {
 		fact("the draft", "would change %d decisions", t.Changed)
+	}
+	if t.Uncertain > 0 {
+		fact("uncertain", "%d decisions rest on arguments or senders that were not opened, or not kept whole; "+
+			"the owner opens them with `chit audit replay --payloads`", t.Uncertain)
 	}
 	for _, c := range t.Changes {
 		caveat := ""
