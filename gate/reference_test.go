@@ -76,7 +76,7 @@ func (c *motebitCase) policy() string {
 	for risk := range identity.Money + 1 {
 		text += fmt.Sprintf("  t%d:\n    risk: %s\n    deny: %t\n", risk, risk, c.Config.Denied != nil)
 		if risk == identity.Money {
-			text += "    amount: amount\n"
+			text += "    amount: {arg: amount, unit: micro}\n"
 		}
 		if c.Config.Paths != nil {
 			text += fmt.Sprintf("    paths: {arg: path, allow: %s}\n", must.Get(json.Marshal(c.Config.Paths)))

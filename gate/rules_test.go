@@ -97,12 +97,12 @@ tools:
   web_get: {risk: R0_READ, hosts: {arg: url, allow: [example.com]}}
   wipe: {risk: R2_WRITE, deny: true}
   "x_*": {risk: R0_READ}
-  bash: {risk: R0_READ}
 `)
+	must.Fail(t, h.TrySeal(chittest.Thresholds+"tools: {bash: {risk: R0_READ}}"), "at least R3_EXECUTE")
 	h.Expect(call("a_tool", ""), "allow automatic")
 	h.Expect(call("a_write_tool", ""), "ask no_grant")
 	h.Expect(call("safe_write_tool", ""), "allow automatic")
-	h.Expect(call("bash", ""), "ask no_grant")
+	h.Expect(call("x_bash", ""), "ask no_grant")
 	elsewhere := `{"url":"https://other.test"}`
 	h.Expect(call("web_head", elsewhere), "allow automatic")
 	h.Expect(call("web_post_form", elsewhere), "deny host_refused")

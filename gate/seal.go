@@ -29,6 +29,8 @@ type Change struct {
 	Rotate func(at time.Time) (ownerFile, agentFile []byte, err error)
 	// Policy replaces the rules, and moves the home to the current version. If it is nil both stay, and a new home gets the starting policy.
 	Policy *policy.Policy
+	// KeepVersion seals Policy at the version that the home has, for an edit that is made in passing.
+	KeepVersion bool
 	// Draft, if not nil, replaces the YAML that the owner edits.
 	Draft []byte
 	// NewLog starts another log, which names the old one and takes over all that it forbids.
@@ -176,10 +178,9 @@ func (c *Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *govern
 	}
 	hadQuorum := sealed.Quorum != nil
 	if c.Policy != nil {
-		if _, err := governance.Draft(c.Policy).Lint(); err != nil {
+		if err := c.chooseVersion(&sealed); err != nil {
 			return nil, fmt.Errorf("nothing was changed: %w", err)
 		}
-		sealed.Spec = "" // new rules take the current version
 		sealed.Policy = names.pseudonymise(c.Policy)
 	}
 	// A quorum that came with the identity stays, and the policy must then supply its keys.
@@ -205,6 +206,20 @@ func (c *Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *govern
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
 	return gov, nil
+}
+
+// chooseVersion moves new rules to the current version, and checks that they can work under it.
+func (c *Change) chooseVersion(sealed *governance.SealedPolicy) error {
+	draft := governance.Draft(c.Policy)
+	if !c.KeepVersion || sealed.Version() != 1 {
+		sealed.Spec = draft.Spec
+		_, err := draft.Lint()
+		return err
+	}
+	if keys := c.Policy.NewKeys(); len(keys) > 0 {
+		return fmt.Errorf("%s needs %s; run `chit policy seal` first, which moves the home to it", keys[0], draft.Spec)
+	}
+	return nil
 }
 
 // files gives what the home must hold for some governance, by name.

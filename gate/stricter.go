@@ -3,9 +3,13 @@ package gate
 import (
 	"cmp"
 	"errors"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/facts"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/reasons"
@@ -22,7 +26,8 @@ func (c *call) tighten(gov *governance.Verified, reader facts.Reader, args []byt
 	if rule.Deny && !old.Deny {
 		c.Fault = cmp.Or(c.Fault, reasons.ToolDenied)
 	}
-	if gov.Tools[c.Tool] != nil || len(rule.Parts) == 0 || c.Fault != "" {
+	expanded := expandDenied(&rule)
+	if gov.Tools[c.Tool] != nil && len(rule.Parts) == 1 && !expanded || len(rule.Parts) == 0 || c.Fault != "" {
 		return
 	}
 	var again governance.Facts
@@ -38,6 +43,31 @@ func (c *call) tighten(gov *governance.Verified, reader facts.Reader, args []byt
 		c.Fault = reasons.BadCounterparty
 	}
 	c.detail = cmp.Or(c.detail, detail)
+}
+
+// expandDenied expands the variables, such as $HOME, in the paths that a rule denies, and reports whether
+// there were any. Version 1 sealed them and matched nothing with them; version 2 refuses them.
+func expandDenied(rule *policy.Rule) (found bool) {
+	for _, part := range rule.Parts {
+		if part.Paths == nil {
+			continue
+		}
+		guard := *part.Paths
+		for _, item := range part.Paths.Deny {
+			if expanded := expandVariables(item); expanded != item && expanded != "" {
+				guard.Deny, found = append(slices.Clip(guard.Deny), expanded), true
+			}
+		}
+		part.Paths = &guard // the part is the lookup's own copy
+	}
+	return found
+}
+
+func expandVariables(path string) string {
+	if name, rest, ok := strings.Cut(strings.TrimPrefix(path, "%"), "%"); ok && path[0] == '%' {
+		path = "${" + name + "}" + rest
+	}
+	return os.ExpandEnv(path)
 }
 
 // tightenResult changes the facts if version 1's answer rests on what version 2 no longer accepts, and reports whether it did.

@@ -45,6 +45,10 @@ func (p *SealedPolicy) LintGrant(g *Grant) (warnings []string, err error) {
 	if len(scope) == 0 {
 		return nil, errors.New("the scope names no tool")
 	}
+	if g.Ceiling != nil && !p.spendsWithin(scope) {
+		return nil, errors.New("a spend ceiling limits only payments, and no tool in the scope has an amount in the policy; " +
+			"to limit how often a tool runs, give its rule a rate, such as rate: 10/1h")
+	}
 	delete(scope, "*")
 	for _, tool := range slices.Sorted(maps.Keys(scope)) {
 		if strings.Contains(tool, "*") {
@@ -61,10 +65,31 @@ func (p *SealedPolicy) LintGrant(g *Grant) (warnings []string, err error) {
 			warning = "the policy names no amount for %s, so its spending cannot be counted and it will still need approval"
 		case rule.Amount != "" && g.Ceiling == nil:
 			warning = "%s spends money, so without a spend ceiling (--max-micro) it will still need approval"
+		case rule.Amount != "" && !rule.StatesUnit():
+			warning = "the policy gives no unit for the amount of %s, so the grant cannot count it and its calls will be denied"
+		case rule.Amount != "" && rule.Counterparty == "" && g.Ceiling.PerCounterparty != nil:
+			warning = "the policy names no counterparty for %s, so it will still need approval"
+		case rule.Amount == "" && g.Ceiling != nil:
+			warning = "%s has no amount, so the grant's limits do not apply to it"
 		default:
 			continue
 		}
 		warnings = append(warnings, fmt.Sprintf(warning, tool))
 	}
 	return warnings, nil
+}
+
+// spendsWithin reports whether a scope holds a tool that moves money, or a pattern, which LintGrant refuses for itself.
+func (p *SealedPolicy) spendsWithin(scope Scope) bool {
+	for name, rule := range p.Tools {
+		if scope.Covers(name) && rule != nil && rule.Amount != "" {
+			return true
+		}
+	}
+	for tool := range scope {
+		if rule := p.Rule(tool); tool != "*" && (rule.Amount != "" || rule.Risk == identity.Money || strings.Contains(tool, "*")) {
+			return true
+		}
+	}
+	return false
 }

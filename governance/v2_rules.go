@@ -91,6 +91,9 @@ func (x *indexV2) addPart(rule *policy.Rule, name string) {
 	part.Name = name
 	rule.Parts = append(rule.Parts, &part)
 	mergeRule(rule, &part)
+	if part.Amount != "" {
+		rule.Unit = part.Unit
+	}
 	rule.Shell = cmp.Or(rule.Shell, part.Shell)
 	rule.Subject = cmp.Or(rule.Subject, part.Subject)
 	rule.OwnerOnly = rule.OwnerOnly || part.Memory

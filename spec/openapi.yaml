@@ -185,6 +185,8 @@ components:
         prompt: {type: boolean, description: The host's own prompt may settle this `ask`.}
         sensitivity: {enum: [none, personal, medical, financial, secret]}
         provenance: {type: string, description: "Of a memory, to be stored with it."}
+        would: {enum: [ask, deny], description: "What enforcing would have answered, where `mode: observe` allowed the call."}
+        rule: {type: string, description: "What in the policy decided. Only `chit policy explain` gives it."}
         index: {type: integer, description: Of the log's entry.}
         message: {type: string}
         evidence: {type: object, description: Comes with an allowed EVM transaction.}

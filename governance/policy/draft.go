@@ -66,7 +66,9 @@ func (d *draftRule) checkName(name string) {
 	case name == evm.Tool && d.Risk < identity.Money:
 		d.refuse.add(".risk", "a transaction is always R4_MONEY; write that")
 	case d.Risk >= identity.Execute:
-	case d.Shell != "" || runs || d.applied.Floor == identity.Execute:
+	case runs && d.Shell == "":
+		d.warn.add(".risk", "`chit run` asks at R3_EXECUTE or above, whatever this says")
+	case d.Shell != "" || d.applied.Floor == identity.Execute:
 		d.refuse.add(".risk", "it can run any command, so it is at least R3_EXECUTE; write that, and lower single commands under commands")
 	case d.applied.Risk > d.Risk && !d.applied.Deny && len(d.applied.Parts) > 1:
 		d.warn.add(".risk", "another pattern covers it at %s, and the highest band wins", d.applied.Risk)

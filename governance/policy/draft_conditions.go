@@ -174,7 +174,7 @@ func checkPath(item string) error {
 	switch {
 	case variable().MatchString(item) || otherUser:
 		return fmt.Errorf("%.80q would match nothing, since no variable is expanded; write ~/ for the user's folder, or the whole path", item)
-	case strings.Contains(item, "://") || isUnmatchable(item):
+	case item != "" && item[0] != '/' && strings.Contains(item, "://") || strings.TrimSpace(item) != item:
 		return fmt.Errorf("%.80q would match nothing; write a plain path, with no space at either end", item)
 	}
 	return nil

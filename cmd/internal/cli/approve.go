@@ -109,7 +109,7 @@ func (g *globals) answerCommand(a *answerFlags, cmd *cobra.Command) *cobra.Comma
 
 func (g *globals) answerCall(cmd *cobra.Command, a *answerFlags, args []string) error {
 	if a.signed != "" {
-		return g.presentDecision(cmd, a)
+		return g.presentDecision(cmd, a, args)
 	}
 	if len(args) == 0 {
 		return errors.New("name the waiting call; `chit approvals` lists them")
@@ -189,10 +189,17 @@ func showCall(cmd *cobra.Command, w *governance.Waiting, call *gate.WaitingCall)
 	}
 }
 
-func (g *globals) presentDecision(cmd *cobra.Command, a *answerFlags) error {
+func (g *globals) presentDecision(cmd *cobra.Command, a *answerFlags, args []string) error {
+	if a.draft || a.reason != "" {
+		return errors.New("--signed records a decision as it was signed, so it takes neither --draft nor --reason")
+	}
 	signed, err := split.ReadFile(a.signed)
 	if err != nil {
 		return err
+	}
+	doc, err := canon.Parse(signed)
+	if id := doc.Text("approval_id"); err == nil && len(args) > 0 && !strings.EqualFold(id, strings.TrimSpace(args[0])) {
+		return fmt.Errorf("%s answers the call %.40q, not %.40q; nothing was recorded", a.signed, id, args[0])
 	}
 	opened, err := g.openGate(cmd)
 	if err != nil {

@@ -245,6 +245,9 @@ more than 24 hours counts only while a token under it is live.`,
 					return s.AddGrant(cmd.Context(), s.Owner.Key, signed, terms)
 				})
 			}
+			if termsFile != "" {
+				return fmt.Errorf("%s is not a grant, and only a grant is bound to a --subject", args[0])
+			}
 			opened, err := g.openGate(cmd)
 			if err != nil {
 				return err

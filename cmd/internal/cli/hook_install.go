@@ -165,7 +165,7 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	stdout := cmd.OutOrStdout() // which is for this command's own result
 	defer cmd.SetOut(stdout)
 	cmd.SetOut(cmd.ErrOrStderr())
-	return g.sealPolicy(cmd, path, text, sealFlags{yes: yes})
+	return g.sealPolicy(cmd, path, text, sealFlags{yes: yes, inPassing: true})
 }
 
 func hookUninstallCommand() *cobra.Command {

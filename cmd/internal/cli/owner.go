@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -101,6 +102,9 @@ done outside any session, which counts in all of them.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var sensitivity identity.Sensitivity
 			if len(args) == 2 {
+				if cmd.Flags().Changed("sender") {
+					return errors.New("a level is set for every sender of the session; --sender is only for showing one")
+				}
 				if err := sensitivity.UnmarshalText([]byte(args[1])); err != nil {
 					return err
 				}

@@ -76,6 +76,9 @@ func (g *globals) diffAsGate(cmd *cobra.Command, draft *policy.Policy) ([]policy
 	if err != nil {
 		return nil, err
 	}
+	if view.State.Governance.Version() == 1 {
+		ui.Say(cmd, "the sealed policy is of version 1; `chit policy seal` moves the home to version 2, which an older chit cannot open")
+	}
 	return policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender)
 }
 
@@ -99,6 +102,7 @@ func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policy.
 
 type sealFlags struct {
 	yes, newLog, asJSON bool
+	inPassing           bool // another command made the edit, so the home keeps its version
 }
 
 func (g *globals) policySealCommand() *cobra.Command {
@@ -128,7 +132,10 @@ waiting for approval must ask again. FILE becomes the home's policy.yaml.`,
 
 // sealPolicy seals a policy's text, which also becomes the home's policy.yaml. Its name is for errors.
 func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how sealFlags) error {
-	draft, err := checkDraft(cmd, name, text)
+	draft, err := verifycli.ParsePolicy(name, text)
+	if !how.inPassing {
+		draft, err = checkDraft(cmd, name, text)
+	}
 	if err != nil {
 		return err
 	}
@@ -151,7 +158,7 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 	if err := confirmAtTerminal(cmd, how.yes, "Seal this policy?"); err != nil {
 		return err
 	}
-	sealed, err := h.Seal(cmd.Context(), home.Draft{Policy: draft, Text: text, NewLog: how.newLog})
+	sealed, err := h.Seal(cmd.Context(), home.Draft{Policy: draft, Text: text, NewLog: how.newLog, KeepVersion: how.inPassing})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 type Draft struct {
 	Policy *policy.Policy
 	Text   []byte // the YAML of Policy, which becomes the home's policy.yaml
+	// KeepVersion is as in [gate.Change].
+	KeepVersion bool
 	// NewLog starts another log with all that the old one forbids, and moves that to the home's retired folder.
 	NewLog bool
 }
@@ -71,6 +73,7 @@ func (h *Home) Seal(ctx context.Context, draft Draft) (*governance.Verified, err
 		return nil, err
 	}
 	change := h.change(&keys{owner: owner.Principal, agent: agent, vault: owner.Vault})
+	change.KeepVersion = draft.KeepVersion
 	change.Policy, change.Draft, change.NewLog = draft.Policy, draft.Text, draft.NewLog
 	return gate.Seal(ctx, string(h.Dir), change)
 }
