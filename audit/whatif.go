@@ -69,7 +69,7 @@ func (w *whatIf) factsOf(e *Entry) (facts governance.Facts, certain bool) {
 			return read, !redacted
 		}
 	}
-	facts.Unmet, facts.Cases, facts.Command = "", "", ""
+	facts.Unmet, facts.Cases, facts.Command, facts.Lowered = "", "", "", false
 	needsFacts := len(readingsOf(&rule)) > 0
 	if !needsFacts && facts.Fault.ReadsArguments() {
 		facts.Fault = ""
@@ -87,7 +87,7 @@ func (w *whatIf) readsOtherwise(tool string) bool {
 		rule := p.Rule(tool)
 		parts := map[string]any{"rules": readingsOf(&rule), "files": p.Files}
 		if rule.Shell != "" {
-			parts["commands"], parts["presets"] = p.Commands, p.Presets
+			parts["commands"], parts["readers"] = p.Commands, p.Readers
 		}
 		doc, _ := canon.Marshal(parts) // both have been read from text
 		return doc.Value()
