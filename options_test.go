@@ -129,8 +129,16 @@ type sample struct {
 
 func releasedPath(name string) string { return vectors.Repo("test", "released", "testdata", "1", name) }
 
+const aliceKey = "f8e7f71f37160f7946ffbb605a00f4dacbc594b83d20a04bd2f31d5dbcf54075"
+
 func samples() map[string]sample {
-	alice := []string{"f8e7f71f37160f7946ffbb605a00f4dacbc594b83d20a04bd2f31d5dbcf54075"}
+	const (
+		guardian   = "8e72607794864085a80ec7898536fbc60b994241c9e79eda0768dbbb46fb74eb"
+		operator   = "90b7f01f9ed9334f46dee9b3770d6d2d904664f9c8739a31e3c77791ece54aab"
+		nostrAgent = "aef7130f73086fd86b1f14e87315c58b50f09c772566ed436142fe693f5908c1"
+	)
+	alice := []string{aliceKey}
+	own := func(name string, o chit.Options) sample { return sample{vectors.Own("chit/" + name + ".json"), o} }
 	motebit := func(name string, o chit.Options) sample {
 		o.At = mintedAt
 		return sample{vectors.Own("motebit/" + name), o}
@@ -169,9 +177,26 @@ func samples() map[string]sample {
 		"route-attestation":        oracle("route-attestation/ok.json", keyed),
 		"vault-attestation":        oracle("vault-attestation/ok.json", keyed),
 		"order-attestation":        oracle("order-attestation/ok.json", keyed),
-		"log":                      {path: releasedPath("home/log")},
-		"bundle":                   {path: releasedPath("bundle.zip")},
-		"inclusion-proof":          {path: releasedPath("entry.tlog-proof")},
+		"guardian-revocation":      motebit("guardian-revocation/valid.json", chit.Options{Keys: alice, Guardians: []string{guardian}}),
+		"retention-manifest":       motebit("retention/valid.json", chit.Options{Keys: []string{operator}}),
+		"hardware-attestation":     motebit("hardware/se-valid.json", chit.Options{Expect: "hardware-attestation"}),
+		"eval-attestation":         own("eval-attestation", none),
+		"routing-transcript":       own("routing-transcript", none),
+		"nostr-event":              own("nostr-event", none),
+		"attested-event":           own("nostr-event", chit.Options{Expect: "attested-event"}),
+		"owner-attestation":        own("owner-attestation", chit.Options{Agent: nostrAgent}),
+		"buzz-audit-chain":         own("buzz-audit-chain", none),
+		"settlement-proof":         own("settlement-proof", none),
+		"consistency-proof":        own("consistency-proof", none),
+		"signed-document": own("signed-document", chit.Options{
+			Expect: "signed-document", Keys: []string{chittest.NamedKey("alice").PublicKey().String()},
+		}),
+		"sealed-policy": {path: releasedPath("home/policy.json"), options: chit.Options{
+			Identities: [][]byte{must.Get(os.ReadFile(releasedPath("home/motebit.md")))},
+		}},
+		"log":             {path: releasedPath("home/log")},
+		"bundle":          {path: releasedPath("bundle.zip")},
+		"inclusion-proof": {path: releasedPath("entry.tlog-proof")},
 	}
 }
 
@@ -179,7 +204,9 @@ func samples() map[string]sample {
 func mayPass(name string, r chit.Result) bool {
 	switch name {
 	case "Roots", "BundleID", "RPID", "ApplicationID": // they judge a hardware claim, if there is one
-		return r.Type == "credential" || r.Type == "presentation"
+		return r.Type == "credential" || r.Type == "presentation" || r.Type == "hardware-attestation" && name != "Roots"
+	case "Expect":
+		return r.Type == "buzz-audit-chain"
 	case "Mode": // every mode allows deletion at a user's request
 		return r.Type == "deletion-certificate"
 	case "AgeIdentity":
@@ -211,7 +238,12 @@ func expectRefusals(t *testing.T, kind string, base chit.Options, verify func(*c
 }
 
 func TestNoSampleEscapesADemand(t *testing.T) {
-	for kind, s := range samples() {
+	all := samples()
+	for _, k := range chit.Kinds() {
+		kind, s := k.Type, all[k.Type]
+		if s.path == "" {
+			t.Fatalf("the kind %s has no sample", kind)
+		}
 		expectRefusals(t, kind, s.options, func(v *chit.Verifier) chit.Result { return slices.Collect(v.Paths(s.path))[0] })
 	}
 }

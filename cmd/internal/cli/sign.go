@@ -128,7 +128,27 @@ func (s signKind) signAll(cmd *cobra.Command, shared signInput, docs []canon.Doc
 		progress.Add(1)
 	}
 	progress.Clear()
+	if err := shared.checkKeyIsCurrent(cmd.Context()); err != nil {
+		return err
+	}
 	_, err := cmd.OutOrStdout().Write(out)
+	return err
+}
+
+// checkKeyIsCurrent catches a rotation during the signing, which would disown what is dated after it.
+func (in *signInput) checkKeyIsCurrent(ctx context.Context) error {
+	// A rotation is dated under the lock. A home that cannot be locked is still worth a look.
+	if unlock, err := in.home.Dir.Lock(ctx); err == nil {
+		defer unlock()
+	}
+	role := home.RoleAgent
+	if in.asOwner {
+		role = home.RoleOwner
+	}
+	now, err := in.home.Identity(role)
+	if err == nil && now.File.Key() != in.by.File.Key() {
+		err = errors.New("not signed: the key was rotated meanwhile; run the command again")
+	}
 	return err
 }
 
