@@ -79,6 +79,8 @@ func TestAFormThatChitDoesNotReadIsUnrecognised(t *testing.T) {
 			t.Errorf("%s: %s", cause, outcome(r))
 		}
 	}
+	chittest.ExpectVerdict(t, "invalid unrecognised",
+		chittest.WithMember(must.Read(t, releasedPath("home/policy.json")), "spec", `"chit/policy@99"`), chit.Options{})
 	later := must.Save(t, "entries-000000000040.jsonl", "{}")
 	expectOutcomes(t, "unrecognised", readPaths(chit.Options{}, later))
 }

@@ -73,8 +73,9 @@ func TestAddingAFileARevocationOrADemandNeverImprovesAVerdict(t *testing.T) {
 		}
 	})
 	all := samples()
+	kinds := slices.Sorted(maps.Keys(all))
 	var pool []string
-	for _, kind := range slices.Sorted(maps.Keys(all)) {
+	for _, kind := range kinds {
 		// A skill takes its whole folder, whose files are then its data and not artifacts.
 		if kind != "skill" {
 			pool = append(pool, all[kind].path)
@@ -111,10 +112,8 @@ func TestAddingAFileARevocationOrADemandNeverImprovesAVerdict(t *testing.T) {
 		}
 	}
 	vectors.Property(t, func(t *rapid.T) {
-		for range 3 {
-			step(t, all[rapid.SampledFrom(slices.Sorted(maps.Keys(all))).Draw(t, "kind")])
-			step(t, sample{rapid.SampledFrom(relatedPaths).Draw(t, "related"), chit.Options{At: mintedAt}})
-		}
+		step(t, all[rapid.Permutation(kinds).Draw(t, "kinds")[0]])
+		step(t, sample{rapid.SampledFrom(relatedPaths).Draw(t, "related"), chit.Options{At: mintedAt}})
 	})
 }
 

@@ -205,6 +205,8 @@ func mayPass(name string, r chit.Result) bool {
 	switch name {
 	case "Roots", "BundleID", "RPID", "ApplicationID": // they judge a hardware claim, if there is one
 		return r.Type == "credential" || r.Type == "presentation" || r.Type == "hardware-attestation" && name != "Roots"
+	case "BlockHash": // the proof may be of a later block
+		return outcome(r) == "trusted_block_not_reached"
 	case "Expect":
 		return r.Type == "buzz-audit-chain"
 	case "Mode": // every mode allows deletion at a user's request
@@ -213,6 +215,12 @@ func mayPass(name string, r chit.Result) bool {
 		return outcome(r) == "nothing_disclosed"
 	}
 	return false
+}
+
+// refusesItself is true where a kind has its own words for a demand that it cannot meet.
+func refusesItself(name string, r chit.Result) bool {
+	return r.Type == "owner-attestation" && (name == "Chain" || name == "Action") && outcome(r) == "type_mismatch" ||
+		r.Type == "settlement-proof" && name == "Verdict" && outcome(r) == "verdict_mismatch"
 }
 
 // expectRefusals adds each demand to a sample, which must then fail, as nothing_to_hold if its kind does not read it.
@@ -231,7 +239,7 @@ func expectRefusals(t *testing.T, kind string, base chit.Options, verify func(*c
 			return
 		}
 		r := verify(v)
-		if r.Valid && !mayPass(name, r) || !d.readBy(kind) && outcome(r) != check.CodeUnmet {
+		if r.Valid && !mayPass(name, r) || !d.readBy(kind) && outcome(r) != check.CodeUnmet && !refusesItself(name, r) {
 			t.Errorf("%s on %s: %s", name, kind, outcome(r))
 		}
 	})

@@ -30,7 +30,7 @@ func TestWhateverAnHonestHomeWroteVerifiesWithItsCurrentIdentityFiles(t *testing
 	steps := []func(){
 		func() { h.OK("", "identity", "rotate") },
 		func() { h.OK("", "identity", "rotate", "--agent") },
-		func() { keep(h.OK("", "erase", "--entry", fmt.Sprint(call()), "--yes")) },
+		func() { keep(h.OK("", "erase", fmt.Sprint(call()), "--yes")) },
 		func() { keep(h.OK(`{"result":"r"}`, "sign", "receipt")) },
 		func() { keep(h.OK(`{"tool_name":"t","risk_level":1,"verdict":"denied"}`, "sign", "approval")) },
 		func() { keep(h.OK(`{"grant_id":"g"}`, "sign", "revocation")) },
@@ -47,7 +47,7 @@ func TestWhateverAnHonestHomeWroteVerifiesWithItsCurrentIdentityFiles(t *testing
 	}
 	// Authority and proofs end with their key, so only the latest can verify.
 	keep(h.OK(`{"scope":"search"}`, "sign", "grant"))
-	keep(h.OK("", "audit", "prove", "--entry", fmt.Sprint(call())))
+	keep(h.OK("", "audit", "prove", fmt.Sprint(call())))
 	h.OK("", append([]string{"verify", "--identity", h.Path("motebit.md"), "--identity", h.Path("agent.md")}, paths...)...)
 	h.OK("", append([]string{"verify", h.Path("motebit.md"), h.Path("agent.md")}, paths...)...)
 }

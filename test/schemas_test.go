@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -185,9 +184,9 @@ func TestWhateverTheCommandsAndTheGateSignPassesMotebitsSchemas(t *testing.T) {
 	call := h.Decide(chittest.Call("search", `{}`))
 	must.Get(h.Gate().Record(t.Context(), gate.Outcome{Index: call.Index}))
 	h.OK("", "approve", h.Decide(chittest.Call("write", `{}`)).Approval, "--yes")
-	h.OK("", "grant", "issue", "--scope", "deploy", "--ttl", time.Hour.String())
-	h.OK("", "grant", "revoke", "--all")
-	h.OK("", "erase", "--entry", "2", "--yes")
+	grant := h.OK("", "grant", "issue", "--scope", "pay", "--window-micro", "5", "--max-count", "2", "--yes")
+	h.OK("", "grant", "revoke", chittest.ParseJSON([]byte(grant)).Text("grant_id"))
+	h.OK("", "erase", "2", "--yes")
 	schemaOf := map[string]string{
 		"tool-invocation": "tool-invocation", "approval-decision": "approval-decision", "standing-delegation": "standing-delegation",
 		"delegation-revocation": "delegation-revocation", "deletion-certificate": "deletion-certificate",

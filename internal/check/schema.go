@@ -134,6 +134,17 @@ func object(listed members, others bool) rule {
 	}
 }
 
+// needs adds to an object's rule that any of some members calls for another.
+func (r rule) needs(needed string, by ...string) rule {
+	return func(v canon.Value) *schemaFault {
+		doc := v.Doc()
+		if i := slices.IndexFunc(by, func(name string) bool { return doc.Has(name) }); i >= 0 && !doc.Has(needed) {
+			return &schemaFault{problem: fmt.Sprintf("has %s, and so needs %s", by[i], needed)}
+		}
+		return r(v)
+	}
+}
+
 // byKind picks an object's rule by its member "kind".
 func byKind(rules map[string]rule) rule {
 	return func(v canon.Value) *schemaFault {

@@ -59,7 +59,7 @@ func addDelegationSchemas(schemas map[Schema]rule) {
 		"spend_ceiling?": closed(members{
 			"schema": oneOf("motebit.spend-ceiling.v1"), "window_ms?": numberIn("more than zero", 1, canon.MaxInt),
 			"cumulative_limit_micro?": count, "per_counterparty_limit_micro?": count, "max_action_count?": count, "lifetime_limit_micro?": count,
-		}),
+		}).needs("window_ms", "cumulative_limit_micro", "per_counterparty_limit_micro", "max_action_count"),
 	}.with(common + "grant_id subject cadence_ms not_before max_token_ttl_ms"))
 }
 

@@ -63,7 +63,7 @@ func (c *Run) Read(doc canon.Doc, members []Member, values []canon.Value) bool {
 		case m.OneOf != nil:
 			if !slices.ContainsFunc(m.OneOf, v.Is) {
 				ok = false
-				c.Fail("malformed", shapeHint, "%s is %.60s; it must be one of %s", m.Name, v, strings.Join(m.OneOf, ", "))
+				c.failOneOf(m, v)
 			}
 		case !m.Form.fits(v):
 			ok = false
@@ -74,6 +74,14 @@ func (c *Run) Read(doc canon.Doc, members []Member, values []canon.Value) bool {
 		c.Fail("malformed", shapeHint, "it lacks %s", strings.Join(missing, ", "))
 	}
 	return ok && missing == nil
+}
+
+func (c *Run) failOneOf(m *Member, v canon.Value) {
+	code, hint := "malformed", shapeHint
+	if format, _, versioned := strings.Cut(m.OneOf[0], "@"); versioned && strings.HasPrefix(v.Text(), format+"@") {
+		code, hint = CodeUnrecognised, NewerHint
+	}
+	c.Fail(code, hint, "%s is %.60s; it must be one of %s", m.Name, v, strings.Join(m.OneOf, ", "))
 }
 
 // Decode checks doc's shape and fills a Go value from it.
