@@ -53,10 +53,13 @@ func place(t *rapid.T, tree fstest.MapFS, source, dir string) {
 	})
 }
 
+// judge gives the worst result of each file.
 func judge(tree fstest.MapFS, o chit.Options) map[string]chit.Result {
 	results := map[string]chit.Result{}
 	for r := range must.Get(chit.NewVerifier(o)).FS(tree) {
-		results[fmt.Sprint(r.Source, ":", r.Line, ":", r.Element)] = r
+		if worst, seen := results[r.Source]; !seen || rank(r) < rank(worst) {
+			results[r.Source] = r
+		}
 	}
 	return results
 }

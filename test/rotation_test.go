@@ -36,7 +36,6 @@ func TestWhateverAnHonestHomeWroteVerifiesWithItsCurrentIdentityFiles(t *testing
 		func() { keep(h.OK(`{"grant_id":"g"}`, "sign", "revocation")) },
 		func() { keep(h.OK(`{"stores":[]}`, "sign", "retention")) },
 		func() { keep(h.OK(`{"content":{}}`, "sign", "transparency")) },
-		func() { keep(string(must.Read(t, h.Path("policy.json")))) },
 		func() { h.OK("", "audit", "export", "-o", next()+".zip") },
 		func() { paths = append(paths, h.Copy(t).Log()) },
 	}
@@ -46,6 +45,7 @@ func TestWhateverAnHonestHomeWroteVerifiesWithItsCurrentIdentityFiles(t *testing
 		}
 	}
 	// Authority and proofs end with their key, so only the latest can verify.
+	keep(string(must.Read(t, h.Path("policy.json"))))
 	keep(h.OK(`{"scope":"search"}`, "sign", "grant"))
 	keep(h.OK("", "audit", "prove", fmt.Sprint(call())))
 	h.OK("", append([]string{"verify", "--identity", h.Path("motebit.md"), "--identity", h.Path("agent.md")}, paths...)...)

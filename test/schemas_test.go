@@ -184,7 +184,7 @@ func TestWhateverTheCommandsAndTheGateSignPassesMotebitsSchemas(t *testing.T) {
 	call := h.Decide(chittest.Call("search", `{}`))
 	must.Get(h.Gate().Record(t.Context(), gate.Outcome{Index: call.Index}))
 	h.OK("", "approve", h.Decide(chittest.Call("write", `{}`)).Approval, "--yes")
-	grant := h.OK("", "grant", "issue", "--scope", "pay", "--window-micro", "5", "--max-count", "2", "--yes")
+	grant := h.OK("", "grant", "issue", "--scope", "pay", "--window-micro", "5", "--max-count", "2")
 	h.OK("", "grant", "revoke", chittest.ParseJSON([]byte(grant)).Text("grant_id"))
 	h.OK("", "erase", "2", "--yes")
 	schemaOf := map[string]string{
