@@ -126,8 +126,9 @@ func TestOnlyTheOwnersGrantToThisAgentIsTaken(t *testing.T) {
 			return must.Get(g.Sign(h.Owner.Key))
 		},
 		"no window_ms": func(g *governance.Grant) []byte {
-			g.Ceiling = &governance.Ceiling{Cumulative: new(int64(5))}
-			return must.Get(g.Sign(h.Owner.Key))
+			unsigned := chittest.ParseJSON(must.Get(g.Sign(h.Owner.Key))).AppendWithout(nil, "signature")
+			const ceiling = `{"schema":"motebit.spend-ceiling.v1","cumulative_limit_micro":5}` // which chit would not sign
+			return h.Owner.Key.SignJSON(chittest.WithMember(unsigned, "spend_ceiling", ceiling))
 		},
 	} {
 		must.Fail(t, h.AddGrant(sign(h.DraftGrant("write", time.Hour, nil))), cause)

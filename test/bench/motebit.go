@@ -86,7 +86,8 @@ func (s corpusSigner) standard(format string, args ...any) []byte {
 
 func (s corpusSigner) credential() []byte {
 	subject := fmt.Appendf(nil,
-		`{"id":"%s","trust_level":"trusted","interaction_count":%d,"successful_tasks":9,"failed_tasks":0,"first_seen_at":%d,"last_seen_at":%[3]d}`,
+		`{"id":"%s","trust_level":"trusted","interaction_count":%d,"successful_tasks":9,"failed_tasks":0,`+
+			`"first_seen_at":%d,"last_seen_at":%[3]d}`,
 		s.public.DID(), rand.IntN(1e6), corpusStart)
 	return got(identity.Credential{Type: "AgentTrustCredential", Subject: subject, Until: time.Now().Add(time.Hour)}.Sign(s.private))
 }
