@@ -80,7 +80,12 @@ func checkGranted(c *check.Run, g *grant, e *evm.Evidence, record canon.Doc, hea
 	}
 	id, issued := g.doc.Text("grant_id"), g.doc.Int("issued_at")
 	c.Bind(g.owner, g.ownerKey, issued)
+	// A later rotation takes nothing from the proof, but a retired key must not cover a later block.
+	atBlock := *trust
+	atBlock.Now = header.Millis()
+	c.Trust = &atBlock
 	c.RequireCurrentKey(g.owner, g.ownerKey)
+	c.Trust = trust
 	if why := g.excludes(e, record); why != "" {
 		c.Fail("outside_grant", "treat the transaction as the agent's own doing", "grant %.80q does not cover it: %s", id, why)
 		return true

@@ -81,3 +81,14 @@ func TestAKeyThatChitMakesComesBackFromTheSeed(t *testing.T) {
 	must.Do(t, os.RemoveAll(filepath.Join(w.Dir, "signer")))
 	w.Says(0, second, "signer", "import", saved, "--source-passphrase-file", w.PassphraseFile)
 }
+
+func TestAGrantedProofOutlivesRotations(t *testing.T) {
+	w := newSpenderOn(t, startAnvil)
+	w.serve(optIn)
+	prepared := w.payment("1", "--grant", w.grant("--cap", "value=1"))
+	proof, head := w.settles(homedir.OwnerFile, "granted by", prepared, "--attach", w.attest("trigger", prepared))
+	w.kill()
+	w.Says(0, "", "identity", "rotate", "--agent")
+	w.Says(0, "", "identity", "rotate")
+	w.Says(0, "granted by", "verify", proof, "--block-hash", head, "--identity", filepath.Join(w.Dir, homedir.OwnerFile))
+}

@@ -98,9 +98,9 @@ func newMarket(t *testing.T) market {
 	m.universal = node.deploy(load(t, "universal-router/artifacts/contracts/UniversalRouter.sol/UniversalRouter"),
 		m.permit2.at, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, factory.at, 0, crypto.Keccak256Hash(pair.code), 0)
 	m.policy = strings.NewReplacer(
-		"destinations: [", fmt.Sprintf("spenders: [%s, %s, %s]\n      destinations: [%s, %s, %[1]s, ",
-			m.permit2.at, m.router02.at, m.universal.at, m.sold.at, m.taxed.at),
-		"selectors: [", "selectors: [0x095ea7b3, 0x87517c45, 0xac9650d8, 0x24856bc3, ",
+		"destinations: [", fmt.Sprintf("spenders: [%s, %s, %s, %s]\n      destinations: [%s, %s, %[1]s, ",
+			m.permit2.at, m.router02.at, m.universal.at, vault, m.sold.at, m.taxed.at),
+		"selectors: [", "selectors: [0x095ea7b3, 0x87517c45, 0xac9650d8, 0x24856bc3, 0x6e553f65, ",
 		"per_tx: 200000,", "per_tx: 500000,",
 		"tokens:\n", fmt.Sprintf("tokens:\n        - {address: %s, per_tx: 5000, per_day: 50000}\n"+
 			"        - {address: %s, per_tx: 5000, per_day: 50000}\n", m.sold.at, m.taxed.at),
@@ -108,6 +108,26 @@ func newMarket(t *testing.T) market {
 	m.seal("", "")
 	m.serve()
 	return m
+}
+
+var vault = common.Address{0xb4}
+
+// vaultCode answers any call as ERC-4626's deposit, with a share for each unit of the asset.
+func vaultCode(asset common.Address) string {
+	return "0x6323b872dd5f52" + "33602052" + "30604052" + "600435606052" + // the arguments of transferFrom
+		fmt.Sprintf("5f5f6064601c5f73%x5af150", asset[:]) +
+		fmt.Sprintf("6024355f7f%x60206060a3", crypto.Keccak256([]byte("Transfer(address,address,uint256)"))) + "60206060f3"
+}
+
+func TestAVaultDepositIsProvedOnceItsMovementsAreStated(t *testing.T) {
+	m := newMarket(t)
+	node := m.chain.(anvil)
+	node.call(nil, "anvil_setCode", vault, vaultCode(m.sold.at))
+	node.transact(&m.sold.at, m.sold.data("approve", vault, big.NewInt(50)))
+	call := m.file(fmt.Sprintf(`{"chainId":1337,"from":%q,"to":%q,"gas":200000,"data":"0x6e553f65%x"}`, account, vault, words(50, account)))
+	prepared := m.prepare(call, "--attach", m.attest("vault", call, "--token", m.sold.at.Hex()),
+		"--spend", m.sold.at.Hex()+"=50", "--receive", vault.Hex()+"=50")
+	m.settles(homedir.OwnerFile, "50 of token "+vault.Hex(), m.confirm(prepared))
 }
 
 // route prepares a call that chit cannot decode, which sells 1000 for at least so much.
