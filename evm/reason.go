@@ -108,7 +108,7 @@ func (r Reason) Explain() string {
 		return "this request was already allowed once; `chit tx list --rpc URL` shows what became of it"
 	case alreadyPaid:
 		return "this payment was allowed before with another nonce, so it may have been made; " +
-			"`chit tx list --rpc URL` shows what became of it. A new --id pays a second time"
+			"look in `chit tx list --rpc URL`, or else at the chain. A new --id pays a second time"
 	case notReserved:
 		return "it takes more than was reserved, or was already broadcast"
 	case signerLocked:

@@ -37,8 +37,8 @@ func ParseDraft(text []byte) (*Draft, error) {
 // tidy drops the members that say nothing, and gives the type as a number.
 func tidy(text []byte) ([]byte, error) {
 	var members map[string]jsontext.Value
-	if json.Unmarshal(text, &members) != nil || members == nil {
-		return text, nil // the strict reader says what is wrong
+	if err := strict.Unmarshal(text, &members); err != nil {
+		return nil, err
 	}
 	for name, value := range members {
 		_ = value.Compact() // it has just been parsed

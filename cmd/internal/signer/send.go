@@ -110,11 +110,11 @@ func (s *Signer) refuseMalformed(ctx context.Context, args []byte) (*Outcome, er
 
 // examine finds out from the node all that needs no authority, so that the owner is not asked in vain.
 func (s *Signer) examine(ctx context.Context, j *journal, r *evm.Request, t *evm.Transaction) (Earlier, error) {
-	refuse := func(reason, format string, args ...any) (Earlier, error) {
-		return Earlier{Answer: &Outcome{Status: Refused, Reason: reason, Message: fmt.Sprintf(format, args...)}}, nil
+	refuse := func(reason, format string, args ...any) Earlier {
+		return Earlier{Answer: &Outcome{Status: Refused, Reason: reason, Message: fmt.Sprintf(format, args...)}}
 	}
 	if own := s.Wallet.Address(); t.From != own {
-		return refuse("wrong_sender", "it is from %s, and the signer holds the key of %s", t.From, own)
+		return refuse("wrong_sender", "it is from %s, and the signer holds the key of %s", t.From, own), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*nodeWait)
 	defer cancel()
@@ -122,7 +122,7 @@ func (s *Signer) examine(ctx context.Context, j *journal, r *evm.Request, t *evm
 	if err != nil {
 		return Earlier{}, err
 	} else if chain != t.ChainID {
-		return refuse("wrong_node", "it is for chain %d, and the signer's node is on chain %d", t.ChainID, chain)
+		return refuse("wrong_node", "it is for chain %d, and the signer's node is on chain %d", t.ChainID, chain), nil
 	}
 	found, err := j.earlier(ctx, s.Node, r)
 	if err != nil || found.Answer != nil {
@@ -138,7 +138,7 @@ func (s *Signer) examine(ctx context.Context, j *journal, r *evm.Request, t *evm
 		return Earlier{}, err
 	}
 	if cost := t.MaxFee.Times(t.Gas).Add(t.Value).Add(rollupFee); balance.Cmp(cost) < 0 {
-		return refuse("insufficient_funds", "it may cost %s wei with its fees, and %s has %s; fund the account", cost, t.From, balance)
+		return refuse("insufficient_funds", "it may cost %s wei with its fees, and %s has %s; fund the account", cost, t.From, balance), nil
 	}
 	return found, nil
 }
