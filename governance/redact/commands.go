@@ -177,6 +177,8 @@ func (s *scanner) afterName(word []byte, end int) span {
 		}
 	case string(name) == "password" && s.netrc > 0, oneOf(name, "requirepass", "masterauth") && len(leader) == 0:
 		return s.value(role{password, anything}, next, false)
+	case string(leader) == "define":
+		return s.quotedValue(r, end)
 	case string(leader) == "ENV", oneOf(leader, "setenv", "setx", "set", "-x", "-gx") && has(name, joiner):
 		return s.value(r, end, true)
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/must"
@@ -48,7 +49,7 @@ var carriers = []string{
 	"AQ.‹T50›", "ABSK‹T120›", "bedrock-api-key-‹T120›", "xoxe-1-‹C146›", "https://hooks.slack.com/triggers/‹T48›", "glrt-‹T20›",
 	"gldt-‹T20›", "rk_prod_‹T24›", "abc8Q~‹T34›", "https://eth-mainnet.g.alchemy.com/v2/‹T32›", "https://mainnet.infura.io/v3/‹H32›",
 	"chit-signer-‹C26›", "eyJ‹T200›.‹T86›", "ghp_‹T36›", "1234567890:AA‹T33›", "‹K›", "key: |\n‹K›",
-	"API_KEY ?= ‹T32›",
+	"API_KEY ?= ‹T32›", `#define WIFI_PASSWORD "‹P›"`,
 }
 
 // A planter makes up secrets, and remembers them.
@@ -131,6 +132,35 @@ func TestSecretsAreFoundInWhatRealCommandsPrint(t *testing.T) {
 	}
 	if t.Logf("%d of %d missed", missed, planted); planted < 200*len(carriers) {
 		t.Errorf("the commands printed only %d secrets", planted)
+	}
+}
+
+// TestAnyMixOfPiecesIsRedactedAlikeInAStream puts the cases' fragments side by side, where one rule's bounds meet another's.
+func TestAnyMixOfPiecesIsRedactedAlikeInAStream(t *testing.T) {
+	p := planter{rand.New(rand.NewPCG(5, 6)), map[string]string{}}
+	pieces := append(secrets(), harmless...)
+	for i, marked := range pieces {
+		pieces[i], _ = unmark(marked, redact.All)
+	}
+	for _, carrier := range carriers {
+		pieces = append(pieces, p.fill(t, carrier))
+	}
+	joints := []string{"", "", " ", "\n", "\n", `\n`, "\x1b[m", `\"`, "=", ":", "-", ",", "|", "&quot;"}
+	for range 20000 {
+		var text string
+		for range 1 + p.IntN(4) {
+			piece := pieces[p.IntN(len(pieces))]
+			from := p.IntN(len(piece)+1) * p.IntN(2)
+			text += piece[from:len(piece)-p.IntN(len(piece)-from+1)*p.IntN(2)] + joints[p.IntN(len(joints))]
+		}
+		want := redact.Text(text, redact.All)
+		if got := stream(text, func() int { return 1 + p.IntN(20) }); got != want {
+			t.Errorf("%q\nas a stream: %q\n   as a whole: %q", text, got, want)
+		}
+		quoted := must.Get(json.Marshal(strings.Split(strings.ToValidUTF8(text, ""), "\n")))
+		if out, _ := redact.JSON(quoted, redact.All); !jsontext.Value(out).IsValid() {
+			t.Errorf("%s became %s", quoted, out)
+		}
 	}
 }
 

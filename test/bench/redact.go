@@ -42,6 +42,7 @@ func init() {
 		for _, piece := range []string{
 			"eyJ-", "eyJa.", "sk-", "a://b:", "a://a:1111111", "1 ", "1-", "token=", "token:'", "--token ", "<token>", "bearer ", "ghp_",
 			"-----BEGIN PRIVATE" + " KEY-----", "abandon ", "password: a a", " ", ":", "\\", "AKIA", "authorization:a",
+			"-----END PRIVATE" + " KEY-----", "password ", "a,password\n", "a@tcp(", "name:key_", "xoxb-", "\x1b[m", "curl -u ", "MAAAAAAAA+",
 		} {
 			small, large := scan(fill(piece, size/4)), scan(fill(piece, size))
 			growth = max(growth, float64(large.Wall)/float64(small.Wall))
@@ -61,7 +62,7 @@ func fill(piece string, size int) string { return strings.Repeat(piece, size/len
 // ordinaryText is this project's manual and some of its code.
 func ordinaryText() string {
 	var text []byte
-	for _, pattern := range []string{"docs/*.md", "check/*.go", "identity/*.go"} {
+	for _, pattern := range []string{"docs/*.md", "internal/check/*.go", "identity/*.go"} {
 		for _, path := range got(filepath.Glob(vectors.Repo(pattern))) {
 			text = append(text, got(os.ReadFile(path))...)
 		}
