@@ -188,7 +188,7 @@ func (s *scanner) afterName(word []byte, end int) span {
 // secondArgument looks for define("NAME", "VALUE") and the like, with the name at start, and in its quotes at text[from:end].
 func (s *scanner) secondArgument(r role, start, from, end int) span {
 	text := s.text
-	if r.label == "" || at(text, end) != ',' || from < 1 {
+	if r.label == "" || at(text, end) != ',' || from < 0 || openingAt(text, from) == nil {
 		return span{}
 	}
 	open := skipBack(text, from, blank, 2) - 1

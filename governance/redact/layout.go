@@ -53,7 +53,7 @@ func (s *scanner) endLine(i int) {
 	}
 	s.pairLife, s.netrc, s.cards, s.awsID = max(0, s.pairLife-1), max(0, s.netrc-1), max(0, s.cards-1), max(0, s.awsID-1)
 	s.below, s.nextBelow = s.nextBelow, role{}
-	s.begun, s.header, s.line = true, false, i+1
+	s.begun, s.header, s.keyOpened, s.line = true, false, false, i+1
 }
 
 // valueLine takes a line that is one value: of a YAML block, or put there by a formatter.

@@ -39,7 +39,7 @@ func (s *scanner) pem(i int) span {
 	}
 	last := skip(near(text, body+max(0, n)), body+max(0, n), joiner) // a diff adds a dash
 	if n < 0 || !hasPrefix(text[last:], "END ") {
-		s.keyLines, s.keyFrom = keyPatience, i
+		s.openKey(i)
 		return span{}
 	}
 	// A program that only names the two lines has no key between them.
@@ -54,6 +54,14 @@ func (s *scanner) pem(i int) span {
 	}
 	s.keyLines, s.keyFrom, s.line = 0, -1, end
 	return span{i, end, privateKey}
+}
+
+// openKey notes that the lines after i may be a key's.
+func (s *scanner) openKey(i int) {
+	if s.keyFrom < 0 {
+		s.keyFrom = i
+	}
+	s.keyLines, s.keyOpened = keyPatience, true
 }
 
 // keyText finds the stretches of base64 among whatever a tool has put around them, and gives their bounds and total size.
@@ -76,8 +84,7 @@ func keyText(text []byte) (start, end, size int) {
 // keyLine takes the next line of a key whose end is not in sight.
 func (s *scanner) keyLine(line []byte) {
 	start, end, size := keyText(line)
-	begun := s.keyFrom >= s.line
-	if size == 0 && !begun && s.keyLines == keyPatience { // the last line is short
+	if size == 0 && !s.keyOpened && s.keyLines == keyPatience { // the last line is short
 		end = len(bytes.TrimRight(line, "\"', \r\v"))
 		start = skipBack(line, end, alnum|base64ed, 64)
 		if last := line[start:end]; len(last) >= 4 && has(last, upper) && (dense(last) || line[end-1] == '=') {
@@ -91,7 +98,7 @@ func (s *scanner) keyLine(line []byte) {
 	case size > 0:
 		s.add(span{s.line + start, s.line + end, privateKey})
 		s.keyLines = keyPatience
-	case !begun:
+	case !s.keyOpened:
 		s.keyLines, s.keyFrom = s.keyLines-1, -1
 	}
 }
@@ -135,10 +142,7 @@ func (s *scanner) encodedKey(i int) span {
 	if !armoured && !isPrivateDER(head[:]) && !hasPrefix(head[:], "openssh-key-v1") {
 		return span{}
 	}
-	if s.keyFrom < 0 {
-		s.keyFrom = i
-	}
-	s.keyLines = keyPatience
+	s.openKey(i)
 	return span{i, skip(text, i, alnum|base64ed), privateKey}
 }
 

@@ -23,6 +23,7 @@ type scanner struct {
 	keyFrom   int  // where the private key starts that the next line could continue, or -1
 	unsettled int  // where the text starts whose secrets depend on what follows it
 	nextBelow role // what this line says of the next
+	keyOpened bool // this line opens a private key
 	header    bool // this line has a telling name where a table's heading could be
 
 	decoded, view []byte

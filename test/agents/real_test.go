@@ -144,6 +144,23 @@ func TestFilesystemServerNeverGetsAMarkToWriteOverASecret(t *testing.T) {
 	must.Contain(t, string(must.Read(t, source)), "It prints", "port=1")
 }
 
+func TestRelativePathsAreRefusedUnlessTheServersBaseIsKnown(t *testing.T) {
+	command := officialServer(t, "filesystem", "served")
+	h := newWorkspace(t, openPolicy+"  mcp__s__read_text_file: {risk: R0_READ, paths: {arg: path, allow: [.], deny: [./served/private]}}\n")
+	write(t, filepath.Join(h.project, "served", "private", "a.txt"), "denied")
+	write(t, filepath.Join(h.project, "served", "b.txt"), "allowed")
+	read := func(c *client, path string) string { return c.use("read_text_file", map[string]any{"path": path}) }
+	unknown := connect(t, "2025-11-25", append([]string{"--name", "s", "--"}, command...)...)
+	known := connect(t, "2025-11-25", append([]string{"--name", "s", "--base", "served", "--"}, command...)...)
+	must.Contain(t, read(unknown, "private/a.txt"), "error: chit: ", "absolute")
+	must.Contain(t, read(known, "private/a.txt"), "error: chit: ")
+	for _, got := range []string{read(unknown, filepath.Join(h.project, "served", "b.txt")), read(known, "b.txt")} {
+		if got != "allowed" {
+			t.Error(got)
+		}
+	}
+}
+
 func TestSuggestedGuardsWorkWithTheFilesystemServer(t *testing.T) {
 	command := officialServer(t, "filesystem", ".")
 	h := newWorkspace(t, "")

@@ -109,7 +109,7 @@ func (g *globals) proxyCommand() *cobra.Command {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
 		p.Gate, p.Name, p.Mode, p.Stderr = gate, target.name, mode(), cmd.ErrOrStderr()
-		p.Sender, p.Session, p.Dir = from.sender, from.session, workingDir()
+		p.Sender, p.Session, p.Project = from.sender, from.session, workingDir()
 		return p.Run(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
 	}
 	return cmd

@@ -1,11 +1,11 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,6 +13,7 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/receipt"
 )
 
@@ -47,7 +48,7 @@ func (r *relay) serve(req *request, call toolCall, listed tool, turn turn) {
 	// The client's id is its own text and may be reused, so the log gets a new one.
 	gateRequest := gate.Request{
 		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: json.RawMessage(call.args),
-		Session: r.Session, Sender: r.Sender, Floor: listed.floor, Dir: cmp.Or(r.Base, r.Dir),
+		Session: r.Session, Sender: r.Sender, Floor: listed.floor, Dir: r.Base, Project: r.Project,
 	}
 	answer, err := r.decide(gateRequest)
 	sendErr := turn.take(func() error {
@@ -68,11 +69,25 @@ func (r *relay) serve(req *request, call toolCall, listed tool, turn turn) {
 		cause := redact.Text(err.Error(), redact.Messages)
 		r.answer(req, call, "the call was not made, because the gate could not decide: "+cause)
 	case !answer.Allowed():
-		r.answer(req, call, answer.Message)
+		r.answer(req, call, answer.Message+r.pathAdvice(call, answer))
 	default:
 		outcome := gate.Outcome{ID: gateRequest.ID, Index: answer.Index, Tool: gateRequest.Tool, Sender: r.Sender}
 		r.finish(req, call, allowedCall{Outcome: outcome}, sendErr)
 	}
+}
+
+// pathAdvice says what to do about a relative path in a call that was denied.
+func (r *relay) pathAdvice(call toolCall, answer gate.Answer) string {
+	relative := false
+	for name, value := range call.args.Doc().Members() {
+		if namesPath(name.Text()) {
+			eachString(value, canon.Doc{}, func(path string, _ canon.Doc) { relative = relative || !filepath.IsAbs(path) })
+		}
+	}
+	if !relative || r.Base != "" || answer.Decision != governance.Deny {
+		return ""
+	}
+	return ". Guards refuse a relative path unless the proxy has --base, so give an absolute one"
 }
 
 func (r *relay) decide(gateRequest gate.Request) (gate.Answer, error) {

@@ -20,11 +20,11 @@ import (
 
 // A Proxy relays one client's connection to one server.
 type Proxy struct {
-	Gate   gate.Client
-	Name   string // the server's tool T is mcp__Name__T to the policy
-	Server Server
-	Dir    string // the folder that a policy means by "."
-	Base   string // where the server starts relative paths; without it, guards refuse them
+	Gate    gate.Client
+	Name    string // the server's tool T is mcp__Name__T to the policy
+	Server  Server
+	Project string // the folder that a policy means by "."
+	Base    string // where the server starts relative paths; without it, guards refuse them
 
 	Session, Sender string
 	Wait            time.Duration // how long a call may wait for approval
