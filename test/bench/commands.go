@@ -1,0 +1,47 @@
+package main
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/facts"
+	"github.com/chit/chit/governance/policy"
+)
+
+func init() { suite("gate-commands", commandDecisions) }
+
+func commandDecisions(b *Bench) {
+	text := manyRules(100) + "presets: [coding]\ncommands:\n"
+	for i := range 100 {
+		text += fmt.Sprintf("  program%d verb: R1_DRAFT\n", i)
+	}
+	rules, state, project := governance.Draft(got(policy.Parse([]byte(text)))), governance.NewState(), b.Path("project")
+	must(os.MkdirAll(project+"/.git", 0o700))
+	must(os.MkdirAll(project+"/src", 0o700))
+	n, message, home, hash := b.N(10_000), make([]byte, 450), b.Path("home"), strings.Repeat("0", 64)
+	public, private, _ := ed25519.GenerateKey(nil)
+	signature := ed25519.Sign(private, message)
+	base := b.Func(func() {
+		for range n {
+			ed25519.Verify(public, message, signature)
+		}
+	})
+	decide := func(line string) governance.Decision {
+		f, rule := governance.Facts{Tool: "Bash", Sender: policy.LocalSender, ArgsHash: hash}, rules.Rule("Bash")
+		site := facts.Site{Policy: rules, Dir: project, Home: home}
+		site.Read(&f, &rule, []byte(`{"command":"`+line+`"}`), false)
+		return governance.Decide(rules, state, &f, time.Now().UnixMilli()).Decision
+	}
+	b.Report(Row{Name: "a command line parsed and decided, `coding` and 200 more rules", Count: n,
+		Base: base, Against: "one `crypto/ed25519` verification", Faster: 1, Usage: b.Func(func() {
+			for range n {
+				if decide("git status && grep -rn TODO src | head -20") != governance.Allow {
+					panic("the line was not lowered")
+				}
+			}
+		})})
+}
