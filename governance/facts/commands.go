@@ -235,11 +235,11 @@ func (s *Site) checkFile(f shell.File, mayLower bool) (denied, known bool) {
 	}
 	path, found := d.Find(name, f.Dir)
 	if !found {
-		return namesDenied(s.Policy, f), f.Use == shell.Mention && !strings.Contains(f.Path, "/")
+		return namesDenied(s.Policy, f) || d.Denies(list, path), f.Use == shell.Mention && !strings.Contains(f.Path, "/")
 	}
 	switch f.Use {
 	case shell.Mention:
-		return d.Denies(list, path) && (strings.Contains(f.Path, "/") || path.Exists()), true
+		return d.Denies(list, path) && (strings.Contains(f.Path, "/") || d.Exists(path)), true
 	case shell.InRepo:
 		return s.deniedInRepository(list, f.Path, f.Dir), true
 	case shell.Write:
@@ -254,7 +254,7 @@ func (s *Site) checkFile(f shell.File, mayLower bool) (denied, known bool) {
 		}
 		// A search fails where it cannot read, and a host may not let a failure's text be screened.
 		screened := f.Use == shell.Search && d.InProject(path)
-		return false, mayLower && (f.Use == shell.Expose || path.Exists()) && (screened || d.IsClean(list, path, f.Only))
+		return false, mayLower && (f.Use == shell.Expose || d.Exists(path)) && (screened || d.IsClean(list, path, f.Only))
 	}
 	return !s.permits(toRead, path), true
 }

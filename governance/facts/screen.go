@@ -201,7 +201,7 @@ func (c *screen) deniesPatch(header string) bool {
 func (c *screen) exists(name string) bool {
 	return !c.site.Remote && slices.ContainsFunc(c.dirs, func(dir string) bool {
 		path, ok := c.site.disk().Find("./"+name, dir)
-		return ok && path.Exists()
+		return ok && c.site.disk().Exists(path)
 	})
 }
 
@@ -259,7 +259,7 @@ func (s *Site) deniedInRepository(list *paths.List, name, dir string) bool {
 			return true
 		}
 		top, ok := s.disk().Find(".git", dir)
-		if dir == filepath.Dir(dir) || ok && top.Exists() {
+		if dir == filepath.Dir(dir) || ok && s.disk().Exists(top) {
 			return false
 		}
 	}

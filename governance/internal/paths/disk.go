@@ -20,6 +20,7 @@ type Disk struct {
 	own      []string // chit's home and what the adapter protects, folded
 	broken   bool     // chit's home cannot be found, so nothing is allowed
 	resolved map[string]string
+	seen     map[string]fs.FileInfo
 	roots    map[*List]*roots
 	stamps   *[2]time.Time
 }
@@ -30,7 +31,7 @@ type baseDirs struct{ project, user string }
 // Open looks at the disk for a project, which is what a policy means by ".". No list
 // allows chit's own home, the protected paths, or the program that the gate runs in.
 func Open(project, home string, protected []string) *Disk {
-	d := &Disk{resolved: map[string]string{}, roots: map[*List]*roots{}}
+	d := &Disk{resolved: map[string]string{}, seen: map[string]fs.FileInfo{}, roots: map[*List]*roots{}}
 	user, _ := os.UserHomeDir()
 	d.base = baseDirs{project: d.folder(project), user: d.folder(user)}
 	home, err := filepath.Abs(home)
@@ -53,17 +54,39 @@ func (d *Disk) folder(path string) string {
 	if parent = strings.TrimSuffix(parent, separator); !filepath.IsAbs(parent) {
 		real, _ = resolve("", path)
 	} else if from := d.folder(parent); from != "" {
-		real, _ = resolve(from, name)
+		real = d.step(from, name)
 	}
 	d.resolved[path] = real
 	return real
+}
+
+// step resolves one name in a resolved folder, and keeps what it saw.
+func (d *Disk) step(from, name string) string {
+	next := filepath.Join(from, name)
+	info, err := os.Lstat(next)
+	if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
+		d.seen[next] = info
+		return longNames(next)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return next
+	}
+	real, _ := resolve(from, name)
+	return real
+}
+
+func (d *Disk) stat(real string) fs.FileInfo {
+	if d.seen[real] == nil {
+		d.seen[real], _ = os.Stat(real)
+	}
+	return d.seen[real]
 }
 
 func (d *Disk) folderStamps() [2]time.Time {
 	if d.stamps == nil {
 		d.stamps = new([2]time.Time)
 		for i, dir := range []string{d.base.project, d.base.user} {
-			if info, err := os.Stat(dir); err == nil {
+			if info := d.stat(dir); info != nil {
 				d.stamps[i] = info.ModTime()
 			}
 		}
@@ -73,6 +96,9 @@ func (d *Disk) folderStamps() [2]time.Time {
 
 // expand resolves a path of the policy's: ~ is the user's folder, and a relative one starts at the project.
 func (b baseDirs) expand(item string) (string, bool) {
+	if item == "." {
+		return b.project, b.project != ""
+	}
 	from := b.project
 	if rest, ok := strings.CutPrefix(item, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
 		from, item = b.user, "."+rest
@@ -194,10 +220,7 @@ func (d *Disk) allows(item, real string, globs bool) bool {
 }
 
 // Exists reports whether there is anything at a path.
-func (p Path) Exists() bool {
-	_, err := os.Stat(p.reals[len(p.reals)-1])
-	return err == nil
-}
+func (d *Disk) Exists(p Path) bool { return d.stat(p.reals[len(p.reals)-1]) != nil }
 
 // maxEntries bounds the look below a folder.
 const maxEntries = 20_000

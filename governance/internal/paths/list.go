@@ -126,12 +126,13 @@ func (l *List) matches(folded string) bool {
 
 // mayMatch saves most of the cost of a glob, by its first and last letters.
 func mayMatch(glob, name string) bool {
-	const special = `*?[]{}\`
 	if glob == "" || name == "" {
 		return false
 	}
 	first, last := glob[0], glob[len(glob)-1]
-	return (first == name[0] || strings.IndexByte(special, first) >= 0) && (last == name[len(name)-1] || strings.IndexByte(special, last) >= 0)
+	anyFirst := first == '*' || first == '?' || first == '[' || first == '{' || first == '\\'
+	anyLast := last == '*' || last == '?' || last == ']' || last == '}'
+	return (anyFirst || first == name[0]) && (anyLast || last == name[len(name)-1])
 }
 
 // roots are where a list's items lead on the disk, folded.
@@ -167,7 +168,10 @@ func (l *List) rootsAt(d *Disk) *roots {
 			add(&r.fixed, item)
 			continue
 		}
-		add(&r.nearby, item)
+		// Where no link leads elsewhere, the item's name covers it.
+		if root, ok := d.base.expand(item); ok && !l.matches(fold(root)) {
+			r.nearby = append(r.nearby, fold(root))
+		}
 		if item[0] == '.' && filepath.IsLocal(item) && filepath.Clean(item) != "." {
 			add(&r.fixed, "~/"+item)
 		}

@@ -8,6 +8,7 @@ package shell
 import (
 	"io/fs"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -142,6 +143,8 @@ func (j *judge) spend(steps int) bool {
 	return true
 }
 
+var parsers sync.Pool
+
 func (j *judge) script(text string) {
 	j.size += len(text)
 	if j.size > maxLine {
@@ -153,7 +156,12 @@ func (j *judge) script(text string) {
 	continued := strings.Contains(text, "\\\n") && (strings.Contains(text, "#") || strings.Contains(text, "<<"))
 	j.Untold = j.Untold || control || continued
 	j.Unclear = j.Unclear || strings.Contains(text, "`") && strings.Contains(text, `\`) // backquotes read backslashes twice
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	parser, ok := parsers.Get().(*syntax.Parser)
+	if !ok {
+		parser = syntax.NewParser()
+	}
+	file, err := parser.Parse(strings.NewReader(text), "")
+	parsers.Put(parser)
 	if err != nil {
 		j.Untold = true
 	}
