@@ -54,6 +54,7 @@ func (c *Change) handOver(dir homedir.Dir) (*governance.Verified, error) {
 	if !c.NewLog && !c.Restored && !remains.Lost {
 		return nil, remains.MendCheckpoint()
 	}
+	accountForTime(dir, remains, c.Now())
 	gov, err := c.signHandover(dir, remains)
 	if err != nil {
 		return nil, err
@@ -78,6 +79,17 @@ func (c *Change) handOver(dir homedir.Dir) (*governance.Verified, error) {
 		return nil, err
 	}
 	return gov, disk.RemoveAll(dir.Path(homedir.StagingDir))
+}
+
+// accountForTime does for a handover what a gate does before each commit, so that no window ages by a leap of the clock.
+func accountForTime(dir homedir.Dir, remains *logwriter.Remains, now time.Time) {
+	last, state := loadReading(dir), remains.State
+	if remains.Lost { // the log's time went on in the entries that are lost
+		state.Clock = max(state.Clock, min(last.logTime, now.UnixMilli()))
+	}
+	if leap := last.leapTo(newReading(dir, now), state); leap != nil && state.Clock > 0 {
+		state.Salvage(leap, now.UnixMilli())
+	}
 }
 
 // signHandover makes the governance that names what it follows. A log with sound entries goes on, unless another is asked for.

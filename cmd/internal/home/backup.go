@@ -16,6 +16,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/cmd/internal/custody"
+	"github.com/chit/chit/cmd/internal/signer"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
@@ -36,6 +37,9 @@ func isBackedUp(name string) bool {
 	switch strings.ToLower(top) {
 	case custody.VaultFile, custody.KeysDir, homedir.StagingDir, restoringDir, "journal", "lock",
 		"state", "state-pages", "state-progress", logfile.IndexFile, "calls-1":
+		return false
+	}
+	if signer.IsOfThisRun(name) {
 		return false
 	}
 	hidden := strings.HasPrefix(path.Base(name), ".")

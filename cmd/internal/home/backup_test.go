@@ -17,6 +17,7 @@ import (
 	"github.com/chit/chit/cmd/internal/daemon"
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/must"
 )
 
@@ -34,6 +35,8 @@ func (l *lived) restore(backup []byte) (*home.Mended, error) {
 func TestARestoreRevivesNothingThatWasRevokedOrSpentSince(t *testing.T) {
 	l := newLived(t)
 	before := l.grant("before", "write", nil)
+	must.Do(t, os.Mkdir(l.Dir.Path("signer"), 0o700))
+	must.Do(t, os.WriteFile(l.Dir.Path("signer", "unlocked"), []byte("once"), 0o600))
 	backup, info := l.backup()
 	l.restrict()
 	restored := l.elsewhere()
@@ -43,6 +46,9 @@ func TestARestoreRevivesNothingThatWasRevokedOrSpentSince(t *testing.T) {
 	}
 	if daemon.Audience(mended.Governance) == daemon.Audience(must.Get(l.View(t.Context())).State.Governance) {
 		t.Error("the daemon's tokens still count")
+	}
+	if homedir.Exists(restored.Dir.Path("signer", "unlocked")) {
+		t.Error("the signer is unlocked")
 	}
 	restored.expect(chittest.Call("draft", ""), "deny disarmed")
 	restored.arm()

@@ -291,3 +291,14 @@ func TestARunningGateTakesARepairedLogAndNoOtherShorterOne(t *testing.T) {
 	l.expect(chittest.Call("draft", ""), "deny disarmed")
 	must.Contain(t, l.unproven(), "entries_lost")
 }
+
+func TestANewLogDuringALeapOfTheClockFreesNoWindow(t *testing.T) {
+	l := newLived(t)
+	l.restrict()
+	l.advance(2 * 365 * 24 * time.Hour)
+	l.newLog()
+	l.expect(chittest.Call("post", ""), "deny rate_exceeded")
+	if must.Get(l.View(t.Context())).State.Doubted(l.Now().UnixMilli()) == 0 {
+		t.Error("retention would believe the clock")
+	}
+}

@@ -1,0 +1,30 @@
+package released
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
+)
+
+func TestAReleasedHomeIsSoundAndOutlivesARestoreARepairAndANewLog(t *testing.T) {
+	dir := privateCopy(t, "testdata/1")
+	at := func(name string) *chittest.Home {
+		h := chittest.At(t, filepath.Join(dir, name))
+		h.PassphraseFile = filepath.Join(dir, "passphrase")
+		return h
+	}
+	old, restored, backup := at("home"), at("restored"), filepath.Join(dir, "backup")
+	must.Contain(t, old.Exits(0, "", "repair").Stdout, "nothing needs repair")
+	old.OK("", "backup", "-o", backup)
+	restored.OK("", "restore", backup)
+	must.Contain(t, restored.Exits(0, "", "audit", "show", "--payloads").Stdout, "before the rotation")
+	must.Do(t, os.Truncate(filepath.Join(old.Log(), "entries-000000000000.jsonl"), 30_000))
+	old.OK("", "repair", "--yes")
+	old.Exits(3, "", "audit", "replay")
+	restored.OK("", "policy", "seal", "--new-log", "--yes")
+	restored.OK("", "audit", "replay")
+	must.Contain(t, restored.Exits(0, "", "session", "kept").Stdout, "medical")
+}
