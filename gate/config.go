@@ -116,6 +116,9 @@ func load(dir homedir.Dir, log *logwriter.Log, o loadOptions) (*config, *logwrit
 		}
 	}
 	renameWaitingFiles(dir)
+	if err := checkErasureFile(dir); err != nil {
+		return nil, log, err
+	}
 	cfg, err := newConfig(dir, d, log.State())
 	return cfg, log, err
 }

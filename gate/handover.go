@@ -52,7 +52,7 @@ func (c *Change) handOver(dir homedir.Dir) (*governance.Verified, error) {
 		return nil, err
 	}
 	if !c.NewLog && !c.Restored && !remains.Lost {
-		return nil, remains.MendCheckpoint()
+		return nil, errors.Join(remains.MendCheckpoint(), setDamagedErasureAside(dir))
 	}
 	accountForTime(dir, remains, c.Now())
 	gov, err := c.signHandover(dir, remains)

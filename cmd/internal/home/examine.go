@@ -68,6 +68,9 @@ func (h *Home) Examine(ctx context.Context, progress func(entries int)) (*Damage
 	for _, path := range h.ExposedFiles() {
 		damage.add(fmt.Errorf("%s is open to other users", path))
 	}
+	if _, err := custody.ReadSealed(h.Dir.Path(custody.VaultFile)); !errors.Is(err, custody.ErrExposed) {
+		damage.add(err)
+	}
 	if gateErr == nil {
 		_, err := custody.LoadAgent(h.Dir, view.State.Governance.AgentKey)
 		damage.add(err)

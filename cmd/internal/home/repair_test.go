@@ -167,6 +167,7 @@ func TestARepairWithoutLossDisarmsNothing(t *testing.T) {
 		return func(l *lived) { must.Do(l.t, os.WriteFile(l.Dir.Path(name), []byte("garbage"), 0o600)) }
 	}
 	mishaps := map[string]func(*lived){
+		"erasure":     garble("erasure"),
 		"journal":     garble("journal"),
 		"keys":        func(l *lived) { must.Do(l.t, os.RemoveAll(l.Dir.Path("keys"))) },
 		"permissions": func(l *lived) { must.Do(l.t, os.Chmod(l.Dir.Path("pseudonyms"), 0o644)) },

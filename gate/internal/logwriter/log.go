@@ -152,7 +152,8 @@ func (l *Log) read(segments []logfile.Segment, from logfile.Position, anchor str
 		err = lines.Gap
 	}
 	if err != nil {
-		return fmt.Errorf("the log in %s is refused: %w; `chit verify` on that folder says more, and `chit repair` mends it", l.dir.Path(logfile.Dir), err)
+		return fmt.Errorf("the log in %s is refused: %w; `chit verify` on that folder says more, and `chit repair` mends it",
+			l.dir.Path(logfile.Dir), err)
 	}
 	return l.findTail(segments, unsigned)
 }

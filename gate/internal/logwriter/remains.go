@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"path"
 	"slices"
 
 	"github.com/chit/chit/audit"
@@ -89,7 +88,7 @@ func (l *Log) readWhole() error {
 	return nil
 }
 
-var checkpointName = path.Join(logfile.Dir, logfile.CheckpointFile)
+const checkpointName = logfile.Dir + "/" + logfile.CheckpointFile
 
 // genuineCheckpoint reads a checkpoint file, and gives nil unless the agent signed it for the log of gov.
 func genuineCheckpoint(dir homedir.Dir, name string, gov *governance.Verified) *audit.Checkpoint {

@@ -3,12 +3,15 @@ package doctor_test
 import (
 	"os"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/home/doctor"
 	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/must"
 )
 
@@ -36,4 +39,33 @@ func TestEachFaultIsFoundByItsOwnCheck(t *testing.T) {
 			t.Errorf("without %s: %+v", removed, report)
 		}
 	}
+}
+
+func TestDamageThatStopsNoGateIsFoundAndSoIsAFullDisk(t *testing.T) {
+	healthy := chittest.Init(t, chittest.Policy)
+	healthy.OK(`{"tool":"search"}`, "gate")
+	expect := func(h *chittest.Home, check, fix string) {
+		t.Helper()
+		report := must.Get(doctor.Home(t.Context(), must.Get(home.Open(h.Dir, home.Options{})), doctor.Options{}))
+		found := func(f doctor.Finding) bool {
+			return f.Check == check && f.Status == doctor.StatusProblem && strings.Contains(f.Fix, fix)
+		}
+		if !slices.ContainsFunc(report, found) {
+			t.Errorf("no problem with %s: %+v", check, report)
+		}
+	}
+	for name, check := range map[string]string{"payloads/none/000000000000": "payloads", "appointment": "governance"} {
+		h := healthy.Copy(t)
+		text := must.Get(os.ReadFile(h.Path(name)))
+		text[3] ^= 1
+		must.Do(t, os.WriteFile(h.Path(name), text, 0o600))
+		expect(h, check, "chit repair")
+	}
+	defer disk.Intercept(healthy.Dir, func(step disk.Step, do func(int) error) error {
+		if step.Kind == disk.KindWrite {
+			return syscall.ENOSPC
+		}
+		return do(step.Size)
+	})()
+	expect(healthy, "disk", "free some space")
 }

@@ -28,7 +28,8 @@ func checkIdentities(dir homedir.Dir) []Finding {
 	for _, name := range []string{homedir.OwnerFile, homedir.AgentFile} {
 		p, err := home.ReadIdentity(dir.Path(name))
 		if err != nil {
-			found = append(found, Problem("put back your latest copy of it, or "+repairAdvice+"; it is signed, and cannot be edited by hand", "%v", err))
+			fix := "put back your latest copy of it, or " + repairAdvice + "; it is signed, and cannot be edited by hand"
+			found = append(found, Problem(fix, "%v", err))
 		} else {
 			found = append(found, OK("%s is well signed, as %s", name, p.File.ID))
 		}
