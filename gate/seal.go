@@ -113,7 +113,7 @@ func (c *Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verifi
 		}
 		sealed = *latest.SealedPolicy
 	}
-	sealed.SealedAt, err = c.date(state)
+	sealed.SealedAt, err = c.date(dir, state)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +137,7 @@ func (c *Change) write(ctx context.Context, dir homedir.Dir) (*governance.Verifi
 }
 
 // date gives the time of the change, and has a rotation dated so.
-func (c *Change) date(s *governance.State) (at int64, err error) {
+func (c *Change) date(dir homedir.Dir, s *governance.State) (at int64, err error) {
 	at = c.Now().UnixMilli()
 	if c.Rotate == nil {
 		return at, nil
@@ -145,6 +145,9 @@ func (c *Change) date(s *governance.State) (at int64, err error) {
 	if clockBehind(at, s) {
 		return 0, errors.New("nothing was changed: the clock reads before the log's time, so a rotation would disown " +
 			"what the old key has signed; mend the clock, or run `chit clock reset`")
+	}
+	if err := checkNoLeap(dir, c.Now(), s); err != nil {
+		return 0, err
 	}
 	at = max(at, s.Clock+1)
 	c.OwnerFile, c.AgentFile, err = c.Rotate(time.UnixMilli(at))

@@ -3,12 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -74,10 +76,11 @@ func (g *globals) clockCommand() *cobra.Command {
 		Use: "reset", Short: "Take the log's time back to the clock's, ending all grants and approvals", Args: cobra.NoArgs,
 		Long: `The log's time never goes back, so that nothing expired can revive. If the clock
 once jumped ahead, grants and approvals stop counting when it is set right. This
-takes the log's time back, and ends all earlier grants and approvals.`,
+takes the log's time back, and ends all earlier grants and approvals. It is also
+your word that the clock is right, which retention and rotations then believe.`,
 		Example: "  chit clock reset",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			const done = "the clock is reset, and all grants and approvals are ended"
+			done := "the log's time is now " + check.Time(time.Now().UnixMilli()) + ", and all grants and approvals are ended"
 			return g.ownerCommand(cmd, asJSON, done, func(s *home.OwnerSession) (int64, error) {
 				return s.ResetClock(cmd.Context(), s.Owner.Key)
 			})

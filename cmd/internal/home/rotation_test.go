@@ -1,7 +1,9 @@
 package home_test
 
 import (
+	"context"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -73,4 +75,17 @@ func TestRotationIsRefusedWhileTheClockIsBehindTheLog(t *testing.T) {
 	expectAllowed(t, g)
 	must.Fail(t, behind.Rotate(t.Context(), home.RoleAgent, ""), "chit clock reset")
 	expectAllowed(t, g)
+}
+
+func TestARotationIsRefusedWhileTheClockIsInDoubt(t *testing.T) {
+	l := newLived(t)
+	l.advance(730 * 24 * time.Hour)
+	for range 2 { // before a gate has seen the leap, and after
+		if err := l.Rotate(t.Context(), home.RoleAgent, ""); err == nil || !strings.Contains(err.Error(), "chit clock reset") {
+			t.Fatalf("the rotation gave %v", err)
+		}
+		l.expect(chittest.Call("search", ""), "allow automatic")
+	}
+	must.Do(t, l.asOwner(func(ctx context.Context, s *home.OwnerSession) (int64, error) { return s.ResetClock(ctx, s.Owner.Key) }))
+	must.Do(t, l.Rotate(t.Context(), home.RoleAgent, ""))
 }
