@@ -66,8 +66,8 @@ func (x *revocationIndex) addTrusted(item split.Item) error {
 
 // addCandidate adds a text from the input, if it looks like a revocation or like a log's entry that holds one.
 func (x *revocationIndex) addCandidate(text []byte) {
-	// The member's name could also be spelt with escapes.
-	if !bytes.Contains(text, []byte("revoked_at")) && !bytes.Contains(text, []byte(`\u00`)) {
+	// The search is fastest from a rare letter of "revoked_at". That name could also be spelt with escapes.
+	if !bytes.Contains(text, []byte("voked_at")) && !bytes.Contains(text, []byte(`\u00`)) {
 		return
 	}
 	doc, err := x.parser.Parse(text)

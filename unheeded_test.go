@@ -25,7 +25,7 @@ func expectOutcomes(t *testing.T, want string, results []chit.Result) {
 	}
 }
 
-func exported(t *testing.T, h *chittest.Home) []byte {
+func exported(h *chittest.Home) []byte {
 	var packed bytes.Buffer
 	must.Get(bundle.Export(&packed, audit.Folder(h.Log()), bundle.Options{}))
 	return packed.Bytes()
@@ -54,7 +54,7 @@ func TestARevocationCountsFromInsideALogOrABundle(t *testing.T) {
 	expectOutcomes(t, "verified verified", readPaths(chit.Options{}, path, h.Log()))
 
 	h.Revoke(grant)
-	packed := exported(t, h)
+	packed := exported(h)
 	expectOutcomes(t, "revoked verified", readPaths(chit.Options{}, path, h.Log()))
 	expectOutcomes(t, "revoked verified", readPaths(chit.Options{}, folderOf(t, map[string]string{"a": string(signed), "b": string(packed)})))
 	v := must.Get(chit.NewVerifier(chit.Options{}))
@@ -90,7 +90,7 @@ func TestACopyThatGoesOnWithARetiredKeyIsInvalid(t *testing.T) {
 
 		current := chit.Options{Identities: [][]byte{h.Owner.Text(), h.Agent.Text()}}
 		expectOutcomes(t, "verified verified key_retired", readPaths(current, h.Log(), backup.Log(), stolen.Log()))
-		expectOutcomes(t, "key_retired", readAll(current, exported(t, stolen)))
+		expectOutcomes(t, "key_retired", readAll(current, exported(stolen)))
 		r, _ := must.Get(chit.NewVerifier(current)).Replay(stolen.Log(), audit.ReplayOptions{})
 		expectOutcomes(t, "key_retired", []chit.Result{r})
 		// Naming the old files does not hide the new ones beside the log.
