@@ -125,6 +125,38 @@ func TestEveryRequestIsAnsweredWhateverHTTPDoes(t *testing.T) {
 	}
 }
 
+func TestACancelledCallIsCancelledAtTheServerOverHTTP(t *testing.T) {
+	for version, options := range map[string]*mcp.StreamableHTTPOptions{"2025-11-25": nil, "2026-07-28": {Stateless: true}} {
+		h := newWorkspace(t, samplePolicy)
+		started, ended := make(chan struct{}), make(chan struct{})
+		server := sampleServer(io.Discard)
+		handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options)
+		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			body := must.Get(io.ReadAll(r.Body))
+			if !strings.Contains(string(body), `"block"`) {
+				r.Body = io.NopCloser(strings.NewReader(string(body)))
+				handler.ServeHTTP(w, r)
+				return
+			}
+			close(started)
+			<-r.Context().Done()
+			close(ended)
+		})
+		c := connect(t, version, "--name", "s", "--url", url)
+		ctx, cancel := context.WithCancel(t.Context())
+		result := c.start(ctx, "block", "")
+		<-started
+		must.Contain(t, c.call(t.Context(), "get_text", "meanwhile"), "meanwhile")
+		cancel()
+		must.Contain(t, <-result, "canceled")
+		<-ended
+		must.Do(t, c.Close())
+		if n := h.receipts("failed"); n != 1 {
+			t.Errorf("%s: %d receipts of failure", version, n)
+		}
+	}
+}
+
 func TestProxyEndsWithItsSession(t *testing.T) {
 	newWorkspace(t, samplePolicy)
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {

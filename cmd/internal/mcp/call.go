@@ -51,8 +51,9 @@ func (r *relay) serve(req *request, call toolCall, listed tool, turn turn) {
 		Session: r.Session, Sender: r.Sender, Floor: listed.floor, Dir: r.Base, Project: r.Project,
 	}
 	answer, err := r.decide(gateRequest)
+	allowed := err == nil && answer.Allowed()
 	sendErr := turn.take(func() error {
-		if err != nil || !answer.Allowed() {
+		if !allowed {
 			return nil
 		}
 		return r.forward(req)

@@ -18,7 +18,7 @@ type eventStream struct {
 }
 
 // read calls handle with the data of each message event, until it gives false.
-func (s *eventStream) read(body io.Reader, handle func(data []byte) bool) error {
+func (s *eventStream) read(body *meteredReader, handle func(data []byte) bool) error {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, canon.MaxSize+tailSize)
 	var data []byte
@@ -42,6 +42,9 @@ func (s *eventStream) read(body io.Reader, handle func(data []byte) bool) error 
 			}
 		}
 		if len(lines.Bytes()) > 0 {
+			if len(data) == 0 { // an idle stream's comments add up to no message
+				body.release()
+			}
 			continue
 		}
 		s.lastID, data = id, bytes.TrimSpace(data)
@@ -49,6 +52,7 @@ func (s *eventStream) read(body io.Reader, handle func(data []byte) bool) error 
 			return nil
 		}
 		data, isMessage = nil, true
+		body.release()
 	}
 	return lines.Err()
 }
@@ -78,10 +82,6 @@ func (m *meteredReader) Read(p []byte) (int, error) {
 	}
 	n, err := m.Reader.Read(p)
 	m.count += n
-	// A stream that idles for hours sends comments, which add up to no message.
-	if n < 64 && n > 0 && p[0] == ':' && bytes.HasSuffix(p[:n], []byte("\n")) {
-		m.release()
-	}
 	return n, err
 }
 

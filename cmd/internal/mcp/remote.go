@@ -251,7 +251,6 @@ func (r *remote) read(response *http.Response, stream *eventStream, m message) (
 	answered := false
 	each := func(data []byte) bool {
 		unbatch(data, func(line []byte) { answered = r.deliver(m, line) || answered })
-		body.release()
 		return !answered
 	}
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
