@@ -93,7 +93,8 @@ var losses = map[string]func(l *lived, older string){
 	"a bad signature":                    func(l *lived, _ string) { l.edit(l.segment(), swapSignatures) },
 	"a bad hash on the owner's tier": func(l *lived, _ string) {
 		l.edit(l.segment(), func(text []byte) []byte {
-			spoil(`hash":"`, 2)(text[bytes.Index(text, []byte(`"action":"tier"`)):])
+			_, rest, _ := bytes.Cut(text, []byte(`"action":"tier"`))
+			spoil(`hash":"`, 2)(rest)
 			return text
 		})
 	},
