@@ -30,6 +30,11 @@ func (p *Policy) CheckDraft(lookup func(tool string) Rule) (warnings []string, e
 	if p.Observes() {
 		doubts.add("mode", "the gate will only observe: below R4_MONEY it asks nobody, and no condition, case, command rule or rate stops a call")
 	}
+	for _, key := range slices.Sorted(maps.Keys(p.Commands)) {
+		if rule := p.Commands[key]; !rule.Deny && rule.Risk <= p.MaxRiskAuto {
+			doubts.add("commands."+key, "it runs unasked with any further words, and so does whatever it runs, such as code that the model wrote")
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		rule := p.Tools[name]
 		if rule == nil || slices.Contains(rule.Conditions(), nil) || slices.Contains(rule.Cases, nil) {

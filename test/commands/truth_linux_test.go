@@ -23,7 +23,8 @@ func generate(r *rand.Rand) string {
 	command := func() string {
 		switch r.IntN(6) {
 		case 0:
-			return pick("cat", "head -1", "wc -l", "sort", "sort -o out", "uniq", "ls -l", "cut -c1-30", "base64", "gzip -c", "tee out") + " " + file()
+			reader := pick("cat", "head -1", "wc -l", "sort", "sort -o out", "uniq", "ls -l", "cut -c1-30", "base64", "gzip -c", "tee out")
+			return reader + " " + file()
 		case 1:
 			return pick("sed -n p", "sed 's/a/b/w out'", "sed -n 'w out'", "awk '{print $2}'", `awk '{print > "out"}'`, "uniq a.txt") + " " + file()
 		case 2:
