@@ -2,7 +2,7 @@ package gate_test
 
 import (
 	"context"
-	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,14 +73,17 @@ func TestAnErasureTakesEveryEntryOfItsCalls(t *testing.T) {
 	allowed := h.Decide(r)
 	h.Record(allowed, `"done"`)
 	other := h.Decide(gate.Request{Tool: "search", Session: "s"})
-	view := must.Get(gate.Check(t.Context(), h.Dir))
-	call := must.Get(view.Erasable([]int64{asked.Index}, "", nil))
-	if !slices.Equal(call, []int64{asked.Index, allowed.Index, allowed.Index + 1}) {
-		t.Errorf("the call has the entries %v", call)
+	for entry, want := range map[int64]string{asked.Index: "#1,3-4", other.Index: "#5"} {
+		erasure := gate.Erasure{Dir: h.Dir, Entries: []int64{entry}}
+		if entry == other.Index {
+			erasure = gate.Erasure{Dir: h.Dir, Session: "s"}
+		}
+		must.Get(erasure.Find())
+		certificates := must.Get(erasure.Erase(t.Context(), h.Gate(), h.PayloadKeys()))
+		if len(certificates) != 1 || !strings.Contains(string(certificates[0]), want+`"`) {
+			t.Errorf("want %s: %s", want, certificates)
+		}
 	}
-	if session := must.Get(view.Erasable(nil, "s", nil)); !slices.Equal(session, []int64{other.Index}) {
-		t.Errorf("the session has the entries %v", session)
-	}
-	_, err := view.Erasable([]int64{0}, "", nil)
+	_, err := (&gate.Erasure{Dir: h.Dir, Entries: []int64{0}}).Find()
 	must.Fail(t, err, "has no payload")
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/must"
-	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
 // failStep fails the nth step in a home, and with crash all that follow too. Stop reports whether there were so many.
@@ -33,7 +33,7 @@ func failStep(h *chittest.Home, n int64, crash bool) (stop func() bool) {
 }
 
 func holdsPayload(h *chittest.Home, word string) bool {
-	for frame, err := range payload.BucketOf(identity.NotSensitive, 0).Frames(homedir.Dir(h.Dir)) {
+	for frame, err := range store.BucketOf(identity.NotSensitive, 0).Frames(homedir.Dir(h.Dir)) {
 		must.Do(h.T, err)
 		for _, p := range must.Get(frame.Open(h.PayloadKeys())) {
 			if strings.Contains(p.Value, word) {

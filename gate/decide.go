@@ -89,6 +89,9 @@ func denied(id string) Answer {
 
 func (tx *logTx) decide(c *call) (Answer, error) {
 	g, state := tx.gate, tx.state()
+	if err := c.nameSubjects(g.dir); err != nil {
+		return Answer{}, err
+	}
 	c.decide(tx.config, state, tx.wall)
 	if c.Decision == governance.Ask && state.FindWaiting(c.Approval, tx.now()) == nil {
 		if err := addWaitingFile(tx.config, c); err != nil {
@@ -103,7 +106,7 @@ func (tx *logTx) decide(c *call) (Answer, error) {
 	}
 	answer := c.answer()
 	answer.Index, answer.Evidence = index, evidence
-	tx.storePayload(c.stored, c.Sensitivity)
+	tx.storePayload(c.stored, &c.Facts, c.Sensitivity)
 	g.log.TagCall(c.idTag, c.argsTag)
 	return answer, nil
 }

@@ -3,21 +3,21 @@ package gate
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
+	"syscall"
 	"time"
 
-	"filippo.io/age"
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 	"github.com/chit/chit/receipt"
 )
 
@@ -28,10 +28,29 @@ const (
 	erasureHeader = "chit erasure 1\n"
 )
 
+// reserveFile holds room for an erasure's certificates, which is given up while one runs.
+const (
+	reserveFile = "reserve"
+	reserveSize = 64 << 10
+)
+
+func keepReserve(dir homedir.Dir) {
+	if info, err := os.Stat(dir.Path(reserveFile)); err != nil || info.Size() < reserveSize {
+		filler := make([]byte, reserveSize)
+		_, _ = rand.Read(filler) // a file system that compresses would give zeros no room
+		_ = disk.WriteFile(dir.Path(reserveFile), filler)
+	}
+}
+
+// An erasure is the removal of some payloads from one bucket.
 type erasure struct {
-	Bucket  payload.Bucket     `json:"bucket"`
+	Bucket  store.Bucket       `json:"bucket"`
 	Entries []governance.Range `json:"entries"`
 	Reason  string             `json:"reason"`
+
+	// edit says what becomes of each frame. It notes what goes with add, and what it cannot judge with fail.
+	edit    store.Edit
+	failure error
 }
 
 // add notes a range of entries, joining it to the last if they touch.
@@ -44,112 +63,129 @@ func (e *erasure) add(r governance.Range) {
 	e.Entries = append(e.Entries, r)
 }
 
-// Erase removes the payloads of the entries, and gives a signed deletion
-// certificate for each file that held any, even if it then fails. Entries share
-// age messages, so it needs the owner's keys to keep the others.
-func (g *Gate) Erase(ctx context.Context, entries []int64, keys []age.Identity) (certificates [][]byte, err error) {
-	entries = slices.Compact(slices.Sorted(slices.Values(entries)))
-	for len(entries) > 0 {
-		n, _ := slices.BinarySearch(entries, payload.BucketOf(identity.NotSensitive, entries[0]).First+payload.BucketSize)
-		targets := entries[:n] // those whose payloads share a bucket
-		entries = entries[n:]
-		for level := identity.NotSensitive; level < identity.Secret; level++ {
-			e := &erasure{Bucket: payload.BucketOf(level, targets[0]), Reason: "user_request"}
-			certificate, err := g.eraseBucket(ctx, e, func(tx *logTx, f payload.Frame) (*payload.Frame, error) {
-				return e.removeEntries(f, targets, keys, tx.config.recipient)
-			})
-			if err != nil {
-				return certificates, err
+// fail notes the first frame that had to be left as it is.
+func (e *erasure) fail(err error) {
+	if e.failure == nil {
+		e.failure = err
+	}
+}
+
+// prepare writes the bucket's replacement and then calls intend. On a full disk it erases in place instead.
+func (e *erasure) prepare(dir homedir.Dir, intend func() error) (changed bool, err error) {
+	if !homedir.Exists(e.Bucket.Path(dir)) {
+		return false, nil
+	}
+	changed, err = e.Bucket.Stage(dir, e.edit)
+	if changed {
+		err = intend()
+	}
+	if err == nil {
+		return changed, nil
+	}
+	e.Bucket.Discard(dir)
+	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		return false, err
+	}
+	e.Entries, e.failure = nil, nil
+	if err := e.Bucket.Overwrite(dir, e.edit); err != nil {
+		return false, err
+	}
+	_ = intend() // without it, only a crash loses the certificate
+	return len(e.Entries) > 0, nil
+}
+
+// An eraser works through the buckets of a home's logs, going on past those that fail.
+type eraser struct {
+	dir  homedir.Dir
+	gate *Gate // nil if none will open
+
+	certificates [][]byte
+	failures     []error
+	drewReserve  bool
+}
+
+// erase rewrites one bucket of the log in a folder. Only the home's own log, with a gate, can record a certificate.
+func (w *eraser) erase(ctx context.Context, folder homedir.Dir, e *erasure) {
+	if !homedir.Exists(e.Bucket.Path(folder)) || ctx.Err() != nil {
+		return
+	}
+	if !w.drewReserve {
+		w.drewReserve = disk.Remove(w.dir.Path(reserveFile)) == nil
+	}
+	var err error
+	if folder == w.dir && w.gate != nil {
+		err = w.eraseAndCertify(ctx, e)
+	} else {
+		err = w.locked(ctx, func() error {
+			changed, err := e.prepare(folder, func() error { return nil })
+			if !changed {
+				return err
 			}
-			if certificate != nil {
-				certificates = append(certificates, certificate)
-			}
-		}
-		// A secret call has no payload, but may have left keyed hashes.
-		err := g.update(ctx, func(tx *logTx) error {
-			among := governance.Range{First: targets[0], Last: targets[len(targets)-1]}
-			return tx.forget(among, func(index int64) bool { return slices.Contains(targets, index) })
+			return e.Bucket.Replace(folder)
 		})
-		if err != nil {
-			return certificates, err
-		}
 	}
-	return certificates, nil
-}
-
-// removeEntries gives a frame without the targets, or nil if nothing is left.
-func (e *erasure) removeEntries(f payload.Frame, targets []int64, keys []age.Identity, to age.Recipient) (*payload.Frame, error) {
-	first, _ := slices.BinarySearch(targets, f.First)
-	last, _ := slices.BinarySearch(targets, f.Last+1)
-	switch int64(last - first) {
-	case 0:
-		return &f, nil
-	case f.Last - f.First + 1:
-		e.add(governance.Range{First: f.First, Last: f.Last})
-		return nil, nil
+	if err == nil { // else the gate may still be at work on e
+		err = e.failure
 	}
-	all, err := f.Open(keys)
 	if err != nil {
-		return nil, fmt.Errorf("the payloads of entries %d to %d can be erased only together, since they cannot be opened: %w",
-			f.First, f.Last, err)
+		w.failures = append(w.failures, fmt.Errorf("%s: %w", e.Bucket.Path(folder), err))
 	}
-	kept := slices.DeleteFunc(all, func(p *payload.Payload) bool {
-		gone := slices.Contains(targets[first:last], p.Index)
-		if gone {
-			e.add(governance.Range{First: p.Index, Last: p.Index})
-		}
-		return gone
-	})
-	if len(kept) == 0 {
-		return nil, nil
-	}
-	f, err = payload.NewFrame(to, f.At, kept)
-	return &f, err
 }
 
-// A frameEdit gives a frame as it is to stay, or nil to remove it.
-type frameEdit func(*logTx, payload.Frame) (*payload.Frame, error)
+func (w *eraser) locked(ctx context.Context, do func() error) error {
+	unlock, err := w.dir.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return do()
+}
 
-// eraseBucket rewrites one bucket, and gives its certificate, or nil if nothing was removed.
-func (g *Gate) eraseBucket(ctx context.Context, e *erasure, edit frameEdit) ([]byte, error) {
+// result gives the certificates that were issued, even if some of the work failed.
+func (w *eraser) result(ctx context.Context) ([][]byte, error) {
+	keepReserve(w.dir)
+	const most = 5
+	failures := w.failures
+	if len(failures) > most {
+		failures = append(failures[:most:most], fmt.Errorf("and so did %d more files", len(failures)-most))
+	}
+	return w.certificates, errors.Join(append(failures, ctx.Err())...)
+}
+
+func (w *eraser) eraseAndCertify(ctx context.Context, e *erasure) error {
 	var certificate []byte
 	// Its size keeps a second erasure, which would need the same file, out of this commit.
-	committed := g.submit(ctx, maxBatchBytes, func(tx *logTx) error {
-		staged, err := tx.stageErasure(e, edit)
-		if !staged {
+	committed := w.gate.submit(ctx, maxBatchBytes, func(tx *logTx) error {
+		changed, err := e.prepare(w.dir, func() error { return e.saveIntent(w.dir) })
+		switch {
+		case !changed:
 			return err
+		case len(e.Entries) == 0:
+			return e.Bucket.Replace(w.dir)
 		}
 		certificate, err = tx.complete(e)
 		tx.broken = err
 		return err
 	})
 	if err := committed(); err != nil {
-		return nil, err
+		return err
 	}
-	return certificate, nil
+	if certificate != nil {
+		w.certificates = append(w.certificates, certificate)
+	}
+	return nil
 }
 
-// stageErasure writes the bucket's replacement and the erasure's file, unless there is nothing to remove.
-func (tx *logTx) stageErasure(e *erasure, edit frameEdit) (staged bool, err error) {
-	dir := tx.gate.dir
-	if !homedir.Exists(e.Bucket.Path(dir)) {
-		return false, nil
-	}
-	err = e.Bucket.Stage(dir, func(f payload.Frame) (*payload.Frame, error) { return edit(tx, f) })
-	if err != nil {
-		return false, err
-	}
+func (e *erasure) saveIntent(dir homedir.Dir) error {
 	text, err := json.Marshal(e)
 	if err != nil || len(e.Entries) == 0 {
-		e.Bucket.Discard(dir)
-		return false, err
+		return err
 	}
 	if err := homedir.WriteFile(dir.Path(erasureFile), append([]byte(erasureHeader), text...)); err != nil {
 		_ = disk.Remove(dir.Path(erasureFile))
-		e.Bucket.Discard(dir)
-		return false, err
+		return err
 	}
-	return true, nil
+	return nil
 }
 
 // finishErasure completes one that a crash interrupted.
@@ -186,7 +222,7 @@ func (tx *logTx) complete(e *erasure) ([]byte, error) {
 	if err := e.Bucket.Replace(g.dir); err != nil {
 		return nil, err
 	}
-	bucket := governance.Range{First: e.Bucket.First, Last: e.Bucket.First + payload.BucketSize - 1}
+	bucket := governance.Range{First: e.Bucket.First, Last: e.Bucket.Last()}
 	if err := tx.forget(bucket, func(index int64) bool { return gone.Covers(index, gone.Sensitivity) }); err != nil {
 		return nil, err
 	}

@@ -104,7 +104,6 @@ func TestRetentionErasesWhatIsPastItAndNoMore(t *testing.T) {
 func TestRetentionRunsWithoutADaemonAndReachesRetiredLogs(t *testing.T) {
 	h := newPrivacyHome(t)
 	h.OK(request("a", "search", `{"q":"lemur"}`)+request("b", "chart", `{"q":"okapi"}`), "gate")
-	must.Do(t, os.Remove(h.Path("high-water")))
 	h.OK("", "policy", "seal", "--yes", "--new-log")
 	h.OK(request("b", "chart", `{"q":"tapir"}`), "gate")
 	must.Do(t, os.WriteFile(h.Path(homedir.DraftFile), []byte(strings.Replace(privacyPolicy, "medical: 10", "medical: 0", 1)), 0o600))

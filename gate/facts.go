@@ -27,6 +27,7 @@ type call struct {
 	idTag, argsTag tag
 	site           *facts.Site
 	stage          evm.Stage
+	subjects       []string // the names, which get their pseudonyms under the lock
 	content
 }
 
@@ -103,6 +104,7 @@ func (cfg *config) read(r Request) (*call, error) {
 	reader := facts.Reader{
 		Path:         c.site.Path,
 		Counterparty: cfg.pseudonyms.Counterparty, Redacted: c.stored.Redacted, Canonical: true,
+		Subject: func(name string) { c.subjects = append(c.subjects, name) },
 	}
 	c.detail = reader.Read(&c.Facts, &rule, args.Value())
 	c.detail = cmp.Or(c.site.Read(&c.Facts, &rule, args.Value(), c.stored.Redacted), c.detail)

@@ -16,6 +16,7 @@ import (
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/origin"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
 // Inspect reads all that is left of a home's log and governance, however damaged, and changes neither. It gives the
@@ -183,7 +184,7 @@ func (s *swap) plan(remains *logwriter.Remains, gov *governance.Verified) error 
 
 // splitPayloads retires the payloads of lost entries, whose indexes the log will use again.
 func (s *swap) splitPayloads(sound int64) error {
-	buckets, err := payload.AllBuckets(s.dir)
+	buckets, err := store.AllBuckets(s.dir)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func (g *Gate) Record(ctx context.Context, o Outcome) ([]byte, error) {
 }
 
 func (tx *logTx) record(o *Outcome, kept content, hash string) ([]byte, error) {
-	entry, err := tx.findCall(o)
+	entry, erased, err := tx.findCall(o)
 	if err != nil {
 		return nil, err
 	}
@@ -85,12 +85,14 @@ func (tx *logTx) record(o *Outcome, kept content, hash string) ([]byte, error) {
 	if _, err := tx.gate.log.Append(entry.ID, event, tx.now()); err != nil {
 		return nil, err
 	}
-	tx.storePayload(kept.stored, level)
+	if !erased {
+		tx.storePayload(kept.stored, &c.Facts, level)
+	}
 	return signed, nil
 }
 
-// findCall finds the latest open call that an outcome can be about.
-func (tx *logTx) findCall(o *Outcome) (*audit.Entry, error) {
+// findCall finds the latest open call that an outcome can be about. The result of one that was erased must not be stored.
+func (tx *logTx) findCall(o *Outcome) (_ *audit.Entry, erased bool, _ error) {
 	names, size := tx.config.pseudonyms, tx.state().Size
 	sender := names.Sender(o.Sender)
 	id := names.tag("id", sender, o.ID)
@@ -102,7 +104,7 @@ func (tx *logTx) findCall(o *Outcome) (*audit.Entry, error) {
 		"it was not allowed, has one already, or is over %d entries old", logfile.OutcomeWindow)
 	for open, err := range tx.gate.log.OpenCalls(among.First, among.Last) {
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if o.ID != "" && open.ID != id {
 			continue
@@ -111,14 +113,14 @@ func (tx *logTx) findCall(o *Outcome) (*audit.Entry, error) {
 		if entry == nil || entry.Call.Sender != sender {
 			continue
 		}
-		c := entry.Call
+		c, erased := entry.Call, open.Args == tag{}
 		switch {
 		case o.Session != "" && names.Session(o.Session) != c.Session:
-		case o.Tool != "" && o.Tool != c.Tool, o.Args != nil && names.tag("args", c.Tool, string(o.Args)) != open.Args:
+		case o.Tool != "" && o.Tool != c.Tool, o.Args != nil && !erased && names.tag("args", c.Tool, string(o.Args)) != open.Args:
 			failure = badRequest("the tool or its arguments are not those that were decided in entry %d", open.Index)
 		default:
-			return entry, nil
+			return entry, erased, nil
 		}
 	}
-	return nil, failure
+	return nil, false, failure
 }

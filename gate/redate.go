@@ -1,26 +1,18 @@
 package gate
 
 import (
-	"os"
-
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
 // redatePayloads dates now the payloads, of every log, that a clock which was ahead
 // dated later. Their retention would otherwise wait for that date.
 func redatePayloads(home homedir.Dir, now int64) error {
-	dirs := []homedir.Dir{home}
-	retired, _ := os.ReadDir(home.Path(retiredDir))
-	for _, folder := range retired {
-		if folder.IsDir() {
-			dirs = append(dirs, homedir.Dir(home.Path(retiredDir, folder.Name())))
-		}
-	}
-	for _, dir := range dirs {
+	for _, dir := range logFolders(home) {
 		for level := identity.NotSensitive; level < identity.Secret; level++ {
-			buckets, err := payload.Buckets(dir, level)
+			buckets, err := store.Buckets(dir, level)
 			if err != nil {
 				return err
 			}
@@ -34,7 +26,7 @@ func redatePayloads(home homedir.Dir, now int64) error {
 	return nil
 }
 
-func redateBucket(dir homedir.Dir, bucket payload.Bucket, now int64) error {
+func redateBucket(dir homedir.Dir, bucket store.Bucket, now int64) error {
 	late := false
 	for f, err := range bucket.Frames(dir) {
 		if err != nil {
@@ -45,9 +37,10 @@ func redateBucket(dir homedir.Dir, bucket payload.Bucket, now int64) error {
 	if !late {
 		return nil
 	}
-	err := bucket.Stage(dir, func(f payload.Frame) (*payload.Frame, error) {
-		f.At = min(f.At, now)
-		return &f, nil
+	_, err := bucket.Stage(dir, func(f *payload.Frame) *payload.Frame {
+		dated := *f
+		dated.At = min(f.At, now)
+		return &dated
 	})
 	if err != nil {
 		return err

@@ -2,107 +2,147 @@ package gate
 
 import (
 	"context"
+	"errors"
+	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
-// retiredDir holds the logs that were set aside, each with its payloads.
-const retiredDir = "retired"
-
-// Retain removes the payloads that are past the policy's retention, and gives their certificates, even if it then fails.
-func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
-	if err := g.check(ctx); err != nil {
-		return nil, err
+// logFolders lists the folders that are laid out as a home is: those of the retired logs, oldest first, and then the home.
+func logFolders(dir homedir.Dir) (list []homedir.Dir) {
+	retired, _ := os.ReadDir(dir.Path(homedir.RetiredDir))
+	for _, folder := range retired {
+		if folder.IsDir() {
+			list = append(list, homedir.Dir(dir.Path(homedir.RetiredDir, folder.Name())))
+		}
 	}
+	return append(list, dir)
+}
+
+// Retain removes the payloads that are past the policy's retention, and the arguments of calls that wait
+// no more. It goes on past a file that fails, and gives the certificates that it issued in any case.
+func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 	return g.retainAt(ctx, g.options.Now().UnixMilli())
 }
 
 func (g *Gate) retainAt(ctx context.Context, now int64) (certificates [][]byte, err error) {
-	for level := identity.NotSensitive; level < identity.Secret; level++ {
-		days := int64(g.config.Load().gov.Retention(level))
-		cutoff := now - days*24*time.Hour.Milliseconds()
-		buckets, err := oldBuckets(g.dir, level, cutoff, now)
-		if err != nil {
-			return certificates, err
-		}
-		for _, bucket := range buckets {
-			certificate, err := g.retainBucket(ctx, bucket, cutoff)
-			if err != nil {
-				return certificates, err
-			}
-			if certificate != nil {
-				certificates = append(certificates, certificate)
-			}
-		}
-		if err := g.retainRetired(ctx, level, cutoff, now); err != nil {
-			return certificates, err
-		}
-	}
-	return certificates, nil
-}
-
-func (g *Gate) retainBucket(ctx context.Context, bucket payload.Bucket, cutoff int64) ([]byte, error) {
-	e := &erasure{Bucket: bucket, Reason: "self_enforcement"}
-	return g.eraseBucket(ctx, e, func(_ *logTx, f payload.Frame) (*payload.Frame, error) {
-		if f.At > cutoff {
-			return &f, nil
-		}
-		e.add(governance.Range{First: f.First, Last: f.Last})
-		return nil, nil
+	latest, err := query(ctx, g, func(tx *logTx) (int64, error) {
+		forgetWaiting(g.dir, tx.state(), func(w *governance.Waiting) bool { return w.ExpiresAt < now })
+		return tx.now(), nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	w := &eraser{dir: g.dir, gate: g}
+	w.retain(ctx, g.config.Load().gov, now, latest)
+	return w.result(ctx)
 }
 
-// retainRetired does the same for logs that were set aside, which can record no certificate.
-func (g *Gate) retainRetired(ctx context.Context, level identity.Sensitivity, cutoff, now int64) error {
-	keepNew := func(f payload.Frame) (*payload.Frame, error) {
-		if f.At > cutoff {
-			return &f, nil
-		}
-		return nil, nil
+// RetainDamaged is [Gate.Retain] for a home whose log no gate will open. It follows
+// the sealed policy, which must be sound, and can record no certificate.
+func RetainDamaged(ctx context.Context, dir string, now time.Time) error {
+	w := &eraser{dir: homedir.Dir(dir)}
+	gov, err := readGovernance(w.dir)
+	if err != nil {
+		return err
 	}
-	folders, _ := os.ReadDir(g.dir.Path(retiredDir))
-	for _, folder := range folders {
-		if !folder.IsDir() {
-			continue
-		}
-		dir := homedir.Dir(g.dir.Path(retiredDir, folder.Name()))
-		buckets, err := oldBuckets(dir, level, cutoff, now)
-		if err != nil {
-			return err
-		}
-		for _, bucket := range buckets {
-			err := g.update(ctx, func(*logTx) error {
-				if err := bucket.Stage(dir, keepNew); err != nil {
-					return err
-				}
-				return bucket.Replace(dir)
-			})
+	w.retain(ctx, gov, now.UnixMilli(), math.MaxInt64)
+	_, err = w.result(ctx)
+	return err
+}
+
+// readGovernance verifies the governance on disk by itself, without the log.
+func readGovernance(dir homedir.Dir) (*governance.Verified, error) {
+	d, err := readDocuments(dir)
+	if err != nil {
+		return nil, err
+	}
+	return governance.Load(d)
+}
+
+// retain erases what is too old at a time. No payload can have been stored after latest.
+func (w *eraser) retain(ctx context.Context, gov *governance.Verified, now, latest int64) {
+	for _, folder := range logFolders(w.dir) {
+		for level := identity.NotSensitive; level < identity.Secret; level++ {
+			buckets, err := store.Buckets(folder, level)
 			if err != nil {
-				return err
+				w.failures = append(w.failures, err)
+			}
+			cutoff := now - int64(gov.Retention(level))*24*time.Hour.Milliseconds()
+			for _, bucket := range buckets {
+				// Frames are in order of time, unless the clock was reset. That shows at the file's ends.
+				first, last, sound := bucket.Ends(folder)
+				if !sound || first <= cutoff || first > last || last-clockTolerance.Milliseconds() > latest {
+					w.erase(ctx, folder, w.expire(folder, bucket, cutoff, latest))
+				}
 			}
 		}
 	}
-	return nil
 }
 
-// oldBuckets lists, without the lock, the buckets that hold something old. One that cannot be read is left for Stage to report.
-func oldBuckets(dir homedir.Dir, level identity.Sensitivity, cutoff, now int64) (old []payload.Bucket, err error) {
-	buckets, err := payload.Buckets(dir, level)
-	for _, b := range buckets {
-		for first, err := range b.Frames(dir) {
-			if err == nil && first.At > now {
-				continue // a clock that was ahead dated it, so those that follow may be older
+var errDamagedFrame = errors.New("a line is damaged, and was left as it is; `chit repair` mends it or sets it aside")
+
+// expire removes a bucket's frames up to a time.
+func (w *eraser) expire(folder homedir.Dir, bucket store.Bucket, cutoff, latest int64) *erasure {
+	e := &erasure{Bucket: bucket, Reason: "self_enforcement"}
+	var bounds map[int64]int64
+	e.edit = func(f *payload.Frame) *payload.Frame {
+		if bounds == nil {
+			if folder == w.dir && w.gate != nil { // calls have gone on meanwhile
+				latest = max(latest, w.gate.log.State().Clock)
 			}
-			if err != nil || first.At <= cutoff {
-				old = append(old, b)
-			}
-			break
+			bounds = latestTimes(folder, bucket, latest)
+		}
+		_, offset, _ := f.Line.Outer()
+		switch at, known := bounds[offset]; {
+		case !known:
+		case at <= cutoff && f.Damaged:
+			return nil
+		case at <= cutoff:
+			e.add(governance.Range{First: f.First, Last: f.Last})
+			return nil
+		case f.Damaged && folder == w.dir:
+			e.fail(errDamagedFrame)
+		case !f.Damaged && at < f.At:
+			dated := *f
+			dated.At = at
+			return &dated
+		}
+		return f
+	}
+	return e
+}
+
+// latestTimes gives, by its offset, the latest time at which each frame of a bucket can have been stored.
+// One that is dated after latest, or after a frame that follows it, was stored while the clock was ahead.
+func latestTimes(folder homedir.Dir, bucket store.Bucket, latest int64) map[int64]int64 {
+	var frames []payload.Frame
+	for f, err := range bucket.Frames(folder) {
+		if err == nil {
+			frames = append(frames, f)
 		}
 	}
-	return old, err
+	modified := latest
+	if info, err := os.Stat(bucket.Path(folder)); err == nil {
+		modified = min(latest, info.ModTime().UnixMilli())
+	}
+	bounds := map[int64]int64{}
+	for i, f := range slices.Backward(frames) {
+		if !f.Damaged {
+			latest = min(latest, f.At)
+		}
+		_, offset, _ := f.Line.Outer()
+		bounds[offset] = latest
+		if f.Damaged && i == len(frames)-1 {
+			bounds[offset] = modified
+		}
+	}
+	return bounds
 }

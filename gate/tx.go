@@ -11,6 +11,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
 // clockTolerance is how far the clock may read behind the log before grants and approvals stop counting.
@@ -23,7 +24,7 @@ type logTx struct {
 	wall    int64 // the machine's clock, in Unix milliseconds
 	reading reading
 
-	payloads map[payload.Bucket][]*payload.Payload
+	payloads map[store.Bucket][]*payload.Payload
 	broken   error    // forbids the commit
 	after    []func() // to run once the commit is durable
 }
@@ -77,15 +78,15 @@ func (tx *logTx) recordGovernance() error {
 }
 
 // storePayload stores the payload of the entry that was appended last.
-func (tx *logTx) storePayload(p *payload.Payload, level identity.Sensitivity) {
+func (tx *logTx) storePayload(p *payload.Payload, of *governance.Facts, level identity.Sensitivity) {
 	if level == identity.Secret || tx.config.gov.Retention(level) == 0 {
 		return
 	}
 	if tx.payloads == nil {
-		tx.payloads = map[payload.Bucket][]*payload.Payload{}
+		tx.payloads = map[store.Bucket][]*payload.Payload{}
 	}
-	p.Index = tx.state().Size - 1
-	bucket := payload.BucketOf(level, p.Index)
+	p.Index, p.Call, p.Subject = tx.state().Size-1, callMark(of.ArgsHash), of.Subject
+	bucket := store.BucketOf(level, p.Index)
 	tx.payloads[bucket] = append(tx.payloads[bucket], p)
 }
 
@@ -132,6 +133,6 @@ func (tx *logTx) write() error {
 	return g.log.CommitWith(g.agent, syncs.Wait)
 }
 
-func compareBuckets(a, b payload.Bucket) int {
+func compareBuckets(a, b store.Bucket) int {
 	return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Sensitivity, b.Sensitivity))
 }

@@ -7,12 +7,13 @@ import (
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
 // bucketSizes holds the sizes at which the latest buckets were found to hold nothing that the log lacks.
-type bucketSizes map[payload.Bucket]int64
+type bucketSizes map[store.Bucket]int64
 
-func sizeOf(dir homedir.Dir, bucket payload.Bucket) int64 {
+func sizeOf(dir homedir.Dir, bucket store.Bucket) int64 {
 	info, err := os.Stat(bucket.Path(dir))
 	if err != nil {
 		return 0
@@ -20,7 +21,7 @@ func sizeOf(dir homedir.Dir, bucket payload.Bucket) int64 {
 	return info.Size()
 }
 
-func (s bucketSizes) note(dir homedir.Dir, bucket payload.Bucket) { s[bucket] = sizeOf(dir, bucket) }
+func (s bucketSizes) note(dir homedir.Dir, bucket store.Bucket) { s[bucket] = sizeOf(dir, bucket) }
 
 // dropUncommitted removes the payloads that a failed or killed commit, of any process, left for the
 // entries from size on. It must come before those numbers are used again, by calls that an
@@ -28,7 +29,7 @@ func (s bucketSizes) note(dir homedir.Dir, bucket payload.Bucket) { s[bucket] = 
 func (g *Gate) dropUncommitted(size int64) error {
 	checked := bucketSizes{}
 	for level := identity.NotSensitive; level < identity.Secret; level++ {
-		for bucket := payload.BucketOf(level, size); bucket.First < size+logfile.MaxCommit; bucket.First += payload.BucketSize {
+		for bucket := store.BucketOf(level, size); bucket.First < size+logfile.MaxCommit; bucket.First += payload.BucketSize {
 			checked.note(g.dir, bucket)
 			if checked[bucket] == 0 || checked[bucket] == g.bucketSizes[bucket] {
 				continue

@@ -7,9 +7,7 @@ import (
 )
 
 // unbuiltKeys can be read but are not enforced, so sealing refuses them. A key leaves the list when it works.
-var unbuiltKeys = []string{
-	"subject",
-}
+var unbuiltKeys = []string{}
 
 func (p *SealedPolicy) checkBuilt() error {
 	var problems []error

@@ -239,8 +239,7 @@ func TestDecidingAndAuditingLinkNoEthereum(t *testing.T) {
 
 func TestAuditOnlyReads(t *testing.T) {
 	for _, p := range ourPackages(t, linux) {
-		// audit/bundle reads payloads through the package that also writes them, and audit/report reaches it.
-		if withinAny(p.ImportPath, "audit") && !withinAny(p.ImportPath, "audit/bundle", "audit/report") {
+		if withinAny(p.ImportPath, "audit") {
 			p.refuse(t, modulePath+"/gate", modulePath+"/internal/homedir", "github.com/gofrs/flock")
 		}
 	}

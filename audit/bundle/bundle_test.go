@@ -35,6 +35,7 @@ import (
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
 const firstSegment = "log/entries-000000000000.jsonl"
@@ -385,7 +386,7 @@ func forge(h audittest.Home, f governance.Facts, args string) (index int64) {
 	p.Index = must.Get(rawlog.AppendDecision(log, f, h.Now()))
 	must.Do(h.T, log.Commit(h.Agent.Key))
 	frame := must.Get(payload.NewFrame(h.PayloadKey.Recipient(), 0, []*payload.Payload{p}))
-	must.Do(h.T, payload.BucketOf(identity.NotSensitive, p.Index).Append(homedir.Dir(h.Dir), frame))
+	must.Do(h.T, store.BucketOf(identity.NotSensitive, p.Index).Append(homedir.Dir(h.Dir), frame))
 	return p.Index
 }
 

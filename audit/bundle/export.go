@@ -22,7 +22,6 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/cosign"
-	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
 )
@@ -71,7 +70,8 @@ func Export(w io.Writer, from audit.Source, o Options) (*Contents, error) {
 	e := &exporter{Options: o}
 	defer e.clear()
 	if d := o.Disclose; d != nil {
-		e.payloads = payload.Reader{Dir: homedir.Dir(d.Home), Keys: d.Keys}
+		e.payloads = payload.Reader{Home: os.DirFS(d.Home), Keys: d.Keys}
+		defer e.payloads.Close()
 	}
 	// Read after the entries, a cosignature could be for more of them than the bundle has.
 	cosigned, err := readCosignatureFiles(from.Log)

@@ -19,6 +19,8 @@ type Reader struct {
 	Path func(g *policy.PathGuard, path string) string
 	// Counterparty gives a counterparty's pseudonym. A rule with a counterparty needs it.
 	Counterparty func(name string) string
+	// Subject, if not nil, is told the name of each person whom the call is about.
+	Subject func(name string)
 	// Redacted means that a secret was found in the arguments.
 	Redacted bool
 	// Canonical promises that the arguments are canonical JSON already, which saves parsing them.
@@ -38,7 +40,7 @@ type reading struct {
 // Read fills in the facts that come from the arguments that a rule names, which
 // are a JSON object. It gives what to add to the message of a denial.
 func (r Reader) Read(into *governance.Facts, rule *policy.Rule, args []byte) (detail string) {
-	guarded := rule.Paths != nil || rule.Hosts != nil || rule.Amount != "" || rule.Counterparty != ""
+	guarded := rule.Paths != nil || rule.Hosts != nil || rule.Amount != "" || rule.Counterparty != "" || rule.Subject != ""
 	guarded = guarded || slices.ContainsFunc(rule.Each(), hasConditions)
 	if !guarded && !rule.Memory && (!rule.LeavesMachine || !r.Redacted) {
 		return ""
@@ -62,6 +64,7 @@ func (r Reader) read(into *governance.Facts, rule *policy.Rule, args canon.Doc) 
 	c := &reading{Facts: into, reader: r, dotted: rule.Parts != nil}
 	c.guard(rule.Each(), args)
 	c.readMoney(rule.Each(), args)
+	c.readSubjects(rule.Each(), args)
 	for _, part := range rule.Each() {
 		c.match(part, args)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"filippo.io/age"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/internal/canon"
 )
@@ -30,6 +31,10 @@ type Payload struct {
 	Sender  string `json:"sender,omitzero"`
 	Session string `json:"session,omitzero"`
 	Dir     string `json:"dir,omitzero"`
+	// Call is how the call's args_hash begins, and Subject its pseudonyms of people.
+	// By them an erasure finds a payload whose entry is lost or damaged.
+	Call    string `json:"call,omitzero"`
+	Subject string `json:"subject,omitzero"`
 }
 
 // NewSalt gives 128 random bits as hex.
@@ -73,23 +78,24 @@ var ErrNoKey = errors.New("it is encrypted to a key that the vault does not hold
 
 // Open undoes Seal.
 func Open(sealed []byte, keys []age.Identity) ([]*Payload, error) {
-	r, err := age.Decrypt(bytes.NewReader(sealed), keys...)
+	return open(bytes.NewReader(sealed), keys)
+}
+
+func open(sealed io.Reader, keys []age.Identity) (payloads []*Payload, err error) {
+	plain, err := age.Decrypt(sealed, keys...)
 	if _, unmatched := errors.AsType[*age.NoIdentityMatchError](err); unmatched {
 		return nil, ErrNoKey
 	} else if err != nil {
 		return nil, err
 	}
-	plain, err := io.ReadAll(r)
-	if err != nil {
-		return nil, err
-	}
-	var payloads []*Payload
-	for line := range bytes.Lines(plain) {
+	for values := jsontext.NewDecoder(plain); ; {
 		p := new(Payload)
-		if err := json.Unmarshal(line, p); err != nil {
+		err := json.UnmarshalDecode(values, p)
+		if errors.Is(err, io.EOF) {
+			return payloads, nil
+		} else if err != nil {
 			return nil, err
 		}
 		payloads = append(payloads, p)
 	}
-	return payloads, nil
 }

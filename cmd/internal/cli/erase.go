@@ -7,69 +7,103 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chit/chit/audit"
-	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/printable"
 )
 
 func (g *globals) eraseCommand() *cobra.Command {
-	var session string
-	var entries []int64
+	var erasure gate.Erasure
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "erase [ENTRY...]",
-		Short: "Erase the payloads of entries or of a session, and certify it",
-		Long: `Erase the stored arguments and results of some entries, or of a whole session, and
-print signed deletion certificates, which the log records too. Other entries of
-the same call (its asking, its allowing and its outcome) go with it. The log
-stays whole, and nothing in it can bring the data back.`,
-		Example: "  chit erase 41\n  chit erase --session s1 > certificates.jsonl",
+		Short: "Erase the payloads of entries, a session or a person, and certify it",
+		Long: `Erase the stored arguments and results of some entries, of a whole session, or of
+all calls about one person, in every log of the home. It prints signed deletion
+certificates, which the log records too. Other entries of the same call (its
+asking, its allowing and its outcome) go with it. The log stays whole, and
+nothing in it can bring the data back.`,
+		Example: "  chit erase 41\n  chit erase --session s1 > certificates.jsonl\n  chit erase --subject ada@acme.example",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, arg := range args {
 				index, err := strconv.ParseInt(arg, 10, 64)
 				if err != nil {
-					return fmt.Errorf("%q is not an entry's number, as `chit audit show` lists them; for a session, use --session", arg)
+					return fmt.Errorf("%q is not an entry's number, as `chit audit show` lists them; use --session or --subject", arg)
 				}
-				entries = append(entries, index)
+				erasure.Entries = append(erasure.Entries, index)
 			}
-			if len(entries) == 0 && session == "" {
-				return errors.New("name the entries to erase, or a session with --session")
+			if len(erasure.Entries) == 0 && erasure.Session == "" && erasure.Subject == "" {
+				return errors.New("name the entries to erase, a session with --session, or a person with --subject")
 			}
-			targets, err := g.findErasable(cmd, entries, session)
-			if err != nil {
-				return err
-			}
-			if err := confirmAtTerminal(cmd, yes, fmt.Sprintf("Erase the payloads of %d entries for good?", len(targets))); err != nil {
-				return err
-			}
-			return g.asOwner(cmd, func(s *home.OwnerSession) error {
-				certificates, err := s.Erase(cmd.Context(), targets, s.Owner.Vault.Identities())
-				return printCertificates(cmd, certificates, err, "those entries have no stored payload left")
-			})
+			return g.erase(cmd, &erasure, yes)
 		},
 	}
-	cmd.Flags().StringVar(&session, "session", "", "erase all that the session `NAME` left")
+	cmd.Flags().Var(once{&erasure.Session}, "session", "erase all that the session `NAME` left")
+	cmd.Flags().Var(once{&erasure.Subject}, "subject", "erase the calls about the person `NAME`, and the pseudonym that leads to them")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask first")
 	cmd.Flags().Bool("json", true, "certificates are always JSON")
 	return cmd
 }
 
-// findErasable shows progress while the log is read, and refuses one that is invalid.
-func (g *globals) findErasable(cmd *cobra.Command, entries []int64, session string) ([]int64, error) {
-	view, err := g.view(cmd)
+// once is a flag's text that a second use must not replace, since the first would go unerased.
+type once struct{ text *string }
+
+func (o once) String() string { return *o.text }
+func (once) Type() string     { return "string" }
+
+func (o once) Set(text string) error {
+	if *o.text != "" || text == "" {
+		return errors.New("give it one name, and run the command again for another")
+	}
+	*o.text = text
+	return nil
+}
+
+func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, yes bool) error {
+	h, err := g.openHome(cmd)
+	if err == nil {
+		err = h.CheckInitialized(cmd.Context())
+	}
 	if err != nil {
-		return nil, err
+		return err
+	}
+	opened, gateErr := h.Gate(cmd.Context())
+	if gateErr == nil {
+		defer opened.Close()
 	}
 	progress := ui.NewProgress(cmd, "entries read")
-	targets, err := view.Erasable(entries, session, progress.Add)
+	defer progress.Clear()
+	erasure.Dir, erasure.Progress = string(h.Dir), progress.Add
+	count, err := erasure.Find()
 	progress.Clear()
-	if errors.Is(err, audit.ErrInvalid) {
-		ui.Say(cmd, "%v", err)
-		return nil, ui.ExitRefused
+	if err != nil {
+		return errors.Join(gateErr, err)
 	}
-	return targets, err
+	question := fmt.Sprintf("Erase the payloads of %d entries for good?", count)
+	if gateErr != nil {
+		question = "The gate does not start, so there will be no certificate. " + question
+	}
+	if err := confirmAtTerminal(cmd, yes, question); err != nil {
+		return err
+	}
+	owner, err := h.Unlock(cmd.Context())
+	if err != nil {
+		return err
+	}
+	certificates, err := erasure.Erase(cmd.Context(), opened, owner.Vault.Identities())
+	progress.Clear()
+	if gateErr != nil {
+		return uncertified(gateErr, err)
+	}
+	return printCertificates(cmd, certificates, err, "those calls have no stored payload left; only the home's own log certifies an erasure")
+}
+
+// uncertified reports an erasure that went ahead without a gate.
+func uncertified(gateErr, failure error) error {
+	if failure != nil {
+		return errors.Join(gateErr, failure)
+	}
+	return fmt.Errorf("the payloads are erased, but with no certificate, since the gate does not start: %w", gateErr)
 }
 
 // printCertificates prints those that were issued even if the work then failed.
@@ -102,9 +136,15 @@ daemon, the hook, the proxy and chit gate do this by themselves once an hour.`,
 		Example: "  chit retain",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			opened, err := g.openGate(cmd)
+			h, err := g.openHome(cmd)
 			if err != nil {
 				return err
+			}
+			opened, err := h.Gate(cmd.Context())
+			if err != nil && h.CheckInitialized(cmd.Context()) != nil {
+				return err
+			} else if err != nil {
+				return uncertified(err, gate.RetainDamaged(cmd.Context(), string(h.Dir), h.Now()))
 			}
 			defer opened.Close()
 			certificates, err := opened.Retain(cmd.Context())

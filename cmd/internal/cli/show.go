@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"filippo.io/age"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
@@ -33,14 +35,21 @@ import (
 type filter struct {
 	since, until            ui.Time
 	tool, decision, session string
+	subject                 string
 	entries                 []int64
 
-	pseudonym string // of the session
+	pseudonym string          // of the session
+	subjects  []string        // the subject's pseudonyms
+	calls     map[string]bool // the args_hash of each call about the subject so far
 }
 
 func (f *filter) matches(r *audit.Entry) bool {
 	about := r.About()
-	return (f.since.IsZero() || r.Time() >= f.since.UnixMilli()) && (f.until.IsZero() || r.Time() < f.until.UnixMilli()) &&
+	if r.Call != nil && slices.ContainsFunc(f.subjects, func(p string) bool { return strings.Contains(r.Call.Subject, p) }) {
+		f.calls[about.ArgsHash] = true
+	}
+	return (f.subject == "" || f.calls[about.ArgsHash]) &&
+		(f.since.IsZero() || r.Time() >= f.since.UnixMilli()) && (f.until.IsZero() || r.Time() < f.until.UnixMilli()) &&
 		(f.tool == "" || about.Tool != "" && policy.Match(f.tool, about.Tool)) &&
 		(f.decision == "" || r.Call != nil && string(r.Call.Decision) == f.decision) &&
 		(f.session == "" || about.Session == f.session || about.Session != "" && about.Session == f.pseudonym) &&
@@ -110,9 +119,11 @@ func (g *globals) auditShowCommand() *cobra.Command {
 		Short: "List a log's entries, and for the owner their payloads",
 		Long: `List the entries of a log or a bundle, by default the home's log, verifying it on
 the way. With --payloads the owner also sees each call's arguments and result or,
-for one that was erased, its deletion certificate.`,
-		Example: "  chit audit show --decision deny --since 2026-03-01\n  chit audit show --entry 41 --payloads",
-		Args:    cobra.MaximumNArgs(1),
+for one that was erased, its deletion certificate. With --subject and no LOG it
+looks in the home's retired logs too.`,
+		Example: "  chit audit show --decision deny --since 2026-03-01\n  chit audit show --entry 41 --payloads\n" +
+			"  chit audit show --subject ada@acme.example",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			folder, err := verifycli.LogPath(args, g.ownLog)
 			if err != nil {
@@ -131,16 +142,16 @@ for one that was erased, its deletion certificate.`,
 			}
 			l := &listing{out: bufio.NewWriter(cmd.OutOrStdout()), asJSON: asJSON}
 			if payloads {
-				if err := g.openPayloads(cmd, l, folder); err != nil {
+				owner, err := g.unlock(cmd)
+				if err != nil {
 					return err
 				}
+				l.keys = owner.Vault.Identities()
 			}
-			err = readLog(cmd, folder, true, func(r *audit.Entry) {
-				if l.err == nil && f.matches(r) {
-					l.print(r)
-				}
-			})
-			err = cmp.Or(l.err, l.out.Flush(), err)
+			if f.subject != "" && len(args) == 0 {
+				l.listRetired(cmd, &f, filepath.Dir(folder))
+			}
+			err = l.list(cmd, &f, folder)
 			if err == nil && l.count == 0 {
 				ui.Say(cmd, "no entry matches")
 			}
@@ -154,6 +165,7 @@ for one that was erased, its deletion certificate.`,
 	set.StringVar(&f.tool, "tool", "", "only those about the tool `NAME`, in which * matches anything")
 	set.StringVar(&f.decision, "decision", "", "only decisions that are `WORD`: allow, ask or deny")
 	set.StringVar(&f.session, "session", "", "only those of a session, by its `NAME` or its pseudonym in the log")
+	set.StringVar(&f.subject, "subject", "", "only the calls about the person `NAME`, as a rule's subject finds them")
 	set.Int64SliceVar(&f.entries, "entry", nil, "only entry `N` (repeats)")
 	set.BoolVar(&payloads, "payloads", false, "decrypt arguments and results; asks for the passphrase")
 	jsonFlag(cmd, &asJSON)
@@ -165,11 +177,18 @@ func (g *globals) prepareFilter(cmd *cobra.Command, f *filter) error {
 	if !slices.Contains([]string{"", "allow", "ask", "deny"}, f.decision) {
 		return fmt.Errorf("--decision is allow, ask or deny, not %q", f.decision)
 	}
-	if f.session == "" {
+	if f.session == "" && f.subject == "" {
 		return nil
 	}
 	h, err := g.openHome(cmd)
 	if err != nil {
+		return err
+	}
+	f.calls = map[string]bool{}
+	if f.subject != "" {
+		f.subjects, err = gate.SubjectPseudonyms(string(h.Dir), f.subject)
+	}
+	if err != nil || f.session == "" {
 		return err
 	}
 	if names, err := gate.LoadPseudonyms(string(h.Dir)); err == nil {
@@ -184,8 +203,10 @@ func (g *globals) prepareFilter(cmd *cobra.Command, f *filter) error {
 type listing struct {
 	out      *bufio.Writer
 	asJSON   bool
+	keys     []age.Identity // nil unless payloads are wanted
 	payloads *payload.Reader
 	erasures []erasureEntry
+	retired  string // the folder of the log, unless it is the one that was asked for
 	count    int
 	err      error
 }
@@ -196,13 +217,41 @@ type erasureEntry struct {
 	certificate canon.Value
 }
 
-// openPayloads reads the log once beforehand, since a certificate comes after the entry that it is about.
-func (g *globals) openPayloads(cmd *cobra.Command, l *listing, folder string) error {
-	owner, err := g.unlock(cmd)
-	if err != nil {
-		return err
+// listRetired lists from a home's retired logs. Those that a repair kept are damaged, which is said but is no failure.
+func (l *listing) listRetired(cmd *cobra.Command, f *filter, home string) {
+	folders, _ := os.ReadDir(filepath.Join(home, homedir.RetiredDir))
+	for _, folder := range folders {
+		l.retired = path.Join(homedir.RetiredDir, folder.Name())
+		log := audit.FindLog(filepath.Join(home, l.retired))
+		if log == "" {
+			continue
+		}
+		if err := l.list(cmd, f, log); err != nil && !errors.Is(err, ui.ExitRefused) {
+			ui.Say(cmd, "%v", err)
+		}
 	}
-	l.payloads = &payload.Reader{Dir: homedir.Dir(filepath.Join(folder, "..")), Keys: owner.Vault.Identities()}
+	l.retired = ""
+}
+
+func (l *listing) list(cmd *cobra.Command, f *filter, folder string) error {
+	if l.keys != nil {
+		l.payloads = &payload.Reader{Home: os.DirFS(filepath.Join(folder, "..")), Keys: l.keys}
+		defer l.payloads.Close()
+		if err := l.findErasures(cmd, folder); err != nil {
+			return err
+		}
+	}
+	err := readLog(cmd, folder, true, func(r *audit.Entry) {
+		if l.err == nil && f.matches(r) {
+			l.print(r)
+		}
+	})
+	return cmp.Or(l.err, l.out.Flush(), err)
+}
+
+// findErasures reads the log once beforehand, since a certificate comes after the entry that it is about.
+func (l *listing) findErasures(cmd *cobra.Command, folder string) error {
+	l.erasures = nil
 	return readLog(cmd, folder, false, func(r *audit.Entry) {
 		if r.Type == governance.EventErasure {
 			erasure, _ := governance.ParseErasure(r.Document) // the log's check has parsed it
@@ -212,10 +261,11 @@ func (g *globals) openPayloads(cmd *cobra.Command, l *listing, folder string) er
 }
 
 type shownEntry struct {
-	Index int64                `json:"index"`
-	Time  int64                `json:"time"`
-	ID    string               `json:"id"`
-	Type  governance.EventType `json:"type"`
+	Retired string               `json:"retired,omitzero"` // the folder of a retired log
+	Index   int64                `json:"index"`
+	Time    int64                `json:"time"`
+	ID      string               `json:"id"`
+	Type    governance.EventType `json:"type"`
 	*governance.Event
 
 	Payload     jsontext.Value `json:"payload,omitzero"`
@@ -226,7 +276,7 @@ type shownEntry struct {
 
 func (l *listing) print(r *audit.Entry) {
 	l.count++
-	shown := shownEntry{Index: r.Index, Time: r.Time(), ID: r.ID, Type: r.Type, Event: &r.Event}
+	shown := shownEntry{Retired: l.retired, Index: r.Index, Time: r.Time(), ID: r.ID, Type: r.Type, Event: &r.Event}
 	if level, has := r.Sensitivity(); has && l.payloads != nil {
 		l.findPayload(&shown, level, r.PayloadHash())
 	}
@@ -235,6 +285,9 @@ func (l *listing) print(r *audit.Entry) {
 		return
 	}
 	word, rest := r.Describe()
+	if l.retired != "" {
+		rest += " (in " + l.retired + ")"
+	}
 	fmt.Fprintf(l.out, "%6d  %s  %-10s  %s\n", r.Index, check.Time(r.Time()/1000*1000), printable.Safe(word), printable.Safe(rest))
 	for _, detail := range []string{string(shown.Payload), shown.NoPayload, string(shown.Certificate)} {
 		if detail != "" {

@@ -36,7 +36,7 @@ func isBackedUp(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
 	switch strings.ToLower(top) {
 	case custody.VaultFile, custody.KeysDir, homedir.StagingDir, restoringDir, "journal", "lock",
-		"state", "state-pages", "state-progress", logfile.IndexFile, "calls-1":
+		"state", "state-pages", "state-progress", logfile.IndexFile, "calls-1", "reserve":
 		return false
 	}
 	if signer.IsOfThisRun(name) {

@@ -16,7 +16,7 @@ import (
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
-	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
 // Damage is what is wrong with a home.
@@ -131,7 +131,7 @@ func parseSigned(text []byte) (canon.Doc, error) {
 
 // CheckPayloads names each file of payloads that has a damaged header.
 func (h *Home) CheckPayloads() (faults []error) {
-	buckets, err := payload.AllBuckets(h.Dir)
+	buckets, err := store.AllBuckets(h.Dir)
 	if err != nil {
 		faults = append(faults, err)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -163,7 +163,7 @@ func (h *Home) mendPayloads(ctx context.Context, vault *custody.Vault) error {
 		return err
 	}
 	defer unlock()
-	buckets, err := payload.AllBuckets(h.Dir)
+	buckets, err := store.AllBuckets(h.Dir)
 	if err != nil {
 		return err
 	}

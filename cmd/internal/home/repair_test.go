@@ -198,7 +198,7 @@ func TestARepairWithoutLossDisarmsNothing(t *testing.T) {
 
 // countPayloads counts the entries of the log whose payloads open.
 func (l *lived) countPayloads() (n int) {
-	reader := payload.Reader{Dir: l.Dir, Keys: must.Get(l.Unlock(l.t.Context())).Vault.Identities()}
+	reader := payload.Reader{Home: os.DirFS(string(l.Dir)), Keys: must.Get(l.Unlock(l.t.Context())).Vault.Identities()}
 	must.Get(audit.Read(audit.Folder(l.Dir.Path(logfile.Dir)), audit.ReadOptions{Visit: func(e *audit.Entry, _ *governance.State) {
 		if level, has := e.Sensitivity(); has {
 			if _, err := reader.Find(e.Index, level, e.PayloadHash()); err == nil {

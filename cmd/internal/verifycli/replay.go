@@ -90,7 +90,9 @@ the file given with --identity; --policy then gives the tools' bands.`,
 				}
 			}
 			return flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
-				debug.SetGCPercent(200) // little is live at once, so collecting less often is cheap
+				// Little is live at once, so collecting less often is cheap. A large state must not triple for it.
+				debug.SetGCPercent(200)
+				debug.SetMemoryLimit(replayHeap)
 				r, totals := v.Replay(path, options)
 				if totals != nil && r.Valid {
 					addTotals(&r, totals, draft != nil)
@@ -154,3 +156,6 @@ func addTotals(r *chit.Result, t *audit.Totals, drafted bool) {
 		fact("", "entry %d, %s: %s would be %s (%s%s)", c.Index, c.Tool, c.Was, c.Would, c.Reason, caveat)
 	}
 }
+
+// replayHeap is the heap near which a replay collects as often as it must.
+const replayHeap = 88 << 20

@@ -196,6 +196,9 @@ func (l *Log) resume(segments []logfile.Segment, pins []pin) bool {
 	}
 	l.start(state, point.frontier(), pins)
 	l.cache.point, l.cache.due = line, state.Size+intervalFor(text)
+	if state.Paged() { // each entry that is read again then takes its pages too
+		l.cache.due = state.Size + intervalFor(text)/8
+	}
 	return l.read(segments, point.position(), cacheDigest(line, saved)) == nil
 }
 

@@ -1,19 +1,21 @@
-package payload
+package store
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/payload"
 )
 
 // Append adds a frame durably. The caller holds the home's lock.
-func (b Bucket) Append(dir homedir.Dir, f Frame) error {
+func (b Bucket) Append(dir homedir.Dir, f payload.Frame) error {
 	sync, err := b.Write(dir, f)
 	if err != nil {
 		return err
@@ -22,7 +24,7 @@ func (b Bucket) Append(dir homedir.Dir, f Frame) error {
 }
 
 // Write is Append in two steps. The caller must call sync, which makes the frame durable.
-func (b Bucket) Write(dir homedir.Dir, f Frame) (sync func() error, err error) {
+func (b Bucket) Write(dir homedir.Dir, f payload.Frame) (sync func() error, err error) {
 	file, err := disk.Open(b.Path(dir), os.O_WRONLY|os.O_APPEND)
 	if errors.Is(err, fs.ErrNotExist) {
 		file, err = b.create(dir)
@@ -30,7 +32,7 @@ func (b Bucket) Write(dir homedir.Dir, f Frame) (sync func() error, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := file.Write(f.line()); err != nil {
+	if _, err := f.WriteTo(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return func() error { return errors.Join(file.SyncData(), file.Close()) }, nil
@@ -46,7 +48,7 @@ func (b Bucket) create(dir homedir.Dir) (*disk.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(disk.SyncDir(filepath.Dir(path)), disk.SyncDir(dir.Path(Dir)), disk.SyncDir(string(dir))); err != nil {
+	if err := errors.Join(disk.SyncDir(filepath.Dir(path)), disk.SyncDir(dir.Path(payload.Dir)), disk.SyncDir(string(dir))); err != nil {
 		return nil, errors.Join(err, file.Close(), disk.Remove(path))
 	}
 	return file, nil
@@ -76,7 +78,7 @@ func (b Bucket) DropFrom(dir homedir.Dir, index int64) error {
 		var version string
 		// A line without a header was torn before any payload, or is damage, which is not for this to remove.
 		if _, err := fmt.Sscanf(string(head), "%s %d %d ", &version, &first, &last); err == nil {
-			if first < index || last < first || last >= b.First+BucketSize {
+			if first < index || last < first || last > b.Last() {
 				break
 			}
 			keep = start
@@ -93,7 +95,7 @@ func (b Bucket) DropFrom(dir homedir.Dir, index int64) error {
 }
 
 // lastLine finds the last line break before end, or else the file's start, and gives the first bytes after it.
-func lastLine(file *disk.File, end int64) (start int64, head []byte, err error) {
+func lastLine(file io.ReaderAt, end int64) (start int64, head []byte, err error) {
 	const headSize = 80
 	buffer := make([]byte, 4096)
 	for start = end; start > 0; {
