@@ -1,7 +1,6 @@
 package governance
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/chit/chit/evm"
@@ -145,6 +144,5 @@ func (p *SealedPolicy) buildIndex() {
 
 // Lint is [policy.Policy.CheckDraft] by the rules of the policy's version.
 func (p *SealedPolicy) Lint() (warnings []string, err error) {
-	warnings, err = p.CheckDraft(p.Rule)
-	return warnings, errors.Join(err, p.checkBuilt())
+	return p.CheckDraft(p.Rule)
 }

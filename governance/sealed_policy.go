@@ -48,9 +48,6 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 		return nil, fmt.Errorf("the agent's identity file: %w", err)
 	}
 	p.Spec = cmp.Or(p.Spec, currentSpec)
-	if err := p.checkBuilt(); err != nil {
-		return nil, err
-	}
 	p.OwnerID, p.OwnerKey, p.OwnerDigest = o.ID, o.Key(), digestOf(o)
 	p.AgentID, p.AgentKey, p.AgentDigest = a.ID, a.Key(), digestOf(a)
 	doc, err := check.SignExact(owner, &p)

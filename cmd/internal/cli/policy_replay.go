@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -60,7 +61,7 @@ func openRequests(cmd *cobra.Command, h *home.Home) (func(*audit.Entry) (gate.Re
 	if err != nil {
 		return nil, err
 	}
-	payloads := &payload.Reader{Dir: h.Dir, Keys: owner.Vault.Identities()}
+	payloads := &payload.Reader{Home: os.DirFS(string(h.Dir)), Keys: owner.Vault.Identities()}
 	return func(e *audit.Entry) (gate.Request, bool) {
 		p, err := payloads.Find(e.Index, e.Call.Sensitivity, e.PayloadHash())
 		if err != nil {

@@ -172,15 +172,11 @@ func eraseSession(w *world) error {
 	session := pick(w, sessions...)
 	w.tell("%s", session)
 	return w.erase(func(d *datum) bool { return d.session == session }, func(s *home.OwnerSession) ([][]byte, error) {
-		view, err := s.View(w.ctx)
-		if err != nil {
-			return nil, err
-		}
-		targets, err := view.Erasable(nil, session, nil)
-		if err != nil {
+		erasure := gate.Erasure{Dir: string(w.home.Dir), Session: session}
+		if _, err := erasure.Find(); err != nil {
 			return nil, refusal{err}
 		}
-		return s.Erase(w.ctx, targets, s.Owner.Vault.Identities())
+		return erasure.Erase(w.ctx, s.Gate, s.Owner.Vault.Identities())
 	})
 }
 
