@@ -19,6 +19,7 @@ import (
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/gate/testdata/rawlog"
 	"github.com/chit/chit/governance"
+	arguments "github.com/chit/chit/governance/facts"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
@@ -45,6 +46,14 @@ func manyRules(n int) string {
 	}
 	return text + more.String()
 }
+
+const conditionRule = `  run_sql:
+    risk: R3_EXECUTE
+    require: [{arg: notify, emails: [example.com]}]
+    cases:
+      - {when: [{arg: query, matches: '(?is)\s*select\s[^;]*'}], risk: R0_READ}
+      - {when: [{arg: query, contains: '(?i)\bdrop\b'}], deny: true}
+`
 
 func pureDecisions(b *Bench) {
 	h := b.libraryHome("home", manyRules(200))
@@ -74,6 +83,18 @@ func pureDecisions(b *Bench) {
 			for range n {
 				if governance.Decide(rules, state, facts, now).Decision != governance.Allow {
 					panic("the payment was not allowed")
+				}
+			}
+		})})
+	guarded := governance.Draft(got(policy.Parse([]byte(manyRules(200) + conditionRule))))
+	args := []byte(`{"notify":"ann@example.com","query":"select name from customers where id = 7"}`)
+	b.Report(Row{Name: "reading a call's conditions and `Decide`, 200 rules", Count: n,
+		Base: base, Against: "that", Faster: 1, Usage: b.Func(func() {
+			for range n {
+				read := governance.Facts{Tool: "run_sql", Sender: policy.LocalSender}
+				arguments.Reader{}.Read(&read, new(guarded.Rule(read.Tool)), args)
+				if governance.Decide(guarded, state, &read, now).Decision != governance.Allow {
+					panic("the query was not allowed")
 				}
 			}
 		})})

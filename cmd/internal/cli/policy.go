@@ -20,7 +20,7 @@ import (
 
 func (g *globals) policyCommand() *cobra.Command {
 	return ui.Group("policy", "Check, seal and try out the owner's policy", "  chit policy check\n  chit policy seal",
-		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand(), g.policyTestCommand(), suggestCommand())
+		g.policyCheckCommand(), g.policySealCommand(), g.policyExplainCommand(), g.policyTestCommand(), g.policySuggestCommand())
 }
 
 // readDraft reads the file that a command names, or else the home's policy.yaml.
