@@ -53,7 +53,7 @@ func TestObservingKeepsTheOwnersRefusal(t *testing.T) {
 
 func TestAQuorumOfOneBindsTheOwnerAndThePrompt(t *testing.T) {
 	alice := chittest.NewIdentity(t)
-	h := chittest.New(t, limited+strings.Replace(quorum(1, "R3_EXECUTE", alice), alice.ID, "alice", 1))
+	h := chittest.New(t, limited+strings.Replace(quorum(1, "R3_EXECUTE", alice), alice.File.ID, "alice", 1))
 	a := h.Decide(gate.Request{Tool: "deploy", Prompt: true})
 	if a.Prompt {
 		t.Error("the host's prompt may approve")
