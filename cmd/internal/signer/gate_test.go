@@ -25,7 +25,9 @@ func requestIn(path string) canon.Value {
 
 func TestNoRuleOrOrdinaryGrantLetsATransactionRun(t *testing.T) {
 	w := newSpender(t)
-	w.seal("evm:", "tools: {evm_transaction: {risk: R0_READ}}\nevm:")
+	lowered := strings.Replace(w.policy, "evm:", "tools: {evm_transaction: {risk: R0_READ}}\nevm:", 1)
+	w.Says(2, "always R4_MONEY", "policy", "seal", "--yes", w.file(lowered))
+	w.seal("evm:", "tools: {\"evm_*\": {risk: R0_READ}, pay: {risk: R4_MONEY, amount: amount_micro}}\nevm:")
 	w.Says(0, "", "grant", "issue", "--scope", "*", "--max-micro", "1000000")
 	call := fmt.Sprintf(`{"tool":%q,"args":%s}`, evm.Tool, requestIn(w.payment("1")))
 	for line, want := range map[string]string{
