@@ -56,7 +56,8 @@ func isOperand(text []byte, start, sign, value int) bool {
 	switch {
 	case value == sign+1 && !spaced:
 		return closed && after != ';' || inCode && compound && among(after, "|&?[(;")
-	case operator && text[sign] == '=', operator && among(at(text, end+1), "?|&=({"), hasPrefix(text[end:], " }") && (camel || compound || !mentions(name, "pass")):
+	case operator && text[sign] == '=', operator && among(at(text, end+1), "?|&=({"),
+		hasPrefix(text[end:], " }") && (camel || compound || !mentions(name, "pass")):
 		return true
 	case closed:
 		return compound || after == ';' || spaced || len(word) <= 6 || is(word[0], upper) || !equalFold(clip(text, start, 4), "pass")

@@ -45,14 +45,14 @@ func init() {
 			"-----END PRIVATE" + " KEY-----", "password ", "a,password\n", "a@tcp(", "name:key_", "xoxb-", "\x1b[m", "curl -u ", "MAAAAAAAA+",
 		} {
 			small, large := scan(fill(piece, size/4)), scan(fill(piece, size))
-			growth = max(growth, float64(large.Wall)/float64(small.Wall))
+			growth = max(growth, float64(large.CPU)/float64(small.CPU))
 			if large.Wall > slowest.Wall {
 				slowest = large
 			}
 		}
 		b.Report(Row{
 			Name: fmt.Sprintf("redact %d KiB of near misses, the slowest kind", size>>10), Usage: slowest,
-			Figure: fmt.Sprintf("at most %.1f× the time for 4× the input", growth), Goal: "under 8× (quadratic is 16×)", Missed: growth >= 8,
+			Figure: fmt.Sprintf("at most %.1f× the CPU time for 4× the input", growth), Goal: "under 8× (quadratic is 16×)", Missed: growth >= 8,
 		})
 	})
 }
