@@ -2,6 +2,7 @@ package facts
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -47,7 +48,7 @@ func (s *Site) Screen(tool string, args, result []byte) ([]byte, error) {
 	decoder, encoder, changed := jsontext.NewDecoder(bytes.NewReader(result), lax...), jsontext.NewEncoder(&out, lax...), false
 	for {
 		token, err := decoder.ReadToken()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {

@@ -41,7 +41,7 @@ func isHarmlessSed(text string) bool {
 		if text == "" {
 			return true
 		}
-		command, rest, ok := text[0], text[1:], true
+		command, rest, ok := text[0], text[1:], false
 		switch {
 		case command == '/':
 			rest, ok = skipDelimited(rest, '/', true)

@@ -243,10 +243,10 @@ func (j *judge) test(expr syntax.TestExpr) {
 	case *syntax.ParenTest:
 		j.test(expr.X)
 	case *syntax.UnaryTest:
-		j.Unclear = j.Unclear || !strings.Contains(" ! -e -f -d -s -r -w -x -L -n -z ", " "+expr.Op.String()+" ")
+		j.Unclear = j.Unclear || !slices.Contains([]string{"!", "-e", "-f", "-d", "-s", "-r", "-w", "-x", "-L", "-n", "-z"}, expr.Op.String())
 		j.test(expr.X)
 	case *syntax.BinaryTest:
-		j.Unclear = j.Unclear || !strings.Contains(" && || = == != ", " "+expr.Op.String()+" ")
+		j.Unclear = j.Unclear || !slices.Contains([]string{"&&", "||", "=", "==", "!="}, expr.Op.String())
 		j.test(expr.X)
 		j.test(expr.Y)
 	default:
@@ -287,7 +287,7 @@ func (j *judge) redirectTo(target word, op syntax.RedirOperator, dir string) {
 	switch {
 	case target.unknown() || target.text == "":
 		j.Unclear = true
-	case duplicates && len(target.text) == 1 && strings.Contains("012-", target.text), isStream(target.text):
+	case duplicates && slices.Contains([]string{"0", "1", "2", "-"}, target.text), isStream(target.text):
 	case isDevice(target.text), duplicates && strings.Trim(target.text, "0123456789-") == "":
 		j.Unclear = true
 	case op == syntax.RdrIn:

@@ -113,7 +113,7 @@ func (j *judge) find(p *program, args []word, dir string) bool {
 	ok := !slices.ContainsFunc(args, word.unknown)
 	j.Untold = j.Untold || !ok // the word might be -exec
 	follows := false
-	for len(args) > 0 && len(args[0].text) == 2 && args[0].text[0] == '-' && strings.Contains("HLPEX", args[0].text[1:]) {
+	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P", "-E", "-X"}, args[0].text) {
 		follows = follows || args[0].text == "-L"
 		args = args[1:]
 	}
