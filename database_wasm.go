@@ -13,3 +13,7 @@ func readDatabase(c *check.Run, _ check.File, _ *check.Kind) {
 	c.Fail(check.CodeUnrecognised, "check it with the chit-verify program",
 		"it is a SQLite database, which the WebAssembly build cannot read")
 }
+
+func isReceiptStore(check.File) bool { return false }
+
+func checkReceiptStore(c *check.Run, file check.File) { checkDatabase(c, file) }

@@ -12,14 +12,17 @@ import (
 	_ "github.com/chit/chit/evm/settle"
 	_ "github.com/chit/chit/governance"
 	_ "github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
+	_ "github.com/chit/chit/peer"
 	_ "github.com/chit/chit/receipt"
+	_ "github.com/chit/chit/receipt/relay"
 )
 
 // sqliteMagic starts every SQLite file.
 const sqliteMagic = "SQLite format 3\x00"
 
-// order lists everything that chit can verify. The first kind that matches wins.
+// order lists the kinds that are tried first, and the rest follow as they were registered. The first that matches wins.
 var order = []check.Type{
 	check.TypeToolInvocation,
 	check.TypeReceipt,
@@ -69,13 +72,16 @@ var order = []check.Type{
 
 // kinds gives the table of kinds, which must not be changed.
 var kinds = sync.OnceValue(func() []check.Kind {
-	table := make([]check.Kind, len(order))
-	for i, name := range order {
-		table[i] = *name.Kind()
+	var table []check.Kind
+	rest := slices.DeleteFunc(check.Registered(), func(name check.Type) bool { return slices.Contains(order, name) })
+	for _, name := range slices.Concat(order, rest) {
+		table = append(table, *name.Kind())
 	}
-	// Joined here so that package audit does not link SQLite.
-	chain := &table[slices.Index(order, check.TypeAuditChain)]
+	// Joined here so that their packages do not link SQLite.
+	chain := bulk.Find(table, string(check.TypeAuditChain))
 	chain.Magic, chain.CheckFile, chain.Claims = sqliteMagic, checkDatabase, isMotebitDatabase
+	store := bulk.Find(table, string(check.TypeAgentReceiptChain))
+	store.Magic, store.CheckFile, store.Claims = sqliteMagic, checkReceiptStore, isReceiptStore
 	return table
 })
 

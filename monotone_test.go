@@ -75,7 +75,7 @@ func TestAddingAFileARevocationOrADemandNeverImprovesAVerdict(t *testing.T) {
 			adders = append(adders, add)
 		}
 	})
-	all := samples()
+	all := samples(t)
 	kinds := slices.Sorted(maps.Keys(all))
 	var pool []string
 	for _, kind := range kinds {

@@ -80,32 +80,6 @@ func TestVectorsFailForTheRightReason(t *testing.T) {
 	}
 }
 
-// leaves calls visit with a copy of v for each scalar in it, with that scalar changed.
-func leaves(v canon.Value, at string, visit func(at string, changed canon.Value)) {
-	switch v.Kind() {
-	case '{':
-		for name, member := range v.Doc().Members() {
-			if strings.IndexFunc(name.Text(), func(r rune) bool { return r > '~' }) < 0 {
-				leaves(member, at+"."+name.Text(), func(at string, changed canon.Value) {
-					visit(at, v.Doc().With(name.Text(), changed).Value())
-				})
-			}
-		}
-	case '[':
-		offset := 1
-		for _, item := range v.Items() {
-			leaves(item, at, func(at string, changed canon.Value) {
-				visit(at, slices.Concat(v[:offset], changed, v[offset+len(item):]))
-			})
-			offset += len(item) + 1
-		}
-	case '"':
-		visit(at, canon.String(v.Text()+"x"))
-	default:
-		visit(at, canon.Value("77"))
-	}
-}
-
 // In a stream, signatures are presumed good until a batch is checked, so each change is tried that way.
 func TestNoSignedValueCanBeChanged(t *testing.T) {
 	unsigned := map[string][]string{
@@ -119,7 +93,7 @@ func TestNoSignedValueCanBeChanged(t *testing.T) {
 		}
 		original := chittest.ParseJSON(chittest.Motebit(t, name)).Value()
 		places, stream := []string{""}, string(original)+"\n"
-		leaves(original, "", func(at string, changed canon.Value) {
+		chittest.ChangeEach(original, "", func(at string, changed canon.Value) {
 			if !slices.ContainsFunc(unsigned[name], func(prefix string) bool { return strings.HasPrefix(at, prefix) }) {
 				places, stream = append(places, at), stream+string(changed)+"\n"
 			}
@@ -152,7 +126,7 @@ func TestEveryKindObeysKeyAndSigner(t *testing.T) {
 }
 
 func TestSignedDocumentChecksOnlyASignatureUnderANamedKey(t *testing.T) {
-	text := alice.SignJSON(fmt.Appendf(nil, `{"waived_amount":5,"public_key":"%s"}`, alice.PublicKey()))
+	text := alice.SignJSON(fmt.Appendf(nil, `{"pledged_amount":5,"public_key":"%s"}`, alice.PublicKey()))
 	o := chit.Options{Expect: "signed-document"}
 	chittest.ExpectVerdict(t, "invalid no_key", text, o)
 	o.Keys = []string{bob.PublicKey().String()}
@@ -162,7 +136,7 @@ func TestSignedDocumentChecksOnlyASignatureUnderANamedKey(t *testing.T) {
 		!slices.Contains(r.Facts, chit.Fact{Label: "checked", Text: "only the signature"}) {
 		t.Errorf("it does not say how little was checked: %+v", r)
 	}
-	chittest.ExpectVerdict(t, "invalid signature_invalid", chittest.WithMember(text, "waived_amount", "6"), o)
+	chittest.ExpectVerdict(t, "invalid signature_invalid", chittest.WithMember(text, "pledged_amount", "6"), o)
 	o.Expect = ""
 	chittest.ExpectVerdict(t, "invalid unrecognised", text, o)
 }

@@ -36,7 +36,7 @@ type Options struct {
 	Revocations [][]byte
 	// RevocationsAsOf is when they were gathered, if known.
 	RevocationsAsOf time.Time
-	// Subject is the document that a grant must be bound to.
+	// Subject is the document that a grant must be bound to, or those that artifacts cite, as JSON values one after another.
 	Subject []byte
 	// Ordering judges a token's grant at the token's own time, not by the clock.
 	// It cannot show that a token is live, so the result is at best unproven.

@@ -39,6 +39,9 @@ func demands(t *testing.T) map[string]demand {
 		owned       = scoped + "nostr-event attested-event owner-attestation"
 		guards      = "slippage-guard route-attestation vault-attestation order-attestation "
 		credentials = "credential presentation hardware-attestation"
+		peerChains  = "agent-receipt-chain pipelock-recorder acta-chain"
+		citing      = "computer-session-receipt consolidation-mutation-manifest cost-attestation invoice witness-omission-dispute " +
+			"credential-anchor-proof agent-settlement-anchor-proof federation-settlement-anchor-proof"
 	)
 	_, witness, err := note.GenerateKey(strings.NewReader(strings.Repeat("w", 32)), "witness.example")
 	if err != nil {
@@ -52,18 +55,18 @@ func demands(t *testing.T) map[string]demand {
 		"Expect":        {"buzz-audit-chain", ""},
 		"Quorum":        {1, ""},         // an error without witnesses
 		"WitnessAge":    {time.Hour, ""}, // likewise
-		"Verdict":       {"denied", "approval-decision"},
+		"Verdict":       {"denied", "approval-decision settlement-proof"},
 		"Grant":         {vectors.Motebit(t, "grant/ceiling-and-binding.json"), tokens},
-		"Subject":       {[]byte("{}"), "standing-delegation"},
+		"Subject":       {[]byte("{}"), "standing-delegation " + citing},
 		"Audience":      {"nobody", "auth-token"},
-		"Head":          {hash, logs + "audit-chain audit-log buzz-audit-chain"},
+		"Head":          {hash, logs + "audit-chain audit-log buzz-audit-chain " + peerChains},
 		"Checkpoint":    {[]byte("x"), logs + "inclusion-proof consistency-proof"},
 		"Witnesses":     {[]string{witness}, logs},
 		"Fleet":         {witness, logs},
 		"AgeIdentity":   {[]byte(must.Get(age.GenerateX25519Identity()).String()), "bundle"},
 		"Stream":        {"no such stream", "audit-log buzz-audit-chain"},
-		"Content":       {"go.mod", "content-artifact"},
-		"ContentFS":     {fstest.MapFS{}, "content-artifact"},
+		"Content":       {"go.mod", "content-artifact revocation-anchor-proof"},
+		"ContentFS":     {fstest.MapFS{}, "content-artifact revocation-anchor-proof"},
 		"ArtifactType":  {"no such type", "content-artifact"},
 		"Mode":          {"enterprise", "deletion-certificate"},
 		"Roots":         {[]byte("x"), credentials},
@@ -131,7 +134,21 @@ func releasedPath(name string) string { return vectors.Repo("test", "released", 
 
 const aliceKey = "f8e7f71f37160f7946ffbb605a00f4dacbc594b83d20a04bd2f31d5dbcf54075"
 
-func samples() map[string]sample {
+func samples(t *testing.T) map[string]sample {
+	all := chitSamples()
+	for _, c := range chittest.Cases(t, vectors.Own("motebit-relay")) {
+		if strings.HasSuffix(c.File, "/valid.json") {
+			all[c.Type] = sample{c.Path, c.Options}
+		}
+	}
+	for _, file := range must.Get(os.ReadDir(vectors.Own("peers"))) {
+		signer := chit.Options{Keys: []string{chittest.NamedKey("peer").PublicKey().String()}}
+		all[strings.TrimSuffix(file.Name(), ".jsonl")] = sample{vectors.Own("peers/" + file.Name()), signer}
+	}
+	return all
+}
+
+func chitSamples() map[string]sample {
 	const (
 		guardian   = "8e72607794864085a80ec7898536fbc60b994241c9e79eda0768dbbb46fb74eb"
 		operator   = "90b7f01f9ed9334f46dee9b3770d6d2d904664f9c8739a31e3c77791ece54aab"
@@ -246,7 +263,7 @@ func expectRefusals(t *testing.T, kind string, base chit.Options, verify func(*c
 }
 
 func TestNoSampleEscapesADemand(t *testing.T) {
-	all := samples()
+	all := samples(t)
 	for _, k := range chit.Kinds() {
 		kind, s := k.Type, all[k.Type]
 		if s.path == "" {

@@ -108,7 +108,7 @@ func TestAHighWaterMarkThatCannotServeIsNotPassedOver(t *testing.T) {
 }
 
 func TestASignedDocumentOfAKnownKindGetsThatKindsRules(t *testing.T) {
-	for kind, s := range samples() {
+	for kind, s := range samples(t) {
 		own := readPaths(s.options, s.path)[0]
 		if !strings.HasPrefix(own.Signer, "did:key:") || s.options.Expect != "" || kind == "delegation-chain" {
 			continue

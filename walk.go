@@ -224,6 +224,9 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, from origin) {
 		return
 	}
 	kind := binaryKind(start)
+	if kind != nil && from != stream {
+		kind = w.claimant(source.Name, kind)
+	}
 	switch {
 	case kind == nil:
 		w.text(source, from)
@@ -279,6 +282,21 @@ func (w *walker) binaryStream(source *bulk.Source, kind *check.Kind, r io.Reader
 		w.piped.logs = append(w.piped.logs, kind.LogIn(file))
 	}
 	w.feed.Job(source, kind, func(c *check.Run) { kind.CheckFile(c, file) })
+}
+
+// claimant picks, among the kinds that start alike, a later one if it claims the file, and else the first.
+func (w *walker) claimant(path string, first *check.Kind) *check.Kind {
+	table := kinds()
+	for i := range table {
+		claims := false
+		if k := &table[i]; k != first && k.Magic == first.Magic {
+			_ = withFile(w.tree, path, func(file check.File) { claims = k.Claims(file) }) // the first kind reports the failure
+		}
+		if claims {
+			return &table[i]
+		}
+	}
+	return first
 }
 
 // isClaimed is true of a file that cannot be opened, so that checking it reports why.

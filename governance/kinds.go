@@ -17,7 +17,7 @@ func init() {
 		},
 		{
 			Type: check.TypeDelegationToken, Summary: "short-lived authority, alone or under a grant",
-			Members: []string{"delegate_public_key", "scope"}, Check: checkToken,
+			Members: []string{"delegate_public_key", "scope"}, Match: isToken, Check: checkToken,
 			Reads: check.OptGrant,
 		},
 		{

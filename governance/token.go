@@ -200,3 +200,6 @@ func (ch *tokenChain) Finish() {
 		ch.last.explain(c, ch.last.Scope, ch.expires)
 	}
 }
+
+// isToken leaves out a standing delegation, which has a token's members and more.
+func isToken(doc canon.Doc) bool { return !doc.Has("grant_id", "max_token_ttl_ms") }

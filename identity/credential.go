@@ -206,3 +206,6 @@ func parseProofValue(text []byte) (s sig.Signature, ok bool) {
 	}
 	return sig.Signature(raw), true
 }
+
+// isCredential leaves out Agent Receipts, which have a credential's members and another signing recipe.
+func isCredential(doc canon.Doc) bool { return !doc.Get("type").Includes("AgentReceipt") }

@@ -29,7 +29,7 @@ func init() {
 		},
 		{
 			Type: check.TypeCredential, Summary: "an issuer's claims about a subject",
-			Members: []string{"credentialSubject", "issuer"}, Check: checkPlainCredential,
+			Members: []string{"credentialSubject", "issuer"}, Match: isCredential, Check: checkPlainCredential,
 			Reads: check.OptHardware,
 		},
 		{

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"io"
@@ -85,7 +84,7 @@ func checkManifest(c *check.Run, doc canon.Doc) bool {
 }
 
 func checkBody(c *check.Run, manifest canon.Doc) {
-	switch body := c.Trust.Body(readBody); {
+	switch body := c.Trust.Body(); {
 	case body.Err != nil:
 		c.Fail(check.CodeUnreadable, "check the content's path and its permissions", "%v", body.Err)
 	case !digestIs(manifest.Get("content_hash"), body.Sum):
@@ -99,23 +98,6 @@ func checkBody(c *check.Run, manifest canon.Doc) {
 			checkSignedReceipts(c, ledger)
 		}
 	}
-}
-
-func readBody(r io.Reader) (body check.Body) {
-	body.Start, body.Sum, body.Err = hashAll(r, canon.MaxSize+1)
-	return body
-}
-
-// hashAll hashes a stream of any size, and keeps at least so many of its first bytes.
-func hashAll(r io.Reader, keep int64) (start []byte, sum [32]byte, err error) {
-	hash := sha256.New()
-	// Most files end within the first read, and need no buffer for copying.
-	keep = max(keep, 4<<10)
-	start, err = io.ReadAll(io.LimitReader(io.TeeReader(r, hash), keep))
-	if err == nil && int64(len(start)) == keep {
-		_, err = io.Copy(hash, r)
-	}
-	return start, [32]byte(hash.Sum(nil)), err
 }
 
 // headerValue takes a manifest out of its HTTP header, whose name may be left off.
@@ -167,7 +149,7 @@ func SignContent(signer crypto.Signer, content Content) ([]byte, error) {
 	if content.Type == ledgerContent {
 		keep = canon.MaxSize + 1
 	}
-	start, sum, err := hashAll(content.Body, keep)
+	start, sum, err := check.HashAll(content.Body, keep)
 	if err != nil {
 		return nil, err
 	}

@@ -51,6 +51,10 @@ func init() {
 			Folder: isSkill, CheckFolder: checkSkillFolder, Confined: true,
 		},
 		{
+			Type: "skill-registry-bundle", Summary: "a skill with its files, as a registry serves it",
+			Members: []string{"submitter_motebit_id", "envelope"}, Check: checkSkillBundle,
+		},
+		{
 			Type: check.TypeEvalAttestation, Summary: "one agent's measurements of another",
 			Members: []string{"eval_kind"}, Check: checkEval,
 		},

@@ -75,27 +75,38 @@ func checkSkill(c *check.Run, dir fs.FS) error {
 		c.Fail("malformed_json", skillHint, "%s is refused: %v", envelopeFile, err)
 		return nil
 	}
-	if !c.Shape(envelope, envelopeShape) {
+	if _, ok := checkSignedEnvelope(c, envelope); !ok {
 		return nil
 	}
-	block := envelope.Get("signature").Doc()
-	key, ok := checkSkillBlock(c, block, envelope.With("signature", block.AppendWithout(nil, "value")).Value())
-	if !ok {
-		return nil
-	}
-	c.Bind("", key, check.Undated)
 	text, _, err = hashInside(dir, skillFile, canon.MaxSize+1)
 	if err != nil {
 		return err
 	}
 	checkInstructions(c, envelope, text)
+	return checkSkillFiles(c, envelope.Get("files"), present, func(name string) ([32]byte, error) {
+		_, sum, err := hashInside(dir, name, 0)
+		return sum, err
+	})
+}
+
+// checkSignedEnvelope verifies an envelope's own signature.
+func checkSignedEnvelope(c *check.Run, envelope canon.Doc) (sig.Key, bool) {
+	if !c.Shape(envelope, envelopeShape) {
+		return sig.Key{}, false
+	}
+	block := envelope.Get("signature").Doc()
+	key, ok := checkSkillBlock(c, block, envelope.With("signature", block.AppendWithout(nil, "value")).Value())
+	if !ok {
+		return key, false
+	}
+	c.Bind("", key, check.Undated)
 	manifest := envelope.Get("manifest").Doc()
 	c.Fact("skill", "%s %s: %s", manifest.Text("name"), manifest.Text("version"), manifest.Text("description"))
 	c.NotChecked("that it is safe to run")
 	if len(c.Trust.Pins) == 0 && !c.Trust.Pinned {
 		c.NotChecked("who holds that key: anyone can sign a changed copy (pass the author's with --key)")
 	}
-	return checkSkillFiles(c, dir, envelope.Get("files"), present)
+	return key, true
 }
 
 func checkSkillBlock(c *check.Run, block canon.Doc, message []byte) (sig.Key, bool) {
@@ -130,7 +141,7 @@ func listSkill(c *check.Run, dir fs.FS) (map[string]bool, error) {
 	return files, err
 }
 
-func checkSkillFiles(c *check.Run, dir fs.FS, list canon.Value, present map[string]bool) error {
+func checkSkillFiles(c *check.Run, list canon.Value, present map[string]bool, hash func(name string) ([32]byte, error)) error {
 	listed := map[string]bool{}
 	for _, item := range list.Items() {
 		file := item.Doc()
@@ -144,7 +155,7 @@ func checkSkillFiles(c *check.Run, dir fs.FS, list canon.Value, present map[stri
 			c.Fail("file_missing", skillHint, "%.200q is listed, but is not there", name)
 		default:
 			listed[name] = true
-			if _, sum, err := hashInside(dir, name, 0); err != nil {
+			if sum, err := hash(name); err != nil {
 				return err
 			} else if !digestIs(file.Get("hash"), sum) {
 				c.Fail("file_changed", skillHint, "%.200q is not the file that was signed", name)
@@ -171,7 +182,7 @@ func hashInside(dir fs.FS, name string, keep int64) (start []byte, sum [32]byte,
 		return nil, sum, err
 	}
 	defer f.Close()
-	return hashAll(f, keep)
+	return check.HashAll(f, keep)
 }
 
 // checkInstructions compares SKILL.md with the envelope: its body by hash, and its front matter by meaning.
@@ -181,12 +192,19 @@ func checkInstructions(c *check.Run, envelope canon.Doc, text []byte) {
 		c.Fail("malformed", skillHint, "%s %v", skillFile, err)
 		return
 	}
+	if checkSkillBody(c, envelope, body) {
+		checkFrontMatter(c, envelope.Get("manifest"), matter)
+	}
+}
+
+// checkSkillBody compares the instructions with the envelope, and reports whether they are the signed ones.
+func checkSkillBody(c *check.Run, envelope canon.Doc, body []byte) bool {
 	manifest, named := envelope.Get("manifest").Doc(), envelope.Get("skill").Doc()
 	withBody := func(manifest canon.Doc) []byte { return slices.Concat([]byte(manifest.Value()), []byte("\n"), body) }
 	switch {
 	case !hashIs(envelope.Get("body_hash"), body):
 		c.Fail("body_changed", skillHint, "the text of %s is not the one that was signed", skillFile)
-		return
+		return false
 	case !hashIs(named.Get("content_hash"), withBody(manifest)):
 		c.Fail("content_hash_mismatch", skillHint, "content_hash is not the hash of its manifest and text")
 	case named.Text("name") != manifest.Text("name") || named.Text("version") != manifest.Text("version"):
@@ -197,10 +215,14 @@ func checkInstructions(c *check.Run, envelope canon.Doc, text []byte) {
 		unsigned := manifest.With("motebit", own.With("signature", block.AppendWithout(nil, "value")).Value())
 		c.Inside("manifest", func() { checkSkillBlock(c, block, withBody(unsigned)) })
 	}
+	return true
+}
+
+func checkFrontMatter(c *check.Run, manifest canon.Value, matter []byte) {
 	switch onDisk, comments, err := readSkillFrontMatter(matter); {
 	case err != nil:
 		c.Fail("malformed", skillHint, "the front matter of %s is refused: %v", skillFile, err)
-	case !bytes.Equal(onDisk, manifest.Value()):
+	case !bytes.Equal(onDisk, manifest):
 		c.Fail("manifest_changed", skillHint, "the front matter of %s is not the manifest that was signed", skillFile)
 	case comments:
 		c.NotProved("unsigned_comment", "read the comments, and remove them",

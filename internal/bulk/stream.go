@@ -159,11 +159,13 @@ func (f *Feed) chainKind(expect string, first []split.Item) *check.Kind {
 			continue
 		case kind.Chain != nil:
 			return kind
-		case string(kind.Type) == expect || expect == string(check.TypeSignedDocument) || item.Element == 0:
+		case string(kind.Type) == expect:
 			return nil
 		}
 		for i := range f.kinds {
-			if k := &f.kinds[i]; k.ArrayOnly && k.Matches(doc) && !f.holdsOthers(first, kind) {
+			k := &f.kinds[i]
+			isSeries := k.LinesToo || item.Element > 0 && expect != string(check.TypeSignedDocument)
+			if k.ArrayOnly && isSeries && k.Matches(doc) && !f.holdsOthers(first, kind) {
 				return k
 			}
 		}

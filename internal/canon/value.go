@@ -298,3 +298,13 @@ func Marshal(v any) (Doc, error) {
 	}
 	return (&Parser{Numbers: Refuse}).Parse(text)
 }
+
+// Includes reports whether v is an array with the string s, which must need no escapes.
+func (v Value) Includes(s string) bool {
+	for _, item := range v.Items() {
+		if item.Is(s) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,10 +1,13 @@
 package check
 
 import (
+	"crypto/sha256"
 	"io"
 	"io/fs"
 	"os"
 	"sync"
+
+	"github.com/chit/chit/internal/canon"
 )
 
 // A Body is what is known of the file that Options.Content names.
@@ -20,9 +23,9 @@ type bodyCache struct {
 	body Body
 }
 
-// Body calls read on that file the first time, and then gives the same answer
+// Body reads that file the first time, and then gives the same answer
 // for as long as t is in use, even if the file changes.
-func (t *Trust) Body(read func(io.Reader) Body) Body {
+func (t *Trust) Body() Body {
 	t.body.once.Do(func() {
 		file, err := t.openContent()
 		if err != nil {
@@ -30,7 +33,8 @@ func (t *Trust) Body(read func(io.Reader) Body) Body {
 			return
 		}
 		defer file.Close()
-		t.body.body = read(file)
+		body := &t.body.body
+		body.Start, body.Sum, body.Err = HashAll(file, canon.MaxSize+1)
 	})
 	return t.body.body
 }
@@ -40,4 +44,16 @@ func (t *Trust) openContent() (fs.File, error) {
 		return t.ContentFS.Open(t.Content)
 	}
 	return os.Open(t.Content)
+}
+
+// HashAll hashes a stream of any size, and keeps at least so many of its first bytes.
+func HashAll(r io.Reader, keep int64) (start []byte, sum [32]byte, err error) {
+	hash := sha256.New()
+	// Most files end within the first read, and need no buffer for copying.
+	keep = max(keep, 4<<10)
+	start, err = io.ReadAll(io.LimitReader(io.TeeReader(r, hash), keep))
+	if err == nil && int64(len(start)) == keep {
+		_, err = io.Copy(hash, r)
+	}
+	return start, [32]byte(hash.Sum(nil)), err
 }

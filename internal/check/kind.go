@@ -29,6 +29,8 @@ type Kind struct {
 	Chain func(c *Run) Chain
 	// ArrayOnly limits that to a JSON array which holds nothing else.
 	ArrayOnly bool
+	// LinesToo lets such a chain also be values that follow one another.
+	LinesToo bool
 
 	// Text recognises a format that is not JSON from its first 4 KiB or more.
 	Text      func(head []byte) bool

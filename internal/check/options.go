@@ -81,7 +81,8 @@ type Trust struct {
 	// Revoked looks for a grant among the validly signed revocations. It may be nil.
 	Revoked func(t *Trust, grant GrantRef) Revoked
 
-	body *bodyCache
+	body     *bodyCache
+	subjects *subjects
 }
 
 // NewTrust parses the keys in o. Package chit adds the files.
@@ -89,7 +90,7 @@ func NewTrust(o Options) (*Trust, error) {
 	if o.At.IsZero() {
 		o.At = time.Now()
 	}
-	t := &Trust{Options: o, Now: o.At.UnixMilli(), body: new(bodyCache)}
+	t := &Trust{Options: o, Now: o.At.UnixMilli(), body: new(bodyCache), subjects: new(subjects)}
 	// A slip here would otherwise be reported as a rewritten chain.
 	if _, ok := t.HeadHash(); o.Head != "" && !ok {
 		return nil, errors.New("a chain's head is a hash of 64 hex digits, in full")
@@ -115,6 +116,7 @@ func NewTrust(o Options) (*Trust, error) {
 // HeadHash decodes Head.
 func (t *Trust) HeadHash() (hash [32]byte, ok bool) {
 	text := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(t.Head)), "0x")
+	text = strings.TrimPrefix(text, "sha256:")
 	ok = sig.DecodeHex(hash[:], []byte(strings.TrimPrefix(text, `\x`))) // as PostgreSQL prints it
 	return hash, ok
 }

@@ -15,6 +15,7 @@ type Form string
 const (
 	Text      Form = "a string"
 	Name      Form = "a string that is not empty"
+	Number    Form = "a number"
 	Count     Form = "a whole number, zero or more"
 	Millis    Form = "a time in Unix milliseconds"
 	Instant   Form = "a time in Unix milliseconds, zero or more" // as Motebit's schemas have it: there may be a fraction
@@ -115,6 +116,8 @@ func (f Form) fits(v canon.Value) bool {
 		return v.Kind() == '"'
 	case Name:
 		return len(v.Raw()) > 0
+	case Number:
+		return v.Kind() == '0'
 	case Count, Millis:
 		n, ok := v.Int()
 		return ok && n >= 0

@@ -5,7 +5,7 @@ import "github.com/chit/chit/internal/canon"
 // A Type names a kind of artifact, as in --expect and in JSON output.
 type Type string
 
-// Every type of artifact. The package that owns a format registers its Kind.
+// The types that the root orders, or that one format finds inside another. The package that owns a format registers its Kind.
 const (
 	TypeToolInvocation          Type = "tool-invocation"
 	TypeReceipt                 Type = "receipt"
@@ -50,6 +50,7 @@ const (
 	TypeRouteAttestation        Type = "route-attestation"
 	TypeVaultAttestation        Type = "vault-attestation"
 	TypeOrderAttestation        Type = "order-attestation"
+	TypeAgentReceiptChain       Type = "agent-receipt-chain"
 	TypeSettlementProof         Type = "settlement-proof"
 )
 
@@ -58,6 +59,16 @@ var registered [][]Kind
 
 // Register makes a package's kinds known. Call it from init.
 func Register(kinds []Kind) { registered = append(registered, kinds) }
+
+// Registered lists every registered type.
+func Registered() (types []Type) {
+	for _, kinds := range registered {
+		for i := range kinds {
+			types = append(types, kinds[i].Type)
+		}
+	}
+	return types
+}
 
 // Kind gives the registered kind, which must not be changed. It panics unless
 // the package that owns the format is imported.

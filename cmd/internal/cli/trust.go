@@ -13,6 +13,7 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
+	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/printable"
@@ -66,6 +67,10 @@ func (g *globals) trust(cmd *cobra.Command, f *trustFlags, paths []string) error
 			return fmt.Errorf("--identity: %w", err)
 		}
 		f.options.Identities = append(f.options.Identities, text)
+	}
+	f.options.Keys, err = verifycli.ExpandKeys(f.options.Keys)
+	if err != nil {
+		return err
 	}
 	progress := ui.NewProgress(cmd, "checked")
 	f.options.Progress = progress.Add

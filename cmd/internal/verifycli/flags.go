@@ -21,9 +21,9 @@ type Flags struct {
 	allowUnproven bool
 	skew          int
 
-	identities, revocations                                []string
-	grant, subject, checkpoint, roots, secret, application string
-	ageIdentity                                            string
+	identities, revocations, subjects             []string
+	grant, checkpoint, roots, secret, application string
+	ageIdentity                                   string
 }
 
 // AddTrust adds the flags that apply to any artifact, logs included.
@@ -31,7 +31,8 @@ func (f *Flags) AddTrust(cmd *cobra.Command) {
 	set, o := cmd.Flags(), &f.options
 	set.SortFlags = false
 	set.BoolVar(&f.json, "json", false, "print one line of JSON for each artifact")
-	set.StringArrayVar(&o.Keys, "key", nil, "a trusted `[ID=]KEY`, as hex or did:key; the signer must be among them (repeats)")
+	set.StringArrayVar(&o.Keys, "key", nil,
+		"a trusted `[ID=]KEY`, as hex, did:key, or a PEM or JWKS file; the signer must be among them (repeats)")
 	set.StringVar(&o.Signer, "signer", "", "the `ID` that must have signed; for a log, its owner")
 	set.StringArrayVar(&f.identities, "identity", nil, "the signer's identity `FILE`, for keys that have changed (repeats)")
 	set.StringArrayVar(&o.Guardians, "guardian", nil, "a guardian's `KEY`, to accept its recoveries (repeats)")
@@ -56,7 +57,7 @@ func (f *Flags) addKinds(cmd *cobra.Command) {
 	set.StringVar(&o.Verdict, "expect-verdict", "", "the `VERDICT` that an approval must hold: approved or denied")
 	set.StringVar(&f.grant, "grant", "", "the grant `FILE` that a token names")
 	set.StringArrayVar(&f.revocations, "revocation", nil, "a `FILE` of revocations (repeats)")
-	set.StringVar(&f.subject, "subject", "", "the document `FILE` that a grant is bound to")
+	set.StringArrayVar(&f.subjects, "subject", nil, "a `FILE` with what an artifact cites, or a grant is bound to (repeats)")
 	set.StringVar(&o.Audience, "audience", "", "the `AUD` that an auth token must be for")
 	set.StringVar(&o.Content, "content", "", "the `FILE` that a content manifest covers")
 	set.StringVar(&o.Mode, "mode", "", "a deletion certificate's deployment `MODE`: sovereign, mediated or enterprise")
@@ -113,7 +114,12 @@ func (f *Flags) Options(cmd *cobra.Command) (chit.Options, error) {
 		o.Revocations = append(o.Revocations, read("revocation", path, split.ReadFile))
 	}
 	o.Grant = read("grant", f.grant, split.ReadFile)
-	o.Subject = read("subject", f.subject, split.ReadFile)
+	for _, path := range f.subjects {
+		o.Subject = append(append(o.Subject, read("subject", path, readSubject)...), '\n')
+	}
+	if err == nil {
+		o.Keys, err = ExpandKeys(o.Keys)
+	}
 	o.Checkpoint = read("checkpoint", f.checkpoint, split.ReadFile)
 	o.AgeIdentity = read("age-identity", f.ageIdentity, split.ReadFile)
 	o.Roots = read("roots", f.roots, split.ReadFile)
