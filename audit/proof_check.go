@@ -206,8 +206,8 @@ func (p *proof) checkGrowth(c *check.Run, a *agentCert, now *Checkpoint) *Checkp
 func checkKeyIsCurrent(c *check.Run, a *agentCert) {
 	c.RequireCurrentKey(a.ID, sig.Key(a.Key))
 	agent, others := c.Trust.History(a.AgentID), false
-	for _, h := range c.Trust.Histories {
-		others = others || h.Named && h != agent && h != c.Trust.History(a.ID)
+	for h := range c.Trust.NamedHistories() {
+		others = others || h != agent && h != c.Trust.History(a.ID)
 	}
 	switch {
 	case agent != nil && !slices.Contains(a.AgentKeys, identity.Key(agent.Windows[len(agent.Windows)-1].Key)):

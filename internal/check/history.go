@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -27,6 +28,56 @@ type History struct {
 	Sovereign bool // the id derives from the first key
 	Named     bool // the caller supplied it, rather than a folder holding it
 	Windows   []Window
+
+	// byKey is set once copies have parted ways. There may then be a window for each of thousands of files.
+	byKey map[sig.Key][]int
+	// agreed counts the first windows, beyond which all are marked as forked already.
+	agreed int
+}
+
+// windowsOf yields the windows of one key, in order.
+func (h *History) windowsOf(key sig.Key) iter.Seq[*Window] {
+	return func(yield func(*Window) bool) {
+		for _, i := range h.byKey[key] {
+			if !yield(&h.Windows[i]) {
+				return
+			}
+		}
+		for i := 0; h.byKey == nil && i < len(h.Windows); i++ {
+			if h.Windows[i].Key == key && !yield(&h.Windows[i]) {
+				return
+			}
+		}
+	}
+}
+
+// forForks gives h as a history that merge may change in place.
+func (h *History) forForks() *History {
+	if h.byKey != nil {
+		return h
+	}
+	own := *h
+	own.Windows, own.byKey, own.agreed = nil, map[sig.Key][]int{}, len(h.Windows)
+	for _, w := range h.Windows {
+		own.add(w)
+	}
+	return &own
+}
+
+func (h *History) add(w Window) {
+	h.byKey[w.Key] = append(h.byKey[w.Key], len(h.Windows))
+	h.Windows = append(h.Windows, w)
+}
+
+// NamedHistories yields those that the caller supplied, without going through all that a folder held.
+func (t *Trust) NamedHistories() iter.Seq[*History] {
+	return func(yield func(*History) bool) {
+		for _, id := range t.named {
+			if h := t.History(id); h != nil && h.Named && !yield(h) {
+				return
+			}
+		}
+	}
 }
 
 func historyKey(id string) string {
@@ -47,14 +98,14 @@ func (t *Trust) History(id string) *History {
 // Clone copies t so that histories can be added to the copy alone.
 func (t *Trust) Clone() *Trust {
 	clone := *t
-	clone.Histories = maps.Clone(t.Histories)
+	clone.Histories, clone.named = maps.Clone(t.Histories), slices.Clip(t.named)
 	return &clone
 }
 
 // WithoutIdentities copies t without its histories.
 func (t *Trust) WithoutIdentities() *Trust {
 	clone := *t
-	clone.Histories = nil
+	clone.Histories, clone.named = nil, nil
 	return &clone
 }
 
@@ -66,7 +117,11 @@ func (t *Trust) AddHistory(h *History) {
 	if t.Histories == nil {
 		t.Histories = map[string]*History{}
 	}
-	if old := t.History(h.ID); old != nil {
+	old := t.History(h.ID)
+	if h.Named && (old == nil || !old.Named) {
+		t.named = append(t.named, h.ID)
+	}
+	if old != nil {
 		if old.Named && !h.Named {
 			h = old.retiredBy(h)
 		} else {
@@ -106,22 +161,25 @@ func merge(a, b *History) *History {
 	if shared == len(b.Windows) {
 		return a
 	}
-	// The shorter may itself be two copies that disagree, which a third cannot settle.
-	common := slices.Clone(a.Windows[:shared])
-	for i := range common {
-		common[i].Until = min(common[i].Until, b.Windows[i].Until)
-		common[i].NotProved = cmp.Or(common[i].NotProved, b.Windows[i].NotProved)
-	}
 	const reason = "two identity files for this id disagree on the keys that followed a rotation"
-	forked := *a
-	forked.Windows = slices.Concat(common, a.Windows[shared:], b.Windows[shared:])
-	for i := shared; i < len(forked.Windows); i++ {
-		forked.Windows[i].NotProved = reason
-	}
+	var disputed []Window
 	if shared > 0 {
 		// They disagree too on when the last shared key was retired.
 		x, y := a.Windows[shared-1], b.Windows[shared-1]
-		forked.Windows = append(forked.Windows, Window{x.Key, min(x.Until, y.Until), max(x.Until, y.Until), reason})
+		disputed = []Window{{x.Key, min(x.Until, y.Until), max(x.Until, y.Until), reason}}
 	}
-	return &forked
+	// The shorter may itself be two copies that disagree, which a third cannot settle.
+	forked := a.forForks()
+	for i := range shared {
+		w := &forked.Windows[i]
+		w.Until, w.NotProved = min(w.Until, b.Windows[i].Until), cmp.Or(w.NotProved, b.Windows[i].NotProved)
+	}
+	for ; forked.agreed > shared; forked.agreed-- {
+		forked.Windows[forked.agreed-1].NotProved = reason
+	}
+	for _, w := range slices.Concat(b.Windows[shared:], disputed) {
+		w.NotProved = reason
+		forked.add(w)
+	}
+	return forked
 }

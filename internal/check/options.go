@@ -75,6 +75,7 @@ type Trust struct {
 	GuardianKeys []sig.Key
 	// Histories holds the known identities; see [Trust.AddHistory].
 	Histories map[string]*History
+	named     []string // the ids of those that are Named
 	// Pinned is true when the caller named identity files, so that the signer must have one.
 	Pinned   bool
 	GrantDoc canon.Doc // its signature has yet to be checked
@@ -146,11 +147,9 @@ func (t *Trust) AllKeys() []sig.Key {
 	for _, p := range t.Pins {
 		keys = append(keys, p.Key)
 	}
-	for _, h := range t.Histories {
+	for h := range t.NamedHistories() {
 		for _, w := range h.Windows {
-			if h.Named {
-				keys = append(keys, w.Key)
-			}
+			keys = append(keys, w.Key)
 		}
 	}
 	return keys

@@ -156,8 +156,8 @@ func (c *Run) BindForeign(name string) {
 
 // idOf finds the id under which the caller knows a key.
 func (t *Trust) idOf(key sig.Key, did string) string {
-	for _, h := range t.Histories {
-		if h.Named && slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
+	for h := range t.NamedHistories() {
+		if slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
 			return h.ID
 		}
 	}
@@ -222,9 +222,8 @@ func (c *Run) binding(id string, key sig.Key, at int64, outermost bool) Binding 
 // history came from a folder and lacks the key, as an old copy would.
 func (c *Run) window(h *History, key sig.Key, at int64) (binding Binding, known bool) {
 	var match *Window
-	for i := range h.Windows {
-		w := &h.Windows[i]
-		if w.Key == key && (match == nil || at == Undated || w.From <= at) {
+	for w := range h.windowsOf(key) {
+		if match == nil || at == Undated || w.From <= at {
 			match = w
 		}
 	}
@@ -265,14 +264,22 @@ const GuardianHint = "get the identity file and the guardian's key from a source
 // if the key's succession is unproven.
 func (c *Run) RequireCurrentKey(id string, key sig.Key) {
 	h := c.Trust.History(id)
-	if h == nil || !slices.ContainsFunc(h.Windows, func(w Window) bool { return w.Key == key }) {
+	if h == nil {
 		return
 	}
-	i := slices.IndexFunc(h.Windows, func(w Window) bool { return w.Key == key && c.Trust.Now < w.Until })
-	if i < 0 {
+	held := false
+	for w := range h.windowsOf(key) {
+		held = true
+		if c.Trust.Now >= w.Until {
+			continue
+		}
+		if w.NotProved != "" && len(c.Unproven) == 0 {
+			c.NotProved("succession_unproven", GuardianHint, "%s", w.NotProved)
+		}
+		return
+	}
+	if held {
 		c.NotProved("key_retired", "ask for it to be issued again under the current key", "the key that signed it has since been retired")
-	} else if reason := h.Windows[i].NotProved; reason != "" && len(c.Unproven) == 0 {
-		c.NotProved("succession_unproven", GuardianHint, "%s", reason)
 	}
 }
 

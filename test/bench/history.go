@@ -121,7 +121,8 @@ func hookAfterHistory(b *Bench) {
 			Name: fmt.Sprintf("hook after %d %s, median", n, past.name), Usage: medianUsage(runs[1]),
 			Base: medianUsage(runs[0]), Against: "a new home", Within: 1.5,
 		})
-		b.Report(Row{Name: "`chit audit replay` of that log", Usage: b.Once(b.Chit("audit", "replay", "--home", homes[1].Dir)), MaxMiB: replayMiB})
+		replay := b.Chit("audit", "replay", "--home", homes[1].Dir)
+		b.Report(Row{Name: "`chit audit replay` of that log", Usage: b.Once(replay), MaxMiB: replayMiB})
 		for _, h := range homes {
 			must(os.RemoveAll(h.Dir))
 		}
