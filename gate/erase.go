@@ -42,6 +42,9 @@ func keepReserve(dir homedir.Dir) {
 	}
 }
 
+// pastRetention is the reason in the certificate of an erasure that nobody asked for.
+const pastRetention = "self_enforcement"
+
 // An erasure is the removal of some payloads from one bucket.
 type erasure struct {
 	Bucket  store.Bucket       `json:"bucket"`
@@ -223,7 +226,7 @@ func (tx *logTx) complete(e *erasure) ([]byte, error) {
 		return nil, err
 	}
 	bucket := governance.Range{First: e.Bucket.First, Last: e.Bucket.Last()}
-	if err := tx.forget(bucket, func(index int64) bool { return gone.Covers(index, gone.Sensitivity) }); err != nil {
+	if err := tx.forget(bucket, e.Reason == pastRetention, func(index int64) bool { return gone.Covers(index, gone.Sensitivity) }); err != nil {
 		return nil, err
 	}
 	certificate, err := receipt.SignDeletion(g.agent, tx.config.gov.AgentID, receipt.Deletion{
@@ -242,12 +245,12 @@ func (tx *logTx) complete(e *erasure) ([]byte, error) {
 
 // forget drops what else the home knows of some entries: a waiting call's
 // arguments, and keyed hashes from which an open call's could be guessed.
-func (tx *logTx) forget(among governance.Range, gone func(index int64) bool) error {
+func (tx *logTx) forget(among governance.Range, expired bool, gone func(index int64) bool) error {
 	g := tx.gate
 	forgetWaiting(g.dir, tx.state(), func(w *governance.Waiting) bool { return gone(w.Index) })
 	for open, err := range g.log.OpenCalls(among.First, among.Last) {
 		if err == nil && gone(open.Index) {
-			err = g.log.ForgetArgs(open)
+			err = g.log.ForgetArgs(open, expired)
 		}
 		if err != nil {
 			return err

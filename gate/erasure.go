@@ -121,7 +121,7 @@ func (w *eraser) forget(ctx context.Context, log *logTargets) error {
 			return nil
 		}
 		among := governance.Range{First: log.entries[0], Last: log.entries[len(log.entries)-1]}
-		return w.gate.update(ctx, func(tx *logTx) error { return tx.forget(among, log.has) })
+		return w.gate.update(ctx, func(tx *logTx) error { return tx.forget(among, false, log.has) })
 	}
 	// Where entries cannot be told apart, or are of no more use, all of it goes. A waiting call then asks again.
 	return w.locked(ctx, func() error {

@@ -54,6 +54,16 @@ func TestRetainTakesTheArgumentsOfACallThatExpired(t *testing.T) {
 	expectReadable(h, false, "okapi")
 }
 
+func TestTheResultOfACallThatOutlivedItsRetentionIsStored(t *testing.T) {
+	h := chittest.New(t, chittest.Policy)
+	allowed := h.Decide(inSession("s", "chart", "okapi"))
+	h.Advance(31 * 24 * time.Hour)
+	must.Get(h.Gate().Retain(t.Context()))
+	h.Record(allowed, `"lemur"`)
+	expectReadable(h, false, "okapi")
+	expectReadable(h, true, "lemur")
+}
+
 // The released chit could reset its clock without dating such frames again.
 func TestAFrameDatedByAClockThatWasAheadExpires(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)

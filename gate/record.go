@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/gate/internal/logwriter"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
@@ -113,10 +114,11 @@ func (tx *logTx) findCall(o *Outcome) (_ *audit.Entry, erased bool, _ error) {
 		if entry == nil || entry.Call.Sender != sender {
 			continue
 		}
-		c, erased := entry.Call, open.Args == tag{}
+		c, erased := entry.Call, open.Args == logwriter.ArgsErased
+		hasArgs := !erased && open.Args != logwriter.ArgsExpired
 		switch {
 		case o.Session != "" && names.Session(o.Session) != c.Session:
-		case o.Tool != "" && o.Tool != c.Tool, o.Args != nil && !erased && names.tag("args", c.Tool, string(o.Args)) != open.Args:
+		case o.Tool != "" && o.Tool != c.Tool, o.Args != nil && hasArgs && names.tag("args", c.Tool, string(o.Args)) != open.Args:
 			failure = badRequest("the tool or its arguments are not those that were decided in entry %d", open.Index)
 		default:
 			return entry, erased, nil

@@ -91,7 +91,7 @@ var errDamagedFrame = errors.New("a line is damaged, and was left as it is; `chi
 
 // expire removes a bucket's frames up to a time.
 func (w *eraser) expire(folder homedir.Dir, bucket store.Bucket, cutoff, latest int64) *erasure {
-	e := &erasure{Bucket: bucket, Reason: "self_enforcement"}
+	e := &erasure{Bucket: bucket, Reason: pastRetention}
 	var bounds map[int64]int64
 	e.edit = func(f *payload.Frame) *payload.Frame {
 		if bounds == nil {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/homedir"
 )
 
 const (
@@ -61,12 +60,18 @@ func (c *copies) line(name string, document []byte) {
 
 // finish adds the identity files, which tie rotated keys to their ids.
 func (c *copies) finish() {
-	_, _ = io.WriteString(c.create(homedir.OwnerFile), c.owner)
+	_, _ = io.WriteString(c.create(ownerFile), c.owner)
 	for i, text := range c.agents {
-		name := homedir.AgentFile
+		name := agentFile
 		if i < len(c.agents)-1 {
 			name = fmt.Sprintf("former-agent-%d.md", i+1)
 		}
 		_, _ = io.WriteString(c.create(name), text)
 	}
 }
+
+// The names of the identity files within a bundle.
+const (
+	ownerFile = "motebit.md"
+	agentFile = "agent.md"
+)

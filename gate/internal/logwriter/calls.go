@@ -64,9 +64,21 @@ func (l *Log) TagCall(id, args [tagSize]byte) {
 	}
 }
 
+// These stand for the hash of an open call's arguments once it is dropped, by the owner's erasure or by retention.
+var (
+	ArgsErased  = [tagSize]byte{}
+	ArgsExpired = [tagSize]byte{1}
+)
+
 // ForgetArgs drops the hash of an open call's arguments. The call can still get its outcome.
-func (l *Log) ForgetArgs(call OpenCall) error {
-	call.Args = [tagSize]byte{}
+func (l *Log) ForgetArgs(call OpenCall, expired bool) error {
+	if call.Args == ArgsErased {
+		return nil
+	}
+	call.Args = ArgsErased
+	if expired {
+		call.Args = ArgsExpired
+	}
 	return writeCalls(l.dir, call.Index, []OpenCall{call})
 }
 

@@ -97,6 +97,11 @@ func record(w *world) error {
 	}
 	id, data := c.open.id, w.handOver(w.marker(), c.session)
 	c.open = nil
+	for _, d := range w.model.data {
+		if d.marker == c.marker { // the result of a call that the owner erased is not stored
+			data.mayGo = d.mayGo
+		}
+	}
 	var receipt []byte
 	err := w.asAgent(func(g *gate.Gate) (err error) {
 		receipt, err = g.Record(w.ctx, gate.Outcome{ID: id, Result: fmt.Appendf(nil, "%q", data.marker)})
