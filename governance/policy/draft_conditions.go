@@ -56,7 +56,7 @@ func (d *draftRule) checkCondition(key string, c *Condition, others []*Condition
 	}
 	together := []*Condition{c}
 	for _, other := range others {
-		if other.Arg == c.Arg && !(other.Optional && c.Optional) {
+		if other.Arg == c.Arg && (!other.Optional || !c.Optional) {
 			together = append(together, other)
 		}
 	}
@@ -112,7 +112,7 @@ func canAllHold(conditions []*Condition) bool {
 		}
 		return !text && !number
 	}
-	return !(text && number) && lowest <= highest && (!listed || slices.ContainsFunc(values, possible))
+	return (!text || !number) && lowest <= highest && (!listed || slices.ContainsFunc(values, possible))
 }
 
 func checkPattern(pattern string) error {
@@ -125,7 +125,7 @@ func checkPattern(pattern string) error {
 	// Alone, so that it cannot close the brackets that hold it to the whole value; and in them, so that it cannot quote them.
 	for _, form := range []string{pattern, "(?:" + pattern + ")"} {
 		if _, err := syntax.Parse(form, syntax.Perl); err != nil {
-			return fmt.Errorf("%.200v; the syntax is RE2's, which has no look-around or back-references", err)
+			return fmt.Errorf("%w; the syntax is RE2's, which has no look-around or back-references", err)
 		}
 	}
 	return nil
@@ -154,7 +154,7 @@ func checkEmail(item string) error {
 
 // checkHost refuses what passes checkHostForm and can still match no URL.
 func checkHost(item string) error {
-	if item == "*" || checkHostForm(item) != nil {
+	if item == "" || strings.ContainsAny(item, "/*@ ,") { // any host, or what checkHostForm refuses
 		return nil
 	}
 	name, port, err := net.SplitHostPort(item)
