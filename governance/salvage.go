@@ -15,6 +15,7 @@ func (s *State) Salvage(e *Event, at int64) {
 		refused := restrictions{Refused: s.restrictions().Refused}
 		_ = s.Adopt(*e.Governance) // one that is older, or forged, changes nothing
 		s.restrict(&refused, false)
+		s.keepKeyTime()
 	case e.Call != nil:
 		s.salvageCall(e.Call, at)
 	case e.Type == EventApproval:
@@ -31,6 +32,14 @@ func (s *State) Salvage(e *Event, at int64) {
 		s.raiseSession(everyone, e.Command.Session, e.Command.Sensitivity)
 	case e.Command != nil && e.Command.Carried != nil:
 		s.restrict(e.Command.Carried, false)
+	}
+}
+
+// keepKeyTime keeps the log's time, whatever entries are lost, from going back to before the agent's key may sign.
+func (s *State) keepKeyTime() {
+	if s.Governance != nil {
+		keys := s.Governance.Agent.Windows()
+		s.Clock = max(s.Clock, keys[len(keys)-1].From)
 	}
 }
 
