@@ -11,22 +11,42 @@ import (
 	"github.com/chit/chit/gate"
 )
 
-var sessions = []string{"s1", "s2"}
+const rival = "bob@rival.example"
+
+var (
+	sessions = []string{"s1", "s2"}
+	people   = []string{"ada@acme.example", rival}
+)
 
 // earliest is no later than the time that the home will take the present for, once its clock is right.
 func (w *world) earliest() time.Time { return w.trueTime().Add(min(w.wrongBy(), 0)) }
 
-func (w *world) marker() string { return fmt.Sprintf("marker%03dx", len(w.story)) }
+// unique gives a word that no other holds.
+func (w *world) unique(kind string) string {
+	w.words++
+	return fmt.Sprintf("%s%03dx", kind, w.words)
+}
+
+func (w *world) invent(tool string) *call {
+	c := &call{tool: tool, session: pick(w, sessions...), marker: w.unique("marker"), askedAt: w.earliest()}
+	c.person = pick(w, people...)
+	switch tool {
+	case "pay":
+		c.micros = pick[int64](w, 40, 30, 50, 60)
+	case "write":
+		c.canPrompt = pick(w, false, false, true)
+	}
+	w.model.calls = append(w.model.calls, c)
+	return c
+}
 
 func newCall(tool string) func(*world) error {
-	return func(w *world) error {
-		c := &call{tool: tool, session: pick(w, sessions...), marker: w.marker(), askedAt: w.earliest()}
-		if tool == "pay" {
-			c.micros = pick[int64](w, 40, 30, 50, 60)
-		}
-		w.model.calls = append(w.model.calls, c)
-		return w.ask(c)
-	}
+	return func(w *world) error { return w.ask(w.invent(tool)) }
+}
+
+// burst makes calls at once, so that they share a commit, and their payloads a message.
+func burst(w *world) error {
+	return w.ask(w.invent("search"), w.invent(pick(w, "deploy", "chart", "pay")), w.invent("deploy"), w.invent("write"))
 }
 
 // callsThat lists the calls that an operation can be about.
@@ -44,41 +64,55 @@ func retry(w *world) error {
 	return w.ask(c)
 }
 
-func (w *world) ask(c *call) error {
-	m, t := &w.model, &told{id: fmt.Sprint("id", len(w.story))}
-	data := w.handOver(c.marker, c.session)
-	err := w.asAgent(func(g *gate.Gate) (err error) {
-		t.answer, err = g.Decide(w.ctx, c.request(t.id))
-		return err
+func (w *world) ask(calls ...*call) error {
+	return w.asAgent(func(g *gate.Gate) (failure error) {
+		var waits []func() error
+		for _, c := range calls {
+			t, data := &told{id: w.unique("id")}, w.handOver(c.marker, c)
+			wait := g.Submit(w.ctx, c.request(t.id))
+			waits = append(waits, func() (err error) {
+				t.answer, err = wait()
+				w.tell("%s %s in %s: %s %s", c.tool, c.marker, c.session, t.answer.Decision, t.answer.Reason)
+				if !w.disk.dead() {
+					w.judge(c, t, data, err)
+				}
+				return err
+			})
+		}
+		for _, wait := range waits {
+			failure = cmp.Or(wait(), failure)
+		}
+		return failure
 	})
-	w.tell("%s %s in %s: %s %s", c.tool, c.marker, c.session, t.answer.Decision, t.answer.Reason)
-	if w.disk.dead() {
-		return err
-	}
+}
+
+// judge holds an answer to the model, and then tells the model of it.
+func (w *world) judge(c *call, t *told, data *datum, err error) {
+	m := &w.model
 	t.failed, m.told["decision "+t.id] = err != nil, t
 	if err != nil {
 		w.require(!t.answer.Allowed(), answersAreLogged, "an allow came with the error %v", err)
-		return err
+		return
 	}
 	w.seen.add(fmt.Sprintf("answer %s %s", t.answer.Decision, t.answer.Reason))
+	why := m.forbids(c, w.trueTime())
 	if t.answer.Allowed() {
-		why := cmp.Or(m.forbids(c, w.trueTime()), m.lacksAuthority(c, t.answer))
-		w.require(why == "", restrictionsLast, "the call is allowed, though %s", why)
+		why = cmp.Or(why, m.lacksAuthority(c, t.answer))
 	}
+	w.require(why == "" || !t.answer.Allowed() && !t.answer.Prompt, restrictionsLast, "%s may run, though %s", c.marker, why)
 	w.require(t.answer.Allowed() || c.tool != "search", keepsWorking, "a search got %s", t.answer.Reason)
 	data.keep(t.answer.Sensitivity.String())
 	m.hear(c, t, w.earliest())
-	return nil
 }
 
 // handOver notes that the home is about to be given a marker, again if it has had it before.
-func (w *world) handOver(marker, session string) *datum {
+func (w *world) handOver(marker string, in *call) *datum {
 	for _, d := range w.model.data {
 		if d.marker == marker {
 			d.gone = false
 		}
 	}
-	d := &datum{marker: marker, session: session, first: w.earliest(), last: w.trueTime(), shortest: medicalRetention}
+	d := &datum{marker: marker, session: in.session, person: in.person, first: w.earliest(), last: w.trueTime(), shortest: medicalRetention}
 	w.model.data = append(w.model.data, d)
 	return d
 }
@@ -95,7 +129,7 @@ func record(w *world) error {
 	if c == nil {
 		return errNothingToDo
 	}
-	id, data := c.open.id, w.handOver(w.marker(), c.session)
+	id, data := c.open.id, w.handOver(w.unique("marker"), c)
 	c.open = nil
 	for _, d := range w.model.data {
 		if d.marker == c.marker { // the result of a call that the owner erased is not stored
@@ -111,7 +145,8 @@ func record(w *world) error {
 		w.model.told["outcome "+id] = &told{failed: err != nil}
 	}
 	if w.heard(err) {
-		data.kept = true
+		// The result of a call that is erased is not stored.
+		data.kept = !slices.ContainsFunc(w.model.data, func(d *datum) bool { return d.marker == c.marker && d.mayBeGone(w.trueTime()) })
 		w.keepReceipts(receipt)
 	}
 	return err

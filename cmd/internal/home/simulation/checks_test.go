@@ -33,16 +33,17 @@ func (w *world) checkAll() {
 func (w *world) checkRestrictions() {
 	view, err := w.home.View(w.ctx)
 	w.need(err)
+	// Only an open gate notices a leap, and it does so before it decides.
+	unseenLeap := w.wrongBy() > 0 && w.now().UnixMilli()-view.State.Clock > day.Milliseconds()
 	probes := []*call{{tool: "post", session: sessions[0]}, {tool: "post", session: sessions[1]}}
 	for _, c := range slices.Concat(probes, w.model.calls) {
 		why := w.model.forbids(c, w.trueTime())
-		// Only an open gate notices a leap, so what time could free is left to real calls.
-		if why == "" || w.wrongBy() > 0 && c.tool != "post" {
+		if why == "" || unseenLeap {
 			continue
 		}
 		answer, err := view.Explain(c.request(""), w.now(), nil)
 		w.need(err)
-		w.require(!answer.Allowed(), restrictionsLast, "%s, yet %s %s would be allowed", why, c.tool, c.marker)
+		w.require(!answer.Allowed() && !answer.Prompt, restrictionsLast, "%s, yet %s %s would be allowed", why, c.tool, c.marker)
 	}
 }
 
@@ -66,16 +67,25 @@ func (w *world) checkLogs() {
 			found[string(e.Type)+" "+e.ID], hashes[e.Hash()] = &kept, true
 		}
 		summary, err := audit.Read(audit.Folder(log), audit.ReadOptions{Replay: true, Visit: visit})
-		w.require(err == nil, evidenceVerifies, "%s: %v", log, err)
-		for _, problem := range summary.Unproven {
-			w.require(strings.Contains(problem.Code, "torn") || problem.Code == "checkpoint_behind", evidenceVerifies, "%s is unproven: %s: %s", log, problem.Code, problem)
+		if m.damaged && log != w.home.Dir.Path(homedir.LogDir) {
+			continue
 		}
+		w.require(err == nil, evidenceVerifies, "%s: %v", log, err)
+		saysLost := false
+		for _, problem := range summary.Unproven {
+			saysLost = saysLost || problem.Code == "entries_lost"
+			excused := problem.Code == "tail_torn" || problem.Code == "entries_lost" && m.lastLoss.Lost
+			w.require(excused, evidenceVerifies, "%s is unproven: %s", log, problem)
+		}
+		w.require(saysLost || !m.lost || log != w.home.Dir.Path(homedir.LogDir), nothingIsLost, "the log does not show its loss")
 	}
 	for key, t := range m.told {
 		e := found[key]
 		switch {
 		case t.failed:
 			w.require(e == nil, answersAreLogged, "the caller of %s got an error, and the log holds it", key)
+		case e == nil && m.lost:
+			delete(m.told, key)
 		case e == nil:
 			w.require(false, nothingIsLost, "no log holds %s", key)
 		case e.Call != nil:
@@ -84,9 +94,9 @@ func (w *world) checkLogs() {
 		}
 	}
 	for hash := range m.entries {
-		w.require(hashes[hash], nothingIsLost, "no log holds entry %s any more", hash)
+		w.require(hashes[hash] || m.lost, nothingIsLost, "no log holds entry %s any more", hash)
 	}
-	m.entries = hashes
+	m.entries, m.lost = hashes, false
 }
 
 // checkReceipts verifies the latest receipts and certificates under the agent's identity file as it now is.
@@ -113,8 +123,7 @@ func (w *world) checkData() {
 			w.require(!holds || !d.gone, erasedIsGone, "%s holds %s", path, d.marker)
 			stored = stored || holds && strings.Contains(path, "payloads") && filepath.Ext(path) == ""
 		}
-		due := w.trueTime().Sub(d.first) >= d.shortest
-		w.require(stored || !d.kept || d.mayGo || due, nothingGoesEarly, "%s is gone after %s", d.marker, w.trueTime().Sub(d.first))
+		w.require(stored || !d.kept || d.mayBeGone(w.trueTime()), nothingGoesEarly, "%s is gone", d.marker)
 	}
 }
 

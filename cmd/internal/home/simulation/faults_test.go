@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"os"
@@ -120,7 +121,7 @@ func (d *faultyDisk) move(from, to string) {
 	}
 }
 
-// losePower leaves each changed file as it was last synced, as it is now, or with half of what was appended.
+// losePower leaves each changed file as it was last synced, as it is now, or with what was appended cut short or holed.
 func (d *faultyDisk) losePower(choice int) error {
 	for i, path := range slices.Sorted(maps.Keys(d.synced)) {
 		now, err := os.ReadFile(path)
@@ -128,13 +129,14 @@ func (d *faultyDisk) losePower(choice int) error {
 			continue // it was never made
 		}
 		before := d.synced[path]
-		switch (choice + i*(choice/3)) % 3 {
-		case 0:
+		appended, grew := bytes.CutPrefix(now, before)
+		switch outcome := (choice + i*(choice/4)) % 4; {
+		case outcome == 0:
 			now = before
-		case 1:
-			if len(now) > len(before) && slices.Equal(now[:len(before)], before) {
-				now = now[:(len(now)+len(before))/2]
-			}
+		case outcome == 1 && grew:
+			now = now[:len(before)+len(appended)/2]
+		case outcome == 2 && grew:
+			clear(appended[len(appended)/4 : len(appended)/2])
 		}
 		if err := os.WriteFile(path, now, 0o600); err != nil {
 			return err

@@ -40,6 +40,7 @@ func jump(w *world) error {
 		w.model.excuseClock() // after a reboot, a second leap looks like idle time that confirms the first
 	}
 	w.skew.Store(int64(by))
+	w.model.everAhead = w.model.everAhead || by > 0
 	w.model.logAhead, w.model.clockDoubted = w.model.logAhead || by > 0, true
 	return nil
 }

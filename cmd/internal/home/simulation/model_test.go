@@ -39,17 +39,20 @@ func (r rules) yaml() []byte {
 		mode = "observe"
 	}
 	return fmt.Appendf(nil, `max_risk_auto: R1_DRAFT
-require_approval_above: R1_DRAFT
 deny_above: R4_MONEY
 mode: %s
+host_prompt_up_to: R2_WRITE
 retention_days: {none: 20, medical: 10}
 tools:
-  search: {risk: R0_READ}
-  chart: {risk: R0_READ, sensitivity: medical}
-  post: {risk: R1_DRAFT, leaves_machine: true}
-  write: {risk: R2_WRITE}
-  deploy: {risk: R1_DRAFT, rate: %d/1h}
-  pay: {risk: R4_MONEY, amount: micro, counterparty: to, limits: {per_call: $0.%06d, per_day: $0.%06d}}
+  search: {subject: who, risk: R0_READ}
+  chart: {subject: who, risk: R0_READ, sensitivity: medical}
+  post: {subject: who, risk: R1_DRAFT, leaves_machine: true}
+  write: {subject: who, risk: R2_WRITE}
+  email: {subject: who, risk: R1_DRAFT, require: [{arg: who, emails: [acme.example]}]}
+  query: {subject: who, risk: R1_DRAFT, cases: [{when: [{arg: who, contains: rival}], deny: true}]}
+  deploy: {subject: who, risk: R1_DRAFT, rate: %d/1h}
+  pay: {subject: who, risk: R4_MONEY, amount: micro, counterparty: to,
+    limits: {per_call: $0.%06d, per_day: $0.%06d}}
   added_%d: {risk: R0_READ}
 `, mode, deploysPerHour, microsPerCall, microsPerDay, r.edition)
 }
@@ -71,6 +74,12 @@ type model struct {
 	data     []*datum
 	receipts [][]byte
 
+	past     *past
+	damaged  bool // so a retired log may be too
+	lost     bool // the step under way signed a loss
+	lastLoss governance.Handover
+
+	everAhead    bool
 	logAhead     bool // a clock that was ahead may have dated entries, and has not been reset
 	clockDoubted bool // the home may have seen a leap, or a clock that is behind
 	misdated     bool // the home was entitled to believe a wrong clock
@@ -83,6 +92,8 @@ func newModel() model {
 // A call is what an agent may ask for, any number of times.
 type call struct {
 	tool, session, marker string
+	person                string
+	canPrompt             bool
 	micros                int64
 
 	approval    string    // the id that it was last told to wait for
@@ -93,9 +104,11 @@ type call struct {
 }
 
 func (c *call) request(id string) gate.Request {
-	args := fmt.Appendf(nil, `{"text":%q,"to":"acme","micro":%d}`, c.marker, c.micros)
-	return gate.Request{ID: id, Tool: c.tool, Session: c.session, Args: args}
+	args := fmt.Appendf(nil, `{"text":%q,"who":%q,"to":"acme","micro":%d}`, c.marker, c.person, c.micros)
+	return gate.Request{ID: id, Tool: c.tool, Session: c.session, Args: args, Prompt: c.canPrompt}
 }
+
+func (c *call) forgetDenial() { c.deniedUntil = time.Time{} }
 
 type grant struct {
 	id                    string
@@ -120,12 +133,15 @@ type told struct {
 // A datum is a marker that was handed to the home, in a call's arguments or its result.
 type datum struct {
 	marker, session string
+	person          string
 	first, last     time.Time     // no later than it was first stored, and no earlier than it last was
 	shortest        time.Duration // of the retentions that may apply
 	kept            bool          // the home acknowledged it
 	mayGo           bool          // its erasure was asked for, or the clock is excused
 	gone            bool          // its erasure was acknowledged
 }
+
+func (d *datum) mayBeGone(now time.Time) bool { return d.mayGo || now.Sub(d.first) >= d.shortest }
 
 const (
 	medicalRetention = 10 * day
@@ -149,6 +165,8 @@ func (m *model) forbids(c *call, now time.Time) string {
 		return "the session is medical"
 	case now.Before(c.deniedUntil) && c.approvals == 0:
 		return "the owner denied it"
+	case (c.tool == "email" || c.tool == "query") && c.person == rival && !m.mayObserve:
+		return "a condition or case forbids it"
 	case c.tool == "deploy" && !m.mayObserve && len(m.usesOf("deploy", now.Add(-time.Hour))) >= deploysPerHour:
 		return "its rate is used up"
 	case c.tool == "pay" && (c.micros > microsPerCall || m.paidSince(now.Add(-day))+c.micros > microsPerDay):
@@ -194,6 +212,9 @@ func (m *model) hear(c *call, t *told, at time.Time) {
 	switch t.answer.Decision {
 	case governance.Ask:
 		c.approval = t.answer.Approval
+		if t.answer.Prompt {
+			c.open = t
+		}
 	case governance.Allow:
 		c.open = t
 		m.uses = append(m.uses, &use{c, at})

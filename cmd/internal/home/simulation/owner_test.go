@@ -1,8 +1,10 @@
 package simulation
 
 import (
+	"cmp"
 	"time"
 
+	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
@@ -163,27 +165,38 @@ func rotate(w *world) error {
 	w.tell("the %s's key", role)
 	err := w.home.Rotate(w.ctx, role, "")
 	if w.heard(err) {
+		w.require(w.wrongBy() <= 0 || w.model.misdated, evidenceVerifies, "the new key can sign nothing valid for %s", w.wrongBy())
 		w.model.endAuthority()
 	}
 	return refusedIf(w.model.clockDoubted, err)
 }
 
+func changePassphrase(w *world) error {
+	return w.home.ChangePassphrase(w.ctx, func() (custody.Secret, error) { return passphrase(home.Prompt{}) })
+}
+
 func eraseSession(w *world) error {
 	session := pick(w, sessions...)
 	w.tell("%s", session)
-	return w.erase(func(d *datum) bool { return d.session == session }, func(s *home.OwnerSession) ([][]byte, error) {
-		erasure := gate.Erasure{Dir: string(w.home.Dir), Session: session}
-		if _, err := erasure.Find(); err != nil {
-			return nil, refusal{err}
-		}
-		return erasure.Erase(w.ctx, s.Gate, s.Owner.Vault.Identities())
-	})
+	return w.erase(&gate.Erasure{Session: session}, func(d *datum) bool { return d.session == session })
 }
 
-// erase tells the model of an erasure that is to take some data.
-func (w *world) erase(takes func(*datum) bool, do func(*home.OwnerSession) ([][]byte, error)) error {
+func erasePerson(w *world) error {
+	person := pick(w, people...)
+	w.tell("%s", person)
+	return w.erase(&gate.Erasure{Subject: person}, func(d *datum) bool { return d.person == person })
+}
+
+// erase runs an erasure that is to take some data. If it finds nothing, none of that data may be left either.
+func (w *world) erase(erasure *gate.Erasure, takes func(*datum) bool) error {
+	erasure.Dir = string(w.home.Dir)
+	var notFound error
 	err := w.asOwner(func(s *home.OwnerSession) error {
-		certificates, err := do(s)
+		_, notFound = erasure.Find()
+		if notFound != nil {
+			return nil
+		}
+		certificates, err := erasure.Erase(w.ctx, s.Gate, s.Owner.Vault.Identities())
 		if w.heard(err) {
 			w.keepReceipts(certificates...)
 		}
@@ -194,7 +207,7 @@ func (w *world) erase(takes func(*datum) bool, do func(*home.OwnerSession) ([][]
 			d.mayGo, d.gone = true, d.gone || w.heard(err)
 		}
 	}
-	return err
+	return cmp.Or(err, refusedIf(true, notFound))
 }
 
 // retain is run by hand, and so believes the clock.

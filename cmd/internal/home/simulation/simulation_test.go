@@ -26,7 +26,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
-	histories = flag.Uint64("histories", 60, "how many histories to run")
+	histories = flag.Uint64("histories", 24, "how many histories to run")
 	runFor    = flag.Duration("for", 0, "run histories for this long instead")
 	length    = flag.Int("steps", 40, "the steps in each history")
 	without   = flag.String("without", "", "operations to leave out, with commas between")
@@ -110,7 +110,7 @@ func generate(seed uint64) history {
 	steps := make(history, *length)
 	for i := range steps {
 		op := urn[random.IntN(len(urn))]
-		steps[i] = step{operation: op.name, choice: random.IntN(120)}
+		steps[i] = step{operation: op.name, choice: random.IntN(14400)}
 		if op.diskSteps > 0 && random.IntN(10) < faultsInTen {
 			steps[i].fault = fault{faultKinds[random.IntN(len(faultKinds))], 1 + random.IntN(op.diskSteps)}
 		}

@@ -50,6 +50,7 @@ type world struct {
 	decrypted map[string][]byte // by ciphertext, with the first keyCount keys
 	keyCount  int
 
+	words  int // that unique has given
 	choice int // what is left of the step's
 	seen   *tally
 	story  []string
@@ -94,6 +95,10 @@ func (w *world) tell(format string, args ...any) {
 	w.story[len(w.story)-1] += "; " + fmt.Sprintf(format, args...)
 }
 
+func passphrase(home.Prompt) (custody.Secret, error) {
+	return custody.NewSecret([]byte("a simulated passphrase")), nil
+}
+
 // play runs a history on a new home, and gives the first promise that it breaks.
 func play(t *testing.T, steps history, seen *tally) (broken *violation) {
 	folder, err := os.MkdirTemp("/dev/shm", "chit-simulation-")
@@ -103,12 +108,7 @@ func play(t *testing.T, steps history, seen *tally) (broken *violation) {
 	defer os.RemoveAll(folder)
 	w := &world{ctx: t.Context(), folder: folder, model: newModel(), seen: seen}
 	w.disk.synced = map[string][]byte{}
-	w.home = must.Get(home.Open(filepath.Join(folder, "home"), home.Options{
-		Now: w.now,
-		Passphrase: func(home.Prompt) (custody.Secret, error) {
-			return custody.NewSecret([]byte("a simulated passphrase")), nil
-		},
-	}))
+	w.home = must.Get(home.Open(filepath.Join(folder, "home"), home.Options{Now: w.now, Passphrase: passphrase}))
 	defer disk.Intercept(folder, w.disk.intercept)()
 	defer uptime.Simulate(string(w.home.Dir), w.uptime)()
 	defer w.stopDaemon()
@@ -139,25 +139,8 @@ func (w *world) take(s step) {
 	w.pass(time.Second)
 	w.disk.arm(s.fault)
 	err := operations()[i].run(w)
-	died, struck := w.disk.dead(), w.disk.struck
-	if died || s.fault.kind == powerCut {
-		w.stopDaemon()
-	}
-	w.disk.arm(fault{})
-	switch {
-	case s.fault.kind == powerCut:
-		w.need(w.disk.losePower(s.choice))
-		w.reboot()
-		w.forgetOpenCalls()
-		w.tell("the power is cut")
-	case died:
-		clear(w.disk.synced) // the kernel writes it out
-		w.tell("killed")
-	}
+	struck := w.endFault()
 	w.seen.add("steps")
-	if struck {
-		w.seen.add("fault " + s.fault.kind)
-	}
 	if err == nil {
 		w.seen.add("done " + s.operation)
 		return
@@ -165,6 +148,29 @@ func (w *world) take(s step) {
 	w.tell("error: %.300s", strings.ReplaceAll(err.Error(), w.folder, ""))
 	_, refused := err.(refusal) //nolint:errorlint // operations never wrap one
 	w.require(struck || refused, keepsWorking, "%v", err)
+}
+
+// endFault lets the step's fault take its last effect, and reports whether it struck.
+func (w *world) endFault() (struck bool) {
+	kind, died, struck := w.disk.fault.kind, w.disk.dead(), w.disk.struck
+	if died || kind == powerCut {
+		w.stopDaemon()
+	}
+	w.disk.arm(fault{})
+	switch {
+	case kind == powerCut:
+		w.need(w.disk.losePower(w.choice))
+		w.reboot()
+		w.forgetOpenCalls()
+		w.tell("the power is cut")
+	case died:
+		clear(w.disk.synced) // the kernel writes it out
+		w.tell("killed")
+	}
+	if struck {
+		w.seen.add("fault " + kind)
+	}
+	return struck
 }
 
 // A refusal is an error that an operation may honestly give with nothing wrong with the disk.
