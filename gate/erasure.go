@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"filippo.io/age"
@@ -57,6 +58,9 @@ func (x *Erasure) Erase(ctx context.Context, g *Gate, keys []age.Identity) (cert
 	}
 	for _, log := range x.logs {
 		w.eraseLog(ctx, log, &x.chosen, keys)
+	}
+	if err := w.locked(ctx, func() error { return x.chosen.eraseWaiting(w.dir, keys) }); err != nil {
+		w.failures = append(w.failures, err)
 	}
 	if x.Subject != "" && w.failures == nil && ctx.Err() == nil {
 		if err := w.locked(ctx, func() error { return subject.destroy(x.chosen.subjects) }); err != nil {
@@ -127,6 +131,27 @@ func (w *eraser) forget(ctx context.Context, log *logTargets) error {
 	return w.locked(ctx, func() error {
 		return errors.Join(disk.RemoveAll(log.folder.Path(logwriter.CallsFile)), disk.RemoveAll(log.folder.Path(waitingDir)))
 	})
+}
+
+// eraseWaiting removes the waiting files that hold a chosen call. A denial that was carried over
+// from another log, or past a loss, has no entry of its own by which forget could find its file.
+func (c *choice) eraseWaiting(dir homedir.Dir, keys []age.Identity) (err error) {
+	files, _ := os.ReadDir(dir.Path(waitingDir))
+	for _, file := range files {
+		f := readWaiting(dir, file.Name())
+		if f == nil {
+			continue
+		}
+		opened, _ := payload.Open(f.encrypted, keys) // what does not open holds nothing to read
+		if !slices.ContainsFunc(opened, c.takesPayload) {
+			continue
+		}
+		removeWaitingFile(dir, file.Name())
+		if path := dir.Path(waitingDir, file.Name()); homedir.Exists(path) {
+			err = errors.Join(err, fmt.Errorf("%s holds a call's arguments, and cannot be removed", path))
+		}
+	}
+	return err
 }
 
 // A removal takes an Erasure's payloads out of one bucket.

@@ -5,19 +5,21 @@ import "testing"
 // Each history once broke a promise.
 func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 	for name, script := range map[string]string{
-		"a seal ends a denial":          "write; deny; grant; seal; retry",
-		"disarming ends a denial":       "write; deny; grant; disarm; arm; retry",
-		"a rotation ends a denial":      "write; deny; rotate; grant; retry",
-		"a jump ends a denial":          "write; deny; jump; search; mend-clock; reset; grant; retry",
-		"a jump brings retention early": "chart; jump; keep-retention",
-		"a rotation in a jump":          "jump; rotate",
-		"a new log in a jump":           "deploy; deploy; jump; new-log; deploy",
-		"a new log arms the gate":       "disarm; chart; new-log",
-		"a killed commit's payload":     "search; post 0 kill 4; erase-person",
-		"a repair takes the time back":  "jump 2; repair; chart; record",
-		"a jump's payloads stay":        "jump; search; mend-clock; reset; wait 4; retain",
-		"an erasure ends a denial":      "write; deny; grant; erase; retry",
-		"a jump frees a limit":          "pay; approve; retry; pay; approve; retry; jump; pay; approve; retry",
+		"a seal ends a denial":           "write; deny; grant; seal; retry",
+		"disarming ends a denial":        "write; deny; grant; disarm; arm; retry",
+		"a rotation ends a denial":       "write; deny; rotate; grant; retry",
+		"a jump ends a denial":           "write; deny; jump; search; mend-clock; reset; grant; retry",
+		"a jump brings retention early":  "chart; jump; keep-retention",
+		"a rotation in a jump":           "jump; rotate",
+		"a new log in a jump":            "deploy; deploy; jump; new-log; deploy",
+		"a new log arms the gate":        "disarm; chart; new-log",
+		"a killed commit's payload":      "search; post 0 kill 4; erase-person",
+		"a repair takes the time back":   "jump 2; repair; chart; record",
+		"a jump's payloads stay":         "jump; search; mend-clock; reset; wait 4; retain",
+		"an erasure ends a denial":       "write; deny; grant; erase; retry",
+		"a carried denial is not erased": "pay; deny; new-log; erase-person",
+		"nor is one past a loss":         "pay; deny; repair; erase",
+		"a jump frees a limit":           "pay; approve; retry; pay; approve; retry; jump; pay; approve; retry",
 	} {
 		t.Run(name, func(t *testing.T) {
 			if broken := play(t, parseHistory(script), new(tally)); broken != nil {
