@@ -7,13 +7,12 @@ package main
 
 import (
 	"bytes"
-	"compress/gzip"
-	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
+
+	"github.com/chit/chit/packaging/internal/notices"
+	"github.com/chit/chit/packaging/internal/tool"
 )
 
 // An archive is a set of programs that ship together.
@@ -47,7 +46,7 @@ func debianUnit(dir string) error {
 	if err != nil {
 		return err
 	}
-	return replace(dir, map[string][]byte{"chit.service": bytes.ReplaceAll(unit, []byte("/usr/local/bin/"), []byte("/usr/bin/"))})
+	return tool.Replace(dir, map[string][]byte{"chit.service": bytes.ReplaceAll(unit, []byte("/usr/local/bin/"), []byte("/usr/bin/"))})
 }
 
 func (a archive) generate(dir string) error {
@@ -57,13 +56,17 @@ func (a archive) generate(dir string) error {
 	}
 	defer os.RemoveAll(built)
 
+	var platforms []string
+	for _, system := range a.systems {
+		platforms = append(platforms, system+"/amd64", system+"/arm64")
+	}
 	files := map[string][]byte{}
-	if files["NOTICES.txt"], err = a.notices(); err != nil {
+	if files["NOTICES.txt"], err = notices.For(a.programs, platforms); err != nil {
 		return err
 	}
 	for _, name := range a.programs {
 		// With the release's -trimpath, the two share what is compiled.
-		if _, err := output(nil, "go", "-C", filepath.Join("cmd", name), "build", "-trimpath", "-o", built); err != nil {
+		if _, err := tool.Output(nil, "go", "-C", filepath.Join("cmd", name), "build", "-trimpath", "-o", built); err != nil {
 			return err
 		}
 		program := filepath.Join(built, name)
@@ -71,57 +74,18 @@ func (a archive) generate(dir string) error {
 		if err != nil {
 			return err
 		}
-		if files["man/"+name+".1.gz"], err = compress(page); err != nil {
+		if files["man/"+name+".1.gz"], err = tool.Compress([]byte(page)); err != nil {
 			return err
 		}
 		for shell, file := range map[string]string{
 			"bash": name + ".bash", "zsh": "_" + name, "fish": name + ".fish", "powershell": name + ".ps1",
 		} {
-			script, err := output(nil, program, "completion", shell)
+			script, err := tool.Output(nil, program, "completion", shell)
 			if err != nil {
 				return err
 			}
 			files["completions/"+file] = []byte(script)
 		}
 	}
-	return replace(dir, files)
-}
-
-// replace leaves nothing of an earlier run in dir, since all that is there gets shipped.
-func replace(dir string, files map[string][]byte) error {
-	if err := os.RemoveAll(dir); err != nil {
-		return err
-	}
-	for name, data := range files {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, data, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func compress(text string) ([]byte, error) {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	if _, err := w.Write([]byte(text)); err != nil {
-		return nil, err
-	}
-	err := w.Close()
-	return packed.Bytes(), err
-}
-
-// output runs a program with more variables in its environment, and gives what it printed.
-func output(env []string, program string, args ...string) (string, error) {
-	var stderr strings.Builder
-	cmd := exec.Command(program, args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
-	}
-	return string(out), nil
+	return tool.Replace(dir, files)
 }

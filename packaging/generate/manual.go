@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chit/chit/packaging/internal/tool"
 )
 
 // A page is one man page for a program and all its commands. With a page for
@@ -18,7 +20,7 @@ type page struct {
 }
 
 func manual(program string) (string, error) {
-	help, err := output(nil, program, "--help")
+	help, err := tool.Output(nil, program, "--help")
 	if err != nil {
 		return "", err
 	}
@@ -40,7 +42,7 @@ func manual(program string) (string, error) {
 // addCommands adds a section for each command below path.
 func (p *page) addCommands(path []string) error {
 	// What may follow `help` is exactly the commands, each with its summary after a tab.
-	offered, err := output(nil, p.program, slices.Concat([]string{"__complete", "help"}, path, []string{""})...)
+	offered, err := tool.Output(nil, p.program, slices.Concat([]string{"__complete", "help"}, path, []string{""})...)
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func (p *page) addCommands(path []string) error {
 			continue
 		}
 		command := append(slices.Clone(path), word)
-		help, err := output(nil, p.program, append([]string{"help"}, command...)...)
+		help, err := tool.Output(nil, p.program, append([]string{"help"}, command...)...)
 		if err != nil {
 			return err
 		}

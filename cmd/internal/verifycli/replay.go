@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -13,8 +12,8 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/cmd/internal/totals"
 	"github.com/chit/chit/governance/policy"
-	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -93,9 +92,9 @@ the file given with --identity; --policy then gives the tools' bands.`,
 				// Little is live at once, so collecting less often is cheap. A large state must not triple for it.
 				debug.SetGCPercent(200)
 				debug.SetMemoryLimit(replayHeap)
-				r, totals := v.Replay(path, options)
-				if totals != nil && r.Valid {
-					addTotals(&r, totals, draft != nil)
+				r, counted := v.Replay(path, options)
+				if counted != nil && r.Valid {
+					totals.Add(&r, counted, draft != nil)
 				}
 				return slices.Values([]chit.Result{r})
 			})
@@ -104,57 +103,6 @@ the file given with --identity; --policy then gives the tools' bands.`,
 	flags.AddTrust(cmd)
 	cmd.Flags().StringVar(&draftFile, "policy", "", "also show which decisions the draft policy in `FILE` would change")
 	return cmd
-}
-
-func addTotals(r *chit.Result, t *audit.Totals, drafted bool) {
-	if r.Details == nil {
-		r.Details = map[string]any{}
-	}
-	r.Details["totals"] = t
-	fact := func(label, format string, args ...any) {
-		r.Facts = append(r.Facts, chit.Fact{Label: label, Text: fmt.Sprintf(format, args...)})
-	}
-	if t.Observing {
-		r.Facts = slices.Insert(r.Facts, 0, chit.Fact{Label: "observing", Text: t.DescribeObserving()})
-	}
-	if t.Version1 > 0 {
-		fact("version 1", "%s", t.DescribeVersion1())
-	}
-	for _, b := range t.Bands {
-		if b.Allow+b.Ask+b.Deny > 0 {
-			fact(b.Band.String(), "%d allowed, %d asked, %d denied", b.Allow, b.Ask, b.Deny)
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(t.Spend)) {
-		fact("spent", "%s under grant %s", money.Dollars(t.Spend[id]), id)
-	}
-	if t.ApprovedSpend > 0 {
-		fact("spent", "%s outside any grant", money.Dollars(t.ApprovedSpend))
-	}
-	if t.Approvals+t.Unsigned > 0 {
-		fact("approvals", "%d signed decisions, and %d unsigned ones at a host's prompt", t.Approvals, t.Unsigned)
-	}
-	if t.Erasures > 0 {
-		fact("erasures", "%d certified", t.Erasures)
-	}
-	if r.Type == "audit-chain" { // Motebit records none of the rest
-		return
-	}
-	fact("no outcome", "%d allowed calls never reported back", t.NoOutcome)
-	if drafted {
-		fact("the draft", "would change %d decisions", t.Changed)
-	}
-	if t.Uncertain > 0 {
-		fact("uncertain", "%d decisions rest on arguments or senders that were not opened, or not kept whole; "+
-			"the owner opens them with `chit audit replay --payloads`", t.Uncertain)
-	}
-	for _, c := range t.Changes {
-		caveat := ""
-		if c.Uncertain {
-			caveat = "; uncertain, since the log lacks the facts for that guard"
-		}
-		fact("", "entry %d, %s: %s would be %s (%s%s)", c.Index, c.Tool, c.Was, c.Would, c.Reason, caveat)
-	}
 }
 
 // replayHeap is the heap near which a replay collects as often as it must.

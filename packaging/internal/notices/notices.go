@@ -1,4 +1,5 @@
-package main
+// Package notices gathers the licence texts of all that is linked into a program.
+package notices
 
 import (
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chit/chit/packaging/internal/tool"
 )
 
 const (
@@ -27,9 +30,9 @@ version of the library, see docs/install.md.
 `
 )
 
-// notices gives the licence texts of all that is linked into the archive's programs.
-func (a archive) notices() ([]byte, error) {
-	linked, err := a.linked()
+// For gives the notices of programs, which are folders under cmd, on platforms such as "linux/amd64".
+func For(programs, platforms []string) ([]byte, error) {
+	linked, err := linkedInto(programs, platforms)
 	if err != nil {
 		return nil, err
 	}
@@ -52,25 +55,24 @@ type library struct {
 	folders map[string]bool
 }
 
-// linked gives the libraries in the programs on any system, by MODULE@VERSION.
-func (a archive) linked() (map[string]library, error) {
-	goroot, err := output(nil, "go", "env", "GOROOT")
+// linkedInto gives the libraries in the programs on any of the platforms, by MODULE@VERSION.
+func linkedInto(programs, platforms []string) (map[string]library, error) {
+	goroot, err := tool.Output(nil, "go", "env", "GOROOT")
 	if err != nil {
 		return nil, err
 	}
 	goroot = strings.TrimSpace(goroot)
 	linked := map[string]library{"Go's runtime and standard library": {goroot, map[string]bool{goroot: true}}}
 	const format = "{{with .Module}}{{.Path}}@{{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}"
-	for _, name := range a.programs {
-		for _, system := range a.systems {
-			for _, arch := range []string{"amd64", "arm64"} {
-				env := []string{"GOOS=" + system, "GOARCH=" + arch, "CGO_ENABLED=0"}
-				list, err := output(env, "go", "-C", filepath.Join("cmd", name), "list", "-deps", "-f", format)
-				if err != nil {
-					return nil, err
-				}
-				addPackages(linked, list)
+	for _, name := range programs {
+		for _, platform := range platforms {
+			system, arch, _ := strings.Cut(platform, "/")
+			env := []string{"GOOS=" + system, "GOARCH=" + arch, "CGO_ENABLED=0"}
+			list, err := tool.Output(env, "go", "-C", filepath.Join("cmd", name), "list", "-deps", "-f", format)
+			if err != nil {
+				return nil, err
 			}
+			addPackages(linked, list)
 		}
 	}
 	return linked, nil
