@@ -22,14 +22,15 @@ const (
 
 	// clockFile holds a reading. It is not synced, and if it is lost there is no second clock until the next.
 	clockFile   = "clock"
-	clockFormat = "chit clock 1\n%q %20d %20d %20d\n"
+	clockFormat = "chit clock 1\n%q %20d %20d %20d %20d\n"
 )
 
 // A reading is what both clocks said at one moment, in milliseconds.
 type reading struct {
 	boot         string // empty if there was no second clock
 	uptime, wall int64
-	logTime      int64
+	// These are the log's time and the leaps in doubt, for a repair that finds their entries lost.
+	logTime, doubted int64
 }
 
 func newReading(dir homedir.Dir, now time.Time) reading {
@@ -39,7 +40,7 @@ func newReading(dir homedir.Dir, now time.Time) reading {
 
 func loadReading(dir homedir.Dir) (r reading) {
 	text, _ := os.ReadFile(dir.Path(clockFile))
-	if _, err := fmt.Sscanf(string(text), clockFormat, &r.boot, &r.uptime, &r.wall, &r.logTime); err != nil {
+	if _, err := fmt.Sscanf(string(text), clockFormat, &r.boot, &r.uptime, &r.wall, &r.logTime, &r.doubted); err != nil {
 		return reading{}
 	}
 	return r
@@ -51,7 +52,7 @@ func (r reading) save(dir homedir.Dir) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(fmt.Appendf(nil, clockFormat, r.boot, r.uptime, r.wall, r.logTime), 0)
+	_, err = file.WriteAt(fmt.Appendf(nil, clockFormat, r.boot, r.uptime, r.wall, r.logTime, r.doubted), 0)
 	return errors.Join(err, file.Close())
 }
 
@@ -107,7 +108,8 @@ func (tx *logTx) readClock() error {
 func (tx *logTx) saveReading() {
 	g := tx.gate
 	if g.reading.outdatedBy(tx.reading, tx.state()) {
-		g.reading, g.reading.logTime = tx.reading, tx.state().Clock
+		g.reading = tx.reading
+		g.reading.logTime, g.reading.doubted = tx.state().Clock, tx.state().Doubted(tx.wall)
 		_ = g.reading.save(g.dir)
 	}
 }

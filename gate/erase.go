@@ -226,7 +226,8 @@ func (tx *logTx) complete(e *erasure) ([]byte, error) {
 		return nil, err
 	}
 	bucket := governance.Range{First: e.Bucket.First, Last: e.Bucket.Last()}
-	if err := tx.forget(bucket, e.Reason == pastRetention, func(index int64) bool { return gone.Covers(index, gone.Sensitivity) }); err != nil {
+	covers := func(index int64) bool { return gone.Covers(index, gone.Sensitivity) }
+	if err := tx.forget(bucket, e.Reason == pastRetention, covers); err != nil {
 		return nil, err
 	}
 	certificate, err := receipt.SignDeletion(g.agent, tx.config.gov.AgentID, receipt.Deletion{

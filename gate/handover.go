@@ -87,6 +87,9 @@ func accountForTime(dir homedir.Dir, remains *logwriter.Remains, now time.Time) 
 	last, state := loadReading(dir), remains.State
 	if remains.Lost { // the log's time went on in the entries that are lost
 		state.Clock = max(state.Clock, min(last.logTime, now.UnixMilli()))
+		if lostLeap := last.doubted - state.Doubted(last.wall); lostLeap > 0 {
+			state.Salvage(governance.NewLeap(lostLeap, false), max(state.Clock, now.UnixMilli()))
+		}
 	}
 	if leap := last.leapTo(newReading(dir, now), state); leap != nil && state.Clock > 0 {
 		state.Salvage(leap, now.UnixMilli())

@@ -40,7 +40,7 @@ func (s *State) Doubted(now int64) (milliseconds int64) {
 }
 
 func (s *State) applyLeap(l *leap, at int64) error {
-	if l.Length <= 0 || l.Length > at {
+	if s.Governance == nil || l.Length <= 0 || l.Length > at {
 		return errors.New("the length of its leap is not possible")
 	}
 	s.postponeWindows(l.Length, at)
@@ -85,7 +85,7 @@ func (s *State) postponeWindows(by, now int64) {
 			w.PromptedAt = later(w.PromptedAt)
 		}
 	}
-	s.redateDenials(func(at int64) int64 { return at + by })
+	s.redateDenials(func(at int64) int64 { return min(at+by, max(at, now+s.Governance.ApprovalLifetime().Milliseconds())) })
 	s.EVM.Postpone(by, now)
 	if s.LostAt == 0 {
 		return

@@ -194,7 +194,7 @@ func (w *world) erase(erasure *gate.Erasure, takes func(*datum) bool) error {
 	err := w.asOwner(func(s *home.OwnerSession) error {
 		_, notFound = erasure.Find()
 		if notFound != nil {
-			return nil
+			return nil //nolint:nilerr // the owner is told that there is nothing to erase
 		}
 		certificates, err := erasure.Erase(w.ctx, s.Gate, s.Owner.Vault.Identities())
 		if w.heard(err) {
