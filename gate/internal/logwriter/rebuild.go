@@ -62,7 +62,11 @@ func (r *Remains) Rebuild(in homedir.Dir, owner, agent crypto.Signer, gov *gover
 			return err
 		}
 	}
-	return l.Commit(agent)
+	if err := l.Commit(agent); err != nil || !l.pinsLag {
+		return err
+	}
+	// Here they are new files, and no gate starts without them.
+	return errors.New("the new log's checkpoint could not be written")
 }
 
 // copySound gives an empty log the sound entries, with what witnesses have said of them, and reads it.

@@ -20,6 +20,7 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a carried denial is not erased": "pay; deny; new-log; erase-person",
 		"nor is one past a loss":         "pay; deny; repair; erase",
 		"a loss takes a leap with it":    "burst; jump; repair 12417; keep-retention",
+		"a new log without its mark":     "new-log 0 fail 20",
 		"a jump frees a limit":           "pay; approve; retry; pay; approve; retry; jump; pay; approve; retry",
 	} {
 		t.Run(name, func(t *testing.T) {
