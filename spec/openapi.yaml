@@ -4,10 +4,11 @@ info:
   version: "1"
   license: {name: Apache-2.0, identifier: Apache-2.0}
   description: |
-    The gate, over HTTP/1.1 on a Unix socket or a loopback port. Act only on status 200 with
+    The gate, over HTTP/1.1. A Unix socket or a loopback port takes it both plain and inside TLS 1.3;
+    with `--tls-cert` there is only TLS. Act only on status 200 with
     `"decision":"allow"`; anything else denies. An answer is signed and on disk before it is sent.
 
-    The Host header must be `localhost` or a loopback address, and a request from a web page is
+    Without `--tls-cert` the Host header must be `localhost` or a loopback address. A request from a web page is
     refused. A body is at most 16 MiB and 64 KiB. Unknown and repeated member names are refused.
     Times are Unix milliseconds.
 servers:
@@ -16,6 +17,34 @@ servers:
 security:
   - token: []
 paths:
+  /v1/proof:
+    get:
+      operationId: proof
+      summary: Have the daemon prove itself, before it is given a token
+      security: []
+      description: |
+        Do this first on every connection, and send the token on no connection that has not passed.
+
+        1. Connect with TLS 1.3, on a Unix socket or a loopback port too. There the certificate is a
+           throwaway, so do not check it. For an `https://` address, check it as usual.
+        2. A token is `PAYLOAD.SIGNATURE`, both base64url. Ask this route with the payload's `aud`.
+        3. Parse `appointment` as JSON. Its `spec` must be `chit/appointment@1` or start with `chit/policy@`,
+           and its `motebit_id` must be the token's `mid`. The token's `aud` must be its `log` followed
+           by `/daemon`, or start with its `log` followed by `/daemon/`.
+        4. Under its `public_key`, which is the owner's, verify the token's signature over the decoded
+           payload, and `appointment_signature` over the UTF-8 of `appointment`.
+        5. Export 32 bytes of keying material from the connection, with the label `EXPORTER-Channel-Binding`
+           and an empty context (RFC 9266). Under the appointment's `agent_public_key`, verify `signature` over
+           the text `chit/daemon-proof@1 `, which ends in a space, followed by those bytes in lower-case hex.
+
+        Keys are Ed25519 in hex, and signatures are base64url with no padding. Believe no text from a peer that has not passed.
+      parameters:
+        - {name: audience, in: query, required: true, description: The token's `aud`., schema: {type: string}}
+      responses:
+        "200":
+          description: The proof. A connection with no TLS gets 400, and another log's audience 401.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Proof"}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/decide:
     post:
       operationId: decide
@@ -237,6 +266,15 @@ components:
         uid: {type: integer, description: The daemon's user; -1 on Windows.}
         home: {type: string}
         tilde: {type: string, description: "The folder that `~` stands for, if the policy uses it."}
+    Proof:
+      type: object
+      required: [appointment, appointment_signature, signature]
+      properties:
+        appointment:
+          type: string
+          description: The exact JSON by which the owner appoints the agent's key. Under a policy of version 1 it is that policy.
+        appointment_signature: {type: string, description: The owner's.}
+        signature: {type: string, description: "The agent's, over this connection."}
     Health:
       type: object
       required: [status]
