@@ -2,13 +2,16 @@ package gate
 
 import (
 	"context"
+	"crypto"
 	"io/fs"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/daemonapi"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/sig"
 )
 
 // A Snapshot is how a gate stood at one moment. It is a copy: nothing done to it reaches the gate.
@@ -23,6 +26,7 @@ type Snapshot struct {
 	Now         time.Time // what a new entry would be dated, which is never before LogTime
 	ClockBehind bool      // the machine's clock is so far behind LogTime that no grant or approval counts
 
+	agent      func() crypto.Signer // a function, so that no format verb can print the key
 	policyPath string
 	policyFile fs.FileInfo
 }
@@ -36,7 +40,9 @@ func (g *Gate) Snapshot(ctx context.Context) (*Snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
+		agent := g.agent
 		return &Snapshot{
+			agent:      func() crypto.Signer { return agent },
 			Governance: gov, Pseudonyms: tx.config.pseudonyms,
 			Entries: state.Size, Waiting: state.WaitingCount, Disarmed: state.Disarmed,
 			LogTime: time.UnixMilli(state.Clock), Now: time.UnixMilli(tx.now()), ClockBehind: clockBehind(tx.wall, state),
@@ -50,6 +56,12 @@ func (g *Gate) Snapshot(ctx context.Context) (*Snapshot, error) {
 func (s *Snapshot) Stale() bool {
 	file, _ := os.Stat(s.policyPath)
 	return !unchanged(s.policyFile, file)
+}
+
+// SignConnection has the agent's key sign the channel binding of a TLS connection, by which a daemon proves itself.
+func (s *Snapshot) SignConnection(binding []byte) (signature string, err error) {
+	signed, err := sig.Sign(s.agent(), daemonapi.ProofMessage(binding))
+	return signed.B64(), err
 }
 
 // A policyCopy keeps the signed policy by which the gate decides out of callers' hands.

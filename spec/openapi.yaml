@@ -144,6 +144,7 @@ paths:
     get:
       operationId: metrics
       summary: Give totals for Prometheus
+      description: With `--tls-cert` they are served only at `--monitor`.
       security: []
       responses:
         "200":
@@ -266,6 +267,7 @@ components:
         uid: {type: integer, description: The daemon's user; -1 on Windows.}
         home: {type: string}
         tilde: {type: string, description: "The folder that `~` stands for, if the policy uses it."}
+        remote: {type: boolean, description: "The daemon serves other machines. Then `uid` is -1 and `home` is empty."}
     Proof:
       type: object
       required: [appointment, appointment_signature, signature]

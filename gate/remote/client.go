@@ -2,8 +2,8 @@
 // belong to another user than the agent. A [Client] is a [gate.Client].
 //
 // The daemon knows a caller only by a token, which the owner makes with
-// `chit daemon token`. It does not prove itself to the caller: that rests on
-// who may write to its socket's folder. Any error denies.
+// `chit daemon token`. On each connection the daemon first proves that it holds the key
+// which that token's signer appointed, or else it is given no token. Any error denies.
 package remote
 
 import (
@@ -18,31 +18,32 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/daemonapi"
-	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/origin"
 )
 
 // A Client asks a daemon as a [gate.Gate] would be asked, from any number of
 // goroutines. The Sender of a request or an outcome is ignored: the token says who asks.
 type Client struct {
-	addr, baseURL string
-	authorization func() string // a function, so that no format verb can print the token
-	http          *http.Client
-	queue         queue
+	addr   string
+	dialer *dialer
+	http   *http.Client
+	queue  queue
 }
 
 var _ gate.Client = (*Client)(nil)
 
-// Dial makes a client of the daemon at addr: a socket's path, or a loopback
-// address such as 127.0.0.1:8799. The token is the text of the file that
+// Dial makes a client of the daemon at addr: a socket's path, a loopback address such
+// as 127.0.0.1:8799, or https://HOST:PORT. The token is the text of the file that
 // `chit daemon token` wrote. It connects when first used; [Client.Self] tries it.
 func Dial(addr, token string) (*Client, error) {
-	client, baseURL, err := loopback.Client(addr)
+	d, err := newDialer(strings.TrimSpace(addr), strings.TrimSpace(token))
 	if err != nil {
 		return nil, err
 	}
-	header := "Bearer " + strings.TrimSpace(token)
-	return &Client{addr: addr, baseURL: baseURL, authorization: func() string { return header }, http: client}, nil
+	return &Client{addr: addr, dialer: d, http: &http.Client{
+		Transport:     &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: idleTimeout, DialTLSContext: d.dial},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
 }
 
 // Close drops the idle connections.
@@ -139,6 +140,8 @@ type Self struct {
 	UID    int         `json:"uid"`    // of the daemon; -1 on Windows
 	Home   string      `json:"home"`
 	Tilde  string      `json:"tilde,omitzero"` // what ~ stands for, if the policy uses it
+	// Remote means that the daemon serves other machines. It then gives no user, home or tilde.
+	Remote bool `json:"remote,omitzero"`
 }
 
 // Self fails unless the daemon can decide and accepts the token.

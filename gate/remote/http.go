@@ -23,7 +23,9 @@ import (
 const (
 	// replyTimeout outlasts the gate's wait for its lock.
 	replyTimeout = 30 * time.Second
-	maxReply     = 4 << 20
+	// idleTimeout is less than the daemon's, so that no request meets a connection as it is closed.
+	idleTimeout = time.Minute
+	maxReply    = 4 << 20
 	// A request that is over the rate was not acted on, so it is safe to send again.
 	rateRetries = 2
 	ratePause   = time.Second
@@ -101,6 +103,9 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte, int
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // its URL is not the address
 	}
+	if unproved, ok := errors.AsType[unprovedError](err); ok {
+		return fmt.Errorf("what listens at %s did not prove to be this token's daemon, and was not sent it: %w", c.addr, unproved)
+	}
 	if err != nil {
 		const advice = "check that `chit daemon` is running, and that this user may use its socket"
 		return fmt.Errorf("the daemon at %s did not answer: %w; %s", c.addr, err, advice)
@@ -135,11 +140,11 @@ func (c *Client) errRefused(r *refusal) error {
 func (c *Client) roundTrip(ctx context.Context, method, path string, body []byte) (status int, reply []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
-	r, err := http.NewRequestWithContext(ctx, method, c.baseURL+path, bytes.NewReader(body))
+	r, err := http.NewRequestWithContext(ctx, method, "https://"+c.dialer.host+path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}
-	r.Header = http.Header{"Authorization": {c.authorization()}, "Content-Type": {"application/json"}}
+	r.Header = http.Header{"Authorization": {"Bearer " + c.dialer.token()}, "Content-Type": {"application/json"}}
 	response, err := c.http.Do(r)
 	if err != nil {
 		return 0, nil, err

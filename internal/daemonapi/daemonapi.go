@@ -1,10 +1,12 @@
-// Package daemonapi holds the paths and limits on which the daemon and its client agree. spec/openapi.yaml describes the API.
+// Package daemonapi holds the paths, limits and proof on which the daemon and its client agree.
+// spec/openapi.yaml describes the API.
 package daemonapi
 
 import "github.com/chit/chit/internal/canon"
 
 // The routes.
 const (
+	PathProof   = "/v1/proof"
 	PathDecide  = "/v1/decide"
 	PathBatch   = "/v1/batch"
 	PathRecord  = "/v1/record"

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -22,8 +22,6 @@ import (
 	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/cmd/internal/witness"
-	"github.com/chit/chit/gate/remote"
-	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/printable"
@@ -34,6 +32,7 @@ const daemonSocket = "daemon.sock"
 
 type daemonFlags struct {
 	listen, group, monitor string
+	tlsCert, tlsKey        string
 	rate                   int
 	publishEvery           time.Duration
 	check, json            bool
@@ -50,17 +49,21 @@ func (g *globals) daemonCommand() *cobra.Command {
 	var f daemonFlags
 	cmd := &cobra.Command{
 		Use: "daemon", Short: "Serve the gate to senders that hold a token", Args: cobra.NoArgs,
-		Long: `Serve the gate over HTTP on this machine until interrupted, so that the keys and
-the log can belong to another user than the agent. Commands that ask or record
-reach it with --daemon ADDR --token-file FILE. It takes up each newly sealed
-policy, erases payloads past their retention, and publishes to witnesses.`,
+		Long: `Serve the gate over HTTP until interrupted, so that the keys and the log can
+belong to another user than the agent or, with TLS, to another machine. Commands
+that ask or record reach it with --daemon ADDR --token-file FILE. It takes up
+each newly sealed policy, erases payloads past their retention, and publishes
+to witnesses.`,
 		Example: "  chit daemon --check\n  chit daemon token bot -o bot.token\n  chit daemon --listen /run/chit/gate.sock --group agent",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return g.runDaemon(cmd, &f) },
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&f.check, "check", false, "make the start-up checks and exit")
-	flags.StringVar(&f.listen, "listen", "", "the `ADDR`: a socket's path, or 127.0.0.1:PORT (default "+daemonSocket+" in the home)")
+	flags.StringVar(&f.listen, "listen", "",
+		"the `ADDR`: a socket's path, 127.0.0.1:PORT, or with TLS any HOST:PORT (default "+daemonSocket+" in the home)")
+	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve other machines, with the certificate chain in this PEM `FILE`")
+	flags.StringVar(&f.tlsKey, "tls-key", "", "the PEM `FILE` of that certificate's key")
 	flags.StringVar(&f.group, "group", "", "let the members of the system's `GROUP` use the socket")
 	flags.StringVar(&f.monitor, "monitor", "", "also serve health and metrics, and nothing else, at a loopback `ADDR`")
 	flags.IntVar(&f.rate, "rate", daemon.DefaultRate, "at most `N` requests a second from each sender")
@@ -84,10 +87,40 @@ func (f *daemonFlags) socket(dir homedir.Dir) (*daemon.Socket, error) {
 			return nil, fmt.Errorf("--monitor: %w", err)
 		}
 	}
+	config, err := f.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	if config != nil && f.namesPort() {
+		return daemon.NewTLSSocket(f.listen, config)
+	}
+	if config != nil {
+		return nil, errors.New("with --tls-cert, name a HOST:PORT with --listen, and no --group")
+	}
 	if f.group != "" && f.listen == "" {
 		return nil, errors.New("nobody else can reach a socket in the home; with --group, name another with --listen")
 	}
 	return daemon.NewSocket(cmp.Or(f.listen, "unix:"+dir.Path(daemonSocket)), f.group)
+}
+
+func (f *daemonFlags) namesPort() bool { return f.listen != "" && f.group == "" }
+
+// tlsConfig is nil if no certificate is named.
+func (f *daemonFlags) tlsConfig() (*tls.Config, error) {
+	if f.tlsCert == "" && f.tlsKey == "" {
+		return nil, nil
+	}
+	if f.tlsCert == "" || f.tlsKey == "" {
+		return nil, errors.New("--tls-cert and --tls-key go together")
+	}
+	if _, err := custody.ReadShared(f.tlsKey); err != nil {
+		return nil, fmt.Errorf("--tls-key: %w", err)
+	}
+	config, err := serve.LoadTLS(f.tlsCert, f.tlsKey)
+	if err != nil {
+		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	return config, nil
 }
 
 func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
@@ -162,24 +195,4 @@ func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *dae
 	jobs.Go(func() error { witness.Run(ctx, server.Home, f.publishEvery, server.Logger); return nil })
 	defer server.Logger.Info("stopped")
 	return jobs.Wait()
-}
-
-// daemonClient dials the daemon that --daemon names.
-func (g *globals) daemonClient() (*remote.Client, error) {
-	switch {
-	case g.tokenFile == "":
-		return nil, errors.New("--daemon needs --token-file FILE; the owner makes one with `chit daemon token`")
-	case check.TypeAuthToken.Kind().Text([]byte(g.tokenFile)):
-		return nil, errors.New("--token-file takes the name of a file, not the token, which other users can see in a command line")
-	}
-	text, err := custody.ReadText(g.tokenFile)
-	if err != nil {
-		return nil, fmt.Errorf("--token-file: %w", err)
-	}
-	// The wrong file may hold another secret, which must not be sent anywhere.
-	token := bytes.TrimSpace(text.Reveal())
-	if !check.TypeAuthToken.Kind().Text(token) || bytes.ContainsAny(token, " \t\r\n") {
-		return nil, fmt.Errorf("%s does not hold one token; the owner makes one with `chit daemon token`", g.tokenFile)
-	}
-	return remote.Dial(g.daemon, string(token))
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/loopback"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -105,12 +104,8 @@ func (g *globals) hookArgs(cmd *cobra.Command) (args []string, err error) {
 	if _, err := g.daemonClient(); err != nil { // a hook without its token would block every call
 		return nil, err
 	}
-	network, address, err := loopback.ParseAddr(g.daemon)
-	if network == "unix" {
-		address, err = filepath.Abs(address)
-	}
-	token, failed := filepath.Abs(g.tokenFile)
-	return append(args, "--daemon="+address, "--token-file="+token), errors.Join(err, failed)
+	reach, err := g.daemonArgs()
+	return append(args, reach...), err
 }
 
 // ownProgram prefers the name on PATH, which outlives an upgrade that moves the file behind it.

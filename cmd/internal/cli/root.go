@@ -17,6 +17,7 @@ type globals struct {
 	passphraseFile string
 	daemon         string
 	tokenFile      string
+	daemonCA       string
 }
 
 // usesDaemon reports whether a command honours --daemon. Any other refuses it.
@@ -35,6 +36,8 @@ func (g *globals) checkDaemonFlags(cmd *cobra.Command, _ []string) error {
 	case g.daemon == "" && g.tokenFile != "":
 		// An empty --daemon must not turn a token's sender into the local owner.
 		return errors.New("--token-file goes with --daemon ADDR, which is missing or empty")
+	case g.daemon == "" && g.daemonCA != "":
+		return errors.New("--daemon-ca goes with --daemon https://HOST:PORT, which is missing or empty")
 	case g.daemon != "" && !usesDaemon(cmd):
 		return fmt.Errorf("`%s` works on this machine's files, not through --daemon; drop the flag, "+
 			"and if it needs the home, run it as the user who owns that", cmd.CommandPath())
@@ -56,6 +59,7 @@ func Root() *cobra.Command {
 	flags.StringVar(&g.passphraseFile, "passphrase-file", "", "read the owner's passphrase from `FILE` instead of asking")
 	flags.StringVar(&g.daemon, "daemon", "", "ask the daemon at `ADDR` instead of opening the log")
 	flags.StringVar(&g.tokenFile, "token-file", "", "read the sender's token for --daemon from `FILE`")
+	flags.StringVar(&g.daemonCA, "daemon-ca", "", "trust the certificates in `FILE` for an https:// --daemon")
 	root.AddCommand(
 		verifycli.Verify("verify", "chit verify"), g.trustCommand(), g.auditCommand(),
 		g.initCommand(), g.doctorCommand(), g.identityCommand(), g.signGroup(), g.policyCommand(),

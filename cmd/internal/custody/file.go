@@ -29,7 +29,9 @@ func Exposed(info fs.FileInfo) bool {
 }
 
 // ReadFile reads a file of secrets, or a pipe, and refuses a file that others can read.
-func ReadFile(path string) (Secret, error) {
+func ReadFile(path string) (Secret, error) { return readFile(path, Exposed) }
+
+func readFile(path string, exposed func(fs.FileInfo) bool) (Secret, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return Secret{}, err
@@ -39,7 +41,7 @@ func ReadFile(path string) (Secret, error) {
 	if err != nil {
 		return Secret{}, err
 	}
-	if info.Mode().IsRegular() && Exposed(info) {
+	if info.Mode().IsRegular() && exposed(info) {
 		return Secret{}, fmt.Errorf("%s %w; run: chmod 600 %[1]s", path, ErrExposed)
 	}
 	content, err := io.ReadAll(io.LimitReader(f, maxSecretFile+1))
@@ -53,8 +55,17 @@ func ReadFile(path string) (Secret, error) {
 }
 
 // ReadText is ReadFile for text as an editor saves it, less the line ends at its end.
-func ReadText(path string) (Secret, error) {
-	content, err := ReadFile(path)
+func ReadText(path string) (Secret, error) { return readText(path, Exposed) }
+
+// ReadShared is ReadText for a file that a container or a service manager may have mounted: this process's own group may read it too.
+func ReadShared(path string) (Secret, error) {
+	return readText(path, func(info fs.FileInfo) bool {
+		return Exposed(info) && (info.Mode().Perm()&0o037 != 0 || !inOwnGroup(info))
+	})
+}
+
+func readText(path string, exposed func(fs.FileInfo) bool) (Secret, error) {
+	content, err := readFile(path, exposed)
 	if err != nil {
 		return Secret{}, err
 	}

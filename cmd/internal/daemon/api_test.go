@@ -46,6 +46,7 @@ func TestOpenAPIListsTheRoutes(t *testing.T) {
 	for _, r := range s.openRoutes() {
 		needsToken[r.Method+" "+r.Path] = false
 	}
+	needsToken["GET "+daemonapi.PathProof] = false
 	for path, methods := range readOpenAPI(t).Paths {
 		for method, operation := range methods {
 			described[strings.ToUpper(method)+" "+path] = operation.Security == nil
@@ -73,6 +74,7 @@ func TestOpenAPIListsTheMembers(t *testing.T) {
 	for name, value := range map[string]any{
 		"Request": request{}, "Answer": gate.Answer{}, "Result": result{}, "Outcome": gate.Outcome{},
 		"WaitingCall": waitingCall{}, "Entry": entry{}, "Self": remote.Self{}, "Health": health{}, "Error": serve.Error{},
+		"Screening": screening{}, "Proof": daemonapi.Proof{},
 	} {
 		sent, described := members(reflect.TypeOf(value)), slices.Sorted(maps.Keys(schemas[name].Properties))
 		if !slices.Equal(sent, described) {

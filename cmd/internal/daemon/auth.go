@@ -27,7 +27,12 @@ type caller struct {
 	*Pass
 	*snapshot
 	*senderLimits
+	remote bool
 }
+
+// isRemote reports whether a request came to the listener for other machines. One from
+// a loopback address counts too, since it may have come through a tunnel.
+func isRemote(r *http.Request) bool { return r.TLS != nil }
 
 // senderLimits are shared by all the tokens of one sender.
 type senderLimits struct {
@@ -88,7 +93,7 @@ func (s *Server) identify(r *http.Request) (*caller, error) {
 		fresh := &senderLimits{requests: rate.NewLimiter(rate.Limit(s.Rate), s.Rate), large: make(chan struct{}, maxLarge)}
 		known, _ = s.senders.LoadOrStore(pass.Sender, fresh)
 	}
-	c := &caller{pass, latest, known.(*senderLimits)}
+	c := &caller{pass, latest, known.(*senderLimits), isRemote(r)}
 	if !c.requests.Allow() {
 		return nil, serve.Errorf(http.StatusTooManyRequests, "rate-limited",
 			"this sender may make %d requests a second; wait, or raise the daemon's --rate", s.Rate)

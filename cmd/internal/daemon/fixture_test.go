@@ -5,7 +5,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/cmd/internal/daemon"
+	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/internal/chittest"
@@ -81,9 +81,11 @@ func (s *fixture) serveInProcess() *daemon.Server {
 		Gate: s.Gate(), Home: homedir.Dir(s.Dir), Rate: daemon.DefaultRate, Now: s.Now,
 		Logger: slog.New(slog.NewTextHandler(s.T.Output(), nil)),
 	}))
-	listening := httptest.NewServer(server.Handler())
-	s.T.Cleanup(listening.Close)
-	s.addr = listening.URL
+	listener := must.Get(must.Get(daemon.NewSocket("127.0.0.1:0", "")).Listen())
+	stopped := make(chan error)
+	go func() { stopped <- serve.Run(s.T.Context(), listener, server.Handler()) }()
+	s.T.Cleanup(func() { must.Do(s.T, <-stopped) })
+	s.addr = serve.Addr(listener)
 	return server
 }
 

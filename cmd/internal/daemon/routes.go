@@ -30,13 +30,14 @@ func (s *Server) routes() []serve.Route {
 		s.route(http.MethodGet, daemonapi.PathWaiting, admitted(s.waiting)),
 		s.route(http.MethodPost, daemonapi.PathDisarm, admitted(s.disarm)),
 		s.route(http.MethodGet, daemonapi.PathSelf, s.self),
+		{Method: http.MethodGet, Path: daemonapi.PathProof, Handler: s.proof},
 	}, s.openRoutes()...)
 }
 
 func (s *Server) openRoutes() []serve.Route {
 	return []serve.Route{
 		{Method: http.MethodGet, Path: daemonapi.PathHealth, Handler: s.health},
-		{Method: http.MethodGet, Path: daemonapi.PathMetrics, Handler: s.metrics.serve},
+		{Method: http.MethodGet, Path: daemonapi.PathMetrics, Handler: s.serveMetrics},
 	}
 }
 
@@ -99,7 +100,7 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 	if err := decode(text, &r); err != nil {
 		return func() (*gate.Answer, error) { return nil, err }
 	}
-	asked := c.admit(&r, c.Governance)
+	asked := c.admit(&r, c.Governance, c.remote)
 	decided := s.Gate.Submit(ctx, asked)
 	return func() (*gate.Answer, error) {
 		answer, err := decided()
@@ -111,7 +112,7 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 		// A policy that was sealed while the request was under way may give its folder a say that it did not have.
 		if asked.Dir != "" && answer.Decision != governance.Deny {
 			latest, err := s.current(ctx)
-			if err != nil || latest.Governance != c.Governance && !samePlace(c.admit(&r, latest.Governance), asked) {
+			if err != nil || latest.Governance != c.Governance && !samePlace(c.admit(&r, latest.Governance, c.remote), asked) {
 				return nil, serve.Errorf(http.StatusConflict, "policy-changed",
 					"the policy changed while this request was decided; ask again")
 			}
@@ -204,7 +205,7 @@ func (s *Server) screen(c *caller, r *http.Request) (any, error) {
 	if asked.Result == nil {
 		return nil, malformed(errors.New("it needs a request and a result"))
 	}
-	screened, err := s.Gate.Screen(r.Context(), c.admit(&asked.Request, c.Governance), asked.Result)
+	screened, err := s.Gate.Screen(r.Context(), c.admit(&asked.Request, c.Governance, c.remote), asked.Result)
 	return jsontext.Value(screened), err
 }
 
@@ -235,11 +236,14 @@ func (s *Server) self(c *caller, r *http.Request) (any, error) {
 	if !s.ready(r.Context()) {
 		return nil, unavailable()
 	}
-	return &remote.Self{
+	self := &remote.Self{
 		Sender: c.Sender, Dir: c.Dir, HostPrompt: c.HostPrompt, ExpiresAt: c.ExpiresAt,
-		Role: c.role(), Log: c.Governance.Log, Policy: c.Governance.Serial,
-		UID: os.Geteuid(), Home: string(s.Home), Tilde: tilde(c.Governance),
-	}, nil
+		Role: c.role(), Log: c.Governance.Log, Policy: c.Governance.Serial, UID: -1, Remote: c.remote,
+	}
+	if !c.remote {
+		self.UID, self.Home, self.Tilde = os.Geteuid(), string(s.Home), tilde(c.Governance)
+	}
+	return self, nil
 }
 
 // tilde gives the folder that ~ stands for, if a rule uses it.
@@ -261,6 +265,14 @@ func tilde(c *governance.Verified) string {
 func (s *Server) ready(ctx context.Context) bool {
 	_, err := s.refresh(ctx)
 	return err == nil && s.faults.none()
+}
+
+func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	if isRemote(r) {
+		serve.Fail(w, serve.Errorf(http.StatusNotFound, "not-found", "metrics are not served to other machines; use --monitor"))
+		return
+	}
+	s.metrics.serve(w, r)
 }
 
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {

@@ -1,8 +1,8 @@
-// Package daemon serves a gate over HTTP on this machine, so that its keys and
-// log can belong to another user than the agent. spec/openapi.yaml is the API.
+// Package daemon serves a gate over HTTP, so that its keys and log can belong to
+// another user or machine than the agent's. spec/openapi.yaml is the API.
 //
-// A caller is known only by a token that the owner signed. The daemon does not
-// prove itself to callers: that rests on who may write to the socket's folder.
+// A caller is known only by a token that the owner signed. The daemon proves itself
+// to those that ask, with the key that the owner appointed.
 package daemon
 
 import (

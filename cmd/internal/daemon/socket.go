@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/internal/loopback"
@@ -20,15 +22,16 @@ const maxSocketPath = 103
 // A Socket is where a daemon listens.
 type Socket struct {
 	Addr  string
-	path  string // empty for a loopback port
-	group int    // -1 if it is private
+	path  string      // empty for a loopback port
+	group int         // -1 if it is private
+	tls   *tls.Config // if it serves other machines
 }
 
 // NewSocket reads an address, and the name or number of a group that may use it.
 func NewSocket(addr, group string) (*Socket, error) {
 	network, address, err := loopback.ParseAddr(addr)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; to serve other machines, add --tls-cert and --tls-key", err)
 	}
 	s := &Socket{Addr: addr, group: -1}
 	if network == "unix" {
@@ -54,26 +57,48 @@ func NewSocket(addr, group string) (*Socket, error) {
 	return s, nil
 }
 
-// Listen opens the socket.
-func (s *Socket) Listen() (net.Listener, error) {
-	l, err := serve.Listen(s.Addr)
-	if err != nil || s.group < 0 {
-		return l, err
+// NewTLSSocket reads an address at which other machines are served.
+func NewTLSSocket(addr string, config *tls.Config) (*Socket, error) {
+	hostPort := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(addr), "https://"), "/")
+	_, port, _ := net.SplitHostPort(hostPort)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || strings.ContainsAny(hostPort, `/\`) {
+		return nil, errors.New("with --tls-cert, --listen must be HOST:PORT, such as 0.0.0.0:8799")
 	}
-	err = os.Lchown(s.path, -1, s.group)
-	if err == nil {
-		err = os.Chmod(s.path, 0o660)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%w; the daemon's user must be a member of the group", err), l.Close())
-	}
-	return l, nil
+	return &Socket{Addr: hostPort, group: -1, tls: config}, nil
 }
 
-// Exposure says how another user could pose as the daemon, or is empty if no way is seen.
+// Listen opens the socket.
+func (s *Socket) Listen() (net.Listener, error) {
+	if s.tls != nil {
+		return serve.ListenTLS(s.Addr, s.tls)
+	}
+	l, err := serve.Listen(s.Addr)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.share(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%w; the daemon's user must be a member of the group", err), l.Close())
+	}
+	return serve.OfferTLS(l)
+}
+
+func (s *Socket) share() error {
+	if s.group < 0 {
+		return nil
+	}
+	if err := os.Lchown(s.path, -1, s.group); err != nil {
+		return err
+	}
+	return os.Chmod(s.path, 0o660)
+}
+
+// Exposure says how another user could pose as the daemon to a client that asks for no proof, or is empty if no way is seen.
 func (s *Socket) Exposure() string {
-	const harm = "while the daemon is down, and then take tokens and answer in its name"
-	if s.path == "" {
+	const harm = "while the daemon is down, and then take the tokens of clients that, unlike chit's, ask for no proof"
+	switch {
+	case s.tls != nil:
+		return ""
+	case s.path == "":
 		return "any user of this machine can take a loopback port " + harm + "; prefer a Unix socket"
 	}
 	folder := filepath.Dir(s.path)

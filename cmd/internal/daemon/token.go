@@ -112,12 +112,16 @@ func fromRetiredKey(token string, gov *governance.Verified, now time.Time) bool 
 
 // admit gives the gate's request, with only those claims that the pass supports.
 // A floor needs no support, since it can only raise the band.
-func (p *Pass) admit(r *request, gov *governance.Verified) gate.Request {
+func (p *Pass) admit(r *request, gov *governance.Verified, remote bool) gate.Request {
 	admitted := r.Request
 	admitted.Sender, admitted.Floor, admitted.Prompt, admitted.Dir = p.Sender, r.Floor, r.Prompt && p.HostPrompt, r.Dir
+	admitted.Protect = r.Protect[:min(len(r.Protect), maxProtected)] // which can only deny
+	if remote {                                                      // its folders are not on this disk, and must not be looked for here
+		admitted.Remote, admitted.Project = true, noProject
+		return admitted
+	}
 	// As the start of a relative path, a folder says no more than an absolute
 	// path would. But where the rule allows ".", it chooses what is allowed.
-	admitted.Protect = r.Protect[:min(len(r.Protect), maxProtected)] // which can only deny
 	rule := gov.Rule(r.Tool)
 	guarded := slices.ContainsFunc(rule.Each(), allowsProject)
 	if guarded {

@@ -30,8 +30,8 @@ func Guard(limits Limits, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Pages are turned away first, so that they cannot use up the allowance.
 		switch site := r.Header.Get("Sec-Fetch-Site"); {
-		case !local(r.Host):
-			// A page whose name was pointed at loopback still sends that name.
+		case r.TLS == nil && !local(r.Host):
+			// A page whose name was pointed at loopback still sends that name. Under TLS the certificate stops it.
 			Fail(w, Errorf(http.StatusForbidden, "forbidden-host", "the Host header must be localhost or a loopback address"))
 		case r.Header["Origin"] != nil || site != "" && site != "none":
 			Fail(w, Errorf(http.StatusForbidden, "forbidden-origin", "web pages may not call this service"))

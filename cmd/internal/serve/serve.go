@@ -1,5 +1,5 @@
 // Package serve is what chit's local HTTP services share: listening on this
-// machine only, refusing requests that a web page could have caused, limits on
+// machine or else with TLS, refusing requests that a web page could have caused, limits on
 // time, size and rate, JSON replies, and a clean shutdown.
 //
 //	l, err := serve.Listen("127.0.0.1:0")
@@ -13,9 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/chit/chit/internal/loopback"
@@ -64,10 +66,13 @@ func removeStale(path string) {
 	}
 }
 
-// Addr says where l listens, in a form that package loopback reads.
+// Addr says where l listens, in the form that its clients take.
 func Addr(l net.Listener) string {
 	if l.Addr().Network() == "unix" {
 		return "unix:" + l.Addr().String()
+	}
+	if _, ok := l.(tlsListener); ok {
+		return "https://" + l.Addr().String()
 	}
 	return "http://" + l.Addr().String()
 }
@@ -77,7 +82,8 @@ func Addr(l net.Listener) string {
 // deadlines through an [http.ResponseController].
 func Run(ctx context.Context, l net.Listener, handler http.Handler) error {
 	server := &http.Server{
-		Handler: handler, MaxHeaderBytes: maxHeader, DisableGeneralOptionsHandler: true,
+		Handler: handler, MaxHeaderBytes: maxHeader, DisableGeneralOptionsHandler: true, ConnContext: withConn,
+		ErrorLog:          slog.NewLogLogger(quietHandshakes{slog.Default().Handler()}, slog.LevelError),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 	}
 	stopped := make(chan error, 1)
@@ -91,8 +97,19 @@ func Run(ctx context.Context, l net.Listener, handler http.Handler) error {
 	defer cancel()
 	err := server.Shutdown(drain)
 	<-stopped
-	if err != nil {
-		return errors.Join(fmt.Errorf("requests were still under way at shutdown: %w", err), server.Close())
+	if errors.Is(err, context.DeadlineExceeded) { // a client that stalls is no failure of the server's
+		slog.Warn("requests that were still under way at shutdown were cut off")
+		return server.Close()
 	}
-	return nil
+	return err
+}
+
+// quietHandshakes drops the line for each failed handshake, with which a stranger could fill the operator's log.
+type quietHandshakes struct{ slog.Handler }
+
+func (h quietHandshakes) Handle(ctx context.Context, r slog.Record) error {
+	if strings.HasPrefix(r.Message, "http: TLS handshake error") {
+		return nil
+	}
+	return h.Handler.Handle(ctx, r)
 }

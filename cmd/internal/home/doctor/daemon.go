@@ -23,7 +23,7 @@ func Daemon(addr string, now time.Time, askSelf func() (*remote.Self, error)) Re
 	}
 	report.Add("daemon", OK("%s decides under policy %d of log %s", addr, self.Policy, self.Log))
 	socket, err := daemon.NewSocket(addr, "")
-	if err == nil && socket.Exposure() != "" {
+	if err == nil && !self.Remote && socket.Exposure() != "" {
 		report.Add("socket", Warning("start the daemon with another --listen", "%s", socket.Exposure()))
 	}
 	ownFolder, _ := os.UserHomeDir()
@@ -53,6 +53,9 @@ func checkToken(self *remote.Self, now time.Time) Finding {
 
 // checkUsers tries the daemon's home, since differing users prove nothing if one is root.
 func checkUsers(self *remote.Self) Finding {
+	if self.Remote {
+		return OK("a daemon for other machines: it cannot see this disk, so path guards deny and no command is lowered")
+	}
 	_, err := os.Stat(homedir.Dir(self.Home).Path(homedir.PolicyFile))
 	if err == nil || self.UID == os.Geteuid() && self.UID >= 0 {
 		return Warning("run the daemon and the agent as different users, neither of them root, and keep the home at mode 700",
