@@ -50,8 +50,8 @@ func (e *Entry) Describe() (word, rest string) {
 		}
 		return doc.Text("status"), rest
 	case governance.EventApproval:
-		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s",
-			doc.Text("tool_name"), doc.Text("approval_id"), doc.Text("motebit_id"))
+		name, _ := e.Approver(nil)
+		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s", doc.Text("tool_name"), doc.Text("approval_id"), name)
 	case governance.EventGovernance:
 		sealed := canon.Value(e.Governance.Policy).Doc()
 		return "policy", fmt.Sprintf("number %d, for agent %s; owner's key %.8s, agent's %.8s",

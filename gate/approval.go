@@ -83,9 +83,11 @@ type WaitingCall struct {
 	Sender  string `json:"sender,omitzero"`
 	Session string `json:"session,omitzero"`
 	Dir     string `json:"dir,omitzero"`
+	// Salt opens the call's args_hash, for an approver who is elsewhere.
+	Salt string `json:"salt,omitzero"`
 }
 
-// Reveal decrypts a waiting call with the owner's keys, and proves that it is
+// Reveal decrypts a waiting call with the owner's keys or the console's, and proves that it is
 // the one whose hash an approval would cover. If it fails, the call must not be
 // approved; a denial is safe to sign unseen.
 func (v *View) Reveal(approval string, keys []age.Identity) (*WaitingCall, error) {
@@ -104,7 +106,10 @@ func (v *View) Reveal(approval string, keys []age.Identity) (*WaitingCall, error
 		return nil, errors.New("the stored arguments are not those of the waiting call; do not approve it")
 	}
 	p := opened[0]
-	return &WaitingCall{Args: p.Value, Sender: p.Sender, Session: p.Session, Dir: p.Dir}, nil
+	if v.Pseudonyms.Sender(p.Sender) != waiting.Sender {
+		return nil, errors.New("the stored call names another sender than the one who asked; do not approve it")
+	}
+	return &WaitingCall{Args: p.Value, Sender: p.Sender, Session: p.Session, Dir: p.Dir, Salt: p.Salt}, nil
 }
 
 // Draft gives the decision on a waiting call, ready for an approver to set its

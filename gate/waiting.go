@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"filippo.io/age"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
@@ -17,9 +20,9 @@ import (
 )
 
 // A waiting call has a private file, named by its approval's id. It holds a header line, a keyed
-// hash of the call and the salt, each on a line, and the exact call encrypted to the owner, who must
-// see all of what is to be approved. A second file, named by that hash, holds the id. Neither is
-// synced: if one is lost, the call simply asks again.
+// hash of the call and the salt, each on a line, and the exact call encrypted to the owner and any
+// console, since an approver must see all of it. A second file, named by that hash, holds the id.
+// Neither is synced: if one is lost, the call simply asks again.
 const (
 	waitingDir     = "waiting"
 	waitingTagsDir = "waiting/by-call"
@@ -81,11 +84,34 @@ func findWaitingFile(dir homedir.Dir, call tag) (approval, salt string) {
 	return "", ""
 }
 
+// waitingReaders are the owner and, if the sealed policy names one, the console.
+func (cfg *config) waitingReaders() age.Recipient {
+	if q := cfg.gov.Quorum; q != nil && q.Console != nil {
+		return withConsole{cfg.recipient, q.Console.Key}
+	}
+	return cfg.recipient
+}
+
+type withConsole struct {
+	owner   age.Recipient
+	console string
+}
+
+func (r withConsole) Wrap(fileKey []byte) ([]*age.Stanza, error) {
+	console, err := age.ParseX25519Recipient(r.console)
+	if err != nil {
+		return nil, fmt.Errorf("the console's key in the policy: %w", err)
+	}
+	first, ownerErr := r.owner.Wrap(fileKey)
+	second, err := console.Wrap(fileKey)
+	return append(first, second...), errors.Join(ownerErr, err)
+}
+
 func addWaitingFile(cfg *config, c *call) (err error) {
 	callTag := c.waitingTag(cfg)
 	f := &waitingFile{tag: hex.EncodeToString(callTag[:]), salt: c.exact.Salt}
 	if c.Sensitivity != identity.Secret {
-		f.encrypted, err = payload.Seal(cfg.recipient, c.exact)
+		f.encrypted, err = payload.Seal(cfg.waitingReaders(), c.exact)
 		if err != nil {
 			return err
 		}

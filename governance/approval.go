@@ -9,6 +9,7 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/passkey"
 	"github.com/chit/chit/receipt"
 )
 
@@ -56,8 +57,27 @@ func (s *State) FindWaiting(id string, now int64) *Waiting {
 // EntryID names one entry of one log. An approval or receipt that holds it is good nowhere else.
 func (gov *Verified) EntryID(index int64) string { return fmt.Sprintf("%s#%d", gov.Log, index) }
 
+// answers reports whether an approval or a denial was signed for this very request.
+func (gov *Verified) answers(approval canon.Doc, w *Waiting) bool {
+	return approval.Text("run_id") == gov.EntryID(w.Index) && approval.Text("args_hash") == w.ArgsHash &&
+		approval.Text("tool_name") == w.Tool && approval.Int("risk_level") == int64(w.Risk)
+}
+
+var errBelowFloor = errors.New("the call is below the quorum's risk_floor, so only the owner can answer it")
+
+func errNotWaiting(id string) error {
+	return fmt.Errorf("no call is waiting as %.40q: it was used, has expired or never asked", id)
+}
+
+func errOtherRequest(w *Waiting) error {
+	return fmt.Errorf("the approval was signed for another request than the one in entry %d", w.Index)
+}
+
 // applyApproval counts an approval or denial whose signature is valid.
 func (s *State) applyApproval(doc canon.Doc) error {
+	if passkey.IsApproval(doc) {
+		return s.applyPasskeyApproval(doc)
+	}
 	id, approver := doc.Text("approval_id"), doc.Text("motebit_id")
 	key := signerOf(doc)
 	gov, w := s.Governance, s.FindWaiting(id, s.Clock)
@@ -75,12 +95,11 @@ func (s *State) applyApproval(doc canon.Doc) error {
 	case !owner && !listed:
 		return fmt.Errorf("the approval is signed by %s, which is neither the owner's key nor an approver's", key.DID())
 	case w == nil:
-		return fmt.Errorf("no call is waiting as %.40q: it was used, has expired or never asked", id)
-	case doc.Text("run_id") != gov.EntryID(w.Index) || doc.Text("args_hash") != w.ArgsHash ||
-		doc.Text("tool_name") != w.Tool || doc.Int("risk_level") != int64(w.Risk):
-		return fmt.Errorf("the approval was signed for another request than the one in entry %d", w.Index)
+		return errNotWaiting(id)
+	case !gov.answers(doc, w):
+		return errOtherRequest(w)
 	case !owner && w.Risk < gov.Quorum.RiskFloor:
-		return errors.New("the call is below the quorum's risk_floor, so only the owner can answer it")
+		return errBelowFloor
 	case w.Refused != "":
 		return errors.New(w.Refused.Explain())
 	case doc.Text("verdict") == receipt.Denied:

@@ -108,7 +108,7 @@ func (e *Event) authenticate(c *check.Run) {
 	case EventOutcome:
 		checkSelfSigned(c, document.Doc(), check.TypeToolInvocation.Check)
 	case EventApproval:
-		checkSelfSigned(c, document.Doc(), check.TypeApprovalDecision.Check)
+		checkApproval(c, document.Doc())
 	case EventToken:
 		e.Token = readToken(c, document.Doc())
 	case EventRevocation:

@@ -7,6 +7,8 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/passkey"
 )
 
 const (
@@ -36,7 +38,10 @@ func (c *copies) add(r *audit.Entry, s *governance.State) {
 	case governance.EventOutcome:
 		c.line(receiptsFile, r.Document)
 	case governance.EventApproval:
-		c.line(approvalsFile, r.Document)
+		// A passkey's approval means nothing without the sealed policy, so it stays in the log alone.
+		if !passkey.IsApproval(canon.Value(r.Document).Doc()) {
+			c.line(approvalsFile, r.Document)
+		}
 	case governance.EventErasure:
 		c.line(certificatesFile, r.Document)
 	case governance.EventGovernance:

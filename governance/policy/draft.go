@@ -27,6 +27,7 @@ func (p *Policy) CheckDraft(lookup func(tool string) Rule) (warnings []string, e
 	if p.HostPromptUpTo != nil && p.NeedsQuorum(*p.HostPromptUpTo) {
 		doubts.add("host_prompt_up_to", "from %s up the quorum approves, and the host's prompt does not", p.Quorum.RiskFloor)
 	}
+	p.Quorum.lint(&found, &doubts)
 	if p.Observes() {
 		doubts.add("mode", "the gate will only observe: below R4_MONEY it asks nobody, and no condition, case, command rule or rate stops a call")
 	}

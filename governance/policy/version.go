@@ -9,6 +9,7 @@ import (
 func (p *Policy) NewKeys() []string {
 	used := map[string]bool{"mode": p.Mode != "", "presets": p.Presets != nil, "commands": p.Commands != nil, "files": p.Files != nil}
 	used["readers"] = p.Readers != nil
+	used["passkeys"] = p.Quorum != nil && (p.Quorum.Passkeys != nil || p.Quorum.Console != nil)
 	for _, r := range p.Tools {
 		if r == nil {
 			continue

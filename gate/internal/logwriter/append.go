@@ -1,6 +1,7 @@
 package logwriter
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/sha256"
 	"encoding/hex"
@@ -160,7 +161,8 @@ func (l *Log) actor(e *governance.Event) (string, error) {
 	case e.Type == governance.EventCommand || e.Type == governance.EventRevocation || e.Type == governance.EventToken:
 		return current.OwnerID, nil
 	case e.Type == governance.EventApproval:
-		return canon.Value(e.Document).Doc().Text("motebit_id"), nil
+		// A passkey has no id, and is recorded under the agent's.
+		return cmp.Or(canon.Value(e.Document).Doc().Text("motebit_id"), current.AgentID), nil
 	default:
 		return current.AgentID, nil
 	}
