@@ -27,6 +27,8 @@ func operations() []operation {
 
 		{"approve", 3, 6, approve},
 		{"deny", 2, 6, deny},
+		{"ask-approve", 3, 18, askThen(approve)},
+		{"ask-deny", 2, 18, askThen(deny)},
 		{"grant", 3, 6, issueGrant},
 		{"revoke", 1, 6, revoke},
 		{"regrant", 1, 6, addGrantAgain},

@@ -55,6 +55,23 @@ func deny(w *world) error {
 	return err
 }
 
+// askThen has the owner answer a call as soon as it is made, which random steps would seldom do in time. The agent may then retry.
+func askThen(answer func(*world) error) func(*world) error {
+	return func(w *world) error {
+		err := w.ask(w.invent(pick(w, "pay", "write")))
+		if !w.heard(err) {
+			return err
+		}
+		again := pick(w, true, false)
+		w.choice = 0 // the latest call
+		err = answer(w)
+		if !w.heard(err) || !again {
+			return err
+		}
+		return retry(w)
+	}
+}
+
 func issueGrant(w *world) error {
 	return w.asOwner(func(s *home.OwnerSession) error {
 		agent, err := w.home.Identity(home.RoleAgent)
