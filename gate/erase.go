@@ -144,6 +144,13 @@ func (w *eraser) locked(ctx context.Context, do func() error) error {
 	return do()
 }
 
+// clearScratch comes before any certificate, which a copy that is left would make untrue.
+func (w *eraser) clearScratch(ctx context.Context) {
+	if err := w.locked(ctx, func() error { return dropScratch(w.dir) }); err != nil {
+		w.failures = append(w.failures, err)
+	}
+}
+
 // result gives the certificates that were issued, even if some of the work failed.
 func (w *eraser) result(ctx context.Context) ([][]byte, error) {
 	keepReserve(w.dir)

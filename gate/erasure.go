@@ -56,6 +56,7 @@ func (x *Erasure) Erase(ctx context.Context, g *Gate, keys []age.Identity) (cert
 	if err := x.catchUp(); err != nil {
 		return nil, err
 	}
+	w.clearScratch(ctx)
 	for _, log := range x.logs {
 		w.eraseLog(ctx, log, &x.chosen, keys)
 	}
@@ -74,6 +75,7 @@ func (x *Erasure) Erase(ctx context.Context, g *Gate, keys []age.Identity) (cert
 func (g *Gate) Erase(ctx context.Context, entries []int64, keys []age.Identity) (certificates [][]byte, err error) {
 	w := &eraser{dir: g.dir, gate: g}
 	log := &logTargets{folder: g.dir, entries: slices.Compact(slices.Sorted(slices.Values(entries))), known: allEntries}
+	w.clearScratch(ctx)
 	w.eraseLog(ctx, log, newChoice(), keys)
 	return w.result(ctx)
 }

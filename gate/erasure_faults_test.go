@@ -199,3 +199,29 @@ func TestErasingWorksOnAFullDisk(t *testing.T) {
 	expectReadable(h, false, "okapi", "tapir")
 	h.ExpectReplay()
 }
+
+func TestErasureReachesTheCopiesThatAnInterruptedRepairLeft(t *testing.T) {
+	for name, erase := range map[string]func(*chittest.Home){
+		"erase": func(h *chittest.Home) { must.Get(eraseSession(h, "s")) },
+		"retain": func(h *chittest.Home) {
+			h.Advance(31 * 24 * time.Hour)
+			must.Get(h.Gate().Retain(t.Context()))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := chittest.New(t, chittest.Policy)
+			h.Decide(inSession("s", "chart", "okapi"))
+			bucket := must.Read(t, h.Path("payloads/medical/000000000000"))
+			for _, left := range []string{
+				"staging/discard/payloads/medical/000000000000",
+				"payloads/medical/.000000000000.1.tmp",
+				"retired/old/payloads/medical/.000000000000.1.tmp",
+			} {
+				must.Do(t, os.MkdirAll(filepath.Dir(h.Path(left)), 0o700))
+				must.Write(t, h.Path(left), bucket)
+			}
+			erase(h)
+			expectReadable(h, false, "okapi")
+		})
+	}
+}

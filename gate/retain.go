@@ -69,6 +69,7 @@ func readGovernance(dir homedir.Dir) (*governance.Verified, error) {
 
 // retain erases what is too old at a time. No payload can have been stored after latest.
 func (w *eraser) retain(ctx context.Context, gov *governance.Verified, now, latest int64) {
+	w.clearScratch(ctx)
 	for _, folder := range logFolders(w.dir) {
 		for level := identity.NotSensitive; level < identity.Secret; level++ {
 			buckets, err := store.Buckets(folder, level)
