@@ -28,3 +28,13 @@ func TestAReleasedHomeIsSoundAndOutlivesARestoreARepairAndANewLog(t *testing.T) 
 	restored.OK("", "audit", "replay")
 	must.Contain(t, restored.Exits(0, "", "session", "kept").Stdout, "medical")
 }
+
+func TestARepairKeepsTheTiersInAReleasedCacheWhenTheLogIsGone(t *testing.T) {
+	dir := privateCopy(t, "testdata/1")
+	h := chittest.At(t, filepath.Join(dir, "home"))
+	h.PassphraseFile = filepath.Join(dir, "passphrase")
+	must.Do(t, os.RemoveAll(h.Log()))
+	h.OK("", "repair", "--yes")
+	must.Contain(t, h.Exits(0, "", "session", "kept").Stdout, "medical")
+	must.Contain(t, h.Exits(0, "", "session", "another").Stdout, "none")
+}

@@ -29,6 +29,8 @@ const (
 	cacheFile   = "state"
 	cacheHeader = "chit state 2\n"
 	pagesDir    = "state-pages"
+	// No gate starts from version 1, but a repair keeps what it forbids.
+	cacheHeaderV1 = "chit state 1\n"
 )
 
 // minInterval is the fewest ordinary entries between two saves of the state, and

@@ -231,8 +231,15 @@ func (r *Remains) findReached() {
 // readCachedState gives the state in the cache, which nothing vouches for, or nil. Pages that are lost are left out.
 func readCachedState(dir homedir.Dir) *governance.State {
 	text, _ := os.ReadFile(dir.Path(cacheFile))
-	_, point, saved := parseCache(text)
 	state := governance.NewState()
+	if rest, isOld := bytes.CutPrefix(text, []byte(cacheHeaderV1)); isOld {
+		_, saved := splitCache(rest)
+		if state.SalvageVersion1(saved) != nil {
+			return nil
+		}
+		return state
+	}
+	_, point, saved := parseCache(text)
 	noPage := func() (*governance.State, error) { return governance.NewState(), nil }
 	if point == nil || state.Resume(saved, os.DirFS(dir.Path(pagesDir)), noPage) != nil {
 		return nil
