@@ -15,15 +15,20 @@ type handover struct {
 type handovers struct {
 	list   []handover
 	before *governance.Verified
+	// lostEarlier is when entries of an earlier log were last lost, as the order that opens this one says.
+	lostEarlier int64
 }
 
 // note takes the governance that is in force after an entry.
-func (all *handovers) note(index int64, gov *governance.Verified) {
+func (all *handovers) note(e *Entry, gov *governance.Verified) {
+	if e.Index == 1 && e.Command != nil && e.Command.Carried != nil {
+		all.lostEarlier = e.Command.Carried.LostAt
+	}
 	if gov == all.before {
 		return
 	}
 	if h := gov.NewHandover(all.before); h != nil {
-		all.list = append(all.list, handover{h, index})
+		all.list = append(all.list, handover{h, e.Index})
 	}
 	all.before = gov
 }
@@ -41,6 +46,10 @@ func (all *handovers) report(c *check.Run) {
 			c.NotProved(codeEntriesLost, "ask the owner for the files that were kept, or for a later backup",
 				"entries are lost, as the owner signed in entry %d after a %.20s: %s", h.index, h.Cause, h.DescribeLoss())
 		}
+	}
+	if all.lostEarlier != 0 {
+		c.Detail("lost_earlier", all.lostEarlier)
+		c.Fact("earlier loss", "a log that came before this one lost entries, as the owner signed at %s", check.Time(all.lostEarlier))
 	}
 	if lost != nil {
 		c.Detail("lost", lost)

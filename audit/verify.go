@@ -103,7 +103,7 @@ func (v *verifier) take(e *Entry) (err error) {
 		windows := v.state.Governance.Owner.Windows()
 		v.ownerUnproven = windows[len(windows)-1].NotProved
 	}
-	v.handovers.note(e.Index, v.state.Governance)
+	v.handovers.note(e, v.state.Governance)
 	if e.SetAside != nil {
 		v.setAside++
 	}

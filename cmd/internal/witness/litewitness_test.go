@@ -200,3 +200,42 @@ func TestABusyLogNeverLooksRolledBack(t *testing.T) {
 	}
 	m.verify(0, "quorum", "--witness", w.key)
 }
+
+func TestLitewitnessRefusesALogThatLostEntriesAndTakesTheNext(t *testing.T) {
+	t.Parallel()
+	w, m := startLitewitness(t), newMachine(t)
+	enrol := func() {
+		key := m.publish(0, "", "key")
+		w.ctl(t, "add-log", key)
+		w.ctl(t, "add-key", key)
+	}
+	enrol()
+	m.publish(0, "", "add", "--witness", w.key, w.url)
+	m.decide(3)
+	m.publish(0, "at size 4")
+	loseAfter := func(more func()) {
+		segment := m.only("entries-*")
+		sound := must.Read(t, segment)
+		more()
+		must.Write(t, segment, sound)
+		m.chit(0, "lost", "repair", "--yes")
+	}
+
+	// The witness never saw these, so it goes on cosigning.
+	loseAfter(func() { m.decide(5) })
+	m.publish(0, "at size 6")
+	m.verify(3, "entries are lost", "--witness", w.key)
+
+	loseAfter(func() {
+		m.decide(20)
+		m.publish(0, "at size 26")
+	})
+	m.verify(3, "entries are lost")
+	m.verify(1, "the owner signed that these were lost", "--witness", w.key)
+	m.publish(1, "rolled back")
+
+	m.chit(0, "", "policy", "seal", "--new-log", "--yes")
+	enrol()
+	m.publish(0, "at size 2")
+	m.verify(0, "a log that came before this one lost entries", "--witness", w.key)
+}
