@@ -110,6 +110,9 @@ func (h *Home) installOwner(ctx context.Context, owner *Principal, passphrase cu
 	}
 	k.useKeyring = k.useKeyring && !setup.NoKeyring
 	if err := h.commit(ctx, k); err != nil {
+		if _, vaultErr := custody.OpenVault(h.Dir, passphrase); replacesVault && vaultErr == nil {
+			return fmt.Errorf("the vault is made again, but the home still needs `chit repair`: %w", err)
+		}
 		return err
 	}
 	h.notifyUndecryptable(vault)

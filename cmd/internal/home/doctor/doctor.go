@@ -97,7 +97,20 @@ func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
 	report.Add("payloads", checkPayloads(h)...)
 	report.Add("disk", checkDisk(h.Dir))
 	report.Add("hook", checkHook(o.HookSettings)...)
+	report.putVaultFirst()
 	return report, nil
+}
+
+// putVaultFirst says in which order to mend a home that has lost its vault, which a repair needs.
+func (r *Report) putVaultFirst() {
+	if !slices.ContainsFunc(*r, func(f Finding) bool { return f.Fix == restoreAdvice }) {
+		return
+	}
+	for i, f := range *r {
+		if f.Fix == repairAdvice {
+			(*r)[i].Fix = "first get the vault back, as above, and then " + repairAdvice
+		}
+	}
 }
 
 func checkHook(settingsFiles []string) (found []Finding) {
