@@ -81,6 +81,12 @@ var histories = []history{
 		decideAll(h.Gate(), n, governance.Allow, func(int) gate.Request { return chittest.Pay("a", 1) })
 		h.Grant("pay", time.Hour, chittest.Lifetime(1e9))
 	}},
+	{"grants with too little left", "pay", 9_000, func(h *chittest.Home, n int) {
+		h.Gate()
+		inParallel(n, func(int) { h.Grant("pay", time.Hour, chittest.Lifetime(timedMicro+1)) })
+		decideAll(h.Gate(), n, governance.Allow, func(int) gate.Request { return chittest.Pay("a", timedMicro) })
+		h.Grant("pay", time.Hour, chittest.Lifetime(1e9))
+	}},
 	{"counterparties", "pay", 20_000, func(h *chittest.Home, n int) {
 		limit, window := int64(1e9), time.Hour.Milliseconds()
 		h.Grant("pay", time.Hour, &governance.Ceiling{Cumulative: &limit, PerCounterparty: &limit, Window: &window})
@@ -93,6 +99,9 @@ var histories = []history{
 		}
 	}},
 }
+
+// timedMicro is what each timed call would pay.
+const timedMicro = 2
 
 // hookRuns is twice the most entries between two saves of the state, so every distance from one is met.
 const hookRuns = 128
@@ -110,7 +119,8 @@ func hookAfterHistory(b *Bench) {
 			for i, h := range homes {
 				hook := b.Chit("hook", "--home", h.Dir)
 				hook.Stdin = b.writeFile("event", fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"timed%[1]d","cwd":%[2]q,`+
-					`"tool_use_id":"t%[1]d","tool_name":%[3]q,"tool_input":{"to":"timed%[1]d","amount_micro":1}}`, run, b.Dir, past.tool))
+					`"tool_use_id":"t%[1]d","tool_name":%[3]q,"tool_input":{"to":"timed%[1]d","amount_micro":%[4]d}}`,
+					run, b.Dir, past.tool, timedMicro))
 				runs[i] = append(runs[i], b.Once(hook))
 				if asks := past.tool == "deploy"; asks != (len(b.Stdout()) > 0) {
 					panic("the hook answered " + string(b.Stdout()))

@@ -1,9 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
+
+	"filippo.io/age"
 
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/chittest"
@@ -22,10 +27,36 @@ func largePayloads(b *Bench) {
 	b.Once(b.gateCommand(dir, n, func(i int) gate.Request {
 		return gate.Request{Tool: "search", Session: fmt.Sprint("s", i%2), Args: fmt.Appendf(nil, `{"text":%q}`, text)}
 	}))
-	for _, command := range []string{"audit show --entry 9 --payloads", "audit show --payloads", "erase --session s1 --yes", "retain"} {
-		c := b.Chit(append(strings.Fields(command), "--home", dir, "--passphrase-file", b.Path("passphrase"))...)
-		b.Report(Row{Name: fmt.Sprintf("`chit %s`, %d payloads of 1 MB", command, n), Usage: b.Once(c), MaxMiB: replayMiB})
+	run := func(command string) Usage {
+		return b.Once(b.Chit(append(strings.Fields(command), "--home", dir, "--passphrase-file", b.Path("passphrase"))...))
 	}
+	b.Report(Row{
+		Name:  fmt.Sprintf("`chit audit show --payloads`, %d payloads of 1 MB, with the vault's scrypt", n),
+		Usage: run("audit show --payloads"), MaxMiB: scryptMiB + 64,
+	})
+	b.cheapenVault(dir)
+	commands := []string{"audit show --entry 9 --payloads", "audit show --payloads", "doctor", "backup -o -", "erase --session s1 --yes"}
+	for _, command := range commands {
+		b.Report(Row{Name: fmt.Sprintf("`chit %s`, without it", command), Usage: run(command), MaxMiB: replayMiB})
+	}
+	b.Once(b.Chit("policy", "seal", b.writeFile("brief.yaml", manyRules(20)+"retention_days: {none: 0}\n"),
+		"--home", dir, "--passphrase-file", b.Path("passphrase")))
+	b.Report(Row{Name: "`chit retain`, when all the rest are due", Usage: run("retain"), MaxMiB: replayMiB})
+	if len(b.Stdout()) == 0 {
+		panic("retain erased nothing")
+	}
+}
+
+// scryptMiB is what opening the vault takes for a moment.
+const scryptMiB = 256
+
+// cheapenVault encrypts a home's vault again at scrypt's least cost, so that a command's peak memory is that of its own work.
+func (b *Bench) cheapenVault(dir string) {
+	passphrase, path := string(got(os.ReadFile(b.Path("passphrase")))), filepath.Join(dir, "vault.age")
+	plain := got(age.Decrypt(bytes.NewReader(got(os.ReadFile(path))), got(age.NewScryptIdentity(passphrase))))
+	to := got(age.NewScryptRecipient(passphrase))
+	to.SetWorkFactor(1)
+	must(os.WriteFile(path, got(io.ReadAll(got(age.EncryptReader(plain, to)))), 0o600))
 }
 
 // manyIdentities verifies a folder for each identity file. Four times as many may take little over four times as long.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	"filippo.io/age"
 
@@ -124,6 +125,7 @@ func Seal(path string, passphrase, content Secret) error {
 		return err
 	}
 	to.SetWorkFactor(workFactor)
+	defer releaseScryptMemory()
 	return encrypt(path, to, content)
 }
 
@@ -138,11 +140,19 @@ func unseal(path string, passphrase Secret) (Secret, error) {
 		return Secret{}, err
 	}
 	with.SetMaxWorkFactor(maxWorkFactor)
+	defer releaseScryptMemory()
 	content, err := decrypt(path, with)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
 		return Secret{}, fmt.Errorf("%w for %s", ErrPassphrase, path)
 	}
 	return content, err
+}
+
+// releaseScryptMemory gives back the 256 MiB that scrypt took. The collector would otherwise let the heap grow to twice that.
+func releaseScryptMemory() {
+	if workFactor == defaultWorkFactor { // tests open too many vaults to collect after each
+		debug.FreeOSMemory()
+	}
 }
 
 func encrypt(path string, to age.Recipient, content Secret) error {
