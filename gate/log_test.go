@@ -185,7 +185,11 @@ func TestAStrayFileOfEntriesIsNotPassedOver(t *testing.T) {
 	must.Write(t, h.Path("log", "._entries-000000000000.jsonl"), []byte("as macOS leaves on a memory stick"))
 	chittest.ExpectResult(t, h.Verify(), chit.Verified, "")
 	must.Write(t, h.Path("log", "entries-000000000000b.jsonl"), []byte("{}"))
-	chittest.ExpectResult(t, h.Verify(), chit.Unproven, "stray_file")
+	results := chittest.VerifyAll(t, h.Log(), chit.Options{})
+	if len(results) != 2 || filepath.Base(results[1].Source) != "entries-000000000000b.jsonl" {
+		t.Fatalf("the stray file has no result of its own: %+v", results)
+	}
+	chittest.ExpectResult(t, results[0], chit.Unproven, "stray_file")
 }
 
 func TestTheChainHoldsAcrossSegmentsAndAMissingOneIsNamed(t *testing.T) {

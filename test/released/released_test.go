@@ -48,6 +48,21 @@ func privateCopy(t *testing.T, from string) string {
 	return to
 }
 
+// stillHolds reports whether a JSON value says all that it once did. An object may have gained members.
+func stillHolds(now, then any) bool {
+	was, wasObject := then.(map[string]any)
+	is, isObject := now.(map[string]any)
+	if !wasObject || !isObject {
+		return reflect.DeepEqual(now, then)
+	}
+	for name, member := range was {
+		if !reflect.DeepEqual(is[name], member) {
+			return false
+		}
+	}
+	return true
+}
+
 func open(t *testing.T, dir string) {
 	file := func(name string) string { return filepath.Join(dir, name) }
 	chit := func(status int, stdin, want string, args ...string) string {
@@ -64,7 +79,7 @@ func open(t *testing.T, dir string) {
 			t.Fatal(err)
 		}
 		for name, then := range vectors.Load[map[string]any](t, file("replay.json")) {
-			if name != "type" && !reflect.DeepEqual(now[name], then) {
+			if name != "type" && !stillHolds(now[name], then) {
 				t.Errorf("%s: %s was %v and is now %v", log, name, then, now[name])
 			}
 		}
