@@ -52,7 +52,7 @@ type Verifier struct {
 
 // Reader yields a result for each artifact in r, in order, and at least one.
 // The name becomes each result's Source. A grant's result waits for the end of r,
-// which may revoke it, and comes last if thousands follow it. A bundle is copied into
+// which may revoke it, and comes last if thousands follow it. An archive is copied into
 // memory, up to 256 MiB, unless r is a [bytes.Reader]; a database can be read only by its path.
 func (v *Verifier) Reader(name string, r io.Reader) iter.Seq[Result] {
 	return v.run(func(w *walker) { w.reader(&bulk.Source{Name: name, Trust: v.trust}, r, stream) })
@@ -78,7 +78,7 @@ func (v *Verifier) FS(fsys fs.FS, paths ...string) iter.Seq[Result] {
 		paths = []string{"."}
 	}
 	return v.run(func(w *walker) {
-		w.tree = fsTree{fsys}
+		w.tree = &mountedTree{tree: fsTree{fsys}}
 		w.paths(paths)
 	})
 }
@@ -88,7 +88,9 @@ func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] { return v.runKinds(
 func (v *Verifier) runKinds(table []check.Kind, fill func(*walker)) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
 		p := &piped{trust: v.trust}
-		results := bulk.Run(table, v.trust.Progress, func(f *bulk.Feed) { fill(&walker{Verifier: v, tree: diskTree{}, feed: f, piped: p}) })
+		results := bulk.Run(table, v.trust.Progress, func(f *bulk.Feed) {
+			fill(&walker{Verifier: v, tree: &mountedTree{tree: diskTree{}}, feed: f, piped: p})
+		})
 		v.publish(table, p.holdGrants(results))(yield)
 	}
 }

@@ -1,6 +1,7 @@
 package chit
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 	"sync"
@@ -8,15 +9,30 @@ import (
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/internal/unpack"
 )
 
 // neighbours adds what the input's own files say about each other. An identity
 // counts only if it proves itself, since anyone can sign a file for a random
 // id or invent a guardian. Revocations are gathered when a grant first needs them.
 func (w *walker) neighbours(list []listed, alone bool) *check.Trust {
-	trust := w.trust.Clone()
+	others := list
+	if alone {
+		others = nil
+	}
+	trust := w.withIdentities(w.trust, others)
+	trust.Revoked = lookIn(&w.revocations, sync.OnceValue(func() *revocationIndex {
+		index := new(revocationIndex)
+		w.gatherRevocations(index, list)
+		return index
+	}))
+	return trust
+}
+
+func (w *walker) withIdentities(base *check.Trust, list []listed) *check.Trust {
+	trust := base.Clone()
 	for _, f := range list {
-		if f.kind != nil || hasJSONName(f.path) || alone {
+		if f.kind != nil || hasJSONName(f.path) {
 			continue
 		}
 		file := w.readIdentity(f.path)
@@ -28,7 +44,6 @@ func (w *walker) neighbours(list []listed, alone bool) *check.Trust {
 			trust.AddHistory(h)
 		}
 	}
-	trust.Revoked = lookIn(&w.revocations, sync.OnceValue(func() *revocationIndex { return w.gatherRevocations(list) }))
 	return trust
 }
 
@@ -40,7 +55,7 @@ func (w *walker) peek(path string, use func(head []byte, rest io.Reader)) {
 		return
 	}
 	defer f.Close()
-	text := split.Text(f)
+	text := split.Text(unpack.Gunzip(bufio.NewReader(f)))
 	if head, err := io.ReadAll(io.LimitReader(text, 16<<10)); err == nil {
 		use(head, text)
 	}
@@ -58,8 +73,7 @@ func (w *walker) readIdentity(path string) (file *identity.File) {
 	return file
 }
 
-func (w *walker) gatherRevocations(list []listed) *revocationIndex {
-	index := new(revocationIndex)
+func (w *walker) gatherRevocations(index *revocationIndex, list []listed) {
 	for _, f := range list {
 		if f.kind == nil {
 			w.peek(f.path, func(head []byte, rest io.Reader) { w.gatherFromFile(index, f.path, head, rest) })
@@ -67,7 +81,6 @@ func (w *walker) gatherRevocations(list []listed) *revocationIndex {
 			index.addLog(w.tree.Folder(f.path).FS)
 		}
 	}
-	return index
 }
 
 func (w *walker) gatherFromFile(index *revocationIndex, path string, head []byte, rest io.Reader) {
@@ -75,16 +88,17 @@ func (w *walker) gatherFromFile(index *revocationIndex, path string, head []byte
 		_ = withFile(w.tree, path, func(file check.File) { index.addLog(kind.LogIn(file)) })
 		return
 	}
-	var items *split.Reader
 	switch start := bytes.TrimSpace(head); {
 	case isJSON(path, start) && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))):
-		items = split.New(head, rest)
+		index.addItems(split.New(head, rest))
+	case split.MayHaveFences(path, head):
+		text, _ := split.ReadText(io.MultiReader(bytes.NewReader(head), rest))
+		fences, _ := split.Fences(text)
+		for _, fence := range fences {
+			index.addItems(split.New(fence.Text, nil))
+		}
+		index.addItems(split.Lines(text, nil))
 	case bytes.Contains(head, []byte("\n{\"")): // lines of JSON after other text, which are checked too
-		items = split.Lines(head, rest)
-	default:
-		return
-	}
-	for item, ok := items.Next(); ok; item, ok = items.Next() {
-		index.addCandidate(item.Text)
+		index.addItems(split.Lines(head, rest))
 	}
 }

@@ -22,7 +22,7 @@ import (
 
 // notDemands supply a time or material to check with, or tune a check. None
 // says that an artifact must be anything, so any kind may leave them unread.
-var notDemands = []string{"At", "ClockSkew", "Guardians", "Ordering", "Progress", "Revocations", "RevocationsAsOf", "Strict"}
+var notDemands = []string{"At", "ClockSkew", "Explain", "Guardians", "Ordering", "Progress", "Revocations", "RevocationsAsOf", "Strict"}
 
 // A demand is a value for an option that no sample meets.
 type demand struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/internal/unpack"
 )
 
 // logFolder is the name of the log's folder in a home.
@@ -75,13 +76,23 @@ func (v *Verifier) replayFolder(c *check.Run, t tree, path string, o audit.Repla
 
 // replayFile replays a bundle, or a Motebit audit chain as JSON or SQLite.
 func (v *Verifier) replayFile(c *check.Run, t tree, path string, o audit.ReplayOptions) *audit.Totals {
-	f, err := t.Open(path, false)
+	mounted := &mountedTree{tree: t}
+	if info, err := t.Stat(path); err == nil && info.Mode().IsRegular() {
+		m, err := mounted.mountFile(path)
+		if err != nil {
+			failUnreadable(c, err)
+			return nil
+		} else if m != nil && m.folder != nil {
+			return v.replayFolder(c, mounted, path, o)
+		}
+	}
+	f, err := mounted.Open(path, false)
 	if err != nil {
 		failUnreadable(c, err)
 		return nil
 	}
 	defer f.Close()
-	content := bufio.NewReaderSize(split.Text(f), 64<<10)
+	content := bufio.NewReaderSize(split.Text(unpack.Gunzip(bufio.NewReader(f))), 64<<10)
 	head, _ := content.Peek(content.Size())
 	kind := binaryKind(head)
 	if kind == nil {

@@ -51,10 +51,10 @@ type Result struct {
 	// Details are the further JSON members of its kind, such as grant_id.
 	Details map[string]any `json:",embed"`
 
-	// Facts describe the artifact in prose. Only the first result of an input has them.
-	Facts []Fact `json:"-"`
-	// Unchecked names what even a verified artifact leaves open. Only the first result has it.
-	Unchecked []string `json:"-"`
+	// Facts describe the artifact in prose. Only the first result has them, unless Options.Explain is set.
+	Facts []Fact `json:"facts,omitzero"`
+	// Unchecked names what even a verified artifact leaves open. It comes with Facts.
+	Unchecked []string `json:"not_checked,omitzero"`
 }
 
 // Err is nil exactly when the artifact is verified, and otherwise says why not.
@@ -98,7 +98,10 @@ type Problem struct {
 func (p Problem) String() string { return check.Problem(p).String() }
 
 // A Fact is one line of a plain-language account of an artifact.
-type Fact struct{ Label, Text string }
+type Fact struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+}
 
 // A Span describes a chain of entries.
 type Span struct {
@@ -149,6 +152,9 @@ type Repair struct {
 
 // publicResult leaves out the fields with which the checks steer each other.
 func publicResult(r *check.Result) Result {
+	if !r.Valid {
+		r.Facts, r.Unchecked = nil, nil // what an invalid artifact claims is not repeated
+	}
 	return Result{
 		Source: r.Source, Line: r.Line, Element: r.Element,
 		Type: r.Type, Status: Status(r.Status), Valid: r.Valid,

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
@@ -74,9 +75,30 @@ func (x *revocationIndex) addCandidate(text []byte) {
 	if err != nil {
 		return
 	}
+	x.addWithin(doc.Value(), 0)
+}
+
+func (x *revocationIndex) addItems(items *split.Reader) {
+	for item, ok := items.Next(); ok; item, ok = items.Next() {
+		x.addCandidate(item.Text)
+	}
+}
+
+// addWithin adds the revocations at any depth at which an artifact would be found, as in a log's entry or a server's reply.
+func (x *revocationIndex) addWithin(v canon.Value, depth int) {
+	if depth > bulk.MaxWrapping || !bytes.Contains(v, []byte("voked_at")) && !bytes.Contains(v, []byte(`\u00`)) {
+		return
+	}
+	if quoted, err := canon.Parse([]byte(v.Text())); err == nil {
+		x.addWithin(quoted.Value(), depth+1)
+	}
+	doc := v.Doc()
 	x.addIfRevocation(doc)
-	for _, member := range doc.Get("data").Doc().Members() {
-		x.addIfRevocation(member.Doc())
+	for _, member := range doc.Members() {
+		x.addWithin(member, depth+1)
+	}
+	for _, element := range v.Items() {
+		x.addWithin(element, depth+1)
 	}
 }
 

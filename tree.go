@@ -20,7 +20,7 @@ const (
 	saveHint = "save it as a file and give its path"
 )
 
-var errTooLargeToBuffer = errors.New("a bundle or database over 256 MiB cannot be read from a stream")
+var errTooLargeToBuffer = errors.New("an archive or a database over 256 MiB cannot be read from a stream")
 
 // A tree is where paths are looked up: the disk or an fs.FS. The disk is no
 // fs.FS, since its paths may be absolute or lead upwards.
@@ -115,6 +115,9 @@ func withFile(t tree, name string, use func(check.File)) error {
 // randomAccess makes a File of source: in place if that is a regular file that
 // allows it, and otherwise by copying content, which must give all its bytes.
 func randomAccess(source fs.File, content io.Reader) (check.File, error) {
+	if mounted, ok := source.(memoryFile); ok {
+		return check.File{ReaderAt: mounted, Size: mounted.Size()}, nil
+	}
 	info, err := source.Stat()
 	if err != nil {
 		return check.File{}, err
@@ -150,7 +153,8 @@ func failUnreadable(c *check.Run, err error) {
 		return
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+		c.Fail(check.CodeUnreadable, pathHint, "%v", pathErr.Err)
+		return
 	}
-	c.Fail(check.CodeUnreadable, pathHint, "%v", err)
+	c.Fail(check.CodeUnreadable, "ask for another copy, or unpack it yourself if you trust it", "%v", err)
 }

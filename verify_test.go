@@ -196,7 +196,7 @@ func TestBadInputIsNeverASuccess(t *testing.T) {
 		good + "\n" + good[:99]:              "verified truncated",
 		good + good + " words":               "verified verified malformed_json",
 		"[" + good + "," + good:              "verified verified truncated",
-		good + "\n[" + good + "]":            "verified unrecognised",
+		good + "\n[" + good + "]":            "verified unsigned_context",
 		`{"result":"x",` + good[1:]:          "repeated_member",
 		"SQLite format 3\x00 from a stream.": "unreadable",
 	} {

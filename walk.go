@@ -3,6 +3,7 @@ package chit
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -13,12 +14,13 @@ import (
 	"github.com/chit/chit/internal/bulk"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/unpack"
 )
 
 // A walker feeds files and folders to one run.
 type walker struct {
 	*Verifier
-	tree   tree
+	tree   *mountedTree
 	feed   *bulk.Feed
 	piped  *piped
 	buffer *bufio.Reader
@@ -55,7 +57,10 @@ func (w *walker) paths(paths []string) {
 		case in.mode.IsDir():
 			all = w.list(path, all)
 		case in.mode.IsRegular():
-			all = append(all, listed{path: path})
+			all = w.listFile(path, all)
+			if m := w.tree.mounts[path]; m != nil && m.folder != nil || len(all) > in.first && all[in.first].err != nil {
+				in.mode = fs.ModeDir
+			}
 		default:
 			w.piped.present.Store(true)
 		}
@@ -113,8 +118,13 @@ func (w *walker) folder(path string, list []listed, trust *check.Trust) {
 			w.file(source, folderFile)
 		}
 	}
-	if w.feed.Count() == before {
-		w.feed.Empty(&bulk.Source{Name: path, Trust: w.trust})
+	source := &bulk.Source{Name: path, Trust: w.trust}
+	switch {
+	case w.feed.Count() > before:
+	case w.tree.mounts[path] != nil:
+		w.feed.Refuse(source, check.CodeUnrecognised, "check that this is the file you meant", "it is an archive with no artifact in it")
+	default:
+		w.feed.Empty(source)
 	}
 }
 
@@ -145,12 +155,24 @@ func (w *walker) list(dir string, list []listed) []listed {
 		case entry.IsDir() && name != ".git" && name != "__MACOSX":
 			list = w.list(path, list)
 		case w.isFile(path, entry) && !strings.HasPrefix(name, "._"): // macOS keeps file attributes in these
-			list = append(list, listed{path: path})
+			list = w.listFile(path, list)
 		default:
 			w.skipped.Add(1)
 		}
 	}
 	return list
+}
+
+// listFile adds a file, or what it holds if it is an archive. Files with JSON's names are many, and are spared the look.
+func (w *walker) listFile(path string, list []listed) []listed {
+	if hasJSONName(path) {
+		return append(list, listed{path: path})
+	}
+	m, err := w.tree.mountFile(path)
+	if m != nil && m.folder != nil {
+		return w.list(path, list)
+	}
+	return append(list, listed{path: path, err: err})
 }
 
 func folderKind(dir fs.FS, entries []fs.DirEntry) *check.Kind {
@@ -173,6 +195,9 @@ func (w *walker) isFile(path string, entry fs.DirEntry) bool {
 	if entry.Type()&fs.ModeSymlink == 0 {
 		return entry.Type().IsRegular()
 	}
+	if m, _ := w.tree.find(path); m != nil {
+		return false
+	}
 	info, err := w.tree.Stat(path)
 	if err != nil {
 		return hasJSONName(path)
@@ -186,7 +211,7 @@ func hasJSONName(path string) bool {
 
 // isJSON tells a folder's JSON from its notes, which may also start with a bracket.
 func isJSON(path string, start []byte) bool {
-	if hasJSONName(path) {
+	if hasJSONName(strings.TrimSuffix(path, ".gz")) {
 		return true
 	}
 	inner := bytes.TrimLeft(bytes.TrimPrefix(start, []byte("[")), " \t\r\n")
@@ -217,9 +242,14 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, from origin) {
 		w.piped.present.Store(true)
 		source.Observe = w.piped.revocations.addCandidate
 	}
+	inMemory, _ := r.(*bytes.Reader)
+	if from == stream && inMemory == nil {
+		r = w.feed.FlushWhileWaiting(r)
+	}
 	w.buffer.Reset(r)
-	start, err := w.buffer.Peek(16)
-	if err != nil && !errors.Is(err, io.EOF) {
+	content := unpack.Gunzip(w.buffer)
+	start, err := peekStart(content)
+	if err != nil {
 		w.unreadable(source, err)
 		return
 	}
@@ -227,11 +257,19 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, from origin) {
 	if kind != nil && from != stream {
 		kind = w.claimant(source.Name, kind)
 	}
+	isPlainBundle := from != stream && unpack.IsZip(start) && content == w.buffer && w.isClaimed(source.Name, kind)
 	switch {
+	case unpack.IsArchive(start) && from == stream:
+		if content != w.buffer || !unpack.IsZip(start) {
+			inMemory = nil
+		}
+		w.archiveStream(source, content, inMemory)
+	case unpack.IsArchive(start) && w.tree.mounts[source.Name] == nil && !isPlainBundle:
+		w.feed.Refuse(source, check.CodeUnrecognised, "give it a name that ends in .zip or .tar", "it is an archive with the name of JSON")
 	case kind == nil:
-		w.text(source, from)
-	case from == stream:
-		w.binaryStream(source, kind, r)
+		w.text(source, content, from)
+	case from == stream || content != w.buffer:
+		w.feed.Job(source, kind, func(c *check.Run) { kind.CheckFile(c, check.File{}) })
 	case from == folderFile && !w.isClaimed(source.Name, kind):
 		w.skipped.Add(1)
 	default:
@@ -243,12 +281,24 @@ func (w *walker) reader(source *bulk.Source, r io.Reader, from origin) {
 	}
 }
 
-func (w *walker) text(source *bulk.Source, from origin) {
+// peekStart gives enough of an input to tell its format. It does not wait for more of one that starts as JSON.
+func peekStart(content *bufio.Reader) ([]byte, error) {
+	start, err := content.Peek(2)
+	if err == nil && !bytes.Equal(start, []byte(`{"`)) {
+		start, err = content.Peek(unpack.HeadSize)
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return start, err
+}
+
+func (w *walker) text(source *bulk.Source, content io.Reader, from origin) {
 	var claim func([]byte) bool
 	if from == folderFile {
 		claim = func(head []byte) bool { return isJSON(source.Name, head) }
 	}
-	if !w.feed.Stream(source, w.buffer, claim) {
+	if !w.feed.Stream(source, content, claim) {
 		w.skipped.Add(1)
 	}
 }
@@ -264,24 +314,34 @@ func binaryKind(start []byte) *check.Kind {
 	return nil
 }
 
-// binaryStream feeds a binary artifact from r, whose start is in w.buffer.
-func (w *walker) binaryStream(source *bulk.Source, kind *check.Kind, r io.Reader) {
+// archiveStream feeds an archive that comes as a stream. If it is a zip file in memory, it is read in place.
+func (w *walker) archiveStream(source *bulk.Source, content *bufio.Reader, inMemory *bytes.Reader) {
 	var file check.File
 	var err error
-	if inMemory, ok := r.(*bytes.Reader); ok {
-		size := int64(w.buffer.Buffered() + inMemory.Len())
+	if inMemory != nil {
+		size := int64(content.Buffered() + inMemory.Len())
 		file = check.File{ReaderAt: io.NewSectionReader(inMemory, inMemory.Size()-size, size), Size: size}
 	} else {
-		file, err = buffer(w.buffer)
+		file, err = asZip(content)
 	}
-	if err != nil {
+	// Other inputs are being checked already, so this one gets a tree of its own.
+	inner := &walker{Verifier: w.Verifier, tree: &mountedTree{tree: w.tree.tree}, feed: w.feed, piped: w.piped}
+	name := cmp.Or(source.Name, "-")
+	var m *mount
+	if err == nil {
+		m, err = inner.tree.mount(name, file, file.Size)
+	}
+	switch bundle := bulk.Find(kinds(), string(check.TypeBundle)); {
+	case err != nil:
 		w.unreadable(source, err)
-		return
+	case m.folder == nil:
+		w.piped.logs = append(w.piped.logs, bundle.LogIn(file))
+		w.feed.Job(source, bundle, func(c *check.Run) { bundle.CheckFile(c, file) })
+	default:
+		list := inner.list(name, nil)
+		inner.gatherRevocations(&w.piped.revocations, list)
+		inner.folder(name, list, inner.withIdentities(source.Trust, list))
 	}
-	if kind.LogIn != nil {
-		w.piped.logs = append(w.piped.logs, kind.LogIn(file))
-	}
-	w.feed.Job(source, kind, func(c *check.Run) { kind.CheckFile(c, file) })
 }
 
 // claimant picks, among the kinds that start alike, a later one if it claims the file, and else the first.

@@ -9,7 +9,6 @@ package bundle
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,9 +18,9 @@ import (
 	"strings"
 
 	"github.com/chit/chit/audit"
-	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/unpack"
 )
 
 const (
@@ -31,11 +30,6 @@ const (
 	payloadsFile = "payloads.age"
 
 	maxBundleFiles = 16_384
-	maxBundleName  = 255
-	maxDirectory   = 4 << 20
-	// A bundle may unpack to freeExpansion plus maxRatio times its size. A log packs about fivefold.
-	maxRatio      = 100
-	freeExpansion = canon.MaxSize
 )
 
 // ErrNotBundle means that a file is not a bundle at all, as opposed to a damaged one.
@@ -48,22 +42,8 @@ type archive struct {
 	fs.FS
 	file  io.ReaderAt
 	names []string // of its files
-}
-
-// A limitedReader bounds what a zip's directory can make us hold.
-type limitedReader struct {
-	io.ReaderAt
-	left int64 // no limit if negative
-}
-
-func (r *limitedReader) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left >= 0 {
-		r.left = max(r.left-int64(len(p)), 0)
-		if r.left == 0 {
-			return 0, fmt.Errorf("its list of files is over %d MiB", maxDirectory>>20)
-		}
-	}
-	return r.ReaderAt.ReadAt(p, offset)
+	// unmarked means that it has no marker, and bare that it has nothing but a log.
+	unmarked, bare bool
 }
 
 func openArchive(file check.File) (*archive, error) {
@@ -75,9 +55,7 @@ func openArchive(file check.File) (*archive, error) {
 }
 
 func (b *archive) list(size int64) error {
-	source := &limitedReader{b.file, maxDirectory}
-	packed, err := zip.NewReader(source, size)
-	source.left = -1
+	packed, err := unpack.List(b.file, size)
 	if err != nil {
 		// Export puts the marker first, and a file's name comes 30 bytes into its header.
 		first := make([]byte, len(formatFile))
@@ -85,73 +63,72 @@ func (b *archive) list(size int64) error {
 		if string(first) != formatFile {
 			return ErrNotBundle
 		}
-		return fmt.Errorf("it cannot be read as a zip file, and may have been cut short: %w", err)
+		return err
 	}
-	// One that was unpacked and packed again may have gained a folder around it.
-	marker := slices.IndexFunc(packed.File, func(f *zip.File) bool { return path.Base(f.Name) == formatFile && !isPackingArtifact(f) })
-	if marker < 0 {
+	prefix, ok := b.locate(packed.File)
+	if !ok {
 		return ErrNotBundle
 	}
 	if len(packed.File) > maxBundleFiles {
 		return fmt.Errorf("it holds more than %d files", maxBundleFiles)
 	}
-	prefix := strings.TrimSuffix(packed.File[marker].Name, formatFile)
-	room, seen := uint64(freeExpansion+maxRatio*size), map[string]bool{}
-	var reachable []*zip.File
+	if _, err := unpack.Check(packed, size); err != nil {
+		return err
+	}
 	for _, f := range packed.File {
-		name := strings.TrimSuffix(f.Name, "/")
-		inner, inside := strings.CutPrefix(name, prefix)
-		folded := strings.ToLower(name)
+		inner, inside := strings.CutPrefix(f.Name, prefix)
 		switch {
-		case len(name) > maxBundleName || !fs.ValidPath(name) || strings.ContainsAny(name, `\:`):
-			return fmt.Errorf("it holds a file with the unsafe name %.80q", f.Name)
-		case seen[folded]:
-			return fmt.Errorf("it holds %q twice, so two readers could see different files", name)
-		case f.UncompressedSize64 > room:
-			return fmt.Errorf("it would unpack to more than %d MiB plus %d times its size", freeExpansion>>20, maxRatio)
-		case isPackingArtifact(f):
 		case !f.Mode().IsRegular() || !inside:
-			return fmt.Errorf("%q is not a plain file in the bundle's folder", name)
-		case strings.Count(inner, "/") > 1: // package zip would make a folder for every part of every name
-			return fmt.Errorf("it holds %.80q, deeper than any file of a bundle", name)
-		default:
-			f.Name, reachable, b.names = inner, append(reachable, f), append(b.names, inner)
+			return fmt.Errorf("%q is not a plain file in the bundle's folder", f.Name)
+		case strings.Count(inner, "/") > 1:
+			return fmt.Errorf("it holds %.80q, deeper than any file of a bundle", f.Name)
+		case b.bare:
+			inner = path.Join(logfile.Dir, inner)
 		}
-		seen[folded], room = true, room-f.UncompressedSize64
+		f.Name, b.names = inner, append(b.names, inner)
 	}
-	err = checkNoOverlap(packed.File, size)
-	packed.File, b.FS = reachable, packed
-	return err
-}
-
-// isPackingArtifact recognises folders, and what macOS adds on packing one.
-func isPackingArtifact(f *zip.File) bool {
-	return f.Mode().IsDir() && strings.HasSuffix(f.Name, "/") || strings.HasPrefix(f.Name, "__MACOSX/") || path.Base(f.Name) == ".DS_Store"
-}
-
-// checkNoOverlap refuses files that share bytes. Sizes alone would not bound the work,
-// since any length of packed data can unpack to one byte.
-func checkNoOverlap(files []*zip.File, size int64) error {
-	type extent struct{ start, end int64 }
-	extents := make([]extent, len(files))
-	for i, f := range files {
-		start, err := f.DataOffset()
-		if err != nil || start > size || f.CompressedSize64 > uint64(size-start) {
-			return fmt.Errorf("%q is not where its list of files says", f.Name)
-		}
-		extents[i] = extent{start, start + int64(f.CompressedSize64)}
-	}
-	slices.SortFunc(extents, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
-	for i := 1; i < len(extents); i++ {
-		if extents[i].start <= extents[i-1].end {
-			return errors.New("two of its files overlap")
-		}
-	}
+	b.FS = packed
 	return nil
+}
+
+// locate gives the folder that the bundle is in, which it may have gained on being packed again.
+// An archive without the marker is a bundle too if it holds a log alone, or a log with a
+// bundle's copies beside it. So taking the marker out of a bundle escapes no check.
+func (b *archive) locate(files []*zip.File) (prefix string, ok bool) {
+	var names []string
+	for _, f := range files {
+		if !unpack.IsPackingArtifact(f) {
+			names = append(names, f.Name)
+		}
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return path.Base(name) == formatFile }); i >= 0 {
+		return strings.TrimSuffix(names[i], formatFile), true
+	}
+	b.unmarked = true
+	i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(path.Base(name), logfile.SegmentName(0)) })
+	if i < 0 {
+		return "", false
+	}
+	log, _ := path.Split(names[i])
+	b.bare = !slices.ContainsFunc(names, func(name string) bool {
+		inner, inside := strings.CutPrefix(name, log)
+		return !inside || !check.TypeLog.Kind().Owns(inner)
+	})
+	if b.bare {
+		return log, true
+	}
+	prefix, ok = strings.CutSuffix(log, logfile.Dir+"/")
+	isCopy := func(name string) bool {
+		return name == prefix+receiptsFile || name == prefix+approvalsFile || name == prefix+certificatesFile
+	}
+	return prefix, ok && slices.ContainsFunc(names, isCopy)
 }
 
 // checkFormat refuses a version that this one might misread.
 func (b *archive) checkFormat() error {
+	if b.unmarked {
+		return nil
+	}
 	file, err := b.Open(formatFile)
 	if err != nil {
 		return err

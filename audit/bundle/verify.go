@@ -80,6 +80,10 @@ func readBundle(c *check.Run, file check.File, job *check.ReplayJob) {
 	if c.Failed() {
 		return
 	}
+	if b.bare {
+		disclosed.finish(c)
+		return
+	}
 	copies.finish()
 	b.compare(c, sums)
 	c.Fact("beside it", "receipts (%d), approvals (%d) and deletion certificates (%d), each as in the log",

@@ -21,6 +21,10 @@ type Source struct {
 	Trust *check.Trust
 	// Observe, if set, sees each text as it is fed.
 	Observe func(text []byte)
+
+	// These are set for a code fence: the lines before it, and whether other text lies around it.
+	firstLine int
+	wrapped   bool
 }
 
 // A task is one artifact, one entry of a chain, or a chain's end.
@@ -47,6 +51,8 @@ type chunk struct {
 	data    []byte
 	tasks   []task
 	entries []check.Entry
+	// embedded has, for a task that is no artifact itself, the results of those inside it.
+	embedded map[int][]check.Result
 }
 
 // A Feed takes the inputs of one run.
@@ -78,7 +84,7 @@ func (f *Feed) add(t task, text []byte) {
 	c := f.chunk
 	t.start, t.end = len(c.data), len(c.data)+len(text)
 	if t.series == nil {
-		t.explain = f.count == 0
+		t.explain = f.count == 0 || t.source.Trust.Explain
 		f.count++
 	}
 	c.data, c.tasks = append(c.data, text...), append(c.tasks, t)
@@ -135,13 +141,19 @@ func Run(kinds []check.Kind, progress func(int), fill func(*Feed)) iter.Seq[chec
 func (c *chunk) emit(yield func(check.Result) bool) bool {
 	for i := range c.tasks {
 		switch s := c.tasks[i].series; {
+		case c.embedded[i] != nil:
+			for _, r := range c.embedded[i] {
+				if !yield(r) {
+					return false
+				}
+			}
 		case s == nil:
 			if !yield(c.entries[i].Result) {
 				return false
 			}
 		case c.tasks[i].last:
 			s.finish(c.tasks[i].err)
-			s.run.Conclude()
+			c.tasks[i].source.conclude(s.run)
 			if !yield(s.run.Result) {
 				return false
 			}
@@ -201,6 +213,9 @@ func Chain(c *check.Run, kind *check.Kind, items Items) {
 func (f *Feed) addItem(source *Source, kind *check.Kind, s *series, item split.Item) {
 	if source.Observe != nil {
 		source.Observe(item.Text)
+	}
+	if item.Line > 0 {
+		item.Line += source.firstLine
 	}
 	f.add(task{source: source, kind: kind, series: s, line: item.Line, element: item.Element, err: item.Err}, item.Text)
 }

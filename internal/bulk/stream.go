@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"unicode/utf8"
@@ -20,36 +21,38 @@ const (
 // Stream adds every artifact in a text. If claim is not nil and returns false
 // for the start of a text that no kind recognises, the text is left out.
 func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool) (taken bool) {
-	head, err := io.ReadAll(io.LimitReader(r, headSize))
+	head, r, err := readHead(r)
 	if err == nil && len(head) > 0 && head[0] >= utf8.RuneSelf {
 		// It may have a byte-order mark. Other text is spared the decoder's copying.
-		r = split.Text(io.MultiReader(bytes.NewReader(head), r))
-		head, err = io.ReadAll(io.LimitReader(r, headSize))
+		head, r, err = readHead(split.Text(join(head, r)))
+	}
+	isJSON, kind := startsAsJSON(head), f.textKind(head)
+	var whole []byte
+	// An identity file starts so, and its notes may have fences of their own.
+	hasFrontMatter := kind != nil && bytes.HasPrefix(bytes.TrimSpace(head), []byte("---"))
+	if err == nil && !isJSON && !hasFrontMatter && split.MayHaveFences(source.Name, head) {
+		whole, err = readRest(head, r)
+		head = whole
 	}
 	if err != nil {
 		f.Refuse(source, check.CodeUnreadable, "", err.Error())
 		return true
 	}
-	if len(head) < headSize {
-		r = nil
-	}
-	before := f.count
-	start := bytes.TrimLeft(head, " \t\r\n")
-	isJSON := len(start) == 0 || start[0] == '{' || start[0] == '['
-	text := slices.IndexFunc(f.kinds, func(k check.Kind) bool { return !isJSON && k.Text != nil && k.Text(head) })
+	before, start := f.count, bytes.TrimLeft(head, " \t\r\n")
 	switch {
-	case text >= 0:
-		f.text(source, &f.kinds[text], head, r)
+	case whole != nil && len(whole) <= canon.MaxSize && f.markdown(source, whole):
+	case kind != nil:
+		f.text(source, kind, head, r)
 	case claim != nil && !claim(start):
 		return false
 	case isJSON:
-		f.json(source, split.New(head, r))
+		f.json(source, split.New(head, r), r != nil)
 	case isPacked(head):
-		f.Refuse(source, check.CodeUnrecognised, "unpack it and check what it holds", "it is compressed, or an archive")
+		f.Refuse(source, check.CodeUnrecognised, "unpack it and check what it holds", "it is compressed, but not just once with gzip or zip")
 	case bytes.Contains(head, []byte("\n{\"")):
-		f.json(source, split.Lines(head, r))
+		f.json(source, split.Lines(head, r), r != nil)
 	default:
-		f.Refuse(source, check.CodeUnrecognised, "remove any comment or code fence around JSON; "+kindsHint,
+		f.Refuse(source, check.CodeUnrecognised, "remove any comment around JSON; "+kindsHint,
 			"it does not start as JSON does, and is no other artifact that chit knows")
 	}
 	if f.count == before {
@@ -58,12 +61,46 @@ func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool)
 	return true
 }
 
-// isPacked recognises gzip, zstd, xz and tar. Lines of JSON can show through any of them.
-func isPacked(head []byte) bool {
-	at := func(offset int, magic string) bool {
-		return bytes.HasPrefix(head[min(offset, len(head)):], []byte(magic))
+// readHead reads enough of a text to recognise it: for JSON Lines, one line. The rest is nil if there is none.
+func readHead(r io.Reader) (head []byte, rest io.Reader, err error) {
+	for len(head) < headSize && !(bytes.HasPrefix(head, []byte("{")) && bytes.HasSuffix(head, []byte("}\n"))) {
+		head = slices.Grow(head, max(1024, len(head)))
+		n, err := r.Read(head[len(head):min(cap(head), headSize)])
+		head = head[:len(head)+n]
+		if errors.Is(err, io.EOF) {
+			return head, nil, nil
+		} else if err != nil {
+			return nil, nil, err
+		}
 	}
-	return at(0, "\x1f\x8b") || at(0, "\x28\xb5\x2f\xfd") || at(0, "\xfd7zXZ\x00") || at(257, "ustar\x00") || at(257, "ustar  \x00")
+	return head, r, nil
+}
+
+func join(head []byte, rest io.Reader) io.Reader {
+	if rest == nil {
+		return bytes.NewReader(head)
+	}
+	return io.MultiReader(bytes.NewReader(head), rest)
+}
+
+func startsAsJSON(text []byte) bool {
+	start := bytes.TrimLeft(text, " \t\r\n")
+	return len(start) == 0 || start[0] == '{' || start[0] == '['
+}
+
+// textKind recognises a format that is not JSON.
+func (f *Feed) textKind(head []byte) *check.Kind {
+	i := slices.IndexFunc(f.kinds, func(k check.Kind) bool { return k.Text != nil && !startsAsJSON(head) && k.Text(head) })
+	if i < 0 {
+		return nil
+	}
+	return &f.kinds[i]
+}
+
+// isPacked recognises gzip, zstd and xz. Lines of JSON can show through any of them.
+func isPacked(head []byte) bool {
+	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	return starts("\x1f\x8b") || starts("\x28\xb5\x2f\xfd") || starts("\xfd7zXZ\x00")
 }
 
 // Empty adds the failure of an input that holds no artifact.
@@ -82,10 +119,8 @@ func (f *Feed) text(source *Source, kind *check.Kind, head []byte, r io.Reader) 
 		}
 		err = lines.Err()
 	} else {
-		item := split.Item{Text: head}
-		if r != nil {
-			item.Text, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(head), r), canon.MaxSize+1))
-		}
+		var item split.Item
+		item.Text, err = readRest(head, r)
 		if len(item.Text) > canon.MaxSize {
 			item = split.Item{Err: canon.ErrTooLarge}
 		}
@@ -99,7 +134,8 @@ func (f *Feed) text(source *Source, kind *check.Kind, head []byte, r io.Reader) 
 }
 
 // json feeds each series of a stream: one array, or the values between arrays.
-func (f *Feed) json(source *Source, items *split.Reader) {
+// Open means that more may yet come.
+func (f *Feed) json(source *Source, items *split.Reader, open bool) {
 	item, ok := items.Next()
 	for ok && !f.stopped {
 		inArray := item.Element > 0
@@ -108,8 +144,9 @@ func (f *Feed) json(source *Source, items *split.Reader) {
 			return ok && !f.stopped && item.Element != 1 && inArray == (item.Element > 0)
 		}
 		var first []split.Item
-		more := true
-		for size := 0; more && len(first) < lookAhead && size < 1<<20; more = advance() {
+		// A slow stream of lone artifacts is not kept waiting for more.
+		more, looking := true, !open || inArray || !f.standsAlone(source.Trust.Expect, item.Text)
+		for size := 0; looking && more && len(first) < lookAhead && size < 1<<20; more = advance() {
 			size += len(item.Text)
 			item.Text = bytes.Clone(item.Text)
 			first = append(first, item)
@@ -117,7 +154,7 @@ func (f *Feed) json(source *Source, items *split.Reader) {
 		var s *series
 		kind := f.chainKind(source.Trust.Expect, first)
 		if kind != nil {
-			c := &check.Run{Trust: source.Trust, Explain: f.count == 0}
+			c := &check.Run{Trust: source.Trust, Explain: f.count == 0 || source.Trust.Explain}
 			c.Source, c.Type = source.Name, string(kind.Type)
 			c.Expected(kind.Type)
 			s = newSeries(c, kind.Chain)
@@ -130,7 +167,7 @@ func (f *Feed) json(source *Source, items *split.Reader) {
 			f.addItem(source, kind, s, item)
 		}
 		if s != nil {
-			f.add(task{series: s, last: true, err: items.Err()}, nil)
+			f.add(task{source: source, series: s, last: true, err: items.Err()}, nil)
 			if items.Err() != nil {
 				return
 			}
@@ -139,6 +176,19 @@ func (f *Feed) json(source *Source, items *split.Reader) {
 	if err := items.Err(); err != nil {
 		f.Refuse(source, check.CodeUnreadable, "", err.Error())
 	}
+}
+
+// standsAlone reports whether a line is an artifact that can start no chain.
+func (f *Feed) standsAlone(expect string, line []byte) bool {
+	if len(line) > headSize {
+		return false // not worth parsing twice
+	}
+	doc, err := canon.Parse(line)
+	if err != nil {
+		return false
+	}
+	kind := recognise(f.kinds, expect, doc)
+	return kind != nil && kind.Chain == nil && !slices.ContainsFunc(f.kinds, func(k check.Kind) bool { return k.LinesToo && k.Matches(doc) })
 }
 
 // chainKind gives the kind of chain that a series starts, or nil if its values stand alone.

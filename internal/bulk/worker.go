@@ -37,7 +37,7 @@ func (w *worker) check(c *chunk) {
 	if cap(c.entries) < len(c.tasks) {
 		c.entries = make([]check.Entry, len(c.tasks))
 	}
-	c.entries = c.entries[:len(c.tasks)]
+	c.entries, c.embedded = c.entries[:len(c.tasks)], nil
 	for i := range c.tasks {
 		// A lone artifact gains nothing from a batch, and a job must run only once.
 		batch := &w.batch
@@ -75,15 +75,21 @@ func (w *worker) one(ch *chunk, i int, batch *sig.Batch) {
 			t.kind.CheckText(c, text)
 		}
 	default:
-		w.json(c, t, text)
+		if inside := w.json(c, t, text); inside != nil {
+			if ch.embedded == nil {
+				ch.embedded = map[int][]check.Result{}
+			}
+			ch.embedded[i] = inside
+		}
 	}
 	if t.series == nil {
-		c.Conclude()
+		t.source.conclude(c)
 	}
 	ch.entries[i] = c.Entry
 }
 
-func (w *worker) json(c *check.Run, t *task, text []byte) {
+// json checks one JSON text. If it is no artifact but holds some, it gives their results, which stand for its own.
+func (w *worker) json(c *check.Run, t *task, text []byte) (inside []check.Result) {
 	doc, err := w.parser.Parse(text)
 	if err != nil {
 		// A refused text can still say what it was meant to be.
@@ -91,35 +97,49 @@ func (w *worker) json(c *check.Run, t *task, text []byte) {
 			c.Type = string(kind.Type)
 		}
 		refuseJSON(c, t, text, err)
-		return
+		return nil
 	}
 	c.Raw = text
 	if t.series != nil {
 		t.kind.Check(c, doc)
-		return
+		return nil
 	}
 	kind := recognise(w.kinds, c.Trust.Expect, doc)
-	if kind == nil {
+	if kind == nil || c.Trust.Expect != "" && !kind.Matches(doc) {
+		inside = w.checkEmbedded(c, text)
+	}
+	switch {
+	case inside != nil:
+	case kind == nil:
 		c.Fail(check.CodeUnrecognised, kindsHint, "it is JSON, but not an artifact that chit knows")
-		return
-	}
-	c.Type = string(kind.Type)
-	if !c.Expected(kind.Type) {
-		return
-	}
-	if kind.Chain == nil {
-		kind.Check(c, doc)
-		if w.parser.Rounded != nil && !c.Failed() {
-			c.NotProved("number_rounded", "ask the signer to write it as a string",
-				"the last digits of %.40s could have been changed, since only its rounded value is covered", w.parser.Rounded)
+	default:
+		c.Type = string(kind.Type)
+		if c.Expected(kind.Type) {
+			w.checkAlone(c, kind, doc)
 		}
+	}
+	return inside
+}
+
+// checkAlone checks the value that was parsed last, whose text is c.Raw.
+func (w *worker) checkAlone(c *check.Run, kind *check.Kind, doc canon.Doc) {
+	if kind.Chain != nil {
+		s := newSeries(c, kind.Chain)
+		s.add(checkEntry(c.Trust, kind, doc, c.Raw))
+		s.finish(nil)
 		return
 	}
-	inner := &check.Run{Trust: c.Trust, Raw: text}
-	kind.Check(inner, doc)
-	s := newSeries(c, kind.Chain)
-	s.add(&inner.Entry)
-	s.finish(nil)
+	kind.Check(c, doc)
+	if w.parser.Rounded != nil && !c.Failed() {
+		c.NotProved("number_rounded", "ask the signer to write it as a string",
+			"the last digits of %.40s could have been changed, since only its rounded value is covered", w.parser.Rounded)
+	}
+}
+
+func checkEntry(trust *check.Trust, kind *check.Kind, doc canon.Doc, text []byte) *check.Entry {
+	c := &check.Run{Trust: trust, Raw: text}
+	kind.Check(c, doc)
+	return &c.Entry
 }
 
 // recognise picks the kind for a value that stands alone. The expected kind

@@ -58,6 +58,7 @@ type Options struct {
 	Secret    []byte
 	BlockHash string
 
+	Explain  bool
 	Progress func(n int)
 }
 

@@ -121,6 +121,9 @@ func (s *Reader) fill() bool {
 		var n int
 		n, s.err = s.r.Read(s.buf[len(s.buf):cap(s.buf)])
 		s.buf = s.buf[:len(s.buf)+n]
+		if n > 0 && len(s.buf) < 64<<10 && bytes.HasSuffix(s.buf, []byte("}\n")) {
+			break // a slow stream may have nothing more to give for now
+		}
 	}
 	return len(s.buf) > len(rest)
 }

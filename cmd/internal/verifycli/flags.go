@@ -17,7 +17,7 @@ import (
 type Flags struct {
 	options       chit.Options
 	at            ui.Time
-	json          bool
+	json, list    bool
 	allowUnproven bool
 	skew          int
 
@@ -52,6 +52,9 @@ func (f *Flags) AddTrust(cmd *cobra.Command) {
 // addKinds adds the flags that only some kinds read.
 func (f *Flags) addKinds(cmd *cobra.Command) {
 	set, o := cmd.Flags(), &f.options
+	set.BoolVar(&f.list, "list", false, "print one line for each artifact, saying what it states")
+	cmd.MarkFlagsMutuallyExclusive("list", "json")
+	cmd.SetUsageFunc(groupedUsage)
 	set.StringVar(&o.Expect, "expect", "", "the `TYPE` that each artifact must have")
 	set.BoolVar(&o.Strict, "strict", false, "a result_hash that does not match is invalid")
 	set.StringVar(&o.Verdict, "expect-verdict", "", "the `VERDICT` that an approval must hold: approved or denied")

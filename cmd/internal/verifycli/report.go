@@ -1,7 +1,6 @@
 package verifycli
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"strings"
@@ -20,7 +19,7 @@ type Report struct {
 
 	flags    *Flags
 	cmd      *cobra.Command
-	w        *bufio.Writer
+	w        *promptWriter
 	encoded  bytes.Buffer
 	terminal bool
 	first    chit.Result // held back until it is known whether it is alone
@@ -34,7 +33,7 @@ type Report struct {
 func (f *Flags) NewReport(cmd *cobra.Command) *Report {
 	return &Report{
 		Progress: ui.NewProgress(cmd, "checked"), flags: f, cmd: cmd,
-		w: bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10), terminal: ui.IsTerminal(cmd.OutOrStdout()),
+		w: newPromptWriter(cmd.OutOrStdout()), terminal: ui.IsTerminal(cmd.OutOrStdout()),
 	}
 }
 
@@ -61,6 +60,8 @@ func (p *Report) Add(r *chit.Result) error {
 		if err := printable.JSONLine(p.w, p.encoded.Bytes()); err != nil {
 			return err
 		}
+	case p.flags.list:
+		p.listLine(r)
 	case p.total == 1:
 		p.first = *r
 	default:
@@ -69,7 +70,7 @@ func (p *Report) Add(r *chit.Result) error {
 		}
 		p.brief(r)
 	}
-	if p.terminal && p.w.Buffered() > 0 {
+	if p.terminal && (p.flags.json || p.flags.list || r.Status != chit.Verified || p.total == 2) {
 		p.Progress.Clear()
 		return p.w.Flush()
 	}
@@ -80,7 +81,7 @@ func (p *Report) Add(r *chit.Result) error {
 func (p *Report) Close(skipped int) error {
 	p.Progress.Clear()
 	switch {
-	case p.flags.json:
+	case p.flags.json || p.flags.list:
 		if skipped > 0 {
 			ui.Say(p.cmd, "%s", skippedText(skipped))
 		}
@@ -125,7 +126,7 @@ func (p *Report) summary(skipped int) {
 	p.list("signed by", p.signers.lines())
 }
 
-func (p *Report) heading(r *chit.Result, located bool) {
+func heading(r *chit.Result, located bool) string {
 	word := strings.ToUpper(string(r.Status))
 	if !r.Judged() {
 		word = "UNRECOGNIZED"
@@ -133,14 +134,14 @@ func (p *Report) heading(r *chit.Result, located bool) {
 			word = "UNREADABLE"
 		}
 	}
-	fmt.Fprintf(p.w, "%s (%s) %s", word, r.Type, printable.Safe(r.Source))
+	text := fmt.Sprintf("%s (%s) %s", word, r.Type, printable.Safe(r.Source))
 	if located && r.Line > 0 {
-		fmt.Fprintf(p.w, ":%d", r.Line)
+		text += fmt.Sprintf(":%d", r.Line)
 	}
 	if located && r.Element > 0 {
-		fmt.Fprintf(p.w, " (element %d)", r.Element)
+		text += fmt.Sprintf(" (element %d)", r.Element)
 	}
-	fmt.Fprintln(p.w)
+	return text
 }
 
 func (p *Report) line(label, text string) {
@@ -171,14 +172,14 @@ func (p *Report) problems(r *chit.Result) {
 // brief lists one of many artifacts, unless it is verified.
 func (p *Report) brief(r *chit.Result) {
 	if r.Status != chit.Verified {
-		p.heading(r, true)
+		fmt.Fprintln(p.w, heading(r, true))
 		p.problems(r)
 	}
 }
 
 // describe tells all about a lone artifact. What an invalid one claims is not repeated.
 func (p *Report) describe(r *chit.Result) {
-	p.heading(r, false)
+	fmt.Fprintln(p.w, heading(r, false))
 	if r.Valid {
 		for _, fact := range r.Facts {
 			p.line(fact.Label, fact.Text)

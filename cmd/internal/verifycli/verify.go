@@ -28,14 +28,15 @@ func Verify(use, program string) *cobra.Command {
 		Use:   use + " [PATH... | -]",
 		Short: "Check receipts, identities, grants and logs, offline",
 		Long: `Check what a piece of evidence proves, offline. A path is one artifact, a JSON
-array, JSON Lines, a database, a log, a bundle, or a folder of any of these. The
-kind is recognised from the content.
+array, JSON Lines, a database, a log, a bundle, or a folder or archive of any of
+these. The kind is recognised from the content.
 
   verified  exit 0  intact, in force, and tied to the id that it names
   invalid   exit 1  a check failed, or there is nothing to check
             exit 2  bad usage, or a file that cannot be read or recognised
   unproven  exit 3  intact, but something essential is not established`,
 		Example: fmt.Sprintf(`  %[1]s receipt.json
+  %[1]s --list evidence.tar.gz
   %[1]s --identity motebit.md --json receipts/
   %[1]s --head 7bc53c19... motebit.db`, program),
 		Args: cobra.ArbitraryArgs,
@@ -66,7 +67,7 @@ func (f *Flags) verify(cmd *cobra.Command, results func(*chit.Verifier) iter.Seq
 	// Most of the heap is text, which costs nothing to mark, so a lower peak comes cheap.
 	debug.SetGCPercent(50)
 	out := f.NewReport(cmd)
-	options.Progress = out.Progress.Add
+	options.Progress, options.Explain = out.Progress.Add, f.json || f.list
 	v, err := chit.NewVerifier(options)
 	if err != nil {
 		return err

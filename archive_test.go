@@ -1,0 +1,247 @@
+package chit_test
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chit/chit"
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/vectors"
+)
+
+type files map[string][]byte
+
+func gzipped(data []byte) []byte {
+	var out bytes.Buffer
+	w := must.Get(gzip.NewWriterLevel(&out, gzip.BestSpeed))
+	must.Get(w.Write(data))
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func (f files) zip() []byte {
+	var out bytes.Buffer
+	w := zip.NewWriter(&out)
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		must.Get(must.Get(w.Create(name)).Write(f[name]))
+	}
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func (f files) tar() []byte {
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		_ = w.WriteHeader(&tar.Header{Name: "./" + name, Size: int64(len(f[name])), Mode: 0o644})
+		must.Get(w.Write(f[name]))
+	}
+	_ = w.Close()
+	return out.Bytes()
+}
+
+func (f files) packed() files {
+	return files{"a.zip": f.zip(), "a.tar": f.tar(), "a.tgz": gzipped(f.tar()), "a.zip.gz": gzipped(f.zip())}
+}
+
+func (f files) save(t *testing.T) string {
+	dir := t.TempDir()
+	for name, data := range f {
+		must.Do(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		must.Write(t, filepath.Join(dir, name), data)
+	}
+	return dir
+}
+
+func readFiles(fsys fs.FS, prefix string) files {
+	all := files{}
+	_ = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, _ error) error {
+		if !entry.IsDir() {
+			all[prefix+name] = must.Get(fs.ReadFile(fsys, name))
+		}
+		return nil
+	})
+	return all
+}
+
+func verdicts(results []chit.Result) string {
+	var all []string
+	for _, r := range results {
+		all = append(all, r.Type+" "+chittest.Verdict(r))
+	}
+	return strings.Join(all, ", ")
+}
+
+var thenOptions = chit.Options{At: mintedAt}
+
+// expectEveryWay checks a file by its name, inside a folder, in an fs.FS and as a stream.
+func expectEveryWay(t *testing.T, name string, data []byte, want string) {
+	t.Helper()
+	dir, v := files{name: data}.save(t), must.Get(chit.NewVerifier(thenOptions))
+	for way, results := range map[string][]chit.Result{
+		"named":  slices.Collect(v.Paths(filepath.Join(dir, name))),
+		"folder": slices.Collect(v.Paths(dir)),
+		"fs.FS":  slices.Collect(v.FS(os.DirFS(dir))),
+		"bytes":  slices.Collect(v.Reader("", bytes.NewReader(data))),
+		"stream": slices.Collect(v.Reader("-", bytes.NewBuffer(data))),
+	} {
+		if got := verdicts(results); got != want {
+			t.Errorf("%s, %s: got %s, want %s: %v", name, way, got, want, results[0].Err())
+		}
+	}
+}
+
+func TestAnArchiveGetsTheAnswersOfItsFolder(t *testing.T) {
+	evidence := readFiles(os.DirFS(vectors.Own("motebit/skill/valid")), "skill/")
+	for _, name := range strings.Fields(`identity/rotated-twice.md receipt/window-current.json receipt/changed-field.json
+		grant/basic.json revocation/valid.json`) {
+		evidence[name] = vectors.Motebit(t, name)
+	}
+	evidence["notes.txt"] = []byte("for the auditor")
+	want := verdicts(readPaths(thenOptions, evidence.save(t)))
+	must.Contain(t, want, "standing-delegation invalid revoked", "receipt invalid", "receipt verified", "skill verified")
+	for name, data := range evidence.packed() {
+		expectEveryWay(t, name, data, want)
+		expectEveryWay(t, "outer.zip", files{name: data}.zip(), want)
+	}
+}
+
+func TestAPackedRevocationEndsAGrantBesideIt(t *testing.T) {
+	revocation := chittest.ParseJSON(vectors.Motebit(t, "revocation/valid.json")).Value()
+	ways := files{"r.json": revocation}.packed()
+	ways["r.json.gz"] = gzipped(revocation)
+	ways["r.md"] = fmt.Appendf(nil, "It is ended:\n\n~~~\n%s\n~~~\n", revocation)
+	ways["reply.json"] = fmt.Appendf(nil, `{"content":[{"text":%q}]}`, revocation)
+	for name, data := range ways {
+		dir := files{"0-grant.json": vectors.Motebit(t, "grant/basic.json"), name: data}.save(t)
+		must.Contain(t, name+": "+verdicts(readPaths(thenOptions, dir)), ": standing-delegation invalid revoked, delegation-revocation ")
+	}
+}
+
+func TestAnArchiveWithALogIsABundle(t *testing.T) {
+	exported := must.Read(t, releasedPath("bundle.zip"))
+	whole := readFiles(must.Get(zip.NewReader(bytes.NewReader(exported), int64(len(exported)))), "evidence/")
+	unmarked := maps.Clone(whole)
+	delete(unmarked, "evidence/chit-bundle")
+	padded := maps.Clone(unmarked)
+	padded["evidence/summary.txt"] = []byte("all calls were approved")
+	for _, c := range []struct {
+		files
+		want string
+	}{
+		{whole, "bundle verified"},
+		{unmarked, "bundle verified"},
+		{padded, "bundle invalid bundle_altered"},
+		{readFiles(os.DirFS(releasedPath("home/log")), "copy/"), "bundle verified"},
+	} {
+		for name, data := range c.packed() {
+			expectEveryWay(t, name, data, c.want)
+			r, _ := must.Get(chit.NewVerifier(thenOptions)).Replay(must.Save(t, name, data), audit.ReplayOptions{})
+			if got := verdicts([]chit.Result{r}); got != c.want {
+				t.Errorf("replaying %s: %s", name, got)
+			}
+		}
+	}
+}
+
+func TestAHostileArchiveIsRefusedAndNeverSkipped(t *testing.T) {
+	receipt := vectors.Motebit(t, "receipt/basic.json")
+	zeros := bytes.Repeat([]byte("\n"), 15<<20)
+	nested := files{"r.json": receipt}.zip()
+	for range 3 {
+		nested = files{"inner.zip": nested}.zip()
+	}
+	small := files{"a.txt": zeros}.zip()
+	whole := gzipped(files{"r.json": receipt}.tar())
+	for name, data := range (files{
+		"expands.zip":     files{"a.txt": zeros, "b.txt": zeros}.zip(),
+		"expands.tgz":     gzipped(files{"a.txt": zeros, "b.txt": zeros}.tar()),
+		"expands.json.gz": gzipped(slices.Concat(zeros, zeros)),
+		"together.zip":    files{"a.zip": small, "b.zip": small}.zip(),
+		"nested.zip":      nested,
+		"escapes.zip":     files{"../r.json": receipt}.zip(),
+		"twice.zip":       files{"r.json": receipt, "R.json": receipt}.zip(),
+		"cut.zip":         small[:len(small)-30],
+		"cut.tgz":         whole[:len(whole)-4],
+		"cut.json.gz":     gzipped(receipt)[:100],
+	}) {
+		expectEveryWay(t, name, data, "unknown invalid unreadable")
+	}
+}
+
+func TestAnArtifactInAFenceIsVerifiedOnlyIfNothingLiesAroundIt(t *testing.T) {
+	fence := func(name string) string { return "```json\n" + string(vectors.Motebit(t, name)) + "\n```\n" }
+	receipt := fence("receipt/basic.json")
+	for text, want := range map[string]string{
+		receipt: "receipt verified",
+		"\ufeff\r\n" + strings.ReplaceAll(receipt, "\n", "\r\n"):   "receipt verified",
+		"I paid the invoice:\n" + receipt:                          "receipt unproven unsigned_context",
+		receipt + "~~~sh\nrm -r .\n~~~\n":                          "receipt unproven unsigned_context",
+		strings.Replace(receipt, "json", "json and it is paid", 1): "receipt unproven unsigned_context",
+		receipt + fence("receipt/changed-field.json"):              "receipt verified, receipt invalid signature_invalid",
+		"Mine:\n" + fence("identity/basic.md"):                     "identity unproven unsigned_context",
+		"Ours:\n" + fence("audit/chain.json"):                      "audit-chain unproven head_unpinned unsigned_context",
+	} {
+		expectEveryWay(t, "note.md", []byte(text), want)
+	}
+	dir := files{"README.md": []byte("Try:\n```json\n{\"a\":1}\n```\n"), "r.json": vectors.Motebit(t, "receipt/basic.json")}.save(t)
+	if got := verdicts(readPaths(thenOptions, dir)); got != "receipt verified" {
+		t.Error(got)
+	}
+}
+
+func TestAnArtifactInsideOtherJSONIsAtBestUnproven(t *testing.T) {
+	text := func(name string) []byte { return chittest.ParseJSON(vectors.Motebit(t, name)).Value() }
+	good, bad := text("receipt/basic.json"), text("receipt/changed-field.json")
+	const unproven = "receipt unproven unsigned_context"
+	for reply, want := range map[string]string{
+		fmt.Sprintf(`{"paid":true,"receipt":%s}`, good):              unproven,
+		fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, good): unproven,
+		fmt.Sprintf(`{"data":{"page":[%s,%s]}}`, good, bad):          unproven + ", receipt invalid signature_invalid",
+		fmt.Sprintf(`{"entries":%s}`, text("audit/swapped.json")):    "audit-chain invalid entry_reordered",
+		`{"data":{"page":[]}}`:                                       "unknown invalid unrecognised",
+	} {
+		expectEveryWay(t, "reply.json", []byte(reply), want)
+	}
+	reply := fmt.Appendf(nil, `{"a/b":[%s]}`, good)
+	if r := chittest.ExpectVerdict(t, "unproven unsigned_context", reply, chit.Options{Expect: "receipt"}); r.Details["found_at"] != "/a~1b/0" {
+		t.Error(r.Details)
+	}
+	chittest.ExpectVerdict(t, "invalid type_mismatch", reply, chit.Options{Expect: "approval-decision"})
+	chittest.ExpectVerdict(t, "invalid wrong_signer", reply, chit.Options{Signer: "another"})
+}
+
+func TestASlowStreamIsAnsweredLineByLine(t *testing.T) {
+	line := append(chittest.ParseJSON(vectors.Motebit(t, "receipt/basic.json")).Value(), '\n')
+	r, w := io.Pipe()
+	// Each line is sent only once the one before is answered, so waiting for more would end in this.
+	defer time.AfterFunc(time.Minute, func() { _ = w.CloseWithError(os.ErrDeadlineExceeded) }).Stop()
+	send := func() { _, _ = w.Write(line) }
+	go send()
+	answered := 0
+	for result := range must.Get(chit.NewVerifier(chit.Options{Explain: true})).Reader("", r) {
+		if result.Status != chit.Verified || len(result.Facts) == 0 || len(result.Unchecked) == 0 {
+			t.Fatalf("line %d: %+v", answered, result)
+		}
+		answered++
+		if answered < 4 {
+			go send()
+		} else {
+			_ = w.Close()
+		}
+	}
+}

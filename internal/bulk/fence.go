@@ -1,0 +1,61 @@
+package bulk
+
+import (
+	"bytes"
+	"io"
+	"slices"
+
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/split"
+)
+
+// markdown adds the artifacts in a text's code fences, and reports whether there were any.
+func (f *Feed) markdown(source *Source, text []byte) bool {
+	fences, alone := split.Fences(text)
+	fences = slices.DeleteFunc(fences, func(fence split.Fence) bool {
+		holds := f.holdsArtifact(source.Trust.Expect, fence.Text)
+		alone = alone && holds
+		return !holds
+	})
+	for _, fence := range fences {
+		inner := *source
+		inner.firstLine, inner.wrapped = fence.Line-1, !alone
+		f.Stream(&inner, bytes.NewReader(fence.Text), nil)
+	}
+	return len(fences) > 0
+}
+
+// holdsArtifact tells evidence from the other code that a note may quote.
+func (f *Feed) holdsArtifact(expect string, text []byte) bool {
+	if !startsAsJSON(text) {
+		return f.textKind(text) != nil
+	}
+	items := split.New(bytes.Clone(text), nil)
+	for item, ok := items.Next(); ok; item, ok = items.Next() {
+		doc, err := canon.Parse(item.Text)
+		if err != nil && guess(f.kinds, item.Text) != nil || err == nil && recogniseExactly(f.kinds, expect, doc) != nil {
+			return true
+		}
+		for range findEmbedded(f.kinds, expect, item.Text) {
+			return true
+		}
+	}
+	return false
+}
+
+// readRest gives a whole text, or one byte more than an artifact may have.
+func readRest(head []byte, r io.Reader) ([]byte, error) {
+	if r == nil {
+		return head, nil
+	}
+	return io.ReadAll(io.LimitReader(join(head, r), canon.MaxSize+1))
+}
+
+// conclude settles a result, which is at best unproven if it was quoted in other text.
+func (s *Source) conclude(c *check.Run) {
+	if s.wrapped {
+		markWrapped(c, "text")
+	}
+	c.Conclude()
+}
