@@ -79,8 +79,9 @@ func (g *globals) approveCommand() *cobra.Command {
 		Long: `Show a waiting call with its exact arguments, and sign an approval. The same call
 is then allowed once, until it expires.
 
-Under a quorum, give each other approver the output of --draft. They sign it on
-their own machine with ` + "`chit sign approval`" + `, and --signed records the result.`,
+Under a quorum, give each other approver the output of --draft. They see the
+call and sign it on their own machine with ` + "`chit sign approval`" + `, and --signed
+records the result. To approve from a browser, see ` + "`chit approver`" + `.`,
 		Example: "  chit approve 7f3a9c1e52d0\n  chit approve 7f3a9c1e52d0 --draft > call.json\n  chit approve --signed decision.json",
 	})
 }
@@ -128,7 +129,8 @@ func (g *globals) answerCall(cmd *cobra.Command, a *answerFlags, args []string) 
 
 func (a *answerFlags) answer(cmd *cobra.Command, s *home.OwnerSession, view *gate.View, id string) error {
 	// A denial is safe to sign unseen, and must work when the arguments are gone.
-	if call, err := view.Reveal(id, s.Owner.Vault.Identities()); err == nil {
+	call, err := view.Reveal(id, s.Owner.Vault.Identities())
+	if err == nil {
 		showCall(cmd, view.State.Waiting(id), call)
 	} else if a.verdict == receipt.Approved {
 		return err
@@ -143,7 +145,7 @@ func (a *answerFlags) answer(cmd *cobra.Command, s *home.OwnerSession, view *gat
 		return err
 	}
 	if a.draft {
-		return printDraft(cmd, decision)
+		return printDraft(cmd, decision, call)
 	}
 	decision.ID = s.Owner.File.ID
 	signed, err := decision.Sign(s.Owner.Key)
@@ -153,38 +155,36 @@ func (a *answerFlags) answer(cmd *cobra.Command, s *home.OwnerSession, view *gat
 	return a.present(cmd, s.Gate, signed)
 }
 
-func printDraft(cmd *cobra.Command, decision *receipt.Approval) error {
-	doc, err := canon.Marshal(decision)
-	if err != nil {
-		return err
+func showLine(cmd *cobra.Command, label, text string) {
+	if text != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "%-10s %s\n", label, printable.Safe(text))
 	}
-	return printable.JSONLine(cmd.OutOrStdout(), doc.AppendWithout(nil, "motebit_id", "public_key", "device_id", "resolved_at"))
 }
 
 func showCall(cmd *cobra.Command, w *governance.Waiting, call *gate.WaitingCall) {
-	line := func(label, text string) {
-		if text != "" {
-			fmt.Fprintf(cmd.ErrOrStderr(), "%-10s %s\n", label, printable.Safe(text))
-		}
-	}
-	line("tool", fmt.Sprintf("%s (%s)", w.Tool, w.Risk))
+	showLine(cmd, "tool", fmt.Sprintf("%s (%s)", w.Tool, w.Risk))
 	if w.Amount > 0 {
-		line("amount", money.Dollars(w.Amount))
+		showLine(cmd, "amount", money.Dollars(w.Amount))
 	}
-	line("asked", fmt.Sprintf("%s, by %s", check.Time(w.AskedAt), cmp.Or(call.Sender, w.Sender)))
-	line("session", call.Session)
-	line("folder", call.Dir)
-	for _, text := range reviewCall(w.Tool, call.Args) {
-		line("review", text)
+	showLine(cmd, "asked", fmt.Sprintf("%s, by %s", check.Time(w.AskedAt), cmp.Or(call.Sender, w.Sender)))
+	showLine(cmd, "session", call.Session)
+	showLine(cmd, "folder", call.Dir)
+	showArguments(cmd, w.Tool, call.Args)
+}
+
+func showArguments(cmd *cobra.Command, tool, exact string) {
+	for _, text := range reviewCall(tool, exact) {
+		showLine(cmd, "review", text)
 	}
-	args := jsontext.Value(call.Args)
-	if call.Args == "" || args.Indent(jsontext.WithIndent("  ")) != nil {
-		line("arguments", "not kept, since the session is secret")
+	if exact == "" {
+		showLine(cmd, "arguments", "not kept, since the session is secret")
 		return
 	}
+	args := jsontext.Value(exact)
+	_ = args.Indent(jsontext.WithIndent("  ")) // what cannot be indented is shown as it is
 	label := "arguments"
 	for text := range strings.Lines(string(args)) {
-		line(label, strings.TrimSuffix(text, "\n"))
+		showLine(cmd, label, strings.TrimSuffix(text, "\n"))
 		label = ""
 	}
 }

@@ -36,12 +36,14 @@ type daemonFlags struct {
 	rate                   int
 	publishEvery           time.Duration
 	check, json            bool
+	console                consoleFlags
 }
 
 // A daemonReady is the line of `chit daemon --json`.
 type daemonReady struct {
 	Listen  string `json:"listen"`
 	Monitor string `json:"monitor,omitzero"`
+	Console string `json:"console,omitzero"`
 	Home    string `json:"home"`
 }
 
@@ -66,6 +68,7 @@ to witnesses.`,
 	flags.StringVar(&f.tlsKey, "tls-key", "", "the PEM `FILE` of that certificate's key")
 	flags.StringVar(&f.group, "group", "", "let the members of the system's `GROUP` use the socket")
 	flags.StringVar(&f.monitor, "monitor", "", "also serve health and metrics, and nothing else, at a loopback `ADDR`")
+	f.console.register(flags)
 	flags.IntVar(&f.rate, "rate", daemon.DefaultRate, "at most `N` requests a second from each sender")
 	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval,
 		"the `DURATION` between checkpoints sent to the home's witnesses; 0 for never")
@@ -94,7 +97,7 @@ func (f *daemonFlags) socket(dir homedir.Dir) (*daemon.Socket, error) {
 	if config != nil && f.namesPort() {
 		return daemon.NewTLSSocket(f.listen, config)
 	}
-	if config != nil {
+	if config != nil && f.console.addr == "" {
 		return nil, errors.New("with --tls-cert, name a HOST:PORT with --listen, and no --group")
 	}
 	if f.group != "" && f.listen == "" {
@@ -137,6 +140,9 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 		return err
 	}
 	defer opened.Close()
+	if err := f.console.check(cmd.Context(), opened, f.tlsConfig); err != nil {
+		return err
+	}
 	if risk := socket.Exposure(); risk != "" {
 		ui.Say(cmd, "%s", risk)
 	}
@@ -169,7 +175,10 @@ func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *dae
 		return err
 	}
 	defer listener.Close()
-	ready := daemonReady{Listen: serve.Addr(listener), Home: string(server.Home)}
+	if err := f.console.listen(ctx, server.Home); err != nil {
+		return err
+	}
+	ready := daemonReady{Listen: serve.Addr(listener), Console: f.console.origin, Home: string(server.Home)}
 	var monitor net.Listener
 	if f.monitor != "" {
 		monitor, err = serve.Listen(f.monitor)
@@ -191,6 +200,7 @@ func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *dae
 	if monitor != nil {
 		jobs.Go(func() error { return serve.Run(ctx, monitor, server.Monitor()) })
 	}
+	jobs.Go(func() error { return f.console.serve(ctx, server.Gate, server.Home, server.Logger) })
 	jobs.Go(func() error { server.Maintain(ctx); return nil })
 	jobs.Go(func() error { witness.Run(ctx, server.Home, f.publishEvery, server.Logger); return nil })
 	defer server.Logger.Info("stopped")

@@ -25,6 +25,7 @@ Put an agent behind the gate
   tx, signer, buzz                guard, sign and prove EVM payments
 Act as the owner
   approvals, approve, deny        answer the calls that wait
+  approver                        let others answer them, with a passkey
   grant, disarm, arm, clock       give authority for a while, or stop it all
   session, erase, retain, redact  keep sensitive data in, and erase it
 

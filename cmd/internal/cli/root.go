@@ -67,7 +67,7 @@ func Root() *cobra.Command {
 		g.hookCommand(), g.proxyCommand(), g.daemonCommand(), g.gateCommand(), g.recordCommand(), g.runCommand(),
 		g.txCommand(), g.signerCommand(), g.buzzCommand(),
 		g.approvalsCommand(), g.approveCommand(), g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.clockCommand(),
-		g.sessionCommand(), g.eraseCommand(), g.retainCommand(), redactCommand(),
+		g.approverCommand(), g.sessionCommand(), g.eraseCommand(), g.retainCommand(), redactCommand(),
 	)
 	root.PersistentPreRunE = g.checkDaemonFlags
 	showOverview(root)

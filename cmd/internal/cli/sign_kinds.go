@@ -26,12 +26,7 @@ func (g *globals) signReceiptCommands() []*cobra.Command {
 				"Optional: invocation_id, task_id, status, started_at, completed_at, args_hash, result_hash, invocation_origin.",
 			Example: `  echo '{"tool_name":"search","args":{"q":"tides"},"result":["a"]}' | chit sign invocation`,
 		}, signKind{kind: "tool-invocation", sign: signInvocation}),
-		g.signCommand(&cobra.Command{
-			Use: "approval [FILE]", Short: "Sign a yes or no to one tool call",
-			Long: "Sign a yes or no to one tool call; the gate is not told. Give tool_name, risk_level (0 to 4), verdict (approved\n" +
-				"or denied), and args or args_hash. Optional: approval_id, requested_at, resolved_at, denied_reason, run_id.",
-			Example: `  echo '{"tool_name":"pay","args":{"to":"acme"},"risk_level":4,"verdict":"approved"}' | chit sign approval`,
-		}, signKind{asOwner: true, kind: "approval-decision", sign: signApproval}),
+		g.signApprovalCommand(),
 		g.signCommand(&cobra.Command{
 			Use: "grant [FILE]", Short: "Sign a standing delegation",
 			Long: "Sign a standing delegation; the gate is not told. Give scope, a comma-separated list of tools. It is for this\n" +
@@ -98,17 +93,6 @@ func deviceID(p *home.Principal) string {
 
 func signInvocation(in *signInput) ([]byte, error) {
 	var r receipt.Invocation
-	if err := r.ReadDraft(in.Value()); err != nil {
-		return nil, err
-	}
-	if err := in.setAuthor(&r.Author); err != nil {
-		return nil, err
-	}
-	return r.Sign(in.by.Key)
-}
-
-func signApproval(in *signInput) ([]byte, error) {
-	var r receipt.Approval
 	if err := r.ReadDraft(in.Value()); err != nil {
 		return nil, err
 	}
