@@ -51,6 +51,21 @@ func TestObservingKeepsTheOwnersRefusal(t *testing.T) {
 	h.ExpectReplay()
 }
 
+func TestObservingLetsNoFailedCaseHideAFirmOne(t *testing.T) {
+	rules := func(band string) string {
+		return "max_risk_auto: R1_DRAFT\ndeny_above: R4_MONEY\nmode: observe\ntools:\n  order: {risk: R0_READ, cases: [" +
+			"{when: [{arg: n, min: 1}], risk: " + band + "}, {when: [{arg: n, min: 9}], deny: true}]}\n"
+	}
+	h := chittest.New(t, rules("R4_MONEY"))
+	h.Expect(call("order", `{"n":9}`), "deny case_denied")
+	h.Expect(call("order", `{"n":"2"}`), "deny condition_failed")
+	h.Seal(rules("R3_EXECUTE"))
+	h.Expect(call("order", `{"n":9}`), "allow case_denied")
+	must.Get(h.Gate().Disarm(t.Context()))
+	h.Expect(call("order", `{"n":9}`), "deny case_denied")
+	h.ExpectReplay()
+}
+
 func TestAQuorumOfOneBindsTheOwnerAndThePrompt(t *testing.T) {
 	alice := chittest.NewIdentity(t)
 	h := chittest.New(t, limited+strings.Replace(quorum(1, "R3_EXECUTE", alice), alice.File.ID, "alice", 1))

@@ -50,7 +50,7 @@ func (t *trial) decide() Result {
 	if r.Reason == "" && isTransaction {
 		r.Reason = guardTransaction(t.p, t.s, f, t.now)
 	}
-	observing := t.p.Observes() && r.Risk < identity.Money
+	observing := t.p.Observes() && r.Risk < identity.Money && !t.hidesFirmCase()
 	if r.Reason == "" && !observing {
 		r.Reason = t.soft
 	}
@@ -105,6 +105,22 @@ func (t *trial) weighMatches() {
 	if t.soft == "" && t.overRate() {
 		t.soft = reasons.RateExceeded
 	}
+}
+
+// hidesFirmCase reports whether a failed condition or a denying case may stand in front of a case that observing must not soften.
+func (t *trial) hidesFirmCase() bool {
+	if t.soft == "" || t.soft == reasons.RateExceeded {
+		return false
+	}
+	highest := identity.Read
+	for _, part := range t.rule.Parts {
+		for _, c := range part.Cases {
+			if c.Risk != nil {
+				highest = max(highest, *c.Risk)
+			}
+		}
+	}
+	return highest == identity.Money || highest > t.p.DenyAbove || t.s.Disarmed && highest > identity.Read
 }
 
 // denial gives the first reason that no grant, approval or mode can overcome.

@@ -64,6 +64,8 @@ func laxerThan(p *governance.SealedPolicy, recorded *governance.Facts, call shel
 	switch {
 	case w.raising.severity() > stated.severity():
 		return "its command line matches commands." + w.raising.key + ", and it records no such rule"
+	case w.floor > recorded.Floor:
+		return "its command line holds a command at " + w.floor.String() + ", and it records none"
 	case recorded.Lowered && !w.lowers:
 		return "it records a command line as lowered, and no rule lowers it"
 	case recorded.Lowered && w.lowering.severity() > stated.severity():

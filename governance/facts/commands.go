@@ -79,11 +79,13 @@ type weighing struct {
 	raising, lowering *commandRule
 	lowers            bool // every command has a band below the tool's
 	untold, writes    bool
+	// floor is a band that observing must not soften, and that the denial which is recorded would hide.
+	floor identity.Band
 }
 
 func weigh(p *governance.SealedPolicy, line *shell.Line, band identity.Band, readers bool, home string) weighing {
 	w := weighing{lowers: !line.Unclear && len(line.Commands) > 0, untold: line.Untold}
-	index := prepare(p).commands()
+	index, highest := prepare(p).commands(), identity.Read
 	for _, c := range line.Commands {
 		var longest *commandRule
 		rules := index[shell.BaseName(c.Words[0])]
@@ -97,7 +99,7 @@ func weigh(p *governance.SealedPolicy, line *shell.Line, band identity.Band, rea
 				continue
 			}
 			if !slices.ContainsFunc(r.words[1:], func(want string) bool { return !holdsWord(c.Words[1:], want, home) }) {
-				w.raising = stricter(w.raising, r)
+				w.raising, highest = stricter(w.raising, r), max(highest, r.Risk)
 			} else if c.Open { // the word that is missing may be the one that cannot be known
 				w.untold = true
 			}
@@ -109,6 +111,9 @@ func weigh(p *governance.SealedPolicy, line *shell.Line, band identity.Band, rea
 			w.lowers = false
 		}
 	}
+	if p.Observes() && w.raising != nil && w.raising.Deny && (highest == identity.Money || highest > p.DenyAbove) {
+		w.floor = highest
+	}
 	w.lowers = w.lowers && w.raising == nil && !w.untold
 	w.writes = slices.ContainsFunc(line.Files, func(f shell.File) bool { return f.Use == shell.Write })
 	return w
@@ -117,6 +122,7 @@ func weigh(p *governance.SealedPolicy, line *shell.Line, band identity.Band, rea
 // record writes a weighing into the facts.
 func (w weighing) record(into *governance.Facts) {
 	into.Lowered, into.UnknownProgram, into.Judge = w.lowers, w.untold, shell.Edition
+	into.Floor = max(into.Floor, w.floor)
 	if w.raising != nil {
 		into.Command = w.raising.key
 	}
@@ -238,6 +244,11 @@ func (s *Site) checkFile(f shell.File, mayLower bool) (denied, known bool) {
 		return namesDenied(s.Policy, f) || d.Denies(list, path), f.Use == shell.Mention && !strings.Contains(f.Path, "/")
 	}
 	switch f.Use {
+	case shell.Committed:
+		return false, mayLower && path.HasCommit()
+	case shell.Compare:
+		here, ok := d.Find(".", f.Dir)
+		return false, mayLower && (ok && here.InRepository() || d.IsClean(list, path, ""))
 	case shell.Mention:
 		return d.Denies(list, path) && (strings.Contains(f.Path, "/") || d.Exists(path)), true
 	case shell.InRepo:
@@ -253,7 +264,7 @@ func (s *Site) checkFile(f shell.File, mayLower bool) (denied, known bool) {
 			return true, false
 		}
 		// A search fails where it cannot read, and a host may not let a failure's text be screened.
-		screened := f.Use == shell.Search && d.InProject(path)
+		screened := f.Use == shell.Search && d.InProject(path) && shell.IsPlainLabel(f.Path)
 		return false, mayLower && (f.Use == shell.Expose || d.Exists(path)) && (screened || d.IsClean(list, path, f.Only))
 	}
 	return !s.permits(toRead, path), true

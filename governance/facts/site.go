@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/internal/paths"
+	"github.com/chit/chit/governance/internal/shell"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
@@ -74,7 +75,7 @@ func (s *Site) Path(g *policy.PathGuard, name string) (item string) {
 	for i, list := range s.guardLists(g) {
 		// What a search of the project shows of the policy's files is screened, so only the guard's own list stops it.
 		enclosed := g.Recursive && (i == 0 || !d.InProject(path)) && d.Encloses(list, path)
-		if enclosed || d.Denies(list, path) {
+		if enclosed || d.Denies(list, path) || g.Recursive && s.escapesScreen(list, name, path) {
 			return ""
 		}
 	}
@@ -147,7 +148,15 @@ func (s *Site) permitsName(how access, name, dir string) bool {
 		return false
 	}
 	path, ok := s.disk().Find(name, dir)
+	if ok && how == toSearch && s.escapesScreen(prepare(s.Policy).read(), name, path) {
+		return false
+	}
 	return ok && s.permits(how, path) && !path.IsProgram()
+}
+
+// escapesScreen reports whether a search could show a denied file under a name that the screen cannot find.
+func (s *Site) escapesScreen(list *paths.List, name string, path paths.Path) bool {
+	return !shell.IsPlainLabel(name[len(filepath.VolumeName(name)):]) && !s.disk().IsClean(list, path, "")
 }
 
 // A namedFile is a path in a call's arguments.

@@ -51,6 +51,44 @@ func TestOnlyWhatIsUnderstoodIsLowered(t *testing.T) {
 	s.ExpectReplay()
 }
 
+func TestFlagsAreReadAsEachProgramReadsThem(t *testing.T) {
+	s := newSite(t, coding+"commands: {git push: deny}\n")
+	s.expect("R0", "git config --get a.b", "git config a.b", "xxd -l 16 -c8 a.txt", "tree -aL 2", "head -n -5 a.txt", "grep -e -x a.txt",
+		"bash -euo pipefail -c ls", "cut -d - -f1 a.txt")
+	s.expect("ask", "git config a.b c --get", "git config a.b --bool", "git config a.b --", "xxd -ps a.txt out", "xxd -uc a.txt out",
+		"xxd a.txt -u", "uniq a.txt -c", "tree -Lo 2 out", "strings @a.txt", "git log -pn --output=out")
+	s.expect("deny", "xxd -ps .env", "strings @.env", "bash +x -c 'git push'", "bash -c +x 'git push'", "bash -oc pipefail 'git push'")
+}
+
+func TestNoSpellingTakesADeniedFilePastTheScreen(t *testing.T) {
+	s := newSite(t, "")
+	s.write("project/a:b:c/x", "")
+	long := strings.Repeat("./", 600)
+	s.expect("ask", "grep -r a a:b:c/..", "grep -r a "+long, "git grep a 'HEAD^{/:|.}'", "git diff HEAD:deploy HEAD~:deploy",
+		"git diff . src", "git diff; git log")
+	s.Expect(s.call("Grep", members{"pattern": "a", "path": "a:b:c/.."}), "deny path_refused")
+	s.Expect(s.call("Grep", members{"pattern": "a", "path": "a:b:c"}), "allow automatic")
+
+	s.write("project/.git/HEAD", "ref: refs/heads/main\n")
+	s.expect("R0", "git diff . src", "git diff HEAD -- . ':!a.txt'", "git diff main HEAD", "grep -r a a:b:c")
+	s.expect("ask", "git diff . "+s.user+"/notes", "git diff ../project ../user/notes", "git diff --cached; git log")
+	s.expect("deny", "git diff ~ src", "git diff "+s.Dir+"/.. src")
+
+	s.write("project/.git/refs/heads/main", "")
+	s.expect("R0", "git diff; git log", "git status && git diff && git log --oneline -5", "git diff --cached; git status -s")
+	s.expect("ask", "git diff; git log missing", "git diff; cd ..; git log", "git diff && false && git log", "grep -r a .; git log",
+		"cd ~/notes; git -C "+s.project+" diff; git log")
+}
+
+func TestADeniedCommandHidesNoPaymentFromObserving(t *testing.T) {
+	s := newSite(t, coding+"mode: observe\ncommands: {stripe: R4_MONEY, git push: deny}\n")
+	s.Expect(s.bash("git push"), "allow command_denied")
+	s.Expect(s.bash("stripe pay"), "ask no_grant")
+	s.expect("deny", "stripe pay; git push")
+	s.Expect(s.bash("git push; stripe pay"), "deny command_denied")
+	s.ExpectReplay()
+}
+
 func TestCommandRulesLowerNarrowlyAndDenyWidely(t *testing.T) {
 	s := newSite(t, coding+"commands: {go test: R1_DRAFT, git push --force: deny, rm -rf: deny, cat b.txt: R3_EXECUTE}\n")
 	s.expect("R1", "go test ./...", "cd src && CGO_ENABLED=0 timeout 60 go test -v 2>&1 | tail -5")

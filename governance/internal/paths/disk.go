@@ -256,21 +256,3 @@ func (d *Disk) IsClean(l *List, p Path, only string) bool {
 	})
 	return err == nil
 }
-
-// InBareRepository reports whether git, started in a folder, could take its settings from one that is not named .git.
-// Such a folder can come with a clone, and its settings can name a command to run.
-func (p Path) InBareRepository() bool {
-	has := func(dir, name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil
-	}
-	for dir := p.reals[len(p.reals)-1]; !has(dir, ".git"); dir = filepath.Dir(dir) {
-		if has(dir, "HEAD") {
-			return true
-		}
-		if dir == filepath.Dir(dir) {
-			break
-		}
-	}
-	return false
-}

@@ -146,7 +146,8 @@ func (j *judge) reader(p *program, args []word, dir string) bool {
 		}
 	}
 	a := p.sortWords(args, false)
-	if a.unknown || p.needs && a.effects&(needed|informs) == 0 {
+	namesWords := p.operands == "files" && slices.ContainsFunc(args, isWordsFile)
+	if a.unknown || namesWords || p.needs && a.effects&(needed|informs) == 0 {
 		return false
 	}
 	if a.effects&informs != 0 {
@@ -160,6 +161,9 @@ func (j *judge) reader(p *program, args []word, dir string) bool {
 	j.ragged = j.ragged || !whole || a.effects&dropsLabels != 0
 	return ok
 }
+
+// isWordsFile spots @FILE, from which strings takes more of its words.
+func isWordsFile(w word) bool { return strings.HasPrefix(w.text, "@") }
 
 func passesOf(text string) labels {
 	switch text {
@@ -212,7 +216,7 @@ func (j *judge) operands(p *program, a *arguments, dir string) bool {
 	case "date":
 		return ok && !slices.ContainsFunc(a.operands, func(w word) bool { return !strings.HasPrefix(w.text, "+") })
 	case "one file":
-		ok = ok && len(a.operands) <= 1 && !slices.ContainsFunc(a.operands, word.unknown)
+		ok = ok && len(a.operands) <= 1 && !a.trailing && !slices.ContainsFunc(a.operands, word.unknown)
 	case "files", "names", "trees", "script files", "script trees":
 	default:
 		return false
@@ -246,7 +250,8 @@ func (j *judge) searchUse(p *program, a *arguments) Use {
 	switch {
 	case a.effects&hidesContent != 0:
 		return Read
-	case p.prints == "matches" && a.effects&dropsLabels == 0 && j.keeps >= lineLabels && j.status != otherStatus && !j.ragged:
+	case j.status == otherStatus || j.gitFollows || j.ragged:
+	case p.prints == "matches" && a.effects&dropsLabels == 0 && j.keeps >= lineLabels:
 		return Search
 	}
 	return Expose
@@ -292,6 +297,7 @@ func (j *judge) changeDir(args []word, dir string) bool {
 		j.Unclear = true
 		return false
 	}
+	j.Unclear = j.Unclear || j.settled
 	j.touch(to, dir, Read)
 	to = within(dir, to)
 	// The shell takes .. by its spelling, and falls back on following links.

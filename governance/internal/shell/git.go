@@ -1,8 +1,11 @@
 package shell
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 func (j *judge) git(p *program, args []word, dir string) bool {
@@ -37,10 +40,28 @@ func (j *judge) git(p *program, args []word, dir string) bool {
 	j.touch(".", dir, Repo)
 	a := sub.sortWords(args, false)
 	ok := j.gitOperands(sub, &a, dir)
+	if name == "git diff" {
+		j.mayCompare(&a, dir)
+	}
 	screened := j.gitOutput(sub, &a, dir)
 	j.Unclear = j.Unclear || !screened
 	j.ragged = j.ragged || a.effects&(reformats|dropsLabels) != 0 || sub.prints == "object"
 	return ok && !a.unknown && !slices.ContainsFunc(a.operands, word.unknown)
+}
+
+// mayCompare allows that git diff, given two paths and not both in a repository, is diff -r. It then fails, unscreened.
+func (j *judge) mayCompare(a *arguments, dir string) {
+	if len(a.operands) < 2 {
+		return
+	}
+	use, pair := Compare, a.operands[:2]
+	leaves := func(w word) bool { return path.IsAbs(w.text) || slices.Contains(strings.Split(w.text, "/"), "..") }
+	if a.dashes <= 0 && slices.ContainsFunc(pair, leaves) {
+		use = Expose
+	}
+	for _, w := range pair {
+		j.touch(w.text, dir, use)
+	}
 }
 
 func (j *judge) gitOperands(p *program, a *arguments, dir string) bool {
@@ -49,8 +70,8 @@ func (j *judge) gitOperands(p *program, a *arguments, dir string) bool {
 		return len(a.operands) == 0
 	case "text":
 		return !p.needs || a.effects&needed != 0
-	case "one name": // a second would set it
-		return len(a.operands) == 1 && a.operands[0].text != "edit" || a.effects&needed != 0
+	case "one name": // any word after it would set it
+		return !a.trailing && (len(a.operands) == 1 && a.operands[0].text != "edit" || a.effects&needed != 0)
 	case "list": // an operand would make a branch or a tag
 		return len(a.operands) == 0 || a.effects&needed != 0
 	case "revisions":
@@ -78,9 +99,11 @@ func (j *judge) gitOperands(p *program, a *arguments, dir string) bool {
 func (j *judge) gitOutput(p *program, a *arguments, dir string) bool {
 	screened := j.status != otherStatus && a.effects&dropsLabels == 0
 	ids := slices.DeleteFunc(slices.Clone(a.operands), func(w word) bool { return !mayBeObjectID(w.text) })
+	screened = screened && (p.prints == "object" || !slices.ContainsFunc(a.operands, hidesNames))
 	switch p.prints {
 	case "matches":
 		j.touch(".", dir, Search)
+		screened = screened && !j.gitFollows
 		return screened && j.keeps >= lineLabels && !j.ragged && len(ids) == 0
 	case "object":
 		if len(a.operands) > 0 && a.dashes < 0 && !slices.ContainsFunc(a.operands, isRevision) {
@@ -103,7 +126,45 @@ func (j *judge) gitOutput(p *program, a *arguments, dir string) bool {
 		return true
 	}
 	j.touch(".", dir, Diff)
+	if j.gitFollows {
+		j.touch(".", j.dirs[0], Committed)
+		j.settled = true
+	}
 	return screened && j.keeps == allLabels
+}
+
+// hidesNames reports whether git, given this revision, would name files in a way that cannot be followed.
+func hidesNames(w word) bool {
+	for _, exclusion := range []string{":!", ":^", ":(exclude)"} {
+		if strings.HasPrefix(w.text, exclusion) {
+			return false
+		}
+	}
+	return !IsPlainLabel(w.text)
+}
+
+// IsPlainLabel reports whether a file's name can still be found in a line that a search starts with this path.
+func IsPlainLabel(path string) bool {
+	const maxLabel = 512
+	return len(path) <= maxLabel && !strings.ContainsFunc(path, func(r rune) bool { return r == ':' || r < ' ' })
+}
+
+// isSureGit recognises a git status or git log that cannot fail in a repository which has a commit.
+func isSureGit(args []*syntax.Word) bool {
+	if len(args) < 2 || args[0].Lit() != "git" {
+		return false
+	}
+	const maxCount = len("-9999")
+	sub := args[1].Lit()
+	unsure := func(w *syntax.Word) bool {
+		text := w.Lit()
+		if sub == "status" {
+			return !slices.Contains([]string{"-s", "-b", "-sb", "--short", "--branch", "--porcelain"}, text)
+		}
+		isCount := len(text) > 1 && len(text) <= maxCount && text[0] == '-' && isNumber(text[1:])
+		return !isCount && !slices.Contains([]string{"--oneline", "--stat", "--decorate", "--graph", "--all"}, text)
+	}
+	return (sub == "status" || sub == "log") && !slices.ContainsFunc(args[2:], unsure)
 }
 
 // mayBeObjectID reports whether a revision could be a file's content, named by its hash. One with ~ or a bare ^ is a commit.

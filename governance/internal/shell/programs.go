@@ -12,9 +12,9 @@ var table string
 
 // A program is an entry of programs.txt, which explains the members.
 type program struct {
-	operands, prints, passes, script string
-	flags                            map[string]flag // by spelling, such as -n or --lines
-	needs                            bool            // some flag has the effect needed
+	operands, prints, passes, script, values string
+	flags                                    map[string]flag // by spelling, such as -n or --lines
+	needs                                    bool            // some flag has the effect needed
 }
 
 type flag struct {
@@ -94,6 +94,8 @@ func (p *program) read(body string) {
 			p.prints = value
 		case "passes":
 			p.passes = value
+		case "values":
+			p.values = value
 		case "script":
 			p.script = value
 		}
@@ -137,6 +139,7 @@ type arguments struct {
 	files    []word // values of flags
 	scripts  []word
 	dashes   int  // how many operands come before --, or -1
+	trailing bool // a flag or -- follows an operand, where some programs take it for another
 	unknown  bool // a flag is not in the table, or a word might be one
 }
 
@@ -146,12 +149,14 @@ func (p *program) sortWords(words []word, stopAtOperand bool) (a arguments) {
 	a.dashes = -1
 	for len(words) > 0 {
 		w := words[0]
+		isFlag := len(w.text) > 1 && w.text[0] == '-'
+		a.trailing = a.trailing || isFlag && len(a.operands) > 0
 		switch {
 		case w.text == "--":
 			a.dashes = len(a.operands)
 			a.operands = append(a.operands, words[1:]...)
 			return a
-		case len(w.text) > 1 && w.text[0] == '-':
+		case isFlag:
 			words = p.readFlag(&a, w.text, words[1:])
 		case stopAtOperand:
 			a.operands = words
@@ -171,7 +176,7 @@ func (p *program) readFlag(a *arguments, text string, rest []word) []word {
 		a.note(f)
 		return rest
 	}
-	if f, ok := p.flags["-#"]; ok && strings.Trim(text[1:], "0123456789") == "" {
+	if f, ok := p.flags["-#"]; ok && isNumber(text[1:]) {
 		a.note(f)
 		return rest
 	}
@@ -185,12 +190,15 @@ func (p *program) readFlag(a *arguments, text string, rest []word) []word {
 		f, ok := p.flags["-"+text[i:i+1]]
 		a.unknown = a.unknown || !ok
 		if f.value != noValue {
+			a.unknown = a.unknown || p.values != "" && !isNumber(text[i+1:]) || p.values == "alone" && i > 1
 			return p.takeValue(a, f, text[i+1:], i+1 < len(text), rest)
 		}
 		a.note(f)
 	}
 	return rest
 }
+
+func isNumber(text string) bool { return strings.Trim(text, "0123456789") == "" }
 
 func (a *arguments) note(f flag) {
 	a.effects |= f.effects
@@ -206,6 +214,9 @@ func (p *program) takeValue(a *arguments, f flag, text string, attached bool, re
 			return nil
 		}
 		value, rest = rest[0], rest[1:]
+		// A program that did not take this word as a value would obey it, as git log does after -pn.
+		likeFlag := strings.HasPrefix(value.text, "-") && !isNumber(value.text[1:])
+		a.unknown = a.unknown || likeFlag && f.effects&givesScript == 0
 	}
 	// BSD's programs take no flags after an operand, so there the value would be a file.
 	late := len(a.operands) > 0 && p.prints != "matches" && p.operands != "revisions"

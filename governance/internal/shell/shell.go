@@ -15,7 +15,7 @@ import (
 
 // Edition rises whenever a line may be judged otherwise than before, so that an
 // auditor can tell a gate that lied from one that knew more or less.
-const Edition = 1
+const Edition = 2
 
 // Past any of these limits a line is Untold.
 const (
@@ -59,14 +59,16 @@ type Use uint8
 const (
 	Mention Use = iota // a program that is not understood is given a word that may name it
 	Read
-	Write  // by a redirection
-	Change // by a program such as rm
-	Search // it prints lines of the files below, each after its file's name
-	Expose // it prints from the files below, and nobody can tell from which
-	Repo   // git runs in this folder
-	InRepo // git reads it from history, by its path from the repository's top
-	Diff   // git prints patches, each under its file's name
-	Object // git prints the object of this id, which might be a file's content
+	Write     // by a redirection
+	Change    // by a program such as rm
+	Search    // it prints lines of the files below, each after its file's name
+	Expose    // it prints from the files below, and nobody can tell from which
+	Repo      // git runs in this folder
+	InRepo    // git reads it from history, by its path from the repository's top
+	Diff      // git prints patches, each under its file's name
+	Object    // git prints the object of this id, which might be a file's content
+	Compare   // git diff is given it, which outside a repository is Expose
+	Committed // the line's output can be screened only if the repository here has a commit
 )
 
 // A File is a path that a line touches.
@@ -111,6 +113,7 @@ type judge struct {
 	ragged  bool   // what has been printed may end in the middle of a line
 	alone   bool   // some command must be the only one that prints
 
+	settled  bool // the line relies on git's succeeding in the folder that it is in
 	guessing bool // where a command starts
 }
 

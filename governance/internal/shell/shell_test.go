@@ -9,13 +9,13 @@ import (
 )
 
 func TestTheEditionRisesWithTheTable(t *testing.T) {
-	if got := fmt.Sprintf("%d %.4x", Edition, sha256.Sum256([]byte(strings.ReplaceAll(table, "\r", "")))); got != "1 8d27429d" {
+	if got := fmt.Sprintf("%d %.4x", Edition, sha256.Sum256([]byte(strings.ReplaceAll(table, "\r", "")))); got != "2 41f324fa" {
 		t.Errorf("programs.txt has changed: raise Edition, and expect %q here", got)
 	}
 }
 
 func TestTheTableHasNoUnknownKey(t *testing.T) {
-	keys := append([]string{"like", "operands", "prints", "passes", "script"}, effectKeys[:]...)
+	keys := append([]string{"like", "operands", "prints", "passes", "script", "values"}, effectKeys[:]...)
 	for name, e := range entries() {
 		for line := range strings.Lines(e.body) {
 			if key, _, _ := strings.Cut(strings.TrimSpace(line), " "); key != "" && key != "#" && !slices.Contains(keys, key) {

@@ -15,6 +15,8 @@ type flow struct {
 	status status
 	piped  bool // its input is another command's output
 	nested bool // it is inside a substitution
+	// gitFollows means that status holds only if a later git status or git log succeeds.
+	gitFollows bool
 }
 
 // labels says which ways of naming files survive.
@@ -43,23 +45,25 @@ func (s status) before() status {
 	return otherStatus
 }
 
-// succeeds recognises an echo or a true that cannot fail.
-func succeeds(s *syntax.Stmt) bool {
+// endsWell recognises an echo or a true that cannot fail, and notes a git that is nearly as sure.
+func (j *judge) endsWell(s *syntax.Stmt) bool {
 	call, ok := s.Cmd.(*syntax.CallExpr)
 	if !ok || s.Negated || len(s.Redirs) > 0 || len(call.Args) == 0 || slices.ContainsFunc(call.Args, expands) {
 		return false
 	}
-	name := call.Args[0].Lit()
-	return name == "echo" || name == "true"
+	name, sureGit := call.Args[0].Lit(), isSureGit(call.Args)
+	j.gitFollows = j.gitFollows || sureGit
+	return name == "echo" || name == "true" || sureGit
 }
 
 func (j *judge) list(stmts []*syntax.Stmt) {
 	outer := j.status
+	endsWell := outer == ownStatus && len(stmts) > 1 && j.endsWell(stmts[len(stmts)-1])
 	for i, s := range stmts {
 		switch {
 		case i == len(stmts)-1:
 			j.status = outer
-		case outer == ownStatus && succeeds(stmts[len(stmts)-1]):
+		case endsWell:
 			j.status = noStatus
 		default:
 			j.status = outer.before()
@@ -120,8 +124,9 @@ func (j *judge) binary(cmd *syntax.BinaryCmd) {
 		return
 	}
 	outer, moves := j.status, j.moves
+	endsWell := outer == ownStatus && j.endsWell(cmd.Y)
 	switch {
-	case outer != ownStatus || !succeeds(cmd.Y):
+	case !endsWell:
 		j.status = outer.before()
 	case cmd.Op == syntax.OrStmt:
 		j.status = noStatus

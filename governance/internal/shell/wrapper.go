@@ -17,7 +17,8 @@ func (j *judge) wrapper(p *program, args []word, dir string) bool {
 		j.printed++
 		return true
 	}
-	if a.unknown || p.operands == "runs somehow" {
+	plusFlag := p.operands == "shell" && len(inner) > 0 && strings.HasPrefix(inner[0].text, "+")
+	if a.unknown || plusFlag || p.operands == "runs somehow" {
 		j.anyCommand(args, dir)
 		return false
 	}
