@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/canon"
@@ -40,7 +41,7 @@ func (e *Entry) Describe() (word, rest string) {
 	doc := canon.Value(e.Document).Doc()
 	switch e.Type {
 	case governance.EventDecision:
-		return string(e.Call.Decision), describeCall(e.Call)
+		return string(e.Call.Decision), e.describeCall()
 	case governance.EventOutcome:
 		rest = fmt.Sprintf("%s, from entry %d", doc.Text("tool_name"), e.Outcome.Call)
 		if e.RanOnPrompt() {
@@ -50,8 +51,7 @@ func (e *Entry) Describe() (word, rest string) {
 		}
 		return doc.Text("status"), rest
 	case governance.EventApproval:
-		name, _ := e.Approver(nil)
-		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s, by %s", doc.Text("tool_name"), doc.Text("approval_id"), name)
+		return doc.Text("verdict"), fmt.Sprintf("%s, approval %s%s", doc.Text("tool_name"), doc.Text("approval_id"), e.describeApprovers())
 	case governance.EventGovernance:
 		sealed := canon.Value(e.Governance.Policy).Doc()
 		return "policy", fmt.Sprintf("number %d, for agent %s; owner's key %.8s, agent's %.8s",
@@ -76,7 +76,19 @@ func (e *Entry) Describe() (word, rest string) {
 	return string(e.Type), ""
 }
 
-func describeCall(c *governance.Call) string {
+// describeApprovers puts the amount beside those who answered for it.
+func (e *Entry) describeApprovers() (text string) {
+	if e.Amount() > 0 {
+		text = ", " + money.Dollars(e.Amount())
+	}
+	if names := e.Approvers(); len(names) > 0 {
+		text += ", by " + strings.Join(names, " and ")
+	}
+	return text
+}
+
+func (e *Entry) describeCall() string {
+	c := e.Call
 	text := fmt.Sprintf("%s, %s, %s", c.Tool, c.Risk, c.Reason)
 	if c.Would != "" {
 		text += fmt.Sprintf(", only observed: would %s", c.Would)
@@ -84,9 +96,10 @@ func describeCall(c *governance.Call) string {
 	if rule := cmp.Or(c.Unmet, c.Cases); rule != "" {
 		text += ", " + rule
 	}
-	if c.Amount > 0 {
-		text += ", " + money.Dollars(c.Amount)
+	if c.Command != "" {
+		text += fmt.Sprintf(", command rule %q", c.Command)
 	}
+	text += e.describeApprovers()
 	if c.Approval != "" {
 		text += ", approval " + c.Approval
 	}

@@ -19,6 +19,7 @@ type Entry struct {
 	signed    bool
 	signature sig.Signature
 	call      governance.Call // what Call points to, so that one allocation serves
+	answer    *answer
 }
 
 // Time is the entry's time in Unix milliseconds.

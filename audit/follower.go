@@ -22,6 +22,8 @@ import (
 type Follower struct {
 	// OnTile, if set, gets the hash of each subtree of 256 entries, and the index of its last.
 	OnTile func(tile tlog.Hash, last int64)
+	// OnEntry, if set, sees each entry that is applied, with the state after it. Believe it only once Sound or Sync has passed.
+	OnEntry func(*Entry, *governance.State)
 
 	fold   *fold
 	parser canon.Parser
@@ -46,13 +48,24 @@ func NewFollower(state *governance.State, from Frontier) *Follower {
 	f.fold.tree = logfile.Tree{Size: from.Size, Edge: slices.Clone(from.Edge)}
 	f.fold.head = from.Head
 	f.fold.c.Chain.Entries = int(from.Size)
-	f.fold.apply = func(e *Entry) error { return state.Apply(&e.Event, e.time) }
+	f.fold.apply = f.apply
 	f.fold.onTile = func(tile tlog.Hash, last int64) {
 		if f.OnTile != nil {
 			f.OnTile(tile, last)
 		}
 	}
 	return f
+}
+
+func (f *Follower) apply(e *Entry) error {
+	if f.OnEntry == nil {
+		return f.fold.state.Apply(&e.Event, e.time)
+	}
+	if err := e.applyNaming(f.fold.state); err != nil {
+		return err
+	}
+	f.OnEntry(e, f.fold.state)
+	return nil
 }
 
 // State is what the signed and the appended entries add up to. Only the Follower may change it.

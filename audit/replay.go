@@ -116,7 +116,7 @@ func (p *replay) take(e *Entry, s *governance.State) error {
 	if e.Call != nil && p.whatIf != nil && s.Governance != nil {
 		p.changed(p.whatIf.compare(e, s))
 	}
-	if err := s.Apply(&e.Event, e.time); err != nil {
+	if err := e.applyNaming(s); err != nil {
 		return err
 	}
 	p.watched.add(e, s.Governance)

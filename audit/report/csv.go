@@ -11,6 +11,9 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -26,27 +29,46 @@ func NewCSV(w io.Writer) *CSV {
 	t.w.UseCRLF = true
 	_ = t.w.Write([]string{ // Flush reports it
 		"entry", "time", "id", "tool", "decision", "risk", "reason", "amount_micro", "counterparty", "grant", "approval",
-		"sender", "session", "sensitivity", "path", "host", "policy", "args_hash",
+		"sender", "session", "sensitivity", "path", "host", "policy", "args_hash", "approvers", "amount_usd", "command_rule",
 	})
 	return t
 }
 
 // Add is a Visit for a replay.
 func (t *CSV) Add(r *audit.Entry, s *governance.State) {
-	c := r.Call
-	if c == nil {
+	if c := r.Call; c != nil {
+		t.write(r, s, c, c.Risk.String(), c.Sensitivity.String())
+	}
+}
+
+// AddAnswer is a Visit that writes people's answers, with approved or denied as the decision, in place of the gate's decisions.
+func (t *CSV) AddAnswer(r *audit.Entry, s *governance.State) {
+	if r.Answer() == "" {
 		return
 	}
-	var amount string
-	if c.Amount > 0 {
-		amount = strconv.FormatInt(c.Amount, 10)
+	about, doc := r.About(), canon.Value(r.Document).Doc()
+	var c governance.Call
+	c.Tool, c.Session, c.ArgsHash, c.Decision = about.Tool, about.Session, about.ArgsHash, governance.Decision(r.Answer())
+	if r.Outcome != nil {
+		c.Reason = "host_prompt"
+		t.write(r, s, &c, "", "")
+		return
+	}
+	c.Approval = doc.Text("approval_id")
+	t.write(r, s, &c, identity.Band(doc.Int("risk_level")).String(), "")
+}
+
+func (t *CSV) write(r *audit.Entry, s *governance.State, c *governance.Call, risk, sensitivity string) {
+	var micro, usd string
+	if r.Amount() > 0 {
+		micro, usd = strconv.FormatInt(r.Amount(), 10), strings.TrimPrefix(money.Dollars(r.Amount()), "$")
 	}
 	t.Rows++
 	_ = t.w.Write([]string{
 		strconv.FormatInt(r.Index, 10), time.UnixMilli(r.Time()).UTC().Format("2006-01-02T15:04:05.000Z"), cell(r.ID), cell(c.Tool),
-		cell(string(c.Decision)), c.Risk.String(), cell(string(c.Reason)), amount, cell(c.Counterparty), cell(c.Grant), cell(c.Approval),
-		cell(c.Sender), cell(c.Session), c.Sensitivity.String(), cell(c.Path), cell(c.Host), strconv.FormatInt(s.Governance.Serial, 10),
-		cell(c.ArgsHash),
+		cell(string(c.Decision)), risk, cell(string(c.Reason)), micro, cell(c.Counterparty), cell(c.Grant), cell(c.Approval),
+		cell(c.Sender), cell(c.Session), sensitivity, cell(c.Path), cell(c.Host), strconv.FormatInt(s.Governance.Serial, 10),
+		cell(c.ArgsHash), cell(strings.Join(r.Approvers(), ", ")), usd, cell(c.Command),
 	})
 }
 

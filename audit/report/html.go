@@ -18,9 +18,10 @@ import (
 // would cost every run of chit start-up time and keep the linker from dropping unused methods.
 type page struct {
 	*Report
-	out    *bytes.Buffer
-	share  int            // the lists are cut to one part in this many
-	listed map[int64]bool // the entries that the table has
+	out      *bytes.Buffer
+	share    int            // the lists are cut to one part in this many
+	notables int            // at most this many entries that are not routine are listed, from each end
+	listed   map[int64]bool // the entries that the table has
 }
 
 // markup is a format that only a constant converts to by itself, so no text from a log can become one.

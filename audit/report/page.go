@@ -164,14 +164,14 @@ func (p *page) totalsOnly() {
 	p.printf(`</tbody></table></div></section>`)
 }
 
-func (p *page) approver(id string) string {
-	switch {
-	case id == "":
+func approver(name string) string {
+	switch name {
+	case "":
 		return "a host’s prompt, unsigned"
-	case p.approvers[id].owner:
+	case "owner":
 		return "the owner"
 	}
-	return id
+	return name
 }
 
 func (p *page) approvalsSection() {
@@ -179,7 +179,12 @@ func (p *page) approvalsSection() {
 	if ids := slices.Sorted(maps.Keys(p.approvers)); len(ids) > 0 {
 		p.printf(`<ul class="people">`)
 		for _, id := range ids[:min(len(ids), maxListed/p.share)] {
-			p.printf(`<li><b>%s</b> approved %s and denied %s`, p.approver(id), p.approvers[id].approved, p.approvers[id].denied)
+			t := p.approvers[id]
+			p.printf(`<li><b>%s</b> approved %s`, approver(id), t.approved)
+			if t.amount > 0 {
+				p.printf(`, for %s,`, dollars(t.amount))
+			}
+			p.printf(` and denied %s`, t.denied)
 		}
 		p.printf(`</ul>`)
 	}
@@ -187,8 +192,12 @@ func (p *page) approvalsSection() {
 		p.place(a.place)
 		p.printf(`<td>`)
 		p.word(a.verdict)
-		p.printf(`<td class="k">%s<td class="m">%s<td>%s<td>%s`, a.band, a.tool, p.approver(a.by), a.reason)
-	}, "Verdict", "Band", "Tool", "Given by", "Remark")
+		p.printf(`<td class="k">%s<td class="m">%s<td class="n">`, a.band, a.tool)
+		if a.amount > 0 {
+			p.printf(`%s`, dollars(a.amount))
+		}
+		p.printf(`<td>%s<td>%s`, approver(a.by), a.reason)
+	}, "Verdict", "Band", "Tool", ">Amount", "Given by", "Remark")
 	p.printf(`</section>`)
 }
 

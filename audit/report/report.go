@@ -102,12 +102,27 @@ func (p *Report) isLog() bool {
 // WriteHTML writes the page. If its rows would take it past maxPageSize, it shows fewer.
 func (p *Report) WriteHTML(w io.Writer) error {
 	var text bytes.Buffer
-	for share := 1; ; share *= 2 {
+	next := page{Report: p, out: &text, share: 1, notables: maxNotable}
+	for {
 		text.Reset()
-		(&page{Report: p, out: &text, share: share}).write()
-		if text.Len() <= maxPageSize || share > maxRows {
+		next.write()
+		if text.Len() <= maxPageSize || next.share > maxRows {
 			_, err := text.WriteTo(w)
 			return err
 		}
+		next.shrink(text.Len())
+	}
+}
+
+// shrink gives up routine entries first, then as few of the others as it must, and only then the smaller tables.
+func (p *page) shrink(size int) {
+	fits := int(int64(min(p.notables, p.notable.count/2)) * maxPageSize / int64(size) * 98 / 100)
+	switch {
+	case p.notables == maxNotable:
+		p.notables = maxNotable / 2 // every one still
+	case fits > maxListed:
+		p.notables = fits
+	default:
+		p.notables, p.share = fits, p.share*2
 	}
 }

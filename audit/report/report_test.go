@@ -284,3 +284,14 @@ func TestCSVCellsStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSearchCoversEveryEntryThatIsNotRoutine(t *testing.T) {
+	h := audittest.New(t)
+	h.Search(1500)
+	h.Repeat(6000, chittest.Call("fetch", `{"url":"https://paste.test/"}`))
+	h.Search(1500)
+	html := string(must.Get(os.ReadFile(writeReport(t, h.Log(), 0))))
+	if listed := strings.Count(html, "host refused"); listed != 6000 || !strings.Contains(html, "every one that was not routine") {
+		t.Errorf("%d of 6,000 denials are listed", listed)
+	}
+}

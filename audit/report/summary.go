@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	maxRows   = 5000 // a log of up to this many entries is listed whole
-	maxListed = 200  // in each of the smaller tables
+	maxRows    = 5000   // a log of up to this many entries is listed whole
+	maxNotable = 30_000 // entries that are not routine; more could never fit on a page
+	maxListed  = 200    // in each of the smaller tables
 )
 
 // A sample keeps the first and the latest items of a series, and counts them all.
@@ -71,11 +72,12 @@ type grant struct {
 type approval struct {
 	place
 	verdict, tool, band, by, reason string
+	amount                          int64
 }
 
 type tally struct {
-	owner            bool
 	approved, denied int64
+	amount           int64 // of all that was approved
 }
 
 type change struct {
@@ -130,7 +132,7 @@ func (m *summary) add(r *audit.Entry, s *governance.State) {
 	entry := newRow(r)
 	m.all.add(entry, maxRows/2)
 	if !entry.routine {
-		m.notable.add(entry, maxRows/4)
+		m.notable.add(entry, maxNotable/2)
 	}
 	switch r.Type {
 	case governance.EventDecision:
@@ -145,7 +147,7 @@ func (m *summary) add(r *audit.Entry, s *governance.State) {
 	case governance.EventApproval:
 		doc := canon.Value(r.Document).Doc()
 		m.approval(approval{at, doc.Text("verdict"), clip(doc.Text("tool_name")), identity.Band(doc.Int("risk_level")).String(),
-			clip(doc.Text("motebit_id")), clip(doc.Text("denied_reason"))})
+			clip(r.Approvers()[0]), clip(doc.Text("denied_reason")), r.Amount()})
 	case governance.EventGovernance:
 		m.policyChange(at, s.Governance)
 		m.endGrants(at, s, "ended by new keys")
@@ -215,11 +217,11 @@ func (m *summary) approval(a approval) {
 	m.approvals.add(a, maxListed/2)
 	t := m.approvers[a.by]
 	if t == nil {
-		t = &tally{owner: a.by == m.current.OwnerID}
+		t = new(tally)
 		m.approvers[a.by] = t
 	}
 	if a.verdict == receipt.Approved {
-		t.approved++
+		t.approved, t.amount = t.approved+1, sum(t.amount, a.amount)
 	} else {
 		t.denied++
 	}

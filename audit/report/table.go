@@ -21,12 +21,13 @@ type row struct {
 	index, time    int64
 	id, word, rest string
 	call           *governance.Call
+	approvers      []string
 	routine        bool // allowed automatically, or completed
 	unverified     bool
 }
 
 func newRow(r *audit.Entry) row {
-	entry := row{index: r.Index, time: r.Time(), id: clip(r.ID), call: r.Call}
+	entry := row{index: r.Index, time: r.Time(), id: clip(r.ID), call: r.Call, approvers: r.Approvers()}
 	if r.Call != nil {
 		entry.routine = r.Call.Reason == reasons.Automatic
 		return entry
@@ -58,13 +59,21 @@ func rawRow(index int64, line []byte) row {
 
 // rows picks the entries to list, and says whether they are all of them.
 func (p *page) rows() (rows []row, whole bool) {
-	whole = p.all.count <= maxRows/p.share
+	whole = p.all.count <= maxRows && p.notables == maxNotable
 	if whole {
 		return append(p.all.ends(maxRows), p.excerpt...), true
 	}
-	rows = slices.Concat(p.all.ends(maxRows/10/p.share), p.notable.ends(maxRows/4/p.share), p.excerpt)
+	rows = slices.Concat(p.all.ends(p.routineEnds()), p.notable.ends(p.notables), p.excerpt)
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.index, b.index) })
 	return slices.CompactFunc(rows, func(a, b row) bool { return a.index == b.index }), false
+}
+
+// routineEnds is how many entries are listed from each end of a log that is not listed whole.
+func (p *page) routineEnds() int {
+	if p.notables == maxNotable {
+		return maxRows / 10
+	}
+	return max(maxListed/10/p.share, 1)
 }
 
 func (p *page) table(rows []row, whole bool) {
@@ -72,14 +81,15 @@ func (p *page) table(rows []row, whole bool) {
 	if !whole {
 		p.printf(`<p class="aside" id="summarised"><b>Summarised.</b> This table lists %s of %s entries: the first, the latest, and `,
 			int64(len(rows)-len(p.excerpt)), p.entries)
-		if shown := len(p.notable.ends(maxRows / 4 / p.share)); shown == p.notable.count {
+		if shown := len(p.notable.ends(p.notables)); shown == p.notable.count {
 			p.printf(`every one that was not routine. `)
 		} else {
-			p.printf(`the first and latest of the %s that were not routine. `, int64(p.notable.count))
+			p.printf(`the first and latest %s of the %s that were not routine, which is all that a page can hold. `,
+				int64(shown), int64(p.notable.count))
 		}
-		p.printf(`The figures above count them all. <code>chit audit export --csv</code> gives every decision.</p>`)
+		p.printf(`The figures above count them all. <code>chit-verify show</code> lists any of them.</p>`)
 	}
-	p.printf(`<div class="tools" hidden><input id="search" type="search" placeholder="Search by tool, reason, id, ` +
+	p.printf(`<div class="tools" hidden><input id="search" type="search" placeholder="Search by tool, reason, approver, id, ` +
 		`grant or entry" aria-label="Search the entries">`)
 	p.printf(`<label><input id="notable" type="checkbox"> Hide routine</label><output id="count"></output></div>`)
 	p.printf(`<div class="scroll" tabindex="0"><table id="log">`)
@@ -103,7 +113,7 @@ func (p *page) row(r row, bad bool) {
 		class = "routine"
 	}
 	if c := r.call; c != nil {
-		r.word, band, tool, r.rest = string(c.Decision), c.Risk.String(), c.Tool, callDetail(c)
+		r.word, band, tool, r.rest = string(c.Decision), c.Risk.String(), c.Tool, callDetail(c, r.approvers)
 	}
 	if r.id == strconv.FormatInt(r.index, 10) { // the request had none
 		r.id = ""
@@ -119,7 +129,7 @@ func (p *page) row(r row, bad bool) {
 	p.printf(`%s<td class="m">%s`, r.rest, r.id)
 }
 
-func callDetail(c *governance.Call) string {
+func callDetail(c *governance.Call, approvers []string) string {
 	parts := []string{strings.ReplaceAll(string(c.Reason), "_", " ")}
 	add := func(label, text string) {
 		if text != "" {
@@ -129,6 +139,9 @@ func callDetail(c *governance.Call) string {
 	if c.Amount > 0 {
 		add("", dollars(c.Amount))
 	}
+	add("by ", strings.Join(approvers, " and "))
+	add("rule ", cmp.Or(c.Unmet, c.Cases))
+	add("command rule ", c.Command)
 	if t := c.EVM; t != nil {
 		add("", fmt.Sprintf("%s on chain %d, value %s, amount %s", t.Action, t.ChainID, t.Value, t.Amount))
 	}

@@ -58,7 +58,7 @@ func suggestFromLog(cmd *cobra.Command, h *home.Home, _ []string) error {
 		return err
 	}
 	history := &askedCalls{requests: requests, asked: map[string]gate.Request{}}
-	if err := readLog(cmd, h.Dir.Path(homedir.LogDir), false, history.add); err != nil {
+	if err := readLog(cmd, h.Dir.Path(homedir.LogDir), history.add); err != nil {
 		return err
 	}
 	draft := suggest.FromCalls(view.State.Governance.Upgraded(), history.approved(), slices.Collect(maps.Values(history.refused)))

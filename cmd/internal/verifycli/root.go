@@ -6,6 +6,7 @@ import "github.com/spf13/cobra"
 func Root() *cobra.Command {
 	root := Verify("chit-verify", "chit-verify")
 	root.AddCommand(Verify("verify", "chit-verify verify"), Replay("chit-verify replay", nil), HTMLReport("chit-verify report", nil))
+	root.AddCommand(show())
 	root.PersistentPreRunE = refuseClash
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {

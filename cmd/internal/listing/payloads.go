@@ -1,0 +1,148 @@
+package listing
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"filippo.io/age"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
+	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/printable"
+)
+
+// Payloads finds the arguments and results that lie beside a log.
+type Payloads struct {
+	Keys []age.Identity
+
+	reader   *payload.Reader
+	erasures []erasure
+}
+
+type erasure struct {
+	*governance.Erasure
+	index       int64
+	certificate canon.Value
+}
+
+// Open turns to the log in a folder, and gives the function that closes its files. The Payloads may be nil.
+func (p *Payloads) Open(folder string) (release func()) {
+	if p == nil {
+		return func() {}
+	}
+	p.reader, p.erasures = &payload.Reader{Home: os.DirFS(filepath.Join(folder, "..")), Keys: p.Keys}, nil
+	return p.reader.Close
+}
+
+// NoteErasure takes the entries of a first reading, since a certificate comes after the entries that it is about.
+func (p *Payloads) NoteErasure(e *audit.Entry) {
+	if e.Type == governance.EventErasure {
+		erased, _ := governance.ParseErasure(e.Document) // the log's check has parsed it
+		p.erasures = append(p.erasures, erasure{erased, e.Index, canon.Value(e.Document)})
+	}
+}
+
+func (p *Payloads) find(e *audit.Entry) shownPayload {
+	level, has := e.Sensitivity()
+	if p == nil || !has {
+		return shownPayload{}
+	}
+	found, err := p.reader.Find(e.Index, level, e.PayloadHash())
+	if err == nil {
+		return shownPayload{Payload: jsontext.Value(found.Value), Redacted: found.Redacted, SenderName: found.Sender, SessionName: found.Session}
+	}
+	switch i := slices.IndexFunc(p.erasures, func(c erasure) bool { return c.Covers(e.Index, level) }); {
+	case i >= 0:
+		return shownPayload{Certificate: p.erasures[i].certificate, NoPayload: fmt.Sprintf("erased, as entry %d certifies", p.erasures[i].index)}
+	case level == identity.Secret:
+		return shownPayload{NoPayload: "never stored, since it is secret"}
+	}
+	return shownPayload{NoPayload: err.Error()}
+}
+
+// maxSummary bounds, in characters, the JSON that a line shows.
+const maxSummary = 200
+
+// summary ends an entry's line. What the caller chose is quoted or comes last, so it cannot pass for the gate's words.
+func (p shownPayload) summary(it item) (text string) {
+	if c := it.Call; c != nil {
+		text = fmt.Sprintf("; sender %q", cmp.Or(p.SenderName, c.Sender))
+		if c.Session != "" {
+			text += fmt.Sprintf(", session %q", cmp.Or(p.SessionName, c.Session))
+		}
+	}
+	switch {
+	case p.NoPayload != "":
+		return text + "; " + p.NoPayload
+	case p.Payload == nil:
+		return text
+	case it.Call != nil:
+		if main := mainArguments(it.gov.Rule(it.Call.Tool), p.Payload); main != "" {
+			return text + ": " + main
+		}
+	}
+	return text + ": " + printable.Clip(string(p.Payload), maxSummary)
+}
+
+// mainArguments gives a call's command, paths and URLs, whole: those that its rule reads, or else those with the usual names.
+func mainArguments(rule policy.Rule, args []byte) string {
+	doc, err := (&canon.Parser{Numbers: canon.Keep}).Parse(args)
+	if err != nil {
+		return ""
+	}
+	values := arguments(doc, guardedNames(rule))
+	if values == nil {
+		values = arguments(doc, []string{"command", "url", "file_path", "path"})
+	}
+	return strings.Join(values, "  ")
+}
+
+func guardedNames(rule policy.Rule) (names []string) {
+	for _, part := range append([]*policy.Rule{&rule}, rule.Parts...) {
+		names = append(names, part.Shell)
+		if part.Hosts != nil {
+			names = append(names, part.Hosts.Arg...)
+		}
+		if part.Paths != nil {
+			names = append(names, part.Paths.Arg...)
+		}
+		if f := part.Files; f != nil {
+			names = append(names, f.Read, f.Write, f.Search, f.List, f.Glob)
+		}
+	}
+	return names
+}
+
+func arguments(doc canon.Doc, names []string) (values []string) {
+	for i, name := range names {
+		if name == "" || slices.Index(names, name) < i {
+			continue
+		}
+		switch value := argument(doc, name); {
+		case value.Missing():
+		case value.Kind() == '"':
+			values = append(values, value.Text())
+		default:
+			values = append(values, string(value))
+		}
+	}
+	return values
+}
+
+// argument follows a dotted path.
+func argument(doc canon.Doc, name string) canon.Value {
+	first, rest, dotted := strings.Cut(name, ".")
+	if value := doc.Get(name); value != nil || !dotted || doc.Get(first).Kind() != '{' {
+		return value
+	}
+	return argument(doc.Get(first).Doc(), rest)
+}
