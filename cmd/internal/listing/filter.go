@@ -98,8 +98,9 @@ func (d *dollars) String() string {
 }
 
 func (d *dollars) Set(text string) error {
-	micro, ok := money.ParseDollars(text)
-	if !ok && !slices.Contains([]string{"0", "0.00"}, strings.TrimPrefix(text, "$")) {
+	text = strings.TrimPrefix(strings.TrimSpace(text), "$")
+	micro, ok := money.ParseDollars("$" + text)
+	if !ok && !slices.Contains([]string{"0", "0.00"}, text) {
 		return errors.New("write an amount in dollars, such as 100 or 1,200.50")
 	}
 	*d = dollars{micro, true}
