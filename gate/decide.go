@@ -93,6 +93,7 @@ func (tx *logTx) decide(c *call) (Answer, error) {
 		return Answer{}, err
 	}
 	c.decide(tx.config, state, tx.wall)
+	tx.holdToShare(c)
 	if c.Decision == governance.Ask && state.FindWaiting(c.Approval, tx.now()) == nil {
 		if err := addWaitingFile(tx.config, c); err != nil {
 			return Answer{}, err

@@ -24,6 +24,8 @@ type logTx struct {
 	wall    int64 // the machine's clock, in Unix milliseconds
 	reading reading
 
+	waitingOf map[string]int // by sender, once a share has had to be counted
+
 	payloads map[store.Bucket][]*payload.Payload
 	broken   error    // forbids the commit
 	after    []func() // to run once the commit is durable

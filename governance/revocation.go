@@ -7,6 +7,9 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
+// DaemonTokenPrefix starts the GrantID of a Revocation that ends a sender's token for the daemon. The token's id follows it.
+const DaemonTokenPrefix = "daemon-token:"
+
 // A Revocation ends a grant for good, whatever its date.
 type Revocation struct {
 	GrantID      string       `json:"grant_id"`

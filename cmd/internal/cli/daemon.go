@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -34,6 +35,8 @@ type daemonFlags struct {
 	listen, group, monitor string
 	tlsCert, tlsKey        string
 	rate                   int
+	notifyFile             string
+	webhook                *daemon.Webhook // read from that
 	publishEvery           time.Duration
 	check, json            bool
 	console                consoleFlags
@@ -69,6 +72,7 @@ to witnesses.`,
 	flags.StringVar(&f.group, "group", "", "let the members of the system's `GROUP` use the socket")
 	flags.StringVar(&f.monitor, "monitor", "", "also serve health and metrics, and nothing else, at a loopback `ADDR`")
 	f.console.register(flags)
+	flags.StringVar(&f.notifyFile, "notify-file", "", "post to the webhook whose URL is in `FILE` when a call waits")
 	flags.IntVar(&f.rate, "rate", daemon.DefaultRate, "at most `N` requests a second from each sender")
 	flags.DurationVar(&f.publishEvery, "publish-every", witness.DefaultInterval,
 		"the `DURATION` between checkpoints sent to the home's witnesses; 0 for never")
@@ -126,6 +130,21 @@ func (f *daemonFlags) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
+func (f *daemonFlags) readWebhook(cmd *cobra.Command) error {
+	if !cmd.Flags().Changed("notify-file") {
+		return nil
+	}
+	if strings.Contains(f.notifyFile, "://") {
+		return errors.New("it takes the name of a file, not the URL, which other users can see in a command line")
+	}
+	text, err := custody.ReadShared(f.notifyFile)
+	if err != nil {
+		return err
+	}
+	f.webhook, err = daemon.NewWebhook(string(text.Reveal()))
+	return err
+}
+
 func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 	h, err := g.openHome(cmd)
 	if err != nil {
@@ -134,6 +153,9 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 	socket, err := f.socket(h.Dir)
 	if err != nil {
 		return err
+	}
+	if err := f.readWebhook(cmd); err != nil {
+		return fmt.Errorf("--notify-file: %w", err)
 	}
 	opened, err := h.Gate(cmd.Context())
 	if err != nil {
@@ -201,6 +223,9 @@ func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *dae
 		jobs.Go(func() error { return serve.Run(ctx, monitor, server.Monitor()) })
 	}
 	jobs.Go(func() error { return f.console.serve(ctx, server.Gate, server.Home, server.Logger) })
+	if f.webhook != nil {
+		jobs.Go(func() error { server.Notify(ctx, f.webhook, ""); return nil })
+	}
 	jobs.Go(func() error { server.Maintain(ctx); return nil })
 	jobs.Go(func() error { witness.Run(ctx, server.Home, f.publishEvery, server.Logger); return nil })
 	defer server.Logger.Info("stopped")

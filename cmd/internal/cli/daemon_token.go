@@ -33,7 +33,8 @@ func (g *globals) daemonTokenCommand() *cobra.Command {
 		Use: "token SENDER -o FILE", Short: "Sign a token with which one sender asks the daemon", Args: cobra.ExactArgs(1),
 		Long: `Sign a token for a sender that the policy lists under senders, into a file that
 only you can read. It is good for this home's daemon alone. It ends when it
-expires, when the owner's key is rotated, or when the policy drops the sender.`,
+expires, when it is revoked, or when the owner's key is rotated. For a sender
+named list or revoke, write: chit daemon token -o FILE -- SENDER`,
 		Example: "  chit daemon token bot -o bot.token\n" +
 			"  chit daemon token claude --dir /srv/project --host-prompt --ttl 168h -o claude.token",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -63,6 +64,7 @@ expires, when the owner's key is rotated, or when the policy drops the sender.`,
 	flags.StringVar(&t.Dir, "dir", "", "let a policy's . be the sender's working folder, if that is within `DIR`")
 	flags.BoolVar(&t.HostPrompt, "host-prompt", false, "believe the sender that its host asks a person (see host_prompt_up_to)")
 	jsonFlag(cmd, &asJSON)
+	cmd.AddCommand(g.daemonTokenListCommand(), g.daemonTokenRevokeCommand())
 	return cmd
 }
 
@@ -96,7 +98,7 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	if err := t.validate(ttl); err != nil {
 		return err
 	}
-	view, err := g.view(cmd)
+	book, err := g.tokenBook(cmd)
 	if err != nil {
 		return err
 	}
@@ -104,10 +106,13 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	if err != nil {
 		return err
 	}
-	gov, now := view.State.Governance, time.Now().Truncate(time.Second)
-	t.Role = gov.Role(view.Pseudonyms.Sender(t.Sender))
+	gov, now := book.State.Governance, time.Now().Truncate(time.Second)
+	t.Role = gov.Role(book.Pseudonyms.Sender(t.Sender))
 	t.Audience, t.ExpiresAt = daemon.Audience(gov), now.Add(ttl).UnixMilli()
 	token, err := t.Sign(owner.Key, gov, now)
+	if err == nil {
+		err = t.Note(book.dir, gov)
+	}
 	if err != nil {
 		return err
 	}

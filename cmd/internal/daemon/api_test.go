@@ -38,7 +38,7 @@ func readOpenAPI(t *testing.T) (api openAPI) {
 }
 
 func TestOpenAPIListsTheRoutes(t *testing.T) {
-	s := &Server{metrics: newMetrics(nil)}
+	s := &Server{metrics: newMetrics()}
 	needsToken, described := map[string]bool{}, map[string]bool{}
 	for _, r := range s.routes() {
 		needsToken[r.Method+" "+r.Path] = true

@@ -18,17 +18,19 @@ import (
 	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/daemonapi"
+	"github.com/chit/chit/internal/reasons"
 )
 
 func (s *Server) routes() []serve.Route {
 	return append([]serve.Route{
 		s.route(http.MethodPost, daemonapi.PathDecide, s.decide),
 		s.route(http.MethodPost, daemonapi.PathBatch, s.batch),
-		s.route(http.MethodPost, daemonapi.PathRecord, admitted(s.record)),
-		s.route(http.MethodPost, daemonapi.PathScreen, admitted(s.screen)),
-		s.route(http.MethodGet, daemonapi.PathWaiting, admitted(s.waiting)),
-		s.route(http.MethodPost, daemonapi.PathDisarm, admitted(s.disarm)),
+		s.route(http.MethodPost, daemonapi.PathRecord, s.record),
+		s.route(http.MethodPost, daemonapi.PathScreen, s.screen),
+		s.route(http.MethodGet, daemonapi.PathWaiting, s.waiting),
+		s.route(http.MethodPost, daemonapi.PathDisarm, s.disarm),
 		s.route(http.MethodGet, daemonapi.PathSelf, s.self),
 		{Method: http.MethodGet, Path: daemonapi.PathProof, Handler: s.proof},
 	}, s.openRoutes()...)
@@ -42,10 +44,10 @@ func (s *Server) openRoutes() []serve.Route {
 }
 
 func (s *Server) route(method, path string, do action) serve.Route {
-	count := s.metrics.route(path)
+	s.metrics.addRoute(path)
 	return serve.Route{Method: method, Path: path, Handler: func(w http.ResponseWriter, r *http.Request) {
 		start, status := time.Now(), http.StatusOK
-		reply, err := s.perform(r, do)
+		reply, err := s.perform(w, r, do)
 		if err != nil {
 			refusal := s.refusal(r.Context(), err)
 			reply, status = refusal, refusal.Status
@@ -56,7 +58,7 @@ func (s *Server) route(method, path string, do action) serve.Route {
 				w.Header().Set("Retry-After", "1")
 			}
 		}
-		count(status, time.Since(start))
+		s.metrics.answered(path, status, time.Since(start))
 		serve.JSON(w, status, reply)
 	}}
 }
@@ -100,6 +102,9 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 	if err := decode(text, &r); err != nil {
 		return func() (*gate.Answer, error) { return nil, err }
 	}
+	if c.blocked() {
+		return s.submitBlocked(ctx, c, &r)
+	}
 	asked := c.admit(&r, c.Governance, c.remote)
 	decided := s.Gate.Submit(ctx, asked)
 	return func() (*gate.Answer, error) {
@@ -113,37 +118,50 @@ func (s *Server) submit(ctx context.Context, c *caller, text []byte) (wait func(
 		if asked.Dir != "" && answer.Decision != governance.Deny {
 			latest, err := s.current(ctx)
 			if err != nil || latest.Governance != c.Governance && !samePlace(c.admit(&r, latest.Governance, c.remote), asked) {
-				return nil, serve.Errorf(http.StatusConflict, "policy-changed",
-					"the policy changed while this request was decided; ask again")
+				return nil, errPolicyChanged()
 			}
 		}
 		return &answer, nil
 	}
 }
 
+// submitBlocked has the gate record its denial of a sender that the policy does not admit.
+// No argument, session or folder goes with it, so nothing is stored and nothing can be learnt.
+func (s *Server) submitBlocked(ctx context.Context, c *caller, r *request) (wait func() (*gate.Answer, error)) {
+	decided := s.Gate.Submit(ctx, gate.Request{ID: r.ID, Tool: r.Tool, Sender: c.Sender})
+	return func() (*gate.Answer, error) {
+		answer, err := decided()
+		if err != nil {
+			return nil, err
+		}
+		s.metrics.decided(&answer)
+		if answer.Reason != reasons.SenderRefused { // it was admitted meanwhile, and this is no answer to what it asked
+			return nil, errPolicyChanged()
+		}
+		answer.Sensitivity, answer.Message = identity.NotSensitive, answer.Reason.Explain()
+		return &answer, nil
+	}
+}
+
+func errPolicyChanged() error {
+	return serve.Errorf(http.StatusConflict, "policy-changed", "the policy changed while this request was decided; ask again")
+}
+
 func samePlace(a, b gate.Request) bool { return a.Dir == b.Dir && a.Project == b.Project }
 
 func (s *Server) decide(c *caller, r *http.Request) (any, error) {
-	body, err := serve.Body(r)
-	if err != nil {
-		return nil, err
-	}
-	return s.submit(r.Context(), c, body)()
+	return s.submit(r.Context(), c, c.body)()
 }
 
 // batch decides in order as many of the requests as the sender's rate covers.
 func (s *Server) batch(c *caller, r *http.Request) (any, error) {
-	body, err := serve.Body(r)
-	if err != nil {
-		return nil, err
-	}
-	texts, err := splitBatch(body)
+	texts, err := splitBatch(c.body)
 	if err != nil {
 		return nil, err
 	}
 	var waits []func() (*gate.Answer, error)
 	for i, text := range texts {
-		if i > 0 && !c.requests.Allow() {
+		if i > 0 && (!c.requests.Allow() || c.turnsAway(r)) {
 			break
 		}
 		waits = append(waits, s.submit(r.Context(), c, text))
@@ -180,13 +198,16 @@ func splitBatch(body []byte) (texts []jsontext.Value, err error) {
 }
 
 func (s *Server) record(c *caller, r *http.Request) (any, error) {
-	body, err := serve.Body(r)
-	if err != nil {
+	var o gate.Outcome
+	if err := decode(c.body, &o); err != nil {
 		return nil, err
 	}
-	var o gate.Outcome
-	if err := decode(body, &o); err != nil {
-		return nil, err
+	if o.Index <= 0 {
+		release, err := take(r.Context(), c.searches, 1)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
 	}
 	o.Sender = c.Sender
 	signed, err := s.Gate.Record(r.Context(), o)
@@ -194,12 +215,8 @@ func (s *Server) record(c *caller, r *http.Request) (any, error) {
 }
 
 func (s *Server) screen(c *caller, r *http.Request) (any, error) {
-	body, err := serve.Body(r)
-	if err != nil {
-		return nil, err
-	}
 	var asked screening
-	if err := decode(body, &asked); err != nil {
+	if err := decode(c.body, &asked); err != nil {
 		return nil, err
 	}
 	if asked.Result == nil {
@@ -209,12 +226,29 @@ func (s *Server) screen(c *caller, r *http.Request) (any, error) {
 	return jsontext.Value(screened), err
 }
 
-func (s *Server) waiting(c *caller, r *http.Request) (any, error) {
-	waiting, err := s.Gate.WaitingCalls(r.Context(), c.Sender)
+// waitingCalls spares the gate a search when one call is asked for, as each waiting caller does several times a second.
+func (s *Server) waitingCalls(ctx context.Context, c *caller, only []string) ([]*gate.PendingCall, error) {
+	if len(only) == 1 {
+		call, err := s.Gate.FindWaiting(ctx, c.Sender, only[0])
+		if call == nil {
+			return nil, err
+		}
+		return []*gate.PendingCall{call}, nil
+	}
+	release, err := take(ctx, c.searches, 1)
 	if err != nil {
 		return nil, err
 	}
+	defer release()
+	return s.Gate.WaitingCalls(ctx, c.Sender)
+}
+
+func (s *Server) waiting(c *caller, r *http.Request) (any, error) {
 	only := r.URL.Query()["approval"]
+	waiting, err := s.waitingCalls(r.Context(), c, only)
+	if err != nil {
+		return nil, err
+	}
 	var calls []waitingCall
 	for _, w := range waiting {
 		if only == nil || slices.Contains(only, w.Approval) {
@@ -265,14 +299,6 @@ func tilde(c *governance.Verified) string {
 func (s *Server) ready(ctx context.Context) bool {
 	_, err := s.refresh(ctx)
 	return err == nil && s.faults.none()
-}
-
-func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	if isRemote(r) {
-		serve.Fail(w, serve.Errorf(http.StatusNotFound, "not-found", "metrics are not served to other machines; use --monitor"))
-		return
-	}
-	s.metrics.serve(w, r)
 }
 
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/daemonapi"
@@ -39,7 +41,8 @@ type Config struct {
 type Server struct {
 	Config
 	metrics *metrics
-	senders sync.Map // *senderLimits by name; only the owner can add a name
+	senders sync.Map            // *share by name; only the owner can add a name
+	bytes   *semaphore.Weighted // of all senders' bodies
 	faults  faults
 
 	storing sync.Mutex // held while latest is replaced
@@ -55,7 +58,7 @@ type snapshot struct {
 // New makes a server, unless its gate cannot decide.
 func New(ctx context.Context, c Config) (*Server, error) {
 	s := &Server{Config: c, faults: faults{logger: c.Logger, now: c.Now}}
-	s.metrics = newMetrics(s.faults.none)
+	s.metrics, s.bytes = newMetrics(), semaphore.NewWeighted(allBytes)
 	if _, err := s.refresh(ctx); err != nil {
 		return nil, err
 	}
@@ -94,7 +97,6 @@ func (s *Server) refresh(ctx context.Context) (*snapshot, error) {
 	if before == nil || before.Governance.Serial != taken.Governance.Serial {
 		s.Logger.Info("policy in force", "serial", taken.Governance.Serial, "log", taken.Governance.Log)
 	}
-	s.metrics.observe(taken)
 	s.latest.Store(latest)
 	return latest, nil
 }
@@ -115,7 +117,7 @@ func (s *Server) Maintain(ctx context.Context) {
 			s.Logger.Info("erased payloads past their retention", "certificates", len(certificates))
 		}
 		if err != nil && ctx.Err() == nil {
-			s.metrics.retentionFailures.Inc()
+			s.metrics.increment(&s.metrics.retentionFailures)
 			s.Logger.Error("payloads past their retention could not be erased", "cause", err)
 		}
 	})

@@ -12,6 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
@@ -27,6 +29,7 @@ const (
 // A Pass is what the owner's token says of its bearer. It travels as a URL
 // query in the token's device id, the one member that Motebit leaves to the signer.
 type Pass struct {
+	ID     string `json:"id"` // from the token's nonce
 	Sender string `json:"sender"`
 	// Dir is the folder within which the sender may place a policy's ".".
 	Dir string `json:"dir,omitzero"`
@@ -55,7 +58,7 @@ func (p *Pass) Check() error {
 	return nil
 }
 
-// Sign gives the token, which is a secret.
+// Sign sets the pass's id and gives the token, which is a secret.
 func (p *Pass) Sign(owner crypto.Signer, gov *governance.Verified, now time.Time) (string, error) {
 	if err := p.Check(); err != nil {
 		return "", err
@@ -67,13 +70,15 @@ func (p *Pass) Sign(owner crypto.Signer, gov *governance.Verified, now time.Time
 	if p.HostPrompt {
 		device.Set("host_prompt", "true")
 	}
+	p.ID = uuid.NewString()
 	return identity.SignToken(owner, identity.Token{
-		ID: gov.OwnerID, DeviceID: device.Encode(), Audience: Audience(gov), IssuedAt: now.UnixMilli(), ExpiresAt: p.ExpiresAt,
+		Nonce: p.ID,
+		ID:    gov.OwnerID, DeviceID: device.Encode(), Audience: Audience(gov), IssuedAt: now.UnixMilli(), ExpiresAt: p.ExpiresAt,
 	})
 }
 
-// verifyPass verifies a token under the owner's current key alone.
-func verifyPass(token string, gov *governance.Verified, now time.Time) (*Pass, error) {
+// VerifyPass verifies a token under the owner's current key alone. Whether it is revoked is for the log to say.
+func VerifyPass(token string, gov *governance.Verified, now time.Time) (*Pass, error) {
 	t, err := identity.VerifyToken(token, []identity.Key{gov.OwnerKey}, gov.OwnerID, Audience(gov), now)
 	if err != nil {
 		if fromRetiredKey(token, gov, now) {
@@ -94,7 +99,7 @@ func verifyPass(token string, gov *governance.Verified, now time.Time) (*Pass, e
 			return nil, fmt.Errorf("its term %.40q is unknown or repeated", name)
 		}
 	}
-	p := &Pass{Sender: device.Get("sender"), Dir: device.Get("dir"), ExpiresAt: t.ExpiresAt}
+	p := &Pass{ID: tokenID(t.Nonce), Sender: device.Get("sender"), Dir: device.Get("dir"), ExpiresAt: t.ExpiresAt}
 	p.HostPrompt = device.Get("host_prompt") == "true"
 	return p, p.Check()
 }

@@ -30,7 +30,7 @@ func Guard(limits Limits, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Pages are turned away first, so that they cannot use up the allowance.
 		switch site := r.Header.Get("Sec-Fetch-Site"); {
-		case r.TLS == nil && !local(r.Host):
+		case r.TLS == nil && !IsLocal(r.Host):
 			// A page whose name was pointed at loopback still sends that name. Under TLS the certificate stops it.
 			Fail(w, Errorf(http.StatusForbidden, "forbidden-host", "the Host header must be localhost or a loopback address"))
 		case r.Header["Origin"] != nil || site != "" && site != "none":
@@ -48,7 +48,8 @@ func Guard(limits Limits, next http.Handler) http.Handler {
 	})
 }
 
-func local(hostPort string) bool {
+// IsLocal reports whether a host, with or without a port, is localhost or a loopback address.
+func IsLocal(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	ip, err := netip.ParseAddr(host)
 	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")

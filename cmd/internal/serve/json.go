@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 
@@ -32,13 +31,15 @@ func tooLarge(limit int64) *Error {
 
 // Body reads a request that has passed Guard, less any byte-order mark. Pass its error to Fail.
 func Body(r *http.Request) ([]byte, error) {
-	body, err := io.ReadAll(r.Body)
+	// A stated length saves growing the buffer, but it costs the client nothing to state.
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 256<<10)+bytes.MinRead))
+	_, err := buffer.ReadFrom(r.Body)
 	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge(over.Limit)
 	} else if err != nil {
 		return nil, Errorf(http.StatusBadRequest, "bad-request", "the request's body did not arrive whole")
 	}
-	return bytes.TrimPrefix(body, []byte("\ufeff")), nil
+	return bytes.TrimPrefix(buffer.Bytes(), []byte("\ufeff")), nil
 }
 
 // JSON answers with v, as one line that nothing may cache or take for a page.

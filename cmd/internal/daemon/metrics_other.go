@@ -1,0 +1,6 @@
+//go:build !unix
+
+package daemon
+
+// process adds nothing on Windows.
+func (*page) process() {}
