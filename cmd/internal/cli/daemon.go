@@ -224,7 +224,7 @@ func (f *daemonFlags) serve(ctx context.Context, cmd *cobra.Command, server *dae
 	}
 	jobs.Go(func() error { return f.console.serve(ctx, server.Gate, server.Home, server.Logger) })
 	if f.webhook != nil {
-		jobs.Go(func() error { server.Notify(ctx, f.webhook, ""); return nil })
+		jobs.Go(func() error { server.Notify(ctx, f.webhook, f.console.origin); return nil })
 	}
 	jobs.Go(func() error { server.Maintain(ctx); return nil })
 	jobs.Go(func() error { witness.Run(ctx, server.Home, f.publishEvery, server.Logger); return nil })
