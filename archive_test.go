@@ -218,7 +218,8 @@ func TestAnArtifactInsideOtherJSONIsAtBestUnproven(t *testing.T) {
 		expectEveryWay(t, "reply.json", []byte(reply), want)
 	}
 	reply := fmt.Appendf(nil, `{"a/b":[%s]}`, good)
-	if r := chittest.ExpectVerdict(t, "unproven unsigned_context", reply, chit.Options{Expect: "receipt"}); r.Details["found_at"] != "/a~1b/0" {
+	r := chittest.ExpectVerdict(t, "unproven unsigned_context", reply, chit.Options{Expect: "receipt"})
+	if r.Details["found_at"] != "/a~1b/0" {
 		t.Error(r.Details)
 	}
 	chittest.ExpectVerdict(t, "invalid type_mismatch", reply, chit.Options{Expect: "approval-decision"})

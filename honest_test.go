@@ -71,7 +71,9 @@ func TestAFormThatChitDoesNotReadIsUnrecognised(t *testing.T) {
 		"proxy token":          proxyToken + "." + strings.Repeat("A", 86),
 		"exported from SQLite": `[{"seq":1,"entry_id":"e","timestamp":1,"event_type":"t","actor_id":"a","data":"{}",` +
 			`"previous_hash":"genesis","hash":"00"}]`,
-		"mldsa44":         string(chittest.WithMember(vectors.Motebit(t, "receipt/basic.json"), "suite", `"motebit-jcs-mldsa44-b64-v1"`)),
+		"mldsa44": string(chittest.WithMember(
+			chittest.WithMember(vectors.Motebit(t, "receipt/basic.json"), "suite", `"motebit-jcs-mldsa44-b64-v1"`),
+			"signature", `"`+strings.Repeat("A", 3227)+`"`)),
 		"standard recipe": `{"memo":"m","suite":"motebit-jcs-ed25519-hex-v1","signature":"00"}`,
 	} {
 		r, err := chit.Verify([]byte(text), chit.Options{Expect: "signed-document", Keys: []string{aliceKey}})

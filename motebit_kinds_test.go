@@ -26,9 +26,9 @@ var answers = map[string]string{
 		retention/changed-field retention/wrong-signer transparency/changed-and-rehashed transparency/wrong-signer ledger/wrong-signer
 		content/changed-field content/wrong-signer content/ledger-bad-inner-manifest credential/changed-field credential/changed-proof
 		credential/wrong-signer presentation/removed-credential presentation/wrong-signer skill/wrong-signer/`,
-	"invalid wrong_suite": "transparency/other-known-suite",
-	"invalid unrecognised": `deletion/unknown-suite retention/unknown-suite transparency/unknown-suite
-		content/unknown-suite credential/unknown-suite skill/unknown-suite/`,
+	"invalid wrong_suite": `transparency/other-known-suite deletion/unknown-suite retention/unknown-suite transparency/unknown-suite
+		content/unknown-suite skill/unknown-suite/`,
+	"invalid unrecognised":          "credential/unknown-suite",
 	"invalid forbidden_signer":      "deletion/flush-forbidden-signer deletion/forbidden-subject",
 	"invalid missing_signer":        "deletion/missing-signer",
 	"invalid unknown_reason":        "deletion/unknown-reason",

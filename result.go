@@ -173,13 +173,22 @@ func publicVerdict(v *check.Verdict) *Verdict {
 	if v == nil {
 		return nil
 	}
-	return &Verdict{
+	// Every receipt has one, so its evidence shares its allocation.
+	public := new(struct {
+		Verdict
+		evidence [2]Evidence
+	})
+	public.Verdict = Verdict{
 		Type: v.Type, Integrity: v.Integrity, IdentityBinding: string(v.IdentityBinding), Authority: v.Authority,
 		Revocation:    RevocationStatus{Status: v.Revocation.Status, Freshness: (*Freshness)(v.Revocation.Freshness)},
 		TemporalBasis: v.TemporalBasis,
-		EvidenceBasis: convertAll(v.EvidenceBasis, func(e check.Evidence) Evidence { return Evidence(e) }),
+		EvidenceBasis: public.evidence[:0],
 		Repair:        (*Repair)(v.Repair),
 	}
+	for _, e := range v.EvidenceBasis {
+		public.EvidenceBasis = append(public.EvidenceBasis, Evidence(e))
+	}
+	return &public.Verdict
 }
 
 // convertAll keeps a nil list nil, so that JSON leaves it out.

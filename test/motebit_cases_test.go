@@ -102,6 +102,8 @@ func (c motebitCase) exits() []int {
 		"receipt/hash-mismatch.json", "audit/chain.json", "audit/chain.jsonl", "audit/chain.db",
 	}
 	switch {
+	case c.File == "credential/unknown-suite.json": // another cryptosuite signs other bytes, so nothing shows damage
+		return []int{2}
 	case c.Advised != nil && !*c.Advised, c.Advised == nil && !c.Valid:
 		return []int{1}
 	case slices.Contains(unproven, c.File):

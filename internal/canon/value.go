@@ -77,11 +77,11 @@ func (v Value) Whole() Value {
 	if len(v) == 0 || !isDigit(v[0]) {
 		return v
 	}
-	whole, fraction, _ := bytes.Cut(v, []byte("."))
-	if bytes.ContainsAny(fraction, "eE") {
+	point := bytes.IndexByte(v, '.')
+	if point < 0 || bytes.ContainsAny(v[point:], "eE") {
 		return v
 	}
-	return whole
+	return v[:point]
 }
 
 // Items yields an array's elements, and nothing for any other value.

@@ -93,7 +93,9 @@ func Enforce(o *Options, kinds []Kind, results iter.Seq[Result]) iter.Seq[Result
 			if firstKept && !yield(first) {
 				return
 			}
-			unmet = slices.DeleteFunc(unmet, func(d demand) bool { return d.settledBy(&r, kinds) })
+			if len(unmet) > 0 {
+				unmet = stillUnmet(unmet, r, kinds)
+			}
 			firstKept = count == 1 && len(unmet) > 0
 			if firstKept {
 				first = r
@@ -114,6 +116,11 @@ func Enforce(o *Options, kinds []Kind, results iter.Seq[Result]) iter.Seq[Result
 		}
 		yield(refusal)
 	}
+}
+
+// stillUnmet takes a copy of the result, so that one without demands stays off the heap.
+func stillUnmet(unmet []demand, r Result, kinds []Kind) []demand {
+	return slices.DeleteFunc(unmet, func(d demand) bool { return d.settledBy(&r, kinds) })
 }
 
 // settledBy is true if r was checked against the demand, or fails the input anyway.

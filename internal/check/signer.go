@@ -63,12 +63,18 @@ func (c *Run) Suite(doc canon.Doc, want string) bool {
 	suite := doc.Get("suite")
 	switch {
 	case suite.Is(want):
-	case bytes.HasPrefix(suite.Raw(), []byte("motebit-")) && !slices.ContainsFunc(knownSuites, suite.Is):
+	case bytes.HasPrefix(suite.Raw(), []byte("motebit-")) && !slices.ContainsFunc(knownSuites, suite.Is) && hasOtherSignature(doc):
 		c.Fail(CodeUnrecognised, NewerHint, "its signature suite is %.60q, and chit reads only %s", suite.Raw(), want)
 	default:
 		c.Fail("wrong_suite", TamperedHint, "its signature suite is %.60q, not %s", suite.Raw(), want)
 	}
 	return suite.Is(want)
+}
+
+// hasOtherSignature tells a later suite's signature from an Ed25519 one whose label was changed.
+func hasOtherSignature(doc canon.Doc) bool {
+	size := len(doc.Get("signature").Raw())
+	return size > 0 && size != 86 && size != 128
 }
 
 // B64 reads a signature that is spelt as base64url.

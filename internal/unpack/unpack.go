@@ -36,7 +36,7 @@ const (
 const HeadSize = 512
 
 // ErrExpands refuses what would unpack to too much.
-var ErrExpands = fmt.Errorf("it would unpack to more than %d MiB plus %d times its size", freeExpansion>>20, maxRatio)
+var ErrExpands = errors.New("it would unpack to more than 16 MiB plus 100 times its size")
 
 // Allowance is how many bytes a file of the given size may unpack to.
 func Allowance(size int64) int64 { return freeExpansion + maxRatio*size }

@@ -83,7 +83,8 @@ func (g *globals) signCredentialCommand() *cobra.Command {
 			"Optional: type (AgentTrustCredential), validFrom and validUntil, as in RFC 3339. The subject of a trust, reputation or\n" +
 			"gradient credential has exactly the members of Motebit's schema; under a type of your own it may have any.",
 		Example: `  echo '{"credentialSubject":{"id":"did:key:z6Mk...","trust_level":"trusted","interaction_count":3,` + "\n" +
-			`    "successful_tasks":3,"failed_tasks":0,"first_seen_at":1772323200000,"last_seen_at":1772409600000}}' | chit sign credential --ttl 720h`,
+			`    "successful_tasks":3,"failed_tasks":0,"first_seen_at":1772323200000,"last_seen_at":1772409600000}}' |` + "\n" +
+			`    chit sign credential --ttl 720h`,
 	}
 	ttl := cmd.Flags().Duration("ttl", time.Hour, "how long it lasts, unless validUntil is given; 0 for no end")
 	return g.signCommand(cmd, signKind{sign: func(in *signInput) ([]byte, error) {
