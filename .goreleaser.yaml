@@ -11,6 +11,7 @@ env:
 before:
   hooks:
     - go run ./packaging/generate packaging/generated
+    - go run ./packaging/web -version {{ .Version }} packaging/generated/web
 
 snapshot:
   # Debian sorts this before every release.
@@ -82,6 +83,21 @@ archives:
       - {src: packaging/generated/chit-log/NOTICES.txt, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit-log/man/*', dst: man, strip_parent: true, info: *text}
       - {src: 'packaging/generated/chit-log/completions/*', dst: completions, strip_parent: true, info: *text}
+  # The page holds its own licence and notices.
+  - id: web
+    meta: true
+    name_template: 'chit-web_{{ .Version }}'
+    formats: [zip]
+    files:
+      - {src: packaging/generated/web/verify.html, strip_parent: true, info: *text}
+  # npm installs any tarball whose files lie in a folder called package.
+  - id: npm
+    meta: true
+    name_template: 'chit-npm_{{ .Version }}'
+    formats: [tgz]
+    wrap_in_directory: package
+    files:
+      - {src: 'packaging/generated/web/npm/*', strip_parent: true, info: *text}
 
 nfpms:
   - ids: [chit, chit-verify]

@@ -30,3 +30,14 @@ if (document.getElementById("log")) {
   const bad = log.querySelector(".bad");
   if (bad) log.parentElement.scrollTop = bad.offsetTop - 220;
 }
+
+// Framed in verify.html, a link to a fragment would resolve against that page.
+if (location.protocol === "about:") {
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest('a[href^="#"]');
+    if (link) {
+      event.preventDefault();
+      location.hash = link.getAttribute("href");
+    }
+  });
+}

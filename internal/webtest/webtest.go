@@ -15,7 +15,7 @@ import (
 )
 
 // NewTab gives a tab in a browser that can look up no name but localhost, and ends with the test.
-func NewTab(t *testing.T) context.Context {
+func NewTab(t *testing.T, more ...chromedp.ExecAllocatorOption) context.Context {
 	must.Have(t, "chromium")
 	program := must.Get(exec.LookPath("chromium"))
 	options := []chromedp.ExecAllocatorOption{
@@ -30,7 +30,7 @@ func NewTab(t *testing.T) context.Context {
 		chromedp.Env("DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent"))
 	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(stop)
-	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
+	ctx, stop = chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewContext(ctx)
 	t.Cleanup(stop)

@@ -78,6 +78,13 @@ func (r release) downloads(t *testing.T) map[string]download {
 		archive("linux", arch, "chit-log")
 		all[r.file("chit", arch+".deb")] = download{"linux", arch, debian}
 	}
+	npm := layout{}
+	npm.add("package", text, "chit.wasm", "LICENSE", "NOTICES.txt")
+	for _, name := range r.tracked(t, "packaging/web/npm") {
+		npm.add("package", text, path.Base(name))
+	}
+	all[r.portable("chit-npm", ".tgz")] = download{layout: npm}
+	all[r.portable("chit-web", ".zip")] = download{layout: layout{"verify.html": text}}
 	return all
 }
 

@@ -40,6 +40,11 @@ func (r release) file(name, ending string) string {
 	return filepath.Join(*distFolder, name+"_"+r.Version+"_"+ending)
 }
 
+// portable gives the path of a download that is the same for every system.
+func (r release) portable(name, extension string) string {
+	return filepath.Join(*distFolder, name+"_"+r.Version+extension)
+}
+
 // tracked lists the files of the released commit in a folder.
 func (r release) tracked(t *testing.T, folder string) []string {
 	return strings.Fields(run(t, vectors.Repo(), "git", "ls-tree", "--name-only", r.Commit, folder+"/"))

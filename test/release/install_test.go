@@ -55,6 +55,19 @@ func TestTheArchiveDoesTheMainJob(t *testing.T) {
 	script(t, "main_job", dir)
 }
 
+func TestThePageAndTheNPMPackageAreOfThisRelease(t *testing.T) {
+	r, project := built(t), t.TempDir()
+	must.Contain(t, string(members(t, r.portable("chit-web", ".zip"))[0].data), "chit "+r.Version+".")
+	must.Write(t, filepath.Join(project, "package.json"), "{}")
+	run(t, project, "npm", "install", "--offline", "--no-audit", "--no-fund", "--cache", t.TempDir(), r.portable("chit-npm", ".tgz"))
+	must.Contain(t, run(t, project, "npm", "ls"), "/chit@"+r.Version)
+	const script = `import {verify} from "@chit/chit"; console.log((await verify(process.argv[1])).status)`
+	receipt := string(vectors.Read(t, vectors.Repo("spec", "examples", "receipt.json")))
+	if got := run(t, project, "node", "--input-type=module", "-e", script, receipt); got != "verified\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTheLogsArchiveRuns(t *testing.T) {
 	r := built(t)
 	dir := r.unpack(t, "chit-log")

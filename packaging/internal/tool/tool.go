@@ -31,7 +31,7 @@ func Replace(dir string, files map[string][]byte) error {
 // Compress gives the same gzip file for the same data.
 func Compress(data []byte) ([]byte, error) {
 	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // only a wrong level fails
 	if _, err := w.Write(data); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,2 @@
+export { verify } from "./verify.js";
+export { DeniedError, Gate, UnrecordedError } from "./gate.js";
