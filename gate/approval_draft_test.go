@@ -26,7 +26,8 @@ func TestARemoteApproverSeesTheCallThatIsSigned(t *testing.T) {
 		}
 	}
 	out := remote.Exits(0, draft, "sign", "approval")
-	if !strings.Contains(out.Stderr, `"n": 12345678901234567891`) || strings.Contains(out.Stdout, "acme") || strings.Contains(out.Stdout, "salt") {
+	shown := strings.Contains(out.Stderr, `"n": 12345678901234567891`)
+	if !shown || strings.Contains(out.Stdout, "acme") || strings.Contains(out.Stdout, "salt") {
 		t.Error(out)
 	}
 	h.OK("", "approve", "--signed", must.Save(t, "decision", out.Stdout))

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,6 +27,7 @@ import (
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/webtest"
 )
 
 var keep = flag.String("keep", "", "copy the sample week's log into this `folder`")
@@ -88,24 +88,7 @@ type tab struct {
 }
 
 func newTab(t *testing.T) *tab {
-	must.Have(t, "chromium")
-	program := must.Get(exec.LookPath("chromium"))
-	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(program), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1200, 900),
-	}
-	for _, name := range strings.Fields("headless disable-gpu disable-quic no-first-run disable-background-networking " +
-		"disable-component-update disable-sync") {
-		options = append(options, chromedp.Flag(name, true))
-	}
-	options = append(options, chromedp.Flag("host-resolver-audittest.Rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.Env("DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent"))
-	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
-	t.Cleanup(stop)
+	ctx := webtest.NewTab(t)
 	return &tab{t, ctx, chromedp.Events(ctx, network.RequestWillBeSent)}
 }
 

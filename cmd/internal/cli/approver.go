@@ -178,6 +178,9 @@ func (f *addApproverFlags) limits(cmd *cobra.Command) (e console.Enrolment, err 
 			return e, fmt.Errorf("--up-to: %w", err)
 		}
 	}
+	if e.MaxAmount != "" && e.UpTo != identity.Money {
+		return e, fmt.Errorf("money is R4_MONEY, so --max-amount does not go with --up-to %s", e.UpTo)
+	}
 	return e, nil
 }
 

@@ -8,10 +8,12 @@ import (
 	"net"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/chit/chit/cmd/internal/console"
 	"github.com/chit/chit/cmd/internal/serve"
+	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/homedir"
 )
@@ -27,20 +29,25 @@ type consoleFlags struct {
 
 func (f *consoleFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.addr, "console", "", "also serve the approvers' page at `ADDR`, such as 127.0.0.1:8700")
-	flags.StringVar(&f.url, "console-url", "", "the `URL` at which browsers reach that page (default the sealed one, else http://localhost:PORT)")
+	flags.StringVar(&f.url, "console-url", "",
+		"the `URL` at which browsers reach that page (default the sealed one, else http://localhost:PORT)")
 }
 
 // check holds the flags to the sealed policy.
-func (f *consoleFlags) check(ctx context.Context, opened *gate.Gate, tlsConfig func() (*tls.Config, error)) error {
+func (f *consoleFlags) check(cmd *cobra.Command, opened *gate.Gate, home homedir.Dir, tlsConfig func() (*tls.Config, error)) error {
 	if f.addr == "" && f.url != "" {
 		return errors.New("--console-url goes with --console ADDR")
 	}
 	if f.addr == "" {
 		return nil
 	}
-	snapshot, err := opened.Snapshot(ctx)
+	snapshot, err := opened.Snapshot(cmd.Context())
 	if err != nil {
 		return err
+	}
+	// The gate must still start, and the page can still deny and disarm.
+	if err := console.CheckKey(home, snapshot.Governance.Quorum); err != nil {
+		ui.Say(cmd, "warning: %v", err)
 	}
 	secure, err := tlsConfig()
 	if err != nil {
@@ -48,6 +55,15 @@ func (f *consoleFlags) check(ctx context.Context, opened *gate.Gate, tlsConfig f
 	}
 	f.address, err = console.NewAddress(f.addr, f.url, snapshot.Governance.Quorum, secure)
 	return err
+}
+
+// checkTLS refuses a certificate that nothing would use.
+func (f *daemonFlags) checkTLS() error {
+	usedByConsole := f.console.address != nil && f.console.address.UsesTLS()
+	if f.tlsCert != "" && !f.namesPort() && !usedByConsole {
+		return errors.New("nothing would use --tls-cert: give an https --console-url, or a HOST:PORT with --listen")
+	}
+	return nil
 }
 
 // listen opens the console's address, and sets its origin.

@@ -162,7 +162,10 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 		return err
 	}
 	defer opened.Close()
-	if err := f.console.check(cmd.Context(), opened, f.tlsConfig); err != nil {
+	if err := f.console.check(cmd, opened, h.Dir, f.tlsConfig); err != nil {
+		return err
+	}
+	if err := f.checkTLS(); err != nil {
 		return err
 	}
 	if risk := socket.Exposure(); risk != "" {

@@ -12,24 +12,22 @@ import (
 const overview = `chit decides what an AI agent may do, keeps signed evidence, and checks it.
 
 Check evidence
-  verify, trust                   check any artifact; tally an agent's record
-  audit                           show, replay, prove, export or publish a log
+  verify, audit, trust            check an artifact, a log or an agent's record
 Set up
   init, doctor, repair            make a home; find what is wrong; mend it
   backup, restore                 keep a home in one file, and get it back
   identity, sign                  rotate and recover keys; sign artifacts
-  policy                          check, try out and seal the owner's rules
+  policy, approver                try out and seal the rules; enrol approvers
 Put an agent behind the gate
   hook, proxy, daemon             for Claude Code, an MCP server, or over HTTP
   gate, record, run               ask, report an outcome, or gate one command
   tx, signer, buzz                guard, sign and prove EVM payments
 Act as the owner
   approvals, approve, deny        answer the calls that wait
-  approver                        let others answer them, with a passkey
   grant, disarm, arm, clock       give authority for a while, or stop it all
   session, erase, retain, redact  keep sensitive data in, and erase it
 
-Flags: --home DIR, --passphrase-file FILE, --daemon ADDR, --token-file FILE
+Flags: --home, --passphrase-file, --daemon, --daemon-ca, --token-file
 More: chit COMMAND --help, chit completion --help, chit --version
 
 Example:

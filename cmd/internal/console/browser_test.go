@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,7 +68,7 @@ func (p *phone) press(label string) {
 	p.sees(label)
 	for range 30 {
 		p.do(chromedp.KeyEvent("\t"))
-		if p.eval(fmt.Sprintf("document.activeElement.matches('a, button') && document.activeElement.innerText.startsWith(%q)", label)) == "true" {
+		if strings.HasPrefix(p.eval("document.querySelector('a:focus, button:focus')?.innerText"), label) {
 			p.do(chromedp.KeyEvent("\r"))
 			return
 		}
@@ -123,7 +122,8 @@ func TestFromInvitationToReplayInABrowser(t *testing.T) {
 	p.press("All waiting calls")
 	p.sees("Nothing waits", "$184.50 of $2000.00", "by ana")
 	hostile := chittest.Call("deploy", `{"<b>to":"</dd><img src=/bait onerror=hit=1><script>hit=1</script>",`+
-		`"file":"report\u202efdp.exe\u200b","long":"`+strings.Repeat("W", 150)+`","n":12345678901234567890,"s":"two\nlines  "}`)
+		`"file":"report\u202efdp.exe\u200b","long":"`+strings.Repeat("W", 150)+`","n":12345678901234567890,`+
+		`"s":"two\nlines  ","swap":"\u05d0 100 > 200 \u05d1"}`)
 	h.Decide(hostile)
 	h.Decide(chittest.Call("refund", `{"cents":90000,"customer":"c2"}`))
 	p.sees("$900.00", "Executes")
@@ -133,6 +133,13 @@ func TestFromInvitationToReplayInABrowser(t *testing.T) {
 	p.fits("hostile")
 	if got := p.eval("[window.hit, document.querySelectorAll('main img, main script, dt b').length]"); got != ",0" {
 		t.Errorf("the arguments became markup: %s", got)
+	}
+	const inOrder = `(() => {
+		const [a, b] = document.querySelectorAll('dd bdi bdi')
+		return a.offsetLeft < b.offsetLeft && document.querySelectorAll('.break').length
+	})()`
+	if got := p.eval(inOrder); got != "1" {
+		t.Errorf("right-to-left letters reorder a value, or a line break is not marked: %s", got)
 	}
 	p.press("Deny")
 	p.sees("It will not run")

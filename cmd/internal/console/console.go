@@ -11,6 +11,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -49,7 +50,7 @@ type Server struct {
 	snapshot  *gate.Snapshot
 	sessions  map[digest]*session
 	spent     map[string]time.Time // the challenges that have signed someone in, until they expire
-	strangers limiters
+	strangers map[netip.Prefix]*allowance
 
 	enrolling sync.Mutex // makes an invitation one use
 	overviews overviewCache
@@ -59,7 +60,7 @@ type Server struct {
 func New(c Config) *Server {
 	return &Server{
 		Config: c, challengeKey: randomBytes(32),
-		sessions: map[digest]*session{}, spent: map[string]time.Time{}, strangers: limiters{},
+		sessions: map[digest]*session{}, spent: map[string]time.Time{}, strangers: map[netip.Prefix]*allowance{},
 	}
 }
 
@@ -106,7 +107,7 @@ func file(name, contentType string) http.HandlerFunc {
 // forAnyone serves a route that needs no session, within its address's allowance.
 func (s *Server) forAnyone(route func(*http.Request) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if !s.admitStranger(r) {
+		if !s.allowanceOf(r).requests.AllowN(s.Now(), 1) {
 			tooFast(w)
 			return
 		}
@@ -145,6 +146,10 @@ func (s *Server) reply(w http.ResponseWriter, r *http.Request, approver string, 
 	}
 	if err == nil {
 		serve.JSON(w, http.StatusOK, result)
+		return
+	}
+	if approver == "" && !s.allowanceOf(r).refusals.AllowN(s.Now(), 1) {
+		tooFast(w)
 		return
 	}
 	refusal, expected := errors.AsType[*serve.Error](err)

@@ -77,15 +77,19 @@ func TestASessionEnds(t *testing.T) {
 	v.refused("sign-in", v.signInRequest(), "not-an-approver")
 }
 
-func TestOneAddressCannotUseUpAnothersAttempts(t *testing.T) {
+func TestAttemptsAreLimitedByAddress(t *testing.T) {
 	v := newApprover(t)
 	v.Freeze(v.Now())
 	v.from = "[2001:db8::1]:1"
-	for range strangerRate {
+	for range refusalRate {
 		v.fails("invitation", object{"token": "guess"}, "bad-invitation")
 	}
 	v.from = "[2001:db8::2]:2"
 	v.fails("invitation", object{"token": "guess"}, "rate-limited")
+	v.signIn()
+	for range requestBurst {
+		v.post("challenge", nil)
+	}
 	v.fails("challenge", nil, "rate-limited")
 	v.ok("overview", nil)
 	v.from = "192.0.2.2:1"

@@ -11,6 +11,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/chit/chit/cmd/internal/custody"
+	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
@@ -40,7 +41,7 @@ func loadKey(home homedir.Dir) (*age.X25519Identity, error) {
 	secret, known := strings.CutPrefix(string(text.Reveal()), keyHeader)
 	key, err := age.ParseX25519Identity(strings.TrimSpace(secret))
 	if !known || err != nil {
-		return nil, fmt.Errorf("%s is damaged; restore it, or remove it and enrol an approver, which makes another", home.Path(keyFile))
+		return nil, fmt.Errorf("%s is damaged; remove it unless you have a copy", home.Path(keyFile))
 	}
 	return key, nil
 }
@@ -61,6 +62,21 @@ func EnsureKey(home homedir.Dir) (string, error) {
 		return "", err
 	}
 	return key.Recipient().String(), nil
+}
+
+// CheckKey says why the home's console could not read the calls that wait under a quorum, which may be nil.
+func CheckKey(home homedir.Dir, q *policy.Quorum) error {
+	if q == nil || q.Console == nil {
+		return nil
+	}
+	key, err := loadKey(home)
+	if err == nil && key.Recipient().String() != q.Console.Key {
+		err = fmt.Errorf("%s is not the key that the sealed policy names", home.Path(keyFile))
+	}
+	if err != nil {
+		return fmt.Errorf("the console can show no arguments, and so approve nothing: %w; restore the key, or add an approver", err)
+	}
+	return nil
 }
 
 // LastOrigin gives where a console last served the home, or nothing.

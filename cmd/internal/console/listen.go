@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/loopback"
@@ -67,12 +68,16 @@ func NewAddress(addr, url string, q *policy.Quorum, secure *tls.Config) (*Addres
 	return a, nil
 }
 
+// UsesTLS reports whether the console itself speaks TLS.
+func (a *Address) UsesTLS() bool { return a.tls != nil }
+
 // Listen opens the address, and gives the console's origin.
 func (a *Address) Listen(ctx context.Context) (l net.Listener, origin string, err error) {
 	l, err = new(net.ListenConfig).Listen(ctx, "tcp", a.hostPort)
 	if err != nil {
 		return nil, "", fmt.Errorf("--console: %w", err)
 	}
+	l = &boundedListener{Listener: l, slots: make(chan struct{}, maxConnections)}
 	if a.origin == "" {
 		_, port, _ := net.SplitHostPort(l.Addr().String())
 		return l, "http://localhost:" + port, nil
@@ -81,4 +86,38 @@ func (a *Address) Listen(ctx context.Context) (l net.Listener, origin string, er
 		l = tls.NewListener(l, a.tls)
 	}
 	return l, a.origin, nil
+}
+
+// maxConnections keeps visitors from using up the file descriptors that the gate in the same process needs.
+const maxConnections = 256
+
+// A boundedListener hangs up on a connection for which it has no slot.
+type boundedListener struct {
+	net.Listener
+	slots chan struct{}
+}
+
+func (l *boundedListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case l.slots <- struct{}{}:
+			return &boundedConn{conn, sync.OnceFunc(func() { <-l.slots })}, nil
+		default:
+			_ = conn.Close()
+		}
+	}
+}
+
+type boundedConn struct {
+	net.Conn
+	release func()
+}
+
+func (c *boundedConn) Close() error {
+	c.release()
+	return c.Conn.Close()
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"crypto/tls"
 	"fmt"
 	"strings"
 	"testing"
@@ -50,33 +49,6 @@ func TestEditingTheQuorumKeepsTheRestOfThePolicy(t *testing.T) {
 		edited = must.Get(RemoveApprover(must.Get(RemoveApprover(edited, "null")), "Zoë O'Neil"))
 		if p, err := policy.Parse(edited); err != nil || p.Quorum.Console != nil {
 			t.Errorf("%v:\n%s", err, edited)
-		}
-	}
-}
-
-func TestAConsoleListensOnlyWherePasskeysWork(t *testing.T) {
-	sealed := must.Get(policy.Parse(must.Get(AddApprover([]byte(testPolicy), enrolment(t, "ana", testOrigin))))).Quorum
-	secure := new(tls.Config)
-	for _, c := range []struct {
-		addr, url string
-		quorum    *policy.Quorum
-		tls       *tls.Config
-		want      string // the origin, or part of the error
-	}{
-		{"8700", "", nil, nil, "http://localhost:8700"},
-		{"127.0.0.1:8700", "HTTPS://Approve.Example:443/", nil, nil, testOrigin},
-		{"127.0.0.1:8700", "", sealed, nil, testOrigin},
-		{"0.0.0.0:443", "", sealed, secure, testOrigin},
-		{"0.0.0.0:443", "", nil, secure, "HTTPS and a domain"},
-		{"0.0.0.0:443", testOrigin, nil, nil, "--tls-cert"},
-		{"0.0.0.0:8700", "http://localhost:8700", nil, secure, "needs an https"},
-		{"0.0.0.0:443", "https://192.0.2.1", nil, secure, "domain name"},
-		{"8700", "http://localhost:8700", sealed, nil, "work only at"},
-		{"/run/console.sock", "", nil, nil, "takes HOST:PORT"},
-	} {
-		a, err := NewAddress(c.addr, c.url, c.quorum, c.tls)
-		if err == nil && a.origin != c.want || err != nil && (strings.HasPrefix(c.want, "http") || !strings.Contains(err.Error(), c.want)) {
-			t.Errorf("%s %s: %+v, %v; want %s", c.addr, c.url, a, err, c.want)
 		}
 	}
 }

@@ -26,9 +26,11 @@ const (
 	// maxSessions is how many one approver may have; another ends the oldest.
 	maxSessions = 8
 
-	// Each address may make so many requests a minute without a session, and each session so many a second.
-	strangerRate = 30
-	sessionRate  = 10
+	// Each session, and each address without one, may make requestRate requests a second.
+	requestRate  = 10
+	requestBurst = 50
+	// An address is told, and the operator's log records, so many refusals a minute.
+	refusalRate  = 30
 	maxAddresses = 10_000
 )
 
@@ -51,17 +53,17 @@ func randomBytes(n int) []byte {
 	return b
 }
 
-// limiters are by network: an IPv4 address, or the /64 that one IPv6 customer holds.
-type limiters map[netip.Prefix]*rate.Limiter
+// An allowance is what one network may do: an IPv4 address, or the /64 that one IPv6 customer holds.
+// Refusals are counted apart, so that a stranger behind the same proxy cannot cheaply lock approvers out.
+type allowance struct{ requests, refusals *rate.Limiter }
 
-func (s *Server) admitStranger(r *http.Request) bool {
+func (s *Server) allowanceOf(r *http.Request) *allowance {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	address := peer.Addr().Unmap()
 	network, _ := address.Prefix(min(address.BitLen(), 64))
 	if address.IsLoopback() { // a local program can take any of these
 		network = netip.Prefix{}
 	}
-	now := s.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.strangers[network] == nil {
@@ -69,9 +71,9 @@ func (s *Server) admitStranger(r *http.Request) bool {
 		if len(s.strangers) >= maxAddresses {
 			clear(s.strangers)
 		}
-		s.strangers[network] = rate.NewLimiter(rate.Limit(strangerRate)/60, strangerRate)
+		s.strangers[network] = &allowance{rate.NewLimiter(requestRate, requestBurst), rate.NewLimiter(rate.Limit(refusalRate)/60, refusalRate)}
 	}
-	return s.strangers[network].AllowN(now, 1)
+	return s.strangers[network]
 }
 
 // quorum gives the quorum in force, or nil unless its passkeys are for this console.
@@ -181,7 +183,7 @@ func (s *Server) startSession(name, key string) (token string) {
 	token, now := rand.Text(), s.Now()
 	started := &session{
 		id: sha256.Sum256([]byte(token)), name: name, key: key,
-		expires: now.Add(sessionLifetime), allowance: rate.NewLimiter(sessionRate, 5*sessionRate),
+		expires: now.Add(sessionLifetime), allowance: rate.NewLimiter(requestRate, requestBurst),
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -5,6 +5,8 @@ const notice = document.getElementById("notice");
 const account = document.getElementById("account");
 const pollEvery = 2000;
 const bands = { R0_READ: "Reads", R1_DRAFT: "Drafts", R2_WRITE: "Writes", R3_EXECUTE: "Executes", R4_MONEY: "Moves money" };
+const rightToLeft = String.raw`[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]+`;
+const breaksAndRightToLeft = new RegExp(`(\n|${rightToLeft}(?: ${rightToLeft})*)`, "u");
 const words = { allow: "Allowed", deny: "Denied", ask: "Asked", policy: "New policy", disarm: "Disarmed", arm: "Armed" };
 
 // el("p.soft", "text", child) makes an element. Children that are false or empty are left out.
@@ -20,8 +22,20 @@ function el(kind, ...children) {
 function shown(pieces) {
   const node = el("bdi");
   node.dir = "ltr";
-  pieces.forEach((piece, i) => node.append(i % 2 ? el("mark", piece) : piece));
+  pieces.forEach((piece, i) => node.append(i % 2 ? el("mark", piece) : inOrder(piece)));
   return node;
+}
+
+// inOrder marks each line break, which could pass for wrapping, and fences in
+// right-to-left words, which could swap the numbers and signs around them.
+function inOrder(text) {
+  const nodes = new DocumentFragment();
+  text.split(breaksAndRightToLeft).forEach((part, i) => {
+    if (i % 2 === 0) nodes.append(part);
+    else if (part === "\n") nodes.append(el("span.break"), part);
+    else nodes.append(el("bdi", part));
+  });
+  return nodes;
 }
 
 const sentence = (text) => text[0].toUpperCase() + text.slice(1) + ".";
