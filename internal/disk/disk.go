@@ -14,7 +14,7 @@ import (
 func Open(path string, flag int) (*File, error) {
 	var file *os.File
 	open := func() (err error) {
-		file, err = os.OpenFile(path, flag|openFlags, 0o600)
+		file, err = os.OpenFile(path, flag|OpenFlags, 0o600)
 		return err
 	}
 	var err error

@@ -6,4 +6,5 @@ import "os"
 
 func syncData(f *os.File) error { return f.Sync() }
 
-const openFlags = 0
+// OpenFlags go with every opening.
+const OpenFlags = 0

@@ -69,7 +69,7 @@ const lockWait = 10 * time.Second
 // Lock takes the kernel lock that all writers share, and finishes any change
 // that a crash interrupted. The lock ends with its holder and is never taken over.
 func (d Dir) Lock(ctx context.Context) (unlock func(), err error) {
-	lock := flock.New(d.Path(lockFile))
+	lock := flock.New(d.Path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDONLY|disk.OpenFlags))
 	held, err := lock.TryLock()
 	if err == nil && !held {
 		err = wait(ctx, lock)

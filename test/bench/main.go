@@ -81,7 +81,8 @@ func main() {
 	defer os.RemoveAll(root)
 	b := &Bench{Dir: filepath.Join(root, "work"), bin: filepath.Join(root, "bin"), scale: *scale, runs: max(1, *runs)}
 	const cmd = "github.com/chit/chit/cmd/"
-	build := exec.Command("go", "build", "-o", b.bin+string(filepath.Separator), cmd+"chit", cmd+"chit-verify")
+	build := exec.Command("go", "build", "-o", b.bin+string(filepath.Separator), cmd+"chit", cmd+"chit-verify",
+		"github.com/chit/chit/test/bench/floor")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	must(build.Run())
 

@@ -32,6 +32,9 @@ func (b *Bench) Chit(args ...string) Command { return b.binary("chit", args) }
 // ChitVerify is a run of the real chit-verify.
 func (b *Bench) ChitVerify(args ...string) Command { return b.binary("chit-verify", args) }
 
+// Floor is a run of the bare program that signs, appends, syncs and echoes each line.
+func (b *Bench) Floor() Command { return b.binary("floor", []string{b.Path("floor.log")}) }
+
 func (b *Bench) binary(name string, args []string) Command {
 	return Command{
 		Args: append([]string{filepath.Join(b.bin, name)}, args...),

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -88,7 +87,7 @@ func (l *Log) Append(id string, e *governance.Event, at int64) (int64, error) {
 	l.cache.count(entry)
 	var open OpenCall
 	if awaitsOutcome(entry) {
-		open = OpenCall{Index: index, at: d.position(start)}
+		open, l.lastCall = OpenCall{Index: index, at: d.position(start)}, entry
 	}
 	d.calls = append(d.calls, open)
 	if call != nil {
@@ -218,7 +217,7 @@ func (l *Log) CommitWith(agent crypto.Signer, wait func() error) error {
 		return err
 	}
 	// No slot counts before its entry is in the log.
-	if err := writeCalls(l.dir, d.first, d.calls); err != nil {
+	if err := l.writeCalls(d.first, d.calls); err != nil {
 		return err
 	}
 	if err := l.write(d.start, d.text, wait); err != nil {
@@ -226,8 +225,8 @@ func (l *Log) CommitWith(agent crypto.Signer, wait func() error) error {
 	}
 	// The entries now count, so nothing below may make their callers think otherwise.
 	l.signed, l.pinsLag = c, false
-	for _, path := range l.pinPaths() {
-		if err := overwrite(path, c.Note); err != nil {
+	for _, pin := range l.pinFiles() {
+		if err := pin.overwrite(c.Note); err != nil {
 			l.pinsLag = true
 		}
 	}
@@ -236,21 +235,17 @@ func (l *Log) CommitWith(agent crypto.Signer, wait func() error) error {
 	return nil
 }
 
-func (l *Log) pinPaths() [2]string {
-	return [2]string{l.dir.Path(logfile.Dir, logfile.CheckpointFile), l.dir.Path(logfile.MarkFile)}
-}
-
 // checkPinsWritable keeps a log from running on past checkpoints that cannot follow it, and so being cut short unseen.
 func (l *Log) checkPinsWritable() error {
 	if !l.pinsLag {
 		return nil
 	}
-	for _, path := range l.pinPaths() {
-		text, err := os.ReadFile(path)
+	for _, pin := range l.pinFiles() {
+		text, err := pin.read()
 		if err != nil {
 			return err
 		}
-		if err := overwrite(path, text); err != nil {
+		if err := pin.overwrite(text); err != nil {
 			return err
 		}
 	}
@@ -312,21 +307,6 @@ func (l *Log) startSegment(first int64) error {
 	}
 	l.segments = append(l.segments, logfile.Segment{First: first})
 	return nil
-}
-
-// overwrite updates a checkpoint without waiting for the disk: it may lag
-// after a power cut. One small write in place is never torn there, but a
-// change of length could be, so that is done durably.
-func overwrite(path string, text []byte) error {
-	file, err := disk.Open(path, os.O_WRONLY)
-	if err != nil {
-		return homedir.WriteFile(path, text)
-	}
-	if size, err := file.Seek(0, io.SeekEnd); err != nil || size != int64(len(text)) {
-		return errors.Join(file.Close(), homedir.WriteFile(path, text))
-	}
-	_, err = file.WriteAt(text, 0)
-	return errors.Join(err, file.Close())
 }
 
 // Begin gives the files of a new log, by their names within the home, for the

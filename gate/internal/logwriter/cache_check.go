@@ -14,7 +14,7 @@ import (
 // the state that l holds. Only the agent's key vouches for a cached state, so
 // whoever has that key can put an approval or a grant in one.
 func (l *Log) CheckCache() error {
-	whole := &Log{dir: l.dir}
+	whole := newLog(l.dir)
 	defer whole.Close()
 	whole.start(governance.NewState(), audit.Frontier{}, nil)
 	if err := whole.read(l.segments, logfile.Position{}, ""); err != nil {

@@ -12,8 +12,6 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/disk"
-	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 )
 
@@ -79,7 +77,7 @@ func (l *Log) ForgetArgs(call OpenCall, expired bool) error {
 	if expired {
 		call.Args = ArgsExpired
 	}
-	return writeCalls(l.dir, call.Index, []OpenCall{call})
+	return l.writeCalls(call.Index, []OpenCall{call})
 }
 
 // Call reads the entry of an open call. It is nil for a slot that was left from
@@ -115,7 +113,7 @@ func (l *Log) callAwaitingOutcome(index int64) (*audit.Entry, error) {
 func (l *Log) settleCalls() {
 	d := &l.draft
 	for _, index := range d.settled {
-		_ = writeCalls(l.dir, index, make([]OpenCall, 1)) // a replay counts a repeated outcome once
+		_ = l.writeCalls(index, make([]OpenCall, 1)) // a replay counts a repeated outcome once
 	}
 	d.calls, d.settled = d.calls[:0], d.settled[:0]
 }
@@ -123,14 +121,15 @@ func (l *Log) settleCalls() {
 func slotOffset(index int64) int64 { return index % logfile.OutcomeWindow * int64(slotSize) }
 
 // writeCalls fills the slots of the entries from first on.
-func writeCalls(dir homedir.Dir, first int64, calls []OpenCall) error {
+func (l *Log) writeCalls(first int64, calls []OpenCall) error {
 	if len(calls) == 0 {
 		return nil
 	}
-	file, err := disk.Open(dir.Path(CallsFile), os.O_WRONLY|os.O_CREATE)
+	file, err := l.held.calls.open(os.O_CREATE)
 	if err != nil {
 		return err
 	}
+	defer l.held.calls.done()
 	for len(calls) > 0 && err == nil {
 		n := min(int64(len(calls)), logfile.OutcomeWindow-first%logfile.OutcomeWindow)
 		slots := make([]byte, 0, int(n)*slotSize)
@@ -140,7 +139,20 @@ func writeCalls(dir homedir.Dir, first int64, calls []OpenCall) error {
 		_, err = file.WriteAt(slots, slotOffset(first))
 		calls, first = calls[n:], first+n
 	}
-	return errors.Join(err, file.Close())
+	return err
+}
+
+// readSlots reads from the slot of entry first on. It leaves alone what the file lacks.
+func (l *Log) readSlots(slots []byte, first int64) error {
+	file, err := l.held.calls.open(0)
+	if err == nil {
+		defer l.held.calls.done()
+		_, err = file.ReadAt(slots, slotOffset(first))
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // OpenCalls yields the open calls among the committed entries from oldest to newest, newest first.
@@ -148,14 +160,6 @@ func (l *Log) OpenCalls(oldest, newest int64) iter.Seq2[OpenCall, error] {
 	return func(yield func(OpenCall, error) bool) {
 		size := l.State().Size
 		committed := size - int64(l.Pending())
-		file, err := disk.Open(l.dir.Path(CallsFile), os.O_RDONLY)
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) {
-				yield(OpenCall{}, err)
-			}
-			return
-		}
-		defer file.Close()
 		var slots []byte
 		oldest := max(oldest, size-logfile.OutcomeWindow, 1)
 		// Most outcomes follow their calls closely, so start with a short read.
@@ -163,7 +167,7 @@ func (l *Log) OpenCalls(oldest, newest int64) iter.Seq2[OpenCall, error] {
 			first := max(oldest, last-n+1, last-last%logfile.OutcomeWindow)
 			slots = slices.Grow(slots[:0], int(n)*slotSize)[:int(last-first+1)*slotSize]
 			clear(slots)
-			if _, err := file.ReadAt(slots, slotOffset(first)); err != nil && !errors.Is(err, io.EOF) {
+			if err := l.readSlots(slots, first); err != nil {
 				yield(OpenCall{}, err)
 				return
 			}

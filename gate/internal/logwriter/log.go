@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
-	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 )
@@ -44,10 +42,18 @@ type Log struct {
 	rebuilding  *rebuilding // while the log is read with no cache
 	hasProgress bool        // the progress file is there to be removed
 
-	lastCall *audit.Entry // the one last read, which an outcome is about to need again
+	lastCall *audit.Entry // the one last read or appended, which an outcome is about to need again
 
 	draft draft
 	files files
+	held  struct{ checkpoint, mark, calls heldFile }
+}
+
+func newLog(dir homedir.Dir) *Log {
+	l := &Log{SegmentSize: DefaultSegmentSize, dir: dir}
+	l.held.checkpoint.path, l.held.mark.path = dir.Path(logfile.Dir, logfile.CheckpointFile), dir.Path(logfile.MarkFile)
+	l.held.calls.path = dir.Path(CallsFile)
+	return l
 }
 
 // Open reads a home's log, from its cached state if that proves valid. It
@@ -59,7 +65,7 @@ func Open(dir string, earlier ...*audit.Checkpoint) (*Log, error) {
 
 // OpenWith is Open for a caller that may be stopped before it has read a long log.
 func OpenWith(dir string, progress Progress, earlier ...*audit.Checkpoint) (*Log, error) {
-	l := &Log{SegmentSize: DefaultSegmentSize, dir: homedir.Dir(dir)}
+	l := newLog(homedir.Dir(dir))
 	pins, err := l.readPins()
 	if err != nil {
 		return nil, err
@@ -191,8 +197,11 @@ var errChanged = errors.New("the log's files have changed")
 
 // Refresh reads what other processes have appended, and reports whether there was any.
 func (l *Log) Refresh() (grew bool, err error) {
+	for _, held := range l.heldFiles() {
+		held.recheck()
+	}
 	grew, err = l.catchUp()
-	if err == nil && (l.State().Err() != nil || !l.extends(logfile.Dir, logfile.CheckpointFile) || !l.extends(logfile.MarkFile)) {
+	if err == nil && (l.State().Err() != nil || !l.extends(&l.held.checkpoint) || !l.extends(&l.held.mark)) {
 		err = errChanged
 	}
 	return grew, err
@@ -200,13 +209,11 @@ func (l *Log) Refresh() (grew bool, err error) {
 
 // extends reports whether the entries read so far extend a checkpoint file.
 // Without it, what another process appended could be cut off again unseen.
-func (l *Log) extends(names ...string) bool {
-	file, err := disk.Open(l.dir.Path(names...), os.O_RDONLY)
+func (l *Log) extends(pin *heldFile) bool {
+	text, err := pin.read()
 	if err != nil {
 		return false
 	}
-	defer file.Close()
-	text, _ := io.ReadAll(file)
 	if l.signed != nil && bytes.Equal(text, l.signed.Note) {
 		return true
 	}
@@ -252,7 +259,18 @@ func (l *Log) catchUp() (grew bool, err error) {
 func (l *Log) State() *governance.State { return l.follower.State() }
 
 // Close releases the log's files.
-func (l *Log) Close() { l.files.closeSegment() }
+func (l *Log) Close() {
+	l.files.closeSegment()
+	for _, held := range l.heldFiles() {
+		held.close()
+	}
+}
+
+func (l *Log) pinFiles() [2]*heldFile { return [2]*heldFile{&l.held.checkpoint, &l.held.mark} }
+
+func (l *Log) heldFiles() [3]*heldFile {
+	return [3]*heldFile{&l.held.checkpoint, &l.held.mark, &l.held.calls}
+}
 
 // Torn reports whether anything follows the last signature.
 func (l *Log) Torn() bool { return l.tail > 0 }

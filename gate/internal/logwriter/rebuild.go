@@ -37,7 +37,8 @@ func (r *Remains) Rebuild(in homedir.Dir, owner, agent crypto.Signer, gov *gover
 	if err := disk.MkdirAll(in.Path(logfile.Dir)); err != nil {
 		return err
 	}
-	l := &Log{SegmentSize: DefaultSegmentSize, dir: in, segments: []logfile.Segment{{}}}
+	l := newLog(in)
+	l.segments = []logfile.Segment{{}}
 	defer l.Close()
 	l.start(governance.NewState(), audit.Frontier{}, nil)
 	var err error

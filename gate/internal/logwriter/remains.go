@@ -37,7 +37,7 @@ type Remains struct {
 // Examine reads all of a home's log, trusting no cache. OnDisk is the governance in the home's files, or nil
 // if they cannot be read. It fails only if the log is closed to this user. The caller holds the home's lock.
 func Examine(dir homedir.Dir, onDisk *governance.Documents, now int64) (*Remains, error) {
-	l := &Log{dir: dir}
+	l := newLog(dir)
 	defer l.Close()
 	if _, err := logfile.List(l.logFS()); errors.Is(err, fs.ErrPermission) {
 		return nil, err
