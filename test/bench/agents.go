@@ -27,23 +27,24 @@ func (b *Bench) writeFile(name, text string) string {
 }
 
 func hookSuite(b *Bench) {
-	b.Once(b.Chit("init", "--no-keyring", "--passphrase-file", b.writeFile("pass", "a passphrase for the benchmark\n")))
-	input := fmt.Sprintf(`{"file_path":%q}`, b.Path("main.go"))
+	b.sealHome("presets: [coding], tools: {note: {risk: R0_READ}}")
+	project := b.Path("project")
+	must(os.Mkdir(project, 0o700))
 	calls := 0
 	event := func(name string) {
 		b.writeFile("event", fmt.Sprintf(`{"hook_event_name":%q,"session_id":"s","cwd":%q,"tool_use_id":"t%d",`+
-			`"tool_name":"Read","tool_input":%s,"tool_response":{"content":"package main"}}`,
-			name, b.Dir, calls, input))
+			`"tool_name":"Bash","tool_input":{"command":"ls -l"},"tool_response":{"stdout":"main.go"}}`,
+			name, project, calls))
 	}
-	hook := b.Chit("hook")
-	hook.Stdin = b.Path("event")
+	hook, floor := b.Chit("hook"), b.Floor()
+	hook.Stdin, floor.Stdin = b.Path("event"), b.Path("event")
 	report := func(log string) {
 		// A run costs more the longer ago the state was cached, so the fastest run would flatter it.
-		var version, before, after []Usage
+		var floors, before, after []Usage
 		for range 64 {
 			calls++
-			version = append(version, b.Once(b.Chit("--version")))
 			event("PreToolUse")
+			floors = append(floors, b.Once(floor))
 			before = append(before, b.Once(hook))
 			if len(b.Stdout()) > 0 {
 				panic("the call was not allowed: " + string(b.Stdout()))
@@ -52,19 +53,19 @@ func hookSuite(b *Bench) {
 			after = append(after, b.Once(hook))
 		}
 		b.Report(Row{
-			Name: "hook before a tool, median, " + log, Usage: medianUsage(before), Base: medianUsage(version), Against: "--version",
-			Within: 2.5,
+			Name: "hook before a tool, median, " + log, Usage: medianUsage(before), Base: medianUsage(floors), Against: "floor",
+			Within: 2,
 		})
 		b.Report(Row{
-			Name: "hook after a tool, median, " + log, Usage: medianUsage(after), Base: medianUsage(version), Against: "--version",
-			Within: 2.5,
+			Name: "hook after a tool, median, " + log, Usage: medianUsage(after), Base: medianUsage(floors), Against: "floor",
+			Within: 2,
 		})
 	}
 	report("new log")
 
 	n := b.N(200_000)
 	grow := b.Chit("gate")
-	grow.Stdin = b.writeFile("requests", strings.Repeat(`{"tool":"TodoWrite"}`+"\n", n))
+	grow.Stdin = b.writeFile("requests", strings.Repeat(`{"tool":"note"}`+"\n", n))
 	b.Once(grow)
 	report(fmt.Sprintf("log of %d entries", n))
 }
@@ -76,19 +77,25 @@ func medianUsage(runs []Usage) Usage {
 	return Usage{Wall: runs[len(runs)/2].Wall, CPU: cpu}
 }
 
-func proxySuite(b *Bench) {
+// sealHome makes a home whose policy has the usual thresholds, and more in YAML's flow style.
+func (b *Bench) sealHome(more string) {
 	pass := b.writeFile("pass", "a passphrase for the benchmark\n")
 	b.Once(b.Chit("init", "--no-keyring", "--passphrase-file", pass))
 	b.Once(b.Chit("policy", "seal", "--passphrase-file", pass, b.writeFile("policy.yaml",
-		"{max_risk_auto: R1_DRAFT, require_approval_above: R1_DRAFT, deny_above: R4_MONEY, tools: {mcp__s__search: {risk: R0_READ}}}")))
+		"{max_risk_auto: R1_DRAFT, require_approval_above: R1_DRAFT, deny_above: R4_MONEY, "+more+"}")))
+}
+
+func proxySuite(b *Bench) {
+	b.sealHome("tools: {mcp__s__search: {risk: R0_READ}}")
 	n := max(b.N(2000), 200)
 	server := b.Program("mcp-echo")
 	direct := b.callInTurn(server, n)
 	proxied := b.callInTurn(b.Chit(slices.Concat([]string{"proxy", "--name", "s", "--"}, server.Args)...), n)
+	floor := b.callInTurn(b.Floor(), n)
 	added := Usage{Wall: proxied.Wall - direct.Wall, CPU: proxied.CPU - direct.CPU}
 	b.Report(Row{
-		Name: fmt.Sprintf("time that the proxy adds to %d calls, one at a time", n), Usage: added, Count: n, Base: b.Sync(n),
-		Against: "sync", Within: 10,
+		Name: fmt.Sprintf("time that the proxy adds to %d calls, one at a time", n), Usage: added, Count: n, Base: floor,
+		Against: "floor", Within: 3.5,
 	})
 }
 
@@ -99,9 +106,9 @@ func (b *Bench) callInTurn(c Command, n int) Usage {
 	must(cmd.Start())
 	u := b.Func(func() {
 		for i := range n {
-			got(fmt.Fprintf(in, `{"id":%d,"jsonrpc":"2.0","method":"tools/call","params":{"name":"search","arguments":{"query":"item %[1]d"}}}`+
+			got(fmt.Fprintf(in, `{"id":%d,"jsonrpc":"2.0","method":"tools/call","params":{"name":"search","arguments":{"query":"found %[1]d"}}}`+
 				"\n", i))
-			if !out.Scan() || !bytes.Contains(out.Bytes(), []byte(`"found"`)) {
+			if !out.Scan() || !bytes.Contains(out.Bytes(), []byte(`"found`)) {
 				panic("the call failed: " + out.Text())
 			}
 		}
