@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 	"github.com/chit/chit/cmd/internal/home/doctor"
 	"github.com/chit/chit/cmd/internal/hook"
 	"github.com/chit/chit/cmd/internal/ui"
+	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/gate/remote"
 	"github.com/chit/chit/internal/printable"
 )
@@ -41,6 +43,7 @@ func (g *globals) examine(cmd *cobra.Command) (doctor.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	debug.SetMemoryLimit(verifycli.ReplayHeap)
 	progress := ui.NewProgress(cmd, "entries replayed")
 	defer progress.Clear()
 	options := doctor.Options{Progress: progress.Add, HookSettings: hook.SettingsFiles()}

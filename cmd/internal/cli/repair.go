@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
+	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/printable"
@@ -25,7 +27,9 @@ tokens end, and the log verifies as unproven. A sound home is left as it is.`,
 		Example: "  chit repair", Args: cobra.NoArgs,
 		RunE: g.withHome(func(cmd *cobra.Command, h *home.Home, _ []string) error {
 			progress := ui.NewProgress(cmd, "entries replayed")
+			usualLimit := debug.SetMemoryLimit(verifycli.ReplayHeap)
 			damage, err := h.Examine(cmd.Context(), progress.Add)
+			debug.SetMemoryLimit(usualLimit)
 			progress.Clear()
 			if err != nil {
 				return err

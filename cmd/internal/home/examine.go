@@ -52,7 +52,7 @@ func (h *Home) Examine(ctx context.Context, progress func(entries int)) (*Damage
 	} else if err != nil {
 		return nil, err
 	}
-	view, gateErr := h.View(ctx)
+	gov, gateErr := h.governanceInForce(ctx)
 	_, logErr := audit.Read(audit.Folder(h.Dir.Path(homedir.LogDir)), audit.ReadOptions{Replay: true, Progress: progress})
 	if gateErr != nil {
 		damage.add(fmt.Errorf("the gate does not start: %w", gateErr))
@@ -72,12 +72,21 @@ func (h *Home) Examine(ctx context.Context, progress func(entries int)) (*Damage
 		damage.add(err)
 	}
 	if gateErr == nil {
-		_, err := custody.LoadAgent(h.Dir, view.State.Governance.AgentKey)
+		_, err := custody.LoadAgent(h.Dir, gov.AgentKey)
 		damage.add(err)
-		damage.add(h.CheckFiles(ctx, view.State.Governance)...)
+		damage.add(h.CheckFiles(ctx, gov)...)
 	}
 	damage.add(h.CheckPayloads()...)
 	return damage, nil
+}
+
+// governanceInForce fails if the gate would not start. It lets go of the state, which may be large.
+func (h *Home) governanceInForce(ctx context.Context) (*governance.Verified, error) {
+	view, err := h.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return view.State.Governance, nil
 }
 
 // ExposedFiles lists the home and those of its secrets that other users may read.

@@ -91,7 +91,7 @@ the file given with --identity; --policy then gives the tools' bands.`,
 			return flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
 				// Little is live at once, so collecting less often is cheap. A large state must not triple for it.
 				debug.SetGCPercent(200)
-				debug.SetMemoryLimit(replayHeap)
+				debug.SetMemoryLimit(ReplayHeap)
 				r, counted := v.Replay(path, options)
 				if counted != nil && r.Valid {
 					totals.Add(&r, counted, draft != nil)
@@ -105,5 +105,5 @@ the file given with --identity; --policy then gives the tools' bands.`,
 	return cmd
 }
 
-// replayHeap is the heap near which a replay collects as often as it must.
-const replayHeap = 88 << 20
+// ReplayHeap is the heap near which a replay collects as often as it must.
+const ReplayHeap = 88 << 20
