@@ -119,7 +119,7 @@ func (p *replay) take(e *Entry, s *governance.State) error {
 	if err := e.applyNaming(s); err != nil {
 		return err
 	}
-	p.watched.add(e, s.Governance)
+	p.add(e, s.Governance)
 	if e.Command != nil && p.whatIf != nil {
 		p.whatIf.state.Mirror(e.Command)
 	}

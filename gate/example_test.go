@@ -37,7 +37,8 @@ func ExampleOpen() {
 	}
 	g, err := gate.Open(ctx, os.Getenv("CHIT_HOME"), key.(crypto.Signer))
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	defer g.Close()
 

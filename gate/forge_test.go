@@ -242,7 +242,7 @@ var forgeries = []struct {
 		h.Seal("")
 		return policyBy(h, thief)
 	}},
-	{"an owner recovered by the forger's own guardian", "guardian", func(h *chittest.Home) *governance.Event { return usurped(h) }},
+	{"an owner recovered by the forger's own guardian", "guardian", usurped},
 	{"the same where the owner has a guardian", "guardian", func(h *chittest.Home) *governance.Event {
 		h.Owner.SetGuardian(chittest.NewKey())
 		h.Seal("")

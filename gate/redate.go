@@ -30,7 +30,7 @@ func redateBucket(dir homedir.Dir, bucket store.Bucket, now int64) error {
 	late := false
 	for f, err := range bucket.Frames(dir) {
 		if err != nil {
-			return nil //nolint:nilerr // retention reports a damaged file, which must not stand in the way of a reset
+			return nil // retention reports a damaged file, which must not stand in the way of a reset
 		}
 		late = late || f.At > now
 	}

@@ -115,7 +115,7 @@ func handshakeFailure(err error) error {
 		return errors.New("its certificate is signed by no authority that is trusted here; name a private one with --daemon-ca FILE")
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("its certificate is refused: %.200q", err)
+		return fmt.Errorf("its certificate is refused: %.200q", err.Error())
 	}
 	return errors.New("it does not speak TLS 1.3; if it is a daemon from before an upgrade, start it again")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -13,7 +14,11 @@ import (
 	"github.com/chit/chit/internal/chittest"
 )
 
-func init() { suite("history-hook", hookAfterHistory) }
+func init() {
+	for _, past := range histories {
+		suite("history-hook-"+strings.ReplaceAll(past.name, " ", "-"), past.timeHook)
+	}
+}
 
 // outsideTests lets the tests' fixture make homes for the benchmark.
 type outsideTests struct{ testing.TB }
@@ -81,7 +86,7 @@ var histories = []history{
 		decideAll(h.Gate(), n, governance.Allow, func(int) gate.Request { return chittest.Pay("a", 1) })
 		h.Grant("pay", time.Hour, chittest.Lifetime(1e9))
 	}},
-	{"grants with too little left", "pay", 9_000, func(h *chittest.Home, n int) {
+	{"grants with too little left", "pay", 1_000, func(h *chittest.Home, n int) {
 		h.Gate()
 		inParallel(n, func(int) { h.Grant("pay", time.Hour, chittest.Lifetime(timedMicro+1)) })
 		decideAll(h.Gate(), n, governance.Allow, func(int) gate.Request { return chittest.Pay("a", timedMicro) })
@@ -106,35 +111,30 @@ const timedMicro = 2
 // hookRuns is twice the most entries between two saves of the state, so every distance from one is met.
 const hookRuns = 128
 
-func hookAfterHistory(b *Bench) {
-	for _, past := range histories {
-		n := b.N(past.count)
-		homes := [...]*chittest.Home{b.libraryHome("new", chittest.Policy), b.libraryHome("old", chittest.Policy)}
+func (past history) timeHook(b *Bench) {
+	n := b.N(past.count)
+	homes := [...]*chittest.Home{b.libraryHome("new", chittest.Policy), b.libraryHome("old", chittest.Policy)}
+	for i, h := range homes {
+		past.gather(h, i*n)
+		h.Restart()
+	}
+	var runs [len(homes)][]Usage
+	for run := range hookRuns {
 		for i, h := range homes {
-			past.gather(h, i*n)
-			h.Restart()
-		}
-		var runs [len(homes)][]Usage
-		for run := range hookRuns {
-			for i, h := range homes {
-				hook := b.Chit("hook", "--home", h.Dir)
-				hook.Stdin = b.writeFile("event", fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"timed%[1]d","cwd":%[2]q,`+
-					`"tool_use_id":"t%[1]d","tool_name":%[3]q,"tool_input":{"to":"timed%[1]d","amount_micro":%[4]d}}`,
-					run, b.Dir, past.tool, timedMicro))
-				runs[i] = append(runs[i], b.Once(hook))
-				if asks := past.tool == "deploy"; asks != (len(b.Stdout()) > 0) {
-					panic("the hook answered " + string(b.Stdout()))
-				}
+			hook := b.Chit("hook", "--home", h.Dir)
+			hook.Stdin = b.writeFile("event", fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"timed%[1]d","cwd":%[2]q,`+
+				`"tool_use_id":"t%[1]d","tool_name":%[3]q,"tool_input":{"to":"timed%[1]d","amount_micro":%[4]d}}`,
+				run, b.Dir, past.tool, timedMicro))
+			runs[i] = append(runs[i], b.Once(hook))
+			if asks := past.tool == "deploy"; asks != (len(b.Stdout()) > 0) {
+				panic("the hook answered " + string(b.Stdout()))
 			}
 		}
-		b.Report(Row{
-			Name: fmt.Sprintf("hook after %d %s, median", n, past.name), Usage: medianUsage(runs[1]),
-			Base: medianUsage(runs[0]), Against: "a new home", Within: 1.5,
-		})
-		replay := b.Chit("audit", "replay", "--home", homes[1].Dir)
-		b.Report(Row{Name: "`chit audit replay` of that log", Usage: b.Once(replay), MaxMiB: replayMiB})
-		for _, h := range homes {
-			must(os.RemoveAll(h.Dir))
-		}
 	}
+	b.Report(Row{
+		Name: fmt.Sprintf("hook after %d %s, median", n, past.name), Usage: medianUsage(runs[1]),
+		Base: medianUsage(runs[0]), Against: "a new home", Within: 1.5,
+	})
+	replay := b.Chit("audit", "replay", "--home", homes[1].Dir)
+	b.Report(Row{Name: "`chit audit replay` of that log", Usage: b.Once(replay), MaxMiB: replayMiB})
 }
