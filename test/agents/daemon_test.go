@@ -22,7 +22,7 @@ func TestProxyAndHookWorkThroughTheDaemon(t *testing.T) {
 	}
 
 	h.chit(append([]string{"hook", "install"}, remote...)...)
-	_, args := installed(t, filepath.Join(".claude", "settings.json"))
+	_, args := installed(t, filepath.Join(".claude", "settings.local.json"))
 	t.Chdir(h.user) // the host runs the hook wherever the agent has gone
 	command := members{"command": "ls"}
 	must.Contain(t, chittest.Run(t, h.event("PreToolUse", "1", "Bash", command, nil), args...).Stdout, `"permissionDecision":"ask"`)

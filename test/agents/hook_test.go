@@ -2,7 +2,6 @@ package agents_test
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"mvdan.cc/sh/v3/shell"
 
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
@@ -283,14 +283,13 @@ func installed(t *testing.T, path string) (program string, args []string) {
 	var settings struct {
 		Hooks map[string][]struct {
 			Hooks []struct {
-				Command string   `json:"command"`
-				Args    []string `json:"args"`
+				Command string `json:"command"`
 			} `json:"hooks"`
 		} `json:"hooks"`
 	}
 	must.Do(t, json.Unmarshal(must.Read(t, path), &settings))
-	handler := settings.Hooks["PreToolUse"][0].Hooks[0]
-	return handler.Command, handler.Args
+	words := must.Get(shell.Fields(strings.TrimSuffix(settings.Hooks["PreToolUse"][0].Hooks[0].Command, " || exit 2"), nil))
+	return words[0], words[1:]
 }
 
 func TestDoctorFlagsAHookWhoseProgramIsMissing(t *testing.T) {
@@ -307,7 +306,7 @@ func TestDoctorFlagsAHookWhoseProgramIsMissing(t *testing.T) {
 	}
 	t.Setenv("CHIT_HOME", h.Dir)
 
-	write(t, path, strings.ReplaceAll(string(must.Read(t, path)), fmt.Sprintf("%q", program), `"/gone/chit"`))
+	write(t, path, strings.ReplaceAll(string(must.Read(t, path)), program, "/gone/chit"))
 	if out := chittest.Run(t, "", "doctor"); out.Status == 0 || !strings.Contains(out.String(), "/gone/chit, which is missing") {
 		t.Error(out)
 	}

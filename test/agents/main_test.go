@@ -39,8 +39,10 @@ func newWorkspace(t *testing.T, policy string) *workspace {
 	for _, name := range []string{"HOME", "USERPROFILE"} {
 		t.Setenv(name, h.user)
 	}
-	t.Setenv("CLAUDE_CONFIG_DIR", "")
-	t.Setenv("CLAUDE_PROJECT_DIR", "")
+	for _, name := range strings.Fields(`CLAUDE_CONFIG_DIR CLAUDE_PROJECT_DIR CLAUDE_CODE_ENTRYPOINT CODEX_HOME GEMINI_CLI_HOME
+		GEMINI_PROJECT_DIR COPILOT_HOME COPILOT_PROJECT_DIR XDG_CONFIG_HOME`) {
+		t.Setenv(name, "")
+	}
 	t.Setenv("CHIT_HOME", h.Dir)
 	t.Chdir(h.project)
 	h.owner("init", "--no-keyring")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -32,10 +33,14 @@ func (g *globals) doctorCommand() *cobra.Command {
 		},
 	}
 	jsonFlag(cmd, &asJSON)
+	cmd.Flags().String("host", "", "require the hook to be installed for `HOST`, and check no other")
 	return cmd
 }
 
 func (g *globals) examine(cmd *cobra.Command) (doctor.Report, error) {
+	if g.daemon != "" && cmd.Flag("host").Changed {
+		return nil, errors.New("--host checks this machine and --daemon checks a daemon; give one of them")
+	}
 	if g.daemon != "" {
 		return doctor.Daemon(g.daemon, time.Now(), func() (*remote.Self, error) { return g.askSelf(cmd) }), nil
 	}
@@ -46,7 +51,14 @@ func (g *globals) examine(cmd *cobra.Command) (doctor.Report, error) {
 	debug.SetMemoryLimit(verifycli.ReplayHeap)
 	progress := ui.NewProgress(cmd, "entries replayed")
 	defer progress.Clear()
-	options := doctor.Options{Progress: progress.Add, HookSettings: hook.SettingsFiles()}
+	options := doctor.Options{Progress: progress.Add, Hosts: hook.Hosts()}
+	if name := cmd.Flag("host"); name.Changed {
+		host, err := hook.FindHost(name.Value.String())
+		if err != nil {
+			return nil, err
+		}
+		options.Hosts = []*hook.Host{host}
+	}
 	if g.passphraseFile != "" {
 		options.Passphrase = secretSource{what: "owner's passphrase", file: g.passphraseFile}.reader(cmd)
 	}

@@ -12,8 +12,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/hook"
+	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/homedir"
 )
+
+// hostFlag adds --host, and gives a way to read it.
+func hostFlag(cmd *cobra.Command) func() (*hook.Host, error) {
+	name := cmd.Flags().String("host", "claude", "the agent's `HOST`: claude, codex, gemini, copilot or opencode")
+	return func() (*hook.Host, error) { return hook.FindHost(*name) }
+}
 
 // hookFlags are those of `chit hook`, which `chit hook install` passes on.
 func hookFlags(cmd *cobra.Command, h *hook.Hook) {
@@ -22,7 +30,7 @@ func hookFlags(cmd *cobra.Command, h *hook.Hook) {
 	cmd.Flags().BoolVar(&h.KeepSecrets, "keep-secrets", false, "let the model see credentials in tools' results")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if h.Deadline <= 0 || h.Deadline > hook.MaxDeadline {
-			return fmt.Errorf("--deadline may be up to %s: Claude Code lets a call through if it tires of waiting first", hook.MaxDeadline)
+			return fmt.Errorf("--deadline may be up to %s: a host lets a call through if it tires of waiting first", hook.MaxDeadline)
 		}
 		return nil
 	}
@@ -30,14 +38,19 @@ func hookFlags(cmd *cobra.Command, h *hook.Hook) {
 
 func (g *globals) hookCommand() *cobra.Command {
 	var h hook.Hook
+	var host func() (*hook.Host, error)
 	cmd := &cobra.Command{
 		Use:   "hook",
-		Short: "Put Claude Code's tool calls behind the gate",
-		Long: "Answer one of Claude Code's tool events, read from standard input: decide a call before it runs, or record\n" +
-			"how it ended. Any error exits 2, which blocks the call. Claude Code runs this after `chit hook install`.",
-		Example: "  chit hook install\n  chit hook < event.json",
+		Short: "Put an agent host's tool calls behind the gate",
+		Long: "Answer one of a host's tool events, read from standard input: decide a call before it runs, or record\n" +
+			"how it ended. Any error blocks the call. The host runs this after `chit hook install`.",
+		Example: "  chit hook install\n  chit hook --host codex < event.json",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			h.Host, err = host()
+			if err != nil {
+				return err
+			}
 			if slices.ContainsFunc(h.Protect, func(path string) bool { return !filepath.IsAbs(path) }) {
 				return errors.New("--protect takes an absolute path, since the hook runs in many folders")
 			}
@@ -48,7 +61,7 @@ func (g *globals) hookCommand() *cobra.Command {
 				cmd.SetContext(ctx)
 				return g.connect(cmd)
 			}
-			h.Project = os.Getenv("CLAUDE_PROJECT_DIR")
+			h.SameHome = g.isOwnHome
 			if g.daemon != "" { // a gate in this process knows its own program
 				program, _ := os.Executable()
 				token, _ := filepath.Abs(g.tokenFile)
@@ -56,13 +69,42 @@ func (g *globals) hookCommand() *cobra.Command {
 			}
 			output, err := h.Run(cmd.Context(), cmd.InOrStdin())
 			if len(output) > 0 {
-				_, err = cmd.OutOrStdout().Write(output)
+				_, err = cmd.OutOrStdout().Write(append(output, '\n'))
 			}
 			return err
 		},
 	}
+	host = hostFlag(cmd)
 	hookFlags(cmd, &h)
 	cmd.Flags().StringArrayVar(&h.Protect, "protect", nil, "refuse every tool the absolute `PATH`, such as the hook's settings file")
-	cmd.AddCommand(g.hookInstallCommand(), hookUninstallCommand())
+	cmd.AddCommand(g.hookInstallCommand(), hookUninstallCommand(), hookShellCommand())
 	return cmd
+}
+
+// isOwnHome reports whether a command with this --home, or none, would use the gate that this one does.
+func (g *globals) isOwnHome(dir string) bool {
+	own, ownErr := homedir.Find(g.home)
+	other, err := homedir.Find(dir)
+	return g.daemon == "" && ownErr == nil && err == nil && own == other
+}
+
+func hookShellCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "shell [LINE]",
+		Short:   "Run a command line for Claude Code, and redact what it prints",
+		Long:    "Run a command line for Claude Code, and redact what it prints. With no line, redact standard input.",
+		Example: "  chit hook shell 'go test ./...'",
+		Hidden:  true,
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return hook.Filter(os.Stdout, os.Stdin)
+			}
+			status, err := hook.Shell(args[0], os.Stdin, os.Stdout)
+			if err != nil || status == 0 {
+				return err
+			}
+			return ui.Exit(status)
+		},
+	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -16,25 +17,55 @@ import (
 	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
+	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/printable"
 )
 
-// settingsFlags adds the flags that choose a settings file, and gives a way to read it.
-func settingsFlags(cmd *cobra.Command) func() (*hook.Settings, error) {
-	user := cmd.Flags().Bool("user", false, "use your own settings, which apply to every project")
-	file := cmd.Flags().String("settings", hook.ProjectSettings, "the settings `FILE`")
+// A hookTarget is where the hook is to be installed or removed.
+type hookTarget struct {
+	host     *hook.Host
+	settings *hook.Settings
+	// other is the project's other settings, if no file was named. A hook in both would decide each call twice.
+	other *hook.Settings
+}
+
+// targetFlags adds the flags that choose a host and a settings file, and gives a way to read it.
+func targetFlags(cmd *cobra.Command) func() (hookTarget, error) {
+	host := hostFlag(cmd)
+	user := cmd.Flags().Bool("user", false, "use your own settings, which apply to every project (the default, except for claude)")
+	file := cmd.Flags().String("settings", "", "the settings `FILE` (default .claude/settings.local.json for claude)")
 	cmd.MarkFlagsMutuallyExclusive("user", "settings")
-	return func() (*hook.Settings, error) {
-		path, err := filepath.Abs(*file)
-		if *user {
-			path, err = hook.UserSettings()
-		}
+	return func() (t hookTarget, err error) {
+		t.host, err = host()
 		if err != nil {
-			return nil, err
+			return t, err
 		}
-		return hook.ReadSettings(path)
+		if *user {
+			*file = t.host.UserSettings()
+		}
+		path, err := filepath.Abs(cmp.Or(*file, t.host.DefaultSettings()))
+		if err != nil {
+			return t, err
+		}
+		t.settings, err = t.host.ReadSettings(path)
+		if files := t.host.SettingsFiles("."); err == nil && *file == "" && len(files) > 2 {
+			t.other, err = t.host.ReadSettings(files[1])
+		}
+		return t, err
 	}
+}
+
+// uninstall takes the hook out of a file, and reports whether it was there.
+func uninstall(s *hook.Settings) (bool, error) {
+	if s == nil {
+		return false, nil
+	}
+	removed, err := s.Uninstall()
+	if err != nil {
+		return false, err
+	}
+	return removed, s.Save()
 }
 
 func (g *globals) hookInstallCommand() *cobra.Command {
@@ -42,22 +73,27 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 	var yes, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "install",
-		Short: "Register the hook in Claude Code's settings",
-		Long: "Register the hook for this project, or with --user for all, keeping the other settings. The owner signs a\n" +
-			"policy that says up to which band Claude Code's own prompt may approve a call. Money always needs a signature.",
-		Example: "  chit hook install\n  chit hook install --user --prompt-up-to R2_WRITE",
+		Short: "Register the hook in a host's settings",
+		Long: "Register the hook, keeping the other settings. The owner signs a policy with the commands that the host\n" +
+			"already allows and denies, and the band up to which Claude Code's own prompt may approve a call.\n" +
+			"Money always needs a signature.",
+		Example: "  chit hook install\n  chit hook install --user --prompt-up-to R2_WRITE\n  chit hook install --host codex",
 		Args:    cobra.NoArgs,
 	}
-	read := settingsFlags(cmd)
+	read := targetFlags(cmd)
 	hookFlags(cmd, new(hook.Hook))
 	cmd.Flags().TextVar(&band, "prompt-up-to", identity.Execute,
 		"the highest `BAND` that Claude Code's prompt may approve, unless the policy names one already")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask before signing")
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := read()
+		target, err := read()
 		if err != nil {
 			return err
+		}
+		settings := target.settings
+		if cmd.Flag("prompt-up-to").Changed && !target.host.Prompts() {
+			return fmt.Errorf("--prompt-up-to does nothing for %s, whose prompt cannot approve a call", target.host.Title)
 		}
 		h, err := g.openHome(cmd)
 		if err != nil {
@@ -80,13 +116,19 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		if g.daemon != "" {
 			ui.Say(cmd, "the daemon's policy is unchanged: for Claude Code's prompt to approve calls, "+
 				"its owner sets host_prompt_up_to and signs the token with --host-prompt")
-		} else if err := g.sealForHook(cmd, band, yes, settings.Path); err != nil {
+		} else if err := g.sealForHook(cmd, band, yes, target); err != nil {
 			return err
 		}
 		if err := settings.Save(); err != nil {
 			return err
 		}
-		return reportSettings(cmd, asJSON, settings, "installed", "the hook is in %s; start Claude Code again to use it\n")
+		if _, err := uninstall(target.other); err != nil {
+			return err
+		}
+		if err := target.host.Shortfall(settings.Path); err != nil {
+			ui.Say(cmd, "warning: %v", err)
+		}
+		return reportSettings(cmd, asJSON, settings, "installed", "the hook is in %s; start "+target.host.Title+" again to use it\n")
 	}
 	return cmd
 }
@@ -122,8 +164,8 @@ func ownProgram() (string, error) {
 	return self, err
 }
 
-// sealForHook has the owner sign the prompt's band, and a guard on the settings file.
-func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, settings string) error {
+// sealForHook has the owner sign the prompt's band, the host's own rules for commands, and a guard on the settings file.
+func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, target hookTarget) error {
 	view, err := g.view(cmd)
 	if err != nil {
 		return err
@@ -143,16 +185,17 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 			fmt.Errorf("%s has changes that are not sealed; see them with `chit policy check`, then seal or undo them", path))
 	}
 	text := original
-	if draft.HostPromptUpTo == nil || cmd.Flag("prompt-up-to").Changed {
+	if draft.HostPromptUpTo == nil && target.host.Prompts() || cmd.Flag("prompt-up-to").Changed {
 		text = hook.SetPromptBand(text, band)
 	}
-	text, unguarded := hook.Protect(text, draft, settings)
+	text = draftFromHost(cmd, text, draft, target, view.State.Governance.Version())
+	text, unguarded := hook.Protect(text, draft, target.settings.Path)
 	if unguarded != nil {
 		ui.Say(cmd, "warning: the policy lets %s run with no paths to deny, so the agent could remove the hook",
 			strings.Join(unguarded, ", "))
 	}
 	if !governance.Draft(draft).Rule("Read").Listed() {
-		ui.Say(cmd, "the policy does not list Claude Code's tools, so each call will need approval")
+		ui.Say(cmd, "the policy does not list the hosts' tools, so each call will need approval")
 	}
 	if bytes.Equal(text, original) {
 		return nil
@@ -163,33 +206,55 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	return g.sealPolicy(cmd, path, text, sealFlags{yes: yes, inPassing: true})
 }
 
+func draftFromHost(cmd *cobra.Command, text []byte, draft *policy.Policy, target hookTarget, version int) []byte {
+	rules := target.host.Rules(target.settings.Path != target.host.UserSettings())
+	if version == 1 {
+		if len(rules) > 0 {
+			ui.Say(cmd, "this policy is too old to take %s's rules for commands; run `chit policy seal`, and install again", target.host.Title)
+		}
+		return text
+	}
+	text, skipped := hook.AddCommands(text, draft, rules)
+	for _, command := range skipped {
+		ui.Say(cmd, "left out %s's rule %q: it could run anything, or is not a program and its first words",
+			target.host.Title, redact.Text(command, redact.Credentials))
+	}
+	for _, dir := range target.host.ScratchDirs() {
+		text = hook.AllowWriting(text, draft, dir)
+	}
+	return text
+}
+
 func hookUninstallCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "uninstall",
-		Short:   "Take the hook out of Claude Code's settings",
-		Long:    "Take the hook out of this project's settings, or with --user out of your own. The policy and the log stay.",
+		Short:   "Take the hook out of a host's settings",
+		Long:    "Take the hook out of the settings that `chit hook install` with the same flags put it in. The policy and the log stay.",
 		Example: "  chit hook uninstall --user",
 		Args:    cobra.NoArgs,
 	}
-	read := settingsFlags(cmd)
+	read := targetFlags(cmd)
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := read()
+		target, err := read()
 		if err != nil {
 			return err
 		}
-		removed, err := settings.Uninstall()
-		if err != nil {
-			return err
+		var from *hook.Settings
+		for _, settings := range []*hook.Settings{target.other, target.settings} {
+			removed, err := uninstall(settings)
+			if err != nil {
+				return err
+			}
+			if removed {
+				from = settings
+			}
 		}
-		if !removed {
-			return reportSettings(cmd, asJSON, settings, "absent", "the hook is not in %s; `chit doctor` shows where it is installed\n")
+		if from == nil {
+			return reportSettings(cmd, asJSON, target.settings, "absent", "the hook is not in %s; `chit doctor` shows where it is installed\n")
 		}
-		if err := settings.Save(); err != nil {
-			return err
-		}
-		return reportSettings(cmd, asJSON, settings, "removed", "the hook is out of %s\n")
+		return reportSettings(cmd, asJSON, from, "removed", "the hook is out of %s\n")
 	}
 	return cmd
 }

@@ -3,31 +3,16 @@ package hook
 import (
 	"fmt"
 	"os/exec"
-	"path/filepath"
-	"slices"
 )
-
-// SettingsFiles lists the settings that apply in the working folder.
-func SettingsFiles() (paths []string) {
-	for _, name := range []string{ProjectSettings, localSettings} {
-		if path, err := filepath.Abs(name); err == nil {
-			paths = append(paths, path)
-		}
-	}
-	if user, err := UserSettings(); err == nil && !slices.Contains(paths, user) {
-		paths = append(paths, user)
-	}
-	return paths
-}
 
 // Check reports whether a settings file registers the hook, and why it would
 // not run. The host may carry on without a hook that it cannot start.
-func Check(path string) (installed bool, err error) {
-	s, err := ReadSettings(path)
+func (h *Host) Check(path string) (installed bool, err error) {
+	s, err := h.ReadSettings(path)
 	if err != nil {
 		return false, err
 	}
-	handlers, err := s.replace(nil)
+	programs, err := s.replace(nil)
 	if err != nil {
 		return false, err
 	}
@@ -35,17 +20,27 @@ func Check(path string) (installed bool, err error) {
 	if err := s.root.get("disableAllHooks", &disabled); err == nil && disabled {
 		return false, fmt.Errorf("%s sets disableAllHooks, so no hook runs", path)
 	}
-	if len(handlers) == 0 {
+	if len(programs) == 0 {
 		return false, nil
 	}
-	for _, event := range events() {
-		h, ok := handlers[event]
-		if !ok {
+	for _, event := range h.events {
+		if programs[event] == "" && event != postToolBatch { // which gates nothing
 			return true, fmt.Errorf("the hook in %s is not registered for %s", path, event)
 		}
-		if _, err := exec.LookPath(h.Command); err != nil {
-			return true, fmt.Errorf("the hook in %s runs %s, which is missing, so calls may go unchecked", path, h.Command)
+	}
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			return true, fmt.Errorf("the hook in %s runs %s, which is missing, so calls may go unchecked", path, program)
 		}
 	}
 	return true, nil
+}
+
+// Shortfall says why a hook that is installed in a file may do less than it should.
+func (h *Host) Shortfall(path string) error {
+	s, err := h.ReadSettings(path)
+	if err != nil || h.check == nil {
+		return err
+	}
+	return h.check(s)
 }

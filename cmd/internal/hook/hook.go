@@ -1,33 +1,29 @@
-// Package hook speaks Claude Code's hook protocol for its three tool events,
-// and registers chit in Claude Code's settings.
+// Package hook puts the tools of agent hosts behind the gate, and registers chit in their settings.
+// Each host has one file, which turns its events into the tools and arguments that the policy knows.
 //
-// The host lets a call proceed when a hook crashes, prints nonsense or runs out
-// of time. So every failure here is an error for the caller to turn into exit
-// status 2, the one status that blocks, well before the host's own time limit.
+// Most hosts let a call proceed when a hook crashes, prints nonsense or runs out of time. So every failure
+// here is a refusal, or an error for the caller to turn into exit status 2, well before the host's own time limit.
 package hook
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/chit/chit/cmd/internal/marks"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
-	"github.com/chit/chit/internal/split"
+	"github.com/chit/chit/internal/reasons"
 	"github.com/chit/chit/receipt"
-)
-
-const (
-	preToolUse         = "PreToolUse"
-	postToolUse        = "PostToolUse"
-	postToolUseFailure = "PostToolUseFailure"
 )
 
 const (
@@ -35,17 +31,19 @@ const (
 	DefaultDeadline = 5 * time.Second
 	// MaxDeadline leaves a margin below the limit that Install gives the host.
 	MaxDeadline = 25 * time.Second
-	hostTimeout = 30 * time.Second
+	hostTimeout = 60 * time.Second
 )
 
 // A Hook answers one event.
 type Hook struct {
+	Host        *Host
 	Connect     func(context.Context) (gate.Client, error)
 	Deadline    time.Duration
 	Sender      string
-	Project     string   // the folder in which the host was started, if known
 	Protect     []string // files that the hook needs, and so no tool may touch
 	KeepSecrets bool     // leave credentials in the results that the model gets
+	// SameHome reports whether `chit proxy` with this --home, or none, would ask the hook's own gate.
+	SameHome func(dir string) bool
 }
 
 // Run reads an event and gives what to print, which may be nothing. The
@@ -54,14 +52,28 @@ func (h Hook) Run(ctx context.Context, in io.Reader) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, h.Deadline,
 		fmt.Errorf("no answer within %s; another chit process may be holding the log: run `chit doctor`", h.Deadline))
 	defer cancel()
-	e, err := withDeadline(ctx, func() (event, error) { return read(in) })
-	switch {
-	case err != nil:
-		return nil, err
-	case e.name == preToolUse:
-		return withDeadline(ctx, func() ([]byte, error) { return h.decide(ctx, e) })
+	text, err := withDeadline(ctx, func() ([]byte, error) { return readInput(in) })
+	if err != nil {
+		return h.Host.fail(err)
 	}
-	return h.record(ctx, e)
+	e, err := parseEvent(h.Host, text)
+	if err != nil {
+		return e.host.fail(err)
+	}
+	var output []byte
+	switch {
+	case e.phase == ignored || h.behindProxy(e):
+	case e.phase == before:
+		output, err = withDeadline(ctx, func() ([]byte, error) { return h.decide(ctx, e) })
+	case e.phase == afterBatch:
+		output = h.checkBatch(ctx, e)
+	default:
+		output, err = h.record(ctx, e)
+	}
+	if err != nil && e.phase == before {
+		return e.host.fail(err)
+	}
+	return output, err
 }
 
 // withDeadline gives up on work when ctx ends. A panic in work ends the program with status 2 as well.
@@ -81,59 +93,27 @@ func withDeadline[T any](ctx context.Context, work func() (T, error)) (none T, _
 	}
 }
 
-// An event is the host's input. Members that it adds later are ignored.
-type event struct {
-	canon.Doc
-	name, id, tool, session string
-	args                    json.RawMessage
-}
-
-func read(in io.Reader) (event, error) {
-	text, err := split.ReadText(in)
-	var doc canon.Doc
-	if err == nil {
-		doc, err = (&canon.Parser{Numbers: canon.Keep}).Parse(text)
-	}
-	if err != nil {
-		return event{}, fmt.Errorf("cannot read the hook's input: %w; Claude Code runs this command, after `chit hook install`", err)
-	}
-	e := event{
-		Doc: doc, name: doc.Text("hook_event_name"), id: doc.Text("tool_use_id"), session: doc.Text("session_id"),
-		tool: doc.Text("tool_name"), args: json.RawMessage(doc.Get("tool_input")),
-	}
-	switch {
-	case e.name != preToolUse && e.name != postToolUse && e.name != postToolUseFailure:
-		return e, fmt.Errorf("hook_event_name must be %s, %s or %s", preToolUse, postToolUse, postToolUseFailure)
-	case e.tool == "":
-		return e, errors.New("the hook's input has no tool_name")
-	case doc.Get("tool_input").Kind() != '{':
-		return e, errors.New("the hook's input has no tool_input object")
-	}
-	return e, nil
-}
-
 // request is the call of an event. The host's cwd follows a shell's cd, and the project does not.
-func (h Hook) request(e event) gate.Request {
-	r := gate.Request{ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender, Dir: e.Text("cwd"), Protect: h.Protect}
-	if filepath.IsAbs(h.Project) {
-		r.Project = h.Project
+func (h Hook) request(e *event) gate.Request {
+	r := gate.Request{
+		ID: e.id, Tool: e.tool, Args: json.RawMessage(e.args), Session: e.session, Sender: h.Sender,
+		Dir: e.dir, Remote: e.remote, Prompt: e.canPrompt, Protect: slices.Concat(h.Protect, e.host.privateFiles()),
+	}
+	if filepath.IsAbs(e.project) {
+		r.Project = e.project
 	}
 	return r
 }
 
-func editors() []string { return []string{"Edit", "MultiEdit", "NotebookEdit", "Write"} }
-
-func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
+func (h Hook) decide(ctx context.Context, e *event) ([]byte, error) {
+	if writesMark(e) {
+		return e.host.refuse(governance.Deny, "chit: "+marks.Advice), nil
+	}
 	g, err := h.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// The host does not promise a prompt where prompts are off, and without an id nothing could show its answer.
-	mode := e.Text("permission_mode")
-	canPrompt := mode != "bypassPermissions" && mode != "dontAsk" && e.id != ""
-	r := h.request(e)
-	r.Prompt = canPrompt
-	answer, err := g.Decide(ctx, r)
+	answer, err := g.Decide(ctx, h.request(e))
 	if err != nil {
 		return nil, err
 	}
@@ -141,35 +121,51 @@ func (h Hook) decide(ctx context.Context, e event) ([]byte, error) {
 	switch {
 	case answer.Allowed(): // saying so would skip the user's own prompts
 		return nil, nil
-	case answer.Decision == governance.Ask && answer.Prompt && canPrompt:
-		decision, reason = governance.Ask, fmt.Sprintf("this call is %s; a yes is logged as an unsigned approval", answer.Risk)
+	case answer.Decision == governance.Ask && answer.Prompt && e.canPrompt:
+		decision = governance.Ask
+		reason = fmt.Sprintf("this call is %s; a yes is logged as an unsigned approval. With no prompt, the owner can run `chit approve %s`",
+			answer.Risk, answer.Approval)
+	case answer.Reason == reasons.PathRefused:
+		reason += pathAdvice(e)
 	}
-	return output(preToolUse, `"permissionDecision":"%s","permissionDecisionReason":%s`, decision, canon.String("chit: "+reason)), nil
+	return e.host.refuse(decision, "chit: "+reason), nil
 }
 
-const (
-	redactionNote = "chit replaced secrets in this result with [REDACTED:…] marks. " +
-		"The real values are still in place at their source: do not write the marks back."
-	leakWarning = "chit: the error text of %s holds what looks like a credential, or lines of a denied file. " +
-		"A hook cannot replace it, so the model has seen it; consider changing it"
-)
+// pathAdvice names the file of a refused edit, if it is outside the project, as a folder added to the host is.
+func pathAdvice(e *event) string {
+	path := fieldsOf(e.args).text("file_path")
+	if !slices.Contains(editors(), e.tool) || !filepath.IsAbs(path) || strings.HasPrefix(path, e.project+string(filepath.Separator)) {
+		return ""
+	}
+	return fmt.Sprintf(". %q is outside the project; to allow its folder, the owner adds that to files.write.allow in policy.yaml "+
+		"and runs `chit policy seal`", redact.Text(path, redact.All))
+}
 
-func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
-	outcome := gate.Outcome{
-		ID: e.id, Tool: e.tool, Args: e.args, Session: e.session, Sender: h.Sender,
-		Status: receipt.Completed, Result: json.RawMessage(e.Get("tool_response")),
-	}
-	if e.name == postToolUseFailure {
-		outcome.Status, outcome.Result = receipt.Failed, json.RawMessage(e.Get("error"))
-	}
+const redactionNote = "chit replaced secrets in this result with [REDACTED:…] marks. " +
+	"The real values are still in place at their source: do not write the marks back."
+
+func (h Hook) record(ctx context.Context, e *event) ([]byte, error) {
 	connect := sync.OnceValues(func() (gate.Client, error) { return h.Connect(ctx) })
-	clean, screened := h.screen(ctx, connect, e, outcome.Result)
-	redacted := false
-	if !h.KeepSecrets {
-		clean, redacted = redact.JSON(clean, redact.Credentials)
+	clean, notes := []byte(e.result), []string{}
+	if len(clean) > canon.MaxSize {
+		clean = withhold(clean)
 	}
-	if e.name == postToolUse {
-		outcome.Result = clean
+	clean = h.screen(ctx, connect, e, clean) // with no note, which would itself tell what a pattern matches
+	if !h.KeepSecrets {
+		var found bool
+		clean, found = redact.JSON(clean, redact.Credentials)
+		if found {
+			notes = append(notes, redactionNote)
+		}
+	}
+	outcome := gate.Outcome{
+		ID: e.id, Tool: e.tool, Args: json.RawMessage(e.args), Session: e.session, Sender: h.Sender, Status: receipt.Completed, Result: clean,
+	}
+	if e.failed {
+		outcome.Status = receipt.Failed
+	}
+	if e.final {
+		outcome.Result = json.RawMessage(e.result)
 	}
 	if e.tool == "AskUserQuestion" || e.tool == "ExitPlanMode" { // the host adds the person's answers to their arguments
 		outcome.Args = nil
@@ -184,27 +180,14 @@ func (h Hook) record(ctx context.Context, e event) ([]byte, error) {
 	if err != nil {
 		err = fmt.Errorf("the tool ran, but has no receipt: %w", err)
 	}
-	if !redacted && !screened {
+	if bytes.Equal(clean, e.result) {
 		return nil, err
 	}
 	// The host may read our output only on status 0, so a failure must travel inside it.
-	failure := ""
 	if err != nil {
-		failure = "\nchit: " + redact.Text(err.Error(), redact.Messages)
+		notes = append(notes, errorText(err))
 	}
-	if e.name == postToolUseFailure {
-		warning := fmt.Sprintf(leakWarning, redact.Text(e.tool, redact.All)) + failure
-		return fmt.Appendf(nil, `{"systemMessage":%s}`+"\n", canon.String(warning)), nil
-	}
-	if redacted {
-		failure = redactionNote + failure
-	}
-	if failure == "" { // a note of what was screened would itself tell what a pattern matches
-		return output(postToolUse, `"updatedToolOutput":%s`, clean), nil
-	}
-	return output(postToolUse, `"updatedToolOutput":%s,"additionalContext":%s`, clean, canon.String(failure)), nil
+	return e.host.replace(e, clean, strings.Join(notes, "\n")), nil
 }
 
-func output(event, members string, values ...any) []byte {
-	return fmt.Appendf(nil, `{"hookSpecificOutput":{"hookEventName":"%s",%s}}`+"\n", event, fmt.Sprintf(members, values...))
-}
+func errorText(err error) string { return "chit: " + redact.Text(err.Error(), redact.Messages) }

@@ -64,14 +64,22 @@ func (o object) get(name string, into any) error {
 // put replaces or adds a member, or removes it if the list is empty.
 func put[List ~[]T, T any](o *object, name string, list List) error {
 	value, err := json.Marshal(list, jsontext.PreserveRawStrings(true))
-	i := o.index(name)
-	switch {
-	case len(list) == 0 && i >= 0:
-		*o = slices.Delete(*o, i, i+1)
-	case i >= 0:
-		(*o)[i].value = value
-	case len(list) > 0:
-		*o = append(*o, member{name, value})
+	if len(list) == 0 {
+		o.remove(name)
+	} else {
+		o.set(name, value)
 	}
 	return err
+}
+
+func (o *object) set(name string, value jsontext.Value) {
+	if i := o.index(name); i >= 0 {
+		(*o)[i].value = value
+		return
+	}
+	*o = append(*o, member{name, value})
+}
+
+func (o *object) remove(name string) {
+	*o = slices.DeleteFunc(*o, func(m member) bool { return m.name == name })
 }

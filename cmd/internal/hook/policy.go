@@ -36,10 +36,10 @@ func SetPromptBand(policy []byte, band identity.Band) []byte {
 func Protect(policy []byte, rules *policy.Policy, path string) (_ []byte, unguarded []string) {
 	read, write := rules.DeniedFiles()
 	covers := func(item string) bool {
-		return item == path || strings.HasPrefix(item, ".") && strings.HasSuffix(filepath.ToSlash(path), "/"+item)
+		return item == path || strings.HasPrefix(item, ".") && strings.Contains(filepath.ToSlash(path)+"/", "/"+item+"/")
 	}
 	if rules.Files != nil && !slices.ContainsFunc(slices.Concat(read, write), covers) {
-		policy = denyWriting(policy, path)
+		policy = addItem(policy, []string{"files", "write", "deny"}, string(canon.String(path)), "[]")
 	}
 	for _, tool := range editors() {
 		rule := governance.Draft(rules).Rule(tool)
@@ -61,28 +61,50 @@ func Protect(policy []byte, rules *policy.Policy, path string) (_ []byte, unguar
 
 func namesFiles(rule *policy.Rule) bool { return rule.Files != nil }
 
-// denyWriting adds a path to files.write.deny, and whichever of those keys are missing.
-func denyWriting(text []byte, path string) []byte {
-	quoted := string(canon.String(path))
-	keys := []string{"files", "write", "deny"}
-	items := []string{"files: {write: {deny: [" + quoted + "]}}", "write: {deny: [" + quoted + "]}", "deny: [" + quoted + "]", quoted}
+// AllowWriting adds a folder to files.write.allow, if the policy confines writing.
+func AllowWriting(text []byte, rules *policy.Policy, dir string) []byte {
+	if allowed := rules.AllowedFiles(true); allowed == nil || slices.Contains(allowed, dir) {
+		return text
+	}
+	return addItem(text, []string{"files", "write", "allow"}, string(canon.String(dir)), "[]")
+}
+
+// addItem adds to the list or mapping under some keys, and adds whichever of those are missing. Its brackets are [] or {}.
+func addItem(text []byte, keys []string, item, brackets string) []byte {
+	from := func(i int) string {
+		nested := brackets[:1] + item + brackets[1:]
+		for _, name := range slices.Backward(keys[i+1:]) {
+			nested = "{" + name + ": " + nested + "}"
+		}
+		return keys[i] + ": " + nested
+	}
 	parent := parseYAML(text)
 	for i, name := range keys {
 		key, value := lookUp(parent, name)
 		switch {
 		case value == nil && i == 0:
 			key, _ = lookUp(parent, "deny_above")
-			return insertBefore(text, parent, key, items[i])
+			if len(keys) == 1 && parent.Style&yaml.FlowStyle == 0 { // one to a line, since there may be many
+				return insertBefore(text, parent, key, name+":"+lineEnd(text)+strings.Repeat(" ", key.Column+1)+item)
+			}
+			return insertBefore(text, parent, key, from(i))
 		case value == nil:
-			return insertBefore(text, parent, parent.Content[0], items[i])
+			return insertBefore(text, parent, parent.Content[0], from(i))
 		case len(value.Content) == 0: // it is blank, [] or {}
 			at := offset(text, key)
 			empty := regexp.MustCompile(`^[^:]*:[ \t]*(\[\s*\]|\{\s*\}|null|~)?`).Find(text[at:])
-			return slices.Concat(text[:at], []byte(items[i]+" "), text[at+len(empty):])
+			return slices.Concat(text[:at], []byte(from(i)+" "), text[at+len(empty):])
 		}
 		parent = value
 	}
-	return insertBefore(text, parent, parent.Content[0], quoted)
+	return insertBefore(text, parent, parent.Content[0], item)
+}
+
+func lineEnd(text []byte) string {
+	if bytes.Contains(text, []byte("\r\n")) {
+		return "\r\n"
+	}
+	return "\n"
 }
 
 func parseYAML(text []byte) *yaml.Node {
@@ -122,11 +144,7 @@ func insertBefore(text []byte, parent, neighbour *yaml.Node, item string) []byte
 	at, separator := offset(text, neighbour), []byte(", ")
 	if parent.Style&yaml.FlowStyle == 0 {
 		start := bytes.LastIndexByte(text[:at], '\n') + 1
-		separator = []byte("\n")
-		if bytes.Contains(text, []byte("\r\n")) {
-			separator = []byte("\r\n")
-		}
-		separator = append(separator, text[start:at]...)
+		separator = append([]byte(lineEnd(text)), text[start:at]...)
 	}
 	return slices.Concat(text[:at], []byte(item), separator, text[at:])
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/chit/chit/gate"
@@ -22,10 +23,10 @@ type screener interface {
 	Screen(ctx context.Context, r gate.Request, result []byte) ([]byte, error)
 }
 
-// screen takes out of a result what a search or git has shown of denied files, and reports whether there was any.
-func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e event, result []byte) ([]byte, bool) {
-	if e.tool != "Grep" && !e.Get("tool_input").Doc().Has("command") || len(result) == 0 {
-		return result, false
+// screen takes out of a result what a search or git has shown of denied files.
+func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e *event, result []byte) []byte {
+	if e.tool != "Grep" && fieldsOf(e.args)["command"] == nil || len(result) == 0 {
+		return result
 	}
 	r := h.request(e)
 	filter := func(text []byte) []byte {
@@ -42,11 +43,32 @@ func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e
 		}
 		return screened
 	}
-	if e.tool == "Bash" && canon.Value(result).Kind() == '{' {
-		screenSaved(canon.Value(result).Doc().Text("persistedOutputPath"), filter)
+	if e.tool == "Bash" {
+		screenSaved(fieldsOf(result).text("persistedOutputPath"), filter)
 	}
-	screened := filter(result)
-	return screened, !bytes.Equal(screened, result)
+	if e.tool != "Grep" || e.ungroup == nil {
+		return filter(result)
+	}
+	lines := encode(e.ungroup(plainText(result)))
+	if screened := filter(lines); !bytes.Equal(screened, lines) {
+		return screened
+	}
+	return result
+}
+
+// ungroup rewrites a search's result, in which each file's lines follow a heading, as grep would print it. Counts are left out.
+func ungroup(text, heading, match string) string {
+	isHeading, isMatch := regexp.MustCompile(heading), regexp.MustCompile(match)
+	var file string
+	var lines strings.Builder
+	for line := range strings.SplitSeq(text, "\n") {
+		if isMatch.MatchString(line) {
+			lines.WriteString(file + ":" + line + "\n")
+		} else if name := isHeading.FindStringSubmatch(line); name != nil {
+			file = name[1]
+		}
+	}
+	return lines.String()
 }
 
 const unscreened = `"chit could not screen this result, and has withheld it"`

@@ -12,71 +12,70 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"mvdan.cc/sh/v3/shell"
 
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/split"
 )
 
-// The settings files of a project, relative to it.
-const (
-	ProjectSettings = ".claude/settings.json"
-	localSettings   = ".claude/settings.local.json"
-)
-
-// UserSettings names the settings file that applies to all of a user's projects.
-func UserSettings() (string, error) {
-	if dir := os.Getenv("CLAUDE_CONFIG_DIR"); dir != "" {
-		return filepath.Join(dir, "settings.json"), nil
-	}
-	dir, err := os.UserHomeDir()
-	return filepath.Join(dir, ProjectSettings), err
-}
-
-// A handler is one command in the settings.
+// A handler is one command in the settings. Hosts differ in which members they read.
 type handler struct {
-	Type      string   `json:"type"`
-	Command   string   `json:"command"`
-	Args      []string `json:"args"`
-	Timeout   float64  `json:"timeout"`
-	OnFailure string   `json:"onFailure"`
+	Type       string   `json:"type"`
+	Command    string   `json:"command,omitzero"`
+	Args       []string `json:"args,omitzero"`
+	Bash       string   `json:"bash,omitzero"`
+	Timeout    float64  `json:"timeout,omitzero"`
+	TimeoutSec float64  `json:"timeoutSec,omitzero"`
+	OnFailure  string   `json:"onFailure,omitzero"`
 }
 
-// parseChitHandler reads a handler that runs `chit hook`, whether Install or a person wrote it.
-func parseChitHandler(text jsontext.Value) (h handler, ok bool) {
-	if json.Unmarshal(text, &h) != nil {
-		return h, false
+// orBlock ends the command line. A program that is missing or killed gives another status, on which most hosts run the call.
+const orBlock = " || exit 2"
+
+// chitProgram gives the program of a handler that runs `chit hook`, whether Install or a person wrote it, or else nothing.
+func chitProgram(text jsontext.Value) string {
+	h := decode[handler](text)
+	words := append([]string{h.Command}, h.Args...)
+	if h.Args == nil {
+		words, _ = shell.Fields(strings.TrimSuffix(h.Command+h.Bash, orBlock), nil)
 	}
-	words := strings.Fields(h.Command)
-	if h.Args == nil && len(words) > 0 {
-		h.Command, h.Args = words[0], words[1:]
+	if len(words) < 2 || words[1] != "hook" {
+		return ""
 	}
-	name := strings.TrimSuffix(filepath.Base(h.Command), ".exe")
 	// Install's arguments identify a program that has been given another name.
-	installed := len(h.Args) >= 3 && h.Args[1] == "--home" && h.OnFailure == "block"
-	return h, len(h.Args) > 0 && h.Args[0] == "hook" && (name == "chit" || installed)
+	installed := len(words) >= 4 && words[2] == "--home" && (h.OnFailure == "block" || strings.HasSuffix(h.Command+h.Bash, orBlock))
+	if !installed && strings.TrimSuffix(filepath.Base(words[0]), ".exe") != "chit" {
+		return ""
+	}
+	return words[0]
 }
 
-func events() []string { return []string{preToolUse, postToolUse, postToolUseFailure} }
-
-// Settings is one of Claude Code's settings files, being edited.
+// Settings is one of a host's settings files, being edited.
 type Settings struct {
 	Path     string
+	host     *Host
 	original []byte
 	root     object
+	plugin   []byte // the whole file, for a host that takes a plug-in
+	script   []byte // Claude Code's shell prefix
 	changed  bool
 }
 
 // ReadSettings reads a settings file. One that is absent or empty has no settings.
-func ReadSettings(path string) (*Settings, error) {
+func (h *Host) ReadSettings(path string) (*Settings, error) {
 	text, err := split.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	s := &Settings{Path: path, original: text}
-	if len(bytes.TrimSpace(text)) > 0 {
+	s := &Settings{Path: path, host: h, original: text}
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+	case h.plugin == nil:
 		if err := json.Unmarshal(text, &s.root); err != nil {
 			return nil, s.errUnusable(err)
 		}
+	case !bytes.Contains(text, []byte(pluginCommand)):
+		return nil, fmt.Errorf("%s is not chit's plug-in, so it was left as it is", path)
 	}
 	return s, nil
 }
@@ -86,60 +85,80 @@ func (s *Settings) errUnusable(err error) error {
 		line := 1 + bytes.Count(s.original[:min(int(syntax.ByteOffset), len(s.original))], []byte("\n"))
 		return fmt.Errorf("%s:%d is not JSON (%w), so it was left as it is; correct it and try again", s.Path, line, syntax.Err)
 	}
-	return fmt.Errorf("%s is not laid out as Claude Code's settings are, so it was left as it is: "+
-		"hooks must map each event to a list of groups", s.Path)
+	return fmt.Errorf("%s is not laid out as %s's settings are, so it was left as it is: "+
+		"hooks must map each event to a list", s.Path, s.host.Title)
 }
 
-// Install registers `program hook --home dir more...` for the three events, in place of any earlier one.
+// Install registers `program hook --home dir more...` for the host's events, in place of any earlier one.
 func (s *Settings) Install(program, dir string, more ...string) error {
-	args := slices.Concat([]string{"hook", "--home", dir}, more)
-	text, err := json.Marshal(handler{"command", program, args, hostTimeout.Seconds(), "block"})
-	if err != nil {
-		return err
+	argv := slices.Concat([]string{program, "hook", "--home", dir}, more)
+	if s.host.Name != claudeName {
+		argv = append(argv, "--host="+s.host.Name)
 	}
 	s.changed = true
-	_, err = s.replace(object{{"matcher", []byte(`"*"`)}, {"hooks", fmt.Appendf(nil, "[%s]", text)}})
-	return err
+	if s.host.plugin != nil {
+		s.plugin = s.host.plugin(argv)
+		return nil
+	}
+	for i, word := range argv { // it is one string, since only Claude Code passes a handler's args, and others read its settings
+		argv[i] = quote(word)
+	}
+	entry := encode(s.host.handler(strings.Join(argv, " ") + orBlock))
+	if s.host.flat {
+		s.root.set("version", []byte("1"))
+	} else {
+		entry = fmt.Appendf(nil, `{"matcher":"*","hooks":[%s]}`, entry)
+	}
+	if _, err := s.replace(entry); err != nil || s.host.Name != claudeName {
+		return err
+	}
+	s.root.set(noSkillCommands, []byte("true"))
+	return s.setShellPrefix(program, !slices.Contains(more, "--keep-secrets=true"))
 }
 
-// Uninstall removes chit's handlers, and reports whether there were any.
+// noSkillCommands is Claude Code's switch for a skill's inline commands, which raise no event.
+const noSkillCommands = "disableSkillShellExecution"
+
+// Uninstall removes what Install added, and reports whether there was any.
 func (s *Settings) Uninstall() (bool, error) {
 	removed, err := s.replace(nil)
 	s.changed = len(removed) > 0
-	return s.changed, err
+	if !s.changed || s.host.Name != claudeName {
+		return s.changed, err
+	}
+	if removed[postToolBatch] != "" { // otherwise the switch is the user's own
+		s.root.remove(noSkillCommands)
+	}
+	return true, s.setShellPrefix("", false)
 }
 
-// replace takes our handlers out, with any group or list that they alone filled, and adds a group to each event.
-func (s *Settings) replace(add object) (removed map[string]handler, err error) {
-	removed = map[string]handler{}
+// replace takes our handlers out, with any group or list that they alone filled, and adds an entry to each event.
+// It gives the program that each event ran.
+func (s *Settings) replace(add jsontext.Value) (removed map[string]string, err error) {
+	removed = map[string]string{}
+	if _, rest, ok := strings.Cut(string(s.original), pluginCommand); ok && s.host.plugin != nil {
+		line, _, _ := strings.Cut(rest, "\n")
+		removed["plug-in"] = append(decode[[]string]([]byte(line)), "")[0]
+		return removed, nil
+	}
 	var hooks object
 	err = s.root.get("hooks", &hooks)
-	for _, event := range events() {
-		var groups, kept []object
-		err = errors.Join(err, hooks.get(event, &groups))
-		for _, group := range groups {
-			var handlers []jsontext.Value
-			err = errors.Join(err, group.get("hooks", &handlers))
-			others := slices.DeleteFunc(slices.Clone(handlers), func(text jsontext.Value) bool {
-				h, ok := parseChitHandler(text)
-				if ok {
-					removed[event] = h
-				}
-				return ok
-			})
-			if len(others) < len(handlers) {
-				if len(others) == 0 {
-					continue
-				}
-				err = errors.Join(err, put(&group, "hooks", others))
+	for _, event := range s.host.events {
+		ours := func(text jsontext.Value) bool {
+			program := chitProgram(text)
+			if program != "" {
+				removed[event] = program
 			}
-			kept = append(kept, group)
+			return program != ""
 		}
+		var entries []jsontext.Value
+		err = errors.Join(err, hooks.get(event, &entries))
+		kept, failed := without(entries, ours)
 		if add != nil {
 			kept = append(kept, add)
 		}
-		if len(kept)+len(groups) > 0 {
-			err = errors.Join(err, put(&hooks, event, kept))
+		if len(kept)+len(entries) > 0 {
+			err = errors.Join(err, failed, put(&hooks, event, kept))
 		}
 	}
 	err = errors.Join(err, put(&s.root, "hooks", hooks))
@@ -149,10 +168,39 @@ func (s *Settings) replace(add object) (removed map[string]handler, err error) {
 	return removed, nil
 }
 
+// without drops some handlers from a list of handlers, or of groups of them.
+func without(entries []jsontext.Value, drop func(jsontext.Value) bool) (kept []jsontext.Value, err error) {
+	for _, entry := range entries {
+		var group object
+		var handlers []jsontext.Value
+		err = errors.Join(err, json.Unmarshal(entry, &group), group.get("hooks", &handlers))
+		others := slices.DeleteFunc(slices.Clone(handlers), drop)
+		switch {
+		case drop(entry):
+		case len(others) == len(handlers):
+			kept = append(kept, entry)
+		case len(others) > 0:
+			err = errors.Join(err, put(&group, "hooks", others))
+			text, failed := json.Marshal(group, jsontext.PreserveRawStrings(true))
+			kept, err = append(kept, text), errors.Join(err, failed)
+		}
+	}
+	return kept, err
+}
+
 // Save writes any change, keeping the file's indentation, line ends and mode, and any link to it.
 func (s *Settings) Save() error {
-	if !s.changed {
+	switch {
+	case !s.changed:
 		return nil
+	case s.plugin != nil:
+		return writeFile(s.Path, s.plugin, 0o644)
+	case s.host.plugin != nil:
+		return os.Remove(s.Path)
+	case s.script != nil:
+		if err := writeFile(filepath.Join(claudeDir(), shellScript), s.script, 0o755); err != nil {
+			return err
+		}
 	}
 	indent := "  "
 	if _, second, ok := bytes.Cut(s.original, []byte("\n")); ok {
@@ -168,7 +216,11 @@ func (s *Settings) Save() error {
 	if bytes.Contains(s.original, []byte("\r\n")) {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
-	path, mode := s.Path, fs.FileMode(0o644)
+	return writeFile(s.Path, text, 0o644)
+}
+
+// writeFile gives a new file the mode.
+func writeFile(path string, text []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
 		path, err = filepath.EvalSymlinks(path)

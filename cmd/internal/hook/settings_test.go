@@ -36,7 +36,7 @@ const theirs = `{
 `
 
 func edit(path string, install bool) error {
-	s, err := ReadSettings(path)
+	s, err := claude().ReadSettings(path)
 	switch {
 	case err != nil:
 		return err
@@ -61,6 +61,7 @@ func edited(t *testing.T, path string, install bool) string {
 }
 
 func settingsFile(t *testing.T, text string) string {
+	t.Setenv("CLAUDE_CONFIG_DIR", t.TempDir())
 	path := filepath.Join(t.TempDir(), "settings.json")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -74,7 +75,7 @@ func TestInstallAndUninstallKeepTheUsersSettings(t *testing.T) {
 	} {
 		path := settingsFile(t, original)
 		once := edited(t, path, true)
-		if strings.Count(once, `"onFailure": "block"`) != 3 || edited(t, path, true) != once {
+		if strings.Count(once, `"onFailure": "block"`) != 4 || edited(t, path, true) != once {
 			t.Errorf("installed:\n%s", once)
 		}
 		if got := edited(t, path, false); got != strings.TrimPrefix(original, "\ufeff") {
@@ -123,13 +124,14 @@ func FuzzInput(f *testing.F) {
 	f.Add(theirs)
 	f.Add(`{"hook_event_name":"PreToolUse","tool_name":"Read","tool_input":{"file_path":"/a"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if e, err := read(strings.NewReader(text)); err == nil && (e.tool == "" || canon.Value(e.args).Kind() != '{') {
+		e, err := parseEvent(claude(), []byte(text))
+		if err == nil && e.phase == before && (e.tool == "" || canon.Value(e.args).Kind() != '{') {
 			t.Errorf("%q passed for an event", text)
 		}
 		path := settingsFile(t, text)
 		if edit(path, true) == nil {
 			after, _ := os.ReadFile(path)
-			if installed, _ := Check(path); !installed && !strings.Contains(text, "disableAllHooks") || !jsontext.Value(after).IsValid() {
+			if installed, _ := claude().Check(path); !installed && !strings.Contains(text, "disableAllHooks") || !jsontext.Value(after).IsValid() {
 				t.Errorf("%q became %q", text, after)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/chit/chit/cmd/internal/marks"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/redact"
@@ -42,7 +43,7 @@ func (r *relay) serve(req *request, call toolCall, listed tool, turn turn) {
 	if r.writesMark(call, listed) {
 		_ = turn.take(func() error { return nil })
 		r.logf("refused a call of %s that would write a redaction mark over a secret", policyName(r.Name, call.name))
-		r.answer(req, call, markAdvice)
+		r.answer(req, call, marks.Advice)
 		return
 	}
 	// The client's id is its own text and may be reused, so the log gets a new one.
@@ -82,7 +83,7 @@ func (r *relay) pathAdvice(call toolCall, answer gate.Answer) string {
 	relative := false
 	for name, value := range call.args.Doc().Members() {
 		if namesPath(name.Text()) {
-			eachString(value, canon.Doc{}, func(path string, _ canon.Doc) { relative = relative || !filepath.IsAbs(path) })
+			marks.EachString(value, canon.Doc{}, func(path string, _ canon.Doc) { relative = relative || !filepath.IsAbs(path) })
 		}
 	}
 	if !relative || r.Base != "" || answer.Decision != governance.Deny {

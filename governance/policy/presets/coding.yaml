@@ -14,7 +14,7 @@ files:
       ".*_history", .history, .histfile, .zsh_sessions, .local/share/fish/fish_history, ConsoleHost_history.txt,
       .env, ".env.{[!est]*,e[!x]*,s[!a]*,t[!e]*,tes*}",   # all but .env.example, .env.sample and .env.template
       ".claude.json*", .claude/.credentials.json, .claude/settings.json, .claude/settings.local.json,
-      .codex/auth.json, .gemini/oauth_creds.json, .local/share/opencode/auth.json, .config/github-copilot,
+      .codex/auth.json, .gemini/oauth_creds.json, .local/share/opencode/auth.json, .copilot/config.json, .config/github-copilot,
       /proc, /etc/shadow, /run/secrets]
   write:
     allow: [., /tmp, ~/.claude/plans, ~/.claude/projects]
@@ -22,7 +22,8 @@ files:
       .git, .gitconfig, .husky, .githooks, .envrc, "{,.}lefthook{,-local}.{yml,yaml,toml,json}", .lefthook, .pre-commit-config.yaml,
       .vscode/tasks.json, .vscode/settings.json, .vscode/launch.json, .vscode/mcp.json, .devcontainer, .mcp.json,
       .claude/agents, .claude/commands, .claude/hooks, .claude/skills, .claude/workflows,
-      .codex, .gemini, .copilot, .opencode, opencode.json, opencode.jsonc, .github/hooks, .cursor/hooks.json, .cursor/mcp.json]
+      .codex, .gemini, .copilot, .opencode, .config/opencode, opencode.json, opencode.jsonc,
+      .github/hooks, .github/copilot, .cursor/hooks.json, .cursor/mcp.json]
 
 # These are R0 wherever chit can tell that they only read.
 readers: [
@@ -34,7 +35,7 @@ readers: [
 tools:
   run: {risk: R3_EXECUTE, shell: command}
 
-  # Claude Code. Where chit allows a call it says nothing, so Claude Code's own prompts still apply.
+  # The hook gives every host's tools these names, which are Claude Code's. The host's own prompts still apply.
   Read: {risk: R0_READ, files: {read: file_path}}
   Grep: {risk: R0_READ, files: {search: path, glob: glob}}
   Glob: {risk: R0_READ, files: {list: path, glob: pattern}}
@@ -43,6 +44,7 @@ tools:
   MultiEdit: {risk: R1_DRAFT, files: {write: file_path}}
   Write: {risk: R1_DRAFT, files: {write: file_path}}
   NotebookEdit: {risk: R1_DRAFT, files: {write: notebook_path}}
+  apply_patch: {risk: R1_DRAFT, files: {patch: command}}
   Bash: {risk: R3_EXECUTE, shell: command}
   Monitor: {risk: R3_EXECUTE, shell: command, never_lowered: true}      # no hook sees its output
   PowerShell: {risk: R3_EXECUTE, shell: command, never_lowered: true}   # another language

@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,8 +69,8 @@ type Options struct {
 	Passphrase func() (custody.Secret, error)
 	// Progress is told of the log's entries as they are replayed.
 	Progress func(entries int)
-	// HookSettings are the agent host's settings files, in which the hook may be installed.
-	HookSettings []string
+	// Hosts are those whose settings may hold the hook. If there is just one, it must.
+	Hosts []*hook.Host
 }
 
 // Home examines a home. Beyond finishing a change that a crash interrupted, it changes nothing.
@@ -96,7 +97,7 @@ func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
 	report.Add("log", checkLog(h.Dir, o.Progress)...)
 	report.Add("payloads", checkPayloads(h)...)
 	report.Add("disk", checkDisk(h.Dir))
-	report.Add("hook", checkHook(o.HookSettings)...)
+	report.Add("hook", checkHooks(o.Hosts)...)
 	report.putVaultFirst()
 	return report, nil
 }
@@ -113,16 +114,25 @@ func (r *Report) putVaultFirst() {
 	}
 }
 
-func checkHook(settingsFiles []string) (found []Finding) {
-	for _, path := range settingsFiles {
-		installed, err := hook.Check(path)
-		switch {
-		case installed && err != nil:
-			found = append(found, Problem("run `chit hook install --settings "+path+"`", "%v", err))
-		case err != nil:
-			found = append(found, Warning("correct the file", "%v", err))
-		case installed:
-			found = append(found, OK("it is installed in %s", path))
+func checkHooks(hosts []*hook.Host) (found []Finding) {
+	for _, host := range hosts {
+		install := "run `chit hook install --host " + host.Name
+		for _, path := range host.SettingsFiles(".") {
+			installed, err := host.Check(path)
+			switch {
+			case installed && err != nil:
+				found = append(found, Problem(install+" --settings "+path+"`", "%v", err))
+			case err != nil:
+				found = append(found, Warning("correct the file", "%v", err))
+			case installed:
+				found = append(found, OK("it is installed in %s", path))
+				if err := host.Shortfall(path); err != nil {
+					found = append(found, Warning(cmp.Or(host.Advice, "correct that, and "+install+"`"), "%v", err))
+				}
+			}
+		}
+		if len(hosts) == 1 && found == nil {
+			found = append(found, Problem(install+"`", "it is not installed for %s", host.Title))
 		}
 	}
 	return found

@@ -1,0 +1,67 @@
+package hook
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/cmd/internal/marks"
+	"github.com/chit/chit/governance/redact"
+	"github.com/chit/chit/internal/canon"
+)
+
+// writesMark reports whether a call would put a redaction mark in a secret's place, in a file that it names.
+func writesMark(e *event) bool {
+	if !isShell(e.tool) && !slices.Contains(editors(), e.tool) && e.tool != "apply_patch" && !strings.HasPrefix(e.tool, "mcp__") {
+		return false
+	}
+	doc, err := (&canon.Parser{Numbers: canon.Keep}).Parse(e.args)
+	if err != nil || len(marks.In(doc.Value())) == 0 {
+		return false
+	}
+	args := fieldsOf(e.args)
+	names := []string{args.text("file_path"), args.text("notebook_path"), args.text("path")}
+	if e.tool == "apply_patch" {
+		return patchWritesMark(e.dir, args.text("command"))
+	}
+	if isShell(e.tool) { // any word may be the file that it writes
+		names = strings.FieldsFunc(args.text("command"), func(r rune) bool { return strings.ContainsRune(" \t\n<>|&;()'\"=,", r) })
+	}
+	dirs := []string{e.dir}
+	for i, name := range names {
+		if i > 0 && names[i-1] == "cd" && len(dirs) < 8 {
+			dirs = append(dirs, fromDir(dirs[len(dirs)-1], name))
+		}
+		for _, dir := range dirs {
+			if stored := storedText(dir, name); stored != "" && marks.Overwrites(redact.Credentials, stored, doc.Value()) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func storedText(dir, name string) string {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		dir, _ = os.UserHomeDir()
+		name = rest
+	}
+	text, _ := marks.Stored(fromDir(dir, name))
+	return text
+}
+
+// patchWritesMark judges each file of a patch. One that is added takes the place of any that is there.
+func patchWritesMark(dir, patch string) bool {
+	var removed, added strings.Builder
+	for line := range strings.Lines(patch) {
+		switch heading, name, _ := strings.Cut(strings.TrimSpace(line), ": "); {
+		case heading == "*** Add File" || heading == "*** Delete File" || heading == "*** Move to":
+			removed.WriteString(storedText(dir, name) + "\n")
+		case line[0] == '-':
+			removed.WriteString(line[1:])
+		case line[0] == '+':
+			added.WriteString(line[1:])
+		}
+	}
+	return redact.Credentials.Overwrites(removed.String(), added.String())
+}
