@@ -64,6 +64,9 @@ func newDesk(t *testing.T, h host) *desk {
 	must.Do(t, os.Chmod(d.path("bin/go"), 0o700))
 	must.Do(t, os.Symlink(chittest.Program(t, "chit"), d.path("bin/chit")))
 	must.Do(t, os.Symlink(must.Get(exec.LookPath("node")), d.path("bin/node")))
+	// opencode would download ripgrep, and Codex brings one.
+	ripgrep := must.Get(filepath.Glob(chittest.NPM(t, "@openai/codex-linux-"+arch()) + "/vendor/*/*/rg"))
+	must.Do(t, os.Symlink(ripgrep[0], d.path("bin/rg")))
 	d.run("sh", "-c", "git init -q && git add demo.go && git -c user.name=a -c user.email=a@example.com commit -qm first")
 	d.owner("init", "--no-keyring")
 	return d
@@ -81,19 +84,41 @@ func (d *desk) write(name, content string) {
 	must.Write(d.T, d.path(name), content)
 }
 
-// run starts a program as an ordinary user, with the desk's environment and no other, and ends whatever it leaves behind.
-func (d *desk) run(program string, args ...string) string {
-	d.Helper()
-	ctx, cancel := context.WithTimeout(d.Context(), 8*time.Minute)
-	defer cancel()
+// patience is how long anything may take on a machine that is very busy.
+const patience = 50 * time.Second
+
+// command prepares a program to run as an ordinary user, with the desk's environment and no other.
+func (d *desk) command(program string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(d.Context(), patience)
+	d.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = d.dir, d.env, 10*time.Second
 	cmd.SysProcAttr = asUser(1000, 0, 0, 0)
 	cmd.SysProcAttr.Setpgid = true
-	out, err := cmd.CombinedOutput()
+	return cmd
+}
+
+func endGroup(cmd *exec.Cmd) {
 	if cmd.Process != nil {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 	}
+}
+
+func (d *desk) await(done func() bool) {
+	d.Helper()
+	for start := time.Now(); !d.Failed() && !done(); time.Sleep(100 * time.Millisecond) {
+		if time.Since(start) > patience {
+			d.Error("what was awaited never happened")
+		}
+	}
+}
+
+// run runs a program, and ends whatever it leaves behind.
+func (d *desk) run(program string, args ...string) string {
+	d.Helper()
+	cmd := d.command(program, args...)
+	out, err := cmd.CombinedOutput()
+	endGroup(cmd)
 	if err != nil {
 		d.Errorf("%s %q: %v\n%s", program, args, err, out)
 	}

@@ -32,7 +32,7 @@ func TestCopilotIsHeldByTheHookForClaudeCode(t *testing.T) {
 func (d *desk) holdToThePolicy(settings string) {
 	h, installed := d.host, d.read(settings)
 	demo, yaml := d.path("project/demo.go"), d.path("project/config.yaml")
-	const risky = "python3 -V; echo ran >> proof"
+	const risky = `python3 -c "print('ran', file=open('proof', 'a'))"`
 	asked := -1
 	countAsks := func() { asked = d.count(`"decision":"ask"`) }
 	d.play(

@@ -24,7 +24,7 @@ func (h *Host) Check(path string) (installed bool, err error) {
 		return false, nil
 	}
 	for _, event := range h.events {
-		if programs[event] == "" && event != postToolBatch { // which gates nothing
+		if programs[event] == "" && event != postToolBatch && event != userPromptSubmit { // which gate nothing
 			return true, fmt.Errorf("the hook in %s is not registered for %s", path, event)
 		}
 	}

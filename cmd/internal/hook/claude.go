@@ -1,12 +1,15 @@
 package hook
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -25,6 +28,7 @@ const (
 	postToolUse        = "PostToolUse"
 	postToolUseFailure = "PostToolUseFailure"
 	postToolBatch      = "PostToolBatch"
+	userPromptSubmit   = "UserPromptSubmit"
 )
 
 func claude() *Host {
@@ -33,7 +37,7 @@ func claude() *Host {
 		read: readClaude, refuse: refuseClaude, replace: replaceClaude,
 		dir: claudeDir, user: "settings.json", project: []string{localSettings, sharedSettings},
 		private: []string{".credentials.json", ".claude.json", shellScript},
-		events:  []string{preToolUse, postToolUse, postToolUseFailure, postToolBatch},
+		events:  []string{preToolUse, postToolUse, postToolUseFailure, postToolBatch, userPromptSubmit},
 		handler: func(command string) any {
 			return handler{Type: "command", Command: command, Timeout: hostTimeout.Seconds(), OnFailure: "block"}
 		},
@@ -62,8 +66,9 @@ func readClaude(e *event) error {
 	mode := in.text("permission_mode")
 	e.canPrompt = mode != "bypassPermissions" && mode != "dontAsk" && os.Getenv("CLAUDE_CODE_ENTRYPOINT") != "sdk-cli" && e.id != ""
 	e.server = claudeServer(in.object("mcp_server"), e.project)
-	return e.readPhase("hook_event_name",
-		map[string]phase{preToolUse: before, postToolUse: after, postToolUseFailure: after, postToolBatch: afterBatch})
+	return e.readPhase("hook_event_name", map[string]phase{
+		preToolUse: before, postToolUse: after, postToolUseFailure: after, postToolBatch: afterBatch, userPromptSubmit: newTurn,
+	})
 }
 
 // claudeServer finds how an MCP server was started, in the file that the event names as its source.
@@ -105,13 +110,10 @@ func replaceClaude(e *event, result []byte, note string) []byte {
 	return specific(postToolUse, output)
 }
 
-// checkBatch sees results as the model is about to get them. It closes the calls that the person declined, and ends the
-// turn if an MCP server's error holds a credential, since nothing can replace that.
-func (h Hook) checkBatch(ctx context.Context, e *event) (output []byte) {
+// checkBatch sees results as the model is about to get them. It ends the turn
+// if an MCP server's error holds a credential, since nothing can replace that.
+func (h Hook) checkBatch(e *event) (output []byte) {
 	for _, call := range decode[[]fields](e.input["tool_calls"]) {
-		if strings.HasPrefix(call.text("tool_response"), "The user doesn't want to proceed with this tool use") {
-			h.decline(ctx, e, call.text("tool_use_id"))
-		}
 		if h.KeepSecrets || !strings.HasPrefix(call.text("tool_name"), "mcp__") {
 			continue
 		}
@@ -123,15 +125,31 @@ func (h Hook) checkBatch(ctx context.Context, e *event) (output []byte) {
 	return output
 }
 
-// decline fails for a call that the gate never let through, which needs no outcome.
-func (h Hook) decline(ctx context.Context, e *event, id string) {
-	_, _ = withDeadline(ctx, func() ([]byte, error) {
-		g, err := h.Connect(ctx)
-		if err != nil {
-			return nil, err
+// closeDeclined gives an outcome to the calls that the person has lately declined, so that nobody
+// can approve them afterwards. No event tells of those, but the transcript does.
+func (h Hook) closeDeclined(ctx context.Context, e *event) {
+	const tail = 1 << 20
+	file, err := os.Open(e.input.text("transcript_path"))
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	_, _ = file.Seek(-tail, io.SeekEnd) // a shorter one is read whole
+	text, _ := io.ReadAll(io.LimitReader(file, tail))
+	connect := sync.OnceValues(func() (gate.Client, error) { return h.Connect(ctx) })
+	for line := range bytes.Lines(text) {
+		if !bytes.Contains(line, []byte(`"toolDenialByPerson":true`)) || !decode[bool](fieldsOf(line)["toolDenialBeforeRun"]) {
+			continue
 		}
-		return g.Record(ctx, gate.Outcome{ID: id, Session: e.session, Sender: h.Sender, Status: receipt.Denied})
-	})
+		g, err := connect()
+		if err != nil {
+			return
+		}
+		for _, result := range decode[[]fields](fieldsOf(line).object("message")["content"]) {
+			// This fails for a call that has its outcome already.
+			_, _ = g.Record(ctx, gate.Outcome{ID: result.text("tool_use_id"), Session: e.session, Sender: h.Sender, Status: receipt.Denied})
+		}
+	}
 }
 
 func checkShellPrefix(s *Settings) error {

@@ -1,11 +1,16 @@
 package hook
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/chit/chit/internal/canon"
 )
 
 func codex() *Host {
@@ -38,6 +43,9 @@ func codexDir() string { return userDir("CODEX_HOME", ".codex") }
 // readCodex never allows a prompt: Codex runs a call that it is told to ask about.
 func readCodex(e *event) error {
 	e.readCommon()
+	if e.tool == "Bash" {
+		e.project = codexProject(e.input.text("transcript_path"))
+	}
 	e.remote = decode[bool](e.input["tool_target_is_remote"])
 	if err := e.readPhase("hook_event_name", map[string]phase{preToolUse: before, postToolUse: after}); err != nil {
 		return err
@@ -48,6 +56,18 @@ func readCodex(e *event) error {
 		"spawn_agent": {tool: "Agent"}, "wait_agent": {tool: "TaskOutput"}, "close_agent": {tool: "TaskStop"},
 		"list_mcp_resources": {tool: "ListMcpResourcesTool"}, "read_mcp_resource": {tool: "ReadMcpResourceTool"},
 	})
+}
+
+// codexProject reads where the session began, since a command's cwd is the model's choice. If it cannot, no folder is the project.
+func codexProject(transcript string) string {
+	nowhere := filepath.Join(codexDir(), "no-project")
+	file, err := os.Open(transcript)
+	if err != nil {
+		return nowhere
+	}
+	defer file.Close()
+	first, _ := bufio.NewReader(io.LimitReader(file, canon.MaxSize)).ReadBytes('\n')
+	return cmp.Or(fieldsOf(first).object("payload").text("cwd"), nowhere)
 }
 
 func checkCodexTrust(s *Settings) error {

@@ -53,6 +53,9 @@ func readCopilot(e *event) error {
 
 // readCopilotAsClaude reads what Copilot CLI sends to the hooks in a project's settings for Claude Code.
 func readCopilotAsClaude(e *event) error {
+	if e.input.text("hook_event_name") == userPromptSubmit {
+		return nil
+	}
 	for _, path := range e.host.SettingsFiles(os.Getenv("COPILOT_PROJECT_DIR")) {
 		if installed, err := e.host.Check(path); installed && err == nil { // to decide twice would use up an approval
 			return nil
@@ -77,6 +80,10 @@ func translateCopilot(e *event, hasResult bool) error {
 	}
 	if e.args.Kind() == '"' && (e.tool == "apply_patch" || e.tool == "edit") { // some models write a bare patch
 		e.tool, e.args = "apply_patch", encode(members{"command": e.args})
+	}
+	if args := fieldsOf(e.args); args.text("mode") == "async" || string(args["detach"]) == "true" {
+		args["run_in_background"] = []byte("true")
+		e.args = encode(args)
 	}
 	file, search := renames{"path": "file_path"}, renames{"paths": "path"}
 	aliases := map[string]alias{

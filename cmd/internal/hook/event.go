@@ -29,6 +29,7 @@ const (
 	before
 	after
 	afterBatch
+	newTurn
 )
 
 // An event is what a host has sent, in the policy's terms.
@@ -85,7 +86,7 @@ func parseEvent(host *Host, text []byte) (*event, error) {
 		return e, unreadable(errors.New("it is not one JSON value"))
 	}
 	e.input = fieldsOf(text)
-	if err := host.read(e); err != nil || e.phase == ignored || e.phase == afterBatch {
+	if err := host.read(e); err != nil || e.phase != before && e.phase != after {
 		return e, err
 	}
 	switch {

@@ -66,7 +66,12 @@ func (h Hook) Run(ctx context.Context, in io.Reader) ([]byte, error) {
 	case e.phase == before:
 		output, err = withDeadline(ctx, func() ([]byte, error) { return h.decide(ctx, e) })
 	case e.phase == afterBatch:
-		output = h.checkBatch(ctx, e)
+		output = h.checkBatch(e)
+	case e.phase == newTurn: // a failure here must not block what the person has typed
+		_, _ = withDeadline(ctx, func() (bool, error) {
+			h.closeDeclined(ctx, e)
+			return true, nil
+		})
 	default:
 		output, err = h.record(ctx, e)
 	}

@@ -25,10 +25,13 @@ type screener interface {
 
 // screen takes out of a result what a search or git has shown of denied files.
 func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e *event, result []byte) []byte {
-	if e.tool != "Grep" && fieldsOf(e.args)["command"] == nil || len(result) == 0 {
+	if e.tool != "Grep" && e.tool != "BashOutput" && fieldsOf(e.args)["command"] == nil || len(result) == 0 {
 		return result
 	}
 	r := h.request(e)
+	if e.tool == "BashOutput" { // of an earlier command, which may have been either of these
+		r.Tool, r.Args = "Bash", encode(members{"command": "grep -r x .; git diff"})
+	}
 	filter := func(text []byte) []byte {
 		screened, err := withDeadline(ctx, func() ([]byte, error) {
 			client, err := connect()

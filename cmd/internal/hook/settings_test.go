@@ -75,7 +75,7 @@ func TestInstallAndUninstallKeepTheUsersSettings(t *testing.T) {
 	} {
 		path := settingsFile(t, original)
 		once := edited(t, path, true)
-		if strings.Count(once, `"onFailure": "block"`) != 4 || edited(t, path, true) != once {
+		if strings.Count(once, `"onFailure": "block"`) != 5 || edited(t, path, true) != once {
 			t.Errorf("installed:\n%s", once)
 		}
 		if got := edited(t, path, false); got != strings.TrimPrefix(original, "\ufeff") {
