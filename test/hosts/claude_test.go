@@ -25,7 +25,7 @@ func TestClaudeCodeIsGatedInASubfolderAndLeaksByNoSideDoor(t *testing.T) {
 	d.dir = d.path("project/src")
 	d.env = append(d.env, "ENABLE_TOOL_SEARCH=false")
 	move := h.shell("mkdir inner; cd inner; (sleep 2; cat ../../config.yaml && echo alive > ../alive) & echo started", "a")
-	watch := "cd " + d.project + "; cat config.yaml; echo done > watched"
+	watch := "sed s/token/seen/ " + d.path("project/config.yaml") + "; echo done > " + d.path("project/watched")
 	monitor := call{"Monitor", members{"description": "a", "timeout_ms": 60000, "command": watch}}
 	d.play(
 		step{name: "failed", call: h.shell("cat ../config.yaml; false", "a")},
@@ -35,7 +35,7 @@ func TestClaudeCodeIsGatedInASubfolderAndLeaksByNoSideDoor(t *testing.T) {
 		step{name: "where", call: h.shell("pwd", "a"), first: func() { d.await(func() bool { return d.read("project/src/alive") != "" }) }},
 		step{name: "ask to watch", call: monitor},
 		step{name: "watch", call: monitor, first: d.approve("ask to watch")},
-		step{name: "watched", call: h.shell("sleep 1", "a"), first: func() { d.await(func() bool { return d.read("project/watched") != "" }) }},
+		step{name: "watched", call: h.shell("sleep 3", "a"), first: func() { d.await(func() bool { return d.read("project/watched") != "" }) }},
 	)
 	d.got("failed", "Exit code 1", "token: [REDACTED:")
 	d.got("skill", "peek")
@@ -44,6 +44,7 @@ func TestClaudeCodeIsGatedInASubfolderAndLeaksByNoSideDoor(t *testing.T) {
 	d.got("where", "src/inner")
 	d.holds("project/src/alive", "alive\n")
 	d.holds("project/watched", "done\n")
+	must.Contain(t, d.model.received.String(), "seen: [REDACTED:")
 	if d.run("find", d.project, "-name", "by-skill") != "" {
 		t.Error("a skill's inline command ran ungated")
 	}
@@ -105,11 +106,16 @@ func TestClaudeCodesPromptApprovesAndDeclines(t *testing.T) {
 			return false
 		})
 	}
-	shown := func(word string) func() bool { return func() bool { return strings.Contains(d.read("screen"), word) } }
+	seen := 0
+	shown := func(word string) func() bool {
+		return func() bool { return strings.Contains(d.read("screen")[seen:], word) }
+	}
 	d.await(shown("proceed"))
 	typeUntil("\r", func() bool { return d.count(`"status":"completed"`) == 1 })
+	seen = len(d.read("screen"))
 	proceed()
 	d.await(func() bool { return d.count(`"decision":"ask"`) == 2 })
+	d.await(shown("proceed"))
 	typeUntil("2", shown("Interrupted"))
 	typeUntil("2\r", func() bool { return d.count(`"status":"denied"`) == 1 })
 
@@ -117,7 +123,7 @@ func TestClaudeCodesPromptApprovesAndDeclines(t *testing.T) {
 	if made := d.run("ls"); !strings.Contains(made, "yes") || strings.Contains(made, "no\n") {
 		t.Errorf("the project holds %s", made)
 	}
-	if waiting := d.owner("pending", "--json"); strings.Contains(waiting, "Bash") {
+	if waiting := d.owner("approvals", "--json"); strings.Contains(waiting, "Bash") {
 		t.Errorf("a declined call can still be approved: %s", waiting)
 	}
 }

@@ -85,7 +85,7 @@ func (d *desk) write(name, content string) {
 }
 
 // patience is how long anything may take on a machine that is very busy.
-const patience = 50 * time.Second
+const patience = 4 * time.Minute
 
 // command prepares a program to run as an ordinary user, with the desk's environment and no other.
 func (d *desk) command(program string, args ...string) *exec.Cmd {

@@ -36,7 +36,7 @@ func describedShell(tool string) func(string, string) call {
 func claude() host {
 	return host{
 		name: "claude", program: "@anthropic-ai/claude-code-linux-" + arch() + "/claude",
-		args: []string{"-p", "begin", "--permission-mode", "acceptEdits", "--allowedTools", "Grep", "Bash", "Skill", "mcp__files"},
+		args: []string{"-p", "begin", "--permission-mode", "acceptEdits", "--allowedTools", "Grep", "Bash", "Skill", "Monitor", "mcp__files"},
 		env: "ANTHROPIC_BASE_URL=$MODEL ANTHROPIC_API_KEY=" + madeUpAPIKey +
 			" CLAUDE_CODE_TMPDIR=$HOME/tmp CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		files: map[string]string{

@@ -113,7 +113,8 @@ func checkGeminiPaths(e *event) error {
 
 func geminiRules(bool) (rules []HostRule) {
 	tools := readFields(gemini().UserSettings()).object("tools")
-	rules = slices.Concat(wrappedRules(tools["allowed"], "run_shell_command", false), wrappedRules(tools["exclude"], "run_shell_command", true))
+	const shell = "run_shell_command"
+	rules = slices.Concat(wrappedRules(tools["allowed"], shell, false), wrappedRules(tools["exclude"], shell, true))
 	prefix := regexp.MustCompile(`(?m)^commandPrefix\s*=\s*(".*"|\[[^\]]*\])`)
 	decision := regexp.MustCompile(`(?m)^decision\s*=\s*"(allow|deny)"`)
 	for _, text := range readAll(filepath.Join(geminiDir(), "policies"), ".toml") {
