@@ -50,6 +50,22 @@ func TestClaudeCodeIsGatedInASubfolderAndLeaksByNoSideDoor(t *testing.T) {
 	}
 }
 
+func TestClaudeCodeIsGatedInAWorktree(t *testing.T) {
+	t.Parallel()
+	h := claude()
+	h.args = append([]string{"--worktree", "side"}, h.args...)
+	d := newDesk(t, h)
+	d.install("claude")
+	demo := "project/.claude/worktrees/side/demo.go"
+	d.play(
+		step{name: "read", call: h.read(d.path(demo))},
+		step{name: "edit", call: h.edit(d.path(demo), "a + b", "b + a")},
+		step{name: "risky", call: h.shell("mkdir made", "a")},
+	)
+	d.got("risky", "chit approve")
+	d.holds(demo, strings.Replace(source, "a + b", "b + a", 1))
+}
+
 func TestACallUnderBothHookAndProxyNeedsOneApproval(t *testing.T) {
 	t.Parallel()
 	h := claude()

@@ -38,7 +38,7 @@ func claude() *Host {
 		dir: claudeDir, user: "settings.json", project: []string{localSettings, sharedSettings},
 		private: []string{".credentials.json", ".claude.json", shellScript},
 		events:  []string{preToolUse, postToolUse, postToolUseFailure, postToolBatch, userPromptSubmit},
-		handler: func(command string) any {
+		handler: func(command string) handler {
 			return handler{Type: "command", Command: command, Timeout: hostTimeout.Seconds(), OnFailure: "block"}
 		},
 		check: checkShellPrefix, rules: claudeRules,

@@ -23,7 +23,7 @@ func codex() *Host {
 		},
 		dir: codexDir, user: "hooks.json", project: []string{".codex/hooks.json"}, private: []string{"auth.json", "config.toml"},
 		events: []string{preToolUse, postToolUse},
-		handler: func(command string) any {
+		handler: func(command string) handler {
 			return handler{Type: "command", Command: command, Timeout: hostTimeout.Seconds()}
 		},
 		check: checkCodexTrust, rules: codexRules,

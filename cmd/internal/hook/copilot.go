@@ -26,7 +26,7 @@ func copilot() *Host {
 		dir: copilotDir, user: "hooks/chit.json", project: []string{".github/hooks/chit.json"},
 		private: []string{"config.json", "settings.json", "mcp-config.json"},
 		events:  []string{"preToolUse", "postToolUse", "postToolUseFailure"}, flat: true,
-		handler: func(command string) any {
+		handler: func(command string) handler {
 			return handler{Type: "command", Bash: command, TimeoutSec: hostTimeout.Seconds()}
 		},
 		rules: copilotRules,

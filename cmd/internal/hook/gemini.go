@@ -32,7 +32,7 @@ func gemini() *Host {
 		dir: geminiDir, user: "settings.json", project: []string{".gemini/settings.json"},
 		private: []string{"oauth_creds.json", "mcp-oauth-tokens.json", "trustedFolders.json"},
 		events:  []string{"BeforeTool", "AfterTool"},
-		handler: func(command string) any {
+		handler: func(command string) handler {
 			return handler{Type: "command", Command: command, Timeout: float64(hostTimeout.Milliseconds())}
 		},
 		check: func(s *Settings) error {

@@ -27,7 +27,7 @@ type Host struct {
 	project []string      // those that do so for one project
 
 	events  []string
-	handler func(command string) any
+	handler func(command string) handler
 	flat    bool                          // handlers are not in groups
 	plugin  func(argv []string) []byte    // gives the whole file, for a host that runs no commands
 	check   func(s *Settings) error       // finds why a hook that is registered would do less than it should

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -100,10 +101,10 @@ func (s *Settings) Install(program, dir string, more ...string) error {
 		s.plugin = s.host.plugin(argv)
 		return nil
 	}
-	for i, word := range argv { // it is one string, since only Claude Code passes a handler's args, and others read its settings
-		argv[i] = quote(word)
+	entry, err := s.handlerFor(argv)
+	if err != nil {
+		return err
 	}
-	entry := encode(s.host.handler(strings.Join(argv, " ") + orBlock))
 	if s.host.flat {
 		s.root.set("version", []byte("1"))
 	} else {
@@ -112,12 +113,25 @@ func (s *Settings) Install(program, dir string, more ...string) error {
 	if _, err := s.replace(entry); err != nil || s.host.Name != claudeName {
 		return err
 	}
-	s.root.set(noSkillCommands, []byte("true"))
-	return s.setShellPrefix(program, !slices.Contains(more, "--keep-secrets=true"))
+	return s.closeSideDoors(program, !slices.Contains(more, "--keep-secrets=true"))
 }
 
-// noSkillCommands is Claude Code's switch for a skill's inline commands, which raise no event.
-const noSkillCommands = "disableSkillShellExecution"
+// handlerFor writes the command as one string, since only Claude Code passes a handler's args, and other hosts read its settings.
+func (s *Settings) handlerFor(argv []string) ([]byte, error) {
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		words[i] = quote(word)
+	}
+	h := s.host.handler(strings.Join(words, " ") + orBlock)
+	if runtime.GOOS != "windows" {
+		return encode(h), nil
+	}
+	if s.host.Name != claudeName {
+		return nil, fmt.Errorf("on Windows, %s would give the hook to a shell that chit does not write for; use WSL", s.host.Title)
+	}
+	h.Command, h.Args = argv[0], argv[1:]
+	return encode(h), nil
+}
 
 // Uninstall removes what Install added, and reports whether there was any.
 func (s *Settings) Uninstall() (bool, error) {
@@ -126,10 +140,7 @@ func (s *Settings) Uninstall() (bool, error) {
 	if !s.changed || s.host.Name != claudeName {
 		return s.changed, err
 	}
-	if removed[postToolBatch] != "" { // otherwise the switch is the user's own
-		s.root.remove(noSkillCommands)
-	}
-	return true, s.setShellPrefix("", false)
+	return true, s.openSideDoors()
 }
 
 // replace takes our handlers out, with any group or list that they alone filled, and adds an entry to each event.

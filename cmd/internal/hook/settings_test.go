@@ -72,6 +72,7 @@ func settingsFile(t *testing.T, text string) string {
 func TestInstallAndUninstallKeepTheUsersSettings(t *testing.T) {
 	for _, original := range []string{
 		theirs, strings.ReplaceAll(theirs, "\n", "\r\n"), strings.ReplaceAll(theirs, "    ", "\t"), "\ufeff" + theirs, "{}\n",
+		"{\n  \"disableSkillShellExecution\": true\n}\n",
 	} {
 		path := settingsFile(t, original)
 		once := edited(t, path, true)

@@ -31,22 +31,53 @@ exec /bin/sh -c "$1"
 
 func isOurPrefix(prefix string) bool { return filepath.Base(prefix) == filepath.Base(shellScript) }
 
-// setShellPrefix adds or removes the prefix. One of the user's own stays.
-func (s *Settings) setShellPrefix(program string, filter bool) error {
-	var env object
-	var prefix string
+const (
+	// noSkillCommands is Claude Code's switch for a skill's inline commands, which raise no event.
+	noSkillCommands = "disableSkillShellExecution"
+	// ourSwitch is a variable by which uninstalling knows that the user had not set that switch already.
+	ourSwitch = "CHIT_DISABLED_SKILL_SHELL"
+)
+
+// env gives the settings' variables, and the shell prefix among them.
+func (s *Settings) env() (env object, prefix string, err error) {
 	if err := errors.Join(s.root.get("env", &env), env.get(shellPrefix, &prefix)); err != nil {
-		return s.errUnusable(err)
+		return nil, "", fmt.Errorf("env in %s must map names to strings, so the file was left as it is", s.Path)
+	}
+	return env, prefix, nil
+}
+
+// closeSideDoors sets the switch, and with filter the prefix. A prefix of the user's own stays.
+func (s *Settings) closeSideDoors(program string, filter bool) error {
+	env, prefix, err := s.env()
+	if err != nil {
+		return err
+	}
+	if !decode[bool](fieldsOf(s.original)[noSkillCommands]) {
+		s.root.set(noSkillCommands, encode(true))
+		env.set(ourSwitch, encode("1"))
 	}
 	switch {
 	case prefix != "" && !isOurPrefix(prefix):
-		return nil
 	case filter && runtime.GOOS != "windows":
 		s.script = fmt.Appendf(nil, shellScriptText, quote(program))
 		env.set(shellPrefix, encode(filepath.Join(claudeDir(), shellScript)))
-	case prefix == "":
-		return nil
 	default:
+		env.remove(shellPrefix)
+	}
+	return put(&s.root, "env", env)
+}
+
+// openSideDoors undoes closeSideDoors.
+func (s *Settings) openSideDoors() error {
+	env, prefix, err := s.env()
+	if err != nil {
+		return err
+	}
+	if env.index(ourSwitch) >= 0 {
+		s.root.remove(noSkillCommands)
+		env.remove(ourSwitch)
+	}
+	if isOurPrefix(prefix) {
 		env.remove(shellPrefix)
 	}
 	return put(&s.root, "env", env)
