@@ -127,6 +127,8 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		}
 		if err := target.host.Shortfall(settings.Path); err != nil {
 			ui.Say(cmd, "warning: %v", err)
+		} else if target.host.Advice != "" {
+			ui.Say(cmd, "if this changed the hook: %s", target.host.Advice)
 		}
 		return reportSettings(cmd, asJSON, settings, "installed", "the hook is in %s; start "+target.host.Title+" again to use it\n")
 	}
