@@ -278,7 +278,7 @@ func TestABundleIsReplayedWithProgressAndItsReport(t *testing.T) {
 	// The page's policy lets the report's own style and script work.
 	must.Contain(t, b.inReport(`getComputedStyle(document.body).margin`), "0px")
 	must.Contain(t, b.inReport(`document.querySelector("#search").parentElement.hidden`), "false")
-	b.holds(`!$("iframe").scrollIntoView()`) // a frame is not drawn while it is out of sight
+	b.holds(`($("iframe").scrollIntoView(), true)`) // a frame is not drawn while it is out of sight
 	b.look("bundle", 1200, "light")
 	follow := `document.querySelector('a[href^="#e"]').click(), document.querySelector(":target").tagName`
 	must.Contain(t, b.inReport("("+follow+")"), "TR")
