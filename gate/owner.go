@@ -65,8 +65,8 @@ func (g *Gate) ResetClock(ctx context.Context, owner crypto.Signer) (int64, erro
 	})
 }
 
-// AddGrant records a standing delegation from the owner. Limits is the
-// document that its subject binding names, or nil.
+// AddGrant records a standing delegation from the owner, for the senders whose role is owner. Limits is
+// the document that its subject binding names, or nil.
 func (g *Gate) AddGrant(ctx context.Context, owner crypto.Signer, grant, limits []byte) (int64, error) {
 	doc, err := canon.Parse(grant)
 	if err != nil {
@@ -80,6 +80,20 @@ func (g *Gate) AddGrant(ctx context.Context, owner crypto.Signer, grant, limits 
 		}
 	}
 	return g.appendCommand(ctx, owner, governance.Command{Action: governance.ActionGrant}, doc.Value(), subject.Value())
+}
+
+// AddGrantFor is AddGrant for the named senders alone, if there are any, and for
+// calls of at most perCall millionths of a dollar each, unless that is zero.
+func (g *Gate) AddGrantFor(ctx context.Context, owner crypto.Signer, grant []byte, senders []string, perCall int64) (int64, error) {
+	doc, err := canon.Parse(grant)
+	if err != nil {
+		return 0, fmt.Errorf("the grant is not JSON: %w", err)
+	}
+	command := governance.Command{Action: governance.ActionGrant, PerCall: perCall}
+	for _, name := range senders {
+		command.Senders = append(command.Senders, g.config.Load().pseudonyms.Sender(name))
+	}
+	return g.appendCommand(ctx, owner, command, doc.Value(), nil)
 }
 
 // Present records a signed approval decision, delegation token or revocation.

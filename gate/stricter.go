@@ -19,6 +19,7 @@ import (
 // tighten gives a home whose policy is of version 1 what version 2 would deny. That version's rules
 // cannot change, but they accept a higher floor, a fault and a host that cannot prompt.
 func (c *call) tighten(gov *governance.Verified, reader facts.Reader, args []byte) {
+	c.Guest = gov.Role(c.Sender) == policy.RoleGuest
 	old, rule := gov.Rule(c.Tool), gov.Upgraded().Rule(c.Tool)
 	if rule.Amount != "" && old.Risk < identity.Money {
 		c.Floor = identity.Money

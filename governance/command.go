@@ -36,6 +36,9 @@ type Command struct {
 	Grant       string               `json:"grant_digest,omitzero"`
 	Session     string               `json:"session,omitzero"`
 	Sensitivity identity.Sensitivity `json:"tier,omitzero"`
+	// Senders, by pseudonym, are those whom a grant covers, in place of the owner's. PerCall is the most that one call may spend under it.
+	Senders []string `json:"for,omitempty"`
+	PerCall int64    `json:"per_call_micro,omitzero"`
 	// Carried is set by [State.Carry].
 	Carried *restrictions `json:"carried,omitzero"`
 }

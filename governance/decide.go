@@ -29,6 +29,8 @@ type Facts struct {
 	CanPrompt         bool                 `json:"can_prompt,omitzero"`   // the host can ask the person
 	ClockBehind       bool                 `json:"clock_behind,omitzero"` // the clock read well before the log's last entry
 	EVM               *evm.Facts           `json:"evm,omitzero"`          // of a call to evm.Tool
+	// Guest is recorded under version 1 alone. It keeps the call from the grants that do not name its sender, as version 2 does.
+	Guest bool `json:"guest,omitzero"`
 
 	// These came with version 2. Conditions and cases are named as by policy.Rule.Key.
 	Unmet   string `json:"unmet,omitzero"`   // the first guard or condition that the arguments failed

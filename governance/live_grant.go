@@ -4,6 +4,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance/policy"
@@ -22,6 +23,9 @@ type LiveGrant struct {
 	// Token is the latest minted under it; TokenTools is that token's scope.
 	Token      *Token `json:"token,omitzero"`
 	TokenTools Scope  `json:"token_tools,omitzero"`
+	// Senders and PerCall are as in the [Command] that put it in force.
+	Senders []string `json:"for,omitempty"`
+	PerCall int64    `json:"per_call_micro,omitzero"`
 
 	Spent int64 `json:"spent"`
 	// RecentCount and RecentSum are of the payments that may still be within the window.
@@ -54,6 +58,18 @@ func (g *LiveGrant) lacksToken(tool string, now int64) bool {
 	return g.Grant.NeedsToken() && (g.Token == nil || !g.Token.validity().contains(now) || !g.TokenTools.Covers(tool))
 }
 
+// isFor reports whether the grant covers a call's sender. In version 1 one that named
+// nobody covered guests too, and still does in an entry that does not say it is a guest's.
+func (g *LiveGrant) isFor(p *policy.Policy, version int, f *Facts) bool {
+	switch {
+	case len(g.Senders) > 0:
+		return slices.Contains(g.Senders, f.Sender)
+	case version == 1:
+		return !f.Guest
+	}
+	return p.Role(f.Sender) == policy.RoleOwner
+}
+
 // maxGrants bounds the grants in force at one time.
 const maxGrants = 10_000
 
@@ -73,6 +89,8 @@ func (s *State) addGrant(e *Event) error {
 		return fmt.Errorf("grant %.80q is already in force", g.ID)
 	case g.ExpiresAt < s.Clock:
 		return fmt.Errorf("the grant expired at %s", check.Time(g.ExpiresAt))
+	case e.Command.PerCall < 0, g.Binding != nil && (e.Command.PerCall != 0 || e.Command.Senders != nil):
+		return errors.New("a limit for each call must be above zero, and a grant that is bound to a document takes neither that nor senders")
 	case s.GrantCount >= maxGrants:
 		return fmt.Errorf("%d grants are already in force", maxGrants)
 	case g.Binding == nil && e.BoundDocument != nil,
@@ -83,6 +101,7 @@ func (s *State) addGrant(e *Event) error {
 		return fmt.Errorf("the grant is refused: %w", err)
 	}
 	live := &LiveGrant{Index: s.Size, Grant: *g, Tools: ParseScope(g.Scope), BoundDocument: e.BoundDocument}
+	live.Senders, live.PerCall = e.Command.Senders, e.Command.PerCall
 	if c := g.Ceiling; c != nil && c.Window != nil {
 		live.FullUntil = s.fullUntil(*c.Window)
 	}

@@ -24,6 +24,7 @@ var explanations = []struct {
 	{reasons.NeedsToken, "its grant lasts over 24 hours and has no live token"},
 	{reasons.Unmetered, "a grant covers money only with a spend ceiling, " +
 		"and a rule that names the amount and any counterparty that it limits"},
+	{reasons.PerCallExceeded, "it would pass the grant's limit for one call"},
 	{reasons.LifetimeExceeded, "it would pass the grant's lifetime limit"},
 	{reasons.CumulativeExceeded, "it would pass the grant's limit for the window"},
 	{reasons.CounterpartyExceeded, "it would pass the grant's limit for this counterparty"},

@@ -39,6 +39,8 @@ func (g *LiveGrant) checkLimits(s *State, f *Facts, now int64) Reason {
 	switch {
 	case c.PerCounterparty != nil && f.Counterparty == "":
 		return reasons.Unmetered
+	case g.PerCall > 0 && f.Amount > g.PerCall:
+		return reasons.PerCallExceeded
 	case over(c.Lifetime, g.Spent, f.Amount):
 		return reasons.LifetimeExceeded
 	case over(c.Cumulative, sum, f.Amount), now < g.FullUntil:

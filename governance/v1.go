@@ -40,7 +40,7 @@ func decideV1(p *SealedPolicy, s *State, f *Facts, now int64) Result {
 	if r.Risk <= p.MaxRiskAuto && r.Risk < identity.Money && !rule.Unlisted {
 		r.Decision, r.Reason = Allow, reasons.Automatic
 	} else {
-		r.authorizeV1(&p.Policy, s, f, &rule, now)
+		r.authorizeV1(&p.Policy, 1, s, f, &rule, now)
 	}
 	if rule.Memory && r.Decision != Deny {
 		r.Provenance = "peer_agent"
@@ -86,7 +86,7 @@ func denialV1(p *policy.Policy, s *State, f *Facts, rule *policy.Rule, risk iden
 }
 
 // authorizeV1 looks for an approval, then for a grant, and else asks.
-func (r *Result) authorizeV1(p *policy.Policy, s *State, f *Facts, rule *policy.Rule, now int64) {
+func (r *Result) authorizeV1(p *policy.Policy, version int, s *State, f *Facts, rule *policy.Rule, now int64) {
 	// While the log's time stands still nothing would expire.
 	if f.ClockBehind {
 		r.Reason = reasons.ClockBehind
@@ -118,7 +118,7 @@ func (r *Result) authorizeV1(p *policy.Policy, s *State, f *Facts, rule *policy.
 	case rule.Unlisted:
 		r.Reason = reasons.Unlisted
 	default:
-		r.Grant, r.Reason = s.findGrantV1(f, rule, r.Risk, now)
+		r.Grant, r.Reason = s.findGrantV1(p, version, f, rule, r.Risk, now)
 	}
 	if r.Grant != "" {
 		r.Decision = Allow
@@ -134,9 +134,14 @@ func (r *Result) authorizeV1(p *policy.Policy, s *State, f *Facts, rule *policy.
 }
 
 // findGrantV1 gives the oldest grant that covers a call or, failing that, why the nearest does not.
-func (s *State) findGrantV1(f *Facts, rule *policy.Rule, risk identity.Band, now int64) (string, Reason) {
+func (s *State) findGrantV1(p *policy.Policy, version int, f *Facts, rule *policy.Rule, risk identity.Band, now int64) (string, Reason) {
 	spends := rule.Amount != "" && f.Amount > 0
-	return s.findGrant(f.Tool, spends, now, func(g *LiveGrant) Reason { return g.coversV1(s, f, rule, risk, now) })
+	return s.findGrant(f.Tool, spends, now, func(g *LiveGrant) Reason {
+		if !g.isFor(p, version, f) {
+			return reasons.NoGrant
+		}
+		return g.coversV1(s, f, rule, risk, now)
+	})
 }
 
 func (g *LiveGrant) coversV1(s *State, f *Facts, rule *policy.Rule, risk identity.Band, now int64) Reason {

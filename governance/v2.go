@@ -141,7 +141,7 @@ func (t *trial) authorize(r *Result) {
 	}
 	rule := t.rule
 	rule.Unlisted = rule.Unlisted || t.noGrant // no grant covers either
-	r.authorizeV1(t.p, t.s, t.f, &rule, t.now)
+	r.authorizeV1(t.p, 2, t.s, t.f, &rule, t.now)
 	if r.Reason == reasons.Unlisted && !t.rule.Unlisted {
 		r.Reason = reasons.NoGrant
 	}

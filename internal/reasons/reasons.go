@@ -18,6 +18,7 @@ const (
 	NeedsConfirmation    = "needs_confirmation"
 	NeedsToken           = "needs_token"
 	Unmetered            = "unmetered"
+	PerCallExceeded      = "per_call_exceeded"
 	LifetimeExceeded     = "lifetime_exceeded"
 	CumulativeExceeded   = "cumulative_exceeded"
 	CounterpartyExceeded = "per_counterparty_exceeded"

@@ -73,13 +73,15 @@ func (g *globals) grantIssueCommand() *cobra.Command {
 	var scope []string
 	var ttl time.Duration
 	var subject string
+	var reach grantReach
 	cmd := &cobra.Command{
 		Use:   "issue --scope TOOLS",
 		Short: "Sign a grant, put it in force and print it",
 		Long: `Sign a standing delegation to the agent, put it in force and print it. Calls to the
 tools in its scope then run without asking, unless the policy denies them. It
-covers money only up to its ceiling, and lasts 24 hours at most.`,
-		Example: "  chit grant issue --scope pay --max-micro 5000000 --ttl 1h\n  chit grant issue --scope write_file,run --ttl 30m",
+covers money only up to its ceiling, and lasts 24 hours at most. It covers the
+senders named by --for, or else those whose role is owner.`,
+		Example: "  chit grant issue --scope pay --max-micro 5000000 --ttl 1h\n  chit grant issue --scope write_file --for bot --ttl 30m",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ceiling, err := l.ceiling(cmd)
@@ -90,7 +92,10 @@ covers money only up to its ceiling, and lasts 24 hours at most.`,
 			if err := g.checkScope(cmd, grant); err != nil {
 				return err
 			}
-			return g.issueGrant(cmd, grant, ttl, nil)
+			if err := g.checkReach(cmd, &reach, ceiling != nil); err != nil {
+				return err
+			}
+			return g.issueGrant(cmd, grant, ttl, nil, reach)
 		},
 	}
 	cmd.Flags().SortFlags = false
@@ -98,6 +103,7 @@ covers money only up to its ceiling, and lasts 24 hours at most.`,
 		"the `TOOLS`, by their exact names with commas between, or * for all that the policy lists")
 	cmd.Flags().DurationVar(&ttl, "ttl", time.Hour, "how long it lasts, as a `DURATION` of at most 24h")
 	l.flags(cmd)
+	reach.flags(cmd)
 	cmd.Flags().StringVar(&subject, "subject", "", "`TEXT` that says what it is for, which auditors will see")
 	cmd.Flags().Bool("json", true, "the grant is always JSON")
 	_ = cmd.MarkFlagRequired("scope")
@@ -118,7 +124,7 @@ func (g *globals) checkScope(cmd *cobra.Command, grant *governance.Grant) error 
 }
 
 // issueGrant fills in the parties and the times, signs, puts in force and prints.
-func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl time.Duration, terms []byte) error {
+func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl time.Duration, terms []byte, reach grantReach) error {
 	if ttl < time.Millisecond || ttl > policy.MaxAuthority {
 		return errors.New("--ttl must be above zero and at most 24h")
 	}
@@ -135,7 +141,7 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 		grant.IssuedAt, grant.ExpiresAt = snapshot.Now.UnixMilli(), snapshot.Now.Add(ttl).UnixMilli()
 		signed, err := grant.Sign(s.Owner.Key)
 		if err == nil {
-			_, err = s.AddGrant(cmd.Context(), s.Owner.Key, signed, terms)
+			_, err = reach.add(cmd.Context(), s, signed, terms)
 		}
 		if err != nil {
 			return err
@@ -147,8 +153,10 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 
 type grantLine struct {
 	governance.Grant
-	Spent int64         `json:"spent_micro"`
-	EVM   *evmGrantLine `json:"evm,omitzero"`
+	Spent   int64         `json:"spent_micro"`
+	Senders []string      `json:"for,omitempty"` // by pseudonym
+	PerCall int64         `json:"per_call_micro,omitzero"`
+	EVM     *evmGrantLine `json:"evm,omitzero"`
 }
 
 func (g *globals) grantListCommand() *cobra.Command {
@@ -163,7 +171,7 @@ func (g *globals) grantListCommand() *cobra.Command {
 			var lines []grantLine
 			for _, live := range view.State.Grants() {
 				if live.Grant.ExpiresAt >= max(time.Now().UnixMilli(), view.State.Clock) {
-					lines = append(lines, grantLine{live.Grant, live.Spent, newEVMGrantLine(view.State, live)})
+					lines = append(lines, grantLine{live.Grant, live.Spent, live.Senders, live.PerCall, newEVMGrantLine(view.State, live)})
 				}
 			}
 			if len(lines) == 0 {
@@ -176,7 +184,14 @@ func (g *globals) grantListCommand() *cobra.Command {
 				} else if l.EVM != nil {
 					spent = l.EVM.String()
 				}
-				return fmt.Sprintf("%s\t%s\t%s\t%s", printable.Safe(l.ID), printable.Clip(l.Scope, 60), spent, check.Time(l.ExpiresAt/1000*1000))
+				if l.PerCall > 0 {
+					spent += ", " + money.Dollars(l.PerCall) + " a call"
+				}
+				scope := printable.Clip(l.Scope, 60)
+				if len(l.Senders) > 0 {
+					scope += " for " + printable.Clip(strings.Join(l.Senders, ","), 60)
+				}
+				return fmt.Sprintf("%s\t%s\t%s\t%s", printable.Safe(l.ID), scope, spent, check.Time(l.ExpiresAt/1000*1000))
 			})
 		},
 	}
@@ -222,6 +237,7 @@ func (g *globals) grantRevokeCommand() *cobra.Command {
 
 func (g *globals) grantAddCommand() *cobra.Command {
 	var termsFile string
+	var reach grantReach
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "add FILE",
@@ -241,9 +257,20 @@ more than 24 hours counts only while a token under it is live.`,
 				return err
 			}
 			if doc, _ := canon.Parse(signed); doc.Has("max_token_ttl_ms") {
+				if terms != nil && reach.given(cmd) {
+					return errors.New("a grant that is bound to a --subject has its limits there; drop --for and --per-call-micro")
+				}
+				if terms == nil {
+					if err := g.checkReach(cmd, &reach, doc.Has("spend_ceiling")); err != nil {
+						return err
+					}
+				}
 				return g.ownerCommand(cmd, asJSON, "the grant is in force", func(s *home.OwnerSession) (int64, error) {
-					return s.AddGrant(cmd.Context(), s.Owner.Key, signed, terms)
+					return reach.add(cmd.Context(), s, signed, terms)
 				})
+			}
+			if reach.given(cmd) {
+				return fmt.Errorf("%s is not a grant, and only a grant takes --for or --per-call-micro", args[0])
 			}
 			if termsFile != "" {
 				return fmt.Errorf("%s is not a grant, and only a grant is bound to a --subject", args[0])
@@ -261,6 +288,7 @@ more than 24 hours counts only while a token under it is live.`,
 		},
 	}
 	cmd.Flags().StringVar(&termsFile, "subject", "", "the document `FILE` that the grant is bound to")
+	reach.flags(cmd)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }

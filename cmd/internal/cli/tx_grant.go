@@ -101,7 +101,7 @@ func (g *globals) grantTransactions(cmd *cobra.Command, f *txGrantFlags) error {
 	}
 	grant := &governance.Grant{Scope: evm.Tool, Subject: f.subject}
 	grant.BindTo(evm.LimitsSchema, doc.Value())
-	return g.issueGrant(cmd, grant, f.life, doc.Value())
+	return g.issueGrant(cmd, grant, f.life, doc.Value(), grantReach{})
 }
 
 // An evmGrantLine is what `chit grant list` adds for a grant of transactions.
