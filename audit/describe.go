@@ -61,6 +61,9 @@ func (e *Entry) Describe() (word, rest string) {
 	case governance.EventToken:
 		return "token", fmt.Sprintf("%s, under grant %s until %s", e.Token.Scope, e.Token.GrantID, check.Time(e.Token.ExpiresAt))
 	case governance.EventRevocation:
+		if id, ok := strings.CutPrefix(e.Revocation.GrantID, governance.DaemonTokenPrefix); ok {
+			return "revoked", "daemon token " + id
+		}
 		return "revoked", "grant " + e.Revocation.GrantID
 	case governance.EventErasure:
 		return "erased", fmt.Sprintf("payloads of sensitivity %s in %s (%s)",
@@ -112,7 +115,14 @@ func (e *Entry) describeCall() string {
 func (e *Entry) describeCommand() string {
 	switch o := e.Command; {
 	case e.Grant != nil:
-		return fmt.Sprintf("%s, as grant %s until %s", e.Grant.Scope, e.Grant.ID, check.Time(e.Grant.ExpiresAt))
+		text := fmt.Sprintf("%s, as grant %s until %s", e.Grant.Scope, e.Grant.ID, check.Time(e.Grant.ExpiresAt))
+		if len(o.Senders) > 0 {
+			text += ", for " + strings.Join(o.Senders, " and ")
+		}
+		if o.PerCall > 0 {
+			text += ", at most " + money.Dollars(o.PerCall) + " a call"
+		}
+		return text
 	case o.Action == governance.ActionSensitivity:
 		return fmt.Sprintf("session %q is %s", o.Session, o.Sensitivity)
 	case o.Carried != nil:

@@ -49,7 +49,7 @@ paths:
     post:
       operationId: decide
       summary: Decide one call, and record the decision
-      description: A sender that the policy does not admit gets a recorded denial, `sender_refused`.
+      description: A sender that the policy does not admit gets a recorded denial, `sender_refused`, or 403 if it asks often or at length.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Request"}}}
@@ -166,7 +166,7 @@ components:
         | Status | `error` | Meaning |
         |---|---|---|
         | 400 | `bad-request` | malformed, or an outcome for no open call of this sender's |
-        | 401 | `unauthorized` | no token, or one that is refused |
+        | 401 | `unauthorized` | no token, or one that is refused or revoked |
         | 403 | `sender-refused` | the policy does not admit the sender |
         | 403 | `forbidden-host`, `forbidden-origin` | a web page may have caused the request |
         | 404, 405 | `not-found`, `method-not-allowed` | no such route |

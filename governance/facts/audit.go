@@ -35,7 +35,8 @@ func (a *Auditor) Compare(s *governance.State, recorded *governance.Facts, value
 		return Finding{Unjudged: true}
 	case err != nil || args.Value().Kind() != '{':
 		return Finding{False: "its arguments are not a JSON object"}
-	case recorded.Fault == reasons.BadName, recorded.Fault == reasons.MayBeDenied: // refused whatever the arguments were
+	case recorded.Fault == reasons.BadName, recorded.Fault == reasons.MayBeDenied, recorded.Fault == reasons.TooManyWaiting:
+		// It was refused whatever the arguments were.
 		return f
 	}
 	rule, read := s.Governance.Rule(recorded.Tool), governance.Facts{}

@@ -27,7 +27,9 @@ import (
 
 const payTool = "  pay: {risk: R4_MONEY, amount: micro}\n"
 
-func pay(micro int) string { return fmt.Sprintf(`{"tool":"pay","args":{"micro":%d,"note":"zebra"}}`, micro) }
+func pay(micro int) string {
+	return fmt.Sprintf(`{"tool":"pay","args":{"micro":%d,"note":"zebra"}}`, micro)
+}
 
 func TestARevokedTokenStaysRevoked(t *testing.T) {
 	s := newFixture(t)

@@ -42,8 +42,9 @@ func Guard(limits Limits, next http.Handler) http.Handler {
 		case r.ContentLength > maxBody:
 			Fail(w, tooLarge(maxBody))
 		default:
-			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-			next.ServeHTTP(w, r)
+			limited := *r // the server must see its own body, or it reads on in one that was refused
+			limited.Body = http.MaxBytesReader(w, r.Body, maxBody)
+			next.ServeHTTP(w, &limited)
 		}
 	})
 }
