@@ -73,8 +73,10 @@ func (p *piped) release(held []check.Result, yield func(check.Result) bool) {
 func (p *piped) applyRevocations(r *check.Result) {
 	var found check.Revoked
 	p.revocations.find(p.trust, r.Grant, &found)
-	doubted := slices.ContainsFunc(r.Unproven, func(p check.Problem) bool { return p.Code == check.CodeMayBeRevoked })
-	if found.Signature == "" && (!found.Doubtful || doubted) {
+	says := func(code string) bool {
+		return slices.ContainsFunc(r.Unproven, func(p check.Problem) bool { return p.Code == code })
+	}
+	if says(check.CodeRevoked) || found.Signature == "" && (!found.Doubtful || says(check.CodeMayBeRevoked)) {
 		return
 	}
 	c := check.Run{Trust: new(check.Trust)}

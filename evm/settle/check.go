@@ -46,7 +46,7 @@ func ParseHash(text string) (hash common.Hash, err error) {
 // of the whole, to whom the caller's keys and identities apply.
 func checkProof(c *check.Run, doc canon.Doc) {
 	if doc.Int("version") != Version {
-		c.Fail("unsupported_version", "check it with the release of chit that wrote it, or a later one",
+		c.Fail(check.CodeUnrecognised, "check it with the release of chit that wrote it, or a later one",
 			"its version is %.20q, and this program reads version %d", doc.Get("version"), Version)
 		return
 	}
@@ -102,7 +102,7 @@ func (p *Proof) transaction(c *check.Run, header *wire.Header) *wire.SignedTrans
 	tx, err := wire.ParseTransaction(raw)
 	switch {
 	case errors.Is(err, errors.ErrUnsupported):
-		c.Fail("unsupported_transaction", "only transactions of types 0 to 4 can be proved", "the transaction is of type %#x", raw[0])
+		c.Fail(check.CodeUnrecognised, "only transactions of types 0 to 4 can be proved", "the transaction is of type %#x", raw[0])
 	case err != nil:
 		c.Fail("malformed", gatherHint, "transaction_path: %v", err)
 	case tx.Hash != p.TransactionHash:

@@ -193,7 +193,7 @@ func TestAProofMustMatchItsSignedEvidence(t *testing.T) {
 		"other chain":   {func(s *proofCase) { s.Chain = 1 }, "invalid wrong_chain"},
 		"other hash":    {func(s *proofCase) { s.TransactionHash[0]++ }, "invalid transaction_mismatch"},
 		"other index":   {func(s *proofCase) { s.Index = 0 }, "invalid receipt_not_in_block transaction_not_in_block"},
-		"later version": {func(s *proofCase) { s.Version++ }, "invalid unsupported_version"},
+		"later version": {func(s *proofCase) { s.Version++ }, "invalid unrecognised"},
 		"too long":      {func(s *proofCase) { s.Descendants = make([]hexutil.Bytes, evm.MaxConfirmations+1) }, "invalid too_large"},
 	} {
 		t.Run(name, func(t *testing.T) {

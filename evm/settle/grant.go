@@ -92,15 +92,10 @@ func checkGranted(c *check.Run, g *grant, e *evm.Evidence, record canon.Doc, hea
 	}
 	c.Fact("granted by", "%.80s, in grant %.80q", g.owner, id)
 	g.checkTime(c, record.Int("started_at"), header)
-	ref := check.GrantRef{ID: id, DelegatorID: g.owner, Delegator: g.ownerKey}
+	ref := check.GrantRef{ID: id, DelegatorID: g.owner, Delegator: g.ownerKey, Used: true}
 	c.AboutGrant(ref)
-	var found check.Revoked
 	if c.Trust.Revoked != nil {
-		found = c.Trust.Revoked(c.Trust, ref)
-	}
-	if found.Signature != "" || found.Doubtful {
-		c.NotProved("revoked", "replay the audit log, which has the order of the two",
-			"grant %.80q was revoked, and the proof cannot show that the transaction came first", id)
+		c.ApplyRevoked(ref, c.Trust.Revoked(c.Trust, ref))
 	}
 	c.NotChecked("how much else was spent under the grant, and whether it was revoked unknown to you")
 	return true

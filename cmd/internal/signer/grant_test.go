@@ -43,7 +43,10 @@ func TestAProofCarriesWhatTheOwnerSigned(t *testing.T) {
 	verify(0, "recorded by", path, "--signer", idOf(w.Dir, homedir.AgentFile))
 	verify(1, "INVALID", path, "--signer", idOf(w.attester, homedir.OwnerFile))
 	verify(1, "no verdict", path, "--signer", owner, "--expect-verdict", "approved")
-	verify(3, "was revoked", path, "--signer", owner, "--revocation", w.file(w.Says(0, "", "grant", "revoke", grant)))
+	revocation := w.Says(0, "", "grant", "revoke", grant)
+	verify(3, "was revoked", path, "--signer", owner, "--revocation", w.file(revocation))
+	piped := w.Exits(3, string(must.Read(t, path))+revocation, "verify", "-", "--block-hash", head, "--signer", owner)
+	must.Contain(t, piped.String(), "was revoked")
 
 	own, theirs := *proof.Evidence, *other.Evidence
 	edited := strings.Replace(string(own.Grant), `"evm_transaction"`, `"*"`, 1)
