@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
@@ -34,10 +36,14 @@ func checkActionReceipt(c *check.Run, doc canon.Doc) {
 			c.Fail("malformed", check.TamperedHint, "it lacks %s", name)
 		}
 	}
-	if _, leaks := redact.JSON(doc.Value(), redact.Credentials); leaks {
-		c.Fail("holds_secret", "treat that secret as exposed; `chit redact` shows where it is",
-			"it holds what looks like a secret, which no receipt may")
+	// chit's scanner knows more forms than Oracle's, so by itself it does not show that Oracle would have refused this.
+	const secretHint = "treat that secret as exposed; `chit redact` shows where it is"
+	_, leaks := redact.JSON(doc.Value(), redact.Credentials)
+	if leaks && hasSecretName(doc.Value()) {
+		c.Fail("holds_secret", secretHint, "it holds what looks like a secret, under a name that no receipt may have")
 		return
+	} else if leaks {
+		c.NotProved("holds_secret", secretHint, "it holds what looks like a secret")
 	}
 	sum := sha256.Sum256(appendIndexFirst(nil, c.Without(doc, "receiptId", "summary")))
 	id := hex.EncodeToString(sum[:])
@@ -54,6 +60,31 @@ func checkActionReceipt(c *check.Run, doc canon.Doc) {
 	if doc.Has("summary") {
 		c.NotChecked("its summary, which the id does not cover")
 	}
+}
+
+// secretWords are those that Oracle refuses in any name in a receipt.
+const secretWords = "privatekey privkey secretkey seed mnemonic passphrase password keystore keymaterial wif xprv xpriv " +
+	"bearer authorization signature apikey credential"
+
+func hasSecretName(v canon.Value) bool {
+	for name, member := range v.Doc().Members() {
+		isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+		reduced := strings.Join(strings.FieldsFunc(strings.ToLower(name.Text()), isSeparator), "")
+		for word := range strings.FieldsSeq(secretWords) {
+			if strings.Contains(reduced, word) {
+				return true
+			}
+		}
+		if hasSecretName(member) {
+			return true
+		}
+	}
+	for _, element := range v.Items() {
+		if hasSecretName(element) {
+			return true
+		}
+	}
+	return false
 }
 
 // appendIndexFirst reorders canonical JSON as an ECMAScript object would: names

@@ -267,6 +267,13 @@ func TestActionReceiptWithASecretIsRefused(t *testing.T) {
 	want(t, verify(fmt.Appendf(nil, `{"receiptId":"%x",%s`, sha256.Sum256([]byte(body)), body[1:]), chit.Options{}), "invalid holds_secret")
 }
 
+func TestAnActionReceiptThatOracleWouldWriteIsNotInvalid(t *testing.T) {
+	body := `{"allowlistHits":[],"decodedAction":{},"intent":{"text":"curl -u ann:` + `Zq8tW2mXv9 https://example.com"},` +
+		`"policyChecks":[],"prepareHash":"","receiptVersion":1,"route":{}}`
+	text := fmt.Appendf(nil, `{"receiptId":"%x",%s`, sha256.Sum256([]byte(body)), body[1:])
+	want(t, verify(text, chit.Options{}), "unproven holds_secret unsigned")
+}
+
 func TestUnknownHashVersionIsNotCalledTampering(t *testing.T) {
 	row, _ := buzzRow("null", `null,"hash_version":3`)
 	want(t, verify(row, chit.Options{}), "invalid unrecognised")
