@@ -187,10 +187,12 @@ func (b Binding) prose() string {
 
 func (c *Run) binding(id string, key sig.Key, at int64, outermost bool) Binding {
 	t, names := c.Trust, c.namesOf(key)
+	// The key of the whole must not sign a part in another's name, on a pin that was given for the whole.
+	speaksForOther := !outermost && names.did == c.Signer && !sig.SameID(id, c.SignerID)
 	pinned, pinnedElse := false, false
 	for _, p := range t.Pins {
 		forID := sig.SameID(p.ID, id)
-		pinned = pinned || p.Key == key && (p.ID == "" || forID)
+		pinned = pinned || p.Key == key && (p.ID == "" && !speaksForOther || forID)
 		pinnedElse = pinnedElse || forID
 	}
 	if !pinned && (pinnedElse || outermost && len(t.Pins) > 0) {
@@ -214,6 +216,9 @@ func (c *Run) binding(id string, key sig.Key, at int64, outermost bool) Binding 
 		return Sovereign
 	case pinned:
 		return Pinned
+	case speaksForOther:
+		c.NotProved("id_unbound", "if that id has the same key, say so with --key ID=KEY",
+			"it is in the name of %.80q, but has the key that signed the whole", id)
 	case sig.IsDerived(id):
 		c.NotProved("id_unbound", "if the signer has rotated keys, pass its current identity file with --identity",
 			"the id %.80q does not derive from the signing key, so anyone could have claimed it", id)

@@ -38,7 +38,8 @@ var revocationRecord = statement{
 		{Name: "relay_public_key", Form: check.PublicKey},
 		{Name: "revoked", Form: check.Bool},
 	},
-	signer: "relay_id", key: "relay_public_key", date: "effective_at",
+	version: version{"spec", revocationSpec},
+	signer:  "relay_id", key: "relay_public_key", date: "effective_at",
 	states: "revoked is {revoked} for {motebit_id}, for the reason {reason}",
 	leaves: "that no later record undoes it. It ends no key or grant",
 	recipe: func(c *check.Run, doc canon.Doc) ([]byte, sig.Signature, bool) {
@@ -54,7 +55,8 @@ var revocationFeed = statement{
 		{Name: "relay_id", Form: check.Name},
 		{Name: "relay_public_key", Form: check.PublicKey},
 	},
-	signer: "relay_id", key: "relay_public_key", date: "generated_at",
+	version: version{"spec", revocationSpec},
+	signer:  "relay_id", key: "relay_public_key", date: "generated_at",
 	states: "the relay has {records} records of delisting",
 	leaves: "that it is the latest feed, or leaves no record out",
 	recipe: func(c *check.Run, doc canon.Doc) ([]byte, sig.Signature, bool) { return revocationRecipe(c, doc) },
@@ -67,9 +69,6 @@ var revocationFeed = statement{
 
 // revocationRecipe leaves the suite out of the signed text, and any other members named.
 func revocationRecipe(c *check.Run, doc canon.Doc, unsigned ...string) ([]byte, sig.Signature, bool) {
-	if !requireVersion(c, doc, "spec", revocationSpec) {
-		return nil, sig.Signature{}, false
-	}
 	s, ok := hexSignature(c, doc, "signature")
 	return c.Without(doc, append(unsigned, "suite", "signature")...), s, ok
 }

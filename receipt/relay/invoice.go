@@ -37,12 +37,10 @@ var costAttestation = statement{
 		{Name: "receipt_id", Form: check.Name},
 	},
 	signer: "issuer_id", key: "issuer_public_key", date: "attested_at",
-	states: "task {receipt_id} cost {cost_nanos} billionths of a dollar",
-	leaves: "that the cost is true",
-	recipe: func(c *check.Run, doc canon.Doc) ([]byte, sig.Signature, bool) {
-		return versioned(c, doc, "schema", "motebit.cost-attestation.v1")
-	},
-	rules: costRules,
+	states:  "task {receipt_id} cost {cost_nanos} billionths of a dollar",
+	leaves:  "that the cost is true",
+	version: version{"schema", "motebit.cost-attestation.v1"},
+	rules:   costRules,
 }
 
 func costRules(c *check.Run, doc canon.Doc, _ sig.Key) {
@@ -86,12 +84,10 @@ var invoice = statement{
 		{Name: "total_minor", Form: check.Count},
 	},
 	signer: "issuer_id", key: "issuer_public_key", date: "issued_at",
-	states: "invoice {invoice_id} asks {customer_ref} for {total_minor} cents",
-	leaves: "that it is owed, or has been paid",
-	recipe: func(c *check.Run, doc canon.Doc) ([]byte, sig.Signature, bool) {
-		return versioned(c, doc, "schema", "motebit.invoice.v1")
-	},
-	rules: invoiceRules,
+	states:  "invoice {invoice_id} asks {customer_ref} for {total_minor} cents",
+	leaves:  "that it is owed, or has been paid",
+	version: version{"schema", "motebit.invoice.v1"},
+	rules:   invoiceRules,
 }
 
 const overchargeHint = "do not pay it; ask the issuer to correct it"

@@ -250,3 +250,62 @@ func TestASkillBundleHoldsNothingUnsigned(t *testing.T) {
 	}
 	chittest.ExpectVerdict(t, "invalid file_missing", chittest.WithMember(bundle, "files", "{}"), options)
 }
+
+func TestATrustedKeyCannotSignAPartInAnothersName(t *testing.T) {
+	evidence, _ := sample(t, "dispute-evidence")
+	receipt := chittest.ParseJSON(evidence).Get("evidence_data")
+	by := func(id string) []byte {
+		return resign(receipt, "motebit_id", quoted(id), "public_key", quoted(issuer.PublicKey()))
+	}
+	holding := func(part []byte) [][]byte {
+		return [][]byte{
+			resign(evidence, "submitted_by", `"claimant"`, "evidence_data", string(part)),
+			resign(by("claimant"), "delegation_receipts", "["+string(part)+"]"),
+		}
+	}
+	key := issuer.PublicKey().String()
+	for _, whole := range holding(by("respondent")) {
+		chittest.ExpectVerdict(t, "unproven id_unbound", whole, chit.Options{Keys: []string{key}})
+		chittest.ExpectVerdict(t, "verified", whole, chit.Options{Keys: []string{key, "respondent=" + key}})
+	}
+	for _, whole := range holding(by("claimant")) {
+		chittest.ExpectVerdict(t, "verified", whole, chit.Options{Keys: []string{key}})
+	}
+}
+
+func TestAnotherFormOrVersionIsUnrecognisedWhateverItsShape(t *testing.T) {
+	for _, text := range []string{
+		`{"invoice_id":"in_1","line_items":[],"amount_due":5}`,
+		`{"invoice_id":"in_1","line_items":[],"schema":"motebit.invoice.v2","currency":"EUR"}`,
+		`{"relay_id":"r","generated_at":"today","records":[],"spec":"motebit-agent-revocation/2"}`,
+	} {
+		chittest.ExpectVerdict(t, "invalid unrecognised", []byte(text), chit.Options{})
+	}
+}
+
+func TestAMemberWithNoNameIsNotAKey(t *testing.T) {
+	record, options := sample(t, "settlement-record")
+	forged := resign(record, "issuer_relay_id", quoted(issuer.ID()), "", quoted(issuer.PublicKey()))
+	chittest.ExpectVerdict(t, "invalid signature_invalid", forged, options)
+}
+
+func FuzzKinds(f *testing.F) {
+	var subjects []byte
+	for _, c := range chittest.Cases(f, vectors.Own("motebit-relay")) {
+		if strings.HasSuffix(c.File, "/valid.json") {
+			f.Add(must.Read(f, c.Path))
+			subjects = append(subjects, c.Options.Subject...)
+		}
+	}
+	stranger := chit.Options{Keys: []string{chittest.NamedKey("stranger").PublicKey().String()}}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		// Signed afresh, a mutation gets past the signature to the rules behind it.
+		if doc, err := canon.Parse(text); err == nil && doc.Has("signature") {
+			text = resign(text)
+		}
+		if r, err := chit.Verify(text, stranger); err == nil {
+			t.Errorf("a %s is verified under a key that signed nothing", r.Type)
+		}
+		_, _ = chit.Verify(text, chit.Options{Keys: []string{issuer.PublicKey().String()}, Subject: subjects, Explain: true})
+	})
+}

@@ -20,6 +20,8 @@ import (
 // A statement describes one kind of signed JSON object.
 type statement struct {
 	shape []check.Member
+	// version, if it has one, is read first, since a later version may have another shape.
+	version version
 	// signer, key and date name the members with the signer's id, its key and the time of signing. Each may be empty.
 	signer, key, date string
 	// recipe gives the signed text and the signature. If it is nil, the recipe is Motebit's standard one.
@@ -32,8 +34,18 @@ type statement struct {
 	leaves string
 }
 
+// A version is the member that names one, and the value that chit reads.
+type version struct{ member, known string }
+
+func (s *statement) hasShape(c *check.Run, doc canon.Doc) bool {
+	if v := s.version; v.member != "" && !requireVersion(c, doc, v.member, v.known) {
+		return false
+	}
+	return c.Shape(doc, s.shape)
+}
+
 func (s *statement) check(c *check.Run, doc canon.Doc) {
-	if !c.Shape(doc, s.shape) {
+	if !s.hasShape(c, doc) {
 		return
 	}
 	id, at := doc.Text(s.signer), int64(check.Undated)
@@ -41,7 +53,7 @@ func (s *statement) check(c *check.Run, doc canon.Doc) {
 		at = doc.Int(s.date)
 	}
 	keys := c.KeysFor(id)
-	if carried, ok := sig.KeyFromHex(doc.Get(s.key).Raw()); ok {
+	if carried, ok := s.carriedKey(doc); ok {
 		keys = []sig.Key{carried}
 	} else if s.signer == "" {
 		keys = c.Trust.AllKeys()
@@ -52,6 +64,13 @@ func (s *statement) check(c *check.Run, doc canon.Doc) {
 	}
 	c.BindName(id, key, at)
 	s.conclude(c, doc, key)
+}
+
+func (s *statement) carriedKey(doc canon.Doc) (sig.Key, bool) {
+	if s.key == "" {
+		return sig.Key{}, false // JSON allows a member with an empty name
+	}
+	return sig.KeyFromHex(doc.Get(s.key).Raw())
 }
 
 func (s *statement) signedByOne(c *check.Run, doc canon.Doc, keys []sig.Key) (sig.Key, bool) {
@@ -82,10 +101,10 @@ func (s *statement) conclude(c *check.Run, doc canon.Doc, key sig.Key) {
 // checkUnder checks a part that the signer of the whole must have signed, with the same key.
 func (s *statement) checkUnder(c *check.Run, path string, doc canon.Doc, id string, key sig.Key) {
 	c.Inside(path, func() {
-		if !c.Shape(doc, s.shape) {
+		if !s.hasShape(c, doc) {
 			return
 		}
-		carried, isCarried := sig.KeyFromHex(doc.Get(s.key).Raw())
+		carried, isCarried := s.carriedKey(doc)
 		if !sig.SameID(doc.Text(s.signer), id) || isCarried && carried != key {
 			c.Fail("other_signer", check.TamperedHint, "it is not by %.80q and the key that signed the whole", id)
 			return
@@ -181,18 +200,12 @@ func requireHash(c *check.Run, doc canon.Doc, member string, data []byte) bool {
 // requireVersion refuses, without calling it damaged, a later version of a format.
 func requireVersion(c *check.Run, doc canon.Doc, member string, known ...string) bool {
 	ok := slices.ContainsFunc(known, doc.Get(member).Is)
-	if !ok {
+	if !doc.Has(member) {
+		c.Fail(check.CodeUnrecognised, "check it with the tool that made it", "it has no %s, so it is not in Motebit's form", member)
+	} else if !ok {
 		c.Fail(check.CodeUnrecognised, check.NewerHint, "its %s is %.60s, not %s", member, doc.Get(member), strings.Join(known, " or "))
 	}
 	return ok
-}
-
-// versioned is the standard recipe for a document that names its version in a member.
-func versioned(c *check.Run, doc canon.Doc, member, version string) ([]byte, sig.Signature, bool) {
-	if !requireVersion(c, doc, member, version) {
-		return nil, sig.Signature{}, false
-	}
-	return standardRecipe(c, doc)
 }
 
 // requireLive applies to what is good only until its expires_at.

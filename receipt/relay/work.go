@@ -66,11 +66,9 @@ var mutationManifest = statement{
 		{Name: "receipt_id", Form: check.Name},
 	},
 	signer: "motebit_id", key: "public_key", date: "created_at",
-	states: "cycle {cycle_id} changed {mutations} memories",
-	leaves: "that these are all of the changes",
-	recipe: func(c *check.Run, doc canon.Doc) ([]byte, sig.Signature, bool) {
-		return versioned(c, doc, "schema_version", "1")
-	},
+	states:  "cycle {cycle_id} changed {mutations} memories",
+	leaves:  "that these are all of the changes",
+	version: version{"schema_version", "1"},
 	rules: func(c *check.Run, doc canon.Doc, _ sig.Key) {
 		if receipt, ok := cited(c, "receipt", digestOf(doc.Get("receipt_digest"))); ok {
 			requireSame(c, doc, receipt, "receipt", "receipt_id", "cycle_id", "motebit_id")
