@@ -10,8 +10,12 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// maxChains bounds the chains in one file, and the rotations, which are all held in memory.
-const maxChains = 10_000
+const (
+	// maxChains bounds the chains in one file, which are all held in memory.
+	maxChains = 10_000
+	// maxEndorsed is how many of an issuer's latest keys may start a chain. Each costs a signature check.
+	maxEndorsed = 8
+)
 
 func checkAgentEntry(c *check.Run, doc canon.Doc) {
 	if !isAgentReceipt(doc) {
@@ -39,8 +43,7 @@ type agentChains struct {
 	last map[string]*agentReceipt
 	ids  []string // in order of first sight
 	// endorsed are the keys that trusted ones have handed on to, for each issuer.
-	endorsed  map[string][]sig.Key
-	rotations int
+	endorsed map[string][]sig.Key
 }
 
 func newAgentChains(c *check.Run) check.Chain {
@@ -60,8 +63,8 @@ func (s *agentChains) Add(entry *check.Entry) {
 	if !s.c.Failed() {
 		s.checkLink(r, before)
 	}
-	if len(s.ids) > maxChains || s.rotations > maxChains {
-		s.c.Fail("too_large", "check it in parts", "it has more than %d chains or rotations", maxChains)
+	if len(s.ids) > maxChains {
+		s.c.Fail("too_large", "check it in parts", "it has more than %d chains", maxChains)
 	}
 	r.message, s.last[r.chain] = nil, r
 }
@@ -96,8 +99,8 @@ func (s *agentChains) checkKey(r, before *agentReceipt) {
 	if !r.rotatesFrom(r.key) {
 		breakHere(c, "wrong_rotation", "hands on another key than the one that signed it")
 	} else if r.rotation != nil {
-		s.rotations++
-		s.endorsed[r.issuer] = slices.Insert(s.endorsed[r.issuer], 0, r.rotation.to)
+		keys := slices.Insert(s.endorsed[r.issuer], 0, r.rotation.to)
+		s.endorsed[r.issuer] = keys[:min(len(keys), maxEndorsed)]
 	}
 }
 

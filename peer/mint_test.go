@@ -81,8 +81,12 @@ func (l *log) whole(line string) *log {
 }
 
 func pipelockReceipt(key chittest.Key, previous string, seq int, more string) string {
+	return pipelockReceiptAt(key, when, previous, seq, more)
+}
+
+func pipelockReceiptAt(key chittest.Key, date, previous string, seq int, more string) string {
 	record := fmt.Sprintf(`{"version":1,"action_id":"a%d","action_type":"read","timestamp":%q,"target":"https://example.com/?a\u0026b",`+
-		`"verdict":"allow","transport":"fetch","chain_prev_hash":%q,"chain_seq":%[1]d%[4]s}`, seq, when, previous, more)
+		`"verdict":"allow","transport":"fetch","chain_prev_hash":%q,"chain_seq":%[1]d%[4]s}`, seq, date, previous, more)
 	digest := sha256.Sum256([]byte(record))
 	return fmt.Sprintf(`{"version":1,"action_record":%s,"signature":"ed25519:%x","signer_key":"%s"}`,
 		record, sign(key, digest[:]), key.PublicKey())

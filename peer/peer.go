@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
@@ -79,6 +80,11 @@ func noKey(c *check.Run, id string) {
 // checkSignature verifies a signature under the keys that the caller offers for id.
 func checkSignature(c *check.Run, id string, message []byte, s sig.Signature, at int64) {
 	keys := c.KeysFor(id)
+	if len(keys) == 0 {
+		// A kid may name one key of an id, after a #. A JWKS file pins that key for the id.
+		id, _, _ = strings.Cut(id, "#")
+		keys = c.KeysFor(id)
+	}
 	if len(keys) == 0 {
 		noKey(c, id)
 	} else if key, ok := c.SignedByOne(keys, message, s); ok {

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/chit/chit"
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
@@ -225,4 +227,63 @@ func TestAStoreIsReadChainByChain(t *testing.T) {
 			t.Errorf("after %s: %s", step[0], got)
 		}
 	}
+}
+
+func TestARoundedNumberProvesNoMoreInAChainThanAlone(t *testing.T) {
+	l := new(log).agent(signer, "c", "", `,"amount":12345678901234567000`).agent(signer, "c", terminal, "")
+	chittest.ExpectVerdict(t, "verified", l.text(), trusting(signer))
+	changed := bytes.Replace(l.text(), []byte("567000"), []byte("567890"), 1)
+	chittest.ExpectVerdict(t, "unproven number_rounded", changed, trusting(signer))
+}
+
+func TestOnlyTheLatestKeysOfManyMayStartAChain(t *testing.T) {
+	l, key := new(log), signer
+	for i := range 9 {
+		next := chittest.NamedKey(fmt.Sprint(i))
+		l.agent(key, "c", "", rotation(key, next))
+		key = next
+	}
+	l.agent(key, "c", terminal, "")
+	for name, want := range map[string]string{"8": "verified", "1": "verified", "0": "invalid signature_invalid"} {
+		nextDay := new(log).agent(chittest.NamedKey(name), "d", terminal, "").text()
+		chittest.ExpectVerdict(t, want, append(l.text(), nextDay...), trusting(signer))
+	}
+}
+
+func TestARetiredKeyCannotGoOnWithItsRecorder(t *testing.T) {
+	owner := chittest.NewIdentity(t)
+	old := owner.Key
+	owner.Rotate("leaked")
+	first := must.Get(identity.Parse(owner.Text())).Windows()[0]
+	held, retired := time.UnixMilli(first.From).Format(time.RFC3339Nano), time.UnixMilli(first.Until).Format(time.RFC3339Nano)
+	for date, want := range map[string]string{held: "verified", retired: "invalid key_retired"} {
+		receipt := pipelockReceiptAt(old, held, "genesis", 0, "")
+		l := new(log).record("action_receipt", receipt)
+		l.record("action_receipt", pipelockReceiptAt(old, date, hashOf([]byte(receipt)), 1, closes)).checkpoint(old)
+		chittest.ExpectVerdict(t, want, l.text(), chit.Options{Identities: [][]byte{owner.Text()}})
+	}
+}
+
+func TestAKeyPinnedForAnIDServesItsKids(t *testing.T) {
+	payload := canonical(`{"type":"protectmcp:decision","issuer_id":"did:web:a.example#1","issued_at":"` + when + `"}`)
+	text := fmt.Appendf(nil, `{"payload":%s,"signature":{"alg":"EdDSA","kid":"did:web:a.example#1","sig":"%x"}}`,
+		payload, sign(signer, payload))
+	for id, want := range map[string]string{"did:web:a.example": "verified", "did:web:b.example": "invalid untrusted_key"} {
+		chittest.ExpectVerdict(t, want, text, chit.Options{Keys: []string{id + "=" + signer.PublicKey().String()}})
+	}
+}
+
+func FuzzKinds(f *testing.F) {
+	for _, text := range samples() {
+		f.Add(text)
+	}
+	f.Add(new(log).agent(signer, "c", "", rotation(signer, successor)).agent(successor, "c", terminal, "").text())
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if r, err := chit.Verify(text, trusting(stranger)); err == nil {
+			t.Errorf("a %s is verified under a key that signed nothing", r.Type)
+		}
+		options := trusting(signer)
+		options.Explain = true
+		_, _ = chit.Verify(text, options)
+	})
 }

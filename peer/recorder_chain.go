@@ -2,6 +2,7 @@ package peer
 
 import (
 	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"github.com/chit/chit/internal/check"
@@ -61,8 +62,20 @@ func (s *recorder) checkKey(e *recorderEntry) {
 		doubt(c, "rotation_unproven", "if you trust that key too, pass it with another --key",
 			"entry %d is signed by a new key, %s, for which the old one does not vouch here", c.Chain.Entries, e.key)
 	}
+	if s.signed && c.Trust.Pinned && !c.Failed() {
+		s.checkDate(e)
+	}
 	if !s.signed || e.action != nil {
 		s.key, s.signed = e.key, true
+	}
+}
+
+// checkDate holds a later receipt to the dates that an identity file gives its key.
+func (s *recorder) checkDate(e *recorderEntry) {
+	c := s.c
+	c.Inside(fmt.Sprintf("entries[%d]", c.Chain.Entries), func() { c.Bind("", e.key, e.at) })
+	if c.Failed() {
+		c.Break(c.Chain.Entries)
 	}
 }
 

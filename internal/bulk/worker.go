@@ -102,6 +102,9 @@ func (w *worker) json(c *check.Run, t *task, text []byte) (inside []check.Result
 	c.Raw = text
 	if t.series != nil {
 		t.kind.Check(c, doc)
+		if t.kind.LinesToo { // its entries are artifacts, and prove no more together than alone
+			w.noteRounding(c)
+		}
 		return nil
 	}
 	kind := recognise(w.kinds, c.Trust.Expect, doc)
@@ -130,6 +133,11 @@ func (w *worker) checkAlone(c *check.Run, kind *check.Kind, doc canon.Doc) {
 		return
 	}
 	kind.Check(c, doc)
+	w.noteRounding(c)
+}
+
+// noteRounding applies to the value that was parsed last.
+func (w *worker) noteRounding(c *check.Run) {
 	if w.parser.Rounded != nil && !c.Failed() {
 		c.NotProved("number_rounded", "ask the signer to write it as a string",
 			"the last digits of %.40s could have been changed, since only its rounded value is covered", w.parser.Rounded)
