@@ -44,7 +44,7 @@ func (s *scanner) cue(word []byte, end int) {
 		}
 	case "Lines": // PuTTY's
 		if bytes.HasSuffix(s.text[:end], []byte("Private-Lines")) {
-			s.keyLines = keyPatience
+			s.keyLines = maxKeyGap
 		}
 	}
 	if s.mode == All && namesCard(word) {

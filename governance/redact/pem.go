@@ -9,8 +9,8 @@ const (
 	dashes = "-----"
 	// maxPEM is more than a 16,384-bit RSA key takes.
 	maxPEM = 16 << 10
-	// keyPatience is how many other lines, such as a block's headers, may come before a key's next line.
-	keyPatience = 6
+	// maxKeyGap is how many other lines, such as a block's headers, may come before a key's next line.
+	maxKeyGap = 6
 )
 
 // pem looks for a private key that begins or ends with the dashes at i.
@@ -61,7 +61,7 @@ func (s *scanner) openKey(i int) {
 	if s.keyFrom < 0 {
 		s.keyFrom = i
 	}
-	s.keyLines, s.keyOpened = keyPatience, true
+	s.keyLines, s.keyOpened = maxKeyGap, true
 }
 
 // keyText finds the stretches of base64 among whatever a tool has put around them, and gives their bounds and total size.
@@ -84,7 +84,7 @@ func keyText(text []byte) (start, end, size int) {
 // keyLine takes the next line of a key whose end is not in sight.
 func (s *scanner) keyLine(line []byte) {
 	start, end, size := keyText(line)
-	if size == 0 && !s.keyOpened && s.keyLines == keyPatience { // the last line is short
+	if size == 0 && !s.keyOpened && s.keyLines == maxKeyGap { // the last line is short
 		end = len(bytes.TrimRight(line, "\"', \r\v"))
 		start = skipBack(line, end, alnum|base64ed, 64)
 		if last := line[start:end]; len(last) >= 4 && has(last, upper) && (dense(last) || line[end-1] == '=') {
@@ -94,10 +94,10 @@ func (s *scanner) keyLine(line []byte) {
 	switch {
 	case size > 0 && s.keyFrom >= 0:
 		s.add(span{min(s.keyFrom, s.line+start), s.line + end, privateKey})
-		s.keyLines = keyPatience
+		s.keyLines = maxKeyGap
 	case size > 0:
 		s.add(span{s.line + start, s.line + end, privateKey})
-		s.keyLines = keyPatience
+		s.keyLines = maxKeyGap
 	case !s.keyOpened:
 		s.keyLines, s.keyFrom = s.keyLines-1, -1
 	}
