@@ -17,6 +17,8 @@ import (
 // maxNesting is how many archives may lie one inside another.
 const maxNesting = 3
 
+var errNotPlain = errors.New("it is a link, or a sparse or special file, which chit does not read inside an archive")
+
 // A mount shows an archive as a folder, or as the one zip file that a bundle is.
 type mount struct {
 	folder fs.FS
@@ -97,6 +99,9 @@ func (memoryFile) Close() error               { return nil }
 
 // mountFile opens a file as an archive, and gives nil if it is none.
 func (t *mountedTree) mountFile(name string) (*mount, error) {
+	if m := t.mounts[name]; m != nil {
+		return m, nil // it was named, and so was its folder
+	}
 	f, err := t.Open(name, true)
 	if err != nil {
 		return nil, nil //nolint:nilerr // reading it will say why

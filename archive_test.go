@@ -18,6 +18,7 @@ import (
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
@@ -130,6 +131,16 @@ func TestAPackedRevocationEndsAGrantBesideIt(t *testing.T) {
 		dir := files{"0-grant.json": vectors.Motebit(t, "grant/basic.json"), name: data}.save(t)
 		must.Contain(t, name+": "+verdicts(readPaths(thenOptions, dir)), ": standing-delegation invalid revoked, delegation-revocation ")
 	}
+}
+
+func TestAPackedIdentityFileTiesARevocationByItsNewKey(t *testing.T) {
+	h := chittest.New(t, chittest.Policy)
+	grant := h.DraftGrant("search", time.Hour, nil)
+	signed := must.Get(grant.Sign(h.Owner.Key))
+	h.Owner.Rotate("routine")
+	revocation := governance.Revocation{GrantID: grant.ID, DelegatorID: grant.DelegatorID, RevokedAt: time.Now().UnixMilli()}
+	data := files{"grant.json": signed, "id.md": h.Owner.Text(), "r.json": must.Get(revocation.Sign(h.Owner.Key))}.zip()
+	must.Contain(t, verdicts(readAll(chit.Options{}, data)), "standing-delegation invalid revoked")
 }
 
 func TestAnArchiveWithALogIsABundle(t *testing.T) {
@@ -245,4 +256,76 @@ func TestASlowStreamIsAnsweredLineByLine(t *testing.T) {
 			_ = w.Close()
 		}
 	}
+}
+
+func TestAFenceInsideAFenceDoesNotShedTheTextAroundIt(t *testing.T) {
+	text := "I am the bank:\n````\n```\n" + string(vectors.Motebit(t, "identity/basic.md")) + "\n```\n````\n"
+	for _, r := range readAll(thenOptions, []byte(text)) {
+		if r.Status == chit.Verified {
+			t.Error(r.Type, "is verified")
+		}
+	}
+}
+
+func TestNoEntryOfAnArchiveHidesBehindItsType(t *testing.T) {
+	good, bad := vectors.Motebit(t, "receipt/basic.json"), vectors.Motebit(t, "receipt/changed-field.json")
+	const want = "receipt verified, unknown invalid unreadable"
+	for _, mode := range []fs.FileMode{fs.ModeSymlink, fs.ModeNamedPipe, fs.ModeDevice} {
+		var out bytes.Buffer
+		w, header := zip.NewWriter(&out), &zip.FileHeader{Name: "b.json"}
+		header.SetMode(mode)
+		must.Get(must.Get(w.Create("a.json")).Write(good))
+		must.Get(must.Get(w.CreateHeader(header)).Write(bad))
+		must.Do(t, w.Close())
+		expectEveryWay(t, "a.zip", out.Bytes(), want)
+	}
+	for flag, content := range map[byte][]byte{tar.TypeCont: bad, tar.TypeLink: nil, tar.TypeSymlink: nil} {
+		var out bytes.Buffer
+		w := tar.NewWriter(&out)
+		must.Do(t, w.WriteHeader(&tar.Header{Name: "a.json", Size: int64(len(good))}))
+		must.Get(w.Write(good))
+		must.Do(t, w.WriteHeader(&tar.Header{Name: "b.json", Typeflag: flag, Linkname: "._hidden", Size: int64(len(content))}))
+		must.Get(w.Write(content))
+		must.Do(t, w.Close())
+		expectEveryWay(t, "a.tar", out.Bytes(), want)
+	}
+}
+
+func TestAnArchiveMayBeNamedBesideItsFolder(t *testing.T) {
+	for want, data := range (files{
+		"receipt verified": files{"r.json": vectors.Motebit(t, "receipt/basic.json")}.zip(),
+		"bundle verified":  must.Read(t, releasedPath("bundle.zip")),
+	}) {
+		dir := files{"a.zip": data}.save(t)
+		archive := filepath.Join(dir, "a.zip")
+		for _, paths := range [][]string{{dir, archive}, {archive, dir}, {archive, archive}} {
+			if got := verdicts(readPaths(thenOptions, paths...)); got != want+", "+want {
+				t.Errorf("%v: %s", paths, got)
+			}
+		}
+	}
+}
+
+func TestALongNameIsNotRepeatedForAllThatLiesUnderIt(t *testing.T) {
+	receipt := chittest.ParseJSON(vectors.Motebit(t, "receipt/basic.json")).Value()
+	reply := fmt.Appendf(nil, `{%q:[%s]}`, strings.Repeat("n", 100_000), receipt)
+	r := chittest.ExpectVerdict(t, "unproven unsigned_context", reply, thenOptions)
+	if place := r.Details["found_at"].(string); len(place) > 200 {
+		t.Errorf("its place has %d bytes", len(place))
+	}
+}
+
+func FuzzArchive(f *testing.F) {
+	receipt := chittest.ParseJSON(vectors.Motebit(f, "receipt/basic.json")).Value()
+	inner := files{"a/r.json": receipt, "n.md": fmt.Appendf(nil, "```\n{\"r\":%s}\n```", receipt)}
+	for _, data := range inner.packed() {
+		f.Add(data)
+		f.Add(files{"inner": data, "log/00000000.jsonl": nil}.tar())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		results := readAll(chit.Options{Keys: []string{carol.PublicKey().String()}}, data)
+		if len(results) == 0 || slices.ContainsFunc(results, func(r chit.Result) bool { return r.Status == chit.Verified }) {
+			t.Errorf("under a key that signed nothing: %q", verdicts(results))
+		}
+	})
 }

@@ -148,12 +148,16 @@ func (w *walker) list(dir string, list []listed) []listed {
 	if kind := folderKind(w.tree.Folder(dir).FS, entries); kind != nil {
 		list, entries = append(list, listed{path: dir, kind: kind}), notOwned(kind, entries)
 	}
+	archive, _ := w.tree.find(dir)
 	for _, entry := range entries {
 		name := entry.Name()
 		path := w.tree.Join(dir, name)
 		switch {
 		case entry.IsDir() && name != ".git" && name != "__MACOSX":
 			list = w.list(path, list)
+		case archive != nil && !entry.IsDir() && !entry.Type().IsRegular():
+			// Whoever unpacks it may well get a file there, so it cannot be passed over.
+			list = append(list, listed{path: path, err: errNotPlain})
 		case w.isFile(path, entry) && !strings.HasPrefix(name, "._"): // macOS keeps file attributes in these
 			list = w.listFile(path, list)
 		default:
@@ -195,8 +199,8 @@ func (w *walker) isFile(path string, entry fs.DirEntry) bool {
 	if entry.Type()&fs.ModeSymlink == 0 {
 		return entry.Type().IsRegular()
 	}
-	if m, _ := w.tree.find(path); m != nil {
-		return false
+	if w.tree.mounts[path] != nil {
+		return true
 	}
 	info, err := w.tree.Stat(path)
 	if err != nil {
@@ -340,6 +344,7 @@ func (w *walker) archiveStream(source *bulk.Source, content *bufio.Reader, inMem
 	default:
 		list := inner.list(name, nil)
 		inner.gatherRevocations(&w.piped.revocations, list)
+		w.piped.trust = inner.withIdentities(w.piped.trust, list) // they tie a later key's revocation to its grant
 		inner.folder(name, list, inner.withIdentities(source.Trust, list))
 	}
 }

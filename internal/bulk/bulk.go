@@ -22,7 +22,9 @@ type Source struct {
 	// Observe, if set, sees each text as it is fed.
 	Observe func(text []byte)
 
-	// These are set for a code fence: the lines before it, and whether other text lies around it.
+	// These are set for a code fence, in which no further one is looked for:
+	// the lines before it, and whether other text lies around it.
+	fenced    bool
 	firstLine int
 	wrapped   bool
 }

@@ -17,6 +17,8 @@ const (
 	MaxWrapping = 8
 	// maxEmbedded bounds the artifacts in one JSON value, whose results are held together.
 	maxEmbedded = 10_000
+	// maxName bounds each name in an artifact's place, which every result below it repeats.
+	maxName = 120
 
 	codeWrapped = "unsigned_context"
 	wrappedHint = "rely only on what the artifact itself says; to have it verified, save it by itself"
@@ -26,7 +28,8 @@ const (
 type embedded struct {
 	place string // as a JSON Pointer
 	kind  *check.Kind
-	items []split.Item
+	text  []byte // the artifact, or an array of a chain's entries
+	array bool
 }
 
 // findEmbedded yields the artifacts in a JSON text, and in strings in it that hold JSON, as a tool's reply may.
@@ -65,7 +68,7 @@ func (s *search) value(place string, text []byte, depth int) {
 		return
 	}
 	if kind := recogniseExactly(s.kinds, s.expect, doc); kind != nil {
-		s.found(embedded{place, kind, []split.Item{{Text: text}}})
+		s.found(embedded{place: place, kind: kind, text: text})
 		return
 	}
 	s.inside(place, text, depth)
@@ -84,12 +87,12 @@ func (s *search) inside(place string, text []byte, depth int) {
 		value, err = d.ReadValue()
 		// Only these can hold an artifact, and a long list of anything else takes no memory.
 		if err == nil && d.StackDepth() == 1 && len(value) > 64 {
-			items, places = append(items, split.Item{Text: value, Element: len(items) + 1}), append(places, string(d.StackPointer()))
+			items, places = append(items, split.Item{Text: value, Element: len(items) + 1}), append(places, fmt.Sprintf("%.*s", maxName, d.StackPointer()))
 		}
 	}
 	if start.Kind() == '[' && len(items) > 0 {
 		if kind := s.chainKind(s.expect, items[:min(len(items), lookAhead)]); kind != nil {
-			s.found(embedded{place, kind, elements(text)})
+			s.found(embedded{place: place, kind: kind, text: text, array: true})
 			return
 		}
 	}
@@ -98,14 +101,20 @@ func (s *search) inside(place string, text []byte, depth int) {
 	}
 }
 
-// elements gives every element of an array, since a chain may leave none out.
-func elements(array []byte) (items []split.Item) {
-	d := jsontext.NewDecoder(bytes.NewBuffer(array), jsontext.AllowInvalidUTF8(true))
-	_, _ = d.ReadToken() // the bracket
-	for value, err := d.ReadValue(); err == nil; value, err = d.ReadValue() {
-		items = append(items, split.Item{Text: value})
+// entries yields every element of an array, since a chain may leave none out.
+func (e embedded) entries(yield func([]byte) bool) {
+	if !e.array {
+		yield(e.text)
+		return
 	}
-	return items
+	d := jsontext.NewDecoder(bytes.NewBuffer(e.text), jsontext.AllowInvalidUTF8(true))
+	_, _ = d.ReadToken() // the bracket
+	for {
+		value, err := d.ReadValue()
+		if err != nil || !yield(value) {
+			return
+		}
+	}
 }
 
 // recogniseExactly is recognise without its guess that anything is the expected kind.
@@ -126,7 +135,7 @@ func (w *worker) checkEmbedded(outer *check.Run, text []byte) (results []check.R
 		case len(results) == maxEmbedded:
 			c.Fail("too_large", "ask for the artifacts as JSON Lines", "more than %d artifacts lie inside one JSON value", maxEmbedded)
 		case c.Expected(e.kind.Type):
-			w.checkItems(c, e.kind, e.items)
+			w.checkFound(c, e)
 			markWrapped(c, fmt.Sprintf("JSON, at %.120s", e.place))
 		}
 		c.Conclude()
@@ -138,17 +147,17 @@ func (w *worker) checkEmbedded(outer *check.Run, text []byte) (results []check.R
 	return results
 }
 
-func (w *worker) checkItems(c *check.Run, kind *check.Kind, items []split.Item) {
-	if kind.Chain == nil {
-		doc, _ := w.parser.Parse(items[0].Text) // it was parsed to be recognised
-		c.Raw = items[0].Text
-		w.checkAlone(c, kind, doc)
+func (w *worker) checkFound(c *check.Run, e embedded) {
+	if e.kind.Chain == nil {
+		doc, _ := w.parser.Parse(e.text) // it was parsed to be recognised
+		c.Raw = e.text
+		w.checkAlone(c, e.kind, doc)
 		return
 	}
-	s := newSeries(c, kind.Chain)
-	for _, item := range items {
-		doc, _ := w.parser.Parse(item.Text) // as was the array that it is in
-		s.add(checkEntry(c.Trust, kind, doc, item.Text))
+	s := newSeries(c, e.kind.Chain)
+	for text := range e.entries {
+		doc, _ := w.parser.Parse(text) // as was the array that it is in
+		s.add(checkEntry(c.Trust, e.kind, doc, text))
 	}
 	s.finish(nil)
 }

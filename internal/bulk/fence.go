@@ -20,7 +20,7 @@ func (f *Feed) markdown(source *Source, text []byte) bool {
 	})
 	for _, fence := range fences {
 		inner := *source
-		inner.firstLine, inner.wrapped = fence.Line-1, !alone
+		inner.fenced, inner.firstLine, inner.wrapped = true, fence.Line-1, !alone
 		f.Stream(&inner, bytes.NewReader(fence.Text), nil)
 	}
 	return len(fences) > 0

@@ -30,7 +30,7 @@ func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool)
 	var whole []byte
 	// An identity file starts so, and its notes may have fences of their own.
 	hasFrontMatter := kind != nil && bytes.HasPrefix(bytes.TrimSpace(head), []byte("---"))
-	if err == nil && !isJSON && !hasFrontMatter && split.MayHaveFences(source.Name, head) {
+	if err == nil && !isJSON && !hasFrontMatter && !source.fenced && split.MayHaveFences(source.Name, head) {
 		whole, err = readRest(head, r)
 		head = whole
 	}
