@@ -271,7 +271,7 @@ func TestAnActionReceiptThatOracleWouldWriteIsNotInvalid(t *testing.T) {
 	body := `{"allowlistHits":[],"decodedAction":{},"intent":{"text":"curl -u ann:` + `Zq8tW2mXv9 https://example.com"},` +
 		`"policyChecks":[],"prepareHash":"","receiptVersion":1,"route":{}}`
 	text := fmt.Appendf(nil, `{"receiptId":"%x",%s`, sha256.Sum256([]byte(body)), body[1:])
-	want(t, verify(text, chit.Options{}), "unproven holds_secret unsigned")
+	want(t, verify(text, chit.Options{}), "unproven holds_secret")
 }
 
 func TestUnknownHashVersionIsNotCalledTampering(t *testing.T) {

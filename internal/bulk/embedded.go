@@ -87,7 +87,8 @@ func (s *search) inside(place string, text []byte, depth int) {
 		value, err = d.ReadValue()
 		// Only these can hold an artifact, and a long list of anything else takes no memory.
 		if err == nil && d.StackDepth() == 1 && len(value) > 64 {
-			items, places = append(items, split.Item{Text: value, Element: len(items) + 1}), append(places, fmt.Sprintf("%.*s", maxName, d.StackPointer()))
+			items = append(items, split.Item{Text: value, Element: len(items) + 1})
+			places = append(places, fmt.Sprintf("%.*s", maxName, d.StackPointer()))
 		}
 	}
 	if start.Kind() == '[' && len(items) > 0 {
