@@ -9,4 +9,4 @@ import (
 	"github.com/chit/chit/cmd/internal/ui"
 )
 
-func main() { os.Exit(ui.Main(cli.Root())) }
+func main() { os.Exit(ui.Main(cli.RootFor(os.Args[1:]))) }

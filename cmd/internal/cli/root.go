@@ -48,6 +48,32 @@ func (g *globals) checkDaemonFlags(cmd *cobra.Command, _ []string) error {
 // Root makes the chit program.
 func Root() *cobra.Command {
 	g := new(globals)
+	root := g.rootCommand()
+	root.AddCommand(
+		verifycli.Verify("verify", "chit verify"), g.trustCommand(), g.auditCommand(),
+		g.initCommand(), g.doctorCommand(), g.identityCommand(), g.signGroup(), g.policyCommand(),
+		g.backupCommand(), g.restoreHomeCommand(), g.repairCommand(),
+		g.hookCommand(), g.proxyCommand(), g.daemonCommand(), g.gateCommand(), g.recordCommand(), g.runCommand(),
+		g.txCommand(), g.signerCommand(), g.buzzCommand(),
+		g.approvalsCommand(), g.approveCommand(), g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.clockCommand(),
+		g.approverCommand(), g.sessionCommand(), g.eraseCommand(), g.retainCommand(), redactCommand(),
+	)
+	return root
+}
+
+// RootFor makes as much of the program as its arguments need. A hook runs twice for each tool call, and building
+// the other commands would be a twelfth of its time.
+func RootFor(args []string) *cobra.Command {
+	if len(args) == 0 || args[0] != "hook" {
+		return Root()
+	}
+	g := new(globals)
+	root := g.rootCommand()
+	root.AddCommand(g.hookCommand())
+	return root
+}
+
+func (g *globals) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "chit",
 		Short:   "Decide what an AI agent may do, keep signed evidence, and check it offline",
@@ -60,15 +86,6 @@ func Root() *cobra.Command {
 	flags.StringVar(&g.daemon, "daemon", "", "ask the daemon at `ADDR` instead of opening the log")
 	flags.StringVar(&g.tokenFile, "token-file", "", "read the sender's token for --daemon from `FILE`")
 	flags.StringVar(&g.daemonCA, "daemon-ca", "", "trust the certificates in `FILE` for an https:// --daemon")
-	root.AddCommand(
-		verifycli.Verify("verify", "chit verify"), g.trustCommand(), g.auditCommand(),
-		g.initCommand(), g.doctorCommand(), g.identityCommand(), g.signGroup(), g.policyCommand(),
-		g.backupCommand(), g.restoreHomeCommand(), g.repairCommand(),
-		g.hookCommand(), g.proxyCommand(), g.daemonCommand(), g.gateCommand(), g.recordCommand(), g.runCommand(),
-		g.txCommand(), g.signerCommand(), g.buzzCommand(),
-		g.approvalsCommand(), g.approveCommand(), g.denyCommand(), g.grantCommand(), g.disarmCommand(), g.armCommand(), g.clockCommand(),
-		g.approverCommand(), g.sessionCommand(), g.eraseCommand(), g.retainCommand(), redactCommand(),
-	)
 	root.PersistentPreRunE = g.checkDaemonFlags
 	showOverview(root)
 	return root

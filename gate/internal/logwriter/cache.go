@@ -33,9 +33,13 @@ const (
 	cacheHeaderV1 = "chit state 1\n"
 )
 
-// minInterval is the fewest ordinary entries between two saves of the state, and
-// so about the most that a gate must read on opening.
-const minInterval = 64
+const (
+	// minInterval is the fewest ordinary entries between two saves of the state by
+	// one process, and so about the most that a gate must read on opening.
+	minInterval = 64
+	// firstInterval is shorter, since where each process makes one commit, as hooks do, each reads all those entries again.
+	firstInterval = 16
+)
 
 type cachePoint struct {
 	// Segments are the files up to the point; the last one's size is the offset in it.

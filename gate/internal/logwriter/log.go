@@ -121,7 +121,7 @@ func (l *Log) start(state *governance.State, from audit.Frontier, pins []pin) {
 	for _, p := range pins {
 		l.follower.Require(p.name, p.Checkpoint)
 	}
-	l.cache = cache{due: state.Size + minInterval, unsaved: map[string][]byte{}}
+	l.cache = cache{due: state.Size + firstInterval, unsaved: map[string][]byte{}}
 }
 
 var errStale = errors.New("the cached state is not the one that the log vouches for")
