@@ -133,8 +133,9 @@ func TestFollowingLosesAndRepeatsNothing(t *testing.T) {
 	lines := bufio.NewScanner(must.Get(cmd.StdoutPipe()))
 	lines.Buffer(nil, 1<<20)
 	must.Do(t, cmd.Start())
-	defer cmd.Process.Kill()
-	defer time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+	kill := func() { _ = cmd.Process.Kill() }
+	defer kill()
+	defer time.AfterFunc(2*time.Minute, kill).Stop()
 	for _, mishap := range s.breaks() {
 		mishap()
 		s.ask(4)
