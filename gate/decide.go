@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -132,7 +133,10 @@ func (c *call) decideAsWaiting(cfg *config, s *governance.State, wall int64) {
 		return
 	}
 	id, salt := findWaitingFile(cfg.dir, c.waitingTag(cfg))
-	if s.FindWaiting(id, wall) != nil {
+	if w := s.FindWaiting(id, wall); w != nil {
+		if w.Lapsed && cfg.gov.Version() == 1 {
+			c.Fault = cmp.Or(c.Fault, reasons.OwnerDenied)
+		}
 		c.exact.Salt = salt
 		c.ArgsHash = c.exact.Hash()
 		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)

@@ -169,7 +169,7 @@ func (c *Change) sign(dir homedir.Dir, sealed governance.SealedPolicy, s *govern
 	if err != nil {
 		return nil, err
 	}
-	if c.Policy == nil && sealed.Serial == 0 {
+	if c.Policy == nil && sealed.Spec == "" { // a new home
 		text := policy.Starter(owner.Governance.Thresholds)
 		c.Policy, err = policy.Parse(text)
 		if err != nil {

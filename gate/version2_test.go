@@ -41,6 +41,93 @@ func TestRatesAndLimitsRollAndOutlastASeal(t *testing.T) {
 	h.ExpectReplay()
 }
 
+func TestRatesAndLimitsOutlastANewLogALeapAndALoss(t *testing.T) {
+	h := chittest.New(t, limited)
+	h.Grant("deploy,refund", 2*time.Hour, chittest.Lifetime(1e9))
+	h.Expect(call("refund", `{"n":10}`), "allow granted")
+	h.Expect(call("deploy", ""), "allow granted")
+	h.Expect(call("deploy", ""), "allow granted")
+	full := func() {
+		t.Helper()
+		h.Expect(call("deploy", ""), "deny rate_exceeded")
+		h.Expect(call("refund", `{"n":1}`), "deny per_day_exceeded")
+	}
+	reseal(h, gate.Change{NewLog: true})
+	full()
+	h.Jump(48 * time.Hour)
+	full()
+	h.Jump(-48 * time.Hour)
+	must.Get(h.Gate().ResetClock(t.Context(), h.Owner.Key))
+	full()
+	h.Advance(25 * time.Hour)
+	h.Expect(call("deploy", ""), "ask no_grant")
+
+	// Nothing is in the windows now, but the entries that are lost may have filled them.
+	reseal(h, gate.Change{Restored: true})
+	must.Get(h.Gate().Arm(t.Context(), h.Owner.Key))
+	full()
+	h.Advance(61 * time.Minute)
+	h.Expect(call("deploy", ""), "ask no_grant")
+	h.Expect(call("refund", `{"n":1}`), "deny per_day_exceeded")
+}
+
+// reseal makes a change with the home's own keys and clock.
+func reseal(h *chittest.Home, c gate.Change) {
+	h.Restart()
+	must.Get(gate.Seal(h.T.Context(), h.Dir, withKeys(h, c)))
+}
+
+func withKeys(h *chittest.Home, c gate.Change) gate.Change {
+	c.Owner, c.Agent, c.OwnerFile, c.AgentFile = h.Owner.Key, h.Agent.Key, h.Owner.Text(), h.Agent.Text()
+	c.Recipient, c.Now = h.PayloadKey.Recipient().String(), h.Now
+	return c
+}
+
+func TestARateHoldsPastTheSlotsOfItsWindow(t *testing.T) {
+	h := frozenHome(t, chittest.Thresholds+"tools: {ping: {risk: R0_READ, rate: 150/1h}}\n")
+	for range 150 {
+		h.Expect(call("ping", ""), "allow automatic")
+		h.Advance(20 * time.Second)
+	}
+	h.Advance(9 * time.Minute)
+	h.Expect(call("ping", ""), "deny rate_exceeded")
+	h.Advance(3*time.Minute + time.Second) // an hour and a thirtieth after the first
+	h.Expect(call("ping", ""), "allow automatic")
+}
+
+func TestARefusedPromptIsNoApprovalAndUsesNoRate(t *testing.T) {
+	h := chittest.New(t, limited)
+	for i, status := range []string{receipt.Denied, receipt.Denied, receipt.Completed, receipt.Completed} {
+		a := h.Expect(gate.Request{Tool: "deploy", Args: fmt.Appendf(nil, `{"n":%d}`, i), Prompt: true}, "ask no_grant")
+		must.Get(h.Gate().Record(t.Context(), gate.Outcome{Index: a.Index, Status: status}))
+	}
+	h.Expect(call("deploy", ""), "deny rate_exceeded")
+	if unsigned := h.ExpectReplay().Unsigned; unsigned != 2 {
+		t.Errorf("%d unsigned approvals, want 2", unsigned)
+	}
+}
+
+func TestTheOwnersDenialOutlastsASealAndADisarming(t *testing.T) {
+	for _, h := range []*chittest.Home{chittest.New(t, chittest.Policy), version1Home(t, chittest.Policy)} {
+		denied := call("write", `{"n":1}`)
+		h.Deny(h.Decide(denied), "")
+		h.Grant("write", time.Hour, nil)
+		for _, step := range []func(){
+			func() { h.Seal("") },
+			func() {
+				must.Get(h.Gate().Disarm(t.Context()))
+				must.Get(h.Gate().Arm(t.Context(), h.Owner.Key))
+			},
+			func() { h.Seal(chittest.Policy) },
+		} {
+			step()
+			h.Expect(denied, "deny owner_denied")
+			h.Expect(call("write", `{"n":2}`), "allow granted")
+		}
+		h.ExpectReplay()
+	}
+}
+
 func TestObservingKeepsTheOwnersRefusal(t *testing.T) {
 	h := chittest.New(t, limited)
 	h.Deny(h.Decide(call("deploy", "")), "")

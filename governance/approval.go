@@ -32,6 +32,8 @@ type Waiting struct {
 	Sensitivity identity.Sensitivity `json:"sensitivity,omitzero"`
 	Approvers   []string             `json:"approvers,omitempty"`
 	Refused     Reason               `json:"refused,omitzero"`
+	// Lapsed marks a denial that version 1 forgot at a seal or a disarming. A gate upholds it as a fault of the call.
+	Lapsed bool `json:"lapsed,omitzero"`
 	// Signed is a transaction's approval, the owner's if there is one, for its proof of settlement.
 	Signed stdjson.RawMessage `json:"signed,omitzero"`
 	// Rates are the rules against whose rates it was counted, when the host was told to prompt.

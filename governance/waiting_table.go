@@ -68,13 +68,29 @@ func (s *State) dropWaiting(id string) {
 	}
 }
 
-// dropAllWaiting ends every wait. After version 1 the owner's denials stay, or a grant could then cover those calls.
+// dropAllWaiting ends every wait. The owner's denials stay, or a grant could then cover those calls.
 func (s *State) dropAllWaiting() {
 	for id, w := range s.AllWaiting() {
-		if w.Refused != reasons.OwnerDenied || s.Governance != nil && s.Governance.Spec == specV1 {
+		if w.Refused != reasons.OwnerDenied {
 			s.dropWaiting(id)
+		} else if s.Governance != nil && s.Governance.Spec == specV1 {
+			w.Lapsed = true
 		}
 	}
+}
+
+// tooManyWaiting counts as version 1 did, without the denials that it had forgotten.
+func (s *State) tooManyWaiting() bool {
+	count := s.WaitingCount
+	if count < maxWaiting {
+		return false
+	}
+	for key := range deniedCalls.All(s.tables) {
+		if w := s.Waiting(key[len(key)-1]); w != nil && w.Lapsed {
+			count--
+		}
+	}
+	return count >= maxWaiting
 }
 
 // redateDenials moves the time at which each of the owner's denials expires.

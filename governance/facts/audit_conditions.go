@@ -42,7 +42,8 @@ func isRedacted(args canon.Doc, name string) bool {
 // onlyDeniesMore reports whether a fault is one by which a gate holds a policy of version 1 to stricter rules than its own.
 func onlyDeniesMore(gov *governance.Verified, fault governance.Reason) bool {
 	switch fault {
-	case reasons.ToolDenied, reasons.PathRefused, reasons.HostRefused, reasons.BadAmount, reasons.BadCounterparty, reasons.UnknownUnit:
+	case reasons.ToolDenied, reasons.PathRefused, reasons.HostRefused, reasons.BadAmount, reasons.BadCounterparty, reasons.UnknownUnit,
+		reasons.OwnerDenied:
 		return gov.Version() == 1
 	}
 	return false

@@ -3,9 +3,12 @@ package policy
 import (
 	_ "embed" // for the presets
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chit/chit/governance/internal/paths"
 )
 
 //go:embed presets/coding.yaml
@@ -22,7 +25,7 @@ func parseCoding() (*Policy, error) {
 
 // copyPresets puts the presets' rules among the policy's own, so that the sealed
 // policy needs nothing else. Each name gains its edition, as in coding@1.
-func (p *Policy) copyPresets() error {
+func (p *Policy) copyPresets(found *problems) error {
 	for _, name := range p.Presets {
 		if name != codingName {
 			return fmt.Errorf("unknown preset %.40q; the only one is %s", name, codingName)
@@ -36,6 +39,7 @@ func (p *Policy) copyPresets() error {
 	if err != nil {
 		return err
 	}
+	p.checkAgainst(preset, found)
 	p.Presets = Names{codingName + "@" + strconv.Itoa(codingEdition)}
 	p.Readers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(preset.Readers, p.Readers))))
 	if p.Files == nil {
@@ -54,6 +58,36 @@ func (p *Policy) copyPresets() error {
 		}
 	}
 	return nil
+}
+
+// checkAgainst refuses what the owner wrote and a preset would override. A lone * is for the tools that nothing lists.
+func (p *Policy) checkAgainst(preset *Policy, found *problems) {
+	for _, pattern := range slices.Sorted(maps.Keys(p.Tools)) {
+		if !strings.Contains(pattern, "*") || pattern == "*" {
+			continue
+		}
+		beating := slices.DeleteFunc(slices.Sorted(maps.Keys(preset.Tools)), func(name string) bool {
+			return p.Tools[name] != nil || strings.Contains(name, "*") || !Match(pattern, name)
+		})
+		if len(beating) > 0 {
+			ruleProblems{found, pattern}.add("", "the preset's exact names beat this pattern; give each a rule of its own: %s",
+				strings.Join(beating, ", "))
+		}
+	}
+	if p.Files == nil {
+		return
+	}
+	read, write := preset.DeniedFiles()
+	check := func(key string, allow, deny []string) {
+		denied := paths.NewList(deny, true)
+		for i, item := range allow {
+			if denied.Names(item) {
+				found.add(fmt.Sprintf("%s[%d]", key, i), "the preset denies the path %q, and a denial wins", item)
+			}
+		}
+	}
+	check("files.read.allow", p.Files.Read.Allow, read)
+	check("files.write.allow", p.Files.Write.Allow, slices.Concat(read, write))
 }
 
 func (l *fileLists) add(preset fileLists) {
@@ -95,6 +129,6 @@ func (p *Policy) OlderPresets() (older []string) {
 func (p *Policy) finishDraft() (found problems) {
 	p.checkCommands(&found)
 	p.checkFiles(&found)
-	found.addError("presets", p.copyPresets())
+	found.addError("presets", p.copyPresets(&found))
 	return found
 }

@@ -88,7 +88,8 @@ tools:
 	s.Expect(s.call("read_file", members{"path": "a.sqlite"}), "deny path_refused")
 	s.Expect(s.call("apply_patch", members{"command": "*** Add File: a\n+x"}), "allow automatic")
 	s.Expect(s.call("apply_patch", members{"command": "*** Update File: a\n*** Move to: .git/x"}), "deny path_refused")
-	for _, bad := range []string{"files: {read: {deny: [$KEYS/a]}}", `commands: {"git *": deny}`, "readers: [rm]"} {
+	for _, bad := range []string{"files: {read: {deny: [$KEYS/a]}}", `commands: {"git *": deny}`, "readers: [rm]",
+		`tools: {"Web*": {deny: true}}`, "files: {write: {allow: [.git/hooks]}}", "files: {read: {allow: [~/.ssh]}}"} {
 		if _, err := policy.Parse([]byte(coding + bad)); err == nil {
 			t.Errorf("%s is accepted", bad)
 		}

@@ -56,7 +56,7 @@ func TestFlagsAreReadAsEachProgramReadsThem(t *testing.T) {
 	s.expect("R0", "git config --get a.b", "git config a.b", "xxd -l 16 -c8 a.txt", "tree -aL 2", "head -n -5 a.txt", "grep -e -x a.txt",
 		"bash -euo pipefail -c ls", "cut -d - -f1 a.txt")
 	s.expect("ask", "git config a.b c --get", "git config a.b --bool", "git config a.b --", "xxd -ps a.txt out", "xxd -uc a.txt out",
-		"xxd a.txt -u", "uniq a.txt -c", "tree -Lo 2 out", "strings @a.txt", "git log -pn --output=out")
+		"xxd a.txt -u", "uniq a.txt -c", "tree -Lo 2 out", "strings @a.txt", "git log -pn --output=out", "printf %d PATH=0; ls")
 	s.expect("deny", "xxd -ps .env", "strings @.env", "bash +x -c 'git push'", "bash -c +x 'git push'", "bash -oc pipefail 'git push'")
 }
 

@@ -58,12 +58,11 @@ check that the gate makes before it starts.`,
 			if err == nil && len(args) == 0 {
 				changes, err = g.diffAsGate(cmd, draft)
 			}
-			if err == nil && !asJSON {
-				for name, text := range draft.PresetTexts() {
-					fmt.Fprintf(cmd.OutOrStdout(), "The preset %s holds:\n\n%s\n", name, text)
-				}
+			var presets map[string]string
+			if err == nil {
+				presets = draft.PresetTexts()
 			}
-			return reportCheck(cmd, asJSON, path, changes, err)
+			return reportCheck(cmd, asJSON, path, presets, changes, err)
 		},
 	}
 	jsonFlag(cmd, &asJSON)
@@ -82,8 +81,13 @@ func (g *globals) diffAsGate(cmd *cobra.Command, draft *policy.Policy) ([]policy
 	return policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender)
 }
 
-func reportCheck(cmd *cobra.Command, asJSON bool, path string, changes []policy.Change, failure error) (err error) {
-	result := map[string]any{"file": path, "valid": failure == nil, "changes": changes}
+func reportCheck(cmd *cobra.Command, asJSON bool, path string, presets map[string]string, changes []policy.Change, failure error) (err error) {
+	result := map[string]any{"file": path, "valid": failure == nil, "changes": changes, "presets": presets}
+	if !asJSON {
+		for name, text := range presets {
+			fmt.Fprintf(cmd.OutOrStdout(), "The preset %s holds:\n\n%s\n", name, text)
+		}
+	}
 	switch {
 	case failure != nil:
 		sayLines(cmd, failure)

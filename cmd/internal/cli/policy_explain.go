@@ -148,7 +148,8 @@ func (e *explanation) print(cmd *cobra.Command, tool string, asJSON bool) error 
 	if asJSON {
 		return printable.JSON(cmd.OutOrStdout(), e)
 	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s, %s): %s\n%s",
-		e.Decision, printable.Safe(tool), e.Risk, e.Reason, printable.Safe(e.Message), e.place())
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s %s (%s, %s): %s\n",
+		e.Decision, printable.Safe(tool), e.Risk, e.Reason, printable.Safe(e.Message))
+	fmt.Fprint(cmd.ErrOrStderr(), e.place()) // so that each request has one line of output
 	return err
 }

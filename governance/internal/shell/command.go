@@ -128,7 +128,7 @@ func (j *judge) reader(p *program, args []word, dir string) bool {
 		return true
 	case "expression":
 		j.ragged = j.ragged || p.prints != "lines"
-		return !slices.ContainsFunc(args, mayEvaluate) && (len(args) == 0 || !strings.HasPrefix(args[0].text, "-v"))
+		return !slices.ContainsFunc(args, mayEvaluate) && !mayAssign(args) && (len(args) == 0 || !strings.HasPrefix(args[0].text, "-v"))
 	case "find":
 		j.ragged = true
 		return j.find(p, args, dir)
@@ -184,6 +184,12 @@ func mayEndRagged(w word) bool {
 func mayEvaluate(w word) bool {
 	subscript := strings.Contains(w.text, "[") && strings.ContainsAny(w.text, "$`=")
 	return w.unknown() || subscript || w.text == "-v" || strings.Contains(w.text, "%") && setsVariable(w.text)
+}
+
+// mayAssign allows that zsh's printf takes the argument of a %d for arithmetic, such as PATH=0.
+func mayAssign(args []word) bool {
+	i := slices.IndexFunc(args, func(w word) bool { return strings.Contains(strings.ReplaceAll(w.text, "%s", ""), "%") })
+	return i >= 0 && slices.ContainsFunc(args[i+1:], func(w word) bool { return containsAny(w.text, "=", "++", "--") })
 }
 
 // setsVariable finds printf's %n, whatever flags stand between the two.
