@@ -65,7 +65,7 @@ func TestNoSpellingTakesADeniedFilePastTheScreen(t *testing.T) {
 	s.write("project/a:b:c/x", "")
 	long := strings.Repeat("./", 600)
 	s.expect("ask", "grep -r a a:b:c/..", "grep -r a "+long, "git grep a 'HEAD^{/:|.}'", "git diff HEAD:deploy HEAD~:deploy",
-		"git diff . src", "git diff; git log")
+		"git diff . src", "git diff; git log", "true | { rg -I --hidden a & }")
 	s.Expect(s.call("Grep", members{"pattern": "a", "path": "a:b:c/.."}), "deny path_refused")
 	s.Expect(s.call("Grep", members{"pattern": "a", "path": "a:b:c"}), "allow automatic")
 

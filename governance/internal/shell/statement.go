@@ -90,7 +90,7 @@ func (j *judge) stmt(s *syntax.Stmt) {
 		j.status = j.status.before()
 	}
 	if s.Background || s.Coprocess || s.Disown {
-		j.keeps = noLabels
+		j.keeps, j.piped = noLabels, false // its input may be /dev/null
 	}
 	for _, r := range s.Redirs {
 		j.redirect(r)
