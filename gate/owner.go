@@ -106,7 +106,7 @@ func (g *Gate) Present(ctx context.Context, signed []byte) (int64, error) {
 	event := &governance.Event{Document: []byte(doc.Value())}
 	switch {
 	case doc.Has("approval_id"):
-		return query(ctx, g, func(tx *logTx) (int64, error) { return tx.appendApproval(doc) })
+		event.Type = governance.EventApproval
 	case doc.Has("revoked_at"):
 		event.Type = governance.EventRevocation
 	case doc.Has("delegate_id") && !doc.Has("max_token_ttl_ms"):

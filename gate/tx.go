@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/payload/store"
 )
@@ -44,6 +45,11 @@ func clockBehind(wall int64, s *governance.State) bool {
 
 // append records an event, unless a replay would refuse it, and gives its index.
 func (tx *logTx) append(e *governance.Event) (int64, error) {
+	if e.Type == governance.EventApproval {
+		if err := checkQuorumOfOne(tx.state(), canon.Value(e.Document).Doc(), tx.now()); err != nil {
+			return 0, err
+		}
+	}
 	return tx.gate.log.Append("", e, tx.now())
 }
 

@@ -124,7 +124,7 @@ func (r *Result) authorizeV1(p *policy.Policy, version int, s *State, f *Facts, 
 		r.Decision = Allow
 		return
 	}
-	if w == nil && s.tooManyWaiting() {
+	if w == nil && s.WaitingCount >= maxWaiting {
 		r.Reason = reasons.TooManyWaiting
 		return
 	}

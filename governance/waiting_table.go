@@ -79,18 +79,18 @@ func (s *State) dropAllWaiting() {
 	}
 }
 
-// tooManyWaiting counts as version 1 did, without the denials that it had forgotten.
-func (s *State) tooManyWaiting() bool {
-	count := s.WaitingCount
-	if count < maxWaiting {
-		return false
+// withoutLapsed gives the state with its waiting calls counted as version 1 did, where that could change an answer.
+func (s *State) withoutLapsed() *State {
+	if s.WaitingCount < maxWaiting {
+		return s
 	}
+	older := *s
 	for key := range deniedCalls.All(s.tables) {
 		if w := s.Waiting(key[len(key)-1]); w != nil && w.Lapsed {
-			count--
+			older.WaitingCount--
 		}
 	}
-	return count >= maxWaiting
+	return &older
 }
 
 // redateDenials moves the time at which each of the owner's denials expires.
