@@ -129,7 +129,7 @@ func (c *call) decideAsWaiting(cfg *config, s *governance.State, wall int64) {
 		c.observe(cfg, s, wall)
 	}
 	c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
-	if c.Reason == reasons.Automatic || s.WaitingCount == 0 {
+	if c.Reason == reasons.Automatic || s.WaitingCount == 0 && !c.hasDenials(s, wall) {
 		return
 	}
 	id, salt := findWaitingFile(cfg.dir, c.waitingTag(cfg))
@@ -146,6 +146,14 @@ func (c *call) decideAsWaiting(cfg *config, s *governance.State, wall int64) {
 		c.Fault = reasons.MayBeDenied
 		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
 	}
+}
+
+// hasDenials reports whether the owner has denied any of the sender's calls to the tool.
+func (c *call) hasDenials(s *governance.State, wall int64) bool {
+	for range s.Denied(c.Sender, c.Tool, wall) {
+		return true
+	}
+	return false
 }
 
 // waitingTag is what two requests must share to be the same call.

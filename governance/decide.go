@@ -94,7 +94,7 @@ func decideByVersion(p *SealedPolicy, s *State, f *Facts, now int64) Result {
 	now = max(now, s.Clock)
 	switch p.Spec {
 	case specV1:
-		return decideV1(p, s.withoutLapsed(), f, now)
+		return decideV1(p, s, f, now)
 	case specV2:
 		return decideV2(p, s, f, now)
 	default:

@@ -32,7 +32,7 @@ type State struct {
 	Pinned []identity.Key `json:"-"`
 
 	GrantCount   int `json:"grants"`  // as many as Grants lists
-	WaitingCount int `json:"waiting"` // as many as AllWaiting yields
+	WaitingCount int `json:"waiting"` // as many as AllWaiting yields, less those that have lapsed
 	// OnWaitingEnd, if set, is told the approval id of each waiting call that is dropped.
 	OnWaitingEnd func(approval string) `json:"-"`
 

@@ -43,7 +43,9 @@ func (s *State) putWaiting(id string, w *Waiting) {
 	s.dropWaiting(id)
 	waitingCalls.Put(s.tables, w, id)
 	waitingExpiry.Put(s.tables, true, paged.Number(w.ExpiresAt), id)
-	s.WaitingCount++
+	if !w.Lapsed {
+		s.WaitingCount++
+	}
 	if w.Refused == reasons.OwnerDenied {
 		s.denyWaiting(id, w)
 	}
@@ -62,7 +64,9 @@ func (s *State) dropWaiting(id string) {
 	waitingCalls.Delete(s.tables, id)
 	waitingExpiry.Delete(s.tables, paged.Number(w.ExpiresAt), id)
 	deniedCalls.Delete(s.tables, w.Sender, w.Tool, id)
-	s.WaitingCount--
+	if !w.Lapsed {
+		s.WaitingCount--
+	}
 	if s.OnWaitingEnd != nil {
 		s.OnWaitingEnd(id)
 	}
@@ -73,24 +77,11 @@ func (s *State) dropAllWaiting() {
 	for id, w := range s.AllWaiting() {
 		if w.Refused != reasons.OwnerDenied {
 			s.dropWaiting(id)
-		} else if s.Governance != nil && s.Governance.Spec == specV1 {
+		} else if !w.Lapsed && s.Governance != nil && s.Governance.Spec == specV1 {
 			w.Lapsed = true
+			s.WaitingCount-- // as version 1 counted
 		}
 	}
-}
-
-// withoutLapsed gives the state with its waiting calls counted as version 1 did, where that could change an answer.
-func (s *State) withoutLapsed() *State {
-	if s.WaitingCount < maxWaiting {
-		return s
-	}
-	older := *s
-	for key := range deniedCalls.All(s.tables) {
-		if w := s.Waiting(key[len(key)-1]); w != nil && w.Lapsed {
-			older.WaitingCount--
-		}
-	}
-	return &older
 }
 
 // redateDenials moves the time at which each of the owner's denials expires.
