@@ -28,7 +28,7 @@ paths:
         1. Connect with TLS 1.3, on a Unix socket or a loopback port too. There the certificate is a
            throwaway, so do not check it. For an `https://` address, check it as usual.
         2. A token is `PAYLOAD.SIGNATURE`, both base64url. Ask this route with the payload's `aud`.
-        3. Parse `appointment` as JSON. Its `spec` must be `chit/appointment@1` or start with `chit/policy@`,
+        3. Parse `appointment` as JSON. Its `spec` must be `chit/daemon-appointment@1` or start with `chit/policy@`,
            and its `motebit_id` must be the token's `mid`. The token's `aud` must be its `log` followed
            by `/daemon`, or start with its `log` followed by `/daemon/`.
         4. Under its `public_key`, which is the owner's, verify the token's signature over the decoded

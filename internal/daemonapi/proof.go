@@ -14,7 +14,7 @@ import (
 )
 
 // AppointmentSpec is the version of an Appointment.
-const AppointmentSpec = "chit/appointment@1"
+const AppointmentSpec = "chit/daemon-appointment@1"
 
 // An Appointment is the owner's word on which key keeps a log. A sealed policy has the same members.
 type Appointment struct {

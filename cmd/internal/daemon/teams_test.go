@@ -166,7 +166,7 @@ func TestAGrantCoversOnlyItsSendersAndAmounts(t *testing.T) {
 	s.OK("", "audit", "replay")
 }
 
-func TestAReleasedHomeProvesItselfAndKeepsGuestsFromTheOwnersGrants(t *testing.T) {
+func TestAReleasedHomeProvesItselfAndRecordsWhoIsAGuest(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	must.Do(t, os.CopyFS(dir, os.DirFS(vectors.Repo("test", "released", "testdata", "1"))))

@@ -47,7 +47,7 @@ function isSigned(message, signature, hexKey) {
 function proves(proof, token, socket) {
   const appointed = JSON.parse(proof.appointment);
   const binding = socket.exportKeyingMaterial(32, "EXPORTER-Channel-Binding", Buffer.alloc(0)).toString("hex");
-  return (appointed.spec === "chit/appointment@1" || appointed.spec.startsWith("chit/policy@")) &&
+  return (appointed.spec === "chit/daemon-appointment@1" || appointed.spec.startsWith("chit/policy@")) &&
     appointed.motebit_id === token.mid &&
     `${token.aud}/`.startsWith(`${appointed.log}/daemon/`) &&
     isSigned(token.payload, token.signature, appointed.public_key) &&

@@ -67,6 +67,7 @@ type model struct {
 	medical    map[string]bool // by session
 	calls      []*call
 	grants     []*grant
+	tokens     []revokedToken
 	uses       []*use
 
 	told     map[string]*told // by the request's id

@@ -32,6 +32,7 @@ func operations() []operation {
 		{"grant", 3, 6, issueGrant},
 		{"revoke", 1, 6, revoke},
 		{"regrant", 1, 6, addGrantAgain},
+		{"revoke-token", 2, 6, revokeToken},
 		{"arm", 2, 6, arm},
 		{"lower", 1, 6, lowerSession},
 		{"seal", 1, 45, sealAgain},
