@@ -68,7 +68,8 @@ tools:
 
 	g, err := gate.Open(ctx, dir, agentKey)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	defer g.Close()
 	for _, tool := range []string{"search", "deploy", "pay"} {

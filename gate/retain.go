@@ -88,7 +88,7 @@ func (w *eraser) retain(ctx context.Context, gov *governance.Verified, now, late
 	}
 }
 
-var errDamagedFrame = errors.New("a line is damaged, and was left as it is; run `chit repair` to mend it or set it aside, and then erase again")
+var errDamagedFrame = errors.New("a line is damaged, and was left as it is; run `chit repair`, and then erase again")
 
 // expire removes a bucket's frames up to a time.
 func (w *eraser) expire(folder homedir.Dir, bucket store.Bucket, cutoff, latest int64) *erasure {
