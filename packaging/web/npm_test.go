@@ -99,7 +99,8 @@ func (m mock) start(t *testing.T, sawToken *atomic.Bool) (options map[string]any
 		}
 		return base64.RawURLEncoding.EncodeToString(ed25519.Sign(key.PrivateKey, []byte(text)))
 	}
-	appointment := fmt.Sprintf(`{"spec":"chit/daemon-appointment@1","motebit_id":"me","log":"chit/log","public_key":"%s","agent_public_key":"%s"}`,
+	appointment := fmt.Sprintf(
+		`{"spec":"chit/daemon-appointment@1","motebit_id":"me","log":"chit/log","public_key":"%s","agent_public_key":"%s"}`,
 		owner.PublicKey(), agent.PublicKey())
 	appointment = strings.Replace(appointment, m.spoil[0], m.spoil[1], 1)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
