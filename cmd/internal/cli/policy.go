@@ -81,7 +81,9 @@ func (g *globals) diffAsGate(cmd *cobra.Command, draft *policy.Policy) ([]policy
 	return policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender)
 }
 
-func reportCheck(cmd *cobra.Command, asJSON bool, path string, presets map[string]string, changes []policy.Change, failure error) (err error) {
+func reportCheck(
+	cmd *cobra.Command, asJSON bool, path string, presets map[string]string, changes []policy.Change, failure error,
+) (err error) {
 	result := map[string]any{"file": path, "valid": failure == nil, "changes": changes, "presets": presets}
 	if !asJSON {
 		for name, text := range presets {
