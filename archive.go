@@ -104,7 +104,7 @@ func (t *mountedTree) mountFile(name string) (*mount, error) {
 	}
 	f, err := t.Open(name, true)
 	if err != nil {
-		return nil, nil //nolint:nilerr // reading it will say why
+		return nil, nil // reading it will say why
 	}
 	defer f.Close()
 	raw := bufio.NewReaderSize(f, unpack.HeadSize)

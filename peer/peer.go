@@ -143,8 +143,8 @@ func doubt(c *check.Run, code, hint, format string, args ...any) {
 }
 
 // breakHere fails a chain at the entry that is being added.
-func breakHere(c *check.Run, code, format string, args ...any) {
-	c.Fail(code, "entries before it are still linked; compare with another copy", "entry %d %s", c.Chain.Entries, fmt.Sprintf(format, args...))
+func breakHere(c *check.Run, code, what string) {
+	c.Fail(code, "entries before it are still linked; compare with another copy", "entry %d %s", c.Chain.Entries, what)
 	c.Break(c.Chain.Entries)
 }
 

@@ -63,7 +63,7 @@ func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool)
 
 // readHead reads enough of a text to recognise it: for JSON Lines, one line. The rest is nil if there is none.
 func readHead(r io.Reader) (head []byte, rest io.Reader, err error) {
-	for len(head) < headSize && !(bytes.HasPrefix(head, []byte("{")) && bytes.HasSuffix(head, []byte("}\n"))) {
+	for len(head) < headSize && (!bytes.HasPrefix(head, []byte("{")) || !bytes.HasSuffix(head, []byte("}\n"))) {
 		head = slices.Grow(head, max(1024, len(head)))
 		n, err := r.Read(head[len(head):min(cap(head), headSize)])
 		head = head[:len(head)+n]
