@@ -76,6 +76,11 @@ func (tx *logTx) recordGovernance() error {
 	event := &governance.Event{Type: governance.EventGovernance, Governance: &tx.config.gov.Documents}
 	// A rotation may be dated just after the log's time, and the new key must sign nothing earlier.
 	at := max(tx.now(), min(tx.config.gov.SealedAt, tx.state().Clock+1))
+	// After a crash the clock may have stepped back before the rotation is recorded.
+	if gov := tx.config.gov; gov.AgentID == tx.state().Governance.AgentID && gov.AgentKey != tx.state().Governance.AgentKey {
+		keys := gov.Agent.Windows()
+		at = max(at, min(keys[len(keys)-1].From, gov.SealedAt))
+	}
 	if _, err := tx.gate.log.Append("", event, at); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a rotation ends a denial":       "write; deny; rotate; grant; retry",
 		"a jump ends a denial":           "write; deny; jump; search; mend-clock; reset; grant; retry",
 		"a jump brings retention early":  "chart; jump; keep-retention",
+		"a key signs before its time":    "rotate 0 kill 25; jump 14154; pay; erase-person",
 		"a rotation in a jump":           "jump; rotate",
 		"a new log in a jump":            "deploy; deploy; jump; new-log; deploy",
 		"a new log arms the gate":        "disarm; chart; new-log",
