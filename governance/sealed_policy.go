@@ -30,7 +30,6 @@ type SealedPolicy struct {
 	Recipient   string       `json:"payload_recipient"`
 	Pseudonyms  string       `json:"pseudonym_key_id"`
 	Follows     *Handover    `json:"follows,omitzero"`
-	Appointed   string       `json:"appointment,omitzero"` // the signature that [Verified.Appointment] gives
 	policy.Policy
 
 	v1 *indexV1
@@ -51,9 +50,6 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 	p.Spec = cmp.Or(p.Spec, currentSpec)
 	p.OwnerID, p.OwnerKey, p.OwnerDigest = o.ID, o.Key(), digestOf(o)
 	p.AgentID, p.AgentKey, p.AgentDigest = a.ID, a.Key(), digestOf(a)
-	if err := p.appoint(owner); err != nil {
-		return nil, err
-	}
 	doc, err := check.SignExact(owner, &p)
 	if err != nil {
 		return nil, err

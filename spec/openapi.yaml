@@ -28,13 +28,13 @@ paths:
         1. Connect with TLS 1.3, on a Unix socket or a loopback port too. There the certificate is a
            throwaway, so do not check it. For an `https://` address, check it as usual.
         2. A token is `PAYLOAD.SIGNATURE`, both base64url. Ask this route with the payload's `aud`.
-        3. Parse `appointment` as JSON. Its `spec` must be `chit/daemon-appointment@1` or start with `chit/policy@`,
+        3. Parse `appointment` as JSON. Its `spec` must be `chit/appointment@1`,
            and its `motebit_id` must be the token's `mid`. The token's `aud` must be its `log` followed
            by `/daemon`, or start with its `log` followed by `/daemon/`.
         4. Under its `public_key`, which is the owner's, verify the token's signature over the decoded
            payload, and `appointment_signature` over the UTF-8 of `appointment`.
         5. Export 32 bytes of keying material from the connection, with the label `EXPORTER-Channel-Binding`
-           and an empty context (RFC 9266). Under the appointment's `agent_public_key`, verify `signature` over
+           and an empty context (RFC 9266). Under the last of its `agent_keys`, verify `signature` over
            the text `chit/daemon-proof@1 `, which ends in a space, followed by those bytes in lower-case hex.
 
         Keys are Ed25519 in hex, and signatures are base64url with no padding. Believe no text from a peer that has not passed.
@@ -274,7 +274,7 @@ components:
       properties:
         appointment:
           type: string
-          description: The exact JSON by which the owner appoints the agent's key. Under a policy of version 1 it is that policy.
+          description: The exact JSON by which the owner appoints the agent's key.
         appointment_signature: {type: string, description: The owner's.}
         signature: {type: string, description: "The agent's, over this connection."}
     Health:

@@ -40,7 +40,7 @@ func newMock() *mock {
 	owner, agent := key(1), key(2)
 	return &mock{appointer: owner, prover: agent, status: 200, body: allow, appointment: daemonapi.Appointment{
 		Spec: daemonapi.AppointmentSpec, Log: "chit/1", OwnerID: public(owner).SovereignID(),
-		OwnerKey: public(owner).String(), AgentKey: public(agent).String(),
+		OwnerKey: public(owner).String(), AgentKeys: []string{public(key(9)).String(), public(agent).String()},
 	}}
 }
 
@@ -77,8 +77,11 @@ func TestAnImpostorGetsNoTokenAndIsNotObeyed(t *testing.T) {
 	for name, spoil := range map[string]func(*mock){
 		"a copied appointment":       func(m *mock) { m.prover = other },
 		"another connection's proof": func(m *mock) { m.binding = make([]byte, 32) },
-		"self-appointed":             func(m *mock) { m.appointer, m.prover, m.appointment.AgentKey = other, other, public(other).String() },
+		"self-appointed": func(m *mock) {
+			m.appointer, m.prover, m.appointment.AgentKeys[1] = other, other, public(other).String()
+		},
 		"another owner's key":        func(m *mock) { m.appointer, m.appointment.OwnerKey = other, public(other).String() },
+		"a retired key":              func(m *mock) { m.prover = key(9) },
 		"another owner's id":         func(m *mock) { m.appointment.OwnerID = public(other).SovereignID() },
 		"another log of the owner's": func(m *mock) { m.appointment.Log = "chit/2" },
 		"another kind of document":   func(m *mock) { m.appointment.Spec = "chit/order@1" },

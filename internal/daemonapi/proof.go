@@ -14,15 +14,16 @@ import (
 )
 
 // AppointmentSpec is the version of an Appointment.
-const AppointmentSpec = "chit/daemon-appointment@1"
+const AppointmentSpec = "chit/appointment@1"
 
-// An Appointment is the owner's word on which key keeps a log. A sealed policy has the same members.
+// An Appointment is as much of the owner's certificate for the agent's key as a client reads.
 type Appointment struct {
 	Spec     string `json:"spec"`
 	Log      string `json:"log"`
 	OwnerID  string `json:"motebit_id"`
 	OwnerKey string `json:"public_key"`
-	AgentKey string `json:"agent_public_key"`
+	// AgentKeys are all that the agent has had. Only the last may sign.
+	AgentKeys []string `json:"agent_keys"`
 }
 
 // A Proof shows that the other end of one TLS connection holds the key that the owner appointed.
@@ -76,9 +77,9 @@ func (p *Proof) Verify(t *Token, binding []byte) error {
 	var a Appointment
 	err := json.Unmarshal([]byte(p.Appointment), &a)
 	owner, hasOwner := sig.KeyFromHex([]byte(a.OwnerKey))
-	agent, hasAgent := sig.KeyFromHex([]byte(a.AgentKey))
+	agent, hasAgent := a.currentKey()
 	switch {
-	case err != nil || !hasOwner || !hasAgent || a.Spec != AppointmentSpec && !strings.HasPrefix(a.Spec, "chit/policy@"):
+	case err != nil || !hasOwner || !hasAgent || a.Spec != AppointmentSpec:
 		return errors.New("it shows no appointment")
 	case a.OwnerID != t.OwnerID || !IsAudienceOf(t.Audience, a.Log):
 		return errors.New("the token is for another owner or log")
@@ -90,6 +91,13 @@ func (p *Proof) Verify(t *Token, binding []byte) error {
 		return errors.New("the appointed key did not sign for this connection")
 	}
 	return nil
+}
+
+func (a *Appointment) currentKey() (sig.Key, bool) {
+	if len(a.AgentKeys) == 0 {
+		return sig.Key{}, false
+	}
+	return sig.KeyFromHex([]byte(a.AgentKeys[len(a.AgentKeys)-1]))
 }
 
 func signedBy(key sig.Key, message []byte, signature string) bool {

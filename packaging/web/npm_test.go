@@ -100,7 +100,7 @@ func (m mock) start(t *testing.T, sawToken *atomic.Bool) (options map[string]any
 		return base64.RawURLEncoding.EncodeToString(ed25519.Sign(key.PrivateKey, []byte(text)))
 	}
 	appointment := fmt.Sprintf(
-		`{"spec":"chit/daemon-appointment@1","motebit_id":"me","log":"chit/log","public_key":"%s","agent_public_key":"%s"}`,
+		`{"spec":"chit/appointment@1","motebit_id":"me","log":"chit/log","public_key":"%s","agent_keys":["%s"]}`,
 		owner.PublicKey(), agent.PublicKey())
 	appointment = strings.Replace(appointment, m.spoil[0], m.spoil[1], 1)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -160,7 +160,7 @@ func testAgainstMocks(t *testing.T, project string) {
 	}{
 		{mock{}, ran},
 		{mock{https: true}, ran},
-		{mock{spoil: [2]string{"appointment@1", "policy@1"}}, ran},
+		{mock{spoil: [2]string{"appointment@1", "policy@1"}}, unproved},
 		{mock{https: true, untrusted: true}, unproved},
 		{mock{https: true, relayed: true}, unproved},
 		{mock{relayed: true}, unproved},

@@ -1,10 +1,14 @@
 package daemon
 
 import (
+	"bytes"
 	"net/http"
+	"os"
 
 	"github.com/chit/chit/cmd/internal/serve"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/daemonapi"
+	"github.com/chit/chit/internal/logfile"
 )
 
 func (s *Server) proof(w http.ResponseWriter, r *http.Request) {
@@ -33,10 +37,21 @@ func (s *Server) prove(r *http.Request) (*daemonapi.Proof, error) {
 	if !daemonapi.IsAudienceOf(r.URL.Query().Get("audience"), latest.Governance.Log) {
 		return nil, serve.Errorf(http.StatusUnauthorized, "unauthorized", "that audience is not this daemon's")
 	}
-	appointment, byOwner, err := latest.Governance.Appointment()
+	appointment, err := s.appointment()
 	if err != nil {
-		return nil, err
+		return nil, serve.Errorf(http.StatusServiceUnavailable, "unavailable", "the home's appointment cannot be read; run `chit repair`")
 	}
+	text, byOwner := string(appointment.AppendWithout(nil, "signature")), appointment.Text("signature")
 	byAgent, err := latest.SignConnection(binding)
-	return &daemonapi.Proof{Appointment: string(appointment), AppointmentSignature: byOwner, Signature: byAgent}, err
+	return &daemonapi.Proof{Appointment: text, AppointmentSignature: byOwner, Signature: byAgent}, err
+}
+
+// appointment reads the certificate that each seal leaves in the home. It names keys, and no rule.
+func (s *Server) appointment() (canon.Doc, error) {
+	text, err := os.ReadFile(s.Home.Path(logfile.AgentCertFile))
+	if err != nil {
+		return canon.Doc{}, err
+	}
+	_, signed, _ := bytes.Cut(text, []byte("\n")) // the first line gives the version, as the certificate does
+	return canon.Parse(signed)
 }

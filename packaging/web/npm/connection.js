@@ -47,12 +47,12 @@ function isSigned(message, signature, hexKey) {
 function proves(proof, token, socket) {
   const appointed = JSON.parse(proof.appointment);
   const binding = socket.exportKeyingMaterial(32, "EXPORTER-Channel-Binding", Buffer.alloc(0)).toString("hex");
-  return (appointed.spec === "chit/daemon-appointment@1" || appointed.spec.startsWith("chit/policy@")) &&
+  return appointed.spec === "chit/appointment@1" &&
     appointed.motebit_id === token.mid &&
     `${token.aud}/`.startsWith(`${appointed.log}/daemon/`) &&
     isSigned(token.payload, token.signature, appointed.public_key) &&
     isSigned(proof.appointment, proof.appointment_signature, appointed.public_key) &&
-    isSigned(`chit/daemon-proof@1 ${binding}`, proof.signature, appointed.agent_public_key);
+    isSigned(`chit/daemon-proof@1 ${binding}`, proof.signature, appointed.agent_keys.at(-1));
 }
 
 // exchange makes one request on the socket, and on no other.
