@@ -144,7 +144,8 @@ func TestAGrantAdmitsNoSenderToolOrMoneyThatItShouldNot(t *testing.T) {
 		"  tip: {risk: R4_MONEY}\n  rm: {risk: R2_WRITE, deny: true}\n  cronjob: {risk: R2_WRITE}\nsenders: {guest: guest}\n")
 	h.Grant("*", time.Hour, nil)
 	h.Expect(gate.Request{Tool: "write", Sender: "stranger"}, "deny sender_refused")
-	h.Expect(gate.Request{Tool: "write", Sender: "guest"}, "allow granted")
+	h.Expect(call("write", ""), "allow granted")
+	h.Expect(gate.Request{Tool: "write", Sender: "guest"}, "ask no_grant") // it does not name the guest
 	h.Expect(gate.Request{Tool: "cronjob", Sender: "guest"}, "deny owner_only")
 	h.Expect(call("unlisted", ""), "ask unlisted_tool")
 	h.Expect(call("rm", ""), "deny tool_denied")

@@ -21,7 +21,7 @@ func TestNothingLeavesASensitiveSessionUntilTheOwnerLowersIt(t *testing.T) {
 	expectReason(h, "automatic", leave("b"))
 	expectReason(h, "automatic", leave("a"), "--sender", "bot")
 
-	h.OK("", "grant", "issue", "--scope", "*")
+	h.OK("", "grant", "issue", "--scope", "*", "--for", "local")
 	h.OK("", "disarm")
 	h.OK("", "arm")
 	h.OK("", "policy", "seal")
