@@ -52,6 +52,7 @@ archives:
       - {src: 'docs/*', info: *text}
       - {src: 'spec/examples/*', info: *text}
       - {src: packaging/chit.service, info: *text}
+      - {src: packaging/gated_tool.py, info: *text}
       # What the docs link to, and what their examples read.
       - {src: example_test.go, info: *text}
       - {src: 'spec/*.md', info: *text}
@@ -74,6 +75,7 @@ archives:
       - {src: 'docs/*', info: *text}
       - {src: 'spec/examples/*', info: *text}
       - {src: packaging/chit.service, info: *text}
+      - {src: packaging/gated_tool.py, info: *text}
       - {src: example_test.go, info: *text}
       - {src: 'spec/*.md', info: *text}
       - {src: 'spec/*.yaml', info: *text}
@@ -122,6 +124,7 @@ nfpms:
       - {src: 'spec/examples/*', dst: /usr/share/doc/chit/spec/examples/, file_info: *readable}
       - {src: LICENSE, dst: /usr/share/doc/chit/LICENSE, file_info: *readable}
       - {src: packaging/chit.service, dst: /usr/share/doc/chit/packaging/chit.service, file_info: *readable}
+      - {src: packaging/gated_tool.py, dst: /usr/share/doc/chit/packaging/gated_tool.py, file_info: *readable}
       - {src: example_test.go, dst: /usr/share/doc/chit/example_test.go, file_info: *readable}
       - {src: 'spec/*.md', dst: /usr/share/doc/chit/spec/, file_info: *readable}
       - {src: 'spec/*.yaml', dst: /usr/share/doc/chit/spec/, file_info: *readable}

@@ -100,9 +100,10 @@ func TestUpstreamCorporaPass(t *testing.T) {
 			count++
 			name, expected := item.Doc().Text("name"), item.Doc().Get("expected").Doc()
 			reason := expected.Text("reason")
-			if reason == "unsupported_suite" { // with a signature of Ed25519's size
+			switch reason {
+			case "unsupported_suite": // with a signature of Ed25519's size
 				reason = "wrong_suite"
-			} else if reason == "unsupported_spec" || reason == "unknown_eval_kind" {
+			case "unsupported_spec", "unknown_eval_kind":
 				reason = "unrecognised"
 			}
 			for input, value := range item.Doc().Get("input").Doc().Members() {

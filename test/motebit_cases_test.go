@@ -145,7 +145,7 @@ func needsExpect(listed, kind string) bool {
 }
 
 func (c motebitCase) compare(t *testing.T, got verifyLine, out chittest.Outcome) {
-	status := map[int]string{0: "verified", 1: "invalid", 3: "unproven"}[out.Status]
+	status := map[int]string{0: "verified", 1: "invalid", 2: "invalid", 3: "unproven"}[out.Status]
 	if got.Status != status || got.Valid != (status != "invalid") ||
 		(len(got.Errors) > 0) != (status == "invalid") || (len(got.Unproven) > 0) != (status == "unproven") {
 		t.Errorf("the exit, the status and the reasons disagree\n%s", out)

@@ -256,7 +256,10 @@ func (s *Site) checkFile(f shell.File, mayLower bool) (denied, known bool) {
 	case shell.Write:
 		return !s.permits(toWrite, path), s.Policy.AllowedFiles(true) != nil
 	case shell.Change:
-		return d.Denies(prepare(s.Policy).write(), path) || path.IsProgram(), s.permits(toWrite, path)
+		// Removing or moving a folder changes all that it holds, such as a host's settings.
+		protected := prepare(s.Policy).write()
+		holdsNone := s.permits(toWrite, path) && !d.EnclosesHome(path) && (!d.Exists(path) || d.IsClean(protected, path, ""))
+		return d.Denies(protected, path) || path.IsProgram(), holdsNone
 	case shell.Repo:
 		return !s.permits(toRead, path), mayLower && !path.InBareRepository()
 	case shell.Search, shell.Expose:

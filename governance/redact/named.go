@@ -108,6 +108,9 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 	if r := roleOf(text[max(0, start-1-len(before)):end], s.mode); r.label != "" {
 		return r
 	}
+	if equalFold(name, "seed") && quoted { // as in the agent's key file
+		return role{privateKey, longHex}
+	}
 	if equalFold(name, "key") && !quoted && !oneOf(before, "public", "cache", "host", "owner", "agent", "gpg", "pgp") {
 		return role{hexSecret, longHex}
 	}

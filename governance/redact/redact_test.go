@@ -149,6 +149,13 @@ func TestSecretsAreReplacedAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestTheAgentsKeyFileIsRedacted(t *testing.T) {
+	file := `{"seed":"` + strings.Repeat("9f3a07c1", 8) + `"}`
+	if got := redact.Text(file, redact.Credentials); got != `{"seed":"[REDACTED:PRIVATE_KEY]"}` {
+		t.Error(got)
+	}
+}
+
 func TestHashesIDsTimesAndEncodedFilesAreIntact(t *testing.T) {
 	source := rand.NewChaCha8([32]byte{})
 	r := rand.New(source)

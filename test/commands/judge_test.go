@@ -1,6 +1,8 @@
 package commands_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -110,6 +112,16 @@ func TestCommandRulesLowerNarrowlyAndDenyWidely(t *testing.T) {
 	s.Expect(s.call("run__x", members{"command": []string{"git", "push", "--force"}}), "deny command_denied")
 	s.Expect(s.bash("go test -token ghp_"+strings.Repeat("q7Zt3K", 6)), "deny holds_credential")
 	s.ExpectReplay()
+}
+
+func TestARuleForRemovingCannotTakeAFolderOfProtectedFiles(t *testing.T) {
+	s := newSite(t, coding+"commands: {rm -rf: R1_DRAFT}\n")
+	for _, name := range []string{"build/a.o", ".claude/settings.local.json"} {
+		must.Do(t, os.MkdirAll(filepath.Dir(filepath.Join(s.project, name)), 0o700))
+		must.Write(t, filepath.Join(s.project, name), "{}")
+	}
+	s.expect("R1", "rm -rf build", "rm -rf missing")
+	s.expect("ask", "rm -rf build .claude", "rm -rf .")
 }
 
 func TestDisclosureRefutesALaxerRecord(t *testing.T) {

@@ -21,7 +21,9 @@ var given = map[string]string{
 	`$ echo '{"id":"c1","status"`: `chit grant issue --scope pay --max-micro 250000
 		echo '{"id":"c1","tool":"pay","args":{"amount_micro":1}}' | chit gate`,
 	"chit identity import": `install -D -m 600 spec/vectors/motebit/keys/config-plaintext.json ~/.motebit/config.json`,
-	"chit erase 41":        `for i in {1..45}; do echo '{"tool":"TodoWrite","session":"s1"}'; done | chit gate`,
+	"chit erase 41": `sed -i '/^tools:/a\  lookup: {risk: R0_READ, subject: who}' "$CHIT_HOME/policy.yaml"; chit policy seal
+		for i in {1..45}; do echo '{"tool":"read_chart","session":"s1"}'; done | chit gate
+		echo '{"tool":"lookup","args":{"who":"ada@acme.example"}}' | chit gate`,
 }
 
 // whyNotRun says why a block cannot be run here. Only a few harmless programs ever are.

@@ -38,7 +38,7 @@ type download struct {
 
 func (r release) downloads(t *testing.T) map[string]download {
 	guides := slices.Concat([]string{
-		"LICENSE", "README.md", "SECURITY.md", "example_test.go", "packaging/chit.service",
+		"LICENSE", "README.md", "SECURITY.md", "example_test.go", "packaging/chit.service", "packaging/gated_tool.py",
 		"spec/vectors/motebit/audit/swapped.json", "spec/vectors/motebit/identity/basic.md", "spec/vectors/motebit/receipt/nested.json",
 	}, r.tracked(t, "docs"), r.tracked(t, "spec/examples"))
 	for _, name := range r.tracked(t, "spec") {

@@ -58,7 +58,7 @@ cursor that arrived.`,
 	jsonFlag(cmd, &f.JSON)
 	set.StringVar(&f.Subject, "subject", "", "only the calls about the person `NAME`, as a rule's subject finds them")
 	set.BoolVar(&f.payloads, "payloads", false, "decrypt arguments and results; asks for the passphrase")
-	f.tailFlags.add(cmd)
+	f.add(cmd)
 	return cmd
 }
 

@@ -103,8 +103,9 @@ func (s *Server) open(view *gate.View, shown *shownCall) error {
 		s.Logger.Warn("the console cannot open a waiting call", "approval", shown.ID, "error", err)
 		return errors.New("the arguments are gone, or cannot be opened with the console's key; have the agent ask again")
 	}
-	if call.Args == "" {
-		return errors.New("the session is secret, so the arguments were not kept")
+	names := view.Pseudonyms
+	if call.Args == "" || view.State.SessionSensitivity(names.Sender(call.Sender), names.Session(call.Session)) == identity.Secret {
+		return errors.New("the session is secret, so the arguments are not shown")
 	}
 	shown.Sender, shown.Session, shown.Dir = reveal(cmp.Or(call.Sender, policy.LocalSender)), reveal(call.Session), reveal(call.Dir)
 	rows, fits := readable(call.Args)

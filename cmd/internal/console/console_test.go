@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/must"
@@ -147,6 +148,17 @@ func TestWhatCannotBeShownWholeCanOnlyBeDenied(t *testing.T) {
 		}
 		v.refused("calls/"+asked.Approval+"/draft", object{"verdict": "approved", "args_hash": call.Text("args_hash")}, "not-allowed")
 		v.ok(v.sign(asked, "denied"))
+	}
+}
+
+func TestACallIsHiddenOnceItsSessionIsSecret(t *testing.T) {
+	v := newApprover(t)
+	request := chittest.Call("deploy", `{"pin":"hush"}`)
+	request.Session = "s9"
+	asked := v.Decide(request)
+	must.Get(v.Gate().SetSensitivity(t.Context(), v.Owner.Key, "s9", identity.Secret))
+	if call := v.ok("calls/"+asked.Approval, nil); call.Has("args") || !strings.Contains(call.Text("cannot_approve"), "secret") {
+		t.Errorf("%s", call.Value())
 	}
 }
 

@@ -77,6 +77,12 @@ func (a *Address) Listen(ctx context.Context) (l net.Listener, origin string, er
 	if err != nil {
 		return nil, "", fmt.Errorf("--console: %w", err)
 	}
+	if a.origin == "" || strings.HasPrefix(a.origin, "http://localhost") {
+		l, err = onBothLoopbacks(ctx, l)
+		if err != nil {
+			return nil, "", fmt.Errorf("--console: a browser may take localhost for another address, which is in use: %w", err)
+		}
+	}
 	l = &boundedListener{Listener: l, slots: make(chan struct{}, maxConnections)}
 	if a.origin == "" {
 		_, port, _ := net.SplitHostPort(l.Addr().String())

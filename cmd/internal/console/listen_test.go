@@ -62,3 +62,20 @@ func TestAConnectionPastTheLimitIsDropped(t *testing.T) {
 	dial()
 	must.Do(t, <-next)
 }
+
+func TestNobodyElseCanServeTheConsolesOrigin(t *testing.T) {
+	if !hasAddress(t.Context(), "::1") {
+		t.Skip("this machine has no IPv6 loopback")
+	}
+	l, _, err := must.Get(NewAddress("127.0.0.1:0", "", nil, nil)).Listen(t.Context())
+	must.Do(t, err)
+	_, port, _ := net.SplitHostPort(l.Addr().String())
+	other := net.JoinHostPort("::1", port)
+	conn := must.Get(new(net.Dialer).DialContext(t.Context(), "tcp", other))
+	must.Do(t, errors.Join(conn.Close(), must.Get(l.Accept()).Close(), l.Close()))
+
+	taken := must.Get(new(net.ListenConfig).Listen(t.Context(), "tcp", other))
+	defer taken.Close()
+	_, _, err = must.Get(NewAddress("127.0.0.1:"+port, "", nil, nil)).Listen(t.Context())
+	must.Fail(t, err, "in use")
+}

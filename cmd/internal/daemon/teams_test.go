@@ -65,7 +65,7 @@ func TestADroppedSendersArgumentsAreNotRead(t *testing.T) {
 	bob := s.token("bob")
 	s.SealDraft(strings.Replace(policy, ", bob: guest", "", 1))
 	s.serveInProcess()
-	must.Contain(t, s.raw(bob, "/v1/decide", 1<<20, "").reply(t), "403", "sender-refused")
+	must.Contain(t, s.raw(bob, 1<<20, "").reply(t), "403", "sender-refused")
 	a := s.decide(bob, `{"tool":"read_any","args":["no object, which the gate would say"],"dir":"/etc"}`)
 	if a.Reason != reasons.SenderRefused || a.Message != a.Reason.Explain() {
 		t.Errorf("%+v", a)
@@ -74,12 +74,12 @@ func TestADroppedSendersArgumentsAreNotRead(t *testing.T) {
 
 type rawRequest struct{ *net.TCPConn }
 
-// raw starts a POST whose body may be short of its stated length.
-func (s *fixture) raw(token, path string, length int, body string) rawRequest {
+// raw starts a request for a decision, whose body may be short of its stated length.
+func (s *fixture) raw(token string, length int, body string) rawRequest {
 	conn := must.Get(new(net.Dialer).DialContext(s.T.Context(), "tcp", strings.TrimPrefix(s.addr, "http://")))
 	s.T.Cleanup(func() { _ = conn.Close() })
-	must.Get(fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
-		path, token, length, body))
+	must.Get(fmt.Fprintf(conn, "POST /v1/decide HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+		token, length, body))
 	return rawRequest{conn.(*net.TCPConn)}
 }
 
@@ -96,7 +96,7 @@ func TestAHalfClosedClientGetsItsAnswer(t *testing.T) {
 	bob := s.token("bob")
 	s.serveInProcess()
 	for range 20 {
-		r := s.raw(bob, "/v1/decide", len(search), search)
+		r := s.raw(bob, len(search), search)
 		must.Do(t, r.CloseWrite())
 		must.Contain(t, r.reply(t), "200", `"allow"`)
 	}
@@ -106,10 +106,10 @@ func TestStalledBodiesHoldUpOnlyTheirSenderAndOutliveNoRevocation(t *testing.T) 
 	s := newFixture(t)
 	alice, bob := s.token("alice"), s.token("bob")
 	s.serveInProcess()
-	held := s.raw(bob, "/v1/decide", len(search), search[:1])
+	held := s.raw(bob, len(search), search[:1])
 	var stalled []rawRequest
 	for range 80 {
-		stalled = append(stalled, s.raw(bob, "/v1/decide", 250_000, "{"))
+		stalled = append(stalled, s.raw(bob, 250_000, "{"))
 	}
 	s.decide(alice, `{"tool":"search","args":{"q":"`+strings.Repeat("x ", 100_000)+`"}}`)
 	s.OK("", "daemon", "token", "revoke", s.path("bob"))

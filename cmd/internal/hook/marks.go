@@ -42,6 +42,7 @@ func writesMark(e *event) bool {
 }
 
 func storedText(dir, name string) string {
+	name = strings.TrimPrefix(name, "$PWD/")
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		dir, _ = os.UserHomeDir()
 		name = rest
@@ -54,9 +55,9 @@ func storedText(dir, name string) string {
 func patchWritesMark(dir, patch string) bool {
 	var removed, added strings.Builder
 	for line := range strings.Lines(patch) {
-		switch heading, name, _ := strings.Cut(strings.TrimSpace(line), ": "); {
+		switch heading, name, _ := strings.Cut(strings.TrimSpace(line), ":"); {
 		case heading == "*** Add File" || heading == "*** Delete File" || heading == "*** Move to":
-			removed.WriteString(storedText(dir, name) + "\n")
+			removed.WriteString(storedText(dir, strings.TrimSpace(name)) + "\n")
 		case line[0] == '-':
 			removed.WriteString(line[1:])
 		case line[0] == '+':

@@ -37,7 +37,11 @@ func (e *event) nameMCPTool(servers []string, separator string) string {
 // gate about the same name. To decide the call here as well would need two approvals for it.
 func (h Hook) behindProxy(e *event) bool {
 	s := e.server
-	if s == nil || h.SameHome == nil || h.Sender != "" || s.Env["CHIT_HOME"] != "" || !isThisProgram(s.Command) {
+	if s == nil || h.SameHome == nil || h.Sender != "" || !isThisProgram(s.Command) {
+		return false
+	}
+	// Any of these may lead the proxy to another home.
+	if s.Env["CHIT_HOME"]+s.Env["HOME"]+s.Env["XDG_CONFIG_HOME"] != "" {
 		return false
 	}
 	var words []string

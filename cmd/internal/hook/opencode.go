@@ -64,8 +64,8 @@ func readOpencode(e *event) error {
 	}
 	if _, builtIn := aliases[e.tool]; !builtIn {
 		servers := e.input.object("servers")
-		name := e.nameMCPTool(slices.Collect(maps.Keys(servers)), "_")
-		e.server = parseServer(name, servers[name])
+		// A custom tool can have such a name too, so it is never left to a proxy to decide.
+		e.nameMCPTool(slices.Collect(maps.Keys(servers)), "_")
 	}
 	return e.translate(aliases)
 }

@@ -78,12 +78,16 @@ func AddCommands(text []byte, draft *policy.Policy, rules []HostRule) (_ []byte,
 
 // These run whatever follows them, so no rule for one is narrow. The gate judges the command behind those that it knows.
 const wrappers = `. builtin busybox caffeinate chroot command doas env eval exec flock ionice nice nohup nsenter parallel pkexec
-	script setsid source ssh stdbuf strace su sudo time timeout unshare watch xargs`
+	script setsid source ssh stdbuf strace su sudo time timeout unshare watch xargs
+	chit claude codex copilot cross-env dotenv gemini gtimeout opencode tmux xvfb-run`
 
 // These run any code or program until a further word says which.
 const runners = `ash awk bash bun bundle bunx cargo cmd conda csh dash deno direnv docker dotnet expect find fish gawk gh git go
 	java julia ksh kubectl lua make mise nix nix-shell node nodejs npm npx osascript perl php pipenv pipx pnpm pnpx podman poetry
-	powershell pwsh pypy python rscript ruby sed sh tclsh tcsh ts-node tsx uv uvx vi vim yarn zsh`
+	powershell pwsh pypy python rscript ruby sed sh tclsh tcsh ts-node tsx uv uvx vi vim yarn zsh
+	hatch ipython pdm pixi r rustup sqlite3`
+
+func isRunWord(word string) bool { return word == "run" || word == "exec" || word == "foreach" }
 
 // runsAnything reports whether a rule that starts with these words would let the model run what it likes.
 func runsAnything(words []string) bool {
@@ -93,6 +97,10 @@ func runsAnything(words []string) bool {
 	}
 	if !slices.Contains(strings.Fields(runners), program) {
 		return false
+	}
+	// A word after "run -n" may be the flag's value, which leaves the program open.
+	if i := slices.IndexFunc(words, isRunWord); i > 0 && (i == len(words)-1 || words[i+1][0] == '-') {
+		return true
 	}
 	rest := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool {
 		return word[0] == '-' || slices.Contains([]string{"run", "exec", "eval", "x", "dlx", "compose", "config", "tool", "."}, word)

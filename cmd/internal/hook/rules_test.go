@@ -16,6 +16,7 @@ func TestNoBlanketRuleForAnInterpreterOrAWrapperIsImported(t *testing.T) {
 		"*", "bash:*", "sh -c *", "python3.12:*", "python -m *", "python -c:*", "node -e *", "npx:*", "npx -y *", "npm run:*", "npm exec *",
 		"uv run python:*", "sudo make install", "env:*", "timeout 5:*", "xargs:*", "git:*", "git -C repo:*", "go run:*", "go:*",
 		"docker compose exec:*", "bundle exec:*", "./build.sh", "A=b make test", "git * main", "make a && make b", "PYTHON.EXE:*",
+		"chit:*", "xvfb-run:*", "conda run -n dev:*", "ipython:*", "git submodule foreach:*", "docker container exec:*",
 	}
 	narrow := map[string]string{
 		"go test:*": "go test", "npm run lint *": "npm run lint", "python -m pytest*": "python -m pytest", "pytest": "pytest",

@@ -73,7 +73,7 @@ func Overwrites(mode redact.Mode, stored string, args canon.Value) (found bool) 
 		}
 		replaced := stored
 		for name, old := range parent.Members() {
-			if strings.HasPrefix(name.Text(), "old") && old.Kind() == '"' && strings.Contains(stored, old.Text()) {
+			if strings.HasPrefix(name.Text(), "old") && old.Text() != "" && strings.Contains(stored, old.Text()) {
 				replaced = old.Text()
 			}
 		}

@@ -15,6 +15,7 @@ files:
       .env, ".env.{[!est]*,e[!x]*,s[!a]*,t[!e]*,tes*}",   # all but .env.example, .env.sample and .env.template
       ".claude.json*", .claude/.credentials.json, .claude/settings.json, .claude/settings.local.json,
       .codex/auth.json, .gemini/oauth_creds.json, .local/share/opencode/auth.json, .copilot/config.json, .config/github-copilot,
+      .codex/.credentials.json, .gemini/mcp-oauth-tokens.json, .local/share/opencode/mcp-auth.json, .copilot/mcp-config.json,
       /proc, /etc/shadow, /run/secrets]
   write:
     allow: [., /tmp, ~/.claude/plans, ~/.claude/projects]
@@ -23,7 +24,8 @@ files:
       .vscode/tasks.json, .vscode/settings.json, .vscode/launch.json, .vscode/mcp.json, .devcontainer, .mcp.json,
       .claude/agents, .claude/commands, .claude/hooks, .claude/skills, .claude/workflows,
       .codex, .gemini, .copilot, .opencode, .config/opencode, opencode.json, opencode.jsonc,
-      .github/hooks, .github/copilot, .cursor/hooks.json, .cursor/mcp.json]
+      .github/hooks, .github/copilot, .github/mcp.json, .github/lsp.json, .github/agents, .github/extensions, .agents/skills,
+      .cursor/hooks.json, .cursor/mcp.json]
 
 # These are R0 wherever chit can tell that they only read.
 readers: [
