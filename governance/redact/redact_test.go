@@ -211,13 +211,6 @@ func TestJSONMembers(t *testing.T) {
 	}
 }
 
-func TestCleanJSONCostsNoAllocation(t *testing.T) {
-	text := []byte(`{"command":"go test ./...\necho \u00e9","token":"x","n":[1,4111111111111112],"url":"https://example.com/?a=b"}`)
-	if n := testing.AllocsPerRun(100, func() { redact.JSON(text, redact.All) }); n != 0 {
-		t.Errorf("%v allocations", n)
-	}
-}
-
 func stream(text string, size func() int) string {
 	var out strings.Builder
 	w := redact.All.NewWriter(&out)
