@@ -24,13 +24,11 @@ func parseServer(name string, config []byte) *server {
 func mcpTool(server, tool string) string { return "mcp__" + server + "__" + tool }
 
 // nameMCPTool respells a tool that is named after its server, and gives the server. A name that fits two stays as it is.
-func (e *event) nameMCPTool(servers []string, separator string) string {
+func (e *event) nameMCPTool(servers []string, separator string) {
 	servers = slices.DeleteFunc(servers, func(name string) bool { return !strings.HasPrefix(e.tool, name+separator) })
-	if len(servers) != 1 {
-		return ""
+	if len(servers) == 1 {
+		e.tool = mcpTool(servers[0], e.tool[len(servers[0]+separator):])
 	}
-	e.tool = mcpTool(servers[0], e.tool[len(servers[0]+separator):])
-	return servers[0]
 }
 
 // behindProxy reports whether this very program stands before the tool's server, and asks the same
