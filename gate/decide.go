@@ -140,9 +140,9 @@ func (c *call) decideAsWaiting(cfg *config, s *governance.State, wall int64) {
 		c.exact.Salt = salt
 		c.ArgsHash = c.exact.Hash()
 		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
-		return
 	}
-	if (c.Decision == governance.Allow || c.Prompt) && c.mayBeDenied(cfg, s, wall) {
+	// A denied call whose files were lost can come to wait again, and then only a new approval lets it run.
+	if (c.Decision == governance.Allow || c.Prompt) && c.Reason != reasons.Approved && c.mayBeDenied(cfg, s, wall) {
 		c.Fault = reasons.MayBeDenied
 		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
 	}

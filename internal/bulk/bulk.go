@@ -15,6 +15,9 @@ import (
 	"github.com/chit/chit/internal/split"
 )
 
+// minChunk is the fewest tasks for which a batch is worth filling.
+const minChunk = 512
+
 // A Source is a named input and what it is judged against.
 type Source struct {
 	Name  string
@@ -90,7 +93,9 @@ func (f *Feed) add(t task, text []byte) {
 		f.count++
 	}
 	c.data, c.tasks = append(c.data, text...), append(c.tasks, t)
-	if len(c.tasks) >= f.size || len(c.data) >= f.size<<10 {
+	// Facts take several times the memory of a bare result.
+	explained := t.explain && len(c.tasks) >= minChunk
+	if explained || len(c.tasks) >= f.size || len(c.data) >= f.size<<10 {
 		f.flush()
 	} else if len(c.tasks) == 32 && cap(c.tasks) < f.size {
 		// The stream is long, and growing by steps would leave several times as much garbage.
@@ -119,7 +124,7 @@ func (f *Feed) Refuse(source *Source, code, hint, message string) {
 func Run(kinds []check.Kind, progress func(int), fill func(*Feed)) iter.Seq[check.Result] {
 	return func(yield func(check.Result) bool) {
 		// A larger batch is cheaper for each signature; this much fits the memory budget.
-		f := &Feed{kinds: kinds, size: max(512, 4096/max(2, pipe.Workers())), spare: make(chan *chunk, pipe.Workers()+3)}
+		f := &Feed{kinds: kinds, size: max(minChunk, 4096/max(2, pipe.Workers())), spare: make(chan *chunk, pipe.Workers()+3)}
 		chunks := func(send func(*chunk) bool) {
 			f.send = send
 			fill(f)

@@ -23,7 +23,7 @@ func parseServer(name string, config []byte) *server {
 
 func mcpTool(server, tool string) string { return "mcp__" + server + "__" + tool }
 
-// nameMCPTool respells a tool that is named after its server, and gives the server. A name that fits two stays as it is.
+// nameMCPTool respells a tool that is named after its server. A name that fits two stays as it is.
 func (e *event) nameMCPTool(servers []string, separator string) {
 	servers = slices.DeleteFunc(servers, func(name string) bool { return !strings.HasPrefix(e.tool, name+separator) })
 	if len(servers) == 1 {

@@ -11,6 +11,7 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a jump ends a denial":           "write; deny; jump; search; mend-clock; reset; grant; retry",
 		"a jump brings retention early":  "chart; jump; keep-retention",
 		"a key signs before its time":    "rotate 0 kill 25; jump 14154; pay; erase-person",
+		"a power cut ends a denial":      "ask-deny; keep-retention 0 power 3; retry; grant",
 		"a rotation in a jump":           "jump; rotate",
 		"a new log in a jump":            "deploy; deploy; jump; new-log; deploy",
 		"a new log arms the gate":        "disarm; chart; new-log",
