@@ -23,11 +23,15 @@ func (j *judge) call(call *syntax.CallExpr) {
 	j.passes = noLabels
 	dirs, moves, printed := j.dirs, j.moves, j.printed
 	var next []string
+	passes := allLabels
 	for _, dir := range dirs {
-		j.dirs, j.printed = []string{dir}, printed
-		j.run(j.words(call.Args, dir), dir)
-		next = append(next, j.dirs...)
+		for _, args := range readings(call.Args) {
+			j.dirs, j.printed = []string{dir}, printed
+			j.run(j.words(args, dir), dir)
+			next, passes = append(next, j.dirs...), min(passes, j.passes)
+		}
 	}
+	j.passes = passes
 	j.dirs = dirs
 	if j.moves != moves {
 		j.dirs = j.visited

@@ -92,6 +92,7 @@ func (j *judge) stmt(s *syntax.Stmt) {
 	if s.Background || s.Coprocess || s.Disown {
 		j.keeps, j.piped = noLabels, false // its input may be /dev/null
 	}
+	splits := j.splitsAtRedirect(s)
 	for _, r := range s.Redirs {
 		j.redirect(r)
 	}
@@ -112,7 +113,7 @@ func (j *judge) stmt(s *syntax.Stmt) {
 	if j.keeps == noLabels {
 		j.passes = noLabels
 	}
-	if s.Negated || s.Background {
+	if s.Negated || s.Background || splits {
 		j.widen(moves)
 	}
 	j.flow = outer
@@ -181,7 +182,12 @@ func (j *judge) compound(cmd syntax.Command) {
 	case *syntax.ForClause:
 		j.forLoop(cmd)
 	case *syntax.TestClause:
+		j.Untold = j.Untold || cmd.Left.Line() != cmd.Right.Line() // to sh each line is a command
 		j.test(cmd.X)
+	case *syntax.ArithmCmd: // which to sh is a command in two subshells
+		_, isWord := cmd.X.(*syntax.Word)
+		j.Untold = j.Untold || isWord
+		j.unclear(cmd)
 	default:
 		j.unclear(cmd)
 	}
@@ -217,7 +223,7 @@ func (j *judge) forLoop(cmd *syntax.ForClause) {
 	}
 	name, outer := over.Name.Value, j.vars
 	_, shadows := outer[name] // the outer loop would go on with the inner one's last item
-	items := j.words(over.Items, j.dirs[0])
+	items := j.words(slices.Concat(readings(over.Items)...), j.dirs[0])
 	if shadows || len(items) == 0 || slices.ContainsFunc(items, word.unknown) {
 		j.Unclear = true
 		j.loop(cmd.Do)
@@ -252,6 +258,8 @@ func (j *judge) test(expr syntax.TestExpr) {
 		j.test(expr.X)
 	case *syntax.BinaryTest:
 		j.Unclear = j.Unclear || !slices.Contains([]string{"&&", "||", "=", "==", "!="}, expr.Op.String())
+		joins := expr.Op == syntax.AndTest || expr.Op == syntax.OrTest // to sh, two commands
+		j.Untold = j.Untold || joins && !startsWithOperator(expr.Y)
 		j.test(expr.X)
 		j.test(expr.Y)
 	default:

@@ -78,6 +78,9 @@ func (j *judge) part(parts []syntax.WordPart, i int, quoted bool, dir string) (_
 		mine := strings.HasPrefix(part.Value, "~/") || part.Value == "~" && len(parts) == 1
 		return j.at.Home + unescape(part.Value[1:], false), mine && j.at.Home != ""
 	case *syntax.SglQuoted:
+		// sh keeps the dollar, and ends the word at a quote that bash takes for an escaped one.
+		j.Unclear = j.Unclear || part.Dollar
+		j.Untold = j.Untold || part.Dollar && strings.Contains(part.Value, "'")
 		return part.Value, !part.Dollar || !strings.Contains(part.Value, `\`)
 	case *syntax.DblQuoted:
 		text, known := j.join(part.Parts, true, dir)
