@@ -197,7 +197,7 @@ func (o *cosignatures) checkWitnesses(c *check.Run, log logRoots) {
 	c.NotChecked("that the log did not go on after " + at + ": an older copy carries genuine cosignatures (--witness-age bounds how old)")
 }
 
-// usualAge is how old cosignatures may be, if the caller does not say, before they
+// defaultMaxAge is how old cosignatures may be, if the caller does not say, before they
 // leave the log unproven. A daemon renews them every minute, even on an idle log.
 const defaultMaxAge = 24 * time.Hour
 

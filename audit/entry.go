@@ -9,7 +9,7 @@ import (
 	"github.com/chit/chit/internal/sig"
 )
 
-// A Entry is one entry of a chit log.
+// An Entry is one entry of a chit log.
 type Entry struct {
 	Index int64
 	ID    string

@@ -201,7 +201,7 @@ func (p *proof) checkGrowth(c *check.Run, a *agentCert, now *Checkpoint) *Checkp
 	return earlier
 }
 
-// checkTenure looks for a sign that the agent's certificate is out of date. None can come
+// checkKeyIsCurrent looks for a sign that the agent's certificate is out of date. None can come
 // from the proof: a retired key signs the same bytes as it did while current.
 func checkKeyIsCurrent(c *check.Run, a *agentCert) {
 	c.RequireCurrentKey(a.ID, sig.Key(a.Key))

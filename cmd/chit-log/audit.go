@@ -90,7 +90,7 @@ func readCheckpoint(key cosign.LogKey, path string) (cosign.Head, error) {
 	return key.Open(cosign.Tidy(signed))
 }
 
-// promises are the fleet log's own checkpoints, out of the proofs that it gave to gates.
+// provenHeads are the fleet log's own checkpoints, out of the proofs that it gave to gates.
 func provenHeads(key cosign.LogKey, logs []string) (heads []cosign.Head, err error) {
 	for _, path := range logs {
 		proof, err := split.ReadFile(filepath.Join(path, key.ProofFile()))

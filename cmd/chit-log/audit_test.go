@@ -65,9 +65,9 @@ func TestAuditExposesAForkedGate(t *testing.T) {
 	}
 	key := g.chit(0, "", "audit", "publish", "key")
 	g.chit(0, "", "audit", "publish", "add", "--fleet", fleetKey, p.url)
-	mentions(t, g.chit(2, "", "audit", "publish"), "not enrolled", strings.TrimSpace(key))
-	mentions(t, g.chit(1, "", "verify", g.log(), "--fleet", fleetKey), "nothing signed by that key")
-	mentions(t, audit(3, g.dir), "no checkpoint in this fleet log")
+	must.Contain(t, g.chit(2, "", "audit", "publish"), "not enrolled", strings.TrimSpace(key))
+	must.Contain(t, g.chit(1, "", "verify", g.log(), "--fleet", fleetKey), "nothing signed by that key")
+	must.Contain(t, audit(3, g.dir), "no checkpoint in this fleet log")
 
 	origin, _, _ := strings.Cut(key, "+")
 	stranger := newGate(t, origin)
@@ -76,30 +76,30 @@ func TestAuditExposesAForkedGate(t *testing.T) {
 	g.chit(0, "", "audit", "publish")
 	restored := g.backup()
 	g.decide(3)
-	mentions(t, g.chit(3, "", "verify", g.log(), "--fleet", fleetKey), "first 3 of 6")
+	must.Contain(t, g.chit(3, "", "verify", g.log(), "--fleet", fleetKey), "first 3 of 6")
 	g.chit(0, "", "audit", "publish")
-	mentions(t, g.chit(0, "", "verify", g.log(), "--fleet", fleetKey), "6 of 6 entries, as entry 1 of fleet.test/log")
-	mentions(t, audit(0), origin, "log not checked")
-	mentions(t, audit(0, g.log(), "--json"), `"type":"gate"`, `"entries":6`, `"published":2`, `"status":"verified"`)
+	must.Contain(t, g.chit(0, "", "verify", g.log(), "--fleet", fleetKey), "6 of 6 entries, as entry 1 of fleet.test/log")
+	must.Contain(t, audit(0), origin, "log not checked")
+	must.Contain(t, audit(0, g.log(), "--json"), `"type":"gate"`, `"entries":6`, `"published":2`, `"status":"verified"`)
 
 	// A checkpoint under a key that is not the gate's cannot frame it.
 	p.mustAdd(t, 200, stranger.entry(6, "made up"))
-	mentions(t, audit(3, g.log()), "two keys signed", "a key that the log does not name")
+	must.Contain(t, audit(3, g.log()), "two keys signed", "a key that the log does not name")
 
-	mentions(t, audit(1, restored.log()), "published 6 entries", "has 3")
+	must.Contain(t, audit(1, restored.log()), "published 6 entries", "has 3")
 	restored.decide(5)
 	restored.chit(0, "", "audit", "publish")
 	restored.chit(0, "", "verify", restored.log(), "--fleet", fleetKey) // one proof cannot show the other history
-	mentions(t, audit(1, restored.log(), "--json"), `"code":"forked"`)
+	must.Contain(t, audit(1, restored.log(), "--json"), `"code":"forked"`)
 	audit(1, g.log())
 	g.decide(2)
 	g.chit(0, "", "audit", "publish")
-	mentions(t, audit(1), "one key signed two different logs of 8 entries")
+	must.Contain(t, audit(1), "one key signed two different logs of 8 entries")
 
 	segments, _ := filepath.Glob(filepath.Join(g.log(), "*.jsonl"))
 	edit(t, segments[0], `"unlisted"`, `"unlasted"`)
-	mentions(t, audit(1, g.log()), "does not verify")
-	mentions(t, audit(2, filepath.Join(g.log(), "checkpoint")), "not a gate's log")
+	must.Contain(t, audit(1, g.log()), "does not verify")
+	must.Contain(t, audit(2, filepath.Join(g.log(), "checkpoint")), "not a gate's log")
 }
 
 func edit(t *testing.T, path, from, to string) {
@@ -122,24 +122,24 @@ func TestAuditHoldsTheFleetLogToItsWord(t *testing.T) {
 		t.Helper()
 		return run(t, status, "", append([]string{"audit", from, "--key", l.key.String()}, flags...)...)
 	}
-	mentions(t, audit(0, p.url), "entries: 0, gates: 0")
+	must.Contain(t, audit(0, p.url), "entries: 0, gates: 0")
 	p.mustAdd(t, 200, gate.entry(9, ""))
 	p.mustAdd(t, 200, gate.entry(1, "")) // late, and so not the latest
-	mentions(t, audit(3, p.url, "--json"), `"entries":9`, `"code":"rolled_back"`)
-	mentions(t, audit(3, p.url), `chit/\u202ea`)
+	must.Contain(t, audit(3, p.url, "--json"), `"entries":9`, `"code":"rolled_back"`)
+	must.Contain(t, audit(3, p.url), `chit/\u202ea`)
 
 	kept := filepath.Join(t.TempDir(), "checkpoint")
 	must.Do(t, os.WriteFile(kept, bytes.ReplaceAll(p.get(t, 200, "/checkpoint"), []byte("\n"), []byte("\r\n")), 0o600))
 	audit(3, p.url, "--checkpoint", kept)
 	second.mustAdd(t, 200, gate.entry(9, ""))
-	mentions(t, audit(1, second.url, "--checkpoint", kept), "once signed for 2 entries and now has 1")
+	must.Contain(t, audit(1, second.url, "--checkpoint", kept), "once signed for 2 entries and now has 1")
 	second.mustAdd(t, 200, gate.entry(2, ""))
-	mentions(t, audit(1, second.url, "--checkpoint", kept), "not the ones that it once signed for")
+	must.Contain(t, audit(1, second.url, "--checkpoint", kept), "not the ones that it once signed for")
 
-	mentions(t, run(t, 1, "", "audit", p.url, "--key", newLog(t).key.String()), "is --key this log's?")
+	must.Contain(t, run(t, 1, "", "audit", p.url, "--key", newLog(t).key.String()), "is --key this log's?")
 	tiles := l.dir.path(tilesDir)
 	edit(t, filepath.Join(tiles, "tile/entries/000.p/2"), string(gate.entry(1, "")), string(gate.entry(2, "")))
-	mentions(t, audit(1, tiles), "not the ones that the checkpoint signs")
+	must.Contain(t, audit(1, tiles), "not the ones that the checkpoint signs")
 	audit(2, p.url+"/elsewhere")
 }
 
@@ -155,12 +155,12 @@ func TestAuditFindsARollbackUnaidedAndNamesTheGate(t *testing.T) {
 	for _, size := range []int{2, 5, 2} { // anyone can resend one
 		p.mustAdd(t, 200, gate.entry(size, ""))
 	}
-	mentions(t, audit(0, p.url, "--json"), `"status":"listed"`)
+	must.Contain(t, audit(0, p.url, "--json"), `"status":"listed"`)
 	p.mustAdd(t, 200, gate.entry(3, "restored"))
 	p.mustAdd(t, 200, gate.entry(7, "restored"))
-	mentions(t, audit(3, p.url), "published 3 entries", "after 5")
-	mentions(t, audit(3, l.dir.path(tilesDir)), "build server 7 (chit/a): it published 3")
-	mentions(t, audit(3, p.url, "--json", "--gates", l.dir.path(gatesFile)), `"label":"build server 7"`)
+	must.Contain(t, audit(3, p.url), "published 3 entries", "after 5")
+	must.Contain(t, audit(3, l.dir.path(tilesDir)), "build server 7 (chit/a): it published 3")
+	must.Contain(t, audit(3, p.url, "--json", "--gates", l.dir.path(gatesFile)), `"label":"build server 7"`)
 	audit(2, p.url, "--gates", l.dir.path("absent"))
 }
 

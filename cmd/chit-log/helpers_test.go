@@ -52,15 +52,6 @@ func run(t testing.TB, status int, stdin string, args ...string) string {
 	return out.String()
 }
 
-func mentions(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
 // A simGate signs checkpoints of a log that does not exist.
 type simGate struct {
 	key    cosign.LogKey
@@ -197,18 +188,6 @@ func (p process) get(t testing.TB, status int, path string) []byte {
 		t.Fatalf("%s: got %d %.200s (%v), want %d", path, r.status, r.body, err, status)
 	}
 	return r.body
-}
-
-func eventually(t testing.TB, what string, try func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		err := try()
-		if err == nil {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatalf("%s: %v", what, err)
-		}
-	}
 }
 
 func (p process) answers(status int, entry []byte) func() error {

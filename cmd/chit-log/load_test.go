@@ -50,7 +50,7 @@ func loadUntil(t *testing.T, l testLog, gates []simGate, servers []process, scri
 	}
 	script(func(more int) {
 		goal := count() + more
-		eventually(t, "acknowledgements", func() error {
+		must.Eventually(t, "acknowledgements", func() error {
 			if n := count(); n < goal {
 				return fmt.Errorf("%d of %d", n, goal)
 			}

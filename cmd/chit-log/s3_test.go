@@ -21,17 +21,6 @@ import (
 	"github.com/chit/chit/internal/must"
 )
 
-// needs skips a test when a program is not on PATH, except in CI.
-func needs(t *testing.T, programs ...string) {
-	for _, name := range programs {
-		if _, err := exec.LookPath(name); err != nil && os.Getenv("CI") != "" {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skip(err)
-		}
-	}
-}
-
 func freeAddr(t *testing.T) string {
 	l, err := listen(t.Context(), ":0")
 	must.Do(t, err)
@@ -65,7 +54,7 @@ GRANT ALL ON fleet.* TO fleet@'127.0.0.1';
 	db, err := sql.Open("mysql", dsn)
 	must.Do(t, err)
 	defer db.Close()
-	eventually(t, "MariaDB", db.Ping)
+	must.Eventually(t, "MariaDB", db.Ping)
 	return dsn
 }
 
@@ -83,7 +72,7 @@ func startMinIO(t *testing.T) (s3Settings, *s3.Client) {
 	}
 	background(t, cmd)
 	store := s3.NewFromConfig(s.sdk(), pathStyle, func(o *s3.Options) { o.RetryMaxAttempts = 1 })
-	eventually(t, "MinIO", func() error {
+	must.Eventually(t, "MinIO", func() error {
 		_, err := store.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &s.Bucket})
 		return err
 	})
@@ -91,7 +80,7 @@ func startMinIO(t *testing.T) (s3Settings, *s3.Client) {
 }
 
 func TestTwoServersShareALogAndOneIsKilled(t *testing.T) {
-	needs(t, "mariadb-install-db", "mariadbd", "minio")
+	must.Have(t, "mariadb-install-db", "mariadbd", "minio")
 	t.Parallel()
 	settings, store := startMinIO(t)
 	settings.MySQL = startMariaDB(t)
@@ -129,7 +118,7 @@ func TestTwoServersShareALogAndOneIsKilled(t *testing.T) {
 	text, err = json.Marshal(settings)
 	must.Do(t, err)
 	must.Do(t, os.WriteFile(second.dir.path(s3File), text, 0o600))
-	mentions(t, run(t, 2, "", "serve", string(second.dir), "--listen", "0"), "the right database")
+	must.Contain(t, run(t, 2, "", "serve", string(second.dir), "--listen", "0"), "the right database")
 
 	back := l.start(t)
 	back.mustAdd(t, 200, gates[0].entry(1e6, ""))

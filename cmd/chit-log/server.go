@@ -75,7 +75,7 @@ func (s *server) add(w http.ResponseWriter, r *http.Request) {
 	}
 	key, _, err := cosign.SplitEntry(entry)
 	if err != nil {
-		serve.Fail(w, serve.Errorf(http.StatusBadRequest, "bad-request", "%v", err))
+		serve.Fail(w, serve.BadRequest("%v", err))
 		return
 	}
 	gate := s.gates.find(key)

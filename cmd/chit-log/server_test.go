@@ -81,7 +81,7 @@ func TestProofsVerifyOfflineAndTilesAreStandard(t *testing.T) {
 	if err != nil || in.Index >= 190 || in.Fleet.N != 570 {
 		t.Errorf("a repeat gave %+v, %v", in, err)
 	}
-	mentions(t, run(t, 0, "", "audit", p.url, "--key", l.key.String()), "signed root; entries: 570, gates: 190")
+	must.Contain(t, run(t, 0, "", "audit", p.url, "--key", l.key.String()), "signed root; entries: 570, gates: 190")
 }
 
 func TestUnenrolledAndBadlySignedInputIsRefused(t *testing.T) {
@@ -131,18 +131,18 @@ func TestEnrolmentFollowsTheFile(t *testing.T) {
 	l := newLog(t, first)
 	p := l.start(t)
 	p.mustAdd(t, 403, rotated.entry(2, ""))
-	mentions(t, run(t, 0, "", "enrol", string(l.dir), rotated.key.String(), first.key.String()), "1 enrolled, 1 already")
+	must.Contain(t, run(t, 0, "", "enrol", string(l.dir), rotated.key.String(), first.key.String()), "1 enrolled, 1 already")
 	p.mustAdd(t, 200, rotated.entry(2, ""))
 	p.mustAdd(t, 200, first.entry(1, ""))
 
 	saved := "\ufeff# from Notepad\r\n\r\n " + rotated.key.String() + "\tbuild box 7\r\n"
 	must.Do(t, os.WriteFile(l.dir.path(gatesFile), []byte(saved), 0o600))
-	eventually(t, "a removed key", p.answers(403, first.entry(1, "")))
-	eventually(t, "the key that stayed", p.answers(200, rotated.entry(3, "")))
+	must.Eventually(t, "a removed key", p.answers(403, first.entry(1, "")))
+	must.Eventually(t, "the key that stayed", p.answers(200, rotated.entry(3, "")))
 
 	must.Do(t, os.WriteFile(l.dir.path(gatesFile), []byte(saved+"oops\n"), 0o600))
-	eventually(t, "a bad file", p.answers(403, rotated.entry(3, "")))
-	mentions(t, run(t, 2, "", "enrol", string(l.dir), first.key.String()), "line 4")
+	must.Eventually(t, "a bad file", p.answers(403, rotated.entry(3, "")))
+	must.Contain(t, run(t, 2, "", "enrol", string(l.dir), first.key.String()), "line 4")
 }
 
 func TestLoadIsPushedBack(t *testing.T) {
@@ -160,7 +160,7 @@ func TestLoadIsPushedBack(t *testing.T) {
 	if counts[200] == 0 || counts[503] == 0 || counts[200]+counts[503] != len(gates) {
 		t.Fatal(counts)
 	}
-	mentions(t, run(t, 0, "", "audit", p.url, "--key", l.key.String()), fmt.Sprintf("entries: %d,", counts[200]))
+	must.Contain(t, run(t, 0, "", "audit", p.url, "--key", l.key.String()), fmt.Sprintf("entries: %d,", counts[200]))
 }
 
 func TestReplaysCannotUseUpAGatesAllowance(t *testing.T) {
@@ -191,7 +191,7 @@ func TestALogOnDiskSurvivesAKillAndStopsCleanly(t *testing.T) {
 	must.Do(t, p.Process.Signal(syscall.SIGTERM))
 	must.Do(t, p.Wait())
 	must.Do(t, os.RemoveAll(filepath.Join(l.dir.path(tilesDir), ".state")))
-	mentions(t, run(t, 2, "", "serve", string(l.dir), "--listen", "0"), "lost its state")
+	must.Contain(t, run(t, 2, "", "serve", string(l.dir), "--listen", "0"), "lost its state")
 	l.holds(t, l.dir.path(tilesDir), acks)
 }
 
@@ -212,10 +212,10 @@ func TestDamagedTilesGiveNoAcknowledgement(t *testing.T) {
 func TestAKeyIsNeverReplacedOrUsedForASecondLog(t *testing.T) {
 	t.Parallel()
 	l := newLog(t)
-	mentions(t, run(t, 2, "", "init", string(l.dir), "--origin", "other"), "already holds a log")
-	mentions(t, run(t, 0, "", "key", string(l.dir), "--json"), l.key.String())
+	must.Contain(t, run(t, 2, "", "init", string(l.dir), "--origin", "other"), "already holds a log")
+	must.Contain(t, run(t, 0, "", "key", string(l.dir), "--json"), l.key.String())
 	for _, origin := range []string{"", "two words", "a+b", "https://log.test", "bell\a"} {
-		mentions(t, run(t, 2, "", "init", t.TempDir(), "--origin", origin), "--origin")
+		must.Contain(t, run(t, 2, "", "init", t.TempDir(), "--origin", origin), "--origin")
 	}
 	private, err := os.ReadFile(l.dir.path(keyFile))
 	must.Do(t, err)
@@ -226,7 +226,7 @@ func TestAKeyIsNeverReplacedOrUsedForASecondLog(t *testing.T) {
 	must.Do(t, l.start(t).Process.Kill())
 	stranger := newLog(t)
 	must.Do(t, os.CopyFS(stranger.dir.path(tilesDir), os.DirFS(l.dir.path(tilesDir))))
-	mentions(t, run(t, 2, "", "serve", string(stranger.dir), "--listen", "0"), "not this key's")
+	must.Contain(t, run(t, 2, "", "serve", string(stranger.dir), "--listen", "0"), "not this key's")
 	must.Do(t, os.WriteFile(l.dir.path(s3File), []byte("{}"), 0o600))
-	mentions(t, run(t, 2, "", "serve", string(l.dir), "--listen", "0"), "one key must not sign two logs")
+	must.Contain(t, run(t, 2, "", "serve", string(l.dir), "--listen", "0"), "one key must not sign two logs")
 }

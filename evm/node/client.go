@@ -20,6 +20,8 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/chit/chit/internal/sleep"
 )
 
 const (
@@ -102,7 +104,7 @@ func (c *Client) call(ctx context.Context, result any, method string, params []a
 	for try := 0; ; try++ {
 		err := c.exchange(ctx, request, result)
 		wait := pause(err, 250*time.Millisecond<<try)
-		if !busy(err) || try == maxRetries || wait > maxPause || sleep(ctx, wait) != nil {
+		if !busy(err) || try == maxRetries || wait > maxPause || sleep.For(ctx, wait) != nil {
 			return err
 		}
 	}
@@ -160,13 +162,4 @@ func (c *Client) ChainID(ctx context.Context) (uint64, error) {
 	var id hexutil.Uint64
 	err := c.Call(ctx, &id, "eth_chainId")
 	return uint64(id), err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

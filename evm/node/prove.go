@@ -14,6 +14,7 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/evm/settle"
+	"github.com/chit/chit/internal/sleep"
 )
 
 const (
@@ -76,7 +77,7 @@ func repeat(ctx context.Context, deadline time.Time, passing func(error) bool, s
 		if !passing(err) || left <= 0 {
 			return err
 		}
-		if err := sleep(ctx, min(pause(err, pollInterval), left)); err != nil {
+		if err := sleep.For(ctx, min(pause(err, pollInterval), left)); err != nil {
 			return err
 		}
 	}

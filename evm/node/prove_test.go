@@ -24,13 +24,14 @@ import (
 	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) *Client {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return evmtest.Must(New(server.URL + "/v3/made-up-key"))
+	return must.Get(New(server.URL + "/v3/made-up-key"))
 }
 
 // A recording is a node that has one block.
@@ -82,7 +83,7 @@ func (n *recording) prove(t *testing.T, r Request) (*settle.Proof, error) {
 
 func verify(p *settle.Proof, trusted string) check.Result {
 	c := &check.Run{Trust: &check.Trust{Options: check.Options{BlockHash: trusted}}}
-	check.TypeSettlementProof.Check(c, evmtest.Must(canon.Marshal(p)))
+	check.TypeSettlementProof.Check(c, must.Get(canon.Marshal(p)))
 	c.Conclude()
 	return c.Result
 }
@@ -90,13 +91,13 @@ func verify(p *settle.Proof, trusted string) check.Result {
 func TestBlock54ProvesATransaction(t *testing.T) {
 	node := block54(t)
 	var tx types.Transaction
-	if err := tx.UnmarshalJSON(evmtest.Must(json.Marshal(node.transaction(3)))); err != nil {
+	if err := tx.UnmarshalJSON(must.Get(json.Marshal(node.transaction(3)))); err != nil {
 		t.Fatal(err)
 	}
 	prepared := evmtest.Prepared(&tx)
 	prepared.Movements = []evm.Movement{}
 	for _, node.singly = range []bool{false, true} {
-		proof := evmtest.Must(node.prove(t, Request{Evidence: evmtest.Approval(prepared, nil)}))
+		proof := must.Get(node.prove(t, Request{Evidence: evmtest.Approval(prepared, nil)}))
 		result := verify(proof, node.block.text("hash"))
 		if result.Err() != nil || !strings.EqualFold(result.Details["from"].(string), node.transaction(3).text("from")) {
 			t.Errorf("%v; %v", result.Err(), result.Details)
@@ -134,7 +135,7 @@ func TestMainnetReceiptsRootIsRebuiltWithItsThreeReverts(t *testing.T) {
 	}
 	var values [][]byte
 	for _, receipt := range receipts {
-		values = append(values, evmtest.Must(receipt.receipt()))
+		values = append(values, must.Get(receipt.receipt()))
 	}
 	var reverted []uint64
 	for i := range uint64(len(values)) {
@@ -158,7 +159,7 @@ func TestMainnetReceiptsRootIsRebuiltWithItsThreeReverts(t *testing.T) {
 func TestEveryForksHeadersAndTransactionsAreRebuiltFromJSON(t *testing.T) {
 	stream := rlp.NewStream(bytes.NewReader(vectors.Read(t, vectors.Outside(t, "evm/testchain/chain.rlp"))), 0)
 	asObject := func(v json.Marshaler) (o object) {
-		if err := json.Unmarshal(evmtest.Must(v.MarshalJSON()), &o); err != nil {
+		if err := json.Unmarshal(must.Get(v.MarshalJSON()), &o); err != nil {
 			t.Fatal(err)
 		}
 		return o
@@ -176,7 +177,7 @@ func TestEveryForksHeadersAndTransactionsAreRebuiltFromJSON(t *testing.T) {
 		}
 		for _, tx := range block.Transactions() {
 			kinds[tx.Type()] = true
-			if got := evmtest.Must(wire.ParseTransaction(evmtest.Must(asObject(tx).transaction()))); got.Hash != tx.Hash() {
+			if got := must.Get(wire.ParseTransaction(must.Get(asObject(tx).transaction()))); got.Hash != tx.Hash() {
 				t.Errorf("%s was rebuilt as %s", tx.Hash(), got.Hash)
 			}
 		}

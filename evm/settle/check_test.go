@@ -23,6 +23,7 @@ import (
 	"github.com/chit/chit/evm/settle"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/must"
 )
 
 var (
@@ -35,7 +36,7 @@ var (
 )
 
 func account(n byte) *ecdsa.PrivateKey {
-	return evmtest.Must(crypto.ToECDSA(bytes.Repeat([]byte{n}, 32)))
+	return must.Get(crypto.ToECDSA(bytes.Repeat([]byte{n}, 32)))
 }
 
 func at(a common.Address) *evm.Address { return new(evm.Address(a)) }
@@ -76,14 +77,14 @@ func newCase(tx *types.Transaction, receipt *types.Receipt) *proofCase {
 	s.Proof = settle.Proof{Format: settle.Format, Version: settle.Version, TransactionHash: tx.Hash(), Index: 1}
 	s.Evidence = evmtest.Approval(s.prepared, nil)
 	neighbour := &types.Receipt{Status: 1, CumulativeGasUsed: 1}
-	s.receipts = [][]byte{evmtest.Must(neighbour.MarshalBinary()), evmtest.Must(receipt.MarshalBinary())}
+	s.receipts = [][]byte{must.Get(neighbour.MarshalBinary()), must.Get(receipt.MarshalBinary())}
 	header := &types.Header{Number: big.NewInt(10), Time: 1000}
-	transactions := [][]byte{evmtest.Must(send(account(2), pool, 1, nil).MarshalBinary()), evmtest.Must(tx.MarshalBinary())}
+	transactions := [][]byte{must.Get(send(account(2), pool, 1, nil).MarshalBinary()), must.Get(tx.MarshalBinary())}
 	header.TxHash, s.TransactionPath = mpt.Prove(transactions, 1)
 	header.ReceiptHash, s.ReceiptPath = mpt.Prove(s.receipts, 1)
 	var headers []hexutil.Bytes
 	for range 3 {
-		headers, s.hashes = append(headers, evmtest.Must(rlp.EncodeToBytes(header))), append(s.hashes, header.Hash().Hex())
+		headers, s.hashes = append(headers, must.Get(rlp.EncodeToBytes(header))), append(s.hashes, header.Hash().Hex())
 		header = &types.Header{Number: big.NewInt(header.Number.Int64() + 1), ParentHash: header.Hash()}
 	}
 	s.Header, s.Descendants, s.BlockHash = headers[0], headers[1:], s.hashes[2]
@@ -93,7 +94,7 @@ func newCase(tx *types.Transaction, receipt *types.Receipt) *proofCase {
 func payment() *proofCase { return newCase(send(payer, payee, 5, nil), &types.Receipt{Status: 1}) }
 
 func verify(text []byte, options check.Options) check.Result {
-	c := &check.Run{Trust: evmtest.Must(check.NewTrust(options)), Explain: true}
+	c := &check.Run{Trust: must.Get(check.NewTrust(options)), Explain: true}
 	if doc, err := canon.Parse(text); err != nil {
 		c.Fail("malformed", "", "%v", err)
 	} else {
@@ -106,7 +107,7 @@ func verify(text []byte, options check.Options) check.Result {
 // expect requires a status and the codes that go with it, as in "invalid reverted".
 func (s *proofCase) expect(t *testing.T, want string) check.Result {
 	t.Helper()
-	result := verify(evmtest.Must(json.Marshal(s.Proof)), s.Options)
+	result := verify(must.Get(json.Marshal(s.Proof)), s.Options)
 	got := string(result.Status)
 	for _, p := range slices.Concat(result.Errors, result.Unproven) {
 		got += " " + p.Code
@@ -206,7 +207,7 @@ func TestAProofMustMatchItsSignedEvidence(t *testing.T) {
 
 func TestNoChangedDigitOfAProofIsVerified(t *testing.T) {
 	s := payment()
-	text := evmtest.Must(json.Marshal(s.Proof))
+	text := must.Get(json.Marshal(s.Proof))
 	for i := 0; i < len(text); i += 3 {
 		if text[i] >= '0' && text[i] <= '9' {
 			changed := bytes.Clone(text)
@@ -277,7 +278,7 @@ func TestOldReceiptsAndUnprotectedTransactionsStayUnproven(t *testing.T) {
 // FuzzParseTransaction holds the parser to go-ethereum's, on every type of transaction.
 func FuzzParseTransaction(f *testing.F) {
 	id, access := uint256.MustFromBig(chain), types.AccessList{{Address: usd, StorageKeys: []common.Hash{{1}}}}
-	f.Add(evmtest.Must(types.MustSignNewTx(payer, types.HomesteadSigner{}, &types.LegacyTx{Data: swapCall}).MarshalBinary()))
+	f.Add(must.Get(types.MustSignNewTx(payer, types.HomesteadSigner{}, &types.LegacyTx{Data: swapCall}).MarshalBinary()))
 	for _, data := range []types.TxData{
 		&types.LegacyTx{To: &payee, Value: big.NewInt(1)},
 		&types.AccessListTx{ChainID: chain, To: &payee, Value: big.NewInt(2), AccessList: access},
@@ -285,7 +286,7 @@ func FuzzParseTransaction(f *testing.F) {
 		&types.BlobTx{ChainID: id, To: payee, Value: uint256.NewInt(3), BlobHashes: []common.Hash{{1}}},
 		&types.SetCodeTx{ChainID: id, To: payee, Data: swapCall, AuthList: []types.SetCodeAuthorization{{Address: pool}}},
 	} {
-		raw := evmtest.Must(types.MustSignNewTx(payer, types.LatestSignerForChainID(chain), data).MarshalBinary())
+		raw := must.Get(types.MustSignNewTx(payer, types.LatestSignerForChainID(chain), data).MarshalBinary())
 		if _, err := wire.ParseTransaction(raw); err != nil {
 			f.Fatalf("%T: %v", data, err)
 		}
@@ -315,9 +316,9 @@ func FuzzParseTransaction(f *testing.F) {
 }
 
 func FuzzCheck(f *testing.F) {
-	f.Add(evmtest.Must(json.Marshal(payment().Proof)))
+	f.Add(must.Get(json.Marshal(payment().Proof)))
 	paid := &types.Receipt{Status: 1, Logs: []*types.Log{moved(usd, sender, payee, 100)}}
-	f.Add(evmtest.Must(json.Marshal(newCase(send(payer, usd, 0, transferCall), paid).Proof)))
+	f.Add(must.Get(json.Marshal(newCase(send(payer, usd, 0, transferCall), paid).Proof)))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if verify(text, check.Options{}).Status == check.Verified {
 			t.Fatal("verified without a trusted block")

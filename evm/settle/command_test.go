@@ -23,6 +23,7 @@ import (
 	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
 )
 
 var (
@@ -40,12 +41,12 @@ type simulatedNode struct {
 }
 
 func start(t *testing.T) *simulatedNode {
-	free := evmtest.Must(net.Listen("tcp", "127.0.0.1:0"))
+	free := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	port := free.Addr().(*net.TCPAddr).Port
 	free.Close()
 	topic := crypto.Keccak256Hash([]byte("Transfer(address,address,uint256)"))
 	backend := simulated.NewBackend(types.GenesisAlloc{
-		crypto.PubkeyToAddress(evmtest.Must(crypto.ToECDSA(secret)).PublicKey): {Balance: big.NewInt(1e18)},
+		crypto.PubkeyToAddress(must.Get(crypto.ToECDSA(secret)).PublicKey): {Balance: big.NewInt(1e18)},
 		// It logs Transfer(caller, first argument, second argument).
 		token:    {Code: common.FromHex(fmt.Sprintf("6024355f52600435337f%x60205fa3", topic))},
 		silent:   {Code: common.FromHex("60205ff3")}, // returns false
@@ -59,7 +60,7 @@ func start(t *testing.T) *simulatedNode {
 }
 
 func sign(id int64, nonce uint64, to common.Address, value int64, data []byte) *types.Transaction {
-	return types.MustSignNewTx(evmtest.Must(crypto.ToECDSA(secret)), types.LatestSignerForChainID(big.NewInt(id)), &types.DynamicFeeTx{
+	return types.MustSignNewTx(must.Get(crypto.ToECDSA(secret)), types.LatestSignerForChainID(big.NewInt(id)), &types.DynamicFeeTx{
 		Nonce: nonce, To: &to, Value: big.NewInt(value), Data: data, Gas: 500_000, GasTipCap: big.NewInt(1e9), GasFeeCap: big.NewInt(1e10),
 	})
 }
@@ -83,7 +84,7 @@ func (c *simulatedNode) file(name string, content []byte) string {
 
 // evidence saves an approval as a Windows editor would.
 func (c *simulatedNode) evidence(p wire.Prepared) string {
-	return c.file("evidence.json", fmt.Appendf(nil, "\ufeff%s\r\n", evmtest.Must(json.Marshal(evmtest.Approval(p, nil)))))
+	return c.file("evidence.json", fmt.Appendf(nil, "\ufeff%s\r\n", must.Get(json.Marshal(evmtest.Approval(p, nil)))))
 }
 
 func (c *simulatedNode) run(status int, want string, args ...string) chittest.Outcome {

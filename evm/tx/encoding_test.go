@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chit/chit/evm"
-	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -47,7 +47,7 @@ func decodesExactly(t rapid.TB, unsigned []byte) bool {
 
 func drawTransaction(t *rapid.T) *evm.Transaction {
 	amount := func(name string, maxBytes int) evm.Amount {
-		return evmtest.Must(evm.ParseAmount(fmt.Sprintf("0x0%x", rapid.SliceOfN(rapid.Byte(), 0, maxBytes).Draw(t, name))))
+		return must.Get(evm.ParseAmount(fmt.Sprintf("0x0%x", rapid.SliceOfN(rapid.Byte(), 0, maxBytes).Draw(t, name))))
 	}
 	size := rapid.SampledFrom([]int{0, 1, 2, 20, 55, 56, 255, 256, 65535, 65536}).Draw(t, "size")
 	drawn := &evm.Transaction{
@@ -67,7 +67,7 @@ func drawTransaction(t *rapid.T) *evm.Transaction {
 }
 
 func TestTransactionsAndAddressesAreWrittenAsGoEthereumWritesThem(t *testing.T) {
-	key := evmtest.Must(crypto.ToECDSA(bytes.Repeat([]byte{1}, 32)))
+	key := must.Get(crypto.ToECDSA(bytes.Repeat([]byte{1}, 32)))
 	vectors.Property(t, func(t *rapid.T) {
 		ours := drawTransaction(t)
 		if ours.To.String() != common.Address(ours.To).Hex() {
@@ -78,8 +78,8 @@ func TestTransactionsAndAddressesAreWrittenAsGoEthereumWritesThem(t *testing.T) 
 			t.Fatalf("%x does not decode", unsigned)
 		}
 		want, signer := theirs(ours)
-		signed := evmtest.Must(evmtest.Must(types.SignTx(want, signer, key)).MarshalBinary())
-		if !bytes.Equal(ours.Signed([65]byte(evmtest.Must(crypto.Sign(crypto.Keccak256(unsigned), key)))), signed) {
+		signed := must.Get(must.Get(types.SignTx(want, signer, key)).MarshalBinary())
+		if !bytes.Equal(ours.Signed([65]byte(must.Get(crypto.Sign(crypto.Keccak256(unsigned), key)))), signed) {
 			t.Fatalf("the signed form of %x differs", unsigned)
 		}
 		if decodesExactly(t, signed) || decodesExactly(t, append(bytes.Clone(unsigned), 0)) {
@@ -103,7 +103,7 @@ func TestOnlyCanonicalRLPDecodes(t *testing.T) {
 	decodes := func(at int, item any) bool {
 		items := []any{uint(1), uint(5), uint(1), uint(2), uint(21_000), to, uint(9), []byte{}, []any{}}
 		items[at] = item
-		return decodesExactly(t, append([]byte{2}, evmtest.Must(rlp.EncodeToBytes(items))...))
+		return decodesExactly(t, append([]byte{2}, must.Get(rlp.EncodeToBytes(items))...))
 	}
 	if !decodes(1, uint(6)) {
 		t.Fatal("the plain form does not decode")
@@ -133,7 +133,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(fmt.Appendf(nil, `{"chainId":"0x1","from":%q,"to":%[1]q,"nonce":0,"gas":21000,"gasPrice":"7"}`, account))
 	payment := &evm.Transaction{ChainID: 1, Gas: 1, MaxFee: evm.NewAmount(1)}
 	f.Add(payment.Unsigned())
-	f.Add(evmtest.Must(json.Marshal(evmtest.Must(Prepare(evm.NewRequest(payment, 1))))))
+	f.Add(must.Get(json.Marshal(must.Get(Prepare(evm.NewRequest(payment, 1))))))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		decodesExactly(t, text)
 		_, draft, _ := Parse(text)

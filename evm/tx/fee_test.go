@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/chit/chit/evm"
-	"github.com/chit/chit/evm/internal/evmtest"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/vectors"
 )
 
@@ -25,11 +25,11 @@ func TestOnlyAHolderHasTheFeeWaived(t *testing.T) {
 	}
 	number := func(v canon.Value) *big.Int {
 		var amount evm.Amount
-		evmtest.Must(0, v.Decode(&amount))
+		must.Get(0, v.Decode(&amount))
 		return amount.BigInt()
 	}
 	for _, c := range cases {
-		doc := evmtest.Must(canon.Parse(vectors.Read(t, vectors.Own("oracle/"+c.File))))
+		doc := must.Get(canon.Parse(vectors.Read(t, vectors.Own("oracle/"+c.File))))
 		var policy evm.FeePolicy
 		if recipient, err := evm.ParseAddress(doc.Text("recipient")); err == nil {
 			policy.Recipient = &recipient

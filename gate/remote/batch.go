@@ -25,11 +25,7 @@ type submission struct {
 	done   chan struct{}
 }
 
-// A result is one place in the reply to a batch: an answer, or else why there is none.
-type result struct {
-	Answer  *gate.Answer `json:"answer,omitzero"`
-	Failure *refusal     `json:"failure,omitzero"`
-}
+type result = daemonapi.Result[gate.Answer]
 
 // Submit queues a request and returns at once. Requests that one goroutine
 // submits are decided in that order. The caller bounds how many are unanswered.

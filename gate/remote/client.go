@@ -102,7 +102,7 @@ func (c *Client) Record(ctx context.Context, o gate.Outcome) ([]byte, error) {
 
 // Screen takes out of a call's result what it shows of denied files, as [gate.Gate.Screen] does.
 func (c *Client) Screen(ctx context.Context, r gate.Request, result []byte) ([]byte, error) {
-	body, err := encode(&screening{Request: newRequest(r), Result: result}, r.Tool, r.Dir, r.Project)
+	body, err := encode(&daemonapi.Screening[request]{Request: newRequest(r), Result: result}, r.Tool, r.Dir, r.Project)
 	if err != nil {
 		return nil, err
 	}
@@ -115,9 +115,7 @@ func (c *Client) Screen(ctx context.Context, r gate.Request, result []byte) ([]b
 
 // Disarm disarms the gate, and gives the index of the entry that says so.
 func (c *Client) Disarm(ctx context.Context) (int64, error) {
-	var entry struct {
-		Index int64 `json:"index"`
-	}
+	var entry daemonapi.Entry
 	if err := c.call(ctx, http.MethodPost, daemonapi.PathDisarm, nil, &entry); err != nil {
 		return 0, err
 	}

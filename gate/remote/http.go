@@ -18,6 +18,7 @@ import (
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/daemonapi"
+	"github.com/chit/chit/internal/sleep"
 )
 
 const (
@@ -31,27 +32,10 @@ const (
 	ratePause   = time.Second
 )
 
-// A request is a gate.Request with its adapter's claims, which count as far as the token supports them.
+// A request is a gate.Request with its adapter's claims. It cannot name a sender.
 type request struct {
 	gate.Request
-	Floor  identity.Band `json:"floor,omitzero"`
-	Dir    string        `json:"dir,omitzero"`
-	Prompt bool          `json:"prompt,omitzero"`
-
-	Project string   `json:"project,omitzero"`
-	Protect []string `json:"protect,omitzero"`
-}
-
-// A screening is a request with the result of its call.
-type screening struct {
-	Request request        `json:"request"`
-	Result  jsontext.Value `json:"result"`
-}
-
-// A refusal is the daemon's reason for giving no answer.
-type refusal struct {
-	Code    string `json:"error"`
-	Message string `json:"message"`
+	Claims daemonapi.Claims[identity.Band] `json:",embed"`
 }
 
 func nilIfEmpty(text []byte) []byte {
@@ -63,7 +47,8 @@ func nilIfEmpty(text []byte) []byte {
 
 func newRequest(r gate.Request) request {
 	r.Args = nilIfEmpty(r.Args)
-	return request{Request: r, Floor: r.Floor, Dir: r.Dir, Prompt: r.Prompt, Project: r.Project, Protect: r.Protect}
+	claims := daemonapi.Claims[identity.Band]{Floor: r.Floor, Dir: r.Dir, Prompt: r.Prompt, Project: r.Project, Protect: r.Protect}
+	return request{Request: r, Claims: claims}
 }
 
 func encodeRequest(r gate.Request) ([]byte, error) {
@@ -91,14 +76,10 @@ func encode(v any, names ...string) ([]byte, error) {
 func (c *Client) call(ctx context.Context, method, path string, body []byte, into any) error {
 	status, reply, err := c.roundTrip(ctx, method, path, body)
 	for range rateRetries {
-		if err != nil || status != http.StatusTooManyRequests {
+		if err != nil || status != http.StatusTooManyRequests || sleep.For(ctx, ratePause) != nil {
 			break
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(ratePause):
-			status, reply, err = c.roundTrip(ctx, method, path, body)
-		}
+		status, reply, err = c.roundTrip(ctx, method, path, body)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // its URL is not the address
@@ -110,7 +91,7 @@ func (c *Client) call(ctx context.Context, method, path string, body []byte, int
 		const advice = "check that `chit daemon` is running, and that this user may use its socket"
 		return fmt.Errorf("the daemon at %s did not answer: %w; %s", c.addr, err, advice)
 	}
-	var refused refusal
+	var refused daemonapi.Refusal
 	if status != http.StatusOK {
 		into = &refused
 	}
@@ -127,7 +108,7 @@ func (c *Client) errNotDaemon() error {
 	return fmt.Errorf("what listens at %s does not answer as a chit daemon does; check --daemon", c.addr)
 }
 
-func (c *Client) errRefused(r *refusal) error {
+func (c *Client) errRefused(r *daemonapi.Refusal) error {
 	switch r.Code {
 	case "":
 		return c.errNotDaemon()

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -178,10 +177,7 @@ func (d Dir) rollForward() error {
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("%s names a file outside the home", path)
 		}
-		if err := disk.MkdirAll(filepath.Dir(d.Path(name))); err != nil {
-			return err
-		}
-		if err := WriteFile(d.Path(name), content); err != nil {
+		if err := MakeFile(d.Path(name), content); err != nil {
 			return err
 		}
 	}
@@ -189,38 +185,4 @@ func (d Dir) rollForward() error {
 		return err
 	}
 	return disk.SyncDir(string(d))
-}
-
-// WriteFile replaces a file whole and durably, readable by its owner alone.
-func WriteFile(path string, content []byte) error {
-	return WriteStream(path, func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	})
-}
-
-// TempPattern matches the files that a crash in WriteStream leaves.
-const TempPattern = ".*.tmp"
-
-// WriteStream is WriteFile for content that a function writes.
-func WriteStream(path string, write func(io.Writer) error) error {
-	f, err := disk.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
-	if err != nil {
-		return err
-	}
-	err = errors.Join(write(f), f.Sync(), f.Close())
-	if err == nil {
-		err = disk.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = disk.Remove(f.Name())
-		return err
-	}
-	return disk.SyncDir(filepath.Dir(path))
-}
-
-// Exists is false only if nothing has that name. A path that cannot be examined may hold something.
-func Exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Do ends the test if err is not nil.
@@ -75,6 +76,18 @@ func Edit(t testing.TB, path, old, replacement string) {
 		t.Fatalf("%s does not contain %q", path, old)
 	}
 	Write(t, path, strings.Replace(text, old, replacement, 1))
+}
+
+// Eventually tries until there is no error, and ends the test with the last one after a minute.
+func Eventually(t testing.TB, what string, try func() error) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for err := try(); err != nil; err = try() {
+		if time.Now().After(deadline) {
+			t.Fatalf("%s: %v", what, err)
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 // Have skips the test unless the programs are installed. With CI set, it fails the test instead.

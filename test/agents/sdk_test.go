@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -74,14 +73,15 @@ func (c *client) start(ctx context.Context, tool, text string) <-chan string {
 // hears waits until stderr has had some text n times, and gives the last line with it.
 func (c *client) hears(text string, n int) string {
 	c.t.Helper()
-	for range 1500 {
-		if all := string(must.Read(c.t, c.stderr)); strings.Count(all, text) >= n {
-			return all[strings.LastIndex(all, text):]
+	var all string
+	must.Eventually(c.t, "stderr", func() error {
+		all = string(must.Read(c.t, c.stderr))
+		if strings.Count(all, text) < n {
+			return fmt.Errorf("no %q in %s", text, all)
 		}
-		time.Sleep(20 * time.Millisecond)
-	}
-	c.t.Fatalf("no %q in %s", text, string(must.Read(c.t, c.stderr)))
-	return ""
+		return nil
+	})
+	return all[strings.LastIndex(all, text):]
 }
 
 func TestOfficialSDKWorksThroughTheProxy(t *testing.T) {

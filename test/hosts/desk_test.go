@@ -84,12 +84,12 @@ func (d *desk) write(name, content string) {
 	must.Write(d.T, d.path(name), content)
 }
 
-// patience is how long anything may take on a machine that is very busy.
-const patience = 4 * time.Minute
+// timeout is how long anything may take on a machine that is very busy.
+const timeout = 4 * time.Minute
 
 // command prepares a program to run as an ordinary user, with the desk's environment and no other.
 func (d *desk) command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(d.Context(), patience)
+	ctx, cancel := context.WithTimeout(d.Context(), timeout)
 	d.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = d.dir, d.env, 10*time.Second
@@ -107,7 +107,7 @@ func endGroup(cmd *exec.Cmd) {
 func (d *desk) await(done func() bool) {
 	d.Helper()
 	for start := time.Now(); !d.Failed() && !done(); time.Sleep(100 * time.Millisecond) {
-		if time.Since(start) > patience {
+		if time.Since(start) > timeout {
 			d.Error("what was awaited never happened")
 		}
 	}

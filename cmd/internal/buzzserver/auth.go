@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chit/chit/buzz"
+	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/oracle"
@@ -16,7 +17,7 @@ import (
 // of another type must not be taken for no demand.
 func optionalText(doc canon.Doc, name string) (string, error) {
 	if v := doc.Get(name); !v.Missing() && v.Kind() != '"' {
-		return "", badRequest("bad-request", "%s must be a string", name)
+		return "", serve.BadRequest("%s must be a string", name)
 	}
 	return doc.Text(name), nil
 }
@@ -29,7 +30,7 @@ func optionalCount(doc canon.Doc, name string) (int64, error) {
 	}
 	n, err := strconv.ParseInt(cmp.Or(v.Text(), string(v)), 10, 64)
 	if err != nil || n < 1 || n > canon.MaxInt {
-		return 0, badRequest("bad-request", "%s must be a whole number above zero", name)
+		return 0, serve.BadRequest("%s must be a whole number above zero", name)
 	}
 	return n, nil
 }

@@ -92,10 +92,10 @@ type grantStatus struct {
 func (s *Server) grantStatuses(request canon.Doc) (map[string]grantStatus, error) {
 	store, listed := request.Get("store"), request.Get("opts").Doc().Get("revoked")
 	if store.Kind() != '[' || !listed.Missing() && listed.Kind() != '[' {
-		return nil, badRequest("bad-request", "store must be an array of grants or records, and opts.revoked an array")
+		return nil, serve.BadRequest("store must be an array of grants or records, and opts.revoked an array")
 	}
 	if opts := request.Get("opts"); !opts.Missing() && opts.Kind() != '{' {
-		return nil, badRequest("bad-request", "opts must be an object")
+		return nil, serve.BadRequest("opts must be an object")
 	}
 	revokedNames := map[string]bool{}
 	for _, name := range listed.Items() {
@@ -104,7 +104,7 @@ func (s *Server) grantStatuses(request canon.Doc) (map[string]grantStatus, error
 	all := map[string]grantStatus{}
 	for i, item := range store.Items() {
 		if i == maxStore {
-			return nil, badRequest("bad-request", "store may hold at most %d records", maxStore)
+			return nil, serve.BadRequest("store may hold at most %d records", maxStore)
 		}
 		record := item.Doc()
 		g, _ := buzz.ParseGrant(oracle.GrantOf(record))

@@ -170,7 +170,7 @@ func readRequest(r *http.Request) (canon.Doc, error) {
 	case err != nil:
 		return doc, badRequest("invalid-json", "%.200s", err.Error())
 	case doc.Value().Kind() != '{':
-		return doc, badRequest("bad-request", "the body must be a JSON object")
+		return doc, serve.BadRequest("the body must be a JSON object")
 	case holdsSecret(doc.Value()) || holdsBareKey("", doc.Value()):
 		return doc, badRequest(leakCode, "the request holds what looks like a key or a secret, and this server accepts none; "+
 			"put a 32-byte hash in a member whose name ends in hash, digest or id")

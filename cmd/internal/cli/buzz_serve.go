@@ -44,7 +44,7 @@ log of its own, apart from the gate's. GET /public/buzz lists the routes.`,
 				return err
 			}
 			// The server knows only a folder that holds a checkpoint, which this one may not have yet.
-			if inside, err := filepath.Rel(h.Dir.Path(homedir.LogDir), f.config.Log); err == nil && filepath.IsLocal(inside) {
+			if homedir.Within(h.Dir.Path(homedir.LogDir), f.config.Log) {
 				return errors.New("--log names a file in the gate's log, which clients may not write to; choose another")
 			}
 			if err := f.read(cmd); err != nil {

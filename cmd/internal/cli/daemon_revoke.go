@@ -88,7 +88,7 @@ func (b *tokenBook) find(name string) (*daemon.Pass, error) {
 		if err != nil {
 			return nil, err
 		}
-		pass, err := daemon.VerifyPass(strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), b.State.Governance, b.now)
+		pass, err := daemon.VerifyPass(strings.TrimSpace(string(text)), b.State.Governance, b.now)
 		if err != nil {
 			return nil, fmt.Errorf("%s holds no token that this home's daemon would take: %w", name, err)
 		}

@@ -142,7 +142,7 @@ func (s *Server) draft(r *http.Request, who *session) (any, error) {
 	case request.Verdict == receipt.Denied && utf8.RuneCountInString(request.Reason) <= maxReason:
 		obstacle = shown.CannotDeny
 	case request.Verdict != receipt.Approved || request.Reason != "":
-		return nil, serve.Errorf(http.StatusBadRequest, "bad-request", "approve, or deny with a reason of at most %d characters", maxReason)
+		return nil, serve.BadRequest("approve, or deny with a reason of at most %d characters", maxReason)
 	}
 	if obstacle != "" {
 		return nil, refuse("not-allowed", "%s", obstacle)

@@ -173,7 +173,7 @@ func readJSON(r *http.Request, into any) error {
 		return err
 	}
 	if json.Unmarshal(body, into, json.RejectUnknownMembers(true)) != nil {
-		return serve.Errorf(http.StatusBadRequest, "bad-request", "the request is not as the console's page writes it; reload the page")
+		return serve.BadRequest("the request is not as the console's page writes it; reload the page")
 	}
 	return nil
 }

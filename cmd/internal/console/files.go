@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"filippo.io/age"
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/governance/policy"
-	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -25,13 +23,6 @@ const (
 	keyHeader    = "chit console key 1"
 	originHeader = "chit console origin 1\n"
 )
-
-func writeFile(path string, content []byte) error {
-	if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
-		return err
-	}
-	return homedir.WriteFile(path, content)
-}
 
 func loadKey(home homedir.Dir) (*age.X25519Identity, error) {
 	text, err := custody.ReadText(home.Path(keyFile))
@@ -53,7 +44,7 @@ func EnsureKey(home homedir.Dir) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if err := writeFile(home.Path(keyFile), fmt.Appendf(nil, "%s\n%s\n", keyHeader, key)); err != nil {
+		if err := homedir.MakeFile(home.Path(keyFile), fmt.Appendf(nil, "%s\n%s\n", keyHeader, key)); err != nil {
 			return "", err
 		}
 	}
@@ -87,5 +78,5 @@ func LastOrigin(home homedir.Dir) string {
 
 // NoteOrigin leaves the console's origin where LastOrigin finds it.
 func NoteOrigin(home homedir.Dir, origin string) error {
-	return writeFile(home.Path(originFile), []byte(originHeader+origin+"\n"))
+	return homedir.MakeFile(home.Path(originFile), []byte(originHeader+origin+"\n"))
 }

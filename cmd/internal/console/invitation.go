@@ -49,7 +49,7 @@ func (i *Invitation) save(home homedir.Dir) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(i.path(home), text)
+	return homedir.MakeFile(i.path(home), text)
 }
 
 // Remove ends the invitation.

@@ -3,9 +3,6 @@ package custody
 import (
 	"errors"
 
-	"github.com/gofrs/flock"
-
-	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -13,16 +10,6 @@ import (
 // save a vault that lacks the other's new key. It is not the home's own lock,
 // so the gate goes on while the owner types a passphrase.
 func Lock(dir homedir.Dir) (unlock func(), err error) {
-	if err := disk.MkdirAll(dir.Path(KeysDir)); err != nil {
-		return nil, err
-	}
-	lock := flock.New(dir.Path(KeysDir, "lock"))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, err
-	}
-	if !locked {
-		return nil, errors.New("another chit command is changing this home's keys; try again when it has ended")
-	}
-	return func() { _ = lock.Unlock() }, nil
+	busy := errors.New("another chit command is changing this home's keys; try again when it has ended")
+	return homedir.TryLock(dir.Path(KeysDir, "lock"), busy)
 }

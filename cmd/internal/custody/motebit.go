@@ -6,7 +6,6 @@ import (
 	"crypto/cipher"
 	"crypto/pbkdf2"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -42,8 +41,6 @@ type motebitConfig struct {
 		Salt       hexBytes `json:"salt"`
 	} `json:"cli_encrypted_key"`
 }
-
-func (b hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, b), nil }
 
 // ReadMotebit reads config.json in dir and, if the key is not there,
 // dev-keyring.json. It asks for the passphrase only if the key is encrypted.

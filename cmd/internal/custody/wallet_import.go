@@ -95,6 +95,8 @@ type keystore struct {
 
 type hexBytes []byte
 
+func (b hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, b), nil }
+
 func (b *hexBytes) UnmarshalText(text []byte) (err error) {
 	*b, err = hex.AppendDecode(nil, text)
 	return err
@@ -208,15 +210,7 @@ func (v *oracleVault) decrypt(passphrase []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	gcm, err := cipher.NewGCM(block)
-	if err != nil {
-		return nil, err
-	}
-	return gcm.Open(nil, v.Cipher.IV, append(bytes.Clone(v.Ciphertext), v.Tag...), v.header)
+	return newGCM(key).Open(nil, v.Cipher.IV, append(bytes.Clone(v.Ciphertext), v.Tag...), v.header)
 }
 
 // encodeAgain does what Oracle's prompt does: it reads each byte of UTF-8 as a character.

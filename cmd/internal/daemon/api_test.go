@@ -59,7 +59,7 @@ func TestOpenAPIListsTheRoutes(t *testing.T) {
 
 func members(t reflect.Type) (names []string) {
 	for field := range t.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Anonymous {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Anonymous || field.Tag.Get("json") == ",embed" {
 			names = append(names, members(field.Type)...)
 		} else if field.IsExported() && name != "-" {
 			names = append(names, name)
@@ -72,9 +72,9 @@ func members(t reflect.Type) (names []string) {
 func TestOpenAPIListsTheMembers(t *testing.T) {
 	schemas := readOpenAPI(t).Components.Schemas
 	for name, value := range map[string]any{
-		"Request": request{}, "Answer": gate.Answer{}, "Result": result{}, "Outcome": gate.Outcome{},
-		"WaitingCall": waitingCall{}, "Entry": entry{}, "Self": remote.Self{}, "Health": health{}, "Error": serve.Error{},
-		"Screening": screening{}, "Proof": daemonapi.Proof{},
+		"Request": request{}, "Answer": gate.Answer{}, "Result": daemonapi.Result[gate.Answer]{}, "Outcome": gate.Outcome{},
+		"WaitingCall": waitingCall{}, "Entry": daemonapi.Entry{}, "Self": remote.Self{}, "Health": health{}, "Error": serve.Error{},
+		"Screening": daemonapi.Screening[request]{}, "Proof": daemonapi.Proof{},
 	} {
 		sent, described := members(reflect.TypeOf(value)), slices.Sorted(maps.Keys(schemas[name].Properties))
 		if !slices.Equal(sent, described) {

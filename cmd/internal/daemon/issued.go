@@ -15,7 +15,6 @@ import (
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
 
@@ -51,21 +50,14 @@ func (p *Pass) Note(dir homedir.Dir, gov *governance.Verified) error {
 	if err != nil {
 		return err
 	}
-	return writeNote(dir.Path(tokensDir, p.ID), dir, text)
+	return homedir.MakeFile(dir.Path(tokensDir, p.ID), text)
 }
 
 // revokedMark tells a running daemon to look in the log at once, and not at its next round.
 func (p *Pass) revokedMark(dir homedir.Dir) string { return dir.Path(tokensDir, p.ID+".revoked") }
 
 // MarkRevoked follows the entry that revokes a token.
-func (p *Pass) MarkRevoked(dir homedir.Dir) error { return writeNote(p.revokedMark(dir), dir, nil) }
-
-func writeNote(path string, dir homedir.Dir, text []byte) error {
-	if err := disk.MkdirAll(dir.Path(tokensDir)); err != nil {
-		return err
-	}
-	return homedir.WriteFile(path, text)
-}
+func (p *Pass) MarkRevoked(dir homedir.Dir) error { return homedir.MakeFile(p.revokedMark(dir), nil) }
 
 // Noted lists the noted tokens that have not expired nor ended with a key or a log, soonest to expire first. Some may be revoked.
 func Noted(dir homedir.Dir, gov *governance.Verified, now time.Time) (passes []*Pass, err error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/money"
+	"github.com/chit/chit/internal/sleep"
 )
 
 const (
@@ -129,19 +130,9 @@ func (h *Webhook) post(ctx context.Context, n *notice) (retry bool, err error) {
 func (h *Webhook) deliver(ctx context.Context, n *notice) error {
 	for try := 1; ; try++ {
 		retry, err := h.post(ctx, n)
-		if !retry || try == postTries || !pause(ctx, time.Second<<(try-1)) {
+		if !retry || try == postTries || sleep.For(ctx, time.Second<<(try-1)) != nil {
 			return err
 		}
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 
@@ -150,7 +141,7 @@ func pause(ctx context.Context, d time.Duration) bool {
 func (s *Server) Notify(ctx context.Context, hook *Webhook, console string) {
 	allowance := rate.NewLimiter(rate.Every(noticeEvery), noticeBurst)
 	w := watcher{gate: s.Gate}
-	for pause(ctx, watchEvery) {
+	for sleep.For(ctx, watchEvery) == nil {
 		if allowance.Tokens() < 1 {
 			continue
 		}

@@ -166,11 +166,12 @@ func (s *Server) batch(c *caller, r *http.Request) (any, error) {
 		}
 		waits = append(waits, s.submit(r.Context(), c, text))
 	}
-	results := make([]result, len(waits))
+	results := make([]daemonapi.Result[gate.Answer], len(waits))
 	for i, wait := range waits {
 		results[i].Answer, err = wait()
 		if err != nil {
-			results[i].Failure = s.refusal(r.Context(), err)
+			refusal := s.refusal(r.Context(), err)
+			results[i].Failure = &daemonapi.Refusal{Code: refusal.Code, Message: refusal.Message}
 		}
 	}
 	return results, nil
@@ -215,7 +216,7 @@ func (s *Server) record(c *caller, r *http.Request) (any, error) {
 }
 
 func (s *Server) screen(c *caller, r *http.Request) (any, error) {
-	var asked screening
+	var asked daemonapi.Screening[request]
 	if err := decode(c.body, &asked); err != nil {
 		return nil, err
 	}
@@ -263,7 +264,7 @@ func (s *Server) disarm(_ *caller, r *http.Request) (any, error) {
 	if err == nil {
 		s.Logger.Warn("a sender disarmed the gate", "entry", index)
 	}
-	return entry{index}, err
+	return daemonapi.Entry{Index: index}, err
 }
 
 func (s *Server) self(c *caller, r *http.Request) (any, error) {

@@ -118,10 +118,13 @@ func fromRetiredKey(token string, gov *governance.Verified, now time.Time) bool 
 // admit gives the gate's request, with only those claims that the pass supports.
 // A floor needs no support, since it can only raise the band.
 func (p *Pass) admit(r *request, gov *governance.Verified, remote bool) gate.Request {
-	admitted := r.Request
-	admitted.Sender, admitted.Floor, admitted.Prompt, admitted.Dir = p.Sender, r.Floor, r.Prompt && p.HostPrompt, r.Dir
-	admitted.Protect = r.Protect[:min(len(r.Protect), maxProtected)] // which can only deny
-	if remote {                                                      // its folders are not on this disk, and must not be looked for here
+	admitted, claims := r.Request, r.Claims
+	admitted.Sender = p.Sender
+	admitted.Floor = claims.Floor
+	admitted.Prompt = claims.Prompt && p.HostPrompt
+	admitted.Dir = claims.Dir
+	admitted.Protect = claims.Protect[:min(len(claims.Protect), maxProtected)] // which can only deny
+	if remote {                                                                // its folders are not on this disk, and must not be looked for here
 		admitted.Remote, admitted.Project = true, noProject
 		return admitted
 	}
@@ -130,10 +133,10 @@ func (p *Pass) admit(r *request, gov *governance.Verified, remote bool) gate.Req
 	rule := gov.Rule(r.Tool)
 	guarded := slices.ContainsFunc(rule.Each(), allowsProject)
 	if guarded {
-		admitted.Dir = p.confine(r.Dir)
+		admitted.Dir = p.confine(claims.Dir)
 	}
 	if guarded || rule.Shell != "" || slices.ContainsFunc(rule.Each(), func(part *policy.Rule) bool { return part.Files != nil }) {
-		admitted.Project = cmp.Or(p.confine(cmp.Or(r.Project, r.Dir)), noProject)
+		admitted.Project = cmp.Or(p.confine(cmp.Or(claims.Project, claims.Dir)), noProject)
 	}
 	return admitted
 }

@@ -59,7 +59,7 @@ func (h *Home) BackupTo(ctx context.Context, file string, progress func(files in
 	if err != nil {
 		return info, err
 	}
-	if rest, err := filepath.Rel(string(h.Dir), file); err == nil && filepath.IsLocal(rest) {
+	if homedir.Within(string(h.Dir), file) {
 		return info, fmt.Errorf("%s is inside the home, and would be lost with it; name a file elsewhere", file)
 	}
 	if !mayReplace(file) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/sig"
 )
@@ -68,9 +67,6 @@ func (h *Home) importAsFirstAgent(ctx context.Context, agent *Principal, setup S
 	return h.create(ctx, owner, agent, setup)
 }
 
-// retiredDir keeps the identity files of earlier agents, which their receipts may need.
-const retiredDir = "retired"
-
 func (h *Home) replaceAgent(k *keys, next *Principal, o ImportOptions) error {
 	old := k.agent
 	if sig.SameID(next.File.ID, k.owner.File.ID) || k.owner.HasHeld(next.File.Key()) {
@@ -84,14 +80,11 @@ func (h *Home) replaceAgent(k *keys, next *Principal, o ImportOptions) error {
 			return err
 		}
 	}
-	path := h.Dir.Path(retiredDir, fmt.Sprintf("agent-%d.md", h.Now().UnixMilli()))
-	if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
-		return err
-	}
+	path := h.Dir.Path(homedir.RetiredDir, fmt.Sprintf("agent-%d.md", h.Now().UnixMilli()))
 	h.notify("the earlier agent's identity file is kept as %s", path)
 	k.agent = next
 	k.useKeyring = k.useKeyring && !o.NoKeyring
-	return homedir.WriteFile(path, old.Text)
+	return homedir.MakeFile(path, old.Text)
 }
 
 func (m Motebit) read() (*Principal, error) {

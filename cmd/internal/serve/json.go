@@ -25,6 +25,11 @@ func Errorf(status int, code, format string, args ...any) *Error {
 	return &Error{Status: status, Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// BadRequest makes the Error for a request whose content is refused.
+func BadRequest(format string, args ...any) *Error {
+	return Errorf(http.StatusBadRequest, "bad-request", format, args...)
+}
+
 func tooLarge(limit int64) *Error {
 	return Errorf(http.StatusRequestEntityTooLarge, "payload-too-large", "a request may hold at most %d bytes", limit)
 }
@@ -37,7 +42,7 @@ func Body(r *http.Request) ([]byte, error) {
 	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge(over.Limit)
 	} else if err != nil {
-		return nil, Errorf(http.StatusBadRequest, "bad-request", "the request's body did not arrive whole")
+		return nil, BadRequest("the request's body did not arrive whole")
 	}
 	return bytes.TrimPrefix(buffer.Bytes(), []byte("\ufeff")), nil
 }

@@ -90,17 +90,14 @@ func (s Store) readJournal(name string) (*journal, error) {
 // save writes the journal with these tries.
 func (j *journal) save(tries []*Try) error {
 	if len(tries) == 0 {
-		return remove(j.path)
+		return homedir.Remove(j.path)
 	}
 	text, err := json.Marshal(journal{Version: 1, Tries: tries})
 	if err != nil {
 		return err
 	}
 	folder := filepath.Dir(j.path)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
-	return errors.Join(homedir.WriteFile(j.path, text), disk.SyncDir(filepath.Dir(folder)))
+	return errors.Join(homedir.MakeFile(j.path, text), disk.SyncDir(filepath.Dir(folder)))
 }
 
 // Tries lists what the signer may have broadcast, oldest first and each hash once.

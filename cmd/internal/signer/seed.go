@@ -71,7 +71,7 @@ func (s Store) BackUp(w custody.Wallet, owner *custody.Vault, path string) error
 	if err != nil {
 		return err
 	}
-	if inside, err := filepath.Rel(home, folder); err == nil && filepath.IsLocal(inside) {
+	if homedir.Within(home, folder) {
 		return errors.New("a copy inside the home would be lost with it; name a file on another disk")
 	}
 	if homedir.Exists(path) {

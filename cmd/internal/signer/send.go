@@ -50,11 +50,11 @@ type Outcome struct {
 func (s *Signer) send(ctx context.Context, args []byte) (*Outcome, error) {
 	r, err := evm.ParseRequest(args)
 	if err != nil {
-		return nil, serve.Errorf(http.StatusBadRequest, "bad-request", "%v", err)
+		return nil, serve.BadRequest("%v", err)
 	}
 	t, err := r.Transaction()
 	if err != nil {
-		return nil, serve.Errorf(http.StatusBadRequest, "bad-request", "%v", err)
+		return nil, serve.BadRequest("%v", err)
 	}
 	name, err := journalName(r)
 	if err != nil {

@@ -16,7 +16,6 @@ import (
 	"os"
 
 	"github.com/go-json-experiment/json"
-	"github.com/gofrs/flock"
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/evm"
@@ -60,10 +59,7 @@ func (s Store) Address() (evm.Address, error) {
 }
 
 // HasKey reports whether the signer has been set up.
-func (s Store) HasKey() bool {
-	_, err := os.Lstat(s.Path(KeyFile))
-	return !errors.Is(err, fs.ErrNotExist)
-}
+func (s Store) HasKey() bool { return homedir.Exists(s.Path(KeyFile)) }
 
 // Install seals a key and leaves the signer locked. An earlier key may still
 // hold funds, so it is kept, under the path that is returned.
@@ -73,12 +69,12 @@ func (s Store) Install(w custody.Wallet, owner *custody.Vault) (kept string, err
 		return "", err
 	}
 	defer release()
-	if err := errors.Join(s.Lock(), remove(s.Path(addressFile))); err != nil {
+	if err := errors.Join(s.Lock(), homedir.Remove(s.Path(addressFile))); err != nil {
 		return "", err
 	}
 	if s.HasKey() {
 		kept = s.Path("key-" + rand.Text()[:8] + ".age")
-		if err := os.Rename(s.Path(KeyFile), kept); err != nil {
+		if err := disk.Rename(s.Path(KeyFile), kept); err != nil {
 			return "", err
 		}
 	}
@@ -105,7 +101,7 @@ func (s Store) Open(owner *custody.Vault) (custody.Wallet, error) {
 
 // Lock stops all signing until Unlock. It needs no passphrase and waits for nothing.
 func (s Store) Lock() error {
-	if err := os.Remove(s.Path(unlockedFile)); errors.Is(err, fs.ErrNotExist) {
+	if err := disk.Remove(s.Path(unlockedFile)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -129,23 +125,7 @@ func (s Store) UnlockID() string {
 
 // lockFolder lets one process at a time serve or replace the key.
 func (s Store) lockFolder() (release func(), err error) {
-	if err := os.MkdirAll(s.Path(""), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(s.Path(busyFile))
-	if held, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !held {
-		return nil, errors.New("a signer is serving from this home; `chit signer lock` ends its session")
-	}
-	return func() { _ = lock.Unlock() }, nil
-}
-
-func remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return homedir.TryLock(s.Path(busyFile), errors.New("a signer is serving from this home; `chit signer lock` ends its session"))
 }
 
 // A Session tells clients of the same user how to reach a running signer.

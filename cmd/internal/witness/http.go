@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/internal/printable"
+	"github.com/chit/chit/internal/sleep"
 )
 
 // CheckURL accepts the prefix of a witness or a fleet log. Its error does not
@@ -64,10 +65,9 @@ func Call(ctx context.Context, prefix, path string, body []byte, limit int64) (A
 		if !busy || attempt == attempts || wait > maxRetryWait {
 			return answer, err
 		}
-		select {
-		case <-ctx.Done():
-			return answer, ctx.Err()
-		case <-time.After(wait + rand.N(wait/2+100*time.Millisecond)): // so that a fleet does not come back as one
+		wait += rand.N(wait/2 + 100*time.Millisecond) // so that a fleet does not come back as one
+		if err := sleep.For(ctx, wait); err != nil {
+			return answer, err
 		}
 	}
 }

@@ -5,6 +5,7 @@ package witness_test
 import (
 	"context"
 	"crypto/ed25519"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -48,13 +49,7 @@ func startAgent(t *testing.T, socket string) string {
 }
 
 func startLitewitness(t *testing.T) litewitness {
-	for _, name := range []string{"litewitness", "witnessctl"} {
-		if _, err := exec.LookPath(name); err != nil && os.Getenv("CI") != "" {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skip(err)
-		}
-	}
+	must.Have(t, "litewitness", "witnessctl")
 	dir, err := os.MkdirTemp("", "w") // a short path, for the socket
 	must.Do(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
@@ -74,17 +69,15 @@ func startLitewitness(t *testing.T) litewitness {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+	must.Eventually(t, "litewitness does not listen", func() error {
 		conn, err := net.Dial("tcp", addr)
-		text, _ := os.ReadFile(said.Name())
-		if err == nil {
-			must.Do(t, conn.Close())
-			w.key = string(regexp.MustCompile(`witness\.test\+[^\s"]+`).Find(text))
-			return w
-		} else if time.Now().After(deadline) {
-			t.Fatalf("%v\n%s", err, text)
+		if err != nil {
+			return fmt.Errorf("%w\n%s", err, must.Read(t, said.Name()))
 		}
-	}
+		return conn.Close()
+	})
+	w.key = string(regexp.MustCompile(`witness\.test\+[^\s"]+`).Find(must.Read(t, said.Name())))
+	return w
 }
 
 func (w litewitness) ctl(t *testing.T, command, key string) {

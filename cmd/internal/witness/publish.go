@@ -6,15 +6,14 @@ package witness
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"log/slog"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/chit/chit/internal/cosign"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/sleep"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -89,10 +88,7 @@ func publish(ctx context.Context, dir homedir.Dir, log *Log, t Target) error {
 	if err := homedir.WriteFile(path, saved); err != nil || p.refusal == "" {
 		return err
 	}
-	if err := os.Remove(dir.Path(homedir.LogDir, p.refusal)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return homedir.Remove(dir.Path(homedir.LogDir, p.refusal))
 }
 
 // Run publishes at once and then about every interval, until ctx ends; an
@@ -122,10 +118,9 @@ func Run(ctx context.Context, dir homedir.Dir, interval time.Duration, log *slog
 			}
 		}
 		last = now
-		select {
-		case <-ctx.Done():
+		jitter := rand.N(interval/10 + 1) // gates that started together drift apart
+		if sleep.For(ctx, interval-jitter) != nil {
 			return
-		case <-time.After(interval - rand.N(interval/10+1)): // gates that started together drift apart
 		}
 	}
 }

@@ -220,13 +220,10 @@ func TestAStalledWitnessDelaysNoDecision(t *testing.T) {
 		t.Fatal("the decision came only after the publisher gave up")
 	}
 	close(release)
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		if _, err := os.Stat(m.fileOf(s)); err == nil {
-			break
-		} else if time.Now().After(deadline) {
-			t.Fatal("the timer did not try again")
-		}
-	}
+	must.Eventually(t, "the timer did not try again", func() error {
+		_, err := os.Stat(m.fileOf(s))
+		return err
+	})
 	m.verify(0, "quorum of 1", "--witness", s.key)
 }
 

@@ -14,27 +14,20 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/internal/wire"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/must"
 	"github.com/chit/chit/internal/sig"
 )
-
-// Must fails a test, by panicking, if a step of its set-up does.
-func Must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func key() ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(bytes.Repeat([]byte{7}, ed25519.SeedSize))
 }
 
 // Owner is the id that signs all evidence.
-func Owner() string { return Must(sig.KeyOf(key())).SovereignID() }
+func Owner() string { return must.Get(sig.KeyOf(key())).SovereignID() }
 
 // Prepared describes a signed transaction as it was before signing.
 func Prepared(tx *types.Transaction) wire.Prepared {
-	parsed := Must(wire.ParseTransaction(Must(tx.MarshalBinary())))
+	parsed := must.Get(wire.ParseTransaction(must.Get(tx.MarshalBinary())))
 	return wire.Prepared{From: parsed.From, Unsigned: parsed.Unsigned}
 }
 
@@ -53,13 +46,13 @@ func Invocation(p wire.Prepared, changes map[string]any) *evm.Evidence {
 }
 
 func sign(p wire.Prepared, record, changes map[string]any) *evm.Evidence {
-	e := &evm.Evidence{Salt: "5a17", Value: string(Must(json.Marshal(p)))}
-	sum := sha256.Sum256(Must(canon.Marshal(map[string]string{"salt": e.Salt, "value": e.Value})).Value())
+	e := &evm.Evidence{Salt: "5a17", Value: string(must.Get(json.Marshal(p)))}
+	sum := sha256.Sum256(must.Get(canon.Marshal(map[string]string{"salt": e.Salt, "value": e.Value})).Value())
 	maps.Copy(record, map[string]any{
-		"motebit_id": Owner(), "public_key": Must(sig.KeyOf(key())), "device_id": "d", "suite": sig.SuiteB64,
+		"motebit_id": Owner(), "public_key": must.Get(sig.KeyOf(key())), "device_id": "d", "suite": sig.SuiteB64,
 		"tool_name": evm.Tool, "args_hash": hex.EncodeToString(sum[:]),
 	})
 	maps.Copy(record, changes)
-	e.Record = []byte(Must(sig.SignStandard(key(), Must(canon.Marshal(record)))).Value())
+	e.Record = []byte(must.Get(sig.SignStandard(key(), must.Get(canon.Marshal(record)))).Value())
 	return e
 }
