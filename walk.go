@@ -146,7 +146,8 @@ func (w *walker) list(dir string, list []listed) []listed {
 		return append(list, listed{path: dir, err: err})
 	}
 	if kind := folderKind(w.tree.Folder(dir).FS, entries); kind != nil {
-		list, entries = append(list, listed{path: dir, kind: kind}), notOwned(kind, entries)
+		list = append(list, listed{path: dir, kind: kind})
+		entries = notOwned(kind, entries)
 	}
 	archive, _ := w.tree.find(dir)
 	for _, entry := range entries {

@@ -177,7 +177,8 @@ func (o *cosignatures) checkWitnesses(c *check.Run, log logRoots) {
 	entries := counted[o.Quorum-1].Entries
 	since := slices.MinFunc(counted[:o.Quorum], func(a, b coverage) int { return a.Time.Compare(b.Time) }).Time
 	c.Detail("cosigned", map[string]any{"entries": entries, "time": since, "quorum": o.Quorum, "witnesses": counted})
-	age, at := max(time.UnixMilli(c.Trust.Now).Sub(since), 0), check.Time(since.UnixMilli())
+	age := max(time.UnixMilli(c.Trust.Now).Sub(since), 0)
+	at := check.Time(since.UnixMilli())
 	c.Fact("cosigned", "%d of %d entries, by a quorum of %d in %d, at %s (%s ago)",
 		entries, log.size, o.Quorum, len(o.Witnesses), at, formatAge(age))
 	for _, witness := range o.byWitness {

@@ -50,7 +50,11 @@ func newFold(c *check.Run, state *governance.State) *fold {
 }
 
 func (f *fold) refuse(index int64, code, hint, format string, args ...any) {
-	f.c.Errors, f.c.Chain.BrokenAt, f.wanted, f.torn, f.damaged = nil, nil, nil, false, true
+	f.c.Errors = nil
+	f.c.Chain.BrokenAt = nil
+	f.wanted = nil
+	f.torn = false
+	f.damaged = true
 	f.c.Fail(code, hint, format, args...)
 	f.c.Break(int(index))
 }
@@ -112,7 +116,8 @@ func (f *fold) commit(last *Entry) {
 	}
 	f.pending = f.pending[:0]
 	if current := f.state.Governance; current != nil {
-		c.Checkpoint, c.key = Checkpoint{Origin: current.Log, Size: f.tree.Size, Root: f.tree.Root()}, current.AgentKey
+		c.Checkpoint = Checkpoint{Origin: current.Log, Size: f.tree.Size, Root: f.tree.Root()}
+		c.key = current.AgentKey
 		// After a refused change of governance there is no saying whose signature is due.
 		if err == nil || failed.Type != governance.EventGovernance {
 			f.sigs.add(c)

@@ -59,7 +59,9 @@ func (m *motebitReplay) check(c *check.Run, doc canon.Doc) {
 	if !doc.Get("event_type").Is("tool_call") || !decision.Has("allowed") || data.Has("result") || data.Has("injection") {
 		return
 	}
-	call.actor, call.tool, call.decision = doc.Text("actor_id"), data.Text("tool"), governance.Allow
+	call.actor = doc.Text("actor_id")
+	call.tool = data.Text("tool")
+	call.decision = governance.Allow
 	if decision.Get("allowed").Kind() == 'f' {
 		call.decision = governance.Deny
 	} else if decision.Get("requiresApproval").Kind() == 't' {

@@ -36,10 +36,12 @@ type tile struct {
 // NewProver opens a log at its latest checkpoint.
 func NewProver(from Source) (p *Prover, err error) {
 	p = &Prover{dir: from.Log}
-	if p.Checkpoint, err = ReadCheckpoint(from.Log, logfile.CheckpointFile); err != nil {
+	p.Checkpoint, err = ReadCheckpoint(from.Log, logfile.CheckpointFile)
+	if err != nil {
 		return nil, fmt.Errorf("the log's checkpoint: %w", err)
 	}
-	if p.segments, err = logfile.List(from.Log); err != nil {
+	p.segments, err = logfile.List(from.Log)
+	if err != nil {
 		return nil, err
 	}
 	var index []byte
@@ -110,7 +112,8 @@ func (p *Prover) readTile(n int64) (*tile, logfile.Position, error) {
 			return nil, start, errors.Join(lines.Err(), errDisagrees)
 		}
 		scratch = hashed(scratch[:0], doc)
-		t.lines, t.leaves = append(t.lines, bytes.Clone(item.Text)), append(t.leaves, logfile.Leaf(sha256.Sum256(scratch)))
+		t.lines = append(t.lines, bytes.Clone(item.Text))
+		t.leaves = append(t.leaves, logfile.Leaf(sha256.Sum256(scratch)))
 	}
 	return t, lines.End, nil
 }

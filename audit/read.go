@@ -89,7 +89,8 @@ func Read(from Source, o ReadOptions) (*Summary, error) {
 	if !c.Judged() {
 		return nil, c.Err()
 	}
-	summary.Errors, summary.Unproven = problems(c.Errors), problems(c.Unproven)
+	summary.Errors = problems(c.Errors)
+	summary.Unproven = problems(c.Unproven)
 	if c.Failed() {
 		return summary, invalidError{c.Err()}
 	}

@@ -79,7 +79,8 @@ func newVerifier(c *check.Run) *verifier {
 			v.damaged = true
 			c.Fail(check.CodeUnreadable, "pass a copy of a log's checkpoint file", "--checkpoint: %v", err)
 		} else {
-			v.pins, v.hasEnd = append(v.pins, &pin{Checkpoint: earlier, name: "the checkpoint that you gave"}), true
+			v.pins = append(v.pins, &pin{Checkpoint: earlier, name: "the checkpoint that you gave"})
+			v.hasEnd = true
 		}
 	}
 	return v

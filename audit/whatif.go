@@ -105,7 +105,11 @@ func readingsOf(rule *policy.Rule) (readings []any) {
 	plain, _ := canon.Marshal(&policy.Rule{})
 	for _, part := range rule.Each() {
 		r := *part
-		r.Deny, r.OwnerOnly, r.LeavesMachine, r.Memory, r.Sensitivity = false, false, false, rule.Memory, 0
+		r.Deny = false
+		r.OwnerOnly = false
+		r.LeavesMachine = false
+		r.Memory = rule.Memory
+		r.Sensitivity = 0
 		r.Limits, r.Senders, r.Rate, r.Subject = nil, nil, nil, ""
 		name := r.Name // which the facts about conditions hold
 		if r.Cases == nil && r.Shell == "" {

@@ -41,7 +41,10 @@ func checkRow(c *check.Run, doc canon.Doc) {
 		c.Fail("malformed", "", "community_id must be a UUID")
 		return
 	}
-	previous, actor, detail, version := doc.Get("prev_hash"), doc.Get("actor_pubkey"), doc.Get("detail"), doc.Get("hash_version")
+	previous := doc.Get("prev_hash")
+	actor := doc.Get("actor_pubkey")
+	detail := doc.Get("detail")
+	version := doc.Get("hash_version")
 	r := row{
 		link:      &link{stream: community.String(), seq: doc.Int("seq"), follows: !previous.Missing()},
 		community: community, action: doc.Get("action"), objectID: doc.Get("object_id"),
@@ -72,7 +75,8 @@ func checkRow(c *check.Run, doc canon.Doc) {
 	mismatch := edited
 	switch {
 	case version.Missing() || string(version) == "1":
-		c.Scratch, r.ambiguous = r.appendV1(c.Scratch[:0]), oracle.AmbiguousFields(r.objectID, detail, r.action)
+		c.Scratch = r.appendV1(c.Scratch[:0])
+		r.ambiguous = oracle.AmbiguousFields(r.objectID, detail, r.action)
 	case string(version) == "2":
 		c.Scratch = r.appendV2(c.Scratch[:0])
 		mismatch = "does not give its hash: it was edited, or its writer lays out hash version 2 in another way than chit knows"
@@ -84,7 +88,8 @@ func checkRow(c *check.Run, doc canon.Doc) {
 		r.mismatch = mismatch
 	}
 	const required = 5 // community_id, seq, hash, action and created_at
-	r.time, r.extra = r.at.UnixMilli(), doc.Len() > required+present(previous, actor, r.objectID, detail, version)
+	r.time = r.at.UnixMilli()
+	r.extra = doc.Len() > required+present(previous, actor, r.objectID, detail, version)
 }
 
 // newBuzzChain joins the rows of Buzz's audit table, community by community.

@@ -179,7 +179,8 @@ func (f *fields) set(name string, least, most int, each string, read func(canon.
 	list, ok := []string{}, f.doc.Get(name).Kind() == '['
 	for i, value := range f.doc.Get(name).Items() {
 		text, good := read(value)
-		if ok = good && i < most; !ok {
+		ok = good && i < most
+		if !ok {
 			break
 		}
 		list = append(list, text)

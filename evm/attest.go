@@ -64,7 +64,10 @@ func (r *Request) attest(signer crypto.Signer, a attestation, now time.Time, lif
 	if err != nil {
 		return err
 	}
-	a.Key, a.Version, a.IssuedAt, a.ExpiresAt = &key, 1, now.UnixMilli(), now.Add(life).UnixMilli()
+	a.Key = &key
+	a.Version = 1
+	a.IssuedAt = now.UnixMilli()
+	a.ExpiresAt = now.Add(life).UnixMilli()
 	if err := a.fillIn(s); err != nil {
 		return err
 	}
@@ -75,7 +78,8 @@ func (r *Request) attest(signer crypto.Signer, a attestation, now time.Time, lif
 	if err != nil {
 		return err
 	}
-	if doc, err = sig.SignStandard(signer, doc); err != nil {
+	doc, err = sig.SignStandard(signer, doc)
+	if err != nil {
 		return err
 	}
 	*r.slot(a.Mode) = stdjson.RawMessage(doc.Value())
@@ -89,7 +93,9 @@ func (a *attestation) fillIn(s *subject) error {
 		return nil
 	}
 	t := s.tx
-	a.ChainID, a.CalldataHash, a.Value = t.ChainID, calldataHash(a.Mode, t.Data), &t.Value
+	a.ChainID = t.ChainID
+	a.CalldataHash = calldataHash(a.Mode, t.Data)
+	a.Value = &t.Value
 	switch a.Mode {
 	case slippageMode:
 		a.Venue, a.CapBps = &t.To, maxSlippage
@@ -110,9 +116,15 @@ func (a *attestation) fillIn(s *subject) error {
 		if s.slippage == nil {
 			return errors.New("a route names its slippage guard, so attach that first")
 		}
-		a.Sender, a.Destination, a.SlippageHash = &t.From, &t.To, "0x"+sha256Hex(s.slippage)
+		a.Sender = &t.From
+		a.Destination = &t.To
+		a.SlippageHash = "0x" + sha256Hex(s.slippage)
 	case vaultMode:
-		a.Action, a.Vault, a.Owner, a.Receiver, a.Amount = s.call.Action, &t.To, &t.From, &s.call.Party, s.call.Amount
+		a.Action = s.call.Action
+		a.Vault = &t.To
+		a.Owner = &t.From
+		a.Receiver = &s.call.Party
+		a.Amount = s.call.Amount
 	case orderMode:
 		a.Account, a.Exchange, a.ExecutionFee = &t.From, &t.To, t.Value
 		if a.Receiver == nil {

@@ -156,7 +156,8 @@ func (r *abiReader) pathSwap(deadlines int) decodedCall {
 	path := r.take((length + wordSize - 1) / wordSize * wordSize)
 	r.bad = r.bad || length < token+hop || (length-token)%hop != 0
 	if !r.bad {
-		c.Token, c.Output = new(Address(path[:token])), Address(path[length-token:length])
+		c.Token = new(Address(path[:token]))
+		c.Output = Address(path[length-token : length])
 	}
 	return c
 }

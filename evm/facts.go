@@ -109,7 +109,9 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 	f.Flaw, f.Stated = s.call.Flaw, r.stated(t, s.call)
 	f.Request = o.Pseudonym(s.request)
 	f.ExpiresAt, f.ChainID, f.Confirmations = r.ExpiresAt, t.ChainID, r.Confirmations
-	f.Value, f.Gas, f.Fee = t.Value, NewAmount(t.Gas), t.MaxFee.Times(t.Gas)
+	f.Value = t.Value
+	f.Gas = NewAmount(t.Gas)
+	f.Fee = t.MaxFee.Times(t.Gas)
 	chain := p.Chain(t.ChainID)
 	if chain == nil || f.Flaw != "" {
 		return f, nil
@@ -120,7 +122,8 @@ func (p *Policy) Observe(args []byte, o Observer) (*Facts, error) {
 	}
 	chain.locate(f, t, call)
 	if name := paymentName(r.ID, t, call); name != "" {
-		f.Payment, f.Slot = o.Pseudonym(name), o.Pseudonym(fmt.Sprintf("slot %d %x %d", t.ChainID, t.From[:], t.Nonce))
+		f.Payment = o.Pseudonym(name)
+		f.Slot = o.Pseudonym(fmt.Sprintf("slot %d %x %d", t.ChainID, t.From[:], t.Nonce))
 	}
 	if r.Grant != "" {
 		// Only the id of a known grant is logged: any other is the proposer's free text.

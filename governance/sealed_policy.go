@@ -48,8 +48,12 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 		return nil, fmt.Errorf("the agent's identity file: %w", err)
 	}
 	p.Spec = cmp.Or(p.Spec, currentSpec)
-	p.OwnerID, p.OwnerKey, p.OwnerDigest = o.ID, o.Key(), digestOf(o)
-	p.AgentID, p.AgentKey, p.AgentDigest = a.ID, a.Key(), digestOf(a)
+	p.OwnerID = o.ID
+	p.OwnerKey = o.Key()
+	p.OwnerDigest = digestOf(o)
+	p.AgentID = a.ID
+	p.AgentKey = a.Key()
+	p.AgentDigest = digestOf(a)
 	doc, err := check.SignExact(owner, &p)
 	if err != nil {
 		return nil, err

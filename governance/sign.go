@@ -36,7 +36,8 @@ func (g *Grant) Sign(signer crypto.Signer) ([]byte, error) {
 		}
 	}
 	if b := g.Binding; b != nil {
-		b.Schema, b.Method = cmp.Or(b.Schema, bindingSchema), cmp.Or(b.Method, bindingMethod)
+		b.Schema = cmp.Or(b.Schema, bindingSchema)
+		b.Method = cmp.Or(b.Method, bindingMethod)
 	}
 	return check.Sign(signer, g, start, checkGrant)
 }

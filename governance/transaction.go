@@ -53,7 +53,8 @@ func (g *LiveGrant) readEVMLimits() (err error) {
 	if g.Grant.Ceiling != nil {
 		return fmt.Errorf("a grant with %s cannot have a spend ceiling, since chit knows no prices", evm.LimitsSchema)
 	}
-	if g.EVM, err = evm.ParseLimits(g.BoundDocument); err != nil {
+	g.EVM, err = evm.ParseLimits(g.BoundDocument)
+	if err != nil {
 		return fmt.Errorf("the grant's terms are refused: %w", err)
 	}
 	return nil

@@ -32,10 +32,12 @@ type Verified struct {
 // A daemon must not start unless it succeeds. Guardians are as for identity.Parse.
 func Load(d Documents, guardians ...identity.Key) (gov *Verified, err error) {
 	gov = &Verified{Documents: d}
-	if gov.Owner, err = identity.Parse([]byte(d.Owner), guardians...); err != nil {
+	gov.Owner, err = identity.Parse([]byte(d.Owner), guardians...)
+	if err != nil {
 		return nil, fmt.Errorf("the owner's identity file: %w", err)
 	}
-	if gov.Agent, err = identity.Parse([]byte(d.Agent)); err != nil {
+	gov.Agent, err = identity.Parse([]byte(d.Agent))
+	if err != nil {
 		return nil, fmt.Errorf("the agent's identity file: %w", err)
 	}
 	if err := gov.loadPolicy(); err != nil {
@@ -46,7 +48,8 @@ func Load(d Documents, guardians ...identity.Key) (gov *Verified, err error) {
 
 // loadPolicy verifies the sealed policy against the two identities.
 func (gov *Verified) loadPolicy() (err error) {
-	if gov.SealedPolicy, err = parseSigned(gov.Documents.Policy, readPolicy); err != nil {
+	gov.SealedPolicy, err = parseSigned(gov.Documents.Policy, readPolicy)
+	if err != nil {
 		return fmt.Errorf("the sealed policy: %w", err)
 	}
 	return gov.checkAgreement()

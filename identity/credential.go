@@ -132,7 +132,9 @@ func checkPresentation(c *check.Run, doc canon.Doc) {
 func knownProof(c *check.Run, doc canon.Doc) bool {
 	const hint = "nothing shows that it is damaged; check it with its issuer's tools"
 	proof := doc.Get("proof").Doc()
-	kind, suite, method := proof.Text("type"), proof.Text("cryptosuite"), proof.Text("verificationMethod")
+	kind := proof.Text("type")
+	suite := proof.Text("cryptosuite")
+	method := proof.Text("verificationMethod")
 	switch {
 	case doc.Get("proof").Kind() == '[':
 		c.Fail(check.CodeUnrecognised, hint, "it has a list of proofs, and chit reads only a single one")

@@ -121,6 +121,7 @@ func (f *File) appendSuccession(s Succession) error {
 		return fmt.Errorf("the change is dated %s, and cannot be before %s; check the clock", check.Time(r.at), check.Time(earliest))
 	}
 	n := len(f.Succession)
-	f.Succession, f.Identity.PublicKey = append(f.Succession[:n:n], s), Key(r.to)
+	f.Succession = append(f.Succession[:n:n], s)
+	f.Identity.PublicKey = Key(r.to)
 	return nil
 }

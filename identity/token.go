@@ -41,7 +41,8 @@ func SignToken(signer crypto.Signer, t Token) (string, error) {
 	if err := check.Signatory(signer, &t.ID, new(Key)); err != nil {
 		return "", err
 	}
-	t.DeviceID, t.Suite = cmp.Or(t.DeviceID, check.DefaultDevice), cmp.Or(t.Suite, sig.SuiteToken)
+	t.DeviceID = cmp.Or(t.DeviceID, check.DefaultDevice)
+	t.Suite = cmp.Or(t.Suite, sig.SuiteToken)
 	t.Nonce = cmp.Or(t.Nonce, uuid.NewString())
 	t.IssuedAt = cmp.Or(t.IssuedAt, time.Now().UnixMilli())
 	t.ExpiresAt = cmp.Or(t.ExpiresAt, t.IssuedAt+tokenLifetime.Milliseconds())

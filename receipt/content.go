@@ -70,7 +70,8 @@ func checkManifest(c *check.Run, doc canon.Doc) bool {
 		return false
 	}
 	key, _ := sig.KeyFromHex(doc.Get("producer_public_key").Raw())
-	if _, ok = c.SignedByOne([]sig.Key{key}, c.Without(doc, "signature"), s); !ok {
+	_, ok = c.SignedByOne([]sig.Key{key}, c.Without(doc, "signature"), s)
+	if !ok {
 		return false
 	}
 	producer := doc.Text("producer")

@@ -187,7 +187,8 @@ func checkBlock(c *check.Run, doc canon.Doc, signer role, message []byte, at int
 		return signedBy(c, block.Text(shape[0].Name), message, s, at)
 	}
 	key, _ := sig.KeyFromHex(block.Get(shape[0].Name).Raw())
-	if _, ok = c.SignedByOne([]sig.Key{key}, message, s); ok {
+	_, ok = c.SignedByOne([]sig.Key{key}, message, s)
+	if ok {
 		bindGuardian(c, key, at)
 	}
 	return key, ok

@@ -61,7 +61,8 @@ func checkLedger(c *check.Run, doc canon.Doc) {
 	if !ok {
 		return
 	}
-	if _, ok = signedBy(c, doc.Text("motebit_id"), sum[:], s, t.last); !ok {
+	_, ok = signedBy(c, doc.Text("motebit_id"), sum[:], s, t.last)
+	if !ok {
 		return
 	}
 	t.compareSummary(c, doc)

@@ -53,7 +53,8 @@ func checkRetention(c *check.Run, doc canon.Doc) {
 	if !ok {
 		return
 	}
-	if _, ok = signedBy(c, doc.Text("operator_id"), c.Without(doc, "signature"), s, doc.Int("issued_at")); !ok {
+	_, ok = signedBy(c, doc.Text("operator_id"), c.Without(doc, "signature"), s, doc.Int("issued_at"))
+	if !ok {
 		return
 	}
 	var store, shape canon.Doc

@@ -86,8 +86,11 @@ func number(doc canon.Doc, name string) float64 {
 
 func rank(doc canon.Doc) ranking {
 	r := ranking{bestScore: math.Inf(-1)}
-	weights, winner := doc.Get("weights").Doc(), doc.Get("winner_motebit_id")
-	trust, reliability, cost := number(weights, "trust"), number(weights, "reliability"), number(weights, "cost")
+	weights := doc.Get("weights").Doc()
+	winner := doc.Get("winner_motebit_id")
+	trust := number(weights, "trust")
+	reliability := number(weights, "reliability")
+	cost := number(weights, "cost")
 	explored := exploration{
 		seed:     hashText(fnvStart, doc.Text("seed")+"|"),
 		strength: min(max(number(doc, "strength"), 0), 1), boost: number(doc, "bond_explore_boost"),

@@ -199,7 +199,8 @@ func checkInstructions(c *check.Run, envelope canon.Doc, text []byte) {
 
 // checkSkillBody compares the instructions with the envelope, and reports whether they are the signed ones.
 func checkSkillBody(c *check.Run, envelope canon.Doc, body []byte) bool {
-	manifest, named := envelope.Get("manifest").Doc(), envelope.Get("skill").Doc()
+	manifest := envelope.Get("manifest").Doc()
+	named := envelope.Get("skill").Doc()
 	withBody := func(manifest canon.Doc) []byte { return slices.Concat([]byte(manifest.Value()), []byte("\n"), body) }
 	switch {
 	case !hashIs(envelope.Get("body_hash"), body):

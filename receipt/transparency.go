@@ -46,7 +46,8 @@ func checkTransparency(c *check.Run, doc canon.Doc) {
 		return
 	}
 	key, _ := sig.KeyFromHex(doc.Get("relay_public_key").Raw())
-	if _, ok = c.SignedByOne([]sig.Key{key}, message, s); !ok {
+	_, ok = c.SignedByOne([]sig.Key{key}, message, s)
+	if !ok {
 		return
 	}
 	c.BindName(doc.Text("relay_id"), key, doc.Int("declared_at"))

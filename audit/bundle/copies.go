@@ -49,7 +49,8 @@ func (c *copies) add(r *audit.Entry, s *governance.State) {
 		if i := slices.Index(c.agentIDs, s.Governance.AgentID); i >= 0 {
 			c.agents[i] = r.Governance.Agent
 		} else {
-			c.agentIDs, c.agents = append(c.agentIDs, s.Governance.AgentID), append(c.agents, r.Governance.Agent)
+			c.agentIDs = append(c.agentIDs, s.Governance.AgentID)
+			c.agents = append(c.agents, r.Governance.Agent)
 		}
 	}
 }

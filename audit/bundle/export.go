@@ -202,7 +202,8 @@ func (e *exporter) disclose(r *audit.Entry) error {
 		return err
 	}
 	if e.sealed == nil {
-		if e.sealed, err = age.Encrypt(e.spool(payloadsFile), e.Disclose.To...); err != nil {
+		e.sealed, err = age.Encrypt(e.spool(payloadsFile), e.Disclose.To...)
+		if err != nil {
 			return err
 		}
 	}

@@ -59,7 +59,8 @@ func openPayloads(c *check.Run, b *archive) *payloadCheck {
 	if err != nil || !d.present {
 		return d
 	}
-	if d.file, err = b.Open(payloadsFile); err != nil {
+	d.file, err = b.Open(payloadsFile)
+	if err != nil {
 		c.Fail("payload_invalid", check.TamperedHint, "%s: %v", payloadsFile, err)
 		return d
 	}

@@ -48,7 +48,10 @@ func (t *CSV) AddAnswer(r *audit.Entry, s *governance.State) {
 	}
 	about, doc := r.About(), canon.Value(r.Document).Doc()
 	var c governance.Call
-	c.Tool, c.Session, c.ArgsHash, c.Decision = about.Tool, about.Session, about.ArgsHash, governance.Decision(r.Answer())
+	c.Tool = about.Tool
+	c.Session = about.Session
+	c.ArgsHash = about.ArgsHash
+	c.Decision = governance.Decision(r.Answer())
 	if r.Outcome != nil {
 		c.Reason = "host_prompt"
 		t.write(r, s, &c, "", "")
@@ -61,7 +64,8 @@ func (t *CSV) AddAnswer(r *audit.Entry, s *governance.State) {
 func (t *CSV) write(r *audit.Entry, s *governance.State, c *governance.Call, risk, sensitivity string) {
 	var micro, usd string
 	if r.Amount() > 0 {
-		micro, usd = strconv.FormatInt(r.Amount(), 10), strings.TrimPrefix(money.Dollars(r.Amount()), "$")
+		micro = strconv.FormatInt(r.Amount(), 10)
+		usd = strings.TrimPrefix(money.Dollars(r.Amount()), "$")
 	}
 	t.Rows++
 	_ = t.w.Write([]string{

@@ -24,7 +24,8 @@ func (p *page) write() {
 		p.listed[r.index] = true
 	}
 	// A browser hashes them with LF, whatever a checkout did to the files.
-	css, js := strings.ReplaceAll(style, "\r\n", "\n"), strings.ReplaceAll(script, "\r\n", "\n")
+	css := strings.ReplaceAll(style, "\r\n", "\n")
+	js := strings.ReplaceAll(script, "\r\n", "\n")
 	p.printf(`<!doctype html><html lang="en"><meta charset="utf-8">`)
 	p.printf(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; base-uri 'none'; `+
 		`form-action 'none'; style-src %s; script-src %s">`, cspHash(css), cspHash(js))

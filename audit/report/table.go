@@ -45,8 +45,10 @@ func rawRow(index int64, line []byte) row {
 	if err != nil {
 		return entry
 	}
-	entry.time, entry.id = doc.Int("timestamp"), clip(doc.Text("entry_id"))
-	entry.word, entry.rest = clip(cmp.Or(doc.Text("event_type"), entry.word)), clip(string(doc.Get("data")))
+	entry.time = doc.Int("timestamp")
+	entry.id = clip(doc.Text("entry_id"))
+	entry.word = clip(cmp.Or(doc.Text("event_type"), entry.word))
+	entry.rest = clip(string(doc.Get("data")))
 	call := new(governance.Call)
 	if doc.Get("data").Decode(call) == nil && call.Decision != "" {
 		entry.call = call
@@ -113,7 +115,10 @@ func (p *page) row(r row, bad bool) {
 		class = "routine"
 	}
 	if c := r.call; c != nil {
-		r.word, band, tool, r.rest = string(c.Decision), c.Risk.String(), c.Tool, callDetail(c, r.approvers)
+		r.word = string(c.Decision)
+		band = c.Risk.String()
+		tool = c.Tool
+		r.rest = callDetail(c, r.approvers)
 	}
 	if r.id == strconv.FormatInt(r.index, 10) { // the request had none
 		r.id = ""

@@ -135,7 +135,8 @@ func readFleetLog(ctx context.Context, from source, key cosign.LogKey, earlier [
 		return nil, err
 	}
 	l := &fleetLog{gates: map[string]*history{}}
-	if l.head, err = key.Open(signed); err != nil {
+	l.head, err = key.Open(signed)
+	if err != nil {
 		l.fail("signature_invalid", "%v; is --key this log's?", err)
 		return l, nil
 	}

@@ -60,7 +60,10 @@ func (l *fleetLog) rows(key cosign.LogKey) []row {
 		}
 		if len(h.claims) > 0 {
 			latest := h.claims[len(h.claims)-1]
-			r.Entries, r.Root, r.Key, r.Index = latest.N, latest.Hash.String(), h.keys[latest.key].String(), &latest.index
+			r.Entries = latest.N
+			r.Root = latest.Hash.String()
+			r.Key = h.keys[latest.key].String()
+			r.Index = &latest.index
 		}
 		rows = append(rows, r)
 	}

@@ -61,7 +61,8 @@ func (b backend) open(ctx context.Context, signer note.Signer, key cosign.LogKey
 	options := b.options(signer).WithPushback(uint(maxPending)).WithAntispam(recentEntries, nil)
 	s := &store{key: key}
 	var err error
-	if s.appender, s.flush, s.LogReader, err = tessera.NewAppender(ctx, b.driver, options); err != nil {
+	s.appender, s.flush, s.LogReader, err = tessera.NewAppender(ctx, b.driver, options)
+	if err != nil {
 		return nil, fmt.Errorf("opening the log on %s: %w", b.name, err)
 	}
 	s.awaiter = tessera.NewPublicationAwaiter(ctx, s.checkpoint, b.poll)

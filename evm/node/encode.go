@@ -130,7 +130,8 @@ func convert(name string, value any, quantity bool) (any, error) {
 		items := make([]any, len(value))
 		for i, item := range value {
 			var err error
-			if items[i], err = convert(name, item, false); err != nil {
+			items[i], err = convert(name, item, false)
+			if err != nil {
 				return nil, err
 			}
 		}

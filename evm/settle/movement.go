@@ -32,7 +32,8 @@ type transfer struct {
 }
 
 func transfers(receipt *wire.Receipt, topic string) (found []transfer) {
-	first, system := common.HexToHash(topic), evm.Address(common.HexToAddress(systemAddress))
+	first := common.HexToHash(topic)
+	system := evm.Address(common.HexToAddress(systemAddress))
 	for _, log := range receipt.Logs {
 		if len(log.Topics) != 3 || log.Topics[0] != first || len(log.Data) != 32 || log.Address == coin {
 			continue

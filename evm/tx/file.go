@@ -37,7 +37,8 @@ func Prepare(r *evm.Request) (*Prepared, error) {
 		return nil, err
 	}
 	p := &Prepared{Format: preparedFormat, Version: 1, Status: "awaiting_signature", Transaction: t.RPCArgs()}
-	if p.Review, err = r.Review(); err != nil {
+	p.Review, err = r.Review()
+	if err != nil {
 		return nil, err
 	}
 	p.Request, err = json.Marshal(r)

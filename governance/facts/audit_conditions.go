@@ -17,7 +17,8 @@ type argumentNames struct{ amounts, payees, hosts, paths, conditions []string }
 
 func namesOf(rule *policy.Rule) (n argumentNames) {
 	for _, part := range rule.Each() {
-		n.amounts, n.payees = append(n.amounts, part.Amount), append(n.payees, part.Counterparty)
+		n.amounts = append(n.amounts, part.Amount)
+		n.payees = append(n.payees, part.Counterparty)
 		if part.Hosts != nil {
 			n.hosts = append(n.hosts, part.Hosts.Arg...)
 		}

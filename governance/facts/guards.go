@@ -110,7 +110,8 @@ func (c *reading) readMoney(rules []*policy.Rule, args canon.Doc) {
 	if len(amounts) > 0 && slices.Min(amounts) > 0 {
 		c.Amount = slices.Max(amounts)
 	}
-	if payees = slices.Compact(payees); len(payees) == 1 {
+	payees = slices.Compact(payees)
+	if len(payees) == 1 {
 		c.Counterparty = payees[0]
 	}
 }

@@ -45,7 +45,9 @@ func (s *Site) Screen(tool string, args, result []byte) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	lax := []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-	decoder, encoder, changed := jsontext.NewDecoder(bytes.NewReader(result), lax...), jsontext.NewEncoder(&out, lax...), false
+	decoder := jsontext.NewDecoder(bytes.NewReader(result), lax...)
+	encoder := jsontext.NewEncoder(&out, lax...)
+	changed := false
 	for {
 		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {

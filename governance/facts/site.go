@@ -130,7 +130,9 @@ const (
 
 // permits holds a path to the policy's files.
 func (s *Site) permits(how access, path paths.Path) bool {
-	d, list, allow := s.disk(), prepare(s.Policy).read(), s.Policy.AllowedFiles(how == toWrite)
+	d := s.disk()
+	list := prepare(s.Policy).read()
+	allow := s.Policy.AllowedFiles(how == toWrite)
 	if how == toWrite {
 		list = prepare(s.Policy).write()
 	}
@@ -268,7 +270,8 @@ func patchedFiles(patches []string) (files []string) {
 	for line := range strings.Lines(strings.Join(patches, "\n")) {
 		for _, heading := range []string{"*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"} {
 			name, ok := strings.CutPrefix(strings.TrimSpace(line), heading)
-			if name = strings.TrimSpace(name); ok && name != "" {
+			name = strings.TrimSpace(name)
+			if ok && name != "" {
 				files = append(files, name)
 			}
 		}

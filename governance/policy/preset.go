@@ -91,7 +91,8 @@ func (p *Policy) checkAgainst(preset *Policy, found *problems) {
 }
 
 func (l *fileLists) add(preset fileLists) {
-	l.Allow, l.Deny = slices.Concat(l.Allow, preset.Allow), slices.Concat(l.Deny, preset.Deny)
+	l.Allow = slices.Concat(l.Allow, preset.Allow)
+	l.Deny = slices.Concat(l.Deny, preset.Deny)
 }
 
 // inherit keeps what a preset knows of a tool for which the owner has written a rule, such as another band.

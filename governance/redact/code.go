@@ -15,7 +15,8 @@ func echoes(name, value []byte) bool {
 
 // isOperand recognises a variable at value, by the program's text around it. The name starts at start, and its sign is at sign.
 func isOperand(text []byte, start, sign, value int) bool {
-	spaced, tight := is(at(text, sign-1), blank) || at(text, sign-1) == '+', !is(at(text, value-1), blank)
+	spaced := is(at(text, sign-1), blank) || at(text, sign-1) == '+'
+	tight := !is(at(text, value-1), blank)
 	if !tight && at(text, value) == '(' {
 		return !dense(text[value:skipUntil(near(text, value), value, space)])
 	}
@@ -29,7 +30,9 @@ func isOperand(text []byte, start, sign, value int) bool {
 	for end < value+window && (is(at(text, end), alnum|dot) || among(at(text, end), "_$")) {
 		end++
 	}
-	name, word, after := text[start:skip(text[:sign], start, urlSafe)], text[value:end], at(text, end)
+	name := text[start:skip(text[:sign], start, urlSafe)]
+	word := text[value:end]
+	after := at(text, end)
 	inCode := among(at(text, start-1), ".({,;") && tight
 	camel := has(name, lower) && has(name[1:], upper)
 	switch {

@@ -98,7 +98,9 @@ func (w *walker) string(i int) int {
 
 // member handles a member's name, which lies at src[start:end] and decodes to text.
 func (w *walker) member(start, end int, text []byte) {
-	w.name, w.role, w.flag = w.src[start:end], roleOf(text, w.mode), role{}
+	w.name = w.src[start:end]
+	w.role = roleOf(text, w.mode)
+	w.flag = role{}
 	switch {
 	case valuesPair(text):
 		w.role = w.pair

@@ -88,7 +88,8 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 	if namesPair(name) {
 		value := skip(near(text, from), from, blank)
 		value += len(openingAt(text, value))
-		s.pair, s.pairLife = roleOf(text[value:skip(near(text, value), value, urlSafe|dot|base64ed)], s.mode), 3
+		s.pair = roleOf(text[value:skip(near(text, value), value, urlSafe|dot|base64ed)], s.mode)
+		s.pairLife = 3
 	}
 	switch inQuery := among(at(text, start-1), "?&"); {
 	case valuesPair(name) && s.pairLife > 0:

@@ -103,7 +103,9 @@ func watchSources(pkg string) error {
 func runGo(args ...string) (string, error) {
 	var stderr strings.Builder
 	cmd := exec.Command(goTool, args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = vectors.Repo(), buildEnv, &stderr
+	cmd.Dir = vectors.Repo()
+	cmd.Env = buildEnv
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("go %s: %w\n%s", args[0], err, &stderr)

@@ -44,7 +44,9 @@ func Run(t testing.TB, stdin string, args ...string) Outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	cmd := Command(t, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	status, err := exitStatus(cmd.Run())
 	must.Do(t, err)
 	return Outcome{stdout.String(), stderr.String(), status}

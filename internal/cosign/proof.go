@@ -38,7 +38,8 @@ func ParseProof(text []byte) (p Proof, err error) {
 	if len(lines) < 3 || lines[0] != ProofHeader || !strings.HasPrefix(lines[1], "extra ") {
 		return p, errors.New("it is not a tlog-proof with a line of extra data, in which chit puts the entry")
 	}
-	if p.Extra, err = base64.StdEncoding.Strict().DecodeString(lines[1][len("extra "):]); err != nil {
+	p.Extra, err = base64.StdEncoding.Strict().DecodeString(lines[1][len("extra "):])
+	if err != nil {
 		return p, errors.New("its extra data is not base64")
 	}
 	p.Index, _ = strconv.ParseInt(strings.TrimPrefix(lines[2], "index "), 10, 62)

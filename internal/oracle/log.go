@@ -32,7 +32,9 @@ type LogEntry struct {
 // Follow dates the entry and links it to the last of its stream, or to none.
 // It is dated no earlier than that one, whatever the clock has done since.
 func (e *LogEntry) Follow(last *LogEntry, now time.Time) error {
-	e.Seq, e.PrevHash, e.Time = 1, nil, now.UTC().Format(TimeLayout)
+	e.Seq = 1
+	e.PrevHash = nil
+	e.Time = now.UTC().Format(TimeLayout)
 	if last != nil {
 		e.Seq, e.PrevHash, e.Time = last.Seq+1, new(last.Hash), max(e.Time, last.Time)
 	}

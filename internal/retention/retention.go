@@ -40,7 +40,8 @@ func OverCeiling(daysBySensitivity canon.Value) []check.Problem {
 		var code, message string
 		switch {
 		case !slices.Contains(Sensitivities, sensitivity):
-			code, message = "malformed", fmt.Sprintf("%.40s is not one of %s", name, strings.Join(Sensitivities, ", "))
+			code = "malformed"
+			message = fmt.Sprintf("%.40s is not one of %s", name, strings.Join(Sensitivities, ", "))
 		case value.Missing() && limited:
 			code = "over_ceiling"
 			message = fmt.Sprintf("%s records are kept without limit, but the ceiling is %d days", sensitivity, ceiling)

@@ -61,7 +61,8 @@ func (a archive) generate(dir string) error {
 		platforms = append(platforms, system+"/amd64", system+"/arm64")
 	}
 	files := map[string][]byte{}
-	if files["NOTICES.txt"], err = notices.For(a.programs, platforms); err != nil {
+	files["NOTICES.txt"], err = notices.For(a.programs, platforms)
+	if err != nil {
 		return err
 	}
 	for _, name := range a.programs {
@@ -74,7 +75,8 @@ func (a archive) generate(dir string) error {
 		if err != nil {
 			return err
 		}
-		if files["man/"+name+".1.gz"], err = tool.Compress([]byte(page)); err != nil {
+		files["man/"+name+".1.gz"], err = tool.Compress([]byte(page))
+		if err != nil {
 			return err
 		}
 		for shell, file := range map[string]string{

@@ -65,7 +65,8 @@ func write(dir, version string) error {
 func compile(version string) (*build, error) {
 	b := &build{version: version}
 	var err error
-	if b.license, err = os.ReadFile("LICENSE"); err != nil {
+	b.license, err = os.ReadFile("LICENSE")
+	if err != nil {
 		return nil, fmt.Errorf("%w; run this from the top of the repository", err)
 	}
 	scratch, err := os.MkdirTemp("", "chit-web")
@@ -79,7 +80,8 @@ func compile(version string) (*build, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.wasm, err = os.ReadFile(program); err != nil {
+	b.wasm, err = os.ReadFile(program)
+	if err != nil {
 		return nil, err
 	}
 	goroot, err := tool.Output(nil, "go", "env", "GOROOT")

@@ -145,7 +145,8 @@ func checkPresentation(c *check.Run, doc canon.Doc) {
 	c.Trust = outer
 	presentation.conclude(c, doc, key)
 
-	token, attestation := doc.Get("migration_token").Doc(), doc.Get("departure_attestation").Doc()
+	token := doc.Get("migration_token").Doc()
+	attestation := doc.Get("departure_attestation").Doc()
 	relay := token.Text("source_relay_id")
 	checkOthers(c, "migration_token", relay, func() { migrationToken.check(c, token) })
 	checkOthers(c, "departure_attestation", relay, func() { departure.check(c, attestation) })

@@ -59,7 +59,8 @@ func omissionRules(c *check.Run, doc canon.Doc, _ sig.Key) {
 		failSubject(c, "certificate")
 		return
 	}
-	issuer, issued := doc.Text("cert_issuer"), certificate.Int("issued_at")
+	issuer := doc.Text("cert_issuer")
+	issued := certificate.Int("issued_at")
 	checkOthers(c, "certificate", issuer, func() { check.TypeDeletionCertificate.Check(c, certificate) })
 	if filed := doc.Int("filed_at"); filed < issued || filed > issued+omissionWindow {
 		c.Fail("out_of_time", "", "it is not dated within 24 hours after the certificate")

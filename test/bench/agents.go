@@ -102,7 +102,8 @@ func proxySuite(b *Bench) {
 // callInTurn makes n small calls, each after the answer to the last.
 func (b *Bench) callInTurn(c Command, n int) Usage {
 	cmd := c.Cmd()
-	in, out := got(cmd.StdinPipe()), bufio.NewScanner(got(cmd.StdoutPipe()))
+	in := got(cmd.StdinPipe())
+	out := bufio.NewScanner(got(cmd.StdoutPipe()))
 	must(cmd.Start())
 	u := b.Func(func() {
 		for i := range n {

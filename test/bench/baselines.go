@@ -129,7 +129,8 @@ func stdlib(args []string) {
 func batch(args []string, cached bool) {
 	eachBlock(args[0], func() func(*block) int {
 		var s signed
-		verifier, keys := ed25519.NewBatchVerifierWithCapacity(1024), cache.NewVerifier(cache.NewLRUCache(1024))
+		verifier := ed25519.NewBatchVerifierWithCapacity(1024)
+		keys := cache.NewVerifier(cache.NewLRUCache(1024))
 		return func(b *block) (bad int) {
 			verifier.Reset()
 			if !cached {

@@ -70,7 +70,8 @@ func buzzRows() func(*bufio.Writer, int) string {
 	var head [32]byte
 	previous := "null"
 	return func(w *bufio.Writer, seq int) string {
-		at, object := time.UnixMicro(corpusStart*1000+int64(seq)*1000+1).UTC().Format("2006-01-02T15:04:05.000000"), uuid.NewString()
+		at := time.UnixMicro(corpusStart*1000 + int64(seq)*1000 + 1).UTC().Format("2006-01-02T15:04:05.000000")
+		object := uuid.NewString()
 		detail := fmt.Sprintf(`{"channel_id":null,"event_kind":%d}`, rand.IntN(40000))
 		head = sha256.Sum256(slices.Concat(community[:], binary.BigEndian.AppendUint64(nil, uint64(seq)),
 			[]byte(at+"+00:00event_created\x01"), actor[:], []byte("\x01"+object+detail), head[:]))
@@ -83,7 +84,8 @@ func buzzRows() func(*bufio.Writer, int) string {
 
 func buzzEvents(b *Bench) {
 	n, path := b.N(10_000), b.Path("events.jsonl")
-	owner, agent := got(btcec.NewPrivateKey()), got(btcec.NewPrivateKey())
+	owner := got(btcec.NewPrivateKey())
+	agent := got(btcec.NewPrivateKey())
 	sign := func(key *btcec.PrivateKey, hash [32]byte) []byte {
 		return got(schnorr.Sign(key, hash[:], schnorr.FastSign())).Serialize()
 	}

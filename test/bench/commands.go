@@ -19,10 +19,15 @@ func commandDecisions(b *Bench) {
 	for i := range 100 {
 		text += fmt.Sprintf("  program%d verb: R1_DRAFT\n", i)
 	}
-	rules, state, project := governance.Draft(got(policy.Parse([]byte(text)))), governance.NewState(), b.Path("project")
+	rules := governance.Draft(got(policy.Parse([]byte(text))))
+	state := governance.NewState()
+	project := b.Path("project")
 	must(os.MkdirAll(project+"/.git", 0o700))
 	must(os.MkdirAll(project+"/src", 0o700))
-	n, message, home, hash := b.N(10_000), make([]byte, 450), b.Path("home"), strings.Repeat("0", 64)
+	n := b.N(10_000)
+	message := make([]byte, 450)
+	home := b.Path("home")
+	hash := strings.Repeat("0", 64)
 	public, private, _ := ed25519.GenerateKey(nil)
 	signature := ed25519.Sign(private, message)
 	base := b.Func(func() {
@@ -31,7 +36,8 @@ func commandDecisions(b *Bench) {
 		}
 	})
 	decide := func(line string) governance.Decision {
-		f, rule := governance.Facts{Tool: "Bash", Sender: policy.LocalSender, ArgsHash: hash}, rules.Rule("Bash")
+		f := governance.Facts{Tool: "Bash", Sender: policy.LocalSender, ArgsHash: hash}
+		rule := rules.Rule("Bash")
 		site := facts.Site{Policy: rules, Dir: project, Home: home}
 		site.Read(&f, &rule, []byte(`{"command":"`+line+`"}`), false)
 		return governance.Decide(rules, state, &f, time.Now().UnixMilli()).Decision

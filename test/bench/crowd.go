@@ -38,7 +38,9 @@ func crowdSuite(b *Bench) {
 		return got(remote.Dial(folder+"/gate.sock", string(got(os.ReadFile(b.Path(sender))))))
 	}
 
-	callers, bot, other := b.N(1000), dial("bot"), dial("other")
+	callers := b.N(1000)
+	bot := dial("bot")
+	other := dial("other")
 	large := gate.Request{Tool: "search", Args: fmt.Appendf(nil, `{"q":%q}`, strings.Repeat("some text ", 25_000))}
 	askInTurn(other, 1)
 	var crowd sync.WaitGroup

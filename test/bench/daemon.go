@@ -23,7 +23,8 @@ tools: {search: {risk: R0_READ}}
 
 func daemonSuite(b *Bench) {
 	const clients = 64
-	pass, token := b.writeFile("passphrase", "a passphrase for the benchmark"), b.Path("token")
+	pass := b.writeFile("passphrase", "a passphrase for the benchmark")
+	token := b.Path("token")
 	for _, args := range [][]string{
 		{"init", "--no-keyring"},
 		{"policy", "seal", "--yes", b.writeFile("policy.yaml", daemonPolicy)},

@@ -61,7 +61,8 @@ func transactionGuards(b *Bench) {
 			}
 		})
 	}
-	key, hash := got(crypto.GenerateKey()), crypto.Keccak256(swap.Unsigned)
+	key := got(crypto.GenerateKey())
+	hash := crypto.Keccak256(swap.Unsigned)
 	got(crypto.Sign(hash, key)) // the first builds its tables
 	base := repeat(func() { got(crypto.Sign(hash, key)) })
 	b.Report(Row{Name: "one secp256k1 signature, by go-ethereum", Usage: base, Count: n})

@@ -123,11 +123,14 @@ func someRequest(i int) gate.Request {
 	r := gate.Request{ID: fmt.Sprint("c", i), Session: fmt.Sprint("s", i/50)}
 	switch rand.IntN(3) {
 	case 0:
-		r.Tool, r.Args = "search", fmt.Appendf(nil, `{"query":"the price of item %d in the catalogue","limit":10}`, rand.IntN(1e6))
+		r.Tool = "search"
+		r.Args = fmt.Appendf(nil, `{"query":"the price of item %d in the catalogue","limit":10}`, rand.IntN(1e6))
 	case 1:
-		r.Tool, r.Args = "fetch", fmt.Appendf(nil, `{"url":"https://example.com/pages/%d"}`, rand.IntN(1e6))
+		r.Tool = "fetch"
+		r.Args = fmt.Appendf(nil, `{"url":"https://example.com/pages/%d"}`, rand.IntN(1e6))
 	default:
-		r.Tool, r.Args = "mcp__bank__pay", fmt.Appendf(nil, `{"to":"payee-%d","amount_micro":%d}`, rand.IntN(100), 1+rand.IntN(1e6))
+		r.Tool = "mcp__bank__pay"
+		r.Args = fmt.Appendf(nil, `{"to":"payee-%d","amount_micro":%d}`, rand.IntN(100), 1+rand.IntN(1e6))
 	}
 	return r
 }
@@ -196,7 +199,8 @@ func lengthen(dir string, agent crypto.Signer, n, commit int) {
 			case "fetch":
 				facts.Host = "example.com"
 			case "mcp__bank__pay":
-				facts.Amount, facts.Counterparty = 1+rand.Int64N(1e6), names.Counterparty(fmt.Sprint(rand.IntN(100)))
+				facts.Amount = 1 + rand.Int64N(1e6)
+				facts.Counterparty = names.Counterparty(fmt.Sprint(rand.IntN(100)))
 			}
 			got(rawlog.AppendDecision(log, facts, time.Now()))
 		}

@@ -52,7 +52,8 @@ const scryptMiB = 256
 
 // cheapenVault encrypts a home's vault again at scrypt's least cost, so that a command's peak memory is that of its own work.
 func (b *Bench) cheapenVault(dir string) {
-	passphrase, path := string(got(os.ReadFile(b.Path("passphrase")))), filepath.Join(dir, "vault.age")
+	passphrase := string(got(os.ReadFile(b.Path("passphrase"))))
+	path := filepath.Join(dir, "vault.age")
 	plain := got(age.Decrypt(bytes.NewReader(got(os.ReadFile(path))), got(age.NewScryptIdentity(passphrase))))
 	to := got(age.NewScryptRecipient(passphrase))
 	to.SetWorkFactor(1)

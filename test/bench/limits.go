@@ -37,7 +37,8 @@ func pastLimits(b *Bench) {
 		}
 		b.Report(Row{Name: "refusing " + name, Usage: usage, MaxWall: time.Second, MaxMiB: capMiB})
 	}
-	huge, deep := strings.Repeat("x", 100<<20), strings.Repeat("[", 1_000_000)
+	huge := strings.Repeat("x", 100<<20)
+	deep := strings.Repeat("[", 1_000_000)
 	refused("a line of 100 MiB", `{"task_id":"`+huge+`"}`, "16 MiB", 1, "verify")
 	refused("an identity file of 100 MiB", "---\nmotebit_id: "+huge, "16 MiB", 1, "verify")
 	refused("JSON a million deep", `{"task_id":`+deep, "128", 1, "verify")
@@ -67,7 +68,8 @@ func (b *Bench) zipBomb() string {
 		for _, file := range bundle.File {
 			must(bomb.Copy(file))
 		}
-		segment, blank := got(bomb.Create("log/entries-000000000003.jsonl")), strings.Repeat("\n", 1<<20)
+		segment := got(bomb.Create("log/entries-000000000003.jsonl"))
+		blank := strings.Repeat("\n", 1<<20)
 		for range 1 << 10 {
 			got(io.WriteString(segment, blank))
 		}

@@ -120,7 +120,9 @@ func (b *Bench) Func(work func()) Usage {
 func init() {
 	program("launch", func(args []string) {
 		cmd := exec.Command(args[1], args[2:]...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, got(os.Create(args[0])), os.Stderr
+		cmd.Stdin = os.Stdin
+		cmd.Stdout = got(os.Create(args[0]))
+		cmd.Stderr = os.Stderr
 		start := time.Now()
 		if err := cmd.Run(); cmd.ProcessState == nil {
 			must(err)

@@ -31,7 +31,8 @@ func signReceipts(b *Bench) {
 // againstBareSigning takes turns in short rounds, so that both sides meet the same noise.
 func againstBareSigning(b *Bench, name string, s corpusSigner, sign func() []byte) {
 	const round = 500
-	message, rounds := got(canon.Parse(sign())).AppendWithout(nil, "signature"), b.N(200)
+	message := got(canon.Parse(sign())).AppendWithout(nil, "signature")
+	rounds := b.N(200)
 	var bare, library Usage
 	timed := func(total *Usage, work func() []byte) {
 		usage := b.Func(func() {

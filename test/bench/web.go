@@ -28,7 +28,8 @@ func webSuite(b *Bench) {
 
 	n := b.N(10_000)
 	for _, commit := range []int{64, 1} {
-		home, bundle := b.Path(fmt.Sprint("home", commit)), b.Path(fmt.Sprint("bundle", commit, ".zip"))
+		home := b.Path(fmt.Sprint("home", commit))
+		bundle := b.Path(fmt.Sprint("bundle", commit, ".zip"))
 		lengthen(home, b.gateHome(home, 20), n, commit)
 		b.Once(b.Chit("audit", "export", "--home", home, "-o", bundle))
 		replay := b.ChitVerify("replay", bundle)

@@ -90,7 +90,8 @@ type grantStatus struct {
 
 // grantStatuses checks the caller's records, by id. One that is no grant has no id, and is left out.
 func (s *Server) grantStatuses(request canon.Doc) (map[string]grantStatus, error) {
-	store, listed := request.Get("store"), request.Get("opts").Doc().Get("revoked")
+	store := request.Get("store")
+	listed := request.Get("opts").Doc().Get("revoked")
 	if store.Kind() != '[' || !listed.Missing() && listed.Kind() != '[' {
 		return nil, serve.BadRequest("store must be an array of grants or records, and opts.revoked an array")
 	}

@@ -144,7 +144,8 @@ func (l *auditLog) write(e *oracle.LogEntry) error {
 		return err
 	}
 	_, err := l.file.WriteAt(line.Bytes(), l.size())
-	if err = errors.Join(err, l.file.Sync()); err != nil {
+	err = errors.Join(err, l.file.Sync())
+	if err != nil {
 		return errors.Join(err, l.file.Truncate(l.size()))
 	}
 	l.index(e, l.size()+int64(line.Len()))

@@ -108,7 +108,8 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	}
 	gov, now := book.State.Governance, time.Now().Truncate(time.Second)
 	t.Role = gov.Role(book.Pseudonyms.Sender(t.Sender))
-	t.Audience, t.ExpiresAt = daemon.Audience(gov), now.Add(ttl).UnixMilli()
+	t.Audience = daemon.Audience(gov)
+	t.ExpiresAt = now.Add(ttl).UnixMilli()
 	token, err := t.Sign(owner.Key, gov, now)
 	if err == nil {
 		err = t.Note(book.dir, gov)

@@ -107,7 +107,9 @@ type caseRun struct {
 }
 
 func (r *caseRun) all(cmd *cobra.Command, name string) error {
-	now, passed, failed := time.Now(), 0, 0
+	now := time.Now()
+	passed := 0
+	failed := 0
 	err := eachLine(cmd, "case", func(number int, line []byte) error {
 		result := r.one(number, line, now)
 		if result.Passed {

@@ -75,16 +75,19 @@ func (f *proveFlags) run(cmd *cobra.Command, hash string) error {
 
 // read fills in the request from the argument and the flags.
 func (f *proveFlags) read(cmd *cobra.Command, hash string) (client *node.Client, err error) {
-	if f.request.Hash, err = settle.ParseHash(hash); err != nil {
+	f.request.Hash, err = settle.ParseHash(hash)
+	if err != nil {
 		return nil, fmt.Errorf("the transaction: %w", err)
 	}
 	if cmd.Flags().Changed("block-hash") {
-		if f.request.Until, err = settle.ParseHash(f.until); err != nil {
+		f.request.Until, err = settle.ParseHash(f.until)
+		if err != nil {
 			return nil, fmt.Errorf("--block-hash: %w", err)
 		}
 	}
 	if cmd.Flags().Changed("evidence") {
-		if f.request.Evidence, err = readEvidence(f.evidence); err != nil {
+		f.request.Evidence, err = readEvidence(f.evidence)
+		if err != nil {
 			return nil, fmt.Errorf("--evidence: %w", err)
 		}
 	}

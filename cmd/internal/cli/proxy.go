@@ -108,8 +108,13 @@ func (g *globals) proxyCommand() *cobra.Command {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
-		p.Gate, p.Name, p.Mode, p.Stderr = gate, target.name, mode(), cmd.ErrOrStderr()
-		p.Sender, p.Session, p.Project = from.sender, from.session, workingDir()
+		p.Gate = gate
+		p.Name = target.name
+		p.Mode = mode()
+		p.Stderr = cmd.ErrOrStderr()
+		p.Sender = from.sender
+		p.Session = from.session
+		p.Project = workingDir()
 		return p.Run(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
 	}
 	return cmd

@@ -76,9 +76,13 @@ func printOutcomes(cmd *cobra.Command, outcomes []witness.Outcome, asJSON bool) 
 			Error   string `json:"error,omitzero"`
 		}{Kind: o.Kind, Name: o.Name(), URL: o.URL, Status: "published", Entries: o.Size}
 		if _, conflict := errors.AsType[witness.Conflict](o.Err); conflict {
-			line.Status, line.Error, exit = "conflict", o.Err.Error(), ui.ExitRefused
+			line.Status = "conflict"
+			line.Error = o.Err.Error()
+			exit = ui.ExitRefused
 		} else if o.Err != nil {
-			line.Status, line.Error, exit = "failed", o.Err.Error(), cmp.Or[error](exit, ui.ExitUsage)
+			line.Status = "failed"
+			line.Error = o.Err.Error()
+			exit = cmp.Or[error](exit, ui.ExitUsage)
 		}
 		var err error
 		switch {

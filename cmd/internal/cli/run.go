@@ -116,7 +116,9 @@ func decideOrWait(cmd *cobra.Command, client gate.Client, r gate.Request, limit 
 // runChild outlives the signals that end the child, so that its end is still recorded.
 func runChild(cmd *cobra.Command, child *exec.Cmd) (status int, err error) {
 	const notStarted, signalled = 126, 128 // as shells report them
-	child.Stdin, child.Stdout, child.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	child.Stdin = cmd.InOrStdin()
+	child.Stdout = cmd.OutOrStdout()
+	child.Stderr = cmd.ErrOrStderr()
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)

@@ -84,7 +84,8 @@ func (t *txGuards) check(cmd *cobra.Command, client *node.Client, r *evm.Request
 	}
 	if o := earlier.Answer; o != nil && client != nil {
 		if o.Status == signer.Broadcast {
-			o.Reason, o.Message = "already_paid", fmt.Sprintf("this very transaction has been broadcast, as %s", o.Hash)
+			o.Reason = "already_paid"
+			o.Message = fmt.Sprintf("this very transaction has been broadcast, as %s", o.Hash)
 		}
 		review, err := r.Review()
 		return &txVerdict{Status: "refused", Reason: o.Reason, Message: o.Message, Hash: o.Hash, Review: review}, err

@@ -107,7 +107,9 @@ func (s *Server) open(view *gate.View, shown *shownCall) error {
 	if call.Args == "" || view.State.SessionSensitivity(names.Sender(call.Sender), names.Session(call.Session)) == identity.Secret {
 		return errors.New("the session is secret, so the arguments are not shown")
 	}
-	shown.Sender, shown.Session, shown.Dir = reveal(cmp.Or(call.Sender, policy.LocalSender)), reveal(call.Session), reveal(call.Dir)
+	shown.Sender = reveal(cmp.Or(call.Sender, policy.LocalSender))
+	shown.Session = reveal(call.Session)
+	shown.Dir = reveal(call.Dir)
 	rows, fits := readable(call.Args)
 	if !fits {
 		return errors.New("the arguments are too long to show here; the owner can see them with `chit approve`")

@@ -153,7 +153,9 @@ func (s *Server) enrol(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	i.TokenHash, i.Key, i.Credential = nil, passkey.Bytes(point).String(), request.Credential.String()
+	i.TokenHash = nil
+	i.Key = passkey.Bytes(point).String()
+	i.Credential = request.Credential.String()
 	i.ExpiresAt = s.Now().Add(InvitationLifetime).UnixMilli()
 	if err := i.save(s.Home); err != nil {
 		return nil, err

@@ -77,7 +77,9 @@ func (s *Server) overview(r *http.Request, who *session) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.last, c.made, c.entries = s.survey(view), s.Now(), view.State.Size
+		c.last = s.survey(view)
+		c.made = s.Now()
+		c.entries = view.State.Size
 	}
 	own := *c.last
 	own.You = who.name

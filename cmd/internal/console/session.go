@@ -123,7 +123,8 @@ func (s *Server) spendChallenge(challenge []byte, name string) error {
 	if len(challenge) < challengeBody || !hmac.Equal(challenge, s.sealChallenge(challenge[:challengeBody])) {
 		return refuse("bad-challenge", "the passkey of %s signed something that this console did not ask for; try again", name)
 	}
-	now, expires := s.Now(), time.Unix(int64(binary.BigEndian.Uint64(challenge)), 0)
+	now := s.Now()
+	expires := time.Unix(int64(binary.BigEndian.Uint64(challenge)), 0)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.spent, func(_ string, expires time.Time) bool { return now.After(expires) })

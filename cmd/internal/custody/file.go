@@ -162,7 +162,8 @@ func encrypt(path string, to age.Recipient, content Secret) error {
 		return err
 	}
 	_, err = w.Write(content.Reveal())
-	if err = errors.Join(err, w.Close()); err != nil {
+	err = errors.Join(err, w.Close())
+	if err != nil {
 		return err
 	}
 	return homedir.WriteFile(path, sealed.Bytes())

@@ -136,7 +136,8 @@ func (k *keystore) open(passphrase Secret) (w Wallet, err error) {
 	// Early versions of geth dropped a key's leading zeros.
 	key := make([]byte, 32)
 	cipher.NewCTR(block, c.CipherParams.IV).XORKeyStream(key[32-len(c.Ciphertext):], c.Ciphertext)
-	if w, err = walletOf(crypto.ToECDSA(key)); err != nil {
+	w, err = walletOf(crypto.ToECDSA(key))
+	if err != nil {
 		return Wallet{}, err
 	}
 	// The MAC leaves out the IV, so only the address shows damage to it.

@@ -176,7 +176,8 @@ func (s *Server) perform(w http.ResponseWriter, r *http.Request, do action) (any
 	}
 	if time.Since(start) > recheckAfter {
 		wasBlocked := c.blocked()
-		if c, err = s.identify(r); err != nil {
+		c, err = s.identify(r)
+		if err != nil {
 			return nil, err
 		}
 		if !wasBlocked && c.turnsAway(r) {

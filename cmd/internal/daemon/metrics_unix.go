@@ -49,7 +49,8 @@ func ipCounter(name string) (float64, bool) {
 	if len(parts) < 3 {
 		return 0, false
 	}
-	i, values := slices.Index(strings.Fields(parts[1]), name), strings.Fields(parts[2])
+	i := slices.Index(strings.Fields(parts[1]), name)
+	values := strings.Fields(parts[2])
 	if i < 0 || i >= len(values) {
 		return 0, false
 	}

@@ -78,12 +78,16 @@ func newNotice(calls []*gate.PendingCall, console string) *notice {
 	what, how := fmt.Sprintf("%d more calls wait for approval", len(calls)), "run `chit approvals`"
 	if len(calls) == 1 {
 		c := calls[0]
-		n.Approval, n.Tool, n.Risk, n.Amount = c.Approval, plainName(c.Tool), c.Risk.String(), c.Amount
+		n.Approval = c.Approval
+		n.Tool = plainName(c.Tool)
+		n.Risk = c.Risk.String()
+		n.Amount = c.Amount
 		terms := n.Risk
 		if c.Amount > 0 {
 			terms += ", " + money.Dollars(c.Amount)
 		}
-		what, how = fmt.Sprintf("`%s` (%s) waits for approval", n.Tool, terms), "run `chit approve "+c.Approval+"`"
+		what = fmt.Sprintf("`%s` (%s) waits for approval", n.Tool, terms)
+		how = "run `chit approve " + c.Approval + "`"
 		if console != "" {
 			n.Click = strings.TrimSuffix(console, "/") + "/calls/" + c.Approval
 		}

@@ -41,7 +41,8 @@ func (s *Server) prove(r *http.Request) (*daemonapi.Proof, error) {
 	if err != nil {
 		return nil, serve.Errorf(http.StatusServiceUnavailable, "unavailable", "the home's appointment cannot be read; run `chit repair`")
 	}
-	text, byOwner := string(appointment.AppendWithout(nil, "signature")), appointment.Text("signature")
+	text := string(appointment.AppendWithout(nil, "signature"))
+	byOwner := appointment.Text("signature")
 	byAgent, err := latest.SignConnection(binding)
 	return &daemonapi.Proof{Appointment: text, AppointmentSignature: byOwner, Signature: byAgent}, err
 }

@@ -276,7 +276,9 @@ func (s *Server) self(c *caller, r *http.Request) (any, error) {
 		Role: c.role(), Log: c.Governance.Log, Policy: c.Governance.Serial, UID: -1, Remote: c.remote,
 	}
 	if !c.remote {
-		self.UID, self.Home, self.Tilde = os.Geteuid(), string(s.Home), tilde(c.Governance)
+		self.UID = os.Geteuid()
+		self.Home = string(s.Home)
+		self.Tilde = tilde(c.Governance)
 	}
 	return self, nil
 }

@@ -34,7 +34,8 @@ func (h *Home) create(ctx context.Context, owner, agent *Principal, setup Setup)
 	}
 	if agent == nil {
 		var err error
-		if agent, err = newPrincipal(owner.File.ID, h.Now()); err != nil {
+		agent, err = newPrincipal(owner.File.ID, h.Now())
+		if err != nil {
 			return err
 		}
 	}

@@ -204,7 +204,8 @@ func (h *Home) mended(ctx context.Context, before *governance.Verified) (*Mended
 		return nil, err
 	}
 	r := &Mended{Governance: view.State.Governance}
-	if r.Loss = r.Governance.NewHandover(before); r.Loss != nil {
+	r.Loss = r.Governance.NewHandover(before)
+	if r.Loss != nil {
 		r.Advice = h.AdviceAfter(r.Governance)
 	}
 	if r.Governance.Pseudonyms != before.Pseudonyms {

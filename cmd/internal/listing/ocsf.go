@@ -122,7 +122,11 @@ func newEvent(it item) *event {
 	activity := label{other, string(it.Type)}
 	if c := it.Call; c != nil {
 		u := &e.Unmapped
-		u.Risk, u.Approval, u.Grant, u.CommandRule, u.Would = c.Risk.String(), c.Approval, c.Grant, c.Command, c.Would
+		u.Risk = c.Risk.String()
+		u.Approval = c.Approval
+		u.Grant = c.Grant
+		u.CommandRule = c.Command
+		u.Would = c.Would
 		e.StatusDetail = string(c.Reason)
 		if c.Risk == identity.Read {
 			activity = activityRead

@@ -39,7 +39,8 @@ func (p *Payloads) Open(folder string) (release func()) {
 	if p == nil {
 		return func() {}
 	}
-	p.reader, p.erasures = &payload.Reader{Home: os.DirFS(filepath.Join(folder, "..")), Keys: p.Keys}, nil
+	p.reader = &payload.Reader{Home: os.DirFS(filepath.Join(folder, "..")), Keys: p.Keys}
+	p.erasures = nil
 	return p.reader.Close
 }
 

@@ -201,7 +201,8 @@ func (s *Signer) record(ctx context.Context, call gate.Answer, completed bool, r
 	if completed {
 		o.Status = receipt.Completed
 	}
-	if o.Result, err = json.Marshal(result); err != nil {
+	o.Result, err = json.Marshal(result)
+	if err != nil {
 		return nil, err
 	}
 	return s.Gate.Record(ctx, o)

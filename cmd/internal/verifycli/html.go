@@ -55,7 +55,8 @@ Exits and flags are those of verify.`,
 				if page == nil || !page.Result.Judged() {
 					return cmp.Or(verdict, errUnjudged)
 				}
-				page.Checked, page.Program = cmp.Or(flags.at.Time, time.Now()), cmd.Root().Name()+" "+ui.Version()
+				page.Checked = cmp.Or(flags.at.Time, time.Now())
+				page.Program = cmd.Root().Name() + " " + ui.Version()
 				page.Trusted = trusted(cmd)
 				page.OwnerKnown = slices.ContainsFunc([]string{"signer", "key", "identity"}, cmd.Flags().Changed)
 				return page.WriteHTML(w)

@@ -105,9 +105,13 @@ func Run(ctx context.Context, dir homedir.Dir, interval time.Duration, log *slog
 		}
 		now := map[Target]string{}
 		for _, o := range outcomes {
-			level, message, attrs := slog.LevelInfo, "published", []any{"to", o.Name(), "entries", o.Size}
+			level := slog.LevelInfo
+			message := "published"
+			attrs := []any{"to", o.Name(), "entries", o.Size}
 			if o.Err != nil {
-				level, message, attrs = slog.LevelWarn, "could not publish", append(attrs, "error", o.Err)
+				level = slog.LevelWarn
+				message = "could not publish"
+				attrs = append(attrs, "error", o.Err)
 			}
 			if _, ok := errors.AsType[Conflict](o.Err); ok {
 				level, message = slog.LevelError, "the log contradicts what was published"

@@ -145,7 +145,8 @@ func edit(ctx context.Context, dir homedir.Dir, change func([]Target) ([]Target,
 	if err != nil {
 		return err
 	}
-	if targets, err = change(targets); err != nil {
+	targets, err = change(targets)
+	if err != nil {
 		return err
 	}
 	text, err := json.Marshal(targetList{1, targets}, jsontext.WithIndent("  "))

@@ -98,7 +98,8 @@ func writeChild(w rlp.EncoderBuffer, node []byte) {
 
 // Follow gives the value that path proves to be at index under root.
 func Follow(root common.Hash, index uint64, path []hexutil.Bytes) ([]byte, error) {
-	key, next := keyOf(index), append([]byte{0x80 + common.HashLength}, root[:]...)
+	key := keyOf(index)
+	next := append([]byte{0x80 + common.HashLength}, root[:]...)
 	for {
 		kind, hash, _, err := rlp.Split(next)
 		switch {
@@ -115,7 +116,8 @@ func Follow(root common.Hash, index uint64, path []hexutil.Bytes) ([]byte, error
 			next, path = path[0], path[1:]
 		}
 		var leaf bool
-		if next, key, leaf, err = step(next, key); err != nil {
+		next, key, leaf, err = step(next, key)
+		if err != nil {
 			return nil, err
 		}
 		if leaf {

@@ -51,7 +51,8 @@ func (d *Disk) folder(path string) string {
 	}
 	var real string
 	parent, name := filepath.Split(path)
-	if parent = strings.TrimSuffix(parent, separator); !filepath.IsAbs(parent) {
+	parent = strings.TrimSuffix(parent, separator)
+	if !filepath.IsAbs(parent) {
 		real, _ = resolve("", path)
 	} else if from := d.folder(parent); from != "" {
 		real = d.step(from, name)

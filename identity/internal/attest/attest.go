@@ -113,7 +113,8 @@ type verification struct {
 
 // Verify checks a claim.
 func Verify(claim Claim, subject Subject, o Options) Outcome {
-	o.BundleID, o.RPID = cmp.Or(o.BundleID, "com.motebit.mobile"), cmp.Or(o.RPID, "motebit.com")
+	o.BundleID = cmp.Or(o.BundleID, "com.motebit.mobile")
+	o.RPID = cmp.Or(o.RPID, "motebit.com")
 	t := &verification{Outcome: Outcome{Platform: claim.Platform}, Options: o, subject: subject}
 	switch claim.Platform {
 	case "secure_enclave":
