@@ -58,7 +58,7 @@ func unchanged(before, after fs.FileInfo) bool {
 
 func noHome(dir homedir.Dir, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("there is no home at %s, so no identity or policy; run `chit init`", dir)
+		return fmt.Errorf("there is no home at %s, so no identity or policy; run `chit init`, or `chit restore` with a backup", dir)
 	}
 	return err
 }

@@ -119,6 +119,9 @@ func (c *call) decide(cfg *config, s *governance.State, wall int64) {
 	if cfg.gov.Version() == 1 && c.tightenResult(cfg.gov) {
 		c.Result = governance.Decide(cfg.gov.SealedPolicy, s, &c.Facts, wall)
 	}
+	if c.Decision == governance.Deny {
+		c.limit = c.describeLimit(cfg.gov, s, wall)
+	}
 }
 
 // decideAsWaiting gives a call the salt of the same call if that is waiting,
@@ -171,7 +174,7 @@ func (c *call) answer() Answer {
 		a.Message = fmt.Sprintf("%s; the owner can run `chit approve %s`, and the same call is then allowed once",
 			c.Reason.Explain(), c.Approval)
 	case governance.Deny:
-		a.Message = c.Reason.Explain() + c.detail
+		a.Message = c.Reason.Explain() + cmp.Or(c.limit, c.detail)
 	case governance.Allow:
 		if c.Would != "" {
 			a.Message = fmt.Sprintf("the gate only observes, and would %s: %s%s", c.Would, c.Reason.Explain(), c.detail)

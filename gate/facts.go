@@ -24,6 +24,7 @@ type call struct {
 	governance.Call
 	id, entryID    string
 	detail         string // added to the message of a denial
+	limit          string // the same, of a limit or a rate
 	idTag, argsTag tag
 	site           *facts.Site
 	stage          evm.Stage

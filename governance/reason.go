@@ -24,7 +24,7 @@ var explanations = []struct {
 	{reasons.NeedsToken, "its grant lasts over 24 hours and has no live token"},
 	{reasons.Unmetered, "a grant covers money only with a spend ceiling, " +
 		"and a rule that names the amount and any counterparty that it limits"},
-	{reasons.PerCallExceeded, "it would pass the grant's limit for one call"},
+	{reasons.PerCallExceeded, "the amount is above the limit for one call"},
 	{reasons.LifetimeExceeded, "it would pass the grant's lifetime limit"},
 	{reasons.CumulativeExceeded, "it would pass the grant's limit for the window"},
 	{reasons.CounterpartyExceeded, "it would pass the grant's limit for this counterparty"},
@@ -39,12 +39,11 @@ var explanations = []struct {
 	{reasons.CommandDenied, "the policy denies a command in it"},
 	{reasons.CaseDenied, "its arguments match a case that the policy denies"},
 	{reasons.RateExceeded, "the tool has been called as often as its rate allows; try again later"},
-	{reasons.OverCallLimit, "the amount is above the policy's limit for one call, which no approval or grant passes"},
 	{reasons.OverDayLimit, "it would pass the policy's limit for 24 hours, which no approval or grant passes"},
 	{reasons.UnknownUnit, "the policy does not say what unit the amount is in, so no grant can count it; " +
 		"the owner can write amount: {arg: NAME, unit: micro, cents or dollars} and run `chit policy seal`"},
 	{reasons.BadArgument, "a guarded argument is absent, of the wrong type, or repeated in another letter case"},
-	{reasons.PathRefused, "the path is not among those that the policy allows"},
+	{reasons.PathRefused, "the policy protects the path, or does not allow it to this tool"},
 	{reasons.HostRefused, "the URL is not plain http or https to a host that the policy allows"},
 	{reasons.BadAmount, "the amount must be a whole number above zero and below 2^53"},
 	{reasons.BadCounterparty, "the counterparty must be a name that is not empty"},

@@ -136,6 +136,8 @@ func (d *dialer) askProof(conn net.Conn, audience string) (*daemonapi.Proof, err
 	switch {
 	case response.StatusCode == http.StatusUnauthorized:
 		return nil, errors.New("it says that the token is for another log; the owner makes a new one with `chit daemon token`")
+	case response.StatusCode == http.StatusServiceUnavailable:
+		return nil, errors.New("it says that it cannot read its home; the owner runs `chit doctor` there")
 	case response.StatusCode != http.StatusOK || json.UnmarshalRead(response.Body, proof) != nil:
 		return nil, errNone
 	}

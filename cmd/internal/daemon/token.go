@@ -18,6 +18,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/daemonapi"
 )
 
 // The lifetimes of a token.
@@ -84,6 +85,9 @@ func VerifyPass(token string, gov *governance.Verified, now time.Time) (*Pass, e
 		if fromRetiredKey(token, gov, now) {
 			return nil, errors.New("the owner's key has changed since it was signed")
 		}
+		if fromBeforeLoss(token, gov) {
+			return nil, errors.New("a restore or a repair has ended all earlier tokens")
+		}
 		return nil, err
 	}
 	if t.ExpiresAt-t.IssuedAt > MaxTTL.Milliseconds() {
@@ -113,6 +117,12 @@ func fromRetiredKey(token string, gov *governance.Verified, now time.Time) bool 
 	}
 	_, err := identity.VerifyToken(token, []identity.Key{keys[len(keys)-2].Key}, gov.OwnerID, Audience(gov), now)
 	return err == nil
+}
+
+// fromBeforeLoss only words a refusal, so it need not verify the token.
+func fromBeforeLoss(token string, gov *governance.Verified) bool {
+	t, err := daemonapi.ParseToken(token)
+	return err == nil && t.Audience != Audience(gov) && daemonapi.IsAudienceOf(t.Audience, gov.Log)
 }
 
 // admit gives the gate's request, with only those claims that the pass supports.

@@ -167,7 +167,7 @@ func (h *Home) CheckInitialized(ctx context.Context) error {
 	case err != nil:
 		return err
 	case empty:
-		return fmt.Errorf("%s holds no identity; run `chit init`, or name another home with --home", h.Dir)
+		return fmt.Errorf("%s holds no identity; run `chit init` or `chit restore`, or name another home with --home", h.Dir)
 	case !h.has(homedir.OwnerFile):
 		return fmt.Errorf("%s is missing; put back your latest copy of it, or run `chit repair`", h.IdentityPath(RoleOwner))
 	}

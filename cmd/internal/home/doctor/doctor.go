@@ -84,7 +84,7 @@ func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
 		return nil, err
 	}
 	if empty {
-		report.Add("home", Problem("run `chit init`, or name another home with --home", "%s holds no identity", h.Dir))
+		report.Add("home", Problem("run `chit init` or `chit restore`, or name another home with --home", "%s holds no identity", h.Dir))
 		return report, nil
 	}
 	report.Add("home", OK("%s", h.Dir))
