@@ -40,8 +40,12 @@ func (g *globals) approvalsCommand() *cobra.Command {
 				ui.Say(cmd, "nothing is waiting")
 			}
 			return printList(cmd, asJSON, calls, "ID\tTOOL\tRISK\tAMOUNT\tAPPROVALS\tEXPIRES", func(w *gate.PendingCall) string {
+				amount := "-"
+				if w.Amount > 0 {
+					amount = money.Dollars(w.Amount)
+				}
 				return fmt.Sprintf("%s\t%s\t%s\t%s\t%d of %d\t%s", w.Approval, printable.Safe(w.Tool), w.Risk,
-					money.Dollars(w.Amount), len(w.Approvers), w.Needed, check.Time(w.ExpiresAt/1000*1000))
+					amount, len(w.Approvers), w.Needed, check.Time(w.ExpiresAt/1000*1000))
 			})
 		},
 	}

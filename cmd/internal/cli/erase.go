@@ -22,7 +22,8 @@ func (g *globals) eraseCommand() *cobra.Command {
 all calls about one person, in every log of the home. It prints signed deletion
 certificates, which the log records too. Other entries of the same call (its
 asking, its allowing and its outcome) go with it. The log stays whole, and
-nothing in it can bring the data back.`,
+nothing in it can bring the data back. After erasing a person, it names any other
+entries whose payloads mention them.`,
 		Example: "  chit erase 41\n  chit erase --session s1 > certificates.jsonl\n  chit erase --subject ada@acme.example",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, arg := range args {
@@ -92,6 +93,9 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, yes bool) err
 	}
 	certificates, err := erasure.Erase(cmd.Context(), opened, owner.Vault.Identities())
 	progress.Clear()
+	if err == nil && erasure.Subject != "" {
+		defer sayMentions(cmd, h.Dir, erasure.Subject, owner.Vault.Identities()) // after the certificates, since it can take long
+	}
 	if gateErr != nil {
 		return uncertified(gateErr, err)
 	}

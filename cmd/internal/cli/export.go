@@ -106,6 +106,7 @@ func (g *globals) exportCSV(cmd *cobra.Command, args []string, f *exportFlags) e
 	if result.Status == chit.Unproven {
 		ui.Say(cmd, "the log is unproven: %v", result.Err())
 	}
+	g.sayEarlierLogs(cmd, args)
 	if f.json {
 		return printable.JSON(cmd.OutOrStdout(), map[string]any{"file": f.output, "decisions": table.Rows, "status": result.Status})
 	} else if f.output != verifycli.Stdout {
@@ -136,6 +137,7 @@ func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags
 	if err != nil {
 		return err
 	}
+	g.sayEarlierLogs(cmd, args)
 	if made.TooSensitive > 0 {
 		ui.Say(cmd, "%d payloads above %s were kept back; --up-to raises that", made.TooSensitive, options.Disclose.UpTo)
 	}

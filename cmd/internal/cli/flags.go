@@ -1,14 +1,36 @@
 package cli
 
 import (
+	"errors"
+	"strconv"
+
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/internal/money"
 	"github.com/chit/chit/internal/split"
 )
 
 func jsonFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print the result as JSON")
+}
+
+// A microFlag is an amount in millionths of a dollar, which may be written in dollars as a policy's limits are.
+type microFlag struct{ micro *int64 }
+
+func (m microFlag) String() string { return strconv.FormatInt(*m.micro, 10) }
+func (microFlag) Type() string     { return "int" }
+
+func (m microFlag) Set(text string) error {
+	micro, ok := money.ParseDollars(text)
+	if !ok {
+		var err error
+		if micro, err = strconv.ParseInt(text, 0, 64); err != nil {
+			return errors.New("write millionths of a dollar, such as 2500000, or dollars in quotes, such as '$2.50'")
+		}
+	}
+	*m.micro = micro
+	return nil
 }
 
 // setupFlags are those of every command that can make a home.

@@ -36,9 +36,9 @@ type limits struct {
 
 func (l *limits) flags(cmd *cobra.Command) {
 	set := cmd.Flags()
-	set.Int64Var(&l.lifetime, "max-micro", 0, "spend at most `N` millionths of a dollar in all")
-	set.Int64Var(&l.cumulative, "window-micro", 0, "spend at most `N` in any window")
-	set.Int64Var(&l.counterparty, "counterparty-micro", 0, "pay one counterparty at most `N` in any window")
+	set.Var(microFlag{&l.lifetime}, "max-micro", "spend at most `N` in all: millionths of a dollar, or dollars as '$25'")
+	set.Var(microFlag{&l.cumulative}, "window-micro", "spend at most `N` in any window")
+	set.Var(microFlag{&l.counterparty}, "counterparty-micro", "pay one counterparty at most `N` in any window")
 	set.Int64Var(&l.count, "max-count", 0, "make at most `N` payments in any window")
 	set.DurationVar(&l.window, "window", policy.MaxAuthority, "the `DURATION` of that rolling window")
 }

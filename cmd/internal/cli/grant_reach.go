@@ -21,7 +21,7 @@ type grantReach struct {
 }
 
 func (r *grantReach) flags(cmd *cobra.Command) {
-	cmd.Flags().Int64Var(&r.perCall, "per-call-micro", 0, "spend at most `N` in one call")
+	cmd.Flags().Var(microFlag{&r.perCall}, "per-call-micro", "spend at most `N` in one call")
 	cmd.Flags().StringArrayVar(&r.senders, "for", nil, "cover only this `SENDER`; repeat it for more")
 }
 

@@ -19,7 +19,7 @@ Set up
   identity, sign                  rotate and recover keys; sign artifacts
   policy, approver                try out and seal the rules; enrol approvers
 Put an agent behind the gate
-  hook, proxy, daemon             for Claude Code, an MCP server, or over HTTP
+  hook, proxy, daemon             for a coding agent, an MCP server, or HTTP
   gate, record, run               ask, report an outcome, or gate one command
   tx, signer, buzz                guard, sign and prove EVM payments
 Act as the owner
@@ -44,8 +44,11 @@ func showOverview(root *cobra.Command) {
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		if cmd == root {
 			fmt.Fprint(cmd.OutOrStdout(), overview)
-		} else {
-			usual(cmd, args)
+			return
 		}
+		for _, name := range []string{"daemon", "daemon-ca", "token-file"} {
+			root.PersistentFlags().Lookup(name).Hidden = !usesDaemon(cmd) // which would refuse it
+		}
+		usual(cmd, args)
 	})
 }

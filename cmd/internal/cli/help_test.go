@@ -38,3 +38,15 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	}
 	walk(Root())
 }
+
+func TestHelpOffersTheDaemonOnlyWhereItIsTaken(t *testing.T) {
+	for command, want := range map[string]bool{"gate": true, "hook install": true, "approve": false, "daemon token": false} {
+		var text strings.Builder
+		root := Root()
+		root.SetOut(&text)
+		root.SetArgs(append(strings.Fields(command), "--help"))
+		if err := root.Execute(); err != nil || strings.Contains(text.String(), "--token-file FILE ") != want {
+			t.Errorf("chit %s --help: %v\n%s", command, err, &text)
+		}
+	}
+}

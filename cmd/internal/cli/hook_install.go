@@ -125,6 +125,9 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		if _, err := uninstall(target.other); err != nil {
 			return err
 		}
+		if err := keepFromGit(cmd.Context(), settings.Path); err != nil {
+			ui.Say(cmd, "warning: add %s to .gitignore, since it names this machine's paths: %v", localSettings, err)
+		}
 		if err := target.host.Shortfall(settings.Path); err != nil {
 			ui.Say(cmd, "warning: %v", err)
 		} else if target.host.Advice != "" {

@@ -61,7 +61,11 @@ func suggestFromLog(cmd *cobra.Command, h *home.Home, _ []string) error {
 	if err := readLog(cmd, h.Dir.Path(homedir.LogDir), history.add); err != nil {
 		return err
 	}
-	draft := suggest.FromCalls(view.State.Governance.Upgraded(), history.approved(), slices.Collect(maps.Values(history.refused)))
+	isPerson := func(name string) bool {
+		pseudonyms, err := gate.SubjectPseudonyms(string(h.Dir), name)
+		return err != nil || len(pseudonyms) > 0
+	}
+	draft := suggest.FromCalls(view.State.Governance.Upgraded(), history.approved(), slices.Collect(maps.Values(history.refused)), isPerson)
 	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 		return printable.JSON(cmd.OutOrStdout(), draft)
 	}
@@ -76,7 +80,7 @@ func suggestFromLog(cmd *cobra.Command, h *home.Home, _ []string) error {
 	if err != nil {
 		return fmt.Errorf("writing the rules: %w", err)
 	}
-	ui.Say(cmd, "review these, merge them into policy.yaml and run `chit policy seal`; auditors can read the values in a sealed rule")
+	ui.Say(cmd, "review these, merge them into policy.yaml and run `chit policy seal`; auditors read a sealed rule, and it cannot be erased")
 	_, err = io.WriteString(cmd.OutOrStdout(), text)
 	return err
 }

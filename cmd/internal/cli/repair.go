@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -83,9 +82,12 @@ func reportMended(cmd *cobra.Command, asJSON bool, done string, faults []string,
 		if err != nil {
 			return err
 		}
+		for i := range settings {
+			settings[i].Old = nil
+		}
 		result["loss"], result["policy"] = r.Loss, &r.Governance.Policy
 		text = fmt.Sprintf("%s, and policy %d is in force:\n%slost: %s\n",
-			done, r.Governance.Serial, listSettings(settings), printable.Safe(r.Loss.DescribeLoss()))
+			done, r.Governance.Serial, describeChanges(settings), printable.Safe(r.Loss.DescribeLoss()))
 	}
 	if asJSON {
 		return printable.JSON(cmd.OutOrStdout(), result)
@@ -95,14 +97,4 @@ func reportMended(cmd *cobra.Command, asJSON bool, done string, faults []string,
 		advise(cmd, r.Advice)
 	}
 	return err
-}
-
-func listSettings(settings []policy.Change) string {
-	var text strings.Builder
-	for _, s := range settings {
-		if s.New != nil {
-			fmt.Fprintf(&text, "  %s: %s\n", printable.Safe(s.Key), printable.Safe(string(s.New)))
-		}
-	}
-	return text.String()
 }

@@ -93,9 +93,6 @@ func (g *globals) show(cmd *cobra.Command, args []string, f *showFlags) error {
 	case tailing:
 		return f.tail(cmd, l, folder)
 	case l.CSV || l.OCSF:
-		if f.Subject != "" && len(args) == 0 && homedir.Exists(filepath.Join(folder, "..", homedir.RetiredDir)) {
-			ui.Say(cmd, "the home's retired logs are left out; name each as LOG, or use --json")
-		}
 		_, err = verifycli.ListWhole(cmd, l, cmp.Or(folder, source), chit.Options{})
 	default:
 		l.Start(cmd.OutOrStdout())
@@ -107,7 +104,25 @@ func (g *globals) show(cmd *cobra.Command, args []string, f *showFlags) error {
 	if err == nil && l.Count == 0 {
 		ui.Say(cmd, "no entry matches")
 	}
+	if err == nil && (f.Subject == "" || l.CSV || l.OCSF) {
+		g.sayEarlierLogs(cmd, args)
+	}
 	return err
+}
+
+// sayEarlierLogs keeps the home's own log from being taken for its whole history.
+func (g *globals) sayEarlierLogs(cmd *cobra.Command, args []string) {
+	own, err := g.ownLog()
+	if err != nil || len(args) > 0 {
+		return
+	}
+	retired := filepath.Join(own, "..", homedir.RetiredDir)
+	folders, _ := os.ReadDir(retired)
+	for _, folder := range folders {
+		if log := audit.FindLog(filepath.Join(retired, folder.Name())); log != "" {
+			ui.Say(cmd, "a retired log is left out; to read it, name it as LOG: %s", log)
+		}
+	}
 }
 
 func (g *globals) findPseudonyms(cmd *cobra.Command, f *listing.Filter) error {

@@ -30,6 +30,8 @@ type Listing struct {
 	Retired string
 	// Count is how many entries were printed.
 	Count int
+	// Follows is the log that came before the one that was read, if any.
+	Follows string
 
 	out    *bufio.Writer
 	table  *report.CSV
@@ -87,6 +89,9 @@ func (l *Listing) place(e *audit.Entry, s *governance.State) item {
 	it := item{Entry: e, gov: s.Governance}
 	if e.Index == 0 {
 		l.before = nil
+		if h := it.gov.Follows; h != nil {
+			l.Follows = h.Log
+		}
 	}
 	if it.gov != l.before {
 		it.handover, l.before = it.gov.NewHandover(l.before), it.gov

@@ -6,6 +6,7 @@ import (
 	"net/mail"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chit/chit/gate"
@@ -19,7 +20,7 @@ const maxValues, maxValueSize = 20, 200
 var prose = []string{"subject", "body", "text", "message", "title", "comment", "description", "summary", "note", "reason"}
 
 // conditionsFor gives conditions that all the calls meet, and the names of all their arguments, or says why it cannot.
-func conditionsFor(calls []gate.Request) (when []*policy.Condition, names policy.Names, why string) {
+func (d *Draft) conditionsFor(calls []gate.Request) (when []*policy.Condition, names policy.Names, why string) {
 	values, seen := map[string][]any{}, map[string]int{}
 	for _, r := range calls {
 		var args any
@@ -38,7 +39,13 @@ func conditionsFor(calls []gate.Request) (when []*policy.Condition, names policy
 		if slices.Contains(prose, name[strings.LastIndex(name, ".")+1:]) {
 			continue
 		}
+		if slices.ContainsFunc(values[name], d.namesPerson) {
+			return nil, nil, name + " names people, and no erasure reaches a sealed rule; write a case for a domain or a pattern"
+		}
 		c := narrowest(values[name])
+		if c != nil && slices.ContainsFunc(c.OneOf, isFreeText) {
+			return nil, nil, name + " holds free text, which will not come again word for word; write a case with matches"
+		}
 		if c == nil {
 			return nil, nil, "the values of " + name + " are too many, or too unlike, for a narrow condition"
 		}
@@ -49,6 +56,23 @@ func conditionsFor(calls []gate.Request) (when []*policy.Condition, names policy
 		return nil, nil, "it has no argument that a condition could narrow; give it a lower risk if you trust it"
 	}
 	return when, names, ""
+}
+
+func (d *Draft) namesPerson(value any) bool {
+	if number, ok := value.(float64); ok {
+		return d.isPerson(strconv.FormatFloat(number, 'f', -1, 64))
+	}
+	text, _ := value.(string)
+	if a, err := mail.ParseAddress(text); err == nil && d.isPerson(a.Address) {
+		return true
+	}
+	return d.isPerson(text)
+}
+
+// isFreeText tells a query or a sentence from a label such as "on hold".
+func isFreeText(value any) bool {
+	text, _ := value.(string)
+	return len(strings.Fields(text)) > 3 || strings.Contains(text, "@")
 }
 
 func flatten(into map[string][]any, path string, value any) {

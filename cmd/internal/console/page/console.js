@@ -7,7 +7,10 @@ const pollEvery = 2000;
 const bands = { R0_READ: "Reads", R1_DRAFT: "Drafts", R2_WRITE: "Writes", R3_EXECUTE: "Executes", R4_MONEY: "Moves money" };
 const rightToLeft = String.raw`[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]+`;
 const breaksAndRightToLeft = new RegExp(`(\n|${rightToLeft}(?: ${rightToLeft})*)`, "u");
-const words = { allow: "Allowed", deny: "Denied", ask: "Asked", policy: "New policy", disarm: "Disarmed", arm: "Armed" };
+const words = {
+  allow: "Allowed", deny: "Denied", ask: "Asked", policy: "New policy", disarm: "Disarmed", arm: "Armed",
+  carry: "Earlier restrictions kept", leap: "The clock jumped",
+};
 
 // el("p.soft", "text", child) makes an element. Children that are false or empty are left out.
 function el(kind, ...children) {
