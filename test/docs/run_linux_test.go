@@ -28,7 +28,7 @@ var given = map[string]string{
 
 // whyNotRun says why a block cannot be run here. Only a few harmless programs ever are.
 func whyNotRun(t *testing.T, b docpage.Block) string {
-	local := []string{"chit", "chit-verify", "cd", "echo", "sed", "pay"}
+	local := []string{"chit", "chit-verify", "cd", "echo", "sed", "ask", "kill", "wait"}
 	if strings.Contains(b.Text, "--unix-socket") {
 		if _, err := exec.LookPath("curl"); err == nil || os.Getenv("CI") != "" {
 			local = append(local, "curl")
