@@ -86,11 +86,7 @@ func (f folder) printKey(cmd *cobra.Command, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		return printable.JSON(cmd.OutOrStdout(), map[string]string{"origin": key.Origin, "key": key.String()})
-	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), key)
-	return err
+	return ui.Print(cmd, asJSON, map[string]string{"origin": key.Origin, "key": key.String()}, key.String())
 }
 
 func initCommand() *cobra.Command {

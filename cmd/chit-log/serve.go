@@ -8,15 +8,13 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
 	"github.com/chit/chit/cmd/internal/serve"
+	"github.com/chit/chit/cmd/internal/ui"
 )
 
 const defaultMaxPending = 8192
@@ -34,9 +32,8 @@ then share it.`,
 			if maxPending < 1 || maxPending > 1<<20 {
 				return errors.New("--max-pending is from 1 to 1048576")
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := ui.UntilInterrupted(cmd)
 			defer stop()
-			context.AfterFunc(ctx, stop) // a second signal ends the program at once
 			l, err := listen(ctx, addr)
 			if err != nil {
 				return err

@@ -45,16 +45,12 @@ type team struct {
 }
 
 func (g *globals) readTeam(cmd *cobra.Command) (*team, error) {
-	h, err := g.openHome(cmd)
-	if err != nil {
-		return nil, err
-	}
-	view, err := h.View(cmd.Context())
+	dir, view, err := g.viewWithDir(cmd)
 	if err != nil {
 		return nil, err
 	}
 	gov := view.State.Governance
-	return &team{dir: h.Dir, gov: gov, quorum: cmp.Or(gov.Quorum, new(policy.Quorum)), invited: console.Invitations(h.Dir, time.Now())}, nil
+	return &team{dir: dir, gov: gov, quorum: cmp.Or(gov.Quorum, new(policy.Quorum)), invited: console.Invitations(dir, time.Now())}, nil
 }
 
 func (t *team) isSealed(name string) bool {
@@ -296,11 +292,7 @@ func (g *globals) removeApprover(cmd *cobra.Command, name string, how sealFlags)
 			return err
 		}
 	}
-	if how.asJSON {
-		return printable.JSON(cmd.OutOrStdout(), map[string]string{"withdrawn": name})
-	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "the invitation of %s is withdrawn\n", printable.Safe(name))
-	return err
+	return ui.Print(cmd, how.asJSON, map[string]string{"withdrawn": name}, "the invitation of "+printable.Safe(name)+" is withdrawn")
 }
 
 // A listedApprover is a line of `chit approver list`.

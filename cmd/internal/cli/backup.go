@@ -39,11 +39,7 @@ replaces only an earlier backup, and only once the new one is whole.`,
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printable.JSON(cmd.OutOrStdout(), info)
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s holds the home, with %d entries\n", printable.Safe(file), info.Entries)
-			return err
+			return ui.Print(cmd, asJSON, info, fmt.Sprintf("%s holds the home, with %d entries", printable.Safe(file), info.Entries))
 		}),
 	}
 	cmd.Flags().StringVarP(&file, "output", "o", "", "write the backup to `FILE`, or with - to standard output")

@@ -69,13 +69,8 @@ lasts 24 hours at most.`,
 			if len(actions) == 0 {
 				ui.Say(cmd, "with no --action, this allows every action")
 			}
-			if asJSON {
-				return printable.JSON(cmd.OutOrStdout(), map[string]string{
-					"agent": agent.String(), "conditions": request.Conditions, "message": request.Message(),
-				})
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), request.Message())
-			return err
+			result := map[string]string{"agent": agent.String(), "conditions": request.Conditions, "message": request.Message()}
+			return ui.Print(cmd, asJSON, result, request.Message())
 		},
 	}
 	flags := cmd.Flags()

@@ -8,11 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"os/signal"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -173,16 +170,11 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 	}
 	ready := daemonReady{Listen: socket.Addr, Home: string(h.Dir)}
 	if f.check {
-		if f.json {
-			return printable.JSON(cmd.OutOrStdout(), ready)
-		}
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "ready: the identities, the sealed policy, the agent's key and the log in %s are sound\n",
-			printable.Safe(ready.Home))
-		return err
+		const text = "ready: the identities, the sealed policy, the agent's key and the log in %s are sound"
+		return ui.Print(cmd, f.json, ready, fmt.Sprintf(text, printable.Safe(ready.Home)))
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := ui.UntilInterrupted(cmd)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	server, err := daemon.New(ctx, daemon.Config{Gate: opened, Home: h.Dir, Rate: f.rate, Logger: logger, Now: time.Now})
 	if err != nil {

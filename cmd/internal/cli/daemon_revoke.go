@@ -22,23 +22,19 @@ import (
 	"github.com/chit/chit/internal/split"
 )
 
-// A tokenBook is a home's tokens as they stand.
-type tokenBook struct {
+// homeTokens are a home's tokens as they stand.
+type homeTokens struct {
 	*gate.View
 	dir homedir.Dir
 	now time.Time
 }
 
-func (g *globals) tokenBook(cmd *cobra.Command) (*tokenBook, error) {
-	h, err := g.openHome(cmd)
+func (g *globals) readTokens(cmd *cobra.Command) (*homeTokens, error) {
+	dir, view, err := g.viewWithDir(cmd)
 	if err != nil {
 		return nil, err
 	}
-	view, err := g.view(cmd)
-	if err != nil {
-		return nil, err
-	}
-	return &tokenBook{View: view, dir: h.Dir, now: time.UnixMilli(max(time.Now().UnixMilli(), view.State.Clock))}, nil
+	return &homeTokens{View: view, dir: dir, now: time.UnixMilli(max(time.Now().UnixMilli(), view.State.Clock))}, nil
 }
 
 type tokenLine struct {
@@ -52,18 +48,18 @@ func (g *globals) daemonTokenListCommand() *cobra.Command {
 		Use: "list", Short: "List the tokens in force", Example: "  chit daemon token list", Args: cobra.NoArgs,
 		Long: "List the tokens in force. One that was signed before an upgrade, or elsewhere, is\nlisted once it has been used.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			book, err := g.tokenBook(cmd)
+			tokens, err := g.readTokens(cmd)
 			if err != nil {
 				return err
 			}
-			passes, err := daemon.Noted(book.dir, book.State.Governance, book.now)
+			passes, err := daemon.Noted(tokens.dir, tokens.State.Governance, tokens.now)
 			if err != nil {
 				return err
 			}
 			var lines []tokenLine
 			for _, p := range passes {
-				if !book.State.Ended(p.RevocationID()) {
-					lines = append(lines, tokenLine{p, book.State.Governance.Role(book.Pseudonyms.Sender(p.Sender))})
+				if !tokens.State.Ended(p.RevocationID()) {
+					lines = append(lines, tokenLine{p, tokens.State.Governance.Role(tokens.Pseudonyms.Sender(p.Sender))})
 				}
 			}
 			if len(lines) == 0 {
@@ -79,7 +75,7 @@ func (g *globals) daemonTokenListCommand() *cobra.Command {
 }
 
 // find takes a token's file or its id. An id that it does not know is refused, since a slip would leave the token in force.
-func (b *tokenBook) find(name string) (*daemon.Pass, error) {
+func (t *homeTokens) find(name string) (*daemon.Pass, error) {
 	if check.TypeAuthToken.Kind().Text([]byte(name)) {
 		return nil, errors.New("give the token's file or its id, not the token, which other users can see in a command line")
 	}
@@ -88,13 +84,13 @@ func (b *tokenBook) find(name string) (*daemon.Pass, error) {
 		if err != nil {
 			return nil, err
 		}
-		pass, err := daemon.VerifyPass(strings.TrimSpace(string(text)), b.State.Governance, b.now)
+		pass, err := daemon.VerifyPass(strings.TrimSpace(string(text)), t.State.Governance, t.now)
 		if err != nil {
 			return nil, fmt.Errorf("%s holds no token that this home's daemon would take: %w", name, err)
 		}
 		return pass, nil
 	}
-	passes, err := daemon.Noted(b.dir, b.State.Governance, b.now)
+	passes, err := daemon.Noted(t.dir, t.State.Governance, t.now)
 	if err != nil {
 		return nil, err
 	}
@@ -112,11 +108,11 @@ func (g *globals) daemonTokenRevokeCommand() *cobra.Command {
 		Long:    "End one token for good, from its next request. The sender's other tokens stay in force.",
 		Example: "  chit daemon token revoke bot.token\n  chit daemon token revoke 0d5f6c1e-6a0b-4c43-9a51-2f6f0f0c7b1d",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			book, err := g.tokenBook(cmd)
+			tokens, err := g.readTokens(cmd)
 			if err != nil {
 				return err
 			}
-			pass, err := book.find(args[0])
+			pass, err := tokens.find(args[0])
 			if err != nil {
 				return err
 			}
@@ -126,7 +122,7 @@ func (g *globals) daemonTokenRevokeCommand() *cobra.Command {
 					return 0, err
 				}
 				index, err := s.Present(cmd.Context(), signed)
-				if err == nil && pass.MarkRevoked(book.dir) != nil {
+				if err == nil && pass.MarkRevoked(tokens.dir) != nil {
 					ui.Say(cmd, "a running daemon may take 5 seconds to learn of it")
 				}
 				return index, err

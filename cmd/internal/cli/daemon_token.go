@@ -49,12 +49,8 @@ named list or revoke, write: chit daemon token -o FILE -- SENDER`,
 			case t.Sender == policy.LocalSender:
 				ui.Say(cmd, "%q is also whoever opens the home directly, so this token shares their role and their calls", t.Sender)
 			}
-			if asJSON {
-				return printable.JSON(cmd.OutOrStdout(), &t)
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "wrote %s: a token for %s (%s) until %s\n",
-				printable.Safe(t.File), printable.Safe(t.Sender), t.Role, check.Time(t.ExpiresAt))
-			return err
+			return ui.Print(cmd, asJSON, &t, fmt.Sprintf("wrote %s: a token for %s (%s) until %s",
+				printable.Safe(t.File), printable.Safe(t.Sender), t.Role, check.Time(t.ExpiresAt)))
 		},
 	}
 	flags := cmd.Flags()
@@ -98,7 +94,7 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	if err := t.validate(ttl); err != nil {
 		return err
 	}
-	book, err := g.tokenBook(cmd)
+	tokens, err := g.readTokens(cmd)
 	if err != nil {
 		return err
 	}
@@ -106,13 +102,13 @@ func (g *globals) issueToken(cmd *cobra.Command, t *issuedToken, ttl time.Durati
 	if err != nil {
 		return err
 	}
-	gov, now := book.State.Governance, time.Now().Truncate(time.Second)
-	t.Role = gov.Role(book.Pseudonyms.Sender(t.Sender))
+	gov, now := tokens.State.Governance, time.Now().Truncate(time.Second)
+	t.Role = gov.Role(tokens.Pseudonyms.Sender(t.Sender))
 	t.Audience = daemon.Audience(gov)
 	t.ExpiresAt = now.Add(ttl).UnixMilli()
 	token, err := t.Sign(owner.Key, gov, now)
 	if err == nil {
-		err = t.Note(book.dir, gov)
+		err = t.Note(tokens.dir, gov)
 	}
 	if err != nil {
 		return err

@@ -77,7 +77,11 @@ func (g *globals) askSelf(cmd *cobra.Command) (*remote.Self, error) {
 // printFindings prints a report, and gives exit status 1 if it holds a problem.
 func printFindings(cmd *cobra.Command, report doctor.Report, asJSON bool) error {
 	for _, f := range report {
-		if err := printFinding(cmd, f, asJSON); err != nil {
+		text := fmt.Sprintf("%-8s %-12s %s", f.Status, f.Check, printable.Safe(f.Detail))
+		if f.Fix != "" {
+			text += fmt.Sprintf("\n%-8s %-12s %s", "", "to fix it", printable.Safe(f.Fix))
+		}
+		if err := ui.Print(cmd, asJSON, f, text); err != nil {
 			return err
 		}
 	}
@@ -85,16 +89,4 @@ func printFindings(cmd *cobra.Command, report doctor.Report, asJSON bool) error 
 		return ui.ExitRefused
 	}
 	return nil
-}
-
-func printFinding(cmd *cobra.Command, f doctor.Finding, asJSON bool) error {
-	if asJSON {
-		return printable.JSON(cmd.OutOrStdout(), f)
-	}
-	text := fmt.Sprintf("%-8s %-12s %s\n", f.Status, f.Check, printable.Safe(f.Detail))
-	if f.Fix != "" {
-		text += fmt.Sprintf("%-8s %-12s %s\n", "", "to fix it", printable.Safe(f.Fix))
-	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), text)
-	return err
 }

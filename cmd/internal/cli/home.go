@@ -7,6 +7,7 @@ import (
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/homedir"
 )
 
 // openHome is the one way in which a command gets its home. It prompts and reports through cmd.
@@ -42,11 +43,18 @@ func (g *globals) unlock(cmd *cobra.Command) (*home.Owner, error) {
 
 // view reads the home as its gate would find it.
 func (g *globals) view(cmd *cobra.Command) (*gate.View, error) {
+	_, view, err := g.viewWithDir(cmd)
+	return view, err
+}
+
+// viewWithDir is view, for a command that reads other files of the home too.
+func (g *globals) viewWithDir(cmd *cobra.Command) (homedir.Dir, *gate.View, error) {
 	h, err := g.openHome(cmd)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	return h.View(cmd.Context())
+	view, err := h.View(cmd.Context())
+	return h.Dir, view, err
 }
 
 // openGate opens the home's own gate.

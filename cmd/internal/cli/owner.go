@@ -15,11 +15,7 @@ import (
 )
 
 func reportEntry(cmd *cobra.Command, asJSON bool, index int64, text string) error {
-	if asJSON {
-		return printable.JSON(cmd.OutOrStdout(), map[string]any{"index": index, "message": text})
-	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s (entry %d)\n", printable.Safe(text), index)
-	return err
+	return ui.Print(cmd, asJSON, map[string]any{"index": index, "message": text}, fmt.Sprintf("%s (entry %d)", printable.Safe(text), index))
 }
 
 // ownerCommand has the owner sign one entry, and reports it.
@@ -121,11 +117,7 @@ done outside any session, which counts in all of them.`,
 				return err
 			}
 			sensitivity = view.State.SessionSensitivity(view.Pseudonyms.Sender(sender), view.Pseudonyms.Session(args[0]))
-			if asJSON {
-				return printable.JSON(cmd.OutOrStdout(), map[string]any{"session": args[0], "sensitivity": sensitivity})
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), sensitivity)
-			return err
+			return ui.Print(cmd, asJSON, map[string]any{"session": args[0], "sensitivity": sensitivity}, sensitivity.String())
 		},
 	}
 	cmd.Flags().StringVar(&sender, "sender", "", "show the sensitivity as the sender `NAME` has it (default local)")

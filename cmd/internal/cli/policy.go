@@ -171,11 +171,8 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 	if how.newLog {
 		advise(cmd, h.AdviceAfter(sealed))
 	}
-	if how.asJSON {
-		return printable.JSON(cmd.OutOrStdout(), map[string]any{"serial": sealed.Serial, "log": sealed.Log, "changes": changes})
-	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "policy %d is in force\n", sealed.Serial)
-	return err
+	result := map[string]any{"serial": sealed.Serial, "log": sealed.Log, "changes": changes}
+	return ui.Print(cmd, how.asJSON, result, fmt.Sprintf("policy %d is in force", sealed.Serial))
 }
 
 // confirmAtTerminal asks a person who is there, and lets a script that has the passphrase go ahead.

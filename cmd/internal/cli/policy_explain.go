@@ -47,7 +47,11 @@ that those before it would have led to. The exit status is that of ` + "`chit ga
 				return source.explain(answer).print(cmd, r.Tool, asJSON)
 			}
 			if len(args) > 0 {
-				err = explain(gate.Request{Tool: args[0], Args: []byte(append(args, "{}")[1])})
+				r := gate.Request{Tool: args[0], Args: []byte("{}")}
+				if len(args) == 2 {
+					r.Args = []byte(args[1])
+				}
+				err = explain(r)
 			} else {
 				err = eachLine(cmd, "request", func(number int, line []byte) error {
 					var r gate.Request

@@ -111,11 +111,7 @@ func (g *globals) publishKeyCommand(asJSON *bool) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if *asJSON {
-				return printable.JSON(cmd.OutOrStdout(), map[string]string{"origin": key.Origin, "key": key.String()})
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), key)
-			return err
+			return ui.Print(cmd, *asJSON, map[string]string{"origin": key.Origin, "key": key.String()}, key.String())
 		},
 	}
 }

@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -60,10 +57,9 @@ func (f *tailFlags) readCursor(cmd *cobra.Command) error {
 }
 
 func (f *tailFlags) tail(cmd *cobra.Command, l *listing.Listing, folder string) error {
-	// The first signal lets a batch end and its cursor be saved. A second one ends the program.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	// A batch must end, and its cursor be saved, before the program does.
+	ctx, stop := ui.UntilInterrupted(cmd)
 	defer stop()
-	context.AfterFunc(ctx, stop)
 	l.Start(cmd.OutOrStdout())
 	t := &listing.Tail{Listing: l, Folder: folder, After: f.after, Say: func(format string, args ...any) { ui.Say(cmd, format, args...) }}
 	t.Moved = func() error { return f.saveCursor(cmd.OutOrStdout(), t.After) }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/spf13/cobra"
@@ -12,7 +11,6 @@ import (
 	"github.com/chit/chit/cmd/internal/signer"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/printable"
 )
 
 // installFlags are those of the commands that give the signer a key.
@@ -41,11 +39,8 @@ func install(cmd *cobra.Command, store signer.Store, wallet custody.Wallet, owne
 
 func (f *installFlags) show(cmd *cobra.Command, wallet custody.Wallet) error {
 	ui.Say(cmd, "the signer is locked until `chit signer unlock`")
-	if f.json {
-		return printable.JSON(cmd.OutOrStdout(), map[string]string{"address": wallet.Address().String()})
-	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), wallet.Address())
-	return err
+	address := wallet.Address().String()
+	return ui.Print(cmd, f.json, map[string]string{"address": address}, address)
 }
 
 func (g *globals) signerInitCommand() *cobra.Command {

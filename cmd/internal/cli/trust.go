@@ -3,10 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -98,7 +96,8 @@ func (g *globals) trust(cmd *cobra.Command, f *trustFlags, paths []string) error
 		}
 	}
 	progress.Clear()
-	if err := printCounterparties(cmd.OutOrStdout(), tally.Counterparties(), f.json); err != nil {
+	const header = "COUNTERPARTY\tFIRST SEEN\tCOMPLETED\tFAILED\tDENIED"
+	if err := printList(cmd, f.json, tally.Counterparties(), header, counterpartyCells); err != nil {
 		return err
 	}
 	ui.Say(cmd, "the record of %s; receipts: %d verified, %d repeated, %d left out", self, verified, tally.Repeats, leftOut)
@@ -134,19 +133,6 @@ func (g *globals) trustSelf(cmd *cobra.Command, f *trustFlags) (string, error) {
 	return self.File.ID, nil
 }
 
-func printCounterparties(out io.Writer, parties []receipt.Counterparty, asJSON bool) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for i, p := range parties {
-		if asJSON {
-			if err := printable.JSON(out, p); err != nil {
-				return err
-			}
-			continue
-		}
-		if i == 0 {
-			fmt.Fprintln(w, "COUNTERPARTY\tFIRST SEEN\tCOMPLETED\tFAILED\tDENIED")
-		}
-		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\n", printable.Clip(p.ID, 80), check.Time(p.FirstSeen), p.Completed, p.Failed, p.Denied)
-	}
-	return w.Flush()
+func counterpartyCells(p receipt.Counterparty) string {
+	return fmt.Sprintf("%s\t%s\t%d\t%d\t%d", printable.Clip(p.ID, 80), check.Time(p.FirstSeen), p.Completed, p.Failed, p.Denied)
 }

@@ -27,15 +27,11 @@ type txGuards struct {
 }
 
 func (g *globals) txGuards(cmd *cobra.Command) (*txGuards, error) {
-	h, err := g.openHome(cmd)
+	dir, view, err := g.viewWithDir(cmd)
 	if err != nil {
 		return nil, err
 	}
-	view, err := h.View(cmd.Context())
-	if err != nil {
-		return nil, err
-	}
-	return &txGuards{view, h.Dir}, nil
+	return &txGuards{view, dir}, nil
 }
 
 func (t *txGuards) policy() *evm.Policy { return t.State.Governance.EVM }

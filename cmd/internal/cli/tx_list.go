@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/evm/node"
 	"github.com/chit/chit/internal/check"
-	"github.com/chit/chit/internal/printable"
 )
 
 // A paymentLine is one transaction that the signer signed.
@@ -63,7 +61,8 @@ A line of --json holds the evidence, as chit tx prove --evidence reads it.`,
 			if len(lines) == 0 && unread == nil {
 				ui.Say(cmd, "the signer has no such transaction on record")
 			}
-			return errors.Join(printPayments(cmd, lines, asJSON), unread)
+			const header = "SIGNED\tSTATUS\tID\tCHAIN\tACTION\tAMOUNT\tPAYEE\tHASH"
+			return errors.Join(printList(cmd, asJSON, lines, header, paymentLine.cells), unread)
 		},
 	}
 	flags.add(cmd, "rpc", "a node")
@@ -104,24 +103,11 @@ func paymentLines(cmd *cobra.Command, client *node.Client, tries []*signer.Try) 
 	return lines, nil
 }
 
-func printPayments(cmd *cobra.Command, lines []paymentLine, asJSON bool) error {
-	if asJSON || len(lines) == 0 {
-		for _, line := range lines {
-			if err := printable.JSON(cmd.OutOrStdout(), line); err != nil {
-				return err
-			}
-		}
-		return nil
+func (l paymentLine) cells() string {
+	asset := "wei"
+	if l.Token != nil {
+		asset = "of " + l.Token.String()
 	}
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SIGNED\tSTATUS\tID\tCHAIN\tACTION\tAMOUNT\tPAYEE\tHASH")
-	for _, l := range lines {
-		asset := "wei"
-		if l.Token != nil {
-			asset = "of " + l.Token.String()
-		}
-		fmt.Fprintf(table, "%s\t%s\t%+q\t%d\t%s\t%s %s\t%s\t%s\n",
-			check.Time(l.SignedAt), l.Status, l.ID, l.Chain, l.Action, l.Amount, asset, l.Payee, l.Hash)
-	}
-	return table.Flush()
+	return fmt.Sprintf("%s\t%s\t%+q\t%d\t%s\t%s %s\t%s\t%s",
+		check.Time(l.SignedAt), l.Status, l.ID, l.Chain, l.Action, l.Amount, asset, l.Payee, l.Hash)
 }

@@ -96,7 +96,7 @@ func (h *Home) repairIdentity(role Role, logged string) error {
 	}
 	path := h.IdentityPath(role)
 	if damaged, err := split.ReadFile(path); err == nil {
-		if err := homedir.WriteFile(path+".damaged", damaged); err != nil {
+		if err := homedir.WriteFile(path+damagedSuffix, damaged); err != nil {
 			return err
 		}
 	}
