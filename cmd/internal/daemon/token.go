@@ -126,15 +126,16 @@ func fromBeforeLoss(token string, gov *governance.Verified) bool {
 }
 
 // admit gives the gate's request, with only those claims that the pass supports.
-// A floor needs no support, since it can only raise the band.
+// A floor and a folder to protect need no support, since they can only tighten.
 func (p *Pass) admit(r *request, gov *governance.Verified, remote bool) gate.Request {
 	admitted, claims := r.Request, r.Claims
 	admitted.Sender = p.Sender
 	admitted.Floor = claims.Floor
 	admitted.Prompt = claims.Prompt && p.HostPrompt
 	admitted.Dir = claims.Dir
-	admitted.Protect = claims.Protect[:min(len(claims.Protect), maxProtected)] // which can only deny
-	if remote {                                                                // its folders are not on this disk, and must not be looked for here
+	admitted.Protect = claims.Protect[:min(len(claims.Protect), maxProtected)]
+	if remote {
+		// Its folders are not on this disk, and must not be looked for here.
 		admitted.Remote, admitted.Project = true, noProject
 		return admitted
 	}
