@@ -8,7 +8,7 @@ import (
 )
 
 // A Recipient keeps one age message begun ahead of need, since its header
-// takes two X25519 operations that a commit would otherwise wait for.
+// takes two curve multiplications that a commit would otherwise wait for.
 type Recipient struct {
 	age.Recipient
 	next chan *message
@@ -16,7 +16,7 @@ type Recipient struct {
 
 // ParseRecipient reads an X25519 recipient.
 func ParseRecipient(text string) (*Recipient, error) {
-	to, err := age.ParseX25519Recipient(text)
+	to, err := parseX25519Recipient(text)
 	if err != nil {
 		return nil, err
 	}

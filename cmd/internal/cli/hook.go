@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
@@ -54,8 +53,6 @@ func (g *globals) hookCommand() *cobra.Command {
 			if slices.ContainsFunc(h.Protect, func(path string) bool { return !filepath.IsAbs(path) }) {
 				return errors.New("--protect takes an absolute path, since the hook runs in many folders")
 			}
-			// A process's first Ed25519 key costs a millisecond of tables, which another core can build while the log is read.
-			go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 			// The gate is left open: its answer is durable, and closing could outlast the deadline.
 			h.Connect = func(ctx context.Context) (gate.Client, error) {
 				cmd.SetContext(ctx)

@@ -19,6 +19,8 @@ import (
 	"fmt"
 	"io"
 
+	voi "github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
+
 	"github.com/chit/chit/identity"
 )
 
@@ -61,8 +63,9 @@ func Generate() Key {
 	return fromSeed(seed)
 }
 
+// fromSeed uses the verifier's library, since crypto/ed25519 spends a millisecond on tables in each new process.
 func fromSeed(seed []byte) Key {
-	private := ed25519.NewKeyFromSeed(seed)
+	private := ed25519.PrivateKey(voi.NewKeyFromSeed(seed))
 	return Key{public: identity.Key(private[ed25519.SeedSize:]), private: func() ed25519.PrivateKey { return private }}
 }
 
@@ -109,5 +112,5 @@ func (k Key) Sign(random io.Reader, message []byte, opts crypto.SignerOpts) ([]b
 	if k.private == nil {
 		return nil, errors.New("no key has been loaded")
 	}
-	return k.private().Sign(random, message, opts)
+	return voi.PrivateKey(k.private()).Sign(random, message, opts)
 }
