@@ -34,7 +34,7 @@ func isConsistencyProof(doc canon.Doc) bool {
 
 func readProof(c *check.Run, text []byte, spec string) *proof {
 	p := new(proof)
-	err := json.Unmarshal(text, p, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
+	err := canon.Unmarshal(text, p, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
 	switch inclusion := spec == inclusionSpec; {
 	case p.Spec != spec && strings.HasPrefix(p.Spec, spec[:strings.IndexByte(spec, '@')+1]):
 		c.Fail(check.CodeUnrecognised, check.NewerHint, "it holds a %.60s, not a %s", p.Spec, spec)

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/internal/canon"
@@ -24,7 +23,7 @@ func rustDetail(detail canon.Value, rowText []byte) ([]byte, error) {
 	var row struct {
 		Detail jsontext.Value `json:"detail"`
 	}
-	if err := json.Unmarshal(rowText, &row); err != nil {
+	if err := canon.Unmarshal(rowText, &row); err != nil {
 		return nil, err
 	}
 	return appendRust(nil, jsontext.NewDecoder(bytes.NewBuffer(row.Detail)))

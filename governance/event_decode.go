@@ -36,7 +36,7 @@ func (e *Event) decode(data canon.Value, spare *Call) error {
 		e.Call = spare
 		return nil
 	}
-	return json.Unmarshal(data, e, strictly())
+	return canon.Unmarshal(data, e, strictly())
 }
 
 // callFields are the members of a Call, in the order of canonical JSON.

@@ -123,7 +123,7 @@ func (v Value) Index(spare Doc) Doc {
 
 // Decode fills a Go value. Names match exactly; unknown ones are ignored.
 func (v Value) Decode(into any) error {
-	return json.Unmarshal(v, into, jsontext.AllowInvalidUTF8(true))
+	return Unmarshal(v, into, jsontext.AllowInvalidUTF8(true))
 }
 
 // MarshalJSON gives the text itself, so a Value can be a field of a signed struct.

@@ -39,7 +39,7 @@ func (c *Run) DecodeExact(doc canon.Doc, shape []Member, into any) bool {
 }
 
 func roundTrip(body []byte, into any) error {
-	if err := json.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
+	if err := canon.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
 		return err
 	}
 	again, err := canon.Marshal(into)

@@ -51,7 +51,7 @@ func (a Approval) Challenge() ([]byte, error) {
 // Whether the owner sealed those is for the caller to say.
 func CheckApproval(doc canon.Doc) error {
 	var a Approval
-	if err := json.Unmarshal(doc.Value(), &a, json.RejectUnknownMembers(true)); err != nil {
+	if err := canon.Unmarshal(doc.Value(), &a, json.RejectUnknownMembers(true)); err != nil {
 		return err
 	}
 	again, err := canon.Marshal(a)

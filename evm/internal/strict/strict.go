@@ -5,27 +5,15 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/internal/canon"
 )
 
-// Unmarshal decodes text. Its errors name the member at fault, and no Go type.
+// Unmarshal decodes text.
 func Unmarshal(text []byte, into any, options ...json.Options) error {
-	err := json.Unmarshal(text, into, append(options, json.RejectUnknownMembers(true))...)
-	semantic, ok := errors.AsType[*json.SemanticError](err)
-	if !ok {
-		return err
-	}
-	where := strings.TrimPrefix(string(semantic.JSONPointer), "/")
-	switch {
-	case where == "":
-		return errors.New("it is not a JSON object")
-	case semantic.Err == nil:
-		return fmt.Errorf("%.80s has the wrong type", where)
-	}
-	return fmt.Errorf("%.80s: %w", where, semantic.Err)
+	return canon.Unmarshal(text, into, append(options, json.RejectUnknownMembers(true))...)
 }
 
 // Address reads a JSON string of 0x and 40 hex digits in any case. Programs

@@ -52,7 +52,7 @@ func readPrepared(e *evm.Evidence, record canon.Doc) (*Prepared, error) {
 		return nil, fmt.Errorf("its record is for the tool %.60q, not %s", tool, evm.Tool)
 	}
 	p := new(Prepared)
-	if err := json.Unmarshal([]byte(e.Value), p, json.WithUnmarshalers(json.UnmarshalFunc(strict.Address[evm.Address]))); err != nil {
+	if err := canon.Unmarshal([]byte(e.Value), p, json.WithUnmarshalers(json.UnmarshalFunc(strict.Address[evm.Address]))); err != nil {
 		return nil, fmt.Errorf("its value is not a prepared transaction: %w", err)
 	}
 	if len(p.Unsigned) == 0 {
