@@ -2,11 +2,11 @@ package gate
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
@@ -127,23 +127,29 @@ func (tx *logTx) commit() error {
 }
 
 // write writes the payloads before the entries, so that no kill leaves an entry without
-// its payload, and syncs all side by side, so that they wait for the disk together.
+// its payload. The disk takes the payloads while the entries are signed and written.
 func (tx *logTx) write() error {
 	g := tx.gate
-	var syncs errgroup.Group
-	defer func() { _ = syncs.Wait() }()
+	var syncs []func() error
+	finishSyncs := sync.OnceValue(func() (err error) {
+		for _, finish := range syncs {
+			err = errors.Join(err, finish())
+		}
+		return err
+	})
+	defer func() { _ = finishSyncs() }() // on a failure, to close the files
 	for _, bucket := range slices.SortedFunc(maps.Keys(tx.payloads), compareBuckets) {
 		frame, err := payload.NewFrame(tx.config.recipient, tx.now(), tx.payloads[bucket])
 		if err != nil {
 			return err
 		}
-		sync, err := bucket.Write(g.dir, frame)
+		finish, err := bucket.Write(g.dir, frame)
 		if err != nil {
 			return err
 		}
-		syncs.Go(sync)
+		syncs = append(syncs, finish)
 	}
-	return g.log.CommitWith(g.agent, syncs.Wait)
+	return g.log.CommitWith(g.agent, finishSyncs)
 }
 
 func compareBuckets(a, b store.Bucket) int {

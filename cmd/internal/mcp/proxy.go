@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -178,6 +179,7 @@ func (r *relay) fromClient(line []byte) {
 		if code, err := r.admit(m); err != nil {
 			r.toClient(errorResponse(m.id, code, err.Error()))
 		}
+		runtime.Gosched() // or the call would wait for another thread to wake, while this one blocks on the next line
 	}
 }
 

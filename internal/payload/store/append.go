@@ -35,7 +35,8 @@ func (b Bucket) Write(dir homedir.Dir, f payload.Frame) (sync func() error, err 
 	if _, err := f.WriteTo(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return func() error { return errors.Join(file.SyncData(), file.Close()) }, nil
+	wait := file.BeginSync()
+	return func() error { return errors.Join(wait(), file.Close()) }, nil
 }
 
 // create makes the bucket's file, and makes its name and its folders' durable.
