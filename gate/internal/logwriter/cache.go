@@ -37,7 +37,7 @@ const (
 	// minInterval is the fewest ordinary entries between two saves of the state by
 	// one process, and so about the most that a gate must read on opening.
 	minInterval = 64
-	// firstInterval is shorter, since where each process makes one commit, as hooks do, each reads all those entries again.
+	// firstInterval is for a log that has no cache yet, and may never be long.
 	firstInterval = 16
 )
 
@@ -91,6 +91,10 @@ func cacheDigest(point, state []byte) string {
 
 // intervalFor saves a very large state less often, so that saving costs each entry the same.
 func intervalFor(text []byte) int64 { return max(minInterval, int64(len(text))/4096) }
+
+// firstIntervalFor is for a process's first save. Where each makes one commit, as hooks do,
+// each reads the entries since the last save again, and a few of those cost more than saving.
+func firstIntervalFor(text []byte) int64 { return 1 + int64(len(text))/(32<<10) }
 
 func splitCache(text []byte) (point, rest []byte) {
 	point, rest, _ = bytes.Cut(bytes.TrimPrefix(text, []byte(cacheHeader)), []byte("\n"))
@@ -201,10 +205,7 @@ func (l *Log) resume(segments []logfile.Segment, pins []pin) bool {
 		return false
 	}
 	l.start(state, point.frontier(), pins)
-	l.cache.point, l.cache.due = line, state.Size+intervalFor(text)
-	if state.Paged() { // each entry that is read again then takes its pages too
-		l.cache.due = state.Size + intervalFor(text)/8
-	}
+	l.cache.point, l.cache.due = line, state.Size+firstIntervalFor(text)
 	return l.read(segments, point.position(), cacheDigest(line, saved)) == nil
 }
 
