@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// suspectGroup is how many signatures share the blame when a batch fails.
-	// At one bad signature in a hundred, most groups of this size still pass.
-	suspectGroup  = 16
 	maxCachedKeys = 1024
 	groupOrder    = "1000000000000000000000000000000014def9dea2f79cd65812631a5cf5d3ed"
 )
@@ -28,6 +25,7 @@ const (
 // is for one goroutine.
 type Batch struct {
 	claims  []claim
+	queue   []*claim
 	keys    map[Key]*signer
 	sha     hash.Hash
 	digest  [64]byte
@@ -51,6 +49,7 @@ type claim struct {
 }
 
 type signer struct {
+	key     Key
 	point   curve.EdwardsPoint
 	sum     big.Int
 	reduced scalar.Scalar
@@ -90,7 +89,7 @@ func (b *Batch) signer(key Key) *signer {
 	} else if len(b.keys) >= maxCachedKeys {
 		clear(b.keys)
 	}
-	who := new(signer)
+	who := &signer{key: key}
 	if !decode(&who.point, [32]byte(key)) || who.point.IsSmallOrder() {
 		who = nil
 	}
@@ -116,51 +115,70 @@ func (b *Batch) Suspects() []int {
 	b.claims = b.claims[:0]
 	b.random = slices.Grow(b.random[:0], 16*len(claims))[:16*len(claims)]
 	_, _ = rand.Read(b.random) // it never fails
+	b.queue = b.queue[:0]
 	for i := range claims {
 		c := &claims[i]
+		b.queue = append(b.queue, c)
 		var z [32]byte
 		copy(z[:16], b.random[16*i:])
 		_, _ = c.z.SetBits(z[:]) // only a wrong length fails
 		c.zBytes = [16]byte(z[:])
 		slices.Reverse(c.zBytes[:])
 	}
-	if len(claims) == 0 || b.holds(claims) {
+	if len(claims) == 0 {
 		return nil
 	}
-	var tags []int
-	for group := range slices.Chunk(claims, suspectGroup) {
-		if len(group) == len(claims) || !b.holds(group) {
-			for i := range group {
-				tags = append(tags, group[i].tag)
-			}
-		}
+	whole := b.residue(b.queue)
+	if whole.IsSmallOrder() {
+		return nil
 	}
+	// The search proves nothing. What clears the others is that the equation holds without those that it found.
+	suspects := b.search(b.queue)
+	if len(suspects) == len(claims) || !whole.Sub(whole, b.residue(suspects)).IsSmallOrder() {
+		suspects = b.queue
+	}
+	tags := make([]int, len(suspects))
+	for i, c := range suspects {
+		tags[i] = c.tag
+	}
+	slices.Sort(tags)
 	return slices.Compact(tags)
 }
 
-func (b *Batch) holds(claims []claim) bool {
-	var base scalar.Scalar
-	scalars, points := b.scalars[:0], b.points[:0]
-	scalars, points = append(scalars, &base), append(points, curve.ED25519_BASEPOINT_POINT)
-	b.base.SetInt64(0)
-	for i := range claims {
-		c, who := &claims[i], claims[i].signer
-		if !who.listed {
-			who.sum.SetInt64(0)
-			who.listed, b.listed = true, append(b.listed, who)
-		}
+// residue is the bracket in the equation, which is of small order if the claims hold.
+func (b *Batch) residue(claims []*claim) *curve.EdwardsPoint {
+	for _, c := range claims {
 		b.z.SetBytes(c.zBytes[:])
 		b.base.Add(&b.base, b.product.Mul(&b.z, b.term.SetBytes(c.s[:])))
-		who.sum.Add(&who.sum, b.product.Mul(&b.z, b.term.SetBytes(c.k[:])))
-		scalars, points = append(scalars, &c.z), append(points, &c.r)
+		sum := b.sumFor(c.signer)
+		sum.Add(sum, b.product.Mul(&b.z, b.term.SetBytes(c.k[:])))
+		b.scalars, b.points = append(b.scalars, &c.z), append(b.points, &c.r)
 	}
+	return b.total()
+}
+
+// sumFor gives a signer's inner sum in the equation that is being built.
+func (b *Batch) sumFor(who *signer) *big.Int {
+	if !who.listed {
+		who.sum.SetInt64(0)
+		who.listed, b.listed = true, append(b.listed, who)
+	}
+	return &who.sum
+}
+
+// total adds up the equation that is being built, and clears it for the next.
+func (b *Batch) total() *curve.EdwardsPoint {
+	var base scalar.Scalar
+	base.Neg(b.reduce(&base, &b.base))
+	b.scalars, b.points = append(b.scalars, &base), append(b.points, curve.ED25519_BASEPOINT_POINT)
 	for _, who := range b.listed {
 		who.listed = false
-		scalars, points = append(scalars, b.reduce(&who.reduced, &who.sum)), append(points, &who.point)
+		b.scalars, b.points = append(b.scalars, b.reduce(&who.reduced, &who.sum)), append(b.points, &who.point)
 	}
-	b.scalars, b.points, b.listed = scalars, points, b.listed[:0]
-	base.Neg(b.reduce(&base, &b.base))
-	return new(curve.EdwardsPoint).MultiscalarMulVartime(scalars, points).IsSmallOrder()
+	total := new(curve.EdwardsPoint).MultiscalarMulVartime(b.scalars, b.points)
+	b.scalars, b.points, b.listed = b.scalars[:0], b.points[:0], b.listed[:0]
+	b.base.SetInt64(0)
+	return total
 }
 
 // reduce sets s to n modulo the order of the group.

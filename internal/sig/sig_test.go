@@ -142,6 +142,16 @@ func TestErrorsCannotCancelInABatch(t *testing.T) {
 	if got, _ := together(new(sig.Batch), pair); got[0] || got[1] {
 		t.Errorf("accepted: %v", got)
 	}
+	// Nor do they get by behind a bad one that the search does find.
+	for place := range 40 {
+		claims := slices.Repeat([]claim{forge(3, 8, point(3, 0), point(8, 0), []byte("c"))}, 40)
+		claims[place].message = []byte("d")
+		claims = append(claims, pair...)
+		got, _ := together(new(sig.Batch), claims)
+		if !slices.EqualFunc(claims, got, func(c claim, good bool) bool { return c.holds() == good }) {
+			t.Errorf("with a bad one at %d: %v", place, got)
+		}
+	}
 }
 
 func TestASignatureHasOneSpelling(t *testing.T) {
@@ -192,6 +202,30 @@ func TestIDsEqualMotebits(t *testing.T) {
 		other := seeds.Keys[(i+1)%len(seeds.Keys)]
 		if !key.Derives(strings.ToUpper(want["motebit_id"])) || key.Derives(other["motebit_id"]) || key.Derives(other["did_key"]) {
 			t.Errorf("%s derives the wrong ids", want["name"])
+		}
+	}
+}
+
+func TestABatchSuspectsFewBesidesTheBad(t *testing.T) {
+	good := make([]claim, 700)
+	for i := range good {
+		key, nonce := uint64(i%3+1), uint64(i+1)
+		good[i] = forge(key, nonce, point(key, i%8), point(nonce, i%7), []byte("m"))
+	}
+	var batch sig.Batch
+	for _, every := range []int{700, 100, 1, 9, 2, 350, 700} {
+		claims, bad := slices.Clone(good), []int{}
+		for i := every - 1; i < len(claims); i += every {
+			claims[i].message, bad = []byte("n"), append(bad, i)
+		}
+		verdicts, suspects := together(&batch, claims)
+		for i, verdict := range verdicts {
+			if verdict == slices.Contains(bad, i) {
+				t.Fatalf("one in %d: signature %d is taken to be %v", every, i, verdict)
+			}
+		}
+		if every > 8 && !slices.Equal(suspects, bad) {
+			t.Errorf("one in %d: suspected %v", every, suspects)
 		}
 	}
 }
