@@ -94,7 +94,7 @@ type Options struct {
 	// BlockHash is a trusted block that a settlement proof must lead to.
 	BlockHash string
 
-	// Explain gives every result its Facts and Unchecked, and not only the first. That takes up to three times as long.
+	// Explain gives every result its Facts and Unchecked, and not only the first. That takes about half as long again.
 	Explain bool
 	// Progress, if set, is called now and then with the number of artifacts
 	// or entries done since the last call.

@@ -1,11 +1,7 @@
 package chit
 
 import (
-	"bytes"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/internal/check"
 )
@@ -71,19 +67,6 @@ func (r Result) Err() error {
 // every error is then "unreadable" or "unrecognised".
 func (r Result) Judged() bool {
 	return len(r.Errors) == 0 || slices.ContainsFunc(r.Errors, func(p Problem) bool { return check.IsJudgement(p.Code) })
-}
-
-// MarshalJSON gives the line that `chit verify --json` prints.
-func (r Result) MarshalJSON() ([]byte, error) {
-	var line bytes.Buffer
-	err := r.WriteJSON(&line)
-	return line.Bytes(), err
-}
-
-// WriteJSON is MarshalJSON into a buffer, which a long run can reuse.
-func (r *Result) WriteJSON(line *bytes.Buffer) error {
-	type plain Result
-	return json.MarshalWrite(line, (*plain)(r), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // A Problem is one reason why an artifact is not verified.

@@ -2,7 +2,6 @@
 package printable
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -28,34 +27,43 @@ func JSON(w io.Writer, v any) error {
 // JSONLine writes compact JSON as one line, with escapes for what Safe would
 // escape. The value stays the same.
 func JSONLine(w io.Writer, line []byte) error {
-	if !isPlain(line) {
-		text := string(line)
-		line = nil
-		for _, r := range text {
-			if isShown(r) {
-				line = utf8.AppendRune(line, r)
-				continue
-			}
-			for _, unit := range utf16.AppendRune(nil, r) {
-				line = fmt.Appendf(line, `\u%04x`, unit)
-			}
+	for i := plainUntil(line, 0); i < len(line); i = plainUntil(line, i) {
+		r, n := utf8.DecodeRune(line[i:])
+		if !isShown(r) || n == 1 {
+			line = escapeHidden(line)
+			break
 		}
+		i += n
 	}
 	_, err := w.Write(append(line, '\n'))
 	return err
 }
 
-// isPlain reports whether compact JSON is all printable ASCII, as nearly every line is.
-func isPlain(line []byte) bool {
-	var seen uint64
-	rest := line
-	for ; len(rest) >= 8; rest = rest[8:] {
-		seen |= binary.LittleEndian.Uint64(rest)
+func escapeHidden(text []byte) (line []byte) {
+	for _, r := range string(text) {
+		if isShown(r) {
+			line = utf8.AppendRune(line, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			line = fmt.Appendf(line, `\u%04x`, unit)
+		}
 	}
-	for _, c := range rest {
-		seen |= uint64(c)
+	return line
+}
+
+// plainUntil skips the printable ASCII that compact JSON nearly all is, eight bytes at a time.
+func plainUntil(line []byte, i int) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(line); i += 8 {
+		if w := binary.LittleEndian.Uint64(line[i:]); (w|(w+ones))&tops != 0 {
+			break
+		}
 	}
-	return seen&0x8080808080808080 == 0 && bytes.IndexByte(line, 0x7f) < 0
+	for i < len(line) && line[i] < 0x7f {
+		i++
+	}
+	return i
 }
 
 // The joiner is not graphic, but is part of many emoji.
@@ -63,6 +71,9 @@ func isShown(r rune) bool { return unicode.IsGraphic(r) || r == '\u200d' }
 
 // Safe escapes whatever could move the cursor, start a line or reorder text.
 func Safe(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var b strings.Builder
 	for len(text) > 0 {
 		r, n := utf8.DecodeRuneInString(text)
@@ -78,6 +89,9 @@ func Safe(text string) string {
 
 // Clip is Safe, cut to at most limit characters of the original.
 func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return Safe(text)
+	}
 	for i := range text {
 		limit--
 		if limit < 0 {
