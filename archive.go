@@ -2,13 +2,13 @@ package chit
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/unpack"
@@ -33,6 +33,7 @@ type mount struct {
 type mountedTree struct {
 	tree
 	mounts map[string]*mount
+	disk   *diskReader
 	held   int64 // bytes of archives in memory
 }
 
@@ -118,7 +119,7 @@ func (t *mountedTree) mountFile(name string) (*mount, error) {
 		return nil, err
 	}
 	if onDisk, ok := f.(*os.File); ok && content == raw && unpack.IsZip(head) {
-		return t.mount(name, check.File{ReaderAt: diskFile(onDisk.Name()), Size: info.Size()}, info.Size())
+		return t.mount(name, check.File{ReaderAt: diskFile{t.disk, onDisk.Name()}, Size: info.Size()}, info.Size())
 	}
 	if t.held > maxBuffered {
 		return nil, errors.New("the tar files and nested archives before it already fill 256 MiB; check it by itself")
@@ -136,8 +137,9 @@ func asZip(content *bufio.Reader) (check.File, error) {
 	if head, _ := content.Peek(unpack.HeadSize); unpack.IsZip(head) {
 		return buffer(content)
 	}
-	data, err := unpack.TarToZip(content)
-	return check.File{ReaderAt: bytes.NewReader(data), Size: int64(len(data))}, err
+	data := new(unpack.Spool)
+	err := unpack.TarToZip(data, content)
+	return check.File{ReaderAt: data, Size: data.Size()}, err
 }
 
 // mount shows a zip file, which came from a file of the given size, under a name.
@@ -172,14 +174,43 @@ func (t *mountedTree) mount(name string, file check.File, size int64) (*mount, e
 	return m, nil
 }
 
-// A diskFile is opened for each read, since a folder may hold more archives than a process may have open.
-type diskFile string
+// A diskFile is a zip file that is read in place.
+type diskFile struct {
+	reader *diskReader
+	name   string
+}
 
-func (name diskFile) ReadAt(p []byte, offset int64) (int, error) {
-	f, err := os.Open(string(name))
-	if err != nil {
-		return 0, err
+func (f diskFile) ReadAt(p []byte, offset int64) (int, error) {
+	return f.reader.readAt(f.name, p, offset)
+}
+
+// A diskReader keeps open only the file that it read last, since a folder may hold more archives than a process may have open.
+type diskReader struct {
+	mutex  sync.Mutex
+	file   *os.File
+	closed bool
+}
+
+func (r *diskReader) readAt(name string, p []byte, offset int64) (n int, err error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.closed {
+		return 0, fs.ErrClosed
 	}
-	defer f.Close()
-	return f.ReadAt(p, offset)
+	if r.file == nil || r.file.Name() != name {
+		_ = r.file.Close() // it was only read, and may be nil
+		r.file, err = os.Open(name)
+		if err != nil {
+			return 0, err
+		}
+	}
+	return r.file.ReadAt(p, offset)
+}
+
+// close ends a run. Work that the caller has abandoned may still try to read.
+func (r *diskReader) close() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	_ = r.file.Close() // it was only read, and may be nil
+	r.closed = true
 }

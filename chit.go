@@ -23,6 +23,9 @@ import (
 	"github.com/chit/chit/internal/check"
 )
 
+// smallInput is the size up to which Verify keeps to the caller's goroutine.
+const smallInput = 64 << 10
+
 // Verify checks one artifact; a chain or a bundle counts as one. The error is
 // nil exactly when the result is Verified, and otherwise says why not.
 func Verify(artifact []byte, options Options) (Result, error) {
@@ -31,8 +34,13 @@ func Verify(artifact []byte, options Options) (Result, error) {
 	if err != nil {
 		return refused, err
 	}
+	run := bulk.Run
+	if len(artifact) <= smallInput {
+		run = bulk.RunHere
+	}
+	read := func(w *walker) { w.reader(&bulk.Source{Trust: v.trust}, bytes.NewReader(artifact), stream) }
 	var results []Result
-	for r := range v.Reader("", bytes.NewReader(artifact)) {
+	for r := range v.runKinds(run, kinds(), read) {
 		results = append(results, r)
 		if len(results) > 1 {
 			return refused, errors.New("the input holds more than one artifact; use a Verifier")
@@ -78,18 +86,24 @@ func (v *Verifier) FS(fsys fs.FS, paths ...string) iter.Seq[Result] {
 		paths = []string{"."}
 	}
 	return v.run(func(w *walker) {
-		w.tree = &mountedTree{tree: fsTree{fsys}}
+		w.tree.tree = fsTree{fsys}
 		w.paths(paths)
 	})
 }
 
-func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] { return v.runKinds(kinds(), fill) }
+func (v *Verifier) run(fill func(*walker)) iter.Seq[Result] {
+	return v.runKinds(bulk.Run, kinds(), fill)
+}
 
-func (v *Verifier) runKinds(table []check.Kind, fill func(*walker)) iter.Seq[Result] {
+// A runner is bulk.Run or bulk.RunHere.
+type runner func(table []check.Kind, progress func(int), fill func(*bulk.Feed)) iter.Seq[check.Result]
+
+func (v *Verifier) runKinds(run runner, table []check.Kind, fill func(*walker)) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		p := &piped{trust: v.trust}
-		results := bulk.Run(table, v.trust.Progress, func(f *bulk.Feed) {
-			fill(&walker{Verifier: v, tree: &mountedTree{tree: diskTree{}}, feed: f, piped: p})
+		p, disk := &piped{trust: v.trust}, new(diskReader)
+		defer disk.close()
+		results := run(table, v.trust.Progress, func(f *bulk.Feed) {
+			fill(&walker{Verifier: v, tree: &mountedTree{tree: diskTree{}, disk: disk}, feed: f, piped: p})
 		})
 		v.publish(table, p.holdGrants(results))(yield)
 	}

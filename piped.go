@@ -26,7 +26,7 @@ func restsOnGrant(r *check.Result) bool { return r.Valid && r.Grant.ID != "" }
 // no revocation can follow. So none is called verified and then taken back.
 func (p *piped) holdGrants(results iter.Seq[check.Result]) iter.Seq[check.Result] {
 	return func(yield func(check.Result) bool) {
-		var held []check.Result
+		var held []*check.Result
 		overtaken := 0 // how many at its start are grants that others have passed
 		for r := range results {
 			if len(held) == 0 && (!restsOnGrant(&r) || !p.present.Load()) {
@@ -35,15 +35,15 @@ func (p *piped) holdGrants(results iter.Seq[check.Result]) iter.Seq[check.Result
 				}
 				continue
 			}
-			held = append(held, r)
+			held = append(held, new(r))
 			if len(held)-overtaken < maxHeld {
 				continue
 			}
 			for _, waiting := range held[overtaken:] {
-				if restsOnGrant(&waiting) {
+				if restsOnGrant(waiting) {
 					held[overtaken] = waiting
 					overtaken++
-				} else if !yield(waiting) {
+				} else if !yield(*waiting) {
 					return
 				}
 			}
@@ -53,7 +53,7 @@ func (p *piped) holdGrants(results iter.Seq[check.Result]) iter.Seq[check.Result
 	}
 }
 
-func (p *piped) release(held []check.Result, yield func(check.Result) bool) {
+func (p *piped) release(held []*check.Result, yield func(check.Result) bool) {
 	if len(held) == 0 {
 		return
 	}
@@ -61,10 +61,10 @@ func (p *piped) release(held []check.Result, yield func(check.Result) bool) {
 		p.revocations.addLog(log)
 	}
 	for _, r := range held {
-		if restsOnGrant(&r) {
-			p.applyRevocations(&r)
+		if restsOnGrant(r) {
+			p.applyRevocations(r)
 		}
-		if !yield(r) {
+		if !yield(*r) {
 			return
 		}
 	}

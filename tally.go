@@ -27,7 +27,7 @@ func (v *Verifier) Tally(tally *receipt.Tally, stdin io.Reader, paths ...string)
 			c.OnVerified = func() { _ = tally.Add(text) } // it has been parsed once, so it cannot fail
 		}
 	}
-	return v.runKinds(table, func(w *walker) {
+	return v.runKinds(bulk.Run, table, func(w *walker) {
 		if slices.Contains(paths, "-") {
 			w.reader(&bulk.Source{Name: "-", Trust: v.trust}, stdin, stream)
 		}

@@ -1,7 +1,6 @@
 package chit
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/unpack"
 )
 
 const (
@@ -137,14 +137,15 @@ func randomAccess(source fs.File, content io.Reader) (check.File, error) {
 
 // buffer copies a stream into memory, since a zip file is read from its end.
 func buffer(r io.Reader) (check.File, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxBuffered+1))
+	data := new(unpack.Spool)
+	size, err := io.Copy(data, io.LimitReader(r, maxBuffered+1))
 	if err != nil {
 		return check.File{}, err
 	}
-	if len(data) > maxBuffered {
+	if size > maxBuffered {
 		return check.File{}, errTooLargeToBuffer
 	}
-	return check.File{ReaderAt: bytes.NewReader(data), Size: int64(len(data))}, nil
+	return check.File{ReaderAt: data, Size: size}, nil
 }
 
 func failUnreadable(c *check.Run, err error) {

@@ -240,16 +240,20 @@ func (w *walker) file(source *bulk.Source, from origin) {
 
 // reader feeds one input.
 func (w *walker) reader(source *bulk.Source, r io.Reader, from origin) {
-	if w.buffer == nil {
-		w.buffer = bufio.NewReaderSize(nil, 32<<10)
-	}
 	if from == stream {
 		w.piped.present.Store(true)
 		source.Observe = w.piped.revocations.addCandidate
 	}
 	inMemory, _ := r.(*bytes.Reader)
 	if from == stream && inMemory == nil {
-		r = w.feed.FlushWhileWaiting(r)
+		r, source.Slow = w.feed.FlushWhileWaiting(r), true
+	}
+	size := 32 << 10
+	if inMemory != nil {
+		size = min(size, inMemory.Len()+unpack.HeadSize)
+	}
+	if w.buffer == nil || w.buffer.Size() < size {
+		w.buffer = bufio.NewReaderSize(nil, size)
 	}
 	w.buffer.Reset(r)
 	content := unpack.Gunzip(w.buffer)
@@ -330,7 +334,7 @@ func (w *walker) archiveStream(source *bulk.Source, content *bufio.Reader, inMem
 		file, err = asZip(content)
 	}
 	// Other inputs are being checked already, so this one gets a tree of its own.
-	inner := &walker{Verifier: w.Verifier, tree: &mountedTree{tree: w.tree.tree}, feed: w.feed, piped: w.piped}
+	inner := &walker{Verifier: w.Verifier, tree: &mountedTree{tree: w.tree.tree, disk: w.tree.disk}, feed: w.feed, piped: w.piped}
 	name := cmp.Or(source.Name, "-")
 	var m *mount
 	if err == nil {

@@ -124,6 +124,14 @@ func Parse(text []byte, guardians ...Key) (*File, error) {
 	return f, nil
 }
 
+func readHistory(outer *check.Run, text []byte) (*check.History, error) {
+	var f *File
+	if err := outer.Apart(func(c *check.Run) { f = read(c, text, outer.Trust.GuardianKeys) }); err != nil {
+		return nil, err
+	}
+	return check.HistoryOf(f.ID, f.windows), nil
+}
+
 // isFile reports whether head starts an identity file, valid or not.
 func isFile(head []byte) bool {
 	has := func(text string) bool { return bytes.Contains(head, []byte(text)) }

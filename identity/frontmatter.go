@@ -84,8 +84,9 @@ func signatureIn(text []byte) (sig.Signature, error) {
 // A YAML library would give dates, anchors and comments a meaning that the
 // signer's software does not, so this reads the same subset and refuses the rest.
 type frontMatter struct {
-	lines []frontMatterLine
-	out   []byte
+	parser canon.Parser
+	lines  []frontMatterLine
+	out    []byte
 }
 
 type frontMatterLine struct {
@@ -94,7 +95,7 @@ type frontMatterLine struct {
 }
 
 func frontMatterJSON(text string) ([]byte, error) {
-	var m frontMatter
+	m := frontMatter{lines: make([]frontMatterLine, 0, 32), out: make([]byte, 0, len(text))}
 	number := 1
 	for line := range strings.Lines(text) {
 		number++
@@ -167,7 +168,7 @@ func (m *frontMatter) list(indent int) error {
 
 func (m *frontMatter) scalar(text string) {
 	flow := (text[0] == '[' || text[0] == '{') && len(text) > 2
-	doc, err := canon.Parse([]byte(text))
+	doc, err := m.parser.Parse([]byte(text))
 	if err == nil && !flow {
 		m.out = append(m.out, doc.Value()...)
 	} else {

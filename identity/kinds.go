@@ -4,6 +4,7 @@ import "github.com/chit/chit/internal/check"
 
 // The kinds of artifact that this package verifies. Package chit sets their order.
 func init() {
+	check.ReadIdentity = readHistory
 	check.Register([]check.Kind{
 		{
 			Type: check.TypeIdentity, Summary: "an id, its key, its thresholds and its earlier keys",

@@ -27,14 +27,23 @@ func checkAgentEntry(c *check.Run, doc canon.Doc) {
 		return
 	}
 	c.Link = r
-	for _, key := range c.KeysFor(r.issuer) {
-		if c.VerifySig(key, message, r.signature) {
-			r.key = key
-			bind(c, r.issuer, key, r.at)
-			return
-		}
+	offered := c.KeysFor(r.issuer)
+	if len(offered) == 0 {
+		r.message = bytes.Clone(message)
+		return
 	}
-	r.message = bytes.Clone(message)
+	key, found := c.FindSigner(slices.Concat(offered, c.Trust.Handed.Latest()), message, r.signature)
+	if r.rotation != nil {
+		c.Trust.Handed.Add(r.rotation.to)
+	}
+	if !found {
+		r.message = bytes.Clone(message)
+		return
+	}
+	r.key, r.offered = key, slices.Contains(offered, key)
+	if r.offered {
+		bind(c, r.issuer, key, r.at)
+	}
 }
 
 // agentChains joins receipts by their chain_id. A daemon starts a chain each day, so a store holds several.
@@ -72,7 +81,7 @@ func (s *agentChains) Add(entry *check.Entry) {
 // checkKey requires the key that the receipt before it left in charge, or for a first receipt any trusted one.
 func (s *agentChains) checkKey(r, before *agentReceipt) {
 	c := s.c
-	if r.message != nil && len(c.Trust.KeysFor(r.issuer)) == 0 {
+	if !r.offered && len(c.Trust.KeysFor(r.issuer)) == 0 {
 		if !isDoubted(c, "no_key") {
 			noKey(c, r.issuer)
 		}
@@ -80,7 +89,7 @@ func (s *agentChains) checkKey(r, before *agentReceipt) {
 	}
 	allowed := s.endorsed[r.issuer]
 	switch {
-	case before == nil && r.message == nil:
+	case before == nil && r.offered:
 		allowed = []sig.Key{r.key}
 	case before == nil:
 	case before.rotation != nil:

@@ -64,8 +64,9 @@ type agentReceipt struct {
 	signature       sig.Signature
 	rotation        *rotation
 
-	// key signed it, if it is one that the caller offered. If not, message is kept to try the keys that rotations name.
+	// key signed it, and offered means that it is one of the caller's. If none was found, message is kept to try those that rotations name.
 	key     sig.Key
+	offered bool
 	message []byte
 }
 

@@ -3,6 +3,7 @@ package peer
 import (
 	"bytes"
 	"crypto/sha256"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/unicode/norm"
@@ -54,13 +55,18 @@ func goMember(object []byte, name string) []byte {
 			continue
 		}
 		value, _ := d.ReadValue()
-		if bytes.ContainsAny(value, " \t\r\n<>&\u2028\u2029") {
+		if mayNeedCompacting(value) {
 			value = value.Clone()
 			_ = value.Compact(jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true)) // it has been parsed already
 		}
 		return value
 	}
 	return nil
+}
+
+// mayNeedCompacting looks for white space, HTML's characters, and the first byte of U+2028 and U+2029.
+func mayNeedCompacting(text []byte) bool {
+	return slices.ContainsFunc([]byte(" \t\r\n<>&\xe2"), func(c byte) bool { return bytes.IndexByte(text, c) >= 0 })
 }
 
 // isSorted reports whether an object's members were put in order of name, as Pipelock never has them.

@@ -108,7 +108,7 @@ func checkExecution(c *check.Run, doc canon.Doc, depth int, v *check.Verdict) {
 		}
 	}
 	c.Conform(check.Schema(check.TypeReceipt), doc)
-	if c.Explain {
+	if c.Explain && c.Path == "" {
 		explainExecution(c, doc)
 	}
 	for i, child := range doc.Get("delegation_receipts").Items() {
@@ -150,10 +150,10 @@ func explainExecution(c *check.Run, doc canon.Doc) {
 	for _, tool := range doc.Get("tools_used").Items() {
 		tools = append(tools, tool.Text())
 	}
-	c.Fact("task", "%s, %s at %s", doc.Text("task_id"), doc.Text("status"), check.Time(doc.Int("completed_at")))
-	c.Fact("result", "%s", doc.Text("result"))
+	c.FactText("task", doc.Text("task_id")+", "+doc.Text("status")+" at "+check.Time(doc.Int("completed_at")))
+	c.FactText("result", doc.Text("result"))
 	if tools != nil {
-		c.Fact("tools", "%s", strings.Join(tools, ", "))
+		c.FactText("tools", strings.Join(tools, ", "))
 	}
 	c.NotChecked("that the result is true or the time is right: both are the signer's own word")
 	c.NotChecked("that the signer was allowed to do it")

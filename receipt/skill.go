@@ -100,6 +100,9 @@ func checkSignedEnvelope(c *check.Run, envelope canon.Doc) (sig.Key, bool) {
 		return key, false
 	}
 	c.Bind("", key, check.Undated)
+	if !c.Explain {
+		return key, true
+	}
 	manifest := envelope.Get("manifest").Doc()
 	c.Fact("skill", "%s %s: %s", manifest.Text("name"), manifest.Text("version"), manifest.Text("description"))
 	c.NotChecked("that it is safe to run")

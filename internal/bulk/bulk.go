@@ -10,6 +10,7 @@ package bulk
 import (
 	"iter"
 
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/pipe"
 	"github.com/chit/chit/internal/split"
@@ -24,6 +25,8 @@ type Source struct {
 	Trust *check.Trust
 	// Observe, if set, sees each text as it is fed.
 	Observe func(text []byte)
+	// Slow marks an input that may keep its reader waiting.
+	Slow bool
 
 	// These are set for a code fence, in which no further one is looked for:
 	// the lines before it, and whether other text lies around it.
@@ -68,6 +71,7 @@ type Feed struct {
 	spare   chan *chunk
 	size    int // tasks in a full chunk
 	count   int // artifacts so far
+	parser  canon.Parser
 	stopped bool
 }
 
@@ -131,11 +135,8 @@ func Run(kinds []check.Kind, progress func(int), fill func(*Feed)) iter.Seq[chec
 			f.flush()
 		}
 		for c := range pipe.Ordered(chunks, func() func(*chunk) { return (&worker{kinds: kinds}).check }) {
-			if !c.emit(yield) {
+			if !c.report(yield, progress) {
 				return
-			}
-			if progress != nil {
-				progress(len(c.tasks))
 			}
 			select {
 			case f.spare <- c:
@@ -143,6 +144,27 @@ func Run(kinds []check.Kind, progress func(int), fill func(*Feed)) iter.Seq[chec
 			}
 		}
 	}
+}
+
+// RunHere is Run on the caller's goroutine alone, for an input so small that starting others would cost more than it saves.
+func RunHere(kinds []check.Kind, progress func(int), fill func(*Feed)) iter.Seq[check.Result] {
+	return func(yield func(check.Result) bool) {
+		w := &worker{kinds: kinds}
+		f := &Feed{kinds: kinds, size: minChunk, send: func(c *chunk) bool {
+			w.check(c)
+			return c.report(yield, progress)
+		}}
+		fill(f)
+		f.flush()
+	}
+}
+
+func (c *chunk) report(yield func(check.Result) bool, progress func(int)) bool {
+	more := c.emit(yield)
+	if more && progress != nil {
+		progress(len(c.tasks))
+	}
+	return more
 }
 
 func (c *chunk) emit(yield func(check.Result) bool) bool {

@@ -43,7 +43,6 @@ func findEmbedded(kinds []check.Kind, expect string, text []byte) iter.Seq[embed
 type search struct {
 	Feed
 	expect string
-	parser canon.Parser
 	yield  func(embedded) bool
 }
 
@@ -129,7 +128,8 @@ func recogniseExactly(kinds []check.Kind, expect string, doc canon.Doc) *check.K
 // checkEmbedded gives a result for each artifact inside a JSON text. Nothing signs the rest, so none is verified.
 func (w *worker) checkEmbedded(outer *check.Run, text []byte) (results []check.Result) {
 	for e := range findEmbedded(w.kinds, outer.Trust.Expect, text) {
-		c := &check.Run{Trust: outer.Trust, Explain: outer.Explain}
+		c := &w.innerRun
+		c.Entry, c.Trust, c.Explain, c.Batch, c.Tag = check.Entry{}, outer.Trust, outer.Explain, outer.Batch, outer.Tag
 		c.Source, c.Line, c.Element, c.Type = outer.Source, outer.Line, outer.Element, string(e.kind.Type)
 		c.Detail("found_at", e.place)
 		switch {
@@ -158,7 +158,7 @@ func (w *worker) checkFound(c *check.Run, e embedded) {
 	s := newSeries(c, e.kind.Chain)
 	for text := range e.entries {
 		doc, _ := w.parser.Parse(text) // as was the array that it is in
-		s.add(checkEntry(c.Trust, e.kind, doc, text))
+		s.add(w.checkEntry(c, e.kind, doc, text))
 	}
 	s.finish(nil)
 }

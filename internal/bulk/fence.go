@@ -20,7 +20,7 @@ func (f *Feed) markdown(source *Source, text []byte) bool {
 	})
 	for _, fence := range fences {
 		inner := *source
-		inner.fenced, inner.firstLine, inner.wrapped = true, fence.Line-1, !alone
+		inner.fenced, inner.firstLine, inner.wrapped, inner.Slow = true, fence.Line-1, !alone, false
 		f.Stream(&inner, bytes.NewReader(fence.Text), nil)
 	}
 	return len(fences) > 0
@@ -33,7 +33,7 @@ func (f *Feed) holdsArtifact(expect string, text []byte) bool {
 	}
 	items := split.New(bytes.Clone(text), nil)
 	for item, ok := items.Next(); ok; item, ok = items.Next() {
-		doc, err := canon.Parse(item.Text)
+		doc, err := f.parser.Parse(item.Text)
 		if err != nil && guess(f.kinds, item.Text) != nil || err == nil && recogniseExactly(f.kinds, expect, doc) != nil {
 			return true
 		}

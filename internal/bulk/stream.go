@@ -46,11 +46,11 @@ func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool)
 	case claim != nil && !claim(start):
 		return false
 	case isJSON:
-		f.json(source, split.New(head, r), r != nil)
+		f.json(source, split.New(head, r))
 	case isPacked(head):
 		f.Refuse(source, check.CodeUnrecognised, "unpack it and check what it holds", "it is compressed, but not just once with gzip or zip")
 	case bytes.Contains(head, []byte("\n{\"")):
-		f.json(source, split.Lines(head, r), r != nil)
+		f.json(source, split.Lines(head, r))
 	default:
 		f.Refuse(source, check.CodeUnrecognised, "remove any comment around JSON; "+kindsHint,
 			"it does not start as JSON does, and is no other artifact that chit knows")
@@ -90,11 +90,15 @@ func startsAsJSON(text []byte) bool {
 
 // textKind recognises a format that is not JSON.
 func (f *Feed) textKind(head []byte) *check.Kind {
-	i := slices.IndexFunc(f.kinds, func(k check.Kind) bool { return k.Text != nil && !startsAsJSON(head) && k.Text(head) })
-	if i < 0 {
+	if startsAsJSON(head) {
 		return nil
 	}
-	return &f.kinds[i]
+	for i := range f.kinds {
+		if k := &f.kinds[i]; k.Text != nil && k.Text(head) {
+			return k
+		}
+	}
+	return nil
 }
 
 // isPacked recognises gzip, zstd and xz. Lines of JSON can show through any of them.
@@ -134,8 +138,7 @@ func (f *Feed) text(source *Source, kind *check.Kind, head []byte, r io.Reader) 
 }
 
 // json feeds each series of a stream: one array, or the values between arrays.
-// Open means that more may yet come.
-func (f *Feed) json(source *Source, items *split.Reader, open bool) {
+func (f *Feed) json(source *Source, items *split.Reader) {
 	item, ok := items.Next()
 	for ok && !f.stopped {
 		inArray := item.Element > 0
@@ -145,7 +148,7 @@ func (f *Feed) json(source *Source, items *split.Reader, open bool) {
 		}
 		var first []split.Item
 		// A slow stream of lone artifacts is not kept waiting for more.
-		more, looking := true, !open || inArray || !f.standsAlone(source.Trust.Expect, item.Text)
+		more, looking := true, !source.Slow || inArray || !f.standsAlone(source.Trust.Expect, item.Text)
 		for size := 0; looking && more && len(first) < lookAhead && size < 1<<20; more = advance() {
 			size += len(item.Text)
 			item.Text = bytes.Clone(item.Text)
@@ -183,7 +186,7 @@ func (f *Feed) standsAlone(expect string, line []byte) bool {
 	if len(line) > headSize {
 		return false // not worth parsing twice
 	}
-	doc, err := canon.Parse(line)
+	doc, err := f.parser.Parse(line)
 	if err != nil {
 		return false
 	}

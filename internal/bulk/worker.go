@@ -30,7 +30,8 @@ type worker struct {
 	kinds  []check.Kind
 	parser canon.Parser
 	batch  sig.Batch
-	run    check.Run
+	// Each Run keeps its memory from one use to the next: for a task, for an artifact inside that, and for an entry of either.
+	run, innerRun, entryRun check.Run
 }
 
 func (w *worker) check(c *chunk) {
@@ -39,9 +40,9 @@ func (w *worker) check(c *chunk) {
 	}
 	c.entries, c.embedded = c.entries[:len(c.tasks)], nil
 	for i := range c.tasks {
-		// A lone artifact gains nothing from a batch, and a job must run only once.
+		// A small lone artifact gains nothing from a batch, and a job must run only once.
 		batch := &w.batch
-		if len(c.tasks) == 1 || c.tasks[i].job != nil {
+		if len(c.tasks) == 1 && len(c.data) < headSize || c.tasks[i].job != nil {
 			batch = nil
 		}
 		w.one(c, i, batch)
@@ -128,7 +129,7 @@ func (w *worker) json(c *check.Run, t *task, text []byte) (inside []check.Result
 func (w *worker) checkAlone(c *check.Run, kind *check.Kind, doc canon.Doc) {
 	if kind.Chain != nil {
 		s := newSeries(c, kind.Chain)
-		s.add(checkEntry(c.Trust, kind, doc, c.Raw))
+		s.add(w.checkEntry(c, kind, doc, c.Raw))
 		s.finish(nil)
 		return
 	}
@@ -144,8 +145,10 @@ func (w *worker) noteRounding(c *check.Run) {
 	}
 }
 
-func checkEntry(trust *check.Trust, kind *check.Kind, doc canon.Doc, text []byte) *check.Entry {
-	c := &check.Run{Trust: trust, Raw: text}
+// checkEntry checks an entry of a chain that lies within one task. The result is good until the next call.
+func (w *worker) checkEntry(chain *check.Run, kind *check.Kind, doc canon.Doc, text []byte) *check.Entry {
+	c := &w.entryRun
+	c.Entry, c.Trust, c.Raw, c.Batch, c.Tag = check.Entry{}, chain.Trust, text, chain.Batch, chain.Tag
 	kind.Check(c, doc)
 	return &c.Entry
 }

@@ -43,6 +43,11 @@ func (m *member) setPrefix(text []byte) {
 // name is the text between the quotes, escapes and all.
 func (m *member) name(text []byte) []byte { return text[m.start+1 : m.value-2] }
 
+// isNamed compares a name of the right length, by its first byte before the rest.
+func (m *member) isNamed(text []byte, name string) bool {
+	return name == "" || text[m.start+1] == name[0] && string(m.name(text)) == name
+}
+
 // sort puts the members that end p.out in order, in the text and in the index.
 func (p *Parser) sort(members []member) error {
 	out := p.out

@@ -44,7 +44,7 @@ func (v Value) Text() string {
 	if bytes.IndexByte(raw, '\\') < 0 {
 		return string(raw)
 	}
-	return string(appendUnquoted(nil, raw, true))
+	return string(appendUnquoted(make([]byte, 0, 512), raw, true)) // most fit on the stack
 }
 
 // AppendUTF8 appends a string as plain text, with U+FFFD for an unpaired surrogate.
@@ -110,7 +110,7 @@ func (v Value) Index(spare Doc) Doc {
 		return d
 	}
 	if d.members == nil {
-		d.members = make([]member, 0, 16)
+		d.members = make([]member, 0, min(16, 2+len(v)/24))
 	}
 	for i := 1; i < len(v)-1; {
 		value := skipString(v, i) + 1
@@ -192,8 +192,14 @@ func (d Doc) Clone() Doc { return Doc{bytes.Clone(d.text), slices.Clone(d.member
 
 // Get finds a member, or gives nil.
 func (d Doc) Get(name string) Value {
-	v, _ := d.Find(name, 0)
-	return v
+	size := int32(len(name) + len(`"":`))
+	for i := range d.members {
+		// Most kinds are ruled out by a name that is absent, so this loop is kept tight.
+		if m := &d.members[i]; m.value-m.start == size && m.isNamed(d.text, name) {
+			return d.text[m.value:m.end:m.end]
+		}
+	}
+	return nil
 }
 
 // Find is Get, looking first at the member in the given place. It returns the
@@ -273,17 +279,25 @@ func (d Doc) filter(dst []byte, names []string, keep bool) []byte {
 
 // With returns a copy of the object in which the ASCII name has the given value.
 func (d Doc) With(name string, value Value) Doc {
-	added := append(append(AppendString(nil, name), ':'), value...)
-	probe := slices.Concat([]byte(d.text), added)
+	probe := make([]byte, 0, len(d.text)+len(name)+len(`"":`)+len(value))
+	probe = append(AppendString(append(probe, d.text...), name), ':')
+	probe = append(probe, value...)
 	m := newMember(probe, len(d.text), len(probe)-len(value), len(probe))
 	at, found := slices.BinarySearchFunc(d.members, m, func(a, b member) int { return compare(probe, &a, &b) })
-	members := slices.Clone(d.members)
+	members := append(make([]member, 0, len(d.members)+1), d.members...)
 	if found {
 		members[at] = m
 	} else {
 		members = slices.Insert(members, at, m)
 	}
-	return Value(Doc{probe, members}.filter(make([]byte, 0, len(probe)+1), nil, false)).Doc()
+	text := Doc{probe, members}.filter(make([]byte, 0, len(probe)+2), nil, false)
+	start := int32(len("{"))
+	for i := range members {
+		m := &members[i]
+		m.start, m.value, m.end = start, start+m.value-m.start, start+m.end-m.start
+		start = m.end + int32(len(","))
+	}
+	return Doc{text, members}
 }
 
 // String makes a canonical JSON string.

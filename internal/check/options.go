@@ -82,6 +82,8 @@ type Trust struct {
 	GrantDoc canon.Doc // its signature has yet to be checked
 	// Revoked looks for a grant among the validly signed revocations. It may be nil.
 	Revoked func(t *Trust, grant GrantRef) Revoked
+	// Handed is shared by every copy.
+	Handed *HandedKeys
 
 	body     *bodyCache
 	subjects *subjects
@@ -92,7 +94,7 @@ func NewTrust(o Options) (*Trust, error) {
 	if o.At.IsZero() {
 		o.At = time.Now()
 	}
-	t := &Trust{Options: o, Now: o.At.UnixMilli(), body: new(bodyCache), subjects: new(subjects)}
+	t := &Trust{Options: o, Now: o.At.UnixMilli(), Handed: new(HandedKeys), body: new(bodyCache), subjects: new(subjects)}
 	// A slip here would otherwise be reported as a rewritten chain.
 	if _, ok := t.HeadHash(); o.Head != "" && !ok {
 		return nil, errors.New("a chain's head is a hash of 64 hex digits, in full")

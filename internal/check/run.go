@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -39,11 +40,14 @@ type Run struct {
 
 // Standalone runs a check that trusts nothing, and returns what it found invalid.
 // It is how signing and the gate apply the verifier's rules to an artifact.
-func Standalone(check func(c *Run)) error {
-	c := &Run{Trust: &Trust{Now: time.Now().UnixMilli()}}
-	check(c)
-	if c.Failed() {
-		return joined(c.Errors)
+func Standalone(check func(c *Run)) error { return new(Run).Apart(check) }
+
+// Apart is Standalone for a part of the artifact, whose signatures join the same batch.
+func (c *Run) Apart(check func(c *Run)) error {
+	part := &Run{Trust: &Trust{Now: time.Now().UnixMilli()}, Batch: c.Batch, Tag: c.Tag}
+	check(part)
+	if part.Failed() {
+		return joined(part.Errors)
 	}
 	return nil
 }
@@ -108,14 +112,29 @@ func joinPath(outer, inner string) string {
 // Fact adds a line to the account of the outermost artifact.
 func (c *Run) Fact(label, format string, args ...any) {
 	if c.Explain && c.Path == "" {
-		c.Facts = append(c.Facts, Fact{label, fmt.Sprintf(format, args...)})
+		c.FactText(label, fmt.Sprintf(format, args...))
 	}
+}
+
+// FactText is Fact for a text that is ready.
+func (c *Run) FactText(label, text string) {
+	if c.Explain && c.Path == "" {
+		c.Facts = append(withRoom(c.Facts, 6), Fact{label, text})
+	}
+}
+
+// withRoom spares a short list from growing by steps.
+func withRoom[T any](list []T, usual int) []T {
+	if list == nil {
+		return make([]T, 0, usual)
+	}
+	return list
 }
 
 // NotChecked names something that even a verified artifact leaves unchecked.
 func (c *Run) NotChecked(text string) {
 	if c.Explain && c.Path == "" {
-		c.Unchecked = append(c.Unchecked, text)
+		c.Unchecked = append(withRoom(c.Unchecked, 3), text)
 	}
 }
 
@@ -146,7 +165,7 @@ func (c *Run) Conclude() {
 
 // VerifySig applies the signature rule to one signature, recording nothing.
 func (c *Run) VerifySig(key sig.Key, message []byte, s sig.Signature) bool {
-	if c.own != nil && *c.own == s {
+	if c.isOwn(s) {
 		return true
 	}
 	if c.Batch != nil {
@@ -155,6 +174,8 @@ func (c *Run) VerifySig(key sig.Key, message []byte, s sig.Signature) bool {
 	return sig.Verify(key, message, s)
 }
 
+func (c *Run) isOwn(s sig.Signature) bool { return c.own != nil && *c.own == s }
+
 // Without gives doc's canonical text less some members, in Scratch.
 func (c *Run) Without(doc canon.Doc, names ...string) []byte {
 	c.Scratch = doc.AppendWithout(c.Scratch[:0], names...)
@@ -162,4 +183,9 @@ func (c *Run) Without(doc canon.Doc, names ...string) []byte {
 }
 
 // Time formats Unix milliseconds for a reader.
-func Time(ms int64) string { return time.UnixMilli(ms).UTC().Format("2006-01-02 15:04:05.999 UTC") }
+func Time(ms int64) string {
+	// This layout is several times as fast as any other.
+	text := time.UnixMilli(ms).UTC().AppendFormat(make([]byte, 0, 48), time.RFC3339Nano)
+	text[bytes.IndexByte(text, 'T')] = ' '
+	return string(append(text[:len(text)-len("Z")], " UTC"...))
+}

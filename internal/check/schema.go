@@ -100,11 +100,15 @@ func open(listed members) rule { return object(listed, true) }
 func closed(listed members) rule { return object(listed, false) }
 
 func object(listed members, others bool) rule {
-	rules := members{}
+	type entry struct {
+		rule     rule
+		required bool
+	}
+	entries := map[string]entry{}
 	var required []string
 	for name, rule := range listed {
 		bare, optional := strings.CutSuffix(name, "?")
-		rules[bare] = rule
+		entries[bare] = entry{rule, !optional}
 		if !optional {
 			required = append(required, name)
 		}
@@ -114,19 +118,22 @@ func object(listed members, others bool) rule {
 		if v.Kind() != '{' {
 			return &schemaFault{problem: "must be an object"}
 		}
-		doc := v.Doc()
+		doc, lacking := v.Doc(), len(required)
 		for name, value := range doc.Members() {
-			rule, known := rules[string(name.Raw())]
+			e, known := entries[string(name.Raw())]
+			if e.required {
+				lacking--
+			}
 			if !known && !others {
 				return &schemaFault{problem: fmt.Sprintf("may have no member %.60s", name)}
-			} else if rule == nil {
+			} else if e.rule == nil {
 				continue
 			}
-			if fault := rule(value); fault != nil {
+			if fault := e.rule(value); fault != nil {
 				return fault.under(name.Text())
 			}
 		}
-		if !doc.Has(required...) {
+		if lacking > 0 {
 			missing := slices.DeleteFunc(slices.Clone(required), func(name string) bool { return doc.Has(name) })
 			return &schemaFault{problem: "lacks " + strings.Join(missing, ", ")}
 		}

@@ -95,12 +95,32 @@ func (c *Run) Hex(doc canon.Doc, member string) (sig.Signature, bool) {
 	return s, ok
 }
 
-// SignedByOne finds the key that signed message, and fails the artifact if there is none.
-func (c *Run) SignedByOne(keys []sig.Key, message []byte, s sig.Signature) (sig.Key, bool) {
+// FindSigner finds the key that signed message, recording nothing.
+func (c *Run) FindSigner(keys []sig.Key, message []byte, s sig.Signature) (sig.Key, bool) {
+	switch len(keys) {
+	case 0:
+		return sig.Key{}, false
+	case 1:
+		return keys[0], c.VerifySig(keys[0], message, s)
+	}
+	// A batch presumes that the key it is given has signed, and a wrong guess costs several checks.
+	first := c.namesOf(keys[0])
+	if c.Batch != nil && first.likely != nil && slices.Contains(keys, *first.likely) && c.VerifySig(*first.likely, message, s) {
+		return *first.likely, true
+	}
 	for _, key := range keys {
-		if c.VerifySig(key, message, s) {
+		if c.isOwn(s) || sig.Verify(key, message, s) {
+			first.likely = new(key)
 			return key, true
 		}
+	}
+	return sig.Key{}, false
+}
+
+// SignedByOne finds the key that signed message, and fails the artifact if there is none.
+func (c *Run) SignedByOne(keys []sig.Key, message []byte, s sig.Signature) (sig.Key, bool) {
+	if key, ok := c.FindSigner(keys, message, s); ok {
+		return key, true
 	}
 	if len(keys) == 0 {
 		c.Fail("no_key", "pass the signer's public key with --key, or its identity file with --identity",
@@ -134,7 +154,7 @@ func (c *Run) Bind(id string, key sig.Key, at int64) Binding {
 	}
 	if c.Explain {
 		c.Fact("signed by", "%.80s, %s", id, binding.prose())
-		c.Fact("key", "%s", names.did)
+		c.FactText("key", names.did)
 	}
 	return binding
 }
@@ -295,7 +315,11 @@ func (c *Run) RequireCurrentKey(id string, key sig.Key) {
 }
 
 // keyNames caches the names of a key, which cost more than the rest of a check.
-type keyNames struct{ did, id string }
+type keyNames struct {
+	did, id string
+	// likely is the key that last signed when this one was the first of several to try.
+	likely *sig.Key
+}
 
 func (c *Run) namesOf(key sig.Key) *keyNames {
 	names := c.keys[key]
@@ -319,8 +343,7 @@ func (c *Run) BindName(name string, key sig.Key, at int64) Binding {
 	return c.Bind(name, key, at)
 }
 
-// KeysFor is Trust.KeysFor with the key that id derives from put first, since a
-// batch presumes that the first key is the one that signed.
+// KeysFor is Trust.KeysFor with the key that id derives from put first, as the likeliest.
 func (c *Run) KeysFor(id string) []sig.Key {
 	keys := c.Trust.KeysFor(id)
 	if len(keys) > 1 && c.Trust.History(id) == nil {

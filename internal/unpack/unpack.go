@@ -93,24 +93,23 @@ func (g *gunzipper) Read(p []byte) (n int, err error) {
 }
 
 // TarToZip packs a tar file again as an uncompressed zip file, which can be read in any order.
-func TarToZip(r io.Reader) ([]byte, error) {
-	var out bytes.Buffer
-	in, packed := tar.NewReader(r), zip.NewWriter(&out)
+func TarToZip(out *Spool, r io.Reader) error {
+	in, packed, buffer := tar.NewReader(r), zip.NewWriter(out), make([]byte, 32<<10)
 	for files := 0; ; files++ {
 		header, err := in.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("it cannot be read as a tar file: %w", err)
+			return fmt.Errorf("it cannot be read as a tar file: %w", err)
 		}
-		if files == maxFiles || header.Size > int64(maxTar-out.Len()) {
-			return nil, fmt.Errorf("a tar file may hold %d files and %d MiB; unpack it, or use zip", maxFiles, maxTar>>20)
+		if files == maxFiles || header.Size > maxTar-out.Size() {
+			return fmt.Errorf("a tar file may hold %d files and %d MiB; unpack it, or use zip", maxFiles, maxTar>>20)
 		}
 		if header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
-		if err := copyEntry(packed, header, in); err != nil {
-			return nil, err
+		if err := copyEntry(packed, header, in, buffer); err != nil {
+			return err
 		}
 	}
 	// Gzip's checksum comes after the tar file's end.
@@ -118,11 +117,10 @@ func TarToZip(r io.Reader) ([]byte, error) {
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	err = cmp.Or(err, packed.Close())
-	return out.Bytes(), err
+	return cmp.Or(err, packed.Close())
 }
 
-func copyEntry(to *zip.Writer, header *tar.Header, content io.Reader) error {
+func copyEntry(to *zip.Writer, header *tar.Header, content io.Reader, buffer []byte) error {
 	entry := &zip.FileHeader{Name: strings.TrimPrefix(header.Name, "./")}
 	// A sparse file would expand, and a link could stand for any other file.
 	if header.Typeflag != tar.TypeReg || header.PAXRecords["GNU.sparse.major"]+header.PAXRecords["GNU.sparse.size"] != "" {
@@ -131,7 +129,7 @@ func copyEntry(to *zip.Writer, header *tar.Header, content io.Reader) error {
 	}
 	w, err := to.CreateHeader(entry)
 	if err == nil {
-		_, err = io.Copy(w, content)
+		_, err = io.CopyBuffer(w, content, buffer)
 	}
 	return err
 }

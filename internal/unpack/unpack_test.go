@@ -24,10 +24,10 @@ func FuzzUnpack(f *testing.F) {
 	must.Do(f, compressed.Close())
 	f.Add(plain.Bytes())
 	f.Add(packed.Bytes())
-	f.Add(must.Get(TarToZip(bytes.NewReader(plain.Bytes()))))
+	f.Add(must.Get(repack(bytes.NewReader(plain.Bytes()))))
 
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if repacked, err := TarToZip(Gunzip(bufio.NewReader(bytes.NewReader(data)))); err == nil {
+		if repacked, err := repack(Gunzip(bufio.NewReader(bytes.NewReader(data)))); err == nil {
 			data = repacked
 		}
 		archive, err := List(bytes.NewReader(data), int64(len(data)))
@@ -48,4 +48,12 @@ func FuzzUnpack(f *testing.F) {
 			}
 		}
 	})
+}
+
+func repack(r io.Reader) ([]byte, error) {
+	var out Spool
+	if err := TarToZip(&out, r); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.NewSectionReader(&out, 0, out.Size()))
 }

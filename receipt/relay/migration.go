@@ -1,7 +1,7 @@
 package relay
 
 import (
-	"github.com/chit/chit/identity"
+	_ "github.com/chit/chit/identity" // it sets check.ReadIdentity
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/sig"
@@ -127,19 +127,19 @@ func checkPresentation(c *check.Run, doc canon.Doc) {
 	if !c.Shape(doc, presentation.shape) {
 		return
 	}
-	file, err := identity.Parse([]byte(doc.Text("identity_file")), sig.ConvertKeys[identity.Key](c.Trust.GuardianKeys)...)
+	file, err := check.ReadIdentity(c, []byte(doc.Text("identity_file")))
 	if err != nil {
 		c.Inside("identity_file", func() { c.FailWith(err) })
 		return
 	}
-	key, ok := presentation.signedByOne(c, doc, []sig.Key{sig.Key(file.Key())})
+	key, ok := presentation.signedByOne(c, doc, []sig.Key{file.Windows[len(file.Windows)-1].Key})
 	if !ok {
 		return
 	}
 	outer := c.Trust
-	if file.Sovereign() && outer.History(file.ID) == nil {
+	if file.Sovereign && outer.History(file.ID) == nil {
 		c.Trust = outer.WithoutIdentities()
-		c.Trust.AddHistory(check.HistoryOf(file.ID, file.Windows()))
+		c.Trust.AddHistory(file)
 	}
 	c.Bind(file.ID, key, doc.Int("presented_at"))
 	c.Trust = outer
