@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"crypto/ed25519"
 	"fmt"
 
 	"github.com/chit/chit"
@@ -10,10 +11,11 @@ import (
 
 func init() {
 	suite("verify-shapes", otherShapes)
+	suite("verify-library", oneCall)
 	suite("verify-long", tenTimesTheReceipts)
 }
 
-// otherShapes times receipts that are unlike the usual corpus, and the library by itself.
+// otherShapes times receipts that are unlike the usual corpus.
 func otherShapes(b *Bench) {
 	signer, path := newSigner(), b.Path("receipts.jsonl")
 	stream := func(name string, n int, against bool, build func() []byte) {
@@ -43,12 +45,23 @@ func otherShapes(b *Bench) {
 		}
 		return signed
 	})
-	n, one := b.N(5000), signer.receipt(0, false)
-	b.Report(Row{Name: "`chit.Verify`, one receipt at a time", Count: n, Usage: b.Func(func() {
+}
+
+func oneCall(b *Bench) {
+	signer := newSigner()
+	n, one := b.N(20_000), signer.receipt(0, false)
+	signature := ed25519.Sign(signer.private, one)
+	base := b.Func(func() {
+		for range n {
+			ed25519.Verify(signer.public[:], one, signature)
+		}
+	})
+	usage := b.Func(func() {
 		for range n {
 			got(chit.Verify(one, chit.Options{}))
 		}
-	})})
+	})
+	b.Report(Row{Name: "`chit.Verify`, one receipt at a time", Count: n, Usage: usage, Base: base, Against: "`crypto/ed25519`", Within: 1.3})
 }
 
 func tenTimesTheReceipts(b *Bench) {

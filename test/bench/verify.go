@@ -38,7 +38,9 @@ func manyReceipts(b *Bench) {
 		lines := bytes.TrimSpace(got(os.ReadFile(path)))
 		got(fmt.Fprintf(w, "[%s]", bytes.ReplaceAll(lines, []byte("\n"), []byte(","))))
 	})
+	row("with `--list`", 0, "verify", "--list", path)
 	row("as one JSON array", 0, "verify", b.Path("array.json"))
+	someBad(b, b.N(50_000), 16, "16 signers")
 }
 
 func manySigners(b *Bench) {
@@ -50,14 +52,19 @@ func manySigners(b *Bench) {
 		Name: "`chit verify`, the same", Usage: b.Time(b.Chit("verify", path)), Count: n,
 		Base: base, Against: "*batch* with no key cache", Faster: 1, MaxMiB: verifyMiB,
 	})
+	someBad(b, n, 0, "as many signers")
+}
 
+// someBad spoils one receipt in each hundred.
+func someBad(b *Bench, n, signers int, from string) {
+	path := b.Path("receipts.jsonl")
 	var bad []int
 	for line := 1; line <= n; line += 100 {
 		bad = append(bad, line+rand.IntN(min(100, n-line+1)))
 	}
-	writeReceipts(path, n, 0, bad...)
-	base = b.Baseline("stdlib", path, len(bad))
-	b.Report(Row{Name: "*stdlib*, with one bad receipt in each hundred", Usage: base, Count: n})
+	writeReceipts(path, n, signers, bad...)
+	base := b.Baseline("stdlib", path, len(bad))
+	b.Report(Row{Name: fmt.Sprintf("*stdlib*, %d receipts from %s, one in a hundred bad", n, from), Usage: base, Count: n})
 	c := b.Chit("verify", path)
 	c.Exit = 1
 	usage := b.Time(c)
