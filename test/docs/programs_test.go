@@ -26,8 +26,8 @@ func main() {
 `
 
 // Each program says what it prints in a comment beside its Println.
-func TestTheReadmesProgramsRun(t *testing.T) {
-	for _, b := range docpage.Read(t, "README.md").Blocks {
+func TestTheGoProgramsRun(t *testing.T) {
+	for _, b := range append(docpage.Read(t, "README.md").Blocks, docpage.Read(t, "docs/signing.md").Blocks...) {
 		if b.Language != "go" {
 			continue
 		}
