@@ -71,6 +71,9 @@ func TestAStoreAgreesWithAMapAcrossSavesAndDamage(t *testing.T) {
 			if len(up) != len(want) || !slices.IsSorted(up) || !slices.Equal(up, down) {
 				t.Fatalf("step %d: walks give %d and %d keys of %d", step, len(up), len(down), len(want))
 			}
+		case choice < 60:
+			s.opened = minOpened
+			s.Shrink()
 		case choice < 500:
 			counters.Delete(s, key[:]...)
 			delete(model, key)
@@ -123,6 +126,31 @@ func TestNoDamageToARootPanics(t *testing.T) {
 		}
 		if _, err := Open(root[:i/8], nil, nil); err == nil && i >= 8 {
 			t.Fatalf("a root cut at %d was read", i/8)
+		}
+	}
+}
+
+func countNodes(n *node) int {
+	if n == nil {
+		return 0
+	}
+	return 1 + countNodes(n.child[0]) + countNodes(n.child[1])
+}
+
+func TestALargeStoreKeepsFewNodes(t *testing.T) {
+	const keys = 100_000
+	s := new(Store)
+	for i := range keys {
+		counters.Put(s, &i, fmt.Sprint(i*7919%keys))
+		s.Shrink()
+	}
+	reopened := must.Get(Open(must.Get(s.Save(nil)), nil, nil))
+	if live, read := countNodes(s.root), countNodes(reopened.root); live > minOpened+keys/5 || read > keys/5 {
+		t.Errorf("%d keys take %d nodes, and %d once they are read back", keys, live, read)
+	}
+	for i := range keys {
+		if got := counters.Get(s, fmt.Sprint(i*7919%keys)); got == nil || *got != i {
+			t.Fatalf("key %d gives %v", i, got)
 		}
 	}
 }

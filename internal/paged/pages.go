@@ -33,7 +33,7 @@ func Open(root []byte, pages fs.FS, rebuild func() (*Store, error)) (*Store, err
 		return s, nil
 	}
 	var err error
-	s.root, err = parse(root)
+	s.root, err = parse(string(root))
 	if err == nil && !hasUnread(s.root) {
 		s.pages = nil
 	}
@@ -41,7 +41,7 @@ func Open(root []byte, pages fs.FS, rebuild func() (*Store, error)) (*Store, err
 }
 
 func hasUnread(n *node) bool {
-	return !n.isLeaf() && (n.isUnread() || hasUnread(n.child[0]) || hasUnread(n.child[1]))
+	return n.isUnread() || n.child[0] != nil && (hasUnread(n.child[0]) || hasUnread(n.child[1]))
 }
 
 // HasUnread reports whether the Store may still need the files of its pages.
@@ -73,6 +73,9 @@ func (n *node) pageName() string {
 
 // read gives a branch its children, and reports whether it could.
 func (s *Store) read(n *node) bool {
+	if n.isPacked() {
+		return s.unpack(n)
+	}
 	if !n.isUnread() {
 		return true
 	}
@@ -85,8 +88,8 @@ func (s *Store) read(n *node) bool {
 	}
 	file, _ := fs.ReadFile(s.pages, n.pageName())
 	p := parser{rest: string(file)}
-	if text := []byte(p.take(p.number())); sha256.Sum256(text) == *n.page {
-		if top, err := parse(text); err == nil && top.bit == n.bit && !top.isUnread() {
+	if text := p.take(p.number()); sha256.Sum256([]byte(text)) == *n.page {
+		if top, err := parse(text); err == nil && top.bit == n.bit && top.child[0] != nil {
 			n.child = top.child
 			return true
 		}
@@ -103,7 +106,7 @@ func (s *Store) read(n *node) bool {
 
 // graft fills the unread branches of a tree from a whole one, and has every page saved again.
 func graft(n, whole *node) error {
-	if n.isLeaf() {
+	if n.isLeaf() || n.isPacked() {
 		return nil
 	}
 	if !n.isUnread() {
@@ -113,7 +116,7 @@ func graft(n, whole *node) error {
 	for whole != nil && whole.bit < n.bit {
 		whole = whole.child[bitAt(n.key, whole.bit)]
 	}
-	if whole == nil || whole.bit != n.bit || whole.prefix() != n.prefix() {
+	if whole == nil || whole.bit != n.bit || whole.isPacked() || whole.prefix() != n.prefix() {
 		return errors.New("it holds what the log does not")
 	}
 	n.child, n.page = whole.child, nil
@@ -132,7 +135,7 @@ func (s *Store) ReadAll() error {
 }
 
 func (s *Store) readBelow(n *node) {
-	if n != nil && !n.isLeaf() && s.read(n) {
+	if n != nil && !n.isLeaf() && !n.isPacked() && s.read(n) {
 		s.readBelow(n.child[0])
 		s.readBelow(n.child[1])
 	}
@@ -146,7 +149,11 @@ func (s *Store) Save(write func(name string, page []byte)) ([]byte, error) {
 	if s.root == nil {
 		return nil, s.err
 	}
-	root := s.encode(nil, s.root, write)
+	var room []byte
+	if write == nil {
+		room = make([]byte, 0, encodedSize(s.root)) // growing to a large root would leave several times its size as garbage
+	}
+	root := s.encode(room, s.root, write)
 	return root, s.err
 }
 
@@ -154,6 +161,8 @@ func (s *Store) encode(dst []byte, n *node, write func(string, []byte)) []byte {
 	switch {
 	case n.isLeaf():
 		return appendText(appendText(append(dst, kindLeaf), n.key), s.encodeValue(n, write != nil))
+	case n.isPacked():
+		return append(dst, n.value.(encoded)...)
 	case n.page != nil && write != nil:
 		return n.appendReference(dst)
 	case !s.read(n):
@@ -201,8 +210,9 @@ type parser struct {
 	bad  bool
 }
 
-func parse(text []byte) (*node, error) {
-	p := &parser{rest: string(text)}
+// parse gives the top of a subtree, below which all that fits a pack is left as one.
+func parse(text string) (*node, error) {
+	p := &parser{rest: text}
 	n := p.node(0)
 	if p.bad || p.rest != "" {
 		return nil, errMalformed
@@ -211,6 +221,11 @@ func parse(text []byte) (*node, error) {
 }
 
 func (p *parser) node(depth int) *node {
+	if depth > 0 {
+		if pack := p.pack(); pack != nil {
+			return pack
+		}
+	}
 	switch kind := p.take(1); {
 	case p.bad || depth > maxDepth:
 	case kind[0] == kindLeaf:
@@ -235,6 +250,9 @@ func (p *parser) node(depth int) *node {
 }
 
 func (p *parser) number() int {
+	if p.rest != "" && p.rest[0] < 0x80 && !p.bad {
+		return int(p.take(1)[0])
+	}
 	value, n := binary.Uvarint([]byte(p.rest[:min(len(p.rest), binary.MaxVarintLen32)]))
 	p.bad = p.bad || n <= 0 || value >= leafBit
 	if p.bad {

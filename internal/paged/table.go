@@ -14,7 +14,7 @@ import (
 )
 
 // A Table names the part of a Store whose values are of one type, which must survive JSON. A key is
-// a list of strings. If V is a pointer, what it points to may be changed until the Store is next saved.
+// a list of strings. If V is a pointer, what it points to may be changed until the Store is next saved or shrunk.
 type Table[V any] string
 
 // encoded is a value as JSON.

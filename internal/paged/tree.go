@@ -17,6 +17,8 @@ import (
 type Store struct {
 	mu   sync.Mutex // reading loads pages and decodes values
 	root *node
+	// opened counts the nodes made since the Store was last packed, and kept those that were left then.
+	opened, kept int
 
 	pages   fs.FS
 	rebuild func() (*Store, error)
@@ -30,13 +32,13 @@ const leafBit = math.MaxInt32
 type node struct {
 	key   string
 	bit   int
-	child [2]*node // nil in a branch whose page has not been read
-	value any      // of a leaf: as it was put, or encoded
+	child [2]*node // nil in a pack, and in a branch whose page has not been read
+	value any      // of a leaf: as it was put, or encoded. Of a pack: its subtree, encoded
 	page  *digest  // of a branch that is saved as a page, and has not been touched since
 }
 
 func (n *node) isLeaf() bool   { return n.bit == leafBit }
-func (n *node) isUnread() bool { return !n.isLeaf() && n.child[0] == nil }
+func (n *node) isUnread() bool { return !n.isLeaf() && n.child[0] == nil && n.value == nil }
 
 func bitAt(key string, bit int) int {
 	if bit/8 >= len(key) {
@@ -59,7 +61,7 @@ func firstDifference(a, b string) int {
 func (s *Store) find(key string, touch bool) *node {
 	n := s.root
 	for n != nil && !n.isLeaf() {
-		if n.isUnread() && (firstDifference(key, n.key) < n.bit || !s.read(n)) {
+		if n.child[0] == nil && (firstDifference(key, n.key) < n.bit || !s.read(n)) {
 			return nil
 		}
 		if touch {
@@ -75,6 +77,7 @@ func (s *Store) find(key string, touch bool) *node {
 
 func (s *Store) put(key string, value any) {
 	leaf := &node{key: key, bit: leafBit, value: value}
+	s.opened += 2
 	at := &s.root
 	for n := *at; n != nil; n = *at {
 		if bit := firstDifference(key, n.key); bit < n.bit {
