@@ -8,7 +8,9 @@ func TestKeptSpendingStillKnowsTheDayAndItsInvoices(t *testing.T) {
 	old.expect(t, "the invoice", invoice, "")
 	old.expect(t, "another", old.request(payee, 1000, nil), "")
 	next.nonce = old.nonce
-	next.Keep(&old.Spending, true)
+	for part := range old.Parts(1) {
+		next.Keep(part, true)
+	}
 	again := next.request(payee, 1, nil)
 	again.ID = invoice.ID
 	next.expect(t, "the invoice again", again, alreadyPaid)

@@ -104,7 +104,7 @@ func (p *Policy) checkAttestations(s *Spending, f *Facts, now int64) Reason {
 			return attesterUntrusted
 		case !(interval{a.From, a.Through}).contains(now):
 			return attestationStale
-		case !f.Broadcast && s.Used[a.ID] != 0:
+		case !f.Broadcast && usedAttestations.Get(s.tables(), a.ID) != 0:
 			return attestationUsed
 		}
 	}

@@ -35,14 +35,14 @@ func capOf(perTx, perDay uint64) Cap { return Cap{NewAmount(perTx), NewAmount(pe
 // A fakeGate plays the gate's part: it observes, checks and folds.
 type fakeGate struct {
 	Policy
-	Spending
+	*Spending
 	limits *Limits
 	now    int64
 	nonce  uint64
 }
 
 func newFakeGate() *fakeGate {
-	return &fakeGate{now: noon, Policy: Policy{
+	return &fakeGate{now: noon, Spending: new(Spending), Policy: Policy{
 		Attesters: []identity.Key{must.Get(identity.KeyOf(keyOf(1)))},
 		Triggers:  []identity.Key{must.Get(identity.KeyOf(keyOf(2)))}, Unattended: true,
 		Chains: []ChainPolicy{{
@@ -82,7 +82,7 @@ func (d *fakeGate) decide(r *Request, stage Stage) Reason {
 	must.Get(0, json.Unmarshal(must.Get(json.Marshal(d.Spending)), &s))
 	reason := d.Check(&s, d.limits, &f, d.now)
 	s.Apply(&d.Policy, &f, reason == "", true, d.now)
-	d.Spending = s
+	d.Spending = &s
 	return reason
 }
 
@@ -332,7 +332,7 @@ func TestARequestIsReservedAndBroadcastOnce(t *testing.T) {
 			t.Errorf("step %d: got %q, want %q", i, got, step.want)
 		}
 	}
-	if spent, _ := d.Days["1 value"].since(d.now); spent.String() != "1000" {
+	if spent, _ := d.day(1, valueAsset).since(d.now); spent.String() != "1000" {
 		t.Errorf("a refusal after the broadcast left %s spent", spent)
 	}
 	next := d.request(payee, 1, nil)

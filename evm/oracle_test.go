@@ -135,7 +135,7 @@ func txPolicyRefusal(doc, context canon.Doc, now int64) string {
 	}
 	settings := context.Get("policy").Doc()
 	amount := func(name string) Amount { return decode[Amount](settings.Get(name)) }
-	d := &fakeGate{now: now, Policy: Policy{Attesters: newFakeGate().Attesters}}
+	d := &fakeGate{Spending: new(Spending), now: now, Policy: Policy{Attesters: newFakeGate().Attesters}}
 	r := NewRequest(tx, now+1000)
 	call := decodeCall(tx)
 	var tokens []Token
@@ -165,7 +165,7 @@ func txPolicyRefusal(doc, context canon.Doc, now int64) string {
 	if ledger := context.Get("ledger"); ledger != nil {
 		spent := new(dailyTotal)
 		spent.add(decode[Amount](ledger.Doc().Get("spentWei")), ledger.Doc().Int("windowStart"))
-		put(&d.Days, dayKey(tx.ChainID, valueAsset), spent)
+		dailyTotals.Put(d.tables(), spent, dayKey(tx.ChainID, valueAsset))
 	}
 	return string(d.decide(r, Stage{}))
 }
@@ -248,7 +248,7 @@ func envelopeRefusal(envelope, settings canon.Doc, now int64) string {
 	for _, token := range list("tokens") {
 		chain.Tokens = append(chain.Tokens, Token{token, limit, limit})
 	}
-	d := &fakeGate{now: now, Policy: Policy{Attesters: newFakeGate().Attesters, Chains: []ChainPolicy{chain}}}
+	d := &fakeGate{Spending: new(Spending), now: now, Policy: Policy{Attesters: newFakeGate().Attesters, Chains: []ChainPolicy{chain}}}
 	if err := d.Validate(); err != nil {
 		return err.Error()
 	}

@@ -4,19 +4,19 @@ package evm
 // No spend leaves its day for them, and no payment or attestation is forgotten.
 func (s *Spending) Postpone(by, now int64) {
 	later := func(at int64) int64 { return max(at, min(at+by, now)) }
-	for _, total := range s.Days {
+	for _, total := range dailyTotals.All(s.tables()) {
 		for i := range total.Minutes {
 			total.Minutes[i].At = later(total.Minutes[i].At)
 		}
 	}
-	for _, reserved := range s.Reserved {
+	for _, reserved := range reservations.All(s.tables()) {
 		reserved.At = later(reserved.At)
 	}
-	for id, payment := range s.Payments {
+	for name, payment := range payments.All(s.tables()) {
 		payment.At = later(payment.At)
-		s.Payments[id] = payment
+		s.putPayment(name[0], payment)
 	}
-	for id := range s.Used {
-		s.Used[id] += by
+	for id, through := range usedAttestations.All(s.tables()) {
+		usedAttestations.Put(s.tables(), through+by, id...)
 	}
 }

@@ -23,7 +23,7 @@ func (p paymentRecord) retriedBy(f *Facts) bool {
 
 // holdFor gives the earlier charges that a new try takes over.
 func (s *Spending) holdFor(f *Facts, now int64) hold {
-	payment := s.Payments[f.Payment]
+	payment, _ := s.payment(f.Payment)
 	if f.Broadcast || payment.Hold == nil || !payment.retriedBy(f) || payment.Hold.ChainID != f.ChainID || now-payment.Hold.At > day {
 		return hold{}
 	}
@@ -39,8 +39,8 @@ func (s *Spending) holdFor(f *Facts, now int64) hold {
 // used gives the day's and the grant's sums of an asset, less what a new try takes over.
 func (s *Spending) used(f *Facts, asset string, now int64) (today, granted Amount) {
 	h := s.holdFor(f, now)
-	today, _ = s.Days[dayKey(f.ChainID, asset)].since(now)
-	granted = s.Grants[f.Grant][asset]
+	today, _ = s.day(f.ChainID, asset).since(now)
+	granted = grantSums.Get(s.tables(), f.Grant)[asset]
 	if h.Grant == f.Grant {
 		granted = granted.less(h.Charges[asset])
 	}
@@ -50,20 +50,21 @@ func (s *Spending) used(f *Facts, asset string, now int64) (today, granted Amoun
 // takeOver takes a payment's earlier charges out of the sums, and gives those that the new try must
 // carry. Once a signature is out they are all carried, so that no entry can free a cap by calling it unpaid.
 func (s *Spending) takeOver(f *Facts, now int64) (carried map[string]Amount) {
-	payment, h := s.Payments[f.Payment], s.holdFor(f, now)
+	payment, _ := s.payment(f.Payment)
+	h := s.holdFor(f, now)
 	if !payment.retriedBy(f) {
 		return nil
 	}
-	for _, earlier := range s.Reserved {
+	for _, earlier := range reservations.All(s.tables()) {
 		if earlier.Payment == f.Payment {
 			earlier.Charges, earlier.Carried = nil, nil // it can now be neither broadcast nor given back
 		}
 	}
 	out := len(payment.Sent) > 0
 	for asset, amount := range h.Charges {
-		s.Days[dayKey(h.ChainID, asset)].refund(amount, h.At)
-		if sums := s.Grants[h.Grant]; sums != nil && (h.Grant == f.Grant || !out) {
-			sums[asset] = sums[asset].less(amount)
+		s.day(h.ChainID, asset).refund(amount, h.At)
+		if h.Grant == f.Grant || !out {
+			s.refundGrant(h.Grant, asset, amount)
 		}
 	}
 	if out {
@@ -74,29 +75,29 @@ func (s *Spending) takeOver(f *Facts, now int64) (carried map[string]Amount) {
 
 // noteTry ties a payment to the slot of its latest reservation.
 func (s *Spending) noteTry(f *Facts, reserved *reservation) {
-	payment := s.Payments[f.Payment]
+	payment, _ := s.payment(f.Payment)
 	payment.Slot, payment.At = f.Slot, reserved.At
 	payment.Tries++
 	if f.Journal {
 		payment.Journaled++
 		payment.Hold = &hold{At: reserved.At, ChainID: f.ChainID, Grant: f.Grant, Charges: maps.Clone(reserved.Charges)}
 	}
-	put(&s.Payments, f.Payment, payment)
+	s.putPayment(f.Payment, payment)
 }
 
 // noteSent remembers that a signature may reach a node.
 func (s *Spending) noteSent(f *Facts) {
-	if payment, known := s.Payments[f.Payment]; known && f.Journal {
+	if payment, known := s.payment(f.Payment); known && f.Journal {
 		payment.Sent = append(slices.Clip(payment.Sent), f.Try)
-		s.Payments[f.Payment] = payment
+		s.putPayment(f.Payment, payment)
 	}
 }
 
 // dropTry undoes noteTry, for a signature that nobody has seen.
 func (s *Spending) dropTry(reserved *reservation) {
-	payment := s.Payments[reserved.Payment]
+	payment, _ := s.payment(reserved.Payment)
 	if payment.Tries <= 1 {
-		delete(s.Payments, reserved.Payment)
+		s.dropPayment(reserved.Payment)
 		return
 	}
 	payment.Tries--
@@ -104,7 +105,7 @@ func (s *Spending) dropTry(reserved *reservation) {
 		payment.Journaled--
 		payment.Hold = &hold{At: reserved.At, ChainID: reserved.ChainID, Grant: reserved.Grant, Charges: maps.Clone(reserved.Carried)}
 	}
-	s.Payments[reserved.Payment] = payment
+	s.putPayment(reserved.Payment, payment)
 }
 
 // Payment names what the request pays: its id, or else its effect. It is empty for an approval with no id.

@@ -36,7 +36,7 @@ func TestAPaymentIsChargedOnceAndNeverFreed(t *testing.T) {
 					sent, out = append(sent, try), max(out, value)
 				}
 			}
-			if total, _ := d.Days["1 value"].Total.Uint64(); total < out || total > most {
+			if total, _ := d.day(1, valueAsset).Total.Uint64(); total < out || total > most {
 				t.Fatalf("%d is charged, with %d out and at most %d tried", total, out, most)
 			}
 		}
@@ -59,7 +59,7 @@ func TestOnlyASignerThatAccountsForEveryTryMovesAPayment(t *testing.T) {
 		}
 	}
 	_, reason := next(Stage{Journal: true, Unpaid: []string{"a"}, Reverted: true})
-	if got := fmt.Sprint(reason, d.Days["1 value"].Total, d.Days["1 fees"].Total); got != "5 200000" {
+	if got := fmt.Sprint(reason, d.day(1, valueAsset).Total, d.day(1, feesAsset).Total); got != "5 200000" {
 		t.Errorf("after a revert: %s", got)
 	}
 

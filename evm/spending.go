@@ -22,21 +22,6 @@ const (
 	gasAsset   = "gas"
 )
 
-// Spending is the part of the gate's state that transactions change. The zero value is empty.
-type Spending struct {
-	// Days is keyed by chain id and asset, so that sealing a new policy resets nothing.
-	Days map[string]*dailyTotal `json:"days,omitempty"`
-	// Grants holds the sum for each grant and asset.
-	Grants map[string]map[string]Amount `json:"grants,omitempty"`
-	// Reserved and Used hold requests and attestations until they expire.
-	Reserved map[string]*reservation  `json:"reserved,omitempty"`
-	Used     map[string]int64         `json:"used,omitempty"`
-	Payments map[string]paymentRecord `json:"payments,omitempty"`
-	SweptAt  int64                    `json:"swept_at,omitzero"`
-	// LostAt is when entries of the log were lost. For a day, each daily cap counts as reached.
-	LostAt int64 `json:"lost_at,omitzero"`
-}
-
 // A reservation is spend that was counted before its transaction was signed.
 type reservation struct {
 	At        int64  `json:"at"`
@@ -131,8 +116,8 @@ func (c *ChainPolicy) charges(f *Facts) []charge {
 func dayKey(chain uint64, asset string) string { return strconv.FormatUint(chain, 10) + " " + asset }
 
 func (s *Spending) checkOnce(chain *ChainPolicy, f *Facts) Reason {
-	reserved := s.Reserved[f.Request]
-	payment, known := s.Payments[f.Payment]
+	reserved := s.reservation(f.Request)
+	payment, known := s.payment(f.Payment)
 	switch {
 	case f.Broadcast && !reserved.covers(chain, f):
 		return notReserved
@@ -178,7 +163,7 @@ func (s *Spending) checkCaps(chain *ChainPolicy, limits *Limits, f *Facts, now i
 
 // Confirmed reports whether the owner approved a request that is reserved.
 func (s *Spending) Confirmed(f *Facts) bool {
-	reserved := s.Reserved[f.Request]
+	reserved := s.reservation(f.Request)
 	return reserved != nil && reserved.Confirmed
 }
 
@@ -186,7 +171,7 @@ func (s *Spending) Confirmed(f *Facts) bool {
 // for good, whatever becomes of the signer. Only a refused broadcast gives it
 // back, since the signer then destroys a transaction that nobody has seen.
 func (s *Spending) Apply(p *Policy, f *Facts, allowed, confirmed bool, now int64) {
-	switch reserved := s.Reserved[f.Request]; {
+	switch reserved := s.reservation(f.Request); {
 	case f.Broadcast && reserved != nil:
 		if !allowed && len(reserved.Charges) > 0 {
 			s.refund(reserved)
@@ -201,7 +186,7 @@ func (s *Spending) Apply(p *Policy, f *Facts, allowed, confirmed bool, now int64
 			s.reserve(chain, f, confirmed, now)
 		}
 	}
-	if now-s.SweptAt >= minute {
+	if now-lastSweep.Get(s.tables()) >= minute {
 		s.sweep(now)
 	}
 }
@@ -217,26 +202,24 @@ func (s *Spending) reserve(chain *ChainPolicy, f *Facts, confirmed bool, now int
 	reserved := &reservation{At: now, ExpiresAt: f.ExpiresAt, ChainID: f.ChainID, Grant: f.Grant, Payment: f.Payment, Confirmed: confirmed}
 	reserved.Journal, reserved.Carried = f.Journal, s.takeOver(f, now)
 	reserved.Charges = maps.Clone(reserved.Carried)
-	put(&s.Reserved, f.Request, reserved)
+	reservations.Put(s.tables(), reserved, f.Request)
 	for _, c := range chain.charges(f) {
 		if c.amount.Cmp(reserved.Charges[c.asset]) > 0 {
 			put(&reserved.Charges, c.asset, c.amount)
 		}
 	}
 	for asset, amount := range reserved.Charges {
-		key := dayKey(f.ChainID, asset)
-		if s.Days[key] == nil {
-			put(&s.Days, key, new(dailyTotal))
+		if s.day(f.ChainID, asset) == nil {
+			dailyTotals.Put(s.tables(), new(dailyTotal), dayKey(f.ChainID, asset))
 		}
-		s.Days[key].add(amount, now)
-		if sums := s.Grants[f.Grant]; f.Grant != "" {
-			put(&sums, asset, sums[asset].Add(amount))
-			put(&s.Grants, f.Grant, sums)
+		s.day(f.ChainID, asset).add(amount, now)
+		if f.Grant != "" {
+			s.addToGrant(f.Grant, asset, amount)
 		}
 	}
 	for _, a := range f.attestations() {
 		if a != nil {
-			put(&s.Used, a.ID, a.Through)
+			usedAttestations.Put(s.tables(), a.Through, a.ID)
 		}
 	}
 	if f.Payment != "" {
@@ -248,29 +231,14 @@ func (s *Spending) refund(reserved *reservation) {
 	s.dropTry(reserved)
 	for asset, amount := range reserved.Charges {
 		amount = amount.less(reserved.Carried[asset])
-		s.Days[dayKey(reserved.ChainID, asset)].refund(amount, reserved.At)
-		if sums := s.Grants[reserved.Grant]; sums != nil {
-			sums[asset] = sums[asset].less(amount)
-		}
+		s.day(reserved.ChainID, asset).refund(amount, reserved.At)
+		s.refundGrant(reserved.Grant, asset, amount)
 	}
-}
-
-// sweep forgets what can no longer matter, as long as the log's time never runs backwards.
-func (s *Spending) sweep(now int64) {
-	s.SweptAt = now
-	maps.DeleteFunc(s.Reserved, func(_ string, r *reservation) bool { return now >= r.ExpiresAt })
-	maps.DeleteFunc(s.Used, func(_ string, through int64) bool { return now > through })
-	maps.DeleteFunc(s.Payments, func(_ string, p paymentRecord) bool { return now-p.At > paymentMemory })
-	maps.DeleteFunc(s.Days, func(_ string, r *dailyTotal) bool {
-		total, old := r.since(now)
-		r.Total, r.Minutes = total, r.Minutes[old:]
-		return len(r.Minutes) == 0
-	})
 }
 
 // RevokeConfirmations takes the owner's confirmation from all that is not yet broadcast.
 func (s *Spending) RevokeConfirmations() {
-	for _, reserved := range s.Reserved {
+	for _, reserved := range reservations.All(s.tables()) {
 		reserved.Confirmed = false
 	}
 }
@@ -278,18 +246,20 @@ func (s *Spending) RevokeConfirmations() {
 // Rewind follows a clock that the owner has set back. What was spent in its
 // future counts as spent now, and not until that future has passed.
 func (s *Spending) Rewind(now int64) {
-	s.SweptAt = now
-	for key, old := range s.Days {
-		s.Days[key] = new(dailyTotal)
+	tables := s.tables()
+	lastSweep.Put(tables, now)
+	for key, old := range dailyTotals.All(tables) {
+		total := new(dailyTotal)
 		for _, spend := range old.Minutes {
-			s.Days[key].add(spend.Amount, min(spend.At, now))
+			total.add(spend.Amount, min(spend.At, now))
 		}
+		dailyTotals.Put(tables, total, key...)
 	}
-	for _, reserved := range s.Reserved {
+	for _, reserved := range reservations.All(tables) {
 		reserved.Charges, reserved.Carried = nil, nil
 	}
-	for name, payment := range s.Payments {
+	for name, payment := range payments.All(tables) {
 		payment.Hold = nil
-		s.Payments[name] = payment
+		payments.Put(tables, payment, name...)
 	}
 }

@@ -48,11 +48,11 @@ func TestABroadcastEntryCannotOutgrowItsReservation(t *testing.T) {
 		d.expect(t, name, r, "")
 		f := d.observe(must.Get(json.Marshal(r)), Stage{Broadcast: true})
 		forge(f)
-		if d.Check(&d.Spending, nil, f, d.now) != notReserved {
+		if d.Check(d.Spending, nil, f, d.now) != notReserved {
 			t.Errorf("%s: it is not refused as %s", name, notReserved)
 		}
 		d.Apply(&d.Policy, f, false, false, d.now)
-		if !d.Days["1 value"].Total.IsZero() {
+		if !d.day(1, valueAsset).Total.IsZero() {
 			t.Errorf("%s: the refund missed the sum that was charged", name)
 		}
 	}

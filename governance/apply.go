@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 
-	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
@@ -43,6 +41,7 @@ func (s *State) Apply(e *Event, at int64) error {
 	if at >= s.Swept+sweepEvery {
 		s.dropExpired(at)
 	}
+	s.tables.Shrink()
 	return s.Err()
 }
 
@@ -50,7 +49,6 @@ func (s *State) dropExpired(at int64) {
 	s.Swept = at
 	s.dropExpiredGrants(at)
 	s.dropExpiredWaiting(at)
-	maps.DeleteFunc(s.EVM.Grants, func(id string, _ map[string]evm.Amount) bool { return !liveGrants.Has(s.tables, id) })
 }
 
 func (s *State) apply(e *Event, at int64) error {

@@ -2,6 +2,7 @@ package governance
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/chit/chit/evm"
@@ -11,8 +12,8 @@ import (
 // actionCarry is the order that brings restrictions over a Handover.
 const actionCarry Action = "carry"
 
-// maxCarried is the most items of each list in one order, which keeps it well within the size of a line.
-const maxCarried = 10_000
+// maxCarried is the most items in one order, so that neither its writer nor a reader needs much memory for it.
+const maxCarried = 1000
 
 // restrictions are all that a State forbids, and nothing that it permits. They are stored in logs,
 // so a new member must be omitted when it is empty. A test holds them to each field of State.
@@ -34,30 +35,88 @@ type tier struct {
 	Sensitivity identity.Sensitivity `json:"tier"`
 }
 
-func (s *State) restrictions() restrictions {
-	r := restrictions{Disarmed: s.Disarmed, LostAt: s.LostAt, Doubts: s.Doubts, EVM: new(evm.Spending)}
-	for id := range endedGrants.All(s.tables) {
-		r.Ended = append(r.Ended, id[0])
+// restrictions yields all that the state forbids, in parts, as it applies under some governance. The first has all that is not a list.
+func (s *State) restrictions(under *Verified) iter.Seq[*restrictions] {
+	return func(yield func(*restrictions) bool) {
+		part := &restrictions{Disarmed: s.Disarmed, LostAt: s.LostAt, Doubts: s.Doubts}
+		part.Usage.keep(&s.Usage)
+		more := true
+		flush := func() {
+			more = more && yield(part)
+			part = new(restrictions)
+			s.tables.Shrink()
+		}
+		makeRoom := func() {
+			if len(part.Ended)+len(part.Tiers)+len(part.Refused) == maxCarried {
+				flush()
+			}
+		}
+		for spending := range s.EVM.Parts(maxCarried) {
+			if part.EVM != nil {
+				flush()
+			}
+			part.EVM = spending
+		}
+		for id := range s.grantIDs() {
+			makeRoom()
+			part.Ended = append(part.Ended, id)
+		}
+		for t := range s.tiersUnder(under) {
+			makeRoom()
+			part.Tiers = append(part.Tiers, t)
+		}
+		for _, w := range s.refusals() {
+			makeRoom()
+			part.Refused = append(part.Refused, w)
+		}
+		flush()
 	}
-	for _, g := range s.Grants() {
-		r.Ended = append(r.Ended, g.Grant.ID)
+}
+
+// grantIDs yields those of the grants that have ended, and then of those in force.
+func (s *State) grantIDs() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for id := range endedGrants.All(s.tables) {
+			if !yield(id[0]) {
+				return
+			}
+		}
+		for key := range grantExpiry.All(s.tables) {
+			if !yield(key[1]) {
+				return
+			}
+		}
 	}
-	for key, sensitivity := range sessionTiers.All(s.tables) {
-		r.Tiers = append(r.Tiers, tier{Session: key[0], Sender: key[1], Sensitivity: sensitivity})
+}
+
+// tiersUnder allows for a change of pseudonyms. No session can then be recognised, so all take the highest sensitivity.
+func (s *State) tiersUnder(next *Verified) iter.Seq[tier] {
+	return func(yield func(tier) bool) {
+		if s.Governance != nil && next != nil && s.Governance.Pseudonyms != next.Pseudonyms {
+			if highest := s.highestTier(); highest > identity.NotSensitive {
+				yield(tier{everyone, everyone, highest})
+			}
+			return
+		}
+		for key, sensitivity := range sessionTiers.All(s.tables) {
+			if !yield(tier{Session: key[0], Sender: key[1], Sensitivity: sensitivity}) {
+				return
+			}
+		}
 	}
+}
+
+// refusals lists the waiting calls that are refused, oldest first and without their approvals.
+func (s *State) refusals() (list []Waiting) {
 	for _, w := range s.AllWaiting() {
 		if w.Refused != "" {
 			refused := *w
 			refused.Approvers, refused.Signed = nil, nil
-			r.Refused = append(r.Refused, refused)
+			list = append(list, refused)
 		}
 	}
-	r.EVM.Keep(&s.EVM, true)
-	r.Usage.keep(&s.Usage)
-	slices.Sort(r.Ended)
-	slices.SortFunc(r.Tiers, func(a, b tier) int { return cmp.Or(cmp.Compare(a.Sender, b.Sender), cmp.Compare(a.Session, b.Session)) })
-	slices.SortFunc(r.Refused, func(a, b Waiting) int { return cmp.Compare(a.Index, b.Index) })
-	return r
+	slices.SortFunc(list, func(a, b Waiting) int { return cmp.Compare(a.Index, b.Index) })
+	return list
 }
 
 // restrict adds restrictions, and lifts none. Later says whether their sums of spend are newer than the state's own.
@@ -86,41 +145,20 @@ func (s *State) restrict(r *restrictions, later bool) {
 // Keep adds all that another state of the same home forbids, and nothing that it permits. The
 // other must not be used again. Like Salvage, it is for a state that is only to be carried.
 func (s *State) Keep(other *State) {
-	r := other.restrictions()
-	if other.Governance != nil && s.Governance != nil {
-		r.rename(other.Governance, s.Governance)
+	for part := range other.restrictions(s.Governance) {
+		s.restrict(part, false)
+		s.tables.Shrink()
 	}
-	s.restrict(&r, false)
 }
 
-// rename allows for a change of pseudonyms. No session can then be recognised, so all take the highest sensitivity.
-func (r *restrictions) rename(from, to *Verified) {
-	if from.Pseudonyms == to.Pseudonyms || len(r.Tiers) == 0 {
-		return
-	}
-	highest := slices.MaxFunc(r.Tiers, func(a, b tier) int { return cmp.Compare(a.Sensitivity, b.Sensitivity) })
-	r.Tiers = []tier{{everyone, everyone, highest.Sensitivity}}
-}
-
-// Carry gives the orders that bring all that the state forbids into the log that next governs.
+// Carry yields the orders that bring all that the state forbids into the log that next governs.
 // They permit nothing: each grant that is in force here is ended there.
-func (s *State) Carry(next *Verified) []Command {
-	all := s.restrictions()
-	if s.Governance != nil {
-		all.rename(s.Governance, next)
+func (s *State) Carry(next *Verified) iter.Seq[Command] {
+	return func(yield func(Command) bool) {
+		for part := range s.restrictions(next) {
+			if !yield(Command{Action: actionCarry, Carried: part}) {
+				return
+			}
+		}
 	}
-	var orders []Command
-	for len(orders) == 0 || len(all.Ended)+len(all.Tiers)+len(all.Refused) > 0 {
-		part := all
-		all = restrictions{Ended: cutRest(&part.Ended), Tiers: cutRest(&part.Tiers), Refused: cutRest(&part.Refused)}
-		orders = append(orders, Command{Action: actionCarry, Carried: &part})
-	}
-	return orders
-}
-
-// cutRest leaves a list as much as one order takes, and gives the rest.
-func cutRest[T any](list *[]T) (rest []T) {
-	n := min(len(*list), maxCarried)
-	*list, rest = (*list)[:n], (*list)[n:]
-	return rest
 }

@@ -23,8 +23,9 @@ var notCarried = map[string]string{
 	"Pinned":       "they are the reader's",
 	"GrantCount":   "grants permit, and are ended",
 	"OnWaitingEnd": "it is the reader's",
-	"EVM.Grants":   "they are sums under grants, which end",
-	"EVM.SweptAt":  "it only saves work",
+	"LastSpender":  "it only saves work",
+	"EVM.own":      "a state's spending is in its tables",
+	"EVM.shared":   "it is the state's tables",
 }
 
 // restricted gives a state with something in every field that can forbid.
@@ -36,27 +37,16 @@ func restricted() *State {
 	s.endGrant("revoked")
 	s.raiseSession("local", "s1", identity.Medical)
 	s.putWaiting("0123456789ab", &Waiting{ArgsHash: "0123456789abcdef", Refused: reasons.OwnerDenied})
-	fillMaps(reflect.ValueOf(&s.EVM).Elem())
+	var spending evm.Spending
+	must.Get(0, spending.UnmarshalJSON([]byte(`{"days":{"1 value":{}},"reserved":{"r":{}},"used":{"a":1},"payments":{"p":{}}}`)))
+	s.EVM.Keep(&spending, true)
 	s.Usage = usage{Calls: map[string]window{"deploy": {{1, 1, 1}}}, Spend: map[string]window{"pay": {{1, 1, 5}}}}
 	return s
 }
 
-func fillMaps(v reflect.Value) {
-	for _, field := range v.Fields() {
-		if field.Kind() == reflect.Map && field.CanSet() {
-			item := reflect.New(field.Type().Elem()).Elem()
-			if item.Kind() == reflect.Pointer {
-				item.Set(reflect.New(item.Type().Elem()))
-			}
-			field.Set(reflect.MakeMap(field.Type()))
-			field.SetMapIndex(reflect.Zero(field.Type().Key()), item)
-		}
-	}
-}
-
 func carried(from *State) *State {
 	to := NewState()
-	for _, order := range from.Carry(nil) {
+	for order := range from.Carry(nil) {
 		to.restrict(order.Carried, true)
 	}
 	return to
@@ -92,7 +82,8 @@ func TestALargeStateIsCarriedInSeveralOrders(t *testing.T) {
 		s.raiseSession("local", fmt.Sprint(i), identity.Medical)
 	}
 	to := carried(s)
-	if len(s.Carry(nil)) != 3 || !slices.Equal(s.restrictions().Tiers, to.restrictions().Tiers) {
-		t.Errorf("%d orders carried %d tiers", len(s.Carry(nil)), len(to.restrictions().Tiers))
+	orders := len(slices.Collect(s.Carry(nil)))
+	if same := bytes.Equal(must.Get(s.tables.Save(nil)), must.Get(to.tables.Save(nil))); orders != 3 || !same {
+		t.Errorf("%d orders were made, and that they carried every tier is %t", orders, same)
 	}
 }

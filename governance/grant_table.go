@@ -2,6 +2,7 @@ package governance
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/chit/chit/internal/paged"
@@ -9,13 +10,34 @@ import (
 )
 
 const (
-	liveGrants  paged.Table[*LiveGrant] = "g" // by id
-	endedGrants paged.Table[bool]       = "e" // by id
-	grantExpiry paged.Table[bool]       = "X" // by time of expiry and id
-	// These give ids by tool and then by age. They leave out grants that are bound to a document.
-	toolGrants   paged.Table[string] = "t"
-	fundedGrants paged.Table[string] = "f" // only those with something left to spend
+	liveGrants   paged.Table[*LiveGrant] = "g" // by id
+	endedGrants  paged.Table[bool]       = "e" // by id
+	grantExpiry  paged.Table[bool]       = "X" // by time of expiry and id
+	listedGrants paged.Table[string]     = "t" // ids, by list and then by age
 )
+
+// A grantList is the grants that name a tool and a sender. Those that name no sender are under everyone.
+type grantList struct{ tool, sender string }
+
+// lists yields those that hold a grant. One that is bound to a document is in none.
+func (g *LiveGrant) lists() iter.Seq[grantList] {
+	senders := g.Senders
+	if len(senders) == 0 {
+		senders = []string{everyone}
+	}
+	return func(yield func(grantList) bool) {
+		if g.Grant.Binding != nil {
+			return
+		}
+		for tool := range g.Tools {
+			for _, sender := range senders {
+				if !yield(grantList{tool, sender}) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // Grant finds a grant in force.
 func (s *State) Grant(id string) *LiveGrant { return liveGrants.Get(s.tables, id) }
@@ -37,25 +59,11 @@ func (s *State) putGrant(g *LiveGrant) {
 	liveGrants.Put(s.tables, g, id)
 	grantExpiry.Put(s.tables, true, paged.Number(g.Grant.ExpiresAt), id)
 	s.GrantCount++
-	if g.Grant.Binding != nil {
-		return
+	for list := range g.lists() {
+		listedGrants.Put(s.tables, id, list.tool, list.sender, paged.Number(g.Index))
 	}
-	for tool := range g.Tools {
-		toolGrants.Put(s.tables, id, tool, paged.Number(g.Index))
-		if g.isFunded() {
-			fundedGrants.Put(s.tables, id, tool, paged.Number(g.Index))
-		}
-	}
-}
-
-func (g *LiveGrant) isFunded() bool {
-	c := g.Grant.Ceiling
-	return c != nil && (c.Lifetime == nil || g.Spent < *c.Lifetime)
-}
-
-func (s *State) unlistGrant(index paged.Table[string], g *LiveGrant) {
-	for tool := range g.Tools {
-		index.Delete(s.tables, tool, paged.Number(g.Index))
+	if g.Grant.Ceiling != nil {
+		s.setFunds(g, s.fundsOf(g))
 	}
 }
 
@@ -66,8 +74,11 @@ func (s *State) dropGrant(id string) {
 	}
 	liveGrants.Delete(s.tables, id)
 	grantExpiry.Delete(s.tables, paged.Number(g.Grant.ExpiresAt), id)
-	s.unlistGrant(toolGrants, g)
-	s.unlistGrant(fundedGrants, g)
+	for list := range g.lists() {
+		listedGrants.Delete(s.tables, list.tool, list.sender, paged.Number(g.Index))
+	}
+	s.setFunds(g, funds{})
+	s.EVM.ForgetGrant(id)
 	recentPayments.Delete(s.tables, id)
 	counterpartySums.Delete(s.tables, id)
 	s.GrantCount--
@@ -88,27 +99,36 @@ func (s *State) dropExpiredGrants(at int64) {
 	}
 }
 
-// findGrant gives the oldest valid grant for a tool that covers says is Granted. Failing that, it gives
-// the newest reason other than NoGrant. With spends, only a grant with something left can cover the call.
-func (s *State) findGrant(tool string, spends bool, now int64, covers func(*LiveGrant) Reason) (string, Reason) {
-	index := toolGrants
-	if spends {
-		index = fundedGrants
+// A grantSearch is what a call needs of a grant.
+type grantSearch struct {
+	tool    string
+	senders []string // whose lists may hold one for the call
+	amount  int64    // that it spends, or zero
+	now     int64
+	covers  func(*LiveGrant) Reason
+}
+
+func (q *grantSearch) reasonOf(g *LiveGrant) Reason {
+	if g == nil || !g.Grant.validity().contains(q.now) {
+		return reasons.NoGrant
 	}
-	reasonOf := func(g *LiveGrant) Reason {
-		if g == nil || !g.Grant.validity().contains(now) {
-			return reasons.NoGrant
-		}
-		return covers(g)
+	return q.covers(g)
+}
+
+// findGrant gives the oldest valid grant that covers says is Granted. Failing that, it gives the newest reason other than NoGrant.
+func (s *State) findGrant(q *grantSearch) (string, Reason) {
+	lists := make([]grantList, 0, 4)
+	for _, sender := range q.senders {
+		lists = append(lists, grantList{q.tool, sender}, grantList{"*", sender})
 	}
 	var oldest, newest *LiveGrant
-	for _, name := range [...]string{tool, "*"} {
-		for _, id := range index.All(s.tables, name) {
+	for _, list := range lists {
+		for id := range s.candidates(list, q) {
 			g := s.Grant(id)
 			if g != nil && oldest != nil && g.Index > oldest.Index {
 				break
 			}
-			if reasonOf(g) == reasons.Granted {
+			if q.reasonOf(g) == reasons.Granted {
 				oldest = g
 				break
 			}
@@ -117,9 +137,9 @@ func (s *State) findGrant(tool string, spends bool, now int64, covers func(*Live
 	if oldest != nil {
 		return oldest.Grant.ID, reasons.Granted
 	}
-	for _, name := range [...]string{tool, "*"} {
-		for _, id := range toolGrants.Backward(s.tables, name) {
-			if g := s.Grant(id); reasonOf(g) != reasons.NoGrant {
+	for _, list := range lists {
+		for _, id := range listedGrants.Backward(s.tables, list.tool, list.sender) {
+			if g := s.Grant(id); q.reasonOf(g) != reasons.NoGrant {
 				if newest == nil || g.Index > newest.Index {
 					newest = g
 				}
@@ -127,5 +147,19 @@ func (s *State) findGrant(tool string, spends bool, now int64, covers func(*Live
 			}
 		}
 	}
-	return "", reasonOf(newest)
+	return "", q.reasonOf(newest)
+}
+
+// candidates yields the ids of those grants of a list that may cover a call, oldest first.
+func (s *State) candidates(list grantList, q *grantSearch) iter.Seq[string] {
+	if q.amount > 0 {
+		return s.fundedGrants(list, q.amount, q.now)
+	}
+	return func(yield func(string) bool) {
+		for _, id := range listedGrants.All(s.tables, list.tool, list.sender) {
+			if !yield(id) {
+				return
+			}
+		}
+	}
 }

@@ -58,13 +58,18 @@ func (g *LiveGrant) lacksToken(tool string, now int64) bool {
 	return g.Grant.NeedsToken() && (g.Token == nil || !g.Token.validity().contains(now) || !g.TokenTools.Covers(tool))
 }
 
-// isFor reports whether the grant covers a call's sender. In version 1 one that named
-// nobody covered guests too, and still does in an entry that does not say it is a guest's.
+// isFor reports whether the grant covers a call's sender.
 func (g *LiveGrant) isFor(p *policy.Policy, version int, f *Facts) bool {
-	switch {
-	case len(g.Senders) > 0:
+	if len(g.Senders) > 0 {
 		return slices.Contains(g.Senders, f.Sender)
-	case version == 1:
+	}
+	return coveredUnnamed(p, version, f)
+}
+
+// coveredUnnamed reports whether a grant that names nobody covers a call's sender. In version 1
+// it covered guests too, and still does in an entry that does not say it is a guest's.
+func coveredUnnamed(p *policy.Policy, version int, f *Facts) bool {
+	if version == 1 {
 		return !f.Guest
 	}
 	return p.Role(f.Sender) == policy.RoleOwner

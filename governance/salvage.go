@@ -10,9 +10,10 @@ import (
 // signature vouches for it, so only what it forbids counts, and governance only if the owner
 // signed it. The state is then good for [State.Carry], and not for deciding.
 func (s *State) Salvage(e *Event, at int64) {
+	defer s.tables.Shrink()
 	switch {
 	case e.Governance != nil:
-		refused := restrictions{Refused: s.restrictions().Refused}
+		refused := restrictions{Refused: s.refusals()}
 		_ = s.Adopt(*e.Governance) // one that is older, or forged, changes nothing
 		s.restrict(&refused, false)
 		s.keepKeyTime()

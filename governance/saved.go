@@ -13,9 +13,13 @@ import (
 	"github.com/chit/chit/internal/paged"
 )
 
+// savedVersion changes with the tables, since a state that lacked one would decide wrongly.
+const savedVersion = 3
+
 // A saved state is this as a line of JSON, and then the root of its tables.
 type savedState struct {
 	*State
+	Version   int       `json:"version"`
 	Documents Documents `json:"charter"`
 	// Owner and Agent spare checking each rotation in the identity files again.
 	Owner jsontext.Value `json:"owner"`
@@ -34,7 +38,7 @@ func (s *State) SavePages(write func(name string, page []byte)) ([]byte, error) 
 	if err := errors.Join(ownerErr, agentErr); err != nil {
 		return nil, err
 	}
-	fields, err := json.Marshal(savedState{s, gov.Documents, owner, agent}, paged.JSONOptions())
+	fields, err := json.Marshal(savedState{s, savedVersion, gov.Documents, owner, agent}, paged.JSONOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -50,13 +54,16 @@ func Restore(saved []byte) (*State, error) {
 
 // Resume makes a new State the one that SavePages saved. A page is read when it is first needed.
 // If one is then missing or changed, rebuild must give the saved state afresh, from the log.
-func (s *State) Resume(saved []byte, pages fs.FS, rebuild func() (*State, error)) (err error) {
+func (s *State) Resume(saved []byte, pages fs.FS, rebuild func() (*State, error)) error {
 	fields, root, _ := bytes.Cut(saved, []byte("\n"))
 	r := savedState{State: s}
 	if err := json.Unmarshal(fields, &r, paged.JSONOptions()); err != nil {
 		return err
 	}
-	s.tables, err = paged.Open(root, pages, func() (*paged.Store, error) {
+	if r.Version != savedVersion {
+		return errors.New("the state was saved in another version of its format")
+	}
+	tables, err := paged.Open(root, pages, func() (*paged.Store, error) {
 		whole, err := rebuild()
 		if err != nil {
 			return nil, err
@@ -66,6 +73,8 @@ func (s *State) Resume(saved []byte, pages fs.FS, rebuild func() (*State, error)
 	if err != nil {
 		return err
 	}
+	s.useTables(tables)
+	s.setLostAt(s.LostAt)
 	gov := &Verified{Documents: r.Documents, Owner: new(identity.File), Agent: new(identity.File)}
 	err = errors.Join(gov.Owner.Restore([]byte(r.Documents.Owner), r.Owner), gov.Agent.Restore([]byte(r.Documents.Agent), r.Agent))
 	if err != nil {

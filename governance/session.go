@@ -66,8 +66,11 @@ func (s *State) setSession(session string, sensitivity identity.Sensitivity) {
 }
 
 // raiseAllSessions gives every session the highest sensitivity that any has.
-func (s *State) raiseAllSessions() {
+func (s *State) raiseAllSessions() { s.raiseSession(everyone, everyone, s.highestTier()) }
+
+func (s *State) highestTier() (highest identity.Sensitivity) {
 	for _, counts := range senderTiers.All(s.tables) {
-		s.raiseSession(everyone, everyone, counts.highest())
+		highest = max(highest, counts.highest())
 	}
+	return highest
 }

@@ -69,9 +69,7 @@ func (s *State) expiredPayments(g *LiveGrant, now int64) iter.Seq2[string, payme
 
 func (s *State) spend(g *LiveGrant, p payment) {
 	g.Spent = min(g.Spent+p.Amount, canon.MaxInt)
-	if !g.isFunded() {
-		s.unlistGrant(fundedGrants, g)
-	}
+	s.noteSpender(g)
 	if g.Grant.Ceiling.Window == nil {
 		return
 	}

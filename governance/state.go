@@ -25,7 +25,7 @@ type State struct {
 	Governance *Verified `json:"-"`
 	// Guardians are all that the owner's identity files have named or been recovered by.
 	Guardians []identity.Key `json:"guardians"`
-	EVM       evm.Spending   `json:"evm,omitzero"`
+	EVM       evm.Spending   `json:"-"`              // it is in the tables
 	Usage     usage          `json:"usage,omitzero"` // of the rules' rates and limits
 
 	// Pinned are guardians that the reader trusts although the log does not appoint them.
@@ -33,6 +33,8 @@ type State struct {
 
 	GrantCount   int `json:"grants"`  // as many as Grants lists
 	WaitingCount int `json:"waiting"` // as many as AllWaiting yields, less those that have lapsed
+	// LastSpender is the grant that paid last.
+	LastSpender string `json:"last_spender,omitzero"`
 	// OnWaitingEnd, if set, is told the approval id of each waiting call that is dropped.
 	OnWaitingEnd func(approval string) `json:"-"`
 
@@ -44,7 +46,14 @@ var ErrNoPolicy = errors.New("a log must start with its owner's governance")
 
 // NewState is the state before a log's first entry.
 func NewState() *State {
-	return &State{tables: new(paged.Store)}
+	s := new(State)
+	s.useTables(new(paged.Store))
+	return s
+}
+
+func (s *State) useTables(tables *paged.Store) {
+	s.tables = tables
+	s.EVM.KeepIn(tables)
 }
 
 // Next verifies documents that are to follow the governance in force.

@@ -135,13 +135,20 @@ func (r *Result) authorizeV1(p *policy.Policy, version int, s *State, f *Facts, 
 
 // findGrantV1 gives the oldest grant that covers a call or, failing that, why the nearest does not.
 func (s *State) findGrantV1(p *policy.Policy, version int, f *Facts, rule *policy.Rule, risk identity.Band, now int64) (string, Reason) {
-	spends := rule.Amount != "" && f.Amount > 0
-	return s.findGrant(f.Tool, spends, now, func(g *LiveGrant) Reason {
+	q := grantSearch{tool: f.Tool, senders: []string{f.Sender}, now: now}
+	if rule.Amount != "" {
+		q.amount = f.Amount
+	}
+	if coveredUnnamed(p, version, f) {
+		q.senders = append(q.senders, everyone)
+	}
+	q.covers = func(g *LiveGrant) Reason {
 		if !g.isFor(p, version, f) {
 			return reasons.NoGrant
 		}
 		return g.coversV1(s, f, rule, risk, now)
-	})
+	}
+	return s.findGrant(&q)
 }
 
 func (g *LiveGrant) coversV1(s *State, f *Facts, rule *policy.Rule, risk identity.Band, now int64) Reason {

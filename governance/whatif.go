@@ -6,6 +6,7 @@ import "github.com/chit/chit/identity"
 // log's state before the call. Rates, limits and sessions' sensitivities are those that the draft would have led
 // to: s, which starts as [NewState] gives it, keeps them. It must see every call, and [State.Mirror] every order.
 func (s *State) WhatIf(draft *SealedPolicy, real *State, f *Facts, at int64) Result {
+	defer s.tables.Shrink()
 	at = max(at, real.Clock)
 	t := trial{p: &draft.Policy, s: real, history: s, f: f, now: at, rule: draft.Rule(f.Tool)}
 	r := t.decide()

@@ -175,7 +175,7 @@ func (m *summary) decision(at place, c *governance.Call, s *governance.State) {
 	if t := c.EVM; t != nil {
 		// The state has the sums, with any reservation that was given back.
 		if g := m.live[t.Grant]; g != nil && s.Grant(t.Grant) != nil {
-			g.assets = maps.Clone(s.EVM.Grants[t.Grant])
+			g.assets = s.EVM.UnderGrant(t.Grant)
 		}
 		if c.Decision == governance.Allow && t.Broadcast {
 			m.transactions++

@@ -114,7 +114,7 @@ func newEVMGrantLine(s *governance.State, live *governance.LiveGrant) *evmGrantL
 	if live.EVM == nil {
 		return nil
 	}
-	return &evmGrantLine{live.EVM, s.EVM.Grants[live.Grant.ID]}
+	return &evmGrantLine{live.EVM, s.EVM.UnderGrant(live.Grant.ID)}
 }
 
 func (l *evmGrantLine) String() string {

@@ -27,7 +27,7 @@ import (
 // do not match. So they are not synced, nor is a failure to write them an error.
 const (
 	cacheFile   = "state"
-	cacheHeader = "chit state 2\n"
+	cacheHeader = "chit state 3\n"
 	pagesDir    = "state-pages"
 	// No gate starts from version 1, but a repair keeps what it forbids.
 	cacheHeaderV1 = "chit state 1\n"
@@ -61,7 +61,7 @@ type cache struct {
 func (c *cache) count(e *audit.Entry) {
 	switch {
 	case e == nil || e.Index == 0 || e.Call != nil || e.Outcome != nil:
-	case e.Governance != nil:
+	case e.Governance != nil, e.Command != nil && e.Command.Carried != nil:
 		c.due = 0
 	default:
 		c.due -= minInterval / 16

@@ -32,7 +32,8 @@ func (r *Remains) MendCheckpoint() error {
 }
 
 // Rebuild writes a log in the empty folder of another home. It is the sound entries, unless gov is for
-// another log, and then one commit: gov, and the owner's orders that carry every restriction over.
+// another log, and then gov, and the owner's orders that carry every restriction over. Each order ends
+// a commit, since a reader holds a whole commit in memory.
 func (r *Remains) Rebuild(in homedir.Dir, owner, agent crypto.Signer, gov *governance.Verified) error {
 	if err := disk.MkdirAll(in.Path(logfile.Dir)); err != nil {
 		return err
@@ -54,17 +55,20 @@ func (r *Remains) Rebuild(in homedir.Dir, owner, agent crypto.Signer, gov *gover
 	if _, err := l.Append("", &governance.Event{Type: governance.EventGovernance, Governance: &gov.Documents}, at); err != nil {
 		return fmt.Errorf("%w; `chit policy seal --new-log` starts another log", err)
 	}
-	for _, order := range r.State.Carry(gov) {
+	for order := range r.State.Carry(gov) {
 		event, err := order.Event(owner, l.State(), at, nil, nil)
 		if err == nil {
 			_, err = l.Append("", event, at)
+		}
+		if err == nil {
+			err = l.Commit(agent)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := l.Commit(agent); err != nil || !l.pinsLag {
-		return err
+	if !l.pinsLag {
+		return nil
 	}
 	// Here they are new files, and no gate starts without them.
 	return errors.New("the new log's checkpoint could not be written")
