@@ -103,7 +103,7 @@ func pureDecisions(b *Bench) {
 // gateHome makes a home with a policy of so many rules and a grant to pay, and gives the agent's key.
 func (b *Bench) gateHome(dir string, rules int) crypto.Signer {
 	pass, policy := b.Path("passphrase"), b.Path("policy.yaml")
-	must(os.WriteFile(pass, []byte("a passphrase for the benchmark"), 0o600))
+	must(os.WriteFile(pass, []byte(benchPassphrase), 0o600))
 	must(os.WriteFile(policy, []byte(manyRules(rules)), 0o600))
 	for _, args := range [][]string{
 		{"init", "--no-keyring"}, {"policy", "seal", policy},

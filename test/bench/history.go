@@ -16,7 +16,7 @@ import (
 
 func init() {
 	for _, past := range histories {
-		suite("history-hook-"+strings.ReplaceAll(past.name, " ", "-"), past.timeHook)
+		suite("history-"+strings.ReplaceAll(past.name, " ", "-"), past.measure)
 	}
 }
 
@@ -86,7 +86,7 @@ var histories = []history{
 		decideAll(h.Gate(), n, governance.Allow, func(int) gate.Request { return chittest.Pay("a", 1) })
 		h.Grant("pay", time.Hour, chittest.Lifetime(1e9))
 	}},
-	{"grants with too little left", "pay", 1_000, func(h *chittest.Home, n int) {
+	{"grants with too little left", "pay", 9_000, func(h *chittest.Home, n int) {
 		h.Gate()
 		inParallel(n, func(int) { h.Grant("pay", time.Hour, chittest.Lifetime(timedMicro+1)) })
 		decideAll(h.Gate(), n, governance.Allow, func(int) gate.Request { return chittest.Pay("a", timedMicro) })
@@ -97,6 +97,7 @@ var histories = []history{
 		h.Grant("pay", time.Hour, &governance.Ceiling{Cumulative: &limit, PerCounterparty: &limit, Window: &window})
 		decideAll(h.Gate(), n, governance.Allow, func(i int) gate.Request { return chittest.Pay(fmt.Sprint(i), 1) })
 	}},
+	{"EVM payments", "search", 10_000, gatherTransactions},
 	{"rotations", "search", 100, func(h *chittest.Home, n int) {
 		for i := range n {
 			[]*chittest.Identity{h.Owner, h.Agent}[i%2].Rotate("")
@@ -111,7 +112,8 @@ const timedMicro = 2
 // hookRuns is twice the most entries between two saves of the state, so every distance from one is met.
 const hookRuns = 128
 
-func (past history) timeHook(b *Bench) {
+// measure times a hook on a home with the history and on a new one, and then runs each command that reads all of it.
+func (past history) measure(b *Bench) {
 	n := b.N(past.count)
 	homes := [...]*chittest.Home{b.libraryHome("new", chittest.Policy), b.libraryHome("old", chittest.Policy)}
 	for i, h := range homes {
@@ -135,6 +137,5 @@ func (past history) timeHook(b *Bench) {
 		Name: fmt.Sprintf("hook after %d %s, median", n, past.name), Usage: medianUsage(runs[1]),
 		Base: medianUsage(runs[0]), Against: "a new home", Within: 1.5,
 	})
-	replay := b.Chit("audit", "replay", "--home", homes[1].Dir)
-	b.Report(Row{Name: "`chit audit replay` of that log", Usage: b.Once(replay), MaxMiB: replayMiB})
+	b.measureReadings(homes[1], chittest.Policy)
 }

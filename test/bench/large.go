@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,12 +51,8 @@ const scryptMiB = 256
 
 // cheapenVault encrypts a home's vault again at scrypt's least cost, so that a command's peak memory is that of its own work.
 func (b *Bench) cheapenVault(dir string) {
-	passphrase := string(got(os.ReadFile(b.Path("passphrase"))))
-	path := filepath.Join(dir, "vault.age")
-	plain := got(age.Decrypt(bytes.NewReader(got(os.ReadFile(path))), got(age.NewScryptIdentity(passphrase))))
-	to := got(age.NewScryptRecipient(passphrase))
-	to.SetWorkFactor(1)
-	must(os.WriteFile(path, got(io.ReadAll(got(age.EncryptReader(plain, to)))), 0o600))
+	sealed := got(os.ReadFile(filepath.Join(dir, "vault.age")))
+	b.writeCheapVault(dir, got(age.Decrypt(bytes.NewReader(sealed), got(age.NewScryptIdentity(benchPassphrase)))))
 }
 
 // manyIdentities verifies a folder for each identity file. Four times as many may take little over four times as long.

@@ -80,11 +80,8 @@ func main() {
 	root := got(os.MkdirTemp("", "chit-bench-"))
 	defer os.RemoveAll(root)
 	b := &Bench{Dir: filepath.Join(root, "work"), bin: filepath.Join(root, "bin"), scale: *scale, runs: max(1, *runs)}
-	const cmd = "github.com/chit/chit/cmd/"
-	build := exec.Command("go", "build", "-o", b.bin+string(filepath.Separator), cmd+"chit", cmd+"chit-verify",
+	goBuild("-o", b.bin+string(filepath.Separator), commandsPath+"chit", commandsPath+"chit-verify",
 		"github.com/chit/chit/test/bench/floor")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	must(build.Run())
 
 	fmt.Printf("%s/%s, %d cores, %s, scale %g\n\n%s", runtime.GOOS, runtime.GOARCH,
 		runtime.GOMAXPROCS(0), runtime.Version(), *scale, tableHead)
@@ -95,4 +92,12 @@ func main() {
 			must(os.RemoveAll(b.Dir))
 		}
 	}
+}
+
+const commandsPath = "github.com/chit/chit/cmd/"
+
+func goBuild(args ...string) {
+	build := exec.Command("go", append([]string{"build"}, args...)...)
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	must(build.Run())
 }

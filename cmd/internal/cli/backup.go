@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
+	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -67,6 +69,7 @@ log verifies as unproven. A FILE of - is standard input.`,
 				defer file.Close()
 				backup = file
 			}
+			debug.SetMemoryLimit(verifycli.ReplayHeap)
 			mended, err := h.Restore(cmd.Context(), backup, setup.Setup)
 			if err != nil {
 				return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -152,6 +153,7 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 	var changes []policy.Change
 	var loss *governance.Handover
 	if how.newLog {
+		debug.SetMemoryLimit(verifycli.ReplayHeap)
 		changes, loss, err = h.DiffNewLog(cmd.Context(), draft)
 	} else {
 		changes, err = h.Diff(cmd.Context(), draft)

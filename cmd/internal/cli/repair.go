@@ -26,9 +26,8 @@ tokens end, and the log verifies as unproven. A sound home is left as it is.`,
 		Example: "  chit repair", Args: cobra.NoArgs,
 		RunE: g.withHome(func(cmd *cobra.Command, h *home.Home, _ []string) error {
 			progress := ui.NewProgress(cmd, "entries replayed")
-			usualLimit := debug.SetMemoryLimit(verifycli.ReplayHeap)
+			debug.SetMemoryLimit(verifycli.ReplayHeap)
 			damage, err := h.Examine(cmd.Context(), progress.Add)
-			debug.SetMemoryLimit(usualLimit)
 			progress.Clear()
 			if err != nil {
 				return err

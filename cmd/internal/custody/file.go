@@ -125,7 +125,8 @@ func Seal(path string, passphrase, content Secret) error {
 		return err
 	}
 	to.SetWorkFactor(workFactor)
-	defer releaseScryptMemory()
+	releaseMemory()
+	defer releaseMemory()
 	return encrypt(path, to, content)
 }
 
@@ -140,7 +141,8 @@ func unseal(path string, passphrase Secret) (Secret, error) {
 		return Secret{}, err
 	}
 	with.SetMaxWorkFactor(maxWorkFactor)
-	defer releaseScryptMemory()
+	releaseMemory()
+	defer releaseMemory()
 	content, err := decrypt(path, with)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
 		return Secret{}, fmt.Errorf("%w for %s", ErrPassphrase, path)
@@ -148,8 +150,8 @@ func unseal(path string, passphrase Secret) (Secret, error) {
 	return content, err
 }
 
-// releaseScryptMemory gives back the 256 MiB that scrypt took. The collector would otherwise let the heap grow to twice that.
-func releaseScryptMemory() {
+// releaseMemory keeps scrypt's 256 MiB from adding to what earlier work has left, or to what later work takes.
+func releaseMemory() {
 	if workFactor == defaultWorkFactor { // tests open too many vaults to collect after each
 		debug.FreeOSMemory()
 	}
