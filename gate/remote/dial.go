@@ -47,7 +47,10 @@ func newDialer(addr, token string) (*dialer, error) {
 	if err != nil || u.Hostname() == "" || *u != (url.URL{Scheme: "https", Host: u.Host}) {
 		return nil, errors.New("the address of a daemon on another machine is https://HOST:PORT, and no more")
 	}
-	d.network, d.address, d.host, d.config.ServerName = "tcp", u.Host, u.Host, u.Hostname()
+	d.network = "tcp"
+	d.address = u.Host
+	d.host = u.Host
+	d.config.ServerName = u.Hostname()
 	if u.Port() == "" {
 		d.address = net.JoinHostPort(u.Hostname(), "443")
 	}

@@ -230,24 +230,30 @@ func (s *source) spreadAmount(key string, content []*yaml.Node) (spread []*yaml.
 		case name.Value != "amount" || value.Kind != yaml.MappingNode:
 			spread = append(spread, name, value)
 		default:
-			type amount struct {
-				Arg  string `json:"arg"`
-				Unit unit   `json:"unit,omitzero"`
-			}
-			before := len(s.misread)
-			s.convert(key+".amount", value, reflect.TypeFor[amount]())
-			if len(s.misread) > before {
-				continue
-			}
-			for inner := range slices.Chunk(value.Content, 2) {
-				if inner[0].Value == "arg" {
-					inner[0] = name
-				}
-				spread = append(spread, inner...)
-			}
+			spread = append(spread, s.amountMembers(key+".amount", name, value)...)
 		}
 	}
 	return spread
+}
+
+// amountMembers gives an amount's members, with arg under the amount's own name. It gives none if they are misread.
+func (s *source) amountMembers(key string, name, value *yaml.Node) (members []*yaml.Node) {
+	type amount struct {
+		Arg  string `json:"arg"`
+		Unit unit   `json:"unit,omitzero"`
+	}
+	before := len(s.misread)
+	s.convert(key, value, reflect.TypeFor[amount]())
+	if len(s.misread) > before {
+		return nil
+	}
+	for inner := range slices.Chunk(value.Content, 2) {
+		if inner[0].Value == "arg" {
+			inner[0] = name
+		}
+		members = append(members, inner...)
+	}
+	return members
 }
 
 // jsonFields lists a struct's members, and those that may not be omitted.

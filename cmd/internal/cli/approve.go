@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,22 +50,6 @@ func (g *globals) approvalsCommand() *cobra.Command {
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd
-}
-
-// printList prints a table, or a line of JSON for each row.
-func printList[T any](cmd *cobra.Command, asJSON bool, rows []T, header string, cells func(T) string) (err error) {
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	for i, row := range rows {
-		if asJSON {
-			err = errors.Join(err, printable.JSON(cmd.OutOrStdout(), row))
-			continue
-		}
-		if i == 0 {
-			fmt.Fprintln(table, header)
-		}
-		fmt.Fprintln(table, cells(row))
-	}
-	return errors.Join(err, table.Flush())
 }
 
 // answerFlags say how the owner answers a waiting call.

@@ -17,7 +17,6 @@ import (
 
 	"github.com/chit/chit/cmd/internal/console"
 	"github.com/chit/chit/cmd/internal/ui"
-	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -229,35 +228,6 @@ func confirmCode(cmd *cobra.Command, i *console.Invitation, typed string) error 
 			"if you typed it right, someone else has used the link: invite them again")
 	}
 	return nil
-}
-
-// sealEdit seals one change to policy.yaml. Anything else in that file which is not yet sealed must not ride along.
-func (g *globals) sealEdit(cmd *cobra.Command, how sealFlags, edit func([]byte) ([]byte, error)) error {
-	path, text, err := g.readDraft(cmd, nil)
-	if err != nil {
-		return err
-	}
-	draft, err := verifycli.ParsePolicy(path, text)
-	if err != nil {
-		return err
-	}
-	view, err := g.view(cmd)
-	if err != nil {
-		return err
-	}
-	changes, err := policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender)
-	if err != nil {
-		return err
-	}
-	if len(changes) > 0 {
-		return fmt.Errorf("%s has changes that are not sealed, such as %.80q; run `chit policy seal`, or undo them", path, changes[0].Key)
-	}
-	text, err = edit(text)
-	if err != nil {
-		return err
-	}
-	how.inPassing = view.State.Governance.Version() == 1
-	return g.sealPolicy(cmd, path, text, how)
 }
 
 func (g *globals) approverRemoveCommand() *cobra.Command {

@@ -37,7 +37,8 @@ func (s *mentionSearch) in(ctx context.Context, folder homedir.Dir) (entries []i
 	buckets, failure := store.AllBuckets(folder)
 	for _, bucket := range buckets {
 		for frame, err := range bucket.Frames(folder) {
-			if err = errors.Join(err, ctx.Err()); err != nil {
+			err = errors.Join(err, ctx.Err())
+			if err != nil {
 				return nil, nil, err
 			}
 			opened, _ := frame.Open(s.keys)

@@ -127,7 +127,8 @@ func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags
 		defer progress.Clear()
 		options.Scratch = scratch
 		if len(f.entries) > 0 {
-			if options.Disclose, err = g.readDisclosure(cmd, f, folder); err != nil {
+			options.Disclose, err = g.readDisclosure(cmd, f, folder)
+			if err != nil {
 				return err
 			}
 		}

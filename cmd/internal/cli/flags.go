@@ -25,7 +25,8 @@ func (m microFlag) Set(text string) error {
 	micro, ok := money.ParseDollars(text)
 	if !ok {
 		var err error
-		if micro, err = strconv.ParseInt(text, 0, 64); err != nil {
+		micro, err = strconv.ParseInt(text, 0, 64)
+		if err != nil {
 			return errors.New("write millionths of a dollar, such as 2500000, or dollars in quotes, such as '$2.50'")
 		}
 	}

@@ -138,7 +138,8 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 		}
 		c := snapshot.Governance
 		grant.Parties = governance.Parties{DelegatorID: c.OwnerID, DelegateID: c.AgentID, DelegateKey: c.AgentKey}
-		grant.IssuedAt, grant.ExpiresAt = snapshot.Now.UnixMilli(), snapshot.Now.Add(ttl).UnixMilli()
+		grant.IssuedAt = snapshot.Now.UnixMilli()
+		grant.ExpiresAt = snapshot.Now.Add(ttl).UnixMilli()
 		signed, err := grant.Sign(s.Owner.Key)
 		if err == nil {
 			_, err = reach.add(cmd.Context(), s, signed, terms)

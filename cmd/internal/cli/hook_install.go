@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/chit/chit/cmd/internal/hook"
 	"github.com/chit/chit/cmd/internal/ui"
-	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/governance/redact"
@@ -133,7 +131,7 @@ func (g *globals) hookInstallCommand() *cobra.Command {
 		} else if target.host.Advice != "" {
 			ui.Say(cmd, "if this changed the hook: %s", target.host.Advice)
 		}
-		return reportSettings(cmd, asJSON, settings, "installed", "the hook is in %s; start "+target.host.Title+" again to use it\n")
+		return reportSettings(cmd, asJSON, settings, "installed", "the hook is in %s; start "+target.host.Title+" again to use it")
 	}
 	return cmd
 }
@@ -171,29 +169,15 @@ func ownProgram() (string, error) {
 
 // sealForHook has the owner sign the prompt's band, the host's own rules for commands, and a guard on the settings file.
 func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, target hookTarget) error {
-	view, err := g.view(cmd)
+	d, err := g.readUnchangedDraft(cmd)
 	if err != nil {
 		return err
 	}
-	path, original, err := g.readDraft(cmd, nil)
-	if err != nil {
-		return err
-	}
-	draft, err := verifycli.ParsePolicy(path, original)
-	if err != nil {
-		return err
-	}
-	// Anything can edit the draft, so it must not be signed in passing.
-	changes, err := policy.Diff(&view.State.Governance.Policy, draft, view.Pseudonyms.Sender)
-	if err != nil || len(changes) > 0 {
-		return errors.Join(err,
-			fmt.Errorf("%s has changes that are not sealed; see them with `chit policy check`, then seal or undo them", path))
-	}
-	text := original
+	text, draft := d.text, d.policy
 	if draft.HostPromptUpTo == nil && target.host.Prompts() || cmd.Flag("prompt-up-to").Changed {
 		text = hook.SetPromptBand(text, band)
 	}
-	text = draftFromHost(cmd, text, draft, target, view.State.Governance.Version())
+	text = draftFromHost(cmd, text, draft, target, d.sealedVersion)
 	text, unguarded := hook.Protect(text, draft, target.settings.Path)
 	if unguarded != nil {
 		ui.Say(cmd, "warning: the policy lets %s run with no paths to deny, so the agent could remove the hook",
@@ -202,13 +186,13 @@ func (g *globals) sealForHook(cmd *cobra.Command, band identity.Band, yes bool, 
 	if !governance.Draft(draft).Rule("Read").Listed() {
 		ui.Say(cmd, "the policy does not list the hosts' tools, so each call will need approval")
 	}
-	if bytes.Equal(text, original) {
+	if bytes.Equal(text, d.text) {
 		return nil
 	}
 	stdout := cmd.OutOrStdout() // which is for this command's own result
 	defer cmd.SetOut(stdout)
 	cmd.SetOut(cmd.ErrOrStderr())
-	return g.sealPolicy(cmd, path, text, sealFlags{yes: yes, inPassing: true})
+	return g.sealPolicy(cmd, d.path, text, sealFlags{yes: yes, inPassing: true})
 }
 
 func draftFromHost(cmd *cobra.Command, text []byte, draft *policy.Policy, target hookTarget, version int) []byte {
@@ -257,17 +241,14 @@ func hookUninstallCommand() *cobra.Command {
 			}
 		}
 		if from == nil {
-			return reportSettings(cmd, asJSON, target.settings, "absent", "the hook is not in %s; `chit doctor` shows where it is installed\n")
+			return reportSettings(cmd, asJSON, target.settings, "absent", "the hook is not in %s; `chit doctor` shows where it is installed")
 		}
-		return reportSettings(cmd, asJSON, from, "removed", "the hook is out of %s\n")
+		return reportSettings(cmd, asJSON, from, "removed", "the hook is out of %s")
 	}
 	return cmd
 }
 
 func reportSettings(cmd *cobra.Command, asJSON bool, s *hook.Settings, status, format string) error {
-	if asJSON {
-		return printable.JSON(cmd.OutOrStdout(), map[string]string{"settings": s.Path, "hook": status})
-	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), format, printable.Safe(s.Path))
-	return err
+	text := fmt.Sprintf(format, printable.Safe(s.Path))
+	return ui.Print(cmd, asJSON, map[string]string{"settings": s.Path, "hook": status}, text)
 }

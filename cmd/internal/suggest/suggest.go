@@ -69,7 +69,8 @@ func (d *Draft) addCase(sealed *governance.SealedPolicy, tool string, band ident
 	if why != "" {
 		return why
 	}
-	rule.Risk, rule.Cases = applied.Risk, append(slices.Clip(rule.Cases), &policy.Case{When: when, Risk: &band})
+	rule.Risk = applied.Risk
+	rule.Cases = append(slices.Clip(rule.Cases), &policy.Case{When: when, Risk: &band})
 	if rule.Only == nil {
 		rule.Only = names
 	}

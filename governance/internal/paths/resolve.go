@@ -36,11 +36,7 @@ func absolute(path, dir string) (string, bool) {
 // folder real. Unlike filepath.EvalSymlinks it goes on where a name does not
 // exist yet, since a tool may create it, even through a link that dangles.
 func resolve(real, path string) (string, error) {
-	if filepath.IsAbs(path) {
-		real = filepath.VolumeName(path) + separator
-		path = path[len(real)-1:]
-	}
-	names := strings.Split(filepath.FromSlash(path), separator)
+	real, names := startOf(real, path)
 	for links := 0; len(names) > 0; {
 		next := filepath.Join(real, names[0])
 		names = names[1:]
@@ -61,13 +57,20 @@ func resolve(real, path string) (string, error) {
 		if err != nil || links > 40 || strings.HasPrefix(next, "/proc/") {
 			return "", errors.New("a link cannot be followed")
 		}
-		if filepath.IsAbs(target) {
-			real = filepath.VolumeName(target) + separator
-			target = target[len(real)-1:]
-		}
-		names = append(strings.Split(filepath.FromSlash(target), separator), names...)
+		var linked []string
+		real, linked = startOf(real, target)
+		names = append(linked, names...)
 	}
 	return longNames(real), nil
+}
+
+// startOf gives the folder at which a path starts, which for a relative one is from, and the names that follow.
+func startOf(from, path string) (start string, names []string) {
+	if filepath.IsAbs(path) {
+		from = filepath.VolumeName(path) + separator
+		path = path[len(from)-1:]
+	}
+	return from, strings.Split(filepath.FromSlash(path), separator)
 }
 
 // longNames undoes Windows' short names, such as PROGRA~1, in the part of a path that exists.

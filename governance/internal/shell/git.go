@@ -82,7 +82,7 @@ func (j *judge) gitOperands(p *program, a *arguments, dir string) bool {
 		a.operands = a.operands[1:]
 	}
 	for _, w := range a.operands {
-		if strings.HasPrefix(w.text, ":!") || strings.HasPrefix(w.text, ":^") || strings.HasPrefix(w.text, ":(exclude)") {
+		if isExclusion(w) {
 			continue
 		}
 		j.read(w, dir)
@@ -135,12 +135,11 @@ func (j *judge) gitOutput(p *program, a *arguments, dir string) bool {
 
 // hidesNames reports whether git, given this revision, would name files in a way that cannot be followed.
 func hidesNames(w word) bool {
-	for _, exclusion := range []string{":!", ":^", ":(exclude)"} {
-		if strings.HasPrefix(w.text, exclusion) {
-			return false
-		}
-	}
-	return !IsPlainLabel(w.text)
+	return !isExclusion(w) && !IsPlainLabel(w.text)
+}
+
+func isExclusion(w word) bool {
+	return strings.HasPrefix(w.text, ":!") || strings.HasPrefix(w.text, ":^") || strings.HasPrefix(w.text, ":(exclude)")
 }
 
 // IsPlainLabel reports whether a file's name can still be found in a line that a search starts with this path.

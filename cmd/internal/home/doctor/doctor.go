@@ -118,22 +118,28 @@ func checkHooks(hosts []*hook.Host) (found []Finding) {
 	for _, host := range hosts {
 		install := "run `chit hook install --host " + host.Name
 		for _, path := range host.SettingsFiles(".") {
-			installed, err := host.Check(path)
-			switch {
-			case installed && err != nil:
-				found = append(found, Problem(install+" --settings "+path+"`", "%v", err))
-			case err != nil:
-				found = append(found, Warning("correct the file", "%v", err))
-			case installed:
-				found = append(found, OK("it is installed in %s", path))
-				if err := host.Shortfall(path); err != nil {
-					found = append(found, Warning(cmp.Or(host.Advice, "correct that, and "+install+"`"), "%v", err))
-				}
-			}
+			found = append(found, checkSettings(host, path, install)...)
 		}
 		if len(hosts) == 1 && found == nil {
 			found = append(found, Problem(install+"`", "it is not installed for %s", host.Title))
 		}
+	}
+	return found
+}
+
+func checkSettings(host *hook.Host, path, install string) []Finding {
+	installed, err := host.Check(path)
+	switch {
+	case installed && err != nil:
+		return []Finding{Problem(install+" --settings "+path+"`", "%v", err)}
+	case err != nil:
+		return []Finding{Warning("correct the file", "%v", err)}
+	case !installed:
+		return nil
+	}
+	found := []Finding{OK("it is installed in %s", path)}
+	if err := host.Shortfall(path); err != nil {
+		found = append(found, Warning(cmp.Or(host.Advice, "correct that, and "+install+"`"), "%v", err))
 	}
 	return found
 }
