@@ -35,6 +35,8 @@ require (
 
 require github.com/bmatcuk/doublestar/v4 v4.10.7
 
+require github.com/pelletier/go-toml/v2 v2.4.3
+
 require (
 	filippo.io/hpke v0.4.0 // indirect
 	filippo.io/mldsa v0.0.0-20260215214346-43d0283efc3e // indirect

@@ -29,6 +29,8 @@ type Request struct {
 	Project string   `json:"-"` // what the policy means by "."; Dir if empty
 	Protect []string `json:"-"` // the adapter's own files, which are refused as chit's home is
 	Remote  bool     `json:"-"` // the call would run on another machine, so paths are refused and no command is lowered
+	// Unscreened says that the result will not pass through [Gate.Screen], so no search may reach a denied file.
+	Unscreened bool `json:"-"`
 }
 
 // An Answer is the gate's decision, which is durable by the time it is given.

@@ -112,6 +112,18 @@ paths:
           description: The calls, oldest first.
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/WaitingCall"}}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /v1/stands:
+    get:
+      operationId: stands
+      summary: Whether an allowed call that has no outcome yet may take a further step
+      description: It may not after a seal, while the gate is disarmed, once its grant is revoked, or if its session has become too sensitive.
+      parameters:
+        - {name: index, in: query, required: true, description: Of the entry that allowed it., schema: {type: integer}}
+      responses:
+        "200":
+          description: The answer. Nothing is recorded.
+          content: {application/json: {schema: {type: boolean}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /v1/disarm:
     post:
       operationId: disarm
@@ -195,6 +207,8 @@ components:
         prompt: {type: boolean, description: The host can ask a person. Ignored unless the token has `host_prompt`.}
         project: {type: string, description: "What the policy means by `.`, if not `dir`. It must be within the token's `dir`."}
         protect: {type: array, maxItems: 16, items: {type: string}, description: The adapter's own files. They are refused.}
+        remote: {type: boolean, description: "The call would run on another machine, so its paths are refused and no command is lowered."}
+        unscreened: {type: boolean, description: "The result will not pass through `/v1/screen`, so no search may reach a denied file."}
     Screening:
       type: object
       additionalProperties: false

@@ -10,6 +10,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -84,6 +85,12 @@ func (c *Client) Waiting(ctx context.Context, _, approval string) (bool, error) 
 		return false, err
 	}
 	return len(calls) > 0, nil
+}
+
+// Stands reports whether an allowed call of the token's sender may take a further step, as [gate.Gate.Stands] does.
+func (c *Client) Stands(ctx context.Context, _ string, index int64) (stands bool, err error) {
+	err = c.call(ctx, http.MethodGet, daemonapi.PathStands+"?index="+strconv.FormatInt(index, 10), nil, &stands)
+	return stands && err == nil, err
 }
 
 // Record logs an outcome, and gives its receipt.

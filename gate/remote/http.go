@@ -48,6 +48,7 @@ func nilIfEmpty(text []byte) []byte {
 func newRequest(r gate.Request) request {
 	r.Args = nilIfEmpty(r.Args)
 	claims := daemonapi.Claims[identity.Band]{Floor: r.Floor, Dir: r.Dir, Prompt: r.Prompt, Project: r.Project, Protect: r.Protect}
+	claims.Remote, claims.Unscreened = r.Remote, r.Unscreened
 	return request{Request: r, Claims: claims}
 }
 

@@ -189,7 +189,7 @@ func takesReaders(tool string) bool {
 }
 
 func (s *Site) place() shell.Place {
-	at := shell.Place{Dir: s.Dir}
+	at := shell.Place{Dir: s.Dir, Unscreened: s.Unscreened}
 	if !s.Remote {
 		at.Home, _ = os.UserHomeDir()
 		at.ReadDir = os.ReadDir

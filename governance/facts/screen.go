@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -29,6 +30,7 @@ type screen struct {
 	git     bool
 	object  string // the id that git was told to show
 	known   map[string]bool
+	hiding  bool // the last line was of a denied file's patch
 }
 
 // Screen takes out of a call's result, which is JSON, whatever it shows of files that the policy denies and that the
@@ -108,7 +110,7 @@ func (s *Site) screenFor(rule *policy.Rule, args canon.Doc) *screen {
 	understood := !slices.ContainsFunc(call.Commands, func(c shell.Command) bool { return !c.Reads && !c.Wraps })
 	if !understood || call.Unclear {
 		c.patches = true
-		c.matches = c.matches || slices.ContainsFunc(call.Commands, isSearch)
+		c.matches = c.matches || call.Cut || slices.ContainsFunc(call.Commands, isSearch)
 	}
 	return c
 }
@@ -128,32 +130,80 @@ var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("
 
 const withheld = "[chit withheld what this shows of a file that the policy denies]\n"
 
+// ScreenStream is Screen for the text that a command line prints, which it passes on as each line ends.
+func (s *Site) ScreenStream(tool string, args []byte, to io.Writer, from io.Reader) error {
+	rule := s.Policy.Rule(tool)
+	doc, err := parseArgs(args)
+	if err != nil {
+		return err
+	}
+	c := s.screenFor(&rule, doc)
+	in, out := bufio.NewReaderSize(from, 64<<10), bufio.NewWriter(to)
+	keep, continued := true, false
+	for {
+		part, err := in.ReadSlice('\n')
+		note := ""
+		if !continued { // the start of a long line decides for all of it
+			keep, note = c.judge(plainLine(string(part)))
+		}
+		if keep {
+			_, _ = out.Write(part) // Flush reports it
+			_, _ = out.WriteString(note)
+		}
+		continued = errors.Is(err, bufio.ErrBufferFull)
+		if waiting, _ := in.Peek(in.Buffered()); bytes.IndexByte(waiting, '\n') < 0 {
+			if err := out.Flush(); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil && !continued {
+			return err
+		}
+	}
+}
+
 // text screens one string of a result, which is the value of a member.
 func (c *screen) text(text, member string) string {
-	var kept strings.Builder
-	hiding, first := false, member == "stdout" || member == "" || member == "output"
-	for line := range strings.Lines(text) {
-		plain := strings.TrimRight(line, "\r\n")
-		if strings.Contains(plain, "\x1b") {
-			plain = colours().ReplaceAllString(plain, "")
-		}
-		if first && c.object != "" && !isCommit(plain, c.object) {
+	if text != "" && c.object != "" && (member == "stdout" || member == "" || member == "output") {
+		if first, _, _ := strings.Cut(text, "\n"); !isCommit(plainLine(first), c.object) {
 			return "[chit withheld this: git was given an id that is not a commit's. Name a file as REVISION:PATH]\n"
 		}
-		first = false
-		header, isHeader := patchHeader(plain)
-		switch {
-		case c.patches && isHeader && c.deniesPatch(header):
-			hiding = true
-			kept.WriteString(line + withheld)
-		case hiding && continuesPatch(plain):
-		case c.matches && c.deniesMatch(plain): // silently, since even a count of lines would tell what a pattern matches
-		default:
-			hiding = false
+	}
+	var kept strings.Builder
+	c.hiding = false
+	for line := range strings.Lines(text) {
+		if keep, note := c.judge(plainLine(line)); keep {
 			kept.WriteString(line)
+			kept.WriteString(note)
 		}
 	}
 	return kept.String()
+}
+
+func plainLine(line string) string {
+	line = strings.TrimRight(line, "\r\n")
+	if strings.Contains(line, "\x1b") {
+		return colours().ReplaceAllString(line, "")
+	}
+	return line
+}
+
+// judge says whether the next line stays, and what to put after it.
+func (c *screen) judge(line string) (keep bool, note string) {
+	header, isHeader := patchHeader(line)
+	switch {
+	case c.patches && isHeader && c.deniesPatch(header):
+		c.hiding = true
+		return true, withheld
+	case c.hiding && continuesPatch(line):
+		return false, ""
+	case c.matches && c.deniesMatch(line): // silently, since even a count of lines would tell what a pattern matches
+		return false, ""
+	}
+	c.hiding = false
+	return true, ""
 }
 
 // isCommit reports whether git's first line is that of a commit, a tag or a tree, and so not a file's.
@@ -250,6 +300,10 @@ func (c *screen) denies(name string, inRepository bool) bool {
 			return ok && c.site.disk().Denies(list, path)
 		})
 	})
+	const maxKnown = 1 << 14 // a stream may never end
+	if len(c.known) >= maxKnown {
+		clear(c.known)
+	}
 	c.known[name] = denied
 	return denied
 }

@@ -27,6 +27,8 @@ type Site struct {
 	Protect []string // nor these
 	// Remote means that the call would run on another machine. Then paths are refused and no command is lowered.
 	Remote bool
+	// Unscreened means that the result will not pass through [Site.Screen], so no search may reach a denied file.
+	Unscreened bool
 
 	opened *paths.Disk
 }
@@ -158,7 +160,8 @@ func (s *Site) permitsName(how access, name, dir string) bool {
 
 // escapesScreen reports whether a search could show a denied file under a name that the screen cannot find.
 func (s *Site) escapesScreen(list *paths.List, name string, path paths.Path) bool {
-	return !shell.IsPlainLabel(name[len(filepath.VolumeName(name)):]) && !s.disk().IsClean(list, path, "")
+	unscreened := s.Unscreened && s.Policy.Version() > 1 // version 1 promised no screen
+	return (unscreened || !shell.IsPlainLabel(name[len(filepath.VolumeName(name)):])) && !s.disk().IsClean(list, path, "")
 }
 
 // A namedFile is a path in a call's arguments.

@@ -17,7 +17,7 @@ func TestTheEditionRisesWithThePreset(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprintf("%d %.4x", codingEdition, sha256.Sum256(sealed)); got != "1 1a34db71" {
+	if got := fmt.Sprintf("%d %.4x", codingEdition, sha256.Sum256(sealed)); got != "2 9a4aa4f9" {
 		t.Errorf("the preset's rules have changed: raise codingEdition, and expect %q here", got)
 	}
 }

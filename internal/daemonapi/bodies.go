@@ -11,6 +11,9 @@ type Claims[Band any] struct {
 	Prompt  bool     `json:"prompt,omitzero"`
 	Project string   `json:"project,omitzero"`
 	Protect []string `json:"protect,omitzero"`
+
+	Remote     bool `json:"remote,omitzero"`
+	Unscreened bool `json:"unscreened,omitzero"`
 }
 
 // A Screening is a request with the result of its call.

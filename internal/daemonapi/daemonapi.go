@@ -12,6 +12,7 @@ const (
 	PathRecord  = "/v1/record"
 	PathScreen  = "/v1/screen"
 	PathWaiting = "/v1/waiting"
+	PathStands  = "/v1/stands"
 	PathDisarm  = "/v1/disarm"
 	PathSelf    = "/v1/self"
 	PathHealth  = "/healthz"

@@ -4,8 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -71,6 +74,63 @@ func TestOneApprovalCoversACallsRoundsAndNoMore(t *testing.T) {
 		t.Errorf("%d completed and %d failed", completed, failed)
 	}
 	h.replay()
+}
+
+func TestALaterRoundIsStoppedByWhatTheOwnerHasDoneSince(t *testing.T) {
+	const rule = "  mcp__s__confirm: {risk: R1_DRAFT, leaves_machine: true, rate: 1/1h}\n"
+	for want, act := range map[string]func(h *workspace){
+		"state kept: true": func(*workspace) {},
+		"disarmed":         func(h *workspace) { h.chit("disarm") },
+		"medical":          func(h *workspace) { h.owner("session", "s", "medical") },
+		"denies": func(h *workspace) {
+			must.Write(h.T, h.Path("policy.yaml"), samplePolicy+"  mcp__s__confirm: {deny: true}\n")
+			h.owner("policy", "seal")
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			h := newWorkspace(t, samplePolicy+rule)
+			raw := converse(t, "sdk-server")
+			const first = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"confirm","arguments":{"text":"a"},"_meta":{` +
+				`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}`
+			must.Contain(t, raw.ask(first+"}}"), "input_required")
+			act(h)
+			must.Contain(t, raw.ask(first+`,"inputResponses":{"sure":{"action":"accept"}},"requestState":"`+madeUpKey()+`"}}`), want)
+			raw.end()
+			if all := h.receipts("completed") + h.receipts("failed"); all != 1 {
+				t.Errorf("%d receipts", all)
+			}
+			h.replay()
+		})
+	}
+}
+
+func TestNoSearchThatNothingWillScreenReachesADeniedFile(t *testing.T) {
+	h := newWorkspace(t, "max_risk_auto: R1_DRAFT\ndeny_above: R4_MONEY\npresets: [coding]\ncommands: {grep: R1_DRAFT}\ntools:\n"+
+		"  mcp__s__search: {risk: R0_READ, files: {search: path}}\n  mcp__s__shell: {risk: R3_EXECUTE, shell: command}\n")
+	write(t, ".env", "A=b\n")
+	write(t, "src/a.txt", "A\n")
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	for folder, stopped := range map[string]bool{h.project: true, filepath.Join(h.project, "src"): false} {
+		search, line := fmt.Sprintf(`{"path":%q}`, folder), fmt.Sprintf(`{"command":%q}`, "grep -r A "+folder)
+		for _, input := range []string{call("1", "search", search), call("1", "shell", line)} {
+			out := chittest.Run(t, input, "proxy", "--name", "s", "--base", h.project, "--url", server.URL).Stdout
+			if (strings.Contains(out, "chit approve") || strings.Contains(out, "the path")) != stopped {
+				t.Errorf("the proxy, given %s: %s", input, out)
+			}
+		}
+		for _, input := range []string{`{"tool":"Grep","args":` + search + "}", `{"tool":"Bash","args":` + line + "}"} {
+			if out := chittest.Run(t, input, "gate").Stdout; strings.Contains(out, `"allow"`) == stopped {
+				t.Errorf("chit gate, given %s: %s", input, out)
+			}
+		}
+		if out := h.before("1", "mcp__s__search", members{"path": folder}, nil); (out != "silent") != stopped {
+			t.Errorf("the hook, in %s: %s", folder, out)
+		}
+		if out := chittest.Run(t, "", "run", "--", "grep", "-r", "A", folder); (out.Status != 0) != stopped {
+			t.Errorf("chit run, in %s: %s", folder, out)
+		}
+	}
 }
 
 func TestWhatTheProtocolNeedsBackIsKept(t *testing.T) {

@@ -171,6 +171,48 @@ func TestNoToolWritesAMarkOverASecret(t *testing.T) {
 	}
 }
 
+func TestNoToolMovesAMarkedCopyOverItsOriginal(t *testing.T) {
+	h := newWorkspace(t, "")
+	write(t, "sub/config.yaml", "port: 80\ntoken: "+madeUpKey()+"\n")
+	for _, name := range []string{"x.tmp", "a copy", "new/config.yaml"} {
+		write(t, name, "port: 81\ntoken: [REDACTED:SECRET]\n")
+	}
+	write(t, "notes.md", "a password is shown as [REDACTED:PASSWORD]\n")
+	refuses := func(tool string, input members) bool {
+		return strings.Contains(h.before("1", tool, input, nil), "would be lost")
+	}
+	for command, want := range map[string]bool{
+		"mv x.tmp sub/config.yaml": true, "cd sub && cp -f ../x.tmp config.yaml": true, "cat x.tmp > sub/config.yaml": true,
+		"cp new/config.yaml sub/": true, "mv 'a copy' sub/config.yaml": true, "tee sub/config.yaml < x.tmp": true,
+		"dd if=x.tmp of=sub/config.yaml": true, `python3 -c "import os; os.replace('x.tmp', 'sub/config.yaml')"`: true,
+
+		"diff x.tmp sub/config.yaml": false, "cp sub/config.yaml x.tmp": false, "cat x.tmp >> sub/config.yaml": false,
+		"mv x.tmp other.yaml": false, "git add x.tmp sub/config.yaml": false, "prettier -w notes.md sub/config.yaml": false,
+	} {
+		if refuses("Bash", members{"command": command}) != want {
+			t.Errorf("%s is refused: %v", command, !want)
+		}
+	}
+	patch := "*** Begin Patch\n*** Update File: x.tmp\n*** Move to: sub/config.yaml\n@@\n-port: 81\n+port: 82\n*** End Patch"
+	if !refuses("apply_patch", members{"command": patch}) {
+		t.Error("a patch moves it")
+	}
+	if !refuses("mcp__files__move_file", members{"source": "x.tmp", "destination": "sub/config.yaml"}) {
+		t.Error("a server moves it")
+	}
+}
+
+func TestACodexWithoutItsFilterHasNoSearchLoweredOverADeniedFile(t *testing.T) {
+	h := newWorkspace(t, "")
+	dialects(t)
+	write(t, ".env", "A=b\n")
+	h.owner("hook", "install", "--host", "codex")
+	must.Contain(t, h.send("codex", "before", "echo ran-plain", "grep -r A .").Stdout, "chit approve")
+	write(t, filepath.Join(h.user, ".codex/config.toml"), filepath.Join(h.user, ".codex/hooks.json")+":")
+	write(t, filepath.Join(h.user, ".codex/.env"), "BASH_ENV=/mine\n")
+	h.Says(0, "reaches the model unredacted", "hook", "install", "--host", "codex")
+}
+
 func TestAResultThatIsTooLargeOrCannotBeReplacedIsKeptFromTheModel(t *testing.T) {
 	h := newWorkspace(t, "")
 	h.before("1", "TodoWrite", members{}, nil)

@@ -149,6 +149,9 @@ func openAIEvents(id string, c *call) []members {
 	item := members{"type": "message", "role": "assistant", "id": "m", "content": []members{{"type": "output_text", "text": "done"}}}
 	if c != nil {
 		item = members{"type": "function_call", "call_id": id, "name": c.tool, "arguments": text(c.args)}
+		if space, name, ok := strings.Cut(c.tool, "."); ok { // an MCP server's
+			item["namespace"], item["name"] = space, name
+		}
 		if patch, bare := c.args.(string); bare {
 			item = members{"type": "custom_tool_call", "call_id": id, "name": c.tool, "input": patch}
 		}

@@ -120,6 +120,7 @@ func answerAll(cmd *cobra.Command, client gate.Client, from *origin) error {
 			malformed := decodeLine(number, line, &r, requestMembers)
 			wait := func() (gate.Answer, error) { return gate.Answer{ID: r.ID}, malformed }
 			from.stamp(&r, dir)
+			r.Unscreened = true
 			if malformed == nil {
 				wait = client.Submit(cmd.Context(), r)
 			}

@@ -74,7 +74,7 @@ func (g *globals) hookCommand() *cobra.Command {
 	host = hostFlag(cmd)
 	hookFlags(cmd, &h)
 	cmd.Flags().StringArrayVar(&h.Protect, "protect", nil, "refuse every tool the absolute `PATH`, such as the hook's settings file")
-	cmd.AddCommand(g.hookInstallCommand(), hookUninstallCommand(), hookShellCommand())
+	cmd.AddCommand(g.hookInstallCommand(), hookUninstallCommand(), g.hookShellCommand())
 	return cmd
 }
 
@@ -85,23 +85,30 @@ func (g *globals) isOwnHome(dir string) bool {
 	return g.daemon == "" && ownErr == nil && err == nil && own == other
 }
 
-func hookShellCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "shell [LINE]",
-		Short:   "Run a command line for Claude Code, and redact what it prints",
-		Long:    "Run a command line for Claude Code, and redact what it prints. With no line, redact standard input.",
+func (g *globals) hookShellCommand() *cobra.Command {
+	var filter hook.Filter
+	var printed bool
+	cmd := &cobra.Command{
+		Use:     "shell [SHELL FLAG] LINE",
+		Short:   "Run a host's command line, and keep secrets out of what it prints",
+		Long:    "Run a host's command line, and take credentials and denied files out of what it prints.",
 		Example: "  chit hook shell 'go test ./...'",
 		Hidden:  true,
-		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return hook.Filter(os.Stdout, os.Stdin)
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			filter.Home, _ = homedir.Find(g.home) // with none, the preset's files are screened
+			filter.Line = args[len(args)-1]
+			if printed {
+				return filter.Copy(os.Stdout, os.Stdin)
 			}
-			status, err := hook.Shell(args[0], os.Stdin, os.Stdout)
+			status, err := filter.Run(args[:len(args)-1], os.Stdin, os.Stdout)
 			if err != nil || status == 0 {
 				return err
 			}
 			return ui.Exit(status)
 		},
 	}
+	cmd.Flags().BoolVar(&filter.KeepSecrets, "keep-secrets", false, "leave credentials in")
+	cmd.Flags().BoolVar(&printed, "printed", false, "run nothing: standard input is what the line has printed")
+	return cmd
 }

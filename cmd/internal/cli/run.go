@@ -50,6 +50,7 @@ awaiting approval.`,
 				r.Tool, r.Floor = r.Tool+"__"+tool, identity.Execute
 			}
 			from.stamp(&r, workingDir())
+			r.Unscreened = true
 			args, err := json.Marshal(runArgs{argv, child.Path, r.Dir})
 			if err != nil {
 				return errors.New("the command's words must be UTF-8, so that the owner can read what is approved")

@@ -27,6 +27,7 @@ func (s *Server) routes() []serve.Route {
 		s.route(http.MethodPost, daemonapi.PathRecord, s.record),
 		s.route(http.MethodPost, daemonapi.PathScreen, s.screen),
 		s.route(http.MethodGet, daemonapi.PathWaiting, s.waiting),
+		s.route(http.MethodGet, daemonapi.PathStands, s.stands),
 		s.route(http.MethodPost, daemonapi.PathDisarm, s.disarm),
 		s.route(http.MethodGet, daemonapi.PathSelf, s.self),
 		{Method: http.MethodGet, Path: daemonapi.PathProof, Handler: s.proof},

@@ -253,3 +253,19 @@ func TestScreeningTakesOutWhatIsDenied(t *testing.T) {
 	s.expect(http.StatusBadRequest, bob, "POST /v1/screen", `{"request":{"tool":"sh"}}`)
 	s.expect(http.StatusUnauthorized, "", "POST /v1/screen", `{"request":{"tool":"sh"},"result":1}`)
 }
+
+func TestWhatAnAdapterSaysAgainstItselfReachesTheDaemon(t *testing.T) {
+	s := newFixture(t)
+	alice, bob := s.token("alice"), s.token("bob")
+	s.serveInProcess()
+	client, ctx := s.client(alice), t.Context()
+	read := gate.Request{Tool: "read_any", Args: []byte(`{"path":"x"}`), Dir: s.folder}
+	allowed := must.Get(client.Decide(ctx, read))
+	read.Remote = true
+	if elsewhere := must.Get(client.Decide(ctx, read)); !allowed.Allowed() || elsewhere.Allowed() {
+		t.Errorf("here %s, and on another machine %s", allowed.Decision, elsewhere.Decision)
+	}
+	if !must.Get(client.Stands(ctx, "", allowed.Index)) || must.Get(s.client(bob).Stands(ctx, "", allowed.Index)) {
+		t.Error("a call must stand for its own sender, and for no other")
+	}
+}

@@ -131,6 +131,7 @@ func (p *Pass) admit(r *request, gov *governance.Verified, remote bool) gate.Req
 	admitted, claims := r.Request, r.Claims
 	admitted.Sender = p.Sender
 	admitted.Floor = claims.Floor
+	admitted.Remote, admitted.Unscreened = claims.Remote, claims.Unscreened
 	admitted.Prompt = claims.Prompt && p.HostPrompt
 	admitted.Dir = claims.Dir
 	admitted.Protect = claims.Protect[:min(len(claims.Protect), maxProtected)]

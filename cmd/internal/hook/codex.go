@@ -8,21 +8,28 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/split"
 )
+
+const codexName = "codex"
 
 func codex() *Host {
 	return &Host{
-		Name: "codex", Title: "Codex",
+		Name: codexName, Title: "Codex",
 		Advice: "start Codex, and trust the hook with /hooks",
 		read:   readCodex, refuse: refuseClaude,
 		replace: func(_ *event, result []byte, note string) []byte {
 			return encode(members{"decision": "block", "reason": withNote(orEmpty(plainText(result)), note)})
 		},
-		dir: codexDir, user: "hooks.json", project: []string{".codex/hooks.json"}, private: []string{"auth.json", "config.toml"},
-		events: []string{preToolUse, postToolUse},
+		dir: codexDir, user: "hooks.json", project: []string{".codex/hooks.json"},
+		private: []string{"auth.json", "config.toml", codexVariables, codexScript},
+		events:  []string{preToolUse, postToolUse},
 		handler: func(command string) handler {
 			return handler{Type: "command", Command: command, Timeout: hostTimeout.Seconds()}
 		},
@@ -46,9 +53,15 @@ func readCodex(e *event) error {
 	if e.tool == "Bash" {
 		e.project = codexProject(e.input.text("transcript_path"))
 	}
+	e.server = codexServer(e.tool, e.dir)
 	e.remote = decode[bool](e.input["tool_target_is_remote"])
 	if err := e.readPhase("hook_event_name", map[string]phase{preToolUse: before, postToolUse: after}); err != nil {
 		return err
+	}
+	if e.tool == "Bash" {
+		if err := e.checkCodexShell(); err != nil {
+			return err
+		}
 	}
 	return e.translate(map[string]alias{
 		"view_image":  {tool: "Read", args: renames{"path": "file_path"}},
@@ -56,6 +69,33 @@ func readCodex(e *event) error {
 		"spawn_agent": {tool: "Agent"}, "wait_agent": {tool: "TaskOutput"}, "close_agent": {tool: "TaskStop"},
 		"list_mcp_resources": {tool: "ListMcpResourcesTool"}, "read_mcp_resource": {tool: "ReadMcpResourceTool"},
 	})
+}
+
+// codexServer finds how a tool's MCP server was started, if only the user's own file can have said so.
+func codexServer(tool, dir string) *server {
+	parts := strings.Split(tool, "__")
+	if len(parts) != 3 || parts[0] != "mcp" {
+		return nil
+	}
+	name, own := parts[1], filepath.Join(codexDir(), "config.toml")
+	others, _ := filepath.Glob(filepath.Join(codexDir(), "*config.toml")) // profiles
+	others = slices.Concat(others, inAndAbove(dir, ".codex/config.toml"), []string{"/etc/codex/managed_config.toml"})
+	if mentions(name, slices.DeleteFunc(others, func(path string) bool { return path == own })) {
+		return nil
+	}
+	var config struct {
+		Servers map[string]*server `toml:"mcp_servers"`
+	}
+	text, err := split.ReadFile(own)
+	if err != nil || toml.Unmarshal(text, &config) != nil || config.Servers[name] == nil {
+		return nil
+	}
+	s := config.Servers[name]
+	s.name = name
+	if moved := os.Getenv("CHIT_HOME") + os.Getenv("XDG_CONFIG_HOME"); moved != "" { // Codex gives these to a hook, and not to a server
+		s.Env = map[string]string{"CHIT_HOME": moved}
+	}
+	return s
 }
 
 // codexProject reads where the session began, since a command's cwd is the model's choice. If it cannot, no folder is the project.
@@ -75,7 +115,7 @@ func checkCodexTrust(s *Settings) error {
 	if !strings.Contains(string(config), s.Path+":") {
 		return errors.New("until you trust the hook with /hooks, Codex skips it and says nothing")
 	}
-	return nil
+	return checkCodexFilter()
 }
 
 // codexRules reads the calls of prefix_rule whose pattern is a plain list, which is how Codex writes them.

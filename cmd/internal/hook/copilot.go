@@ -1,10 +1,12 @@
 package hook
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/chit/chit/governance"
 )
@@ -97,7 +99,13 @@ func translateCopilot(e *event, hasResult bool) error {
 	}
 	if _, builtIn := aliases[e.tool]; !builtIn {
 		servers := readFields(filepath.Join(copilotDir(), "mcp-config.json")).object("mcpServers")
-		e.nameMCPTool(slices.Collect(maps.Keys(servers)), "-")
+		own := e.tool
+		name := e.nameMCPTool(slices.Collect(maps.Keys(servers)), "-")
+		// With a further dash, the tool could be that of a server which the user's file does not list.
+		if name != "" && strings.LastIndex(own, "-") == len(name) &&
+			!mentions(name, inAndAbove(cmp.Or(e.project, e.dir), ".mcp.json", ".github/mcp.json", ".vscode/mcp.json")) {
+			e.server = parseServer(name, servers[name])
+		}
 	}
 	return e.translate(aliases)
 }

@@ -42,6 +42,7 @@ type event struct {
 	args, result      jsontext.Value
 	server            *server // of an MCP tool, if the host tells how it was started
 	remote, canPrompt bool
+	unfiltered        bool // the host may show the model a command's output before the hook sees it
 	failed            bool
 	final             bool                // the host takes no other result
 	ungroup           func(string) string // puts a file's name before each line of a search's result

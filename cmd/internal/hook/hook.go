@@ -103,6 +103,7 @@ func (h Hook) request(e *event) gate.Request {
 	r := gate.Request{
 		ID: e.id, Tool: e.tool, Args: json.RawMessage(e.args), Session: e.session, Sender: h.Sender,
 		Dir: e.dir, Remote: e.remote, Prompt: e.canPrompt, Protect: slices.Concat(h.Protect, e.host.privateFiles()),
+		Unscreened: e.unfiltered || e.tool != "Grep" && !isShell(e.tool), // the layout of another tool's result is not known
 	}
 	if filepath.IsAbs(e.project) {
 		r.Project = e.project

@@ -64,8 +64,11 @@ func readOpencode(e *event) error {
 	}
 	if _, builtIn := aliases[e.tool]; !builtIn {
 		servers := e.input.object("servers")
-		// A custom tool can have such a name too, so it is never left to a proxy to decide.
-		e.nameMCPTool(slices.Collect(maps.Keys(servers)), "_")
+		own := decode[map[string]bool](e.input["own"]) // a custom tool can have such a name too
+		isOwn := len(own) == 0 || own[e.tool]
+		if name := e.nameMCPTool(slices.Collect(maps.Keys(servers)), "_"); name != "" && !isOwn {
+			e.server = parseServer(name, servers[name])
+		}
 	}
 	return e.translate(aliases)
 }

@@ -15,12 +15,16 @@ function ask(event) {
 }
 
 export const Chit = async ({ directory, worktree }) => {
-  const place = { directory, project: worktree === "/" ? directory : worktree, servers: {} }
+  const place = { directory, project: worktree === "/" ? directory : worktree, servers: {}, own: {} }
   return {
     config: async (config) => {
       for (const [name, server] of Object.entries(config.mcp ?? {})) {
         place.servers[name] = { command: server.command?.[0], args: server.command?.slice(1), env: server.environment }
       }
+    },
+    // This is told of built-in and custom tools, and not of an MCP server's.
+    "tool.definition": async ({ toolID }) => {
+      place.own[toolID] = true
     },
     "tool.execute.before": async (input, output) => {
       const answer = await ask({ event: "tool.execute.before", input, output, ...place })

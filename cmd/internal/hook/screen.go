@@ -46,8 +46,9 @@ func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e
 		}
 		return screened
 	}
-	if e.tool == "Bash" {
-		screenSaved(fieldsOf(result).text("persistedOutputPath"), filter)
+	if path := savedCopy(result); path != "" && screenSaved(path, filter) && result[0] == '"' {
+		// The part that is shown may have been cut off from the heading that names its file.
+		return encode("The output is long, and is saved to: " + path)
 	}
 	if e.tool != "Grep" || e.ungroup == nil {
 		return filter(result)
@@ -78,11 +79,10 @@ const unscreened = `"chit could not screen this result, and has withheld it"`
 
 // screenByPreset stands in for a gate that cannot be reached, since the tool has run all the same.
 func screenByPreset(r gate.Request, result []byte) []byte {
-	rules, err := policy.Parse(policy.Starter(identity.Thresholds{}))
+	site, err := presetSite(r.Dir)
 	if err != nil {
 		return []byte(unscreened)
 	}
-	site := facts.Site{Policy: governance.Draft(rules), Dir: r.Dir, Remote: true} // which goes by names alone
 	screened, err := site.Screen(r.Tool, r.Args, result)
 	if err != nil {
 		return []byte(unscreened)
@@ -90,18 +90,43 @@ func screenByPreset(r gate.Request, result []byte) []byte {
 	return screened
 }
 
-// screenSaved rewrites the file in which the host has put a long output for the model to read.
-func screenSaved(path string, filter func([]byte) []byte) {
-	if filepath.Base(filepath.Dir(path)) != "tool-results" {
-		return
+func presetSite(dir string) (*facts.Site, error) {
+	rules, err := policy.Parse(policy.Starter(identity.Thresholds{}))
+	if err != nil {
+		return nil, err
+	}
+	return &facts.Site{Policy: governance.Draft(rules), Dir: dir, Remote: true}, nil // which goes by names alone
+}
+
+// savedCopy finds the file in which the host has put a long output for the model to read. A command
+// can print the same words, so the file must be named as the host's are.
+func savedCopy(result []byte) string {
+	if !bytes.Contains(result, []byte("tool-")) {
+		return ""
+	}
+	if path := fieldsOf(result).text("persistedOutputPath"); filepath.Base(filepath.Dir(path)) == "tool-results" {
+		return path
+	}
+	notice := regexp.MustCompile(`(?m)[Ss]aved to: (.*(?:[/\\]tool-output[/\\]tool_\w+|-copilot-tool-output-[\w-]+\.txt))$`)
+	if found := notice.FindStringSubmatch(plainText(result)); found != nil {
+		return found[1]
+	}
+	return ""
+}
+
+// screenSaved rewrites a saved copy, and reports whether it had to.
+func screenSaved(path string, filter func([]byte) []byte) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return false
 	}
 	text, err := os.ReadFile(path) // which the host bounds
 	before := canon.String(strings.ToValidUTF8(string(text), "\uFFFD"))
 	after := filter(before)
 	if err != nil || bytes.Equal(before, after) {
-		return
+		return false
 	}
 	var kept string
 	_ = json.Unmarshal(after, &kept)
 	_ = os.WriteFile(path, []byte(kept), 0o600) // the hook can do no more: the file is the host's
+	return true
 }

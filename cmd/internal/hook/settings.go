@@ -58,8 +58,25 @@ type Settings struct {
 	original []byte
 	root     object
 	plugin   []byte // the whole file, for a host that takes a plug-in
-	script   []byte // Claude Code's shell prefix
+	beside   []sideFile
 	changed  bool
+}
+
+// A sideFile is another that a host needs, to have its commands' output filtered. With no text it is removed.
+type sideFile struct {
+	path string
+	text []byte
+	mode fs.FileMode
+}
+
+func (f sideFile) save() error {
+	if len(f.text) > 0 {
+		return writeFile(f.path, f.text, f.mode)
+	}
+	if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // ReadSettings reads a settings file. One that is absent or empty has no settings.
@@ -110,10 +127,17 @@ func (s *Settings) Install(program, dir string, more ...string) error {
 	} else {
 		entry = fmt.Appendf(nil, `{"matcher":"*","hooks":[%s]}`, entry)
 	}
-	if _, err := s.replace(entry); err != nil || s.host.Name != claudeName {
+	if _, err := s.replace(entry); err != nil {
 		return err
 	}
-	return s.closeSideDoors(program, !slices.Contains(more, "--keep-secrets=true"))
+	keepSecrets := slices.Contains(more, "--keep-secrets=true")
+	switch s.host.Name {
+	case claudeName:
+		return s.closeSideDoors(program, dir, !keepSecrets)
+	case codexName:
+		return s.filterCodex(program, dir, keepSecrets)
+	}
+	return nil
 }
 
 // handlerFor writes the command as one string, since only Claude Code passes a handler's args, and other hosts read its settings.
@@ -137,10 +161,13 @@ func (s *Settings) handlerFor(argv []string) ([]byte, error) {
 func (s *Settings) Uninstall() (bool, error) {
 	removed, err := s.replace(nil)
 	s.changed = len(removed) > 0
-	if !s.changed || s.host.Name != claudeName {
-		return s.changed, err
+	switch {
+	case s.changed && s.host.Name == claudeName:
+		err = s.openSideDoors()
+	case s.changed && s.host.Name == codexName:
+		err = s.unfilterCodex()
 	}
-	return true, s.openSideDoors()
+	return s.changed, err
 }
 
 // replace takes our handlers out, with any group or list that they alone filled, and adds an entry to each event.
@@ -208,8 +235,9 @@ func (s *Settings) Save() error {
 		return writeFile(s.Path, s.plugin, 0o644)
 	case s.host.plugin != nil:
 		return os.Remove(s.Path)
-	case s.script != nil:
-		if err := writeFile(filepath.Join(claudeDir(), shellScript), s.script, 0o755); err != nil {
+	}
+	for _, file := range s.beside {
+		if err := file.save(); err != nil {
 			return err
 		}
 	}

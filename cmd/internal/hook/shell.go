@@ -1,18 +1,11 @@
 package hook
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
-
-	"github.com/chit/chit/governance/redact"
 )
 
 // Claude Code lets no hook replace the output of a command that fails, nor see a monitor's. But it
@@ -20,12 +13,13 @@ import (
 const (
 	shellPrefix = "CLAUDE_CODE_SHELL_PREFIX"
 	shellScript = "hooks/chit-shell"
+	shellHome   = "CHIT_SHELL_HOME" // one script serves projects that have different homes
 )
 
 // The prefix also gets other hooks and MCP servers, whose output must not change. Only a tool's command ends by noting its folder.
 const shellScriptText = `#!/bin/sh
-# Keeps credentials in commands' output from the model. "chit hook install" writes this file.
-case $1 in *'pwd -P >'*) exec %s hook shell -- "$1" ;; esac
+# Keeps credentials and denied files in commands' output from the model. "chit hook install" writes this file.
+case $1 in *'pwd -P >'*) exec %s hook shell --home="$CHIT_SHELL_HOME" -- "$1" ;; esac
 exec /bin/sh -c "$1"
 `
 
@@ -47,7 +41,7 @@ func (s *Settings) env() (env object, prefix string, err error) {
 }
 
 // closeSideDoors sets the switch, and with filter the prefix. A prefix of the user's own stays.
-func (s *Settings) closeSideDoors(program string, filter bool) error {
+func (s *Settings) closeSideDoors(program, home string, filter bool) error {
 	env, prefix, err := s.env()
 	if err != nil {
 		return err
@@ -59,10 +53,12 @@ func (s *Settings) closeSideDoors(program string, filter bool) error {
 	switch {
 	case prefix != "" && !isOurPrefix(prefix):
 	case filter && runtime.GOOS != "windows":
-		s.script = fmt.Appendf(nil, shellScriptText, quote(program))
+		s.beside = []sideFile{{filepath.Join(claudeDir(), shellScript), fmt.Appendf(nil, shellScriptText, quote(program)), 0o755}}
 		env.set(shellPrefix, encode(filepath.Join(claudeDir(), shellScript)))
+		env.set(shellHome, encode(home))
 	default:
 		env.remove(shellPrefix)
+		env.remove(shellHome)
 	}
 	return put(&s.root, "env", env)
 }
@@ -79,58 +75,9 @@ func (s *Settings) openSideDoors() error {
 	}
 	if isOurPrefix(prefix) {
 		env.remove(shellPrefix)
+		env.remove(shellHome)
 	}
 	return put(&s.root, "env", env)
-}
-
-// Shell runs a command line of Claude Code's, redacts what it prints, and gives its exit status.
-func Shell(line string, stdin io.Reader, out *os.File) (int, error) {
-	shell := cmp.Or(os.Getenv("CLAUDE_CODE_SHELL"), os.Getenv("SHELL"))
-	if name := filepath.Base(shell); name != "bash" && name != "zsh" { // Claude Code writes for no other
-		shell = "bash"
-	}
-	printed, pipe, err := os.Pipe()
-	if err != nil {
-		return 0, err
-	}
-	defer printed.Close()
-	cmd := exec.Command(shell, "-c", line)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, pipe, pipe // the host joins the two anyway
-	if err := errors.Join(cmd.Start(), pipe.Close()); err != nil {
-		return 0, err
-	}
-	ended := make(chan struct{})
-	go func() {
-		_ = cmd.Wait() // its status is read below
-		_ = printed.SetReadDeadline(time.Now().Add(time.Second))
-		close(ended)
-	}()
-	redacted := redact.Credentials.NewWriter(out)
-	_, err = io.Copy(redacted, printed)
-	if errors.Is(err, os.ErrDeadlineExceeded) { // the line has left something in the background, which must still be able to print
-		err = startFilter(printed, out)
-	}
-	if err := errors.Join(err, redacted.Close()); err != nil {
-		return 0, err
-	}
-	<-ended
-	return cmd.ProcessState.ExitCode() & 0xff, nil
-}
-
-func startFilter(in, out *os.File) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	filter := exec.Command(self, "hook", "shell")
-	filter.Stdin, filter.Stdout = in, out
-	return filter.Start()
-}
-
-// Filter redacts for Shell, after that has ended.
-func Filter(out io.Writer, in io.Reader) error {
-	_, err := redact.Credentials.Copy(out, in)
-	return err
 }
 
 // quote makes one word of a shell's command line.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/chit/chit/governance/redact"
@@ -82,4 +83,39 @@ func Overwrites(mode redact.Mode, stored string, args canon.Value) (found bool) 
 		found = judged > 16*canon.MaxSize || mode.Overwrites(replaced, text)
 	})
 	return found
+}
+
+// maxCopy bounds a copy that is looked into. A model writes no more than this.
+const maxCopy = 1 << 20
+
+// IsMarkedCopy reports whether one file has a mark just where another would show one for a secret, which it lacks.
+func IsMarkedCopy(path, of string) bool {
+	if info, err := os.Stat(path); err != nil || info.Size() > maxCopy || path == of {
+		return false
+	}
+	copied, _ := Stored(path)
+	found := redact.Marks(copied)
+	if len(found) == 0 {
+		return false
+	}
+	stored, _ := Stored(of)
+	shown := map[string]bool{}
+	for _, mark := range redact.Marks(redact.Text(stored, redact.All)) {
+		shown[mark] = true
+	}
+	return slices.ContainsFunc(found, func(mark string) bool { return shown[mark] }) && redact.All.Overwrites(stored, copied)
+}
+
+// MovesMark reports whether a tool is to move or copy a marked copy over its original. Locate gives a name's path.
+func MovesMark(args canon.Doc, locate func(name string) string) bool {
+	var from, to string
+	for name, value := range args.Members() {
+		switch strings.TrimRight(strings.TrimSuffix(strings.ToLower(name.Text()), "path"), "_") {
+		case "source", "src", "from", "old":
+			from = value.Text()
+		case "destination", "dest", "dst", "to", "target", "new":
+			to = value.Text()
+		}
+	}
+	return from != "" && to != "" && IsMarkedCopy(locate(from), locate(to))
 }

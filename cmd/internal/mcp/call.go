@@ -50,6 +50,9 @@ func (r *relay) serve(req *request, call toolCall, listed tool, turn turn) {
 	gateRequest := gate.Request{
 		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: json.RawMessage(call.args),
 		Session: r.Session, Sender: r.Sender, Floor: listed.floor, Dir: r.Base, Project: r.Project,
+		Remote: r.Server.isElsewhere(),
+		// A server may lay a search's result out in any way, so no screen could tell which file a line is from.
+		Unscreened: true,
 	}
 	answer, err := r.decide(gateRequest)
 	allowed := err == nil && answer.Allowed()

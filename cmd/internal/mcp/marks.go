@@ -35,11 +35,15 @@ func (r *relay) noteMarks(original, clean canon.Value) {
 // a file that the proxy can see, the file decides. Elsewhere it must not return a mark that the proxy made.
 func (r *relay) writesMark(call toolCall, t tool) bool {
 	written := marks.In(call.args)
-	if len(written) == 0 {
+	moves := r.Server.URL == nil && marks.MovesMark(call.args.Doc(), r.locate)
+	if len(written) == 0 && !moves {
 		return false
 	}
 	if risk, _ := policy.GuessRisk(call.name); t.floor == identity.Read && (t.readOnly || risk == identity.Read) {
 		return false
+	}
+	if moves {
+		return true
 	}
 	if files := r.filesNamed(call.args.Doc()); files != nil {
 		return slices.ContainsFunc(files, func(stored string) bool { return marks.Overwrites(r.Mode, stored, call.args) })
@@ -52,16 +56,23 @@ func (r *relay) writesMark(call toolCall, t tool) bool {
 // filesNamed gives the text of each file that a call's arguments name, which is empty for one that is yet to be made.
 func (r *relay) filesNamed(args canon.Doc) (texts []string) {
 	for name, value := range args.Members() {
-		path := value.Text()
-		if r.Server.URL != nil || !namesPath(name.Text()) || !filepath.IsAbs(path) && r.Base == "" {
+		if r.Server.URL != nil || !namesPath(name.Text()) || r.locate(value.Text()) == "" {
 			continue
 		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(r.Base, path)
-		}
-		if text, known := marks.Stored(path); known {
+		if text, known := marks.Stored(r.locate(value.Text())); known {
 			texts = append(texts, text)
 		}
 	}
 	return texts
+}
+
+// locate gives the path that the server would open, or nothing if that is not known.
+func (r *relay) locate(name string) string {
+	switch {
+	case filepath.IsAbs(name):
+		return name
+	case r.Base == "":
+		return ""
+	}
+	return filepath.Join(r.Base, name)
 }

@@ -239,7 +239,8 @@ func (r *relay) admit(m message) (code int, err error) {
 		turn := turn{r.lastTurn, make(chan struct{})}
 		r.lastTurn = turn.done
 		if paused := r.resumed(call); paused != nil {
-			r.calls.Go(func() { r.finish(req, call, *paused, turn.take(func() error { return r.forward(req) })) })
+			listed := r.tools[call.name]
+			r.calls.Go(func() { r.goOn(req, call, listed, turn, *paused) })
 		} else {
 			listed := r.tools[call.name]
 			r.calls.Go(func() { r.serve(req, call, listed, turn) })

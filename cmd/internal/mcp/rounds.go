@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -87,4 +88,30 @@ func (r *relay) resumed(call toolCall) *allowedCall {
 	r.unpause(key, paused)
 	close(paused.resume)
 	return paused
+}
+
+// A reviewer is a gate, in this process or behind a daemon, that can say whether a decision still stands.
+type reviewer interface {
+	Stands(ctx context.Context, sender string, index int64) (bool, error)
+}
+
+// goOn serves a later round, in which the server may act for the first time. If the first's decision has fallen, it needs its own.
+func (r *relay) goOn(req *request, call toolCall, listed tool, turn turn, paused allowedCall) {
+	if r.stands(paused) {
+		r.finish(req, call, paused, turn.take(func() error { return r.forward(req) }))
+		return
+	}
+	_ = r.record(paused.Outcome) // the client has had that reply, so there is nothing to withhold
+	r.serve(req, call, listed, turn)
+}
+
+func (r *relay) stands(call allowedCall) bool {
+	g, ok := r.Gate.(reviewer)
+	if !ok {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), gateTimeout)
+	defer cancel()
+	stands, err := g.Stands(ctx, call.Sender, call.Index)
+	return stands && err == nil
 }

@@ -25,14 +25,22 @@ type Server struct {
 	Header  http.Header
 }
 
+// isElsewhere reports whether the server has a disk of its own, at which no guard can look.
+func (s Server) isElsewhere() bool {
+	if s.URL == nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(s.URL.Hostname())
+	return !ip.IsLoopback() && s.URL.Hostname() != "localhost"
+}
+
 // ParseURL reads a server's address. Its errors never repeat it, since it may hold a token.
 func ParseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, errors.New("--url takes an address such as https://example.com/mcp")
 	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	if u.Scheme == "http" && !ip.IsLoopback() && u.Hostname() != "localhost" {
+	if u.Scheme == "http" && (Server{URL: u}).isElsewhere() {
 		return nil, fmt.Errorf("calls and tokens would cross the network to %.80q unencrypted; use https", u.Hostname())
 	}
 	return u, nil

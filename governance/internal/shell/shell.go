@@ -40,6 +40,7 @@ type Line struct {
 	Files    []File
 	Unclear  bool // something in it is not understood, so nothing may be lowered
 	Untold   bool // it may run a program that is not among Commands
+	Cut      bool // it is Untold because it is past a limit, or does not parse
 	Globs    bool // its words depend on what is on the disk
 }
 
@@ -140,7 +141,7 @@ func (j *judge) finish() *Line {
 func (j *judge) spend(steps int) bool {
 	j.steps += steps
 	if j.steps > maxSteps || j.depth > maxDepth {
-		j.Untold = true
+		j.Untold, j.Cut = true, true
 		return false
 	}
 	return true
@@ -151,7 +152,7 @@ var parsers sync.Pool
 func (j *judge) script(text string) {
 	j.size += len(text)
 	if j.size > maxLine {
-		j.Untold = true
+		j.Untold, j.Cut = true, true
 		return
 	}
 	// Shells and the parser disagree about these.
@@ -166,7 +167,7 @@ func (j *judge) script(text string) {
 	file, err := parser.Parse(strings.NewReader(text), "")
 	parsers.Put(parser)
 	if err != nil {
-		j.Untold = true
+		j.Untold, j.Cut = true, true
 	}
 	if file != nil { // a shell runs the statements that come before a mistake
 		j.list(file.Stmts)

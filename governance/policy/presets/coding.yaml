@@ -16,6 +16,7 @@ files:
       ".claude.json*", .claude/.credentials.json, .claude/settings.json, .claude/settings.local.json,
       .codex/auth.json, .gemini/oauth_creds.json, .local/share/opencode/auth.json, .copilot/config.json, .config/github-copilot,
       .codex/.credentials.json, .gemini/mcp-oauth-tokens.json, .local/share/opencode/mcp-auth.json, .copilot/mcp-config.json,
+      ".copilot/session-state/*/events.jsonl", ".local/share/opencode/opencode.db*",   # results as they were before the hook
       /proc, /etc/shadow, /run/secrets]
   write:
     allow: [., /tmp, ~/.claude/plans, ~/.claude/projects]
