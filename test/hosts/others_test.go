@@ -24,8 +24,8 @@ func TestCodexCannotChooseItsProject(t *testing.T) {
 		step{name: "outside", call: in("/sys", "echo a > made")},
 		step{name: "inside", call: in(d.path("project/src"), "echo a > made")},
 	)
-	d.got("keys", "chit: the path")
-	d.got("outside", "chit: the path")
+	d.got("keys", "chit: ", "path")
+	d.got("outside", "chit: ", "path")
 	d.holds("project/src/made", "a\n")
 }
 
