@@ -5,18 +5,12 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
 )
 
 func TestAReleasedHomeIsSoundAndOutlivesARestoreARepairAndANewLog(t *testing.T) {
 	dir := privateCopy(t, "testdata/1")
-	at := func(name string) *chittest.Home {
-		h := chittest.At(t, filepath.Join(dir, name))
-		h.PassphraseFile = filepath.Join(dir, "passphrase")
-		return h
-	}
-	old, restored, backup := at("home"), at("restored"), filepath.Join(dir, "backup")
+	old, restored, backup := homeIn(t, dir, "home"), homeIn(t, dir, "restored"), filepath.Join(dir, "backup")
 	must.Contain(t, old.Exits(0, "", "repair").Stdout, "nothing needs repair")
 	old.OK("", "backup", "-o", backup)
 	restored.OK("", "restore", backup)
@@ -31,8 +25,7 @@ func TestAReleasedHomeIsSoundAndOutlivesARestoreARepairAndANewLog(t *testing.T) 
 
 func TestARepairKeepsTheTiersInAReleasedCacheWhenTheLogIsGone(t *testing.T) {
 	dir := privateCopy(t, "testdata/1")
-	h := chittest.At(t, filepath.Join(dir, "home"))
-	h.PassphraseFile = filepath.Join(dir, "passphrase")
+	h := homeIn(t, dir, "home")
 	must.Do(t, os.RemoveAll(h.Log()))
 	h.OK("", "repair", "--yes")
 	must.Contain(t, h.Exits(0, "", "session", "kept").Stdout, "medical")

@@ -2,7 +2,7 @@
 //
 // Each folder in testdata is a home, with throwaway keys, and evidence from it,
 // as one release wrote them. Never change one. A release that changes a stored
-// format adds another.
+// format adds another, which write_test.go makes.
 package released
 
 import (
@@ -24,7 +24,12 @@ func TestWhatAReleaseStoredStillOpens(t *testing.T) {
 		t.Fatal("no release is kept", err)
 	}
 	for _, release := range releases {
-		t.Run(filepath.Base(release), func(t *testing.T) { open(t, privateCopy(t, release)) })
+		t.Run(filepath.Base(release), func(t *testing.T) {
+			open(t, privateCopy(t, release))
+			if filepath.Base(release) != "1" {
+				openVersion2(t, privateCopy(t, release))
+			}
+		})
 	}
 }
 
