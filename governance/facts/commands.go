@@ -1,6 +1,8 @@
 package facts
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -251,6 +253,8 @@ func (s *Site) checkFile(f shell.File, mayLower bool) (denied, known bool) {
 		return false, mayLower && (ok && here.InRepository() || d.IsClean(list, path, ""))
 	case shell.Mention:
 		return d.Denies(list, path) && (strings.Contains(f.Path, "/") || d.Exists(path)), true
+	case shell.Name:
+		return !s.permits(toRead, path) && !s.listsFolderOf(name, f.Dir), true
 	case shell.InRepo:
 		return s.deniedInRepository(list, f.Path, f.Dir), true
 	case shell.Write:
@@ -273,11 +277,25 @@ func (s *Site) checkFile(f shell.File, mayLower bool) (denied, known bool) {
 	return !s.permits(toRead, path), true
 }
 
+// listsFolderOf reports whether naming a file shows no more than a listing of its folder, which is permitted.
+func (s *Site) listsFolderOf(name, dir string) bool {
+	folder, base := filepath.Split(name)
+	if !filepath.IsAbs(name) {
+		name = dir + "/" + name
+	}
+	info, err := os.Lstat(name)
+	plain := errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular()
+	path, found := s.disk().Find(folder, dir)
+	return base != "" && plain && found && s.permits(toRead, path)
+}
+
 // namesDenied judges a file by its spelling alone.
 func namesDenied(p *governance.SealedPolicy, f shell.File) bool {
 	switch f.Use {
 	case shell.Write, shell.Change:
 		return prepare(p).write().Names(f.Path)
+	case shell.Name:
+		return prepare(p).read().Names(f.Path) && prepare(p).read().Names(filepath.Dir(f.Path))
 	case shell.Mention:
 		return strings.Contains(f.Path, "/") && prepare(p).read().Names(f.Path)
 	}

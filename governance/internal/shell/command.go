@@ -245,6 +245,8 @@ func (j *judge) operands(p *program, a *arguments, dir string) bool {
 	for _, w := range a.operands {
 		switch {
 		case w.found != nil && p.operands == "names":
+		case p.operands == "names" && p.passes != "count" && isOrdinaryPath(w):
+			j.touch(w.text, dir, Name)
 		case w.found != nil && use != Read:
 			ok = j.read(word{found: &found{roots: w.found.roots}}, dir) && ok
 		case use == Read || w.opaque || isStream(w.text) || isDevice(w.text):
@@ -254,6 +256,10 @@ func (j *judge) operands(p *program, a *arguments, dir string) bool {
 		}
 	}
 	return ok
+}
+
+func isOrdinaryPath(w word) bool {
+	return !w.unknown() && w.text != "" && w.text != "-" && !isDevice(path.Clean(w.text))
 }
 
 func (j *judge) searchUse(p *program, a *arguments) Use {

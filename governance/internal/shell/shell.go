@@ -70,6 +70,7 @@ const (
 	Object    // git prints the object of this id, which might be a file's content
 	Compare   // git diff is given it, which outside a repository is Expose
 	Committed // the line's output can be screened only if the repository here has a commit
+	Name      // it shows a file's name and size, or lists a folder, and opens no file
 )
 
 // A File is a path that a line touches.
@@ -103,6 +104,7 @@ type judge struct {
 	at                 Place
 	steps, depth, size int
 
+	text    string   // of the script that is being walked
 	dirs    []string // where the next command might run
 	visited []string // everywhere that the line might have gone
 	moves   int      // how many times it has changed folder
@@ -170,7 +172,10 @@ func (j *judge) script(text string) {
 		j.Untold, j.Cut = true, true
 	}
 	if file != nil { // a shell runs the statements that come before a mistake
+		outer := j.text
+		j.text = text
 		j.list(file.Stmts)
+		j.text = outer
 	}
 }
 

@@ -37,9 +37,13 @@ func expands(w *syntax.Word) bool {
 
 func (j *judge) words(from []*syntax.Word, dir string) []word {
 	words := make([]word, 0, len(from))
-	for _, w := range from {
+	for i, w := range from {
 		if !j.spend(1) {
 			return append(words, word{opaque: true})
+		}
+		if text, ok := j.message(from[:i], w); ok {
+			words = append(words, word{text: text})
+			continue
 		}
 		text, known := j.join(w.Parts, false, dir)
 		switch {
