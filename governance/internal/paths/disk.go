@@ -21,6 +21,7 @@ type Disk struct {
 	broken   bool     // chit's home cannot be found, so nothing is allowed
 	resolved map[string]string
 	seen     map[string]fs.FileInfo
+	missing  map[string]bool
 	roots    map[*List]*roots
 	stamps   *[2]time.Time
 }
@@ -31,7 +32,7 @@ type baseDirs struct{ project, user string }
 // Open looks at the disk for a project, which is what a policy means by ".". No list
 // allows chit's own home, the protected paths, or the program that the gate runs in.
 func Open(project, home string, protected []string) *Disk {
-	d := &Disk{resolved: map[string]string{}, seen: map[string]fs.FileInfo{}, roots: map[*List]*roots{}}
+	d := &Disk{resolved: map[string]string{}, seen: map[string]fs.FileInfo{}, missing: map[string]bool{}, roots: map[*List]*roots{}}
 	user, _ := os.UserHomeDir()
 	d.base = baseDirs{project: d.folder(project), user: d.folder(user)}
 	home, err := filepath.Abs(home)
@@ -50,7 +51,7 @@ func (d *Disk) folder(path string) string {
 		return real
 	}
 	var real string
-	parent, name := filepath.Split(path)
+	parent, name := filepath.Split(filepath.FromSlash(path))
 	parent = strings.TrimSuffix(parent, separator)
 	if !filepath.IsAbs(parent) {
 		real, _ = resolve("", path)
@@ -64,12 +65,17 @@ func (d *Disk) folder(path string) string {
 // step resolves one name in a resolved folder, and keeps what it saw.
 func (d *Disk) step(from, name string) string {
 	next := filepath.Join(from, name)
+	if d.missing[from] && name != ".." {
+		d.missing[next] = true
+		return next
+	}
 	info, err := os.Lstat(next)
 	if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
 		d.seen[next] = info
 		return longNames(next)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
+		d.missing[next] = true
 		return next
 	}
 	real, _ := resolve(from, name)
@@ -96,19 +102,20 @@ func (d *Disk) folderStamps() [2]time.Time {
 }
 
 // expand resolves a path of the policy's: ~ is the user's folder, and a relative one starts at the project.
-func (b baseDirs) expand(item string) (string, bool) {
+func (d *Disk) expand(item string) (string, bool) {
 	if item == "." {
-		return b.project, b.project != ""
+		return d.base.project, d.base.project != ""
 	}
-	from := b.project
+	from := d.base.project
 	if rest, ok := strings.CutPrefix(item, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
-		from, item = b.user, "."+rest
+		from, item = d.base.user, "."+rest
 	}
-	if _, ok := absolute(item, from); !ok {
+	path, ok := absolute(item, from)
+	if !ok {
 		return "", false
 	}
-	real, err := resolve(from, item)
-	return real, err == nil
+	real := d.folder(path)
+	return real, real != ""
 }
 
 // A Path is what a name may lead to.
@@ -212,7 +219,7 @@ func (d *Disk) allows(item, real string, globs bool) bool {
 	if globs && strings.Contains(item, "*") {
 		start, glob = doublestar.SplitPattern(filepath.ToSlash(item))
 	}
-	root, ok := d.base.expand(start)
+	root, ok := d.expand(start)
 	tooWide := isRelative(start) && d.base.user != "" && strings.HasPrefix(fold(d.base.user), fold(root))
 	if !ok || tooWide || !within(real, root) {
 		return false

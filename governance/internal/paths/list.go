@@ -159,7 +159,7 @@ func (l *List) rootsAt(d *Disk) *roots {
 	}
 	r := &roots{base: d.base, stamps: stamps, made: now}
 	add := func(list *[]string, item string) {
-		if root, ok := d.base.expand(item); ok {
+		if root, ok := d.expand(item); ok {
 			*list = append(*list, fold(root))
 		}
 	}
@@ -169,7 +169,7 @@ func (l *List) rootsAt(d *Disk) *roots {
 			continue
 		}
 		// Where no link leads elsewhere, the item's name covers it.
-		if root, ok := d.base.expand(item); ok && !l.matches(fold(root)) {
+		if root, ok := d.expand(item); ok && !l.matches(fold(root)) {
 			r.nearby = append(r.nearby, fold(root))
 		}
 		if item[0] == '.' && filepath.IsLocal(item) && filepath.Clean(item) != "." {
@@ -179,7 +179,7 @@ func (l *List) rootsAt(d *Disk) *roots {
 	for _, glob := range l.globs {
 		r.globs = append(r.globs, glob)
 		start, rest := doublestar.SplitPattern(glob)
-		if root, ok := d.base.expand(start); ok && !isRelative(start) {
+		if root, ok := d.expand(start); ok && !isRelative(start) {
 			r.globs = append(r.globs, quoteGlob(fold(root))+rest)
 		}
 	}
