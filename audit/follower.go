@@ -95,13 +95,13 @@ func (f *Follower) Require(name string, c *Checkpoint) {
 // Add takes the next line of the log's files, with its number in its file. It gives
 // the entry, or nil if the line holds none. Believe nothing of it until Sync has passed.
 func (f *Follower) Add(line []byte, number int) *Entry {
-	e := f.parse(line, number)
+	e := f.parse(line, number, checkEntry)
 	f.fold.Add(&f.line.Entry)
 	f.fold.c.Chain.Entries++
 	return e
 }
 
-func (f *Follower) parse(line []byte, number int) *Entry {
+func (f *Follower) parse(line []byte, number int, checkLine func(*check.Run, canon.Doc)) *Entry {
 	c := &f.line
 	c.Entry = check.Entry{}
 	c.Line = number
@@ -115,7 +115,7 @@ func (f *Follower) parse(line []byte, number int) *Entry {
 	case err != nil:
 		c.Fail("malformed_json", "", "%v", err)
 	default:
-		checkEntry(c, doc)
+		checkLine(c, doc)
 	}
 	e, _ := c.Link.(*Entry)
 	return e
@@ -140,13 +140,13 @@ func (f *Follower) Sync() (unsigned int64, err error) {
 
 // Append applies a line that a gate is about to write, without its signature. A line that
 // a replay would refuse is refused, and then nothing changes. For an outcome, call is the
-// entry that it reports on.
+// entry that it reports on, and the receipt must be one that the gate has just signed.
 func (f *Follower) Append(line []byte, call *Entry) (*Entry, error) {
 	fold := f.fold
 	if len(fold.pending) >= logfile.MaxCommit-1 {
 		return nil, errors.New("the commit is full")
 	}
-	e := f.parse(line, 0)
+	e := f.parse(line, 0, checkOwnEntry)
 	if f.line.Failed() {
 		return nil, errors.New(f.line.Errors[0].String())
 	}
@@ -165,6 +165,16 @@ func (f *Follower) Append(line []byte, call *Entry) (*Entry, error) {
 	fold.head = e.hash
 	fold.pending = append(fold.pending, e)
 	return e, nil
+}
+
+// checkOwnEntry takes the signature of an outcome's receipt as made, as Commit leaves the checkpoint's to the gate.
+func checkOwnEntry(c *check.Run, doc canon.Doc) {
+	if !doc.Get("event_type").Is(string(governance.EventOutcome)) {
+		checkEntry(c, doc)
+		return
+	}
+	receipt := doc.Get("data").Doc().Get("document").Doc()
+	c.WithOwnSignature(receipt, func() { checkEntry(c, doc) })
 }
 
 func checkPair(call, outcome *Entry) error {

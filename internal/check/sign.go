@@ -93,3 +93,12 @@ func SelfCheck(key sig.Key, doc canon.Doc, check func(*Run, canon.Doc)) ([]byte,
 	}
 	return doc.Value(), nil
 }
+
+// WithOwnSignature runs a check that does not verify the signature of an artifact which the caller has just signed.
+func (c *Run) WithOwnSignature(signed canon.Doc, check func()) {
+	if s, ok := sig.ParseB64(signed.Get("signature").Raw()); ok {
+		c.own = &s
+	}
+	check()
+	c.own = nil
+}
