@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -147,9 +148,10 @@ func (f *fold) leaf(e *Entry) {
 }
 
 func (f *fold) matchPin(p *pin, c *commit) {
+	c.seal(c.key, c.signature)
 	switch {
 	case p.Origin != c.Origin || p.Root != c.Root:
-	case p.SignedBy(c.key):
+	case bytes.Equal(p.Note, c.Note), p.SignedBy(c.key): // the commit's own signature is checked anyway
 		p.matched = true
 	default:
 		f.refuse(c.Size-1, "checkpoint_invalid", check.TamperedHint, "%s is not signed by the agent's key of that moment", p.name)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/paged"
@@ -76,12 +77,17 @@ func (s *State) Resume(saved []byte, pages fs.FS, rebuild func() (*State, error)
 	s.useTables(tables)
 	s.setLostAt(s.LostAt)
 	gov := &Verified{Documents: r.Documents, Owner: new(identity.File), Agent: new(identity.File)}
-	err = errors.Join(gov.Owner.Restore([]byte(r.Documents.Owner), r.Owner), gov.Agent.Restore([]byte(r.Documents.Agent), r.Agent))
-	if err != nil {
+	// Every run of a hook comes here, and the two halves take about as long as each other.
+	var identities errgroup.Group
+	identities.Go(func() error {
+		return errors.Join(gov.Owner.Restore([]byte(r.Documents.Owner), r.Owner), gov.Agent.Restore([]byte(r.Documents.Agent), r.Agent))
+	})
+	gov.SealedPolicy, err = parseSigned(gov.Documents.Policy, readPolicy)
+	if err := errors.Join(identities.Wait(), err); err != nil {
 		return err
 	}
 	s.Governance = gov
-	return gov.loadPolicy()
+	return gov.checkAgreement()
 }
 
 // ReadPages reads all that a resumed state has left unread, so that it no longer depends on its pages.

@@ -69,6 +69,7 @@ func RootFor(args []string) *cobra.Command {
 	}
 	g := new(globals)
 	root := g.rootCommand()
+	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(g.hookCommand())
 	return root
 }
