@@ -56,7 +56,6 @@ type claim struct {
 // A history is all that one gate published.
 type history struct {
 	findings
-	origin string
 	keys   []cosign.LogKey
 	claims []claim
 	// fall says where the sizes went down. Only the gate's log can tell a rollback from a late arrival.
@@ -121,7 +120,7 @@ type fleetLog struct {
 
 func (l *fleetLog) gate(origin string) *history {
 	if l.gates[origin] == nil {
-		l.gates[origin] = &history{origin: origin}
+		l.gates[origin] = new(history)
 	}
 	return l.gates[origin]
 }

@@ -187,9 +187,6 @@ func (d Doc) Value() Value { return d.text }
 // Len counts the members.
 func (d Doc) Len() int { return len(d.members) }
 
-// Clone copies d out of its Parser's memory.
-func (d Doc) Clone() Doc { return Doc{bytes.Clone(d.text), slices.Clone(d.members)} }
-
 // Get finds a member, or gives nil.
 func (d Doc) Get(name string) Value {
 	size := int32(len(name) + len(`"":`))
