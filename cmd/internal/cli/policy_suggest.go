@@ -1,16 +1,22 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/cmd/internal/mcp"
 	"github.com/chit/chit/cmd/internal/suggest"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
@@ -21,31 +27,66 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-// policySuggestCommand adds --from-log to the command that drafts rules from a server's tools.
 func (g *globals) policySuggestCommand() *cobra.Command {
-	cmd := suggestCommand()
-	fromLog := cmd.Flags().Bool("from-log", false, "draft narrow rules from the calls that were approved or observed; needs the passphrase")
-	cmd.Use, cmd.Short = "suggest {--name NAME -- SERVER... | --from-log}", "Draft rules from an MCP server's tools, or from the log"
-	cmd.Example += "\n  chit policy suggest --from-log"
-	fromServer, checkArgs := cmd.RunE, cmd.Args
+	var target serverFlags
+	var timeout time.Duration
+	var asJSON, fromLog bool
+	cmd := &cobra.Command{
+		Use:   "suggest {--name NAME -- SERVER... | --from-log}",
+		Short: "Draft rules from an MCP server's tools, or from the log",
+		Long: "Ask an MCP server for its tools, and print a rule for each to review and put under tools: in the\n" +
+			"policy. No tool is called, and nothing changes until `chit policy seal`.",
+		Example: "  chit policy suggest --name files -- mcp-server-filesystem /srv/docs\n  chit policy suggest --from-log",
+	}
+	target.add(cmd)
+	jsonFlag(cmd, &asJSON)
+	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "give up on the server after `DURATION`")
+	cmd.Flags().BoolVar(&fromLog, "from-log", false, "draft narrow rules from the calls that were approved or observed; needs the passphrase")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case !*fromLog && checkArgs != nil:
-			return checkArgs(cmd, args)
-		case *fromLog && (len(args) > 0 || cmd.Flags().Changed("name") || cmd.Flags().Changed("timeout")):
+		if !fromLog {
+			return target.check(cmd, args)
+		}
+		if len(args) > 0 || cmd.Flags().Changed("name") || cmd.Flags().Changed("timeout") {
 			return errors.New("--from-log reads the home's log, so it takes no server, --name or --timeout")
-		case *fromLog:
-			delete(cmd.Flag("name").Annotations, cobra.BashCompOneRequiredFlag)
 		}
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *fromLog {
+		if fromLog {
 			return g.withHome(suggestFromLog)(cmd, args)
 		}
-		return fromServer(cmd, args)
+		server, err := target.server(cmd, args)
+		if err != nil {
+			return err
+		}
+		return suggestFromServer(cmd, target.name, server, timeout, asJSON)
 	}
 	return cmd
+}
+
+func suggestFromServer(cmd *cobra.Command, name string, server mcp.Server, timeout time.Duration, asJSON bool) error {
+	// The server has a process group of its own, which the terminal's signals do not reach.
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	rules, err := mcp.Suggest(ctx, name, server, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printable.JSON(cmd.OutOrStdout(), map[string]any{"tools": rules})
+	}
+	if len(rules) == 0 {
+		ui.Say(cmd, "the server has no tools")
+		return nil
+	}
+	for _, rule := range rules {
+		fmt.Fprint(cmd.OutOrStdout(), rule.YAML())
+	}
+	ui.Say(cmd, "these are guesses from the server's own words: "+
+		"review them, add them under tools: in policy.yaml, then run `chit policy seal`")
+	return nil
 }
 
 func suggestFromLog(cmd *cobra.Command, h *home.Home, _ []string) error {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/mcp"
-	"github.com/chit/chit/cmd/internal/ui"
-	"github.com/chit/chit/internal/printable"
 )
 
 // serverFlags name an MCP server, and say how to reach it.
@@ -27,17 +24,19 @@ func (f *serverFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.url, "url", "", "reach the server at `URL`, over Streamable HTTP, instead of running it")
 	cmd.Flags().StringVar(&f.headerFile, "header-file", "", "send the NAME: VALUE lines of the private `FILE` as headers to --url")
 	cmd.Flags().SetInterspersed(false)
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) == 0 && f.url == "" || f.name == "":
-			return fmt.Errorf("name the server and give its command or --url: %s --name NAME -- PROGRAM ARGS", cmd.CommandPath())
-		case len(args) > 0 && cmd.Flags().Changed("url"):
-			return errors.New("give either --url or the server's command, not both")
-		case cmd.Flags().Changed("header-file") && f.url == "":
-			return errors.New("--header-file needs --url; a server that chit runs takes its credentials from the environment")
-		}
-		return mcp.CheckName(f.name)
+	cmd.Args = f.check
+}
+
+func (f *serverFlags) check(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0 && f.url == "" || f.name == "":
+		return fmt.Errorf("name the server and give its command or --url: %s --name NAME -- PROGRAM ARGS", cmd.CommandPath())
+	case len(args) > 0 && cmd.Flags().Changed("url"):
+		return errors.New("give either --url or the server's command, not both")
+	case cmd.Flags().Changed("header-file") && f.url == "":
+		return errors.New("--header-file needs --url; a server that chit runs takes its credentials from the environment")
 	}
+	return mcp.CheckName(f.name)
 }
 
 func (f *serverFlags) server(cmd *cobra.Command, command []string) (mcp.Server, error) {
@@ -117,50 +116,5 @@ func (g *globals) proxyCommand() *cobra.Command {
 		p.Project = workingDir()
 		return p.Run(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
 	}
-	return cmd
-}
-
-func suggestCommand() *cobra.Command {
-	var target serverFlags
-	var timeout time.Duration
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use:   "suggest --name NAME {--url URL | -- SERVER...}",
-		Short: "Draft rules from an MCP server's list of tools",
-		Long: "Ask an MCP server for its tools, and print a rule for each to review and put under tools: in the\n" +
-			"policy. No tool is called, and nothing changes until `chit policy seal`.",
-		Example: "  chit policy suggest --name files -- mcp-server-filesystem /srv/docs",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			server, err := target.server(cmd, args)
-			if err != nil {
-				return err
-			}
-			// The server has a process group of its own, which the terminal's signals do not reach.
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-			defer stop()
-			ctx, cancel := context.WithTimeout(ctx, timeout)
-			defer cancel()
-			rules, err := mcp.Suggest(ctx, target.name, server, cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return printable.JSON(cmd.OutOrStdout(), map[string]any{"tools": rules})
-			}
-			if len(rules) == 0 {
-				ui.Say(cmd, "the server has no tools")
-				return nil
-			}
-			for _, rule := range rules {
-				fmt.Fprint(cmd.OutOrStdout(), rule.YAML())
-			}
-			ui.Say(cmd, "these are guesses from the server's own words: "+
-				"review them, add them under tools: in policy.yaml, then run `chit policy seal`")
-			return nil
-		},
-	}
-	target.add(cmd)
-	jsonFlag(cmd, &asJSON)
-	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "give up on the server after `DURATION`")
 	return cmd
 }
