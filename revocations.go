@@ -65,10 +65,14 @@ func (x *revocationIndex) addTrusted(item split.Item) error {
 	return nil
 }
 
+// mayHoldRevocation looks for "revoked_at", from a rare letter since that is fastest. The name could also be spelt with escapes.
+func mayHoldRevocation(text []byte) bool {
+	return bytes.Contains(text, []byte("voked_at")) || bytes.Contains(text, []byte(`\u00`))
+}
+
 // addCandidate adds a text from the input, if it looks like a revocation or like a log's entry that holds one.
 func (x *revocationIndex) addCandidate(text []byte) {
-	// The search is fastest from a rare letter of "revoked_at". That name could also be spelt with escapes.
-	if !bytes.Contains(text, []byte("voked_at")) && !bytes.Contains(text, []byte(`\u00`)) {
+	if !mayHoldRevocation(text) {
 		return
 	}
 	doc, err := x.parser.Parse(text)
@@ -86,7 +90,7 @@ func (x *revocationIndex) addItems(items *split.Reader) {
 
 // addWithin adds the revocations at any depth at which an artifact would be found, as in a log's entry or a server's reply.
 func (x *revocationIndex) addWithin(v canon.Value, depth int) {
-	if depth > bulk.MaxWrapping || !bytes.Contains(v, []byte("voked_at")) && !bytes.Contains(v, []byte(`\u00`)) {
+	if depth > bulk.MaxWrapping || !mayHoldRevocation(v) {
 		return
 	}
 	if quoted, err := canon.Parse([]byte(v.Text())); err == nil {

@@ -27,13 +27,6 @@ type walker struct {
 	stdin  io.Reader // what the path "-" stands for, if set
 }
 
-// A listed is a file in a folder, or a folder within it that is one artifact.
-type listed struct {
-	path string
-	kind *check.Kind // of such a folder
-	err  error
-}
-
 // An origin says how an input was come by.
 type origin int
 
@@ -136,78 +129,6 @@ func checkFolder(c *check.Run, t tree, path string, kind *check.Kind) {
 	if err := t.Confined(path, func(folder check.Folder) { kind.CheckFolder(c, folder) }); err != nil {
 		failUnreadable(c, err)
 	}
-}
-
-// list gathers a folder's tree in order of name. It follows links to files,
-// not links to folders, which could form a loop.
-func (w *walker) list(dir string, list []listed) []listed {
-	entries, err := w.tree.ReadDir(dir)
-	if err != nil {
-		return append(list, listed{path: dir, err: err})
-	}
-	if kind := folderKind(w.tree.Folder(dir).FS, entries); kind != nil {
-		list = append(list, listed{path: dir, kind: kind})
-		entries = notOwned(kind, entries)
-	}
-	archive, _ := w.tree.find(dir)
-	for _, entry := range entries {
-		name := entry.Name()
-		path := w.tree.Join(dir, name)
-		switch {
-		case entry.IsDir() && name != ".git" && name != "__MACOSX":
-			list = w.list(path, list)
-		case archive != nil && !entry.IsDir() && !entry.Type().IsRegular():
-			// Whoever unpacks it may well get a file there, so it cannot be passed over.
-			list = append(list, listed{path: path, err: errNotPlain})
-		case w.isFile(path, entry) && !strings.HasPrefix(name, "._"): // macOS keeps file attributes in these
-			list = w.listFile(path, list)
-		default:
-			w.skipped.Add(1)
-		}
-	}
-	return list
-}
-
-// listFile adds a file, or what it holds if it is an archive. Files with JSON's names are many, and are spared the look.
-func (w *walker) listFile(path string, list []listed) []listed {
-	if hasJSONName(path) {
-		return append(list, listed{path: path})
-	}
-	m, err := w.tree.mountFile(path)
-	if m != nil && m.folder != nil {
-		return w.list(path, list)
-	}
-	return append(list, listed{path: path, err: err})
-}
-
-func folderKind(dir fs.FS, entries []fs.DirEntry) *check.Kind {
-	table := kinds()
-	for i := range table {
-		if k := &table[i]; k.Folder != nil && k.Folder(dir, entries) {
-			return k
-		}
-	}
-	return nil
-}
-
-// notOwned gives the entries of a folder that are no part of the artifact in it.
-func notOwned(kind *check.Kind, entries []fs.DirEntry) []fs.DirEntry {
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return kind.Owns == nil || !e.IsDir() && kind.Owns(e.Name()) })
-}
-
-// isFile counts a broken link with a JSON name too, so that it is reported.
-func (w *walker) isFile(path string, entry fs.DirEntry) bool {
-	if entry.Type()&fs.ModeSymlink == 0 {
-		return entry.Type().IsRegular()
-	}
-	if w.tree.mounts[path] != nil {
-		return true
-	}
-	info, err := w.tree.Stat(path)
-	if err != nil {
-		return hasJSONName(path)
-	}
-	return info.Mode().IsRegular()
 }
 
 func hasJSONName(path string) bool {
@@ -358,12 +279,14 @@ func (w *walker) archiveStream(source *bulk.Source, content *bufio.Reader, inMem
 func (w *walker) claimant(path string, first *check.Kind) *check.Kind {
 	table := kinds()
 	for i := range table {
-		claims := false
-		if k := &table[i]; k != first && k.Magic == first.Magic {
-			_ = withFile(w.tree, path, func(file check.File) { claims = k.Claims(file) }) // the first kind reports the failure
+		k := &table[i]
+		if k == first || k.Magic != first.Magic {
+			continue
 		}
+		claims := false
+		_ = withFile(w.tree, path, func(file check.File) { claims = k.Claims(file) }) // the first kind reports the failure
 		if claims {
-			return &table[i]
+			return k
 		}
 	}
 	return first

@@ -88,7 +88,8 @@ func (r *dailyTotal) refund(amount Amount, at int64) {
 		return
 	}
 	if i := slices.IndexFunc(r.Minutes, func(s timedAmount) bool { return s.At >= at }); i >= 0 {
-		r.Total, r.Minutes[i].Amount = r.Total.less(amount), r.Minutes[i].Amount.less(amount)
+		r.Total = r.Total.less(amount)
+		r.Minutes[i].Amount = r.Minutes[i].Amount.less(amount)
 	}
 }
 

@@ -115,7 +115,7 @@ func (q *grantSearch) reasonOf(g *LiveGrant) Reason {
 	return q.covers(g)
 }
 
-// findGrant gives the oldest valid grant that covers says is Granted. Failing that, it gives the newest reason other than NoGrant.
+// findGrant gives the oldest valid grant that covers a call. Failing that, it gives the newest reason other than NoGrant.
 func (s *State) findGrant(q *grantSearch) (string, Reason) {
 	lists := make([]grantList, 0, 4)
 	for _, sender := range q.senders {
@@ -123,31 +123,41 @@ func (s *State) findGrant(q *grantSearch) (string, Reason) {
 	}
 	var oldest, newest *LiveGrant
 	for _, list := range lists {
-		for id := range s.candidates(list, q) {
-			g := s.Grant(id)
-			if g != nil && oldest != nil && g.Index > oldest.Index {
-				break
-			}
-			if q.reasonOf(g) == reasons.Granted {
-				oldest = g
-				break
-			}
-		}
+		oldest = s.olderCovering(oldest, list, q)
 	}
 	if oldest != nil {
 		return oldest.Grant.ID, reasons.Granted
 	}
 	for _, list := range lists {
-		for _, id := range listedGrants.Backward(s.tables, list.tool, list.sender) {
-			if g := s.Grant(id); q.reasonOf(g) != reasons.NoGrant {
-				if newest == nil || g.Index > newest.Index {
-					newest = g
-				}
-				break
-			}
+		if g := s.newestWithReason(list, q); g != nil && (newest == nil || g.Index > newest.Index) {
+			newest = g
 		}
 	}
 	return "", q.reasonOf(newest)
+}
+
+// olderCovering gives the list's oldest grant that covers a call, unless the best so far, which may be nil, is older.
+func (s *State) olderCovering(best *LiveGrant, list grantList, q *grantSearch) *LiveGrant {
+	for id := range s.candidates(list, q) {
+		g := s.Grant(id)
+		if g != nil && best != nil && g.Index > best.Index {
+			break
+		}
+		if q.reasonOf(g) == reasons.Granted {
+			return g
+		}
+	}
+	return best
+}
+
+// newestWithReason gives the list's newest grant whose reason is not NoGrant, or nil.
+func (s *State) newestWithReason(list grantList, q *grantSearch) *LiveGrant {
+	for _, id := range listedGrants.Backward(s.tables, list.tool, list.sender) {
+		if g := s.Grant(id); q.reasonOf(g) != reasons.NoGrant {
+			return g
+		}
+	}
+	return nil
 }
 
 // candidates yields the ids of those grants of a list that may cover a call, oldest first.

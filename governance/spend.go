@@ -27,7 +27,9 @@ type payment struct {
 // checkLimits checks a payment against each limit. Reaching one exactly is allowed.
 func (g *LiveGrant) checkLimits(s *State, f *Facts, now int64) Reason {
 	c := g.Grant.Ceiling
-	sum, toSame, count := g.RecentSum, counterpartySums.Get(s.tables, g.Grant.ID, f.Counterparty), g.RecentCount
+	sum := g.RecentSum
+	toSame := counterpartySums.Get(s.tables, g.Grant.ID, f.Counterparty)
+	count := g.RecentCount
 	for _, old := range s.expiredPayments(g, now) {
 		sum -= old.Amount
 		count--

@@ -82,7 +82,9 @@ func readAgentReceipt(c *check.Run, doc canon.Doc) (r *agentReceipt, message []b
 		unknownVersion(c, "version", version)
 		return nil, nil
 	}
-	issuer, subject, proof := doc.Get("issuer").Doc(), doc.Get("credentialSubject").Doc(), doc.Get("proof").Doc()
+	issuer := doc.Get("issuer").Doc()
+	subject := doc.Get("credentialSubject").Doc()
+	proof := doc.Get("proof").Doc()
 	chain := subject.Get("chain").Doc()
 	ok := c.Shape(doc, agentShape) && c.ShapeAt("issuer", issuer, idShape) && c.ShapeAt("proof", proof, agentProofShape) &&
 		c.ShapeAt("credentialSubject", subject, agentSubjectShape) && c.ShapeAt("credentialSubject.chain", chain, agentChainShape) &&
@@ -92,7 +94,8 @@ func readAgentReceipt(c *check.Run, doc canon.Doc) (r *agentReceipt, message []b
 	}
 	r = &agentReceipt{issuer: issuer.Text("id"), chain: chain.Text("chain_id"), sequence: chain.Int("sequence")}
 	link := chain.Get("previous_receipt_hash")
-	r.first, r.terminal = link.Kind() == 'n', chain.Get("terminal").Kind() == 't'
+	r.first = link.Kind() == 'n'
+	r.terminal = chain.Get("terminal").Kind() == 't'
 	r.previous, ok = prefixedHash(link, "sha256:")
 	if !ok && !r.first {
 		c.Fail("malformed", check.TamperedHint, "previous_receipt_hash must be null, or sha256: and 64 hex digits")

@@ -103,7 +103,8 @@ func (f *Feed) add(t task, text []byte) {
 		f.flush()
 	} else if len(c.tasks) == 32 && cap(c.tasks) < f.size {
 		// The stream is long, and growing by steps would leave several times as much garbage.
-		c.data, c.tasks = append(make([]byte, 0, (f.size+32)<<10), c.data...), append(make([]task, 0, f.size), c.tasks...)
+		c.data = append(make([]byte, 0, (f.size+32)<<10), c.data...)
+		c.tasks = append(make([]task, 0, f.size), c.tasks...)
 	}
 }
 
@@ -169,27 +170,32 @@ func (c *chunk) report(yield func(check.Result) bool, progress func(int)) bool {
 
 func (c *chunk) emit(yield func(check.Result) bool) bool {
 	for i := range c.tasks {
-		switch s := c.tasks[i].series; {
-		case c.embedded[i] != nil:
-			for _, r := range c.embedded[i] {
-				if !yield(r) {
-					return false
-				}
-			}
-		case s == nil:
-			if !yield(c.entries[i].Result) {
-				return false
-			}
-		case c.tasks[i].last:
-			s.finish(c.tasks[i].err)
-			c.tasks[i].source.conclude(s.run)
-			if !yield(s.run.Result) {
-				return false
-			}
-		default:
-			s.add(&c.entries[i])
+		if !c.emitTask(i, yield) {
+			return false
 		}
 	}
+	return true
+}
+
+// emitTask yields a task's results. An entry of a chain has none, and is added to its chain.
+func (c *chunk) emitTask(i int, yield func(check.Result) bool) bool {
+	t := &c.tasks[i]
+	switch {
+	case c.embedded[i] != nil:
+		for _, r := range c.embedded[i] {
+			if !yield(r) {
+				return false
+			}
+		}
+		return true
+	case t.series == nil:
+		return yield(c.entries[i].Result)
+	case t.last:
+		t.series.finish(t.err)
+		t.source.conclude(t.series.run)
+		return yield(t.series.run.Result)
+	}
+	t.series.add(&c.entries[i])
 	return true
 }
 

@@ -129,7 +129,11 @@ func recogniseExactly(kinds []check.Kind, expect string, doc canon.Doc) *check.K
 func (w *worker) checkEmbedded(outer *check.Run, text []byte) (results []check.Result) {
 	for e := range findEmbedded(w.kinds, outer.Trust.Expect, text) {
 		c := &w.innerRun
-		c.Entry, c.Trust, c.Explain, c.Batch, c.Tag = check.Entry{}, outer.Trust, outer.Explain, outer.Batch, outer.Tag
+		c.Entry = check.Entry{}
+		c.Trust = outer.Trust
+		c.Explain = outer.Explain
+		c.Batch = outer.Batch
+		c.Tag = outer.Tag
 		c.Source, c.Line, c.Element, c.Type = outer.Source, outer.Line, outer.Element, string(e.kind.Type)
 		c.Detail("found_at", e.place)
 		switch {

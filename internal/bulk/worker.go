@@ -60,7 +60,11 @@ func (w *worker) one(ch *chunk, i int, batch *sig.Batch) {
 		return
 	}
 	c.Entry = check.Entry{Result: check.Result{Source: t.source.Name, Line: t.line, Element: t.element, Type: "unknown"}}
-	c.Trust, c.Explain, c.Path, c.Batch, c.Tag = t.source.Trust, t.explain, "", batch, i
+	c.Trust = t.source.Trust
+	c.Explain = t.explain
+	c.Path = ""
+	c.Batch = batch
+	c.Tag = i
 	if t.kind != nil {
 		c.Type = string(t.kind.Type)
 	}
@@ -148,7 +152,11 @@ func (w *worker) noteRounding(c *check.Run) {
 // checkEntry checks an entry of a chain that lies within one task. The result is good until the next call.
 func (w *worker) checkEntry(chain *check.Run, kind *check.Kind, doc canon.Doc, text []byte) *check.Entry {
 	c := &w.entryRun
-	c.Entry, c.Trust, c.Raw, c.Batch, c.Tag = check.Entry{}, chain.Trust, text, chain.Batch, chain.Tag
+	c.Entry = check.Entry{}
+	c.Trust = chain.Trust
+	c.Raw = text
+	c.Batch = chain.Batch
+	c.Tag = chain.Tag
 	kind.Check(c, doc)
 	return &c.Entry
 }

@@ -98,7 +98,8 @@ func (t *Trust) History(id string) *History {
 // Clone copies t so that histories can be added to the copy alone.
 func (t *Trust) Clone() *Trust {
 	clone := *t
-	clone.Histories, clone.named = maps.Clone(t.Histories), slices.Clip(t.named)
+	clone.Histories = maps.Clone(t.Histories)
+	clone.named = slices.Clip(t.named)
 	return &clone
 }
 
@@ -172,7 +173,8 @@ func merge(a, b *History) *History {
 	forked := a.forForks()
 	for i := range shared {
 		w := &forked.Windows[i]
-		w.Until, w.NotProved = min(w.Until, b.Windows[i].Until), cmp.Or(w.NotProved, b.Windows[i].NotProved)
+		w.Until = min(w.Until, b.Windows[i].Until)
+		w.NotProved = cmp.Or(w.NotProved, b.Windows[i].NotProved)
 	}
 	for ; forked.agreed > shared; forked.agreed-- {
 		forked.Windows[forked.agreed-1].NotProved = reason

@@ -84,7 +84,8 @@ func (c *Run) Adopt(path string, entry *Result) {
 		}
 		return list
 	}
-	c.Errors, c.Unproven = adopt(c.Errors, entry.Errors), adopt(c.Unproven, entry.Unproven)
+	c.Errors = adopt(c.Errors, entry.Errors)
+	c.Unproven = adopt(c.Unproven, entry.Unproven)
 }
 
 // Break records the index at which a chain first fails.

@@ -15,7 +15,9 @@ func (n *node) isPacked() bool { return !n.isLeaf() && n.value != nil }
 
 // close makes a pack of a branch, given its encoding.
 func (n *node) close(text string) {
-	n.key, n.child, n.value = n.prefix(), [2]*node{}, encoded(text)
+	n.key = n.prefix()
+	n.child = [2]*node{}
+	n.value = encoded(text)
 }
 
 // unpack gives a pack its two children, which may be packs in turn.

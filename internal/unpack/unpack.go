@@ -94,7 +94,9 @@ func (g *gunzipper) Read(p []byte) (n int, err error) {
 
 // TarToZip packs a tar file again as an uncompressed zip file, which can be read in any order.
 func TarToZip(out *Spool, r io.Reader) error {
-	in, packed, buffer := tar.NewReader(r), zip.NewWriter(out), make([]byte, 32<<10)
+	in := tar.NewReader(r)
+	packed := zip.NewWriter(out)
+	buffer := make([]byte, 32<<10)
 	for files := 0; ; files++ {
 		header, err := in.Next()
 		if errors.Is(err, io.EOF) {

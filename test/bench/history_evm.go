@@ -20,7 +20,9 @@ const unattendedGuards = `evm: {unattended: true, triggers: [%[2]s], chains: [{i
 
 // gatherTransactions has n invoices paid unattended, under one grant.
 func gatherTransactions(h *chittest.Home, n int) {
-	payee, trigger, plenty := evm.Address{2}, chittest.NewKey(), evm.NewAmount(1e15)
+	payee := evm.Address{2}
+	trigger := chittest.NewKey()
+	plenty := evm.NewAmount(1e15)
 	h.Seal(chittest.Policy + fmt.Sprintf(unattendedGuards, payee, trigger.PublicKey(), "{per_tx: 1000000, per_day: 1000000000000000}"))
 	terms := got(canon.Parse(got(json.Marshal(evm.Limits{
 		Schema: evm.LimitsSchema, ChainID: 1, Actions: []evm.Action{"transfer"}, Destinations: []evm.Address{payee},

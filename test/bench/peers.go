@@ -23,7 +23,9 @@ const peerDate = "2026-05-01T12:00:00Z"
 
 // peerChains compares other tools' chains with as many receipts, of at least as many bytes.
 func peerChains(b *Bench) {
-	n, s, path := b.N(30_000), newSigner(), b.Path("chain.jsonl")
+	n := b.N(30_000)
+	s := newSigner()
+	path := b.Path("chain.jsonl")
 	write := func(chain func(*bufio.Writer, corpusSigner, int) string) (head string, base Usage) {
 		writeFile(path, func(w *bufio.Writer) { head = chain(w, s, n) })
 		receipt := append(s.sizedReceipt(int(got(os.Stat(path)).Size())/n), '\n')
@@ -113,7 +115,8 @@ func writeRecorder(w *bufio.Writer, s corpusSigner, n int) (head string) {
 	for i := range n {
 		var kind, detail string
 		if i%100 == 99 {
-			kind, detail = "checkpoint", fmt.Sprintf(`{"signature":"%x"}`, ed25519.Sign(s.private, []byte(head)))
+			kind = "checkpoint"
+			detail = fmt.Sprintf(`{"signature":"%x"}`, ed25519.Sign(s.private, []byte(head)))
 		} else {
 			record := fmt.Sprintf(`{"version":1,"action_id":"%s","action_type":"read","timestamp":%q,"principal":"org:a","actor":"agent:b",`+
 				`"target":"https://example.com/%s","policy_hash":"%s","verdict":"allow","transport":"fetch","chain_prev_hash":%q,"chain_seq":%d}`,
