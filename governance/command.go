@@ -39,6 +39,8 @@ type Command struct {
 	// Senders, by pseudonym, are those whom a grant covers, in place of the owner's. PerCall is the most that one call may spend under it.
 	Senders []string `json:"for,omitempty"`
 	PerCall int64    `json:"per_call_micro,omitzero"`
+	// AfterLoss ties a reset to the log's last loss. Its place and time would not, since it alone may be dated before the log's.
+	AfterLoss int64 `json:"after_loss,omitzero"`
 	// Carried is set by [State.Carry].
 	Carried *restrictions `json:"carried,omitzero"`
 }
@@ -52,6 +54,9 @@ func (cmd Command) Event(owner crypto.Signer, s *State, now int64, grant, bound 
 	cmd.EntryID = s.Governance.EntryID(s.Size)
 	cmd.IssuedAt = now
 	cmd.Key = s.Governance.OwnerKey
+	if cmd.Action == ActionReset {
+		cmd.AfterLoss = s.Governance.ownLoss()
+	}
 	if grant != nil {
 		cmd.Grant = digest(grant)
 	}
@@ -71,6 +76,8 @@ func (s *State) applyCommand(e *Event, now int64) error {
 		return errors.New("the order is not signed by the owner's current key")
 	case cmd.EntryID != s.Governance.EntryID(s.Size) || cmd.IssuedAt != now:
 		return fmt.Errorf("the order was signed for another entry, %.80s", cmd.EntryID)
+	case cmd.Action == ActionReset && cmd.AfterLoss != s.Governance.ownLoss():
+		return errors.New("the order was signed before entries were lost")
 	case cmd.Action == ActionGrant && e.Grant != nil && cmd.Grant == digest(e.GrantDocument):
 		return s.addGrant(e)
 	case cmd.Action == ActionArm:

@@ -53,6 +53,25 @@ func (s *State) adoptLoss(next *Verified) {
 	}
 }
 
+// ownLoss gives the time of the last loss that the log went on from, or zero. The log uses the places and the serial
+// numbers of lost entries again, so what the owner signed in those must be told from what is signed since.
+func (gov *Verified) ownLoss() int64 {
+	if h := gov.Follows; h != nil && h.Lost && h.Log == gov.Log {
+		return h.At
+	}
+	return 0
+}
+
+// checkSealedSinceLoss refuses a policy that neither repeats the log's last loss nor states a later one.
+func (s *State) checkSealedSinceLoss(next *Verified) error {
+	lostAt, stated := s.Governance.ownLoss(), next.ownLoss()
+	// After a reset of the clock, a later loss may have an earlier time.
+	if stated >= lostAt || stated != 0 && next.Follows.Entries >= s.Size {
+		return nil
+	}
+	return fmt.Errorf("the policy was sealed before entries were lost, at %s, and they may have replaced it", check.Time(lostAt))
+}
+
 func (s *State) setLostAt(at int64) { s.LostAt, s.EVM.LostAt = at, at }
 
 // fullUntil is when a window of some milliseconds stops reaching back to lost entries. Until then it counts as full.

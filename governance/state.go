@@ -1,6 +1,7 @@
 package governance
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -63,7 +64,7 @@ func (s *State) Next(d Documents) (*Verified, error) {
 		err = next.EVM.CheckAgentKeys(next.Agent.Windows())
 	}
 	if err == nil && s.Governance != nil {
-		err = next.checkFollows(s.Governance, s.Pinned)
+		err = cmp.Or(next.checkFollows(s.Governance, s.Pinned), s.checkSealedSinceLoss(next))
 	}
 	return next, err
 }
