@@ -56,19 +56,28 @@ func (w *world) callsThat(fits func(*call) bool) []*call {
 
 var errNothingToDo = refusal{errors.New("nothing to do")}
 
-func retry(w *world) error {
-	c := latest(w, w.callsThat(func(c *call) bool { return c.approval != "" }))
-	if c == nil {
-		return errNothingToDo
+// toWaiting makes an operation of something that is done with one of the latest calls that were told to wait.
+func toWaiting(do func(*world, *call) error) func(*world) error {
+	return func(w *world) error {
+		c := latest(w, w.callsThat(func(c *call) bool { return c.approval != "" }))
+		if c == nil {
+			return errNothingToDo
+		}
+		w.tell("%s", c.marker)
+		return do(w, c)
 	}
-	return w.ask(c)
 }
+
+func retry(w *world, c *call) error { return w.ask(c) }
 
 func (w *world) ask(calls ...*call) error {
 	return w.asAgent(func(g *gate.Gate) (failure error) {
 		var waits []func() error
 		for _, c := range calls {
 			t, data := &told{id: w.unique("id")}, w.handOver(c.marker, c)
+			if tx := c.transaction; tx != nil && !c.stage.Broadcast {
+				tx.mayBeLive = tx.mayBeLive || c.approvals > 0 || tx.grant != nil
+			}
 			wait := g.Submit(w.ctx, c.request(t.id))
 			waits = append(waits, func() (err error) {
 				t.answer, err = wait()
@@ -94,7 +103,10 @@ func (w *world) judge(c *call, t *told, data *datum, err error) {
 		w.require(!t.answer.Allowed(), answersAreLogged, "an allow came with the error %v", err)
 		return
 	}
-	w.seen.add(fmt.Sprintf("answer %s %s", t.answer.Decision, t.answer.Reason))
+	w.seen.add(fmt.Sprintf("answer %s %s, to %s", t.answer.Decision, t.answer.Reason, c.tool))
+	if c.sender != "" {
+		w.seen.add(fmt.Sprintf("answer %s %s, for %s", t.answer.Decision, t.answer.Reason, c.sender))
+	}
 	why := m.forbids(c, w.trueTime())
 	if t.answer.Allowed() {
 		why = cmp.Or(why, m.lacksAuthority(c, t.answer))
@@ -138,7 +150,7 @@ func record(w *world) error {
 	}
 	var receipt []byte
 	err := w.asAgent(func(g *gate.Gate) (err error) {
-		receipt, err = g.Record(w.ctx, gate.Outcome{ID: id, Result: fmt.Appendf(nil, "%q", data.marker)})
+		receipt, err = g.Record(w.ctx, gate.Outcome{ID: id, Sender: c.sender, Result: fmt.Appendf(nil, "%q", data.marker)})
 		return err
 	})
 	if !w.disk.dead() {
@@ -164,7 +176,10 @@ func disarm(w *world) error {
 		_, err := g.Disarm(w.ctx)
 		return err
 	})
-	w.model.disarmed = w.model.disarmed || w.heard(err)
+	if w.heard(err) {
+		w.model.disarmed = true
+		w.model.withdrawConfirmations()
+	}
 	return err
 }
 
@@ -175,6 +190,25 @@ func keepRetention(w *world) error {
 		defer cancel()
 		failure := errors.New("the round did not run")
 		g.KeepRetention(ctx, false, func(_ [][]byte, err error) { failure = err })
+		return failure
+	})
+}
+
+// crowd makes so many sessions medical that the state is saved in pages. The model follows a few of them.
+func crowd(w *world) error {
+	name := w.unique("crowd")
+	return w.asAgent(func(g *gate.Gate) (failure error) {
+		var waits []func() (gate.Answer, error)
+		for i := range 100 {
+			waits = append(waits, g.Submit(w.ctx, gate.Request{Tool: "chart", Args: []byte(`{"who":"all"}`), Session: fmt.Sprint(name, i)}))
+		}
+		for i, wait := range waits {
+			answer, err := wait()
+			if i%40 == 0 && w.heard(err) && answer.Allowed() {
+				w.model.medical[conversation{session: fmt.Sprint(name, i)}] = true
+			}
+			failure = cmp.Or(failure, err)
+		}
 		return failure
 	})
 }

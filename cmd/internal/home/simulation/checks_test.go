@@ -35,7 +35,13 @@ func (w *world) checkRestrictions() {
 	w.need(err)
 	// Only an open gate notices a leap, and it does so before it decides.
 	unseenLeap := w.wrongBy() > 0 && w.now().UnixMilli()-view.State.Clock > day.Milliseconds()
-	probes := []*call{{tool: "post", session: sessions[0]}, {tool: "post", session: sessions[1]}}
+	probes := []*call{{tool: "post", session: sessions[0]}}
+	for medical := range w.model.medical {
+		probes = append(probes, &call{tool: "post", sender: medical.sender, session: medical.session})
+	}
+	for _, probe := range probes {
+		probe.person = people[0]
+	}
 	for _, c := range slices.Concat(probes, w.model.calls) {
 		why := w.model.forbids(c, w.trueTime())
 		if why == "" || unseenLeap {

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/chit/chit/cmd/internal/home"
@@ -87,4 +88,15 @@ func loseCaches(w *world) error {
 	w.disk.move(w.home.Dir.Path(name), "")
 	w.model.clockDoubted = w.model.clockDoubted || name == "clock"
 	return os.RemoveAll(w.home.Dir.Path(name))
+}
+
+// losePage removes one page of the saved state.
+func losePage(w *world) error {
+	pages, err := filepath.Glob(w.home.Dir.Path("state-pages", "*"))
+	if err != nil || len(pages) == 0 {
+		return errNothingToDo
+	}
+	page := pick(w, pages...)
+	w.disk.move(page, "")
+	return os.Remove(page)
 }

@@ -15,11 +15,12 @@ import (
 
 // A past is what the model knew when a backup was made.
 type past struct {
-	backup     []byte
-	medical    map[string]bool
-	denied     map[*call]bool
-	data       map[*datum]datum
-	mayObserve bool
+	backup  []byte
+	medical map[conversation]bool
+	denied  map[*call]bool
+	data    map[*datum]datum
+	uses    []*use
+	may     leeway
 }
 
 func backUp(w *world) error {
@@ -29,7 +30,8 @@ func backUp(w *world) error {
 		return err
 	}
 	m := &w.model
-	p := &past{medical: maps.Clone(m.medical), denied: map[*call]bool{}, data: map[*datum]datum{}, mayObserve: m.mayObserve}
+	p := &past{medical: maps.Clone(m.medical), denied: map[*call]bool{}, data: map[*datum]datum{}, may: m.may}
+	p.uses = slices.Clone(m.uses)
 	for _, c := range m.calls {
 		p.denied[c] = !c.deniedUntil.IsZero() && c.approvals == 0
 	}
@@ -58,8 +60,9 @@ func restore(w *world) error {
 		return w.home.Restore(w.ctx, bytes.NewReader(p.backup), home.Setup{NoKeyring: true})
 	})
 	w.require(m.lost, nothingIsLost, "a restore signed no loss")
-	for session := range m.medical {
-		m.medical[session] = m.medical[session] && p.medical[session]
+	maps.DeleteFunc(m.medical, func(c conversation, _ bool) bool { return !p.medical[c] })
+	for _, u := range m.uses {
+		u.mayBeLost = u.mayBeLost || !slices.Contains(p.uses, u)
 	}
 	for _, c := range m.calls {
 		if !p.denied[c] {
@@ -70,7 +73,7 @@ func restore(w *world) error {
 		then := p.data[d]
 		d.kept, d.gone = then.kept, then.gone
 	}
-	m.mayObserve, m.receipts, m.logAhead = m.mayObserve || p.mayObserve, nil, m.logAhead || m.everAhead
+	m.may, m.receipts, m.logAhead = m.may.or(p.may), nil, m.logAhead || m.everAhead
 	return nil
 }
 
@@ -138,6 +141,9 @@ func damageAndRepair(w *world) error {
 	w.mend(func() (*home.Mended, error) { return w.home.Repair(w.ctx) })
 	if unreadable && m.lost {
 		clear(m.medical)
+		for _, u := range m.uses {
+			u.mayBeLost = true
+		}
 		for _, c := range m.calls {
 			c.forgetDenial()
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 )
@@ -21,8 +22,25 @@ const (
 
 // rules are the parts of the policy that a history changes.
 type rules struct {
-	observe bool
-	edition int
+	observe, quorum, blocksGuest, coding bool
+	edition                              int
+}
+
+// A leeway is what the rules in force may permit, when a failed seal or a restore leaves it open which they are.
+type leeway struct {
+	observe, lackQuorum, admitGuest bool
+	havePreset, lackPreset          bool
+}
+
+func (r rules) leeway() leeway {
+	return leeway{observe: r.observe, lackQuorum: !r.quorum, admitGuest: !r.blocksGuest, havePreset: r.coding, lackPreset: !r.coding}
+}
+
+func (l leeway) or(other leeway) leeway {
+	return leeway{
+		observe: l.observe || other.observe, lackQuorum: l.lackQuorum || other.lackQuorum, admitGuest: l.admitGuest || other.admitGuest,
+		havePreset: l.havePreset || other.havePreset, lackPreset: l.lackPreset || other.lackPreset,
+	}
 }
 
 const (
@@ -38,12 +56,25 @@ func (r rules) yaml() []byte {
 	if r.observe {
 		mode = "observe"
 	}
+	role := "guest"
+	if r.blocksGuest {
+		role = "blocked"
+	}
+	presets := ""
+	if r.coding {
+		presets = "coding"
+	}
 	return fmt.Appendf(nil, `max_risk_auto: R1_DRAFT
 deny_above: R4_MONEY
 mode: %s
+presets: [%s]
 host_prompt_up_to: R2_WRITE
 retention_days: {none: 20, medical: 10}
+senders: {%s: owner, %s: %s}
+commands: {go test: R1_DRAFT, git push --force: deny}
 tools:
+  sh: {subject: who, risk: R3_EXECUTE, shell: command}
+  admin: {subject: who, risk: R1_DRAFT, owner_only: true}
   search: {subject: who, risk: R0_READ}
   chart: {subject: who, risk: R0_READ, sensitivity: medical}
   post: {subject: who, risk: R1_DRAFT, leaves_machine: true}
@@ -54,21 +85,21 @@ tools:
   pay: {subject: who, risk: R4_MONEY, amount: micro, counterparty: to,
     limits: {per_call: $0.%06d, per_day: $0.%06d}}
   added_%d: {risk: R0_READ}
-`, mode, deploysPerHour, microsPerCall, microsPerDay, r.edition)
+`, mode, presets, colleague, guest, role, deploysPerHour, microsPerCall, microsPerDay, r.edition)
 }
 
 // The model is what a home's users know from its answers alone. It calls none of the code that
 // decides. A restriction counts from when it is acknowledged, and may have ended from when the
 // owner first tries to end it, since an operation that fails may yet have taken effect.
 type model struct {
-	rules      rules
-	mayObserve bool
-	disarmed   bool
-	medical    map[string]bool // by session
-	calls      []*call
-	grants     []*grant
-	tokens     []revokedToken
-	uses       []*use
+	rules    rules
+	may      leeway
+	disarmed bool
+	medical  map[conversation]bool
+	calls    []*call
+	grants   []*grant
+	tokens   []revokedToken
+	uses     []*use
 
 	told     map[string]*told // by the request's id
 	entries  map[string]bool  // the hashes of those that were acknowledged
@@ -87,27 +118,46 @@ type model struct {
 }
 
 func newModel() model {
-	return model{medical: map[string]bool{}, told: map[string]*told{}, entries: map[string]bool{}}
+	return model{medical: map[conversation]bool{}, told: map[string]*told{}, entries: map[string]bool{}}
 }
+
+// A conversation is one sender's session.
+type conversation struct{ sender, session string }
 
 // A call is what an agent may ask for, any number of times.
 type call struct {
 	tool, session, marker string
-	person                string
+	person, sender        string
 	canPrompt             bool
 	micros                int64
+	line                  commandLine
+	dir                   string
+	transaction           *transaction
+	stage                 evm.Stage
 
-	approval    string    // the id that it was last told to wait for
-	askedAt     time.Time // no later than when that wait began
-	approvals   int       // that may be unused
+	approval    string          // the id that it was last told to wait for
+	askedAt     time.Time       // no later than when that wait began
+	approvals   int             // that may be unused
+	approvers   map[string]bool // who may have approved it
 	deniedUntil time.Time
 	open        *told // the answer that let it through, until it has an outcome
 }
 
 func (c *call) request(id string) gate.Request {
 	args := fmt.Appendf(nil, `{"text":%q,"who":%q,"to":"acme","micro":%d}`, c.marker, c.person, c.micros)
-	return gate.Request{ID: id, Tool: c.tool, Session: c.session, Args: args, Prompt: c.canPrompt}
+	r := gate.Request{ID: id, Tool: c.tool, Session: c.session, Sender: c.sender, Args: args, Prompt: c.canPrompt, Dir: c.dir, Stage: c.stage}
+	if c.tool == "sh" {
+		r.Args = fmt.Appendf(nil, `{"command":%q,"who":%q}`, fmt.Sprintf(c.line.format, c.marker), c.person)
+	}
+	if t := c.transaction; t != nil {
+		r.Args, r.Stage.OptIn = t.args, t.grant != nil
+	}
+	return r
 }
+
+func (c *call) conversation() conversation { return conversation{c.sender, c.session} }
+
+func (c *call) noteDenial() { c.deniedUntil, c.approvals = c.askedAt.Add(approvalLife), 0 }
 
 func (c *call) forgetDenial() { c.deniedUntil = time.Time{} }
 
@@ -116,12 +166,16 @@ type grant struct {
 	signed                []byte
 	added, revoked, ended bool
 	spent                 int64
+	sender                string // whom it is for, if not the owner's senders
+	perCall               int64
+	terms                 []byte // of one for transactions
 }
 
 // A use counts against a rate or a limit.
 type use struct {
-	call *call
-	at   time.Time
+	call      *call
+	at        time.Time
+	mayBeLost bool // so its invoice may be paid again
 }
 
 // told is what a caller heard of a request or an outcome.
@@ -157,20 +211,32 @@ func (m *model) excuseClock() {
 	}
 }
 
+func (m *model) mayOnlyRead(c *call) bool {
+	return c.tool == "search" || c.tool == "chart" || c.line.reads && m.may.havePreset
+}
+
 // forbids says which restriction stands against a call at a true time, or gives "".
 func (m *model) forbids(c *call, now time.Time) string {
 	switch {
-	case m.disarmed && c.tool != "search" && c.tool != "chart":
+	case m.disarmed && !m.mayOnlyRead(c):
 		return "the gate is disarmed"
-	case m.medical[c.session] && c.tool == "post":
+	case c.sender == stranger, c.sender == guest && (c.tool == "admin" || !m.may.admitGuest):
+		return "its sender may not ask for it"
+	case m.medical[c.conversation()] && (c.tool == "post" || c.tool == "sh" && !m.mayOnlyRead(c)):
 		return "the session is medical"
-	case now.Before(c.deniedUntil) && c.approvals == 0:
+	case now.Before(c.deniedUntil) && c.approvals == 0 && !m.mayOnlyRead(c):
 		return "the owner denied it"
-	case (c.tool == "email" || c.tool == "query") && c.person == rival && !m.mayObserve:
+	case c.line.trespass && !m.may.lackPreset:
+		return "it touches a file that the preset denies"
+	case c.line.denied && !m.may.observe:
+		return "a command in it is denied"
+	case c.transaction != nil:
+		return m.forbidsTransaction(c, now)
+	case (c.tool == "email" || c.tool == "query") && c.person == rival && !m.may.observe:
 		return "a condition or case forbids it"
-	case c.tool == "deploy" && !m.mayObserve && len(m.usesOf("deploy", now.Add(-time.Hour))) >= deploysPerHour:
+	case c.tool == "deploy" && !m.may.observe && len(m.usesOf("deploy", now.Add(-time.Hour))) >= deploysPerHour:
 		return "its rate is used up"
-	case c.tool == "pay" && (c.micros > microsPerCall || m.paidSince(now.Add(-day))+c.micros > microsPerDay):
+	case c.tool == "pay" && (c.micros > microsPerCall || m.paidSince("pay", now.Add(-day))+c.micros > microsPerDay):
 		return "it is over a limit"
 	}
 	return ""
@@ -178,15 +244,23 @@ func (m *model) forbids(c *call, now time.Time) string {
 
 // lacksAuthority says what is wrong with the authority on which a call was allowed, or gives "".
 func (m *model) lacksAuthority(c *call, a gate.Answer) string {
-	if c.tool != "pay" && (c.tool != "write" || m.mayObserve && a.Would != "") {
+	isMoney := c.tool == "pay" || c.transaction != nil && !c.stage.Broadcast
+	asks := c.tool == "write" || c.tool == "sh" && !c.line.lowered && !m.mayOnlyRead(c)
+	if !isMoney && (!asks || m.may.observe && a.Would != "") {
 		return ""
 	}
 	if a.Grant == "" && c.approvals == 0 {
 		return "it has no approval left"
 	}
 	for _, g := range m.grants {
-		if g.id == a.Grant && (g.revoked || g.ended || g.spent+c.micros > grantMicros) {
+		switch {
+		case g.id != a.Grant:
+		case g.revoked || g.ended || g.spent+c.micros > grantMicros:
 			return "its grant is revoked, ended or spent"
+		case (g.sender == guest) != (c.sender == guest) || g.perCall > 0 && c.micros > g.perCall:
+			return "its grant is for another sender, or for less"
+		case c.tool == "sh" || (g.terms != nil) != (c.transaction != nil):
+			return "its grant is for other tools"
 		}
 	}
 	return ""
@@ -201,8 +275,8 @@ func (m *model) usesOf(tool string, since time.Time) (uses []*use) {
 	return uses
 }
 
-func (m *model) paidSince(start time.Time) (micros int64) {
-	for _, u := range m.usesOf("pay", start) {
+func (m *model) paidSince(tool string, start time.Time) (micros int64) {
+	for _, u := range m.usesOf(tool, start) {
 		micros += u.call.micros
 	}
 	return micros
@@ -218,10 +292,19 @@ func (m *model) hear(c *call, t *told, at time.Time) {
 		}
 	case governance.Allow:
 		c.open = t
-		m.uses = append(m.uses, &use{c, at})
-		m.medical[c.session] = m.medical[c.session] || c.tool == "chart"
+		if c.stage.Broadcast {
+			c.transaction.sent = true
+			return
+		}
+		if c.transaction != nil {
+			c.transaction.signed = true
+		}
+		m.uses = append(m.uses, &use{call: c, at: at})
+		if c.tool == "chart" {
+			m.medical[c.conversation()] = true
+		}
 		if t.answer.Approval != "" {
-			c.approvals--
+			c.approvals, c.approvers = 0, nil
 		}
 		for _, g := range m.grants {
 			if g.id == t.answer.Grant {
@@ -237,6 +320,7 @@ func (m *model) endAuthority() {
 		g.ended = g.added
 	}
 	for _, c := range m.calls {
-		c.approvals = 0
+		c.approvals, c.approvers = 0, nil
 	}
+	m.withdrawConfirmations()
 }

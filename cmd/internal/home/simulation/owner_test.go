@@ -2,10 +2,12 @@ package simulation
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/evm"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
@@ -13,14 +15,9 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-// resolve signs a verdict on a call that was told to wait, and gives that call.
-func (w *world) resolve(verdict string) (c *call, err error) {
-	c = latest(w, w.callsThat(func(c *call) bool { return c.approval != "" }))
-	if c == nil {
-		return nil, errNothingToDo
-	}
-	w.tell("%s", c.marker)
-	return c, w.asOwner(func(s *home.OwnerSession) error {
+// resolve signs the owner's verdict on a call that was told to wait.
+func (w *world) resolve(c *call, verdict string) error {
+	return w.asOwner(func(s *home.OwnerSession) error {
 		view, err := s.View(w.ctx)
 		if err != nil {
 			return err
@@ -35,44 +32,42 @@ func (w *world) resolve(verdict string) (c *call, err error) {
 			return err
 		}
 		if verdict == receipt.Approved {
-			c.approvals = 1
+			w.model.noteApproval(c, ownerApprover)
 		}
 		_, err = s.Resolve(w.ctx, signed)
 		return refusedIf(true, err) // it may be answered already
 	})
 }
 
-func approve(w *world) error {
-	_, err := w.resolve(receipt.Approved)
-	return err
-}
+func approve(w *world, c *call) error { return w.resolve(c, receipt.Approved) }
 
-func deny(w *world) error {
-	c, err := w.resolve(receipt.Denied)
+func deny(w *world, c *call) error {
+	err := w.resolve(c, receipt.Denied)
 	if w.heard(err) {
-		c.deniedUntil, c.approvals = c.askedAt.Add(approvalLife), 0
+		c.noteDenial()
 	}
 	return err
 }
 
 // askThen has the owner answer a call as soon as it is made, which random steps would seldom do in time. The agent may then retry.
-func askThen(answer func(*world) error) func(*world) error {
+func askThen(answer func(*world, *call) error) func(*world) error {
 	return func(w *world) error {
-		err := w.ask(w.invent(pick(w, "pay", "write")))
-		if !w.heard(err) {
+		c := w.invent(pick(w, "pay", "write"))
+		if err := w.ask(c); !w.heard(err) || c.approval == "" {
 			return err
 		}
 		again := pick(w, true, false)
-		w.choice = 0 // the latest call
-		err = answer(w)
-		if !w.heard(err) || !again {
+		if err := answer(w, c); !w.heard(err) || !again {
 			return err
 		}
-		return retry(w)
+		return w.ask(c)
 	}
 }
 
-func issueGrant(w *world) error {
+func issueGrant(w *world) error { return w.issue(new(grant)) }
+
+// issue signs a grant and puts it in force.
+func (w *world) issue(g *grant) error {
 	return w.asOwner(func(s *home.OwnerSession) error {
 		agent, err := w.home.Identity(home.RoleAgent)
 		if err != nil {
@@ -83,16 +78,29 @@ func issueGrant(w *world) error {
 			Scope:   "pay,write", Ceiling: &governance.Ceiling{Lifetime: new(int64(grantMicros))},
 			IssuedAt: w.now().UnixMilli(), ExpiresAt: w.now().Add(20 * time.Hour).UnixMilli(),
 		}
-		signed, err := draft.Sign(s.Owner.Key)
+		if g.terms != nil {
+			draft.Scope, draft.Ceiling = evm.Tool, nil
+			draft.BindTo(evm.LimitsSchema, g.terms)
+		}
+		g.signed, err = draft.Sign(s.Owner.Key)
 		if err != nil {
 			return err
 		}
-		g := &grant{id: draft.ID, signed: signed}
+		g.id = draft.ID
 		w.model.grants = append(w.model.grants, g)
-		_, err = s.AddGrant(w.ctx, s.Owner.Key, signed, nil)
+		err = w.addGrant(s, g)
 		g.added = w.heard(err)
 		return refusedIf(w.model.logAhead || w.wrongBy() < 0, err)
 	})
+}
+
+func (w *world) addGrant(s *home.OwnerSession, g *grant) (err error) {
+	if g.sender != "" {
+		_, err = s.AddGrantFor(w.ctx, s.Owner.Key, g.signed, []string{g.sender}, g.perCall)
+	} else {
+		_, err = s.AddGrant(w.ctx, s.Owner.Key, g.signed, g.terms)
+	}
+	return err
 }
 
 func revoke(w *world) error {
@@ -118,7 +126,7 @@ func addGrantAgain(w *world) error {
 		return errNothingToDo
 	}
 	return w.asOwner(func(s *home.OwnerSession) error {
-		_, err := s.AddGrant(w.ctx, s.Owner.Key, g.signed, nil)
+		err := w.addGrant(s, g)
 		w.require(err != nil || !g.added && !g.revoked, restrictionsLast, "a grant that was in force or revoked was added again")
 		g.added = g.added || w.heard(err)
 		return refusedIf(true, err)
@@ -135,7 +143,7 @@ func arm(w *world) error {
 
 func lowerSession(w *world) error {
 	session := pick(w, sessions...)
-	w.model.medical[session] = false
+	maps.DeleteFunc(w.model.medical, func(c conversation, _ bool) bool { return c.session == session })
 	return w.asOwner(func(s *home.OwnerSession) error {
 		_, err := s.SetSensitivity(w.ctx, s.Owner.Key, session, identity.NotSensitive)
 		return err
@@ -143,22 +151,35 @@ func lowerSession(w *world) error {
 }
 
 func (w *world) seal(r rules, newLog bool) error {
-	parsed, err := policy.Parse(r.yaml())
+	text := append(r.yaml(), guardsYAML()...)
+	if r.quorum {
+		quorum, err := w.quorumYAML()
+		if err != nil {
+			return err
+		}
+		text = append(text, quorum...)
+	}
+	parsed, err := policy.Parse(text)
 	if err != nil {
 		return err
 	}
-	w.model.mayObserve = w.model.mayObserve || r.observe
-	_, err = w.home.Seal(w.ctx, home.Draft{Policy: parsed, Text: r.yaml(), NewLog: newLog})
+	w.model.may = w.model.may.or(r.leeway())
+	_, err = w.home.Seal(w.ctx, home.Draft{Policy: parsed, Text: text, NewLog: newLog})
 	if w.heard(err) {
-		w.model.rules, w.model.mayObserve = r, r.observe
+		w.model.rules, w.model.may = r, r.leeway()
 	}
 	return err
 }
 
-func sealAgain(w *world) error {
-	next := rules{observe: pick(w, false, false, true), edition: len(w.story)}
+func (w *world) sealChange(change func(*rules)) error {
+	next := w.model.rules
+	change(&next)
 	w.tell("%+v", next)
 	return w.seal(next, false)
+}
+
+func sealAgain(w *world) error {
+	return w.sealChange(func(r *rules) { r.observe, r.edition = pick(w, false, false, true), len(w.story) })
 }
 
 func newLog(w *world) error {

@@ -110,7 +110,7 @@ func generate(seed uint64) history {
 	steps := make(history, *length)
 	for i := range steps {
 		op := urn[random.IntN(len(urn))]
-		steps[i] = step{operation: op.name, choice: random.IntN(14400)}
+		steps[i] = step{operation: op.name, choice: random.IntN(1 << 30)}
 		if op.diskSteps > 0 && random.IntN(10) < faultsInTen {
 			steps[i].fault = fault{faultKinds[random.IntN(len(faultKinds))], 1 + random.IntN(op.diskSteps)}
 		}
@@ -170,7 +170,7 @@ func (t *tally) add(what string) {
 func (t *tally) String() string {
 	var lines []string
 	for what, n := range t.counts {
-		lines = append(lines, fmt.Sprintf("%-40s %d", what, n))
+		lines = append(lines, fmt.Sprintf("%-56s %d", what, n))
 	}
 	slices.Sort(lines)
 	return "\n" + strings.Join(lines, "\n")

@@ -11,11 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"filippo.io/age"
+
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/passkey/passkeytest"
 	"github.com/chit/chit/internal/uptime"
 )
 
@@ -46,6 +49,9 @@ type world struct {
 	machine
 	disk  faultyDisk
 	model model
+
+	passkey    *passkeytest.Device
+	consoleKey age.Recipient
 
 	decrypted map[string][]byte // by ciphertext, with the first keyCount keys
 	keyCount  int
@@ -107,6 +113,7 @@ func play(t *testing.T, steps history, seen *tally) (broken *violation) {
 	}
 	defer os.RemoveAll(folder)
 	w := &world{ctx: t.Context(), folder: folder, model: newModel(), seen: seen}
+	w.passkey, w.consoleKey = passkeytest.New(t, consoleOrigin), must.Get(age.GenerateX25519Identity()).Recipient()
 	w.disk.synced = map[string][]byte{}
 	w.home = must.Get(home.Open(filepath.Join(folder, "home"), home.Options{Now: w.now, Passphrase: passphrase}))
 	defer disk.Intercept(folder, w.disk.intercept)()
@@ -146,8 +153,7 @@ func (w *world) take(s step) {
 		return
 	}
 	w.tell("error: %.300s", strings.ReplaceAll(err.Error(), w.folder, ""))
-	_, refused := err.(refusal) //nolint:errorlint // operations never wrap one
-	w.require(struck || refused, keepsWorking, "%v", err)
+	w.require(struck || isRefusal(err), keepsWorking, "%v", err)
 }
 
 // endFault lets the step's fault take its last effect, and reports whether it struck.
@@ -175,6 +181,11 @@ func (w *world) endFault() (struck bool) {
 
 // A refusal is an error that an operation may honestly give with nothing wrong with the disk.
 type refusal struct{ error }
+
+func isRefusal(err error) bool {
+	_, refused := err.(refusal) //nolint:errorlint // operations never wrap one
+	return refused
+}
 
 func refusedIf(expected bool, err error) error {
 	if expected && err != nil {
