@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/custody"
+	"github.com/chit/chit/cmd/internal/hook"
 	"github.com/chit/chit/cmd/internal/mcp"
 )
 
@@ -114,6 +115,9 @@ func (g *globals) proxyCommand() *cobra.Command {
 		p.Sender = from.sender
 		p.Session = from.session
 		p.Project = workingDir()
+		if g.daemon == "" { // no hook leaves a call to a proxy that has a daemon
+			p.Protect = hook.PrivateFiles()
+		}
 		return p.Run(ctx, cmd.InOrStdin(), cmd.OutOrStdout())
 	}
 	return cmd

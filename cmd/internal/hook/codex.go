@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -74,7 +75,8 @@ func readCodex(e *event) error {
 // codexServer finds how a tool's MCP server was started, if only the user's own file can have said so.
 func codexServer(tool, dir string) *server {
 	parts := strings.Split(tool, "__")
-	if len(parts) != 3 || parts[0] != "mcp" {
+	// Codex does not tell a server where its folder has been moved to, so a proxy could not keep tools out of it.
+	if len(parts) != 3 || parts[0] != "mcp" || filepath.Clean(codexDir()) != userDir("", ".codex") {
 		return nil
 	}
 	name, own := parts[1], filepath.Join(codexDir(), "config.toml")
@@ -93,7 +95,9 @@ func codexServer(tool, dir string) *server {
 	s := config.Servers[name]
 	s.name = name
 	if moved := os.Getenv("CHIT_HOME") + os.Getenv("XDG_CONFIG_HOME"); moved != "" { // Codex gives these to a hook, and not to a server
-		s.Env = map[string]string{"CHIT_HOME": moved}
+		env := map[string]string{"CHIT_HOME": moved}
+		maps.Copy(env, s.Env)
+		s.Env = env
 	}
 	return s
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,12 +107,19 @@ func checkCodexFilter() error {
 // checkCodexShell sees to it that no line is lowered on the strength of a filter that it will not meet.
 func (e *event) checkCodexShell() error {
 	if e.phase == before {
-		if shell := codexArguments(e.input.text("transcript_path"), e.id).text("shell"); shell != "" && !isBashOrZsh(shell) {
-			return errors.New("only bash and zsh can have their output filtered; leave out the argument shell")
+		if shell := codexArguments(e.input.text("transcript_path"), e.id).text("shell"); shell != "" && !isInstalledShell(shell) {
+			return errors.New("only this machine's own bash and zsh can have their output filtered; leave out the argument shell")
 		}
 	}
 	e.unfiltered = os.Getenv("BASH_ENV") != codexScriptPath() // the hook has Codex's own variables
 	return nil
+}
+
+// isInstalledShell tells bash and zsh from any other program of that name, which would run in place of the line that was judged.
+func isInstalledShell(shell string) bool {
+	name := filepath.Base(shell)
+	found, _ := exec.LookPath(name)
+	return isBashOrZsh(name) && slices.Contains([]string{name, found, "/bin/" + name, "/usr/bin/" + name, os.Getenv("SHELL")}, shell)
 }
 
 // codexArguments finds a call near the end of the transcript, since an event has only its command.

@@ -73,6 +73,14 @@ func (h *Host) SettingsFiles(project string) (paths []string) {
 	return append(paths, h.UserSettings())
 }
 
+// PrivateFiles lists the settings and credentials of every host. A proxy must keep tools from them, since a hook may leave calls to it.
+func PrivateFiles() (paths []string) {
+	for _, host := range Hosts() {
+		paths = append(paths, host.privateFiles()...)
+	}
+	return paths
+}
+
 // privateFiles follows the environment, which can move a host's folder from where the policy expects it.
 func (h *Host) privateFiles() (paths []string) {
 	for _, name := range append([]string{h.user}, h.private...) {

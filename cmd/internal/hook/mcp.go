@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 )
 
 // A server is how a host has started an MCP server.
@@ -15,12 +17,20 @@ type server struct {
 	Command string            `json:"command"`
 	Args    []string          `json:"args"`
 	Env     map[string]string `json:"env"`
+	Dir     string            `json:"cwd"`
+	// With any of these a host may connect instead, and never run the command.
+	Type    string `json:"type"`
+	URL     string `json:"url"`
+	HTTPURL string `json:"httpUrl"`
+	TCP     string `json:"tcp"`
 }
 
 func parseServer(name string, config []byte) *server {
-	s := decode[server](config)
-	s.name = name
-	return &s
+	s := &server{name: name}
+	if json.Unmarshal(config, s, lenient()) != nil { // what was not read may say anything
+		return nil
+	}
+	return s
 }
 
 func mcpTool(server, tool string) string { return "mcp__" + server + "__" + tool }
@@ -59,31 +69,49 @@ func inAndAbove(dir string, names ...string) (paths []string) {
 // gate about the same name. To decide the call here as well would need two approvals for it.
 func (h Hook) behindProxy(e *event) bool {
 	s := e.server
-	if s == nil || h.SameHome == nil || h.Sender != "" || !isThisProgram(s.Command) {
+	if s == nil || h.SameHome == nil || h.Sender != "" || !s.runsInPlace() || !isThisProgram(s.Command) {
 		return false
 	}
-	var words []string
-	for _, arg := range s.Args {
-		if arg == "--" {
-			break
-		}
-		words = append(words, strings.SplitN(arg, "=", 2)...)
-	}
-	value := func(flag string) (last string) {
-		for i := 1; i < len(words); i++ {
-			if words[i-1] == flag {
-				last = words[i]
-			}
-		}
-		return last
-	}
-	home := value("--home")
-	if home == "" && s.Env["CHIT_HOME"]+s.Env["HOME"]+s.Env["XDG_CONFIG_HOME"] != "" || home != "" && !filepath.IsAbs(home) {
+	flags := proxyFlags(s.Args)
+	home := flags["--home"]
+	if home == "" && s.Env["CHIT_HOME"]+s.Env["XDG_CONFIG_HOME"] != "" || home != "" && !filepath.IsAbs(home) {
 		return false // the proxy may be led to another home
 	}
-	// Under another sender or session, the proxy would not know what this session has read.
-	sameCaller := value("--daemon")+value("--sender")+value("--session") == ""
-	return len(words) > 0 && words[0] == "proxy" && value("--name") == s.name && sameCaller && h.SameHome(home)
+	return flags != nil && flags["--name"] == s.name && h.SameHome(home)
+}
+
+// runsInPlace reports whether the host runs the command, and so that the program, "." and "~" are what they are to the hook.
+func (s *server) runsInPlace() bool {
+	for name := range s.Env {
+		if slices.Contains([]string{"PATH", "HOME", "USERPROFILE"}, strings.ToUpper(name)) {
+			return false
+		}
+	}
+	return s.Dir+s.URL+s.HTTPURL+s.TCP == "" && slices.Contains([]string{"", "stdio", "local"}, s.Type)
+}
+
+// proxyFlags reads a command line of `chit proxy`. It gives nil if there is any word that it does not know to be harmless.
+// Under another sender or session, for one, the proxy would not know what this session has read.
+func proxyFlags(args []string) map[string]string {
+	if len(args) == 0 || args[0] != "proxy" {
+		return nil
+	}
+	flags := map[string]string{}
+	for i := 1; i < len(args) && args[i] != "--"; i++ {
+		flag, value, joined := strings.Cut(args[i], "=")
+		switch flag {
+		case "--credentials-only":
+		case "--name", "--home", "--base", "--wait", "--url", "--header-file":
+			if !joined && i+1 < len(args) {
+				i++
+				value = args[i]
+			}
+			flags[flag] = value
+		default:
+			return nil
+		}
+	}
+	return flags
 }
 
 func isThisProgram(command string) bool {

@@ -18,8 +18,8 @@ export const Chit = async ({ directory, worktree }) => {
   const place = { directory, project: worktree === "/" ? directory : worktree, servers: {}, own: {} }
   return {
     config: async (config) => {
-      for (const [name, server] of Object.entries(config.mcp ?? {})) {
-        place.servers[name] = { command: server.command?.[0], args: server.command?.slice(1), env: server.environment }
+      for (const [name, { type, url, cwd, command, environment }] of Object.entries(config.mcp ?? {})) {
+        place.servers[name] = { type, url, cwd, command: command?.[0], args: command?.slice(1), env: environment }
       }
     },
     // This is told of built-in and custom tools, and not of an MCP server's.

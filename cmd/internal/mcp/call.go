@@ -50,7 +50,7 @@ func (r *relay) serve(req *request, call toolCall, listed tool, turn turn) {
 	gateRequest := gate.Request{
 		ID: uuid.NewString(), Tool: policyName(r.Name, call.name), Args: json.RawMessage(call.args),
 		Session: r.Session, Sender: r.Sender, Floor: listed.floor, Dir: r.Base, Project: r.Project,
-		Remote: r.Server.isElsewhere(),
+		Remote: r.Server.isElsewhere(), Protect: r.Protect,
 		// A server may lay a search's result out in any way, so no screen could tell which file a line is from.
 		Unscreened: true,
 	}

@@ -24,8 +24,9 @@ type Proxy struct {
 	Gate    gate.Client
 	Name    string // the server's tool T is mcp__Name__T to the policy
 	Server  Server
-	Project string // the folder that a policy means by "."
-	Base    string // where the server starts relative paths; without it, guards refuse them
+	Project string   // the folder that a policy means by "."
+	Base    string   // where the server starts relative paths; without it, guards refuse them
+	Protect []string // files that no tool may touch
 
 	Session, Sender string
 	Wait            time.Duration // how long a call may wait for approval
