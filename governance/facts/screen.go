@@ -303,6 +303,7 @@ func (c *screen) denies(name string, inRepository bool) bool {
 	const maxKnown = 1 << 14 // a stream may never end
 	if len(c.known) >= maxKnown {
 		clear(c.known)
+		c.site.opened = nil // which remembers each name too
 	}
 	c.known[name] = denied
 	return denied

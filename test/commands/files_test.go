@@ -112,3 +112,21 @@ func TestTheHookScreensAnOutputAndItsSavedCopy(t *testing.T) {
 		}
 	}
 }
+
+func TestWithNoGateTheHookShowsNoFileThatTheOwnerMayHaveDenied(t *testing.T) {
+	s := newSite(t, coding+`files: {read: {deny: ["**/*.sqlite"]}}`)
+	must.Do(t, os.Remove(s.Path("policy.json")))
+	for command, shown := range map[string]string{
+		"grep -r a": "db/a.sqlite:" + canary + "\n",
+		"git diff":  "diff --git a/a.sqlite b/a.sqlite\n@@ -1 +1 @@\n+" + canary + "\n",
+	} {
+		event := must.Get(json.Marshal(members{
+			"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_use_id": "1", "cwd": s.project,
+			"tool_input": members{"command": command}, "tool_response": members{"stdout": shown},
+		}))
+		out := chittest.Run(t, string(event), "hook", "--home", s.Dir, "--deadline", "25s").Stdout
+		if strings.Contains(out, canary) || !strings.Contains(out, `"stdout"`) || !strings.Contains(out, "which files are denied") {
+			t.Errorf("after %s the model gets %q", command, out)
+		}
+	}
+}

@@ -152,11 +152,11 @@ const redactionNote = "chit replaced secrets in this result with [REDACTED:…] 
 
 func (h Hook) record(ctx context.Context, e *event) ([]byte, error) {
 	connect := sync.OnceValues(func() (gate.Client, error) { return h.Connect(ctx) })
-	clean, notes := []byte(e.result), []string{}
+	clean := []byte(e.result)
 	if len(clean) > canon.MaxSize {
 		clean = withhold(clean)
 	}
-	clean = h.screen(ctx, connect, e, clean) // with no note, which would itself tell what a pattern matches
+	clean, notes := h.screen(ctx, connect, e, clean)
 	if !h.KeepSecrets {
 		var found bool
 		clean, found = redact.JSON(clean, redact.Credentials)

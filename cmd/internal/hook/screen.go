@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chit/chit/gate"
@@ -23,10 +24,13 @@ type screener interface {
 	Screen(ctx context.Context, r gate.Request, result []byte) ([]byte, error)
 }
 
-// screen takes out of a result what a search or git has shown of denied files.
-func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e *event, result []byte) []byte {
+const blindNote = "chit could not learn from the gate which files are denied, so it withheld what this result shows of any file."
+
+// screen takes out of a result what a search or git has shown of denied files. It gives a note only if
+// it had to take out every file's lines, since any other would itself tell what a pattern matches.
+func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e *event, result []byte) (_ []byte, notes []string) {
 	if e.tool != "Grep" && e.tool != "BashOutput" && fieldsOf(e.args)["command"] == nil || len(result) == 0 {
-		return result
+		return result, nil
 	}
 	r := h.request(e)
 	if e.tool == "BashOutput" { // of an earlier command, which may have been either of these
@@ -41,11 +45,21 @@ func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e
 			}
 			return g.Screen(ctx, r, text)
 		})
-		if err != nil {
-			return screenByPreset(r, text)
+		if err == nil {
+			return screened
 		}
-		return screened
+		bare := withholdFiles(r, text)
+		if !bytes.Equal(bare, text) {
+			notes = []string{blindNote}
+		}
+		return bare
 	}
+	screened := filterResult(e, result, filter)
+	return screened, notes
+}
+
+// filterResult puts a result through a filter, in whichever way its host has laid it out.
+func filterResult(e *event, result []byte, filter func([]byte) []byte) []byte {
 	if path := savedCopy(result); path != "" && screenSaved(path, filter) && result[0] == '"' {
 		// The part that is shown may have been cut off from the heading that names its file.
 		return encode("The output is long, and is saved to: " + path)
@@ -77,9 +91,9 @@ func ungroup(text, heading, match string) string {
 
 const unscreened = `"chit could not screen this result, and has withheld it"`
 
-// screenByPreset stands in for a gate that cannot be reached, since the tool has run all the same.
-func screenByPreset(r gate.Request, result []byte) []byte {
-	site, err := presetSite(r.Dir)
+// withholdFiles stands in for a gate that gives no answer in time. The tool has run all the same, and the owner may have denied any file.
+func withholdFiles(r gate.Request, result []byte) []byte {
+	site, err := presetSite(r.Dir, "*")
 	if err != nil {
 		return []byte(unscreened)
 	}
@@ -90,11 +104,13 @@ func screenByPreset(r gate.Request, result []byte) []byte {
 	return screened
 }
 
-func presetSite(dir string) (*facts.Site, error) {
+// presetSite is the starting policy at a folder, with more files denied.
+func presetSite(dir string, denied ...string) (*facts.Site, error) {
 	rules, err := policy.Parse(policy.Starter(identity.Thresholds{}))
 	if err != nil {
 		return nil, err
 	}
+	rules.Files.Read.Deny = slices.Concat(rules.Files.Read.Deny, denied)
 	return &facts.Site{Policy: governance.Draft(rules), Dir: dir, Remote: true}, nil // which goes by names alone
 }
 

@@ -83,7 +83,7 @@ func (d *Disk) step(from, name string) string {
 }
 
 func (d *Disk) stat(real string) fs.FileInfo {
-	if d.seen[real] == nil {
+	if d.seen[real] == nil && !d.missing[real] {
 		d.seen[real], _ = os.Stat(real)
 	}
 	return d.seen[real]
