@@ -133,6 +133,22 @@ func TestAPackedRevocationEndsAGrantBesideIt(t *testing.T) {
 	}
 }
 
+func TestWhereverARevocationIsReportedItsGrantIsEnded(t *testing.T) {
+	revocation := string(chittest.ParseJSON(vectors.Motebit(t, "revocation/valid.json")).Value())
+	fenced := "\n```\n" + revocation + "\n```\n"
+	for name, text := range map[string]string{
+		"padded.json": strings.Repeat("\n", 17<<10) + revocation,
+		"list.txt":    `["ended",` + revocation + "]",
+		"badge.md":    "[![built](badge.svg)](log)" + fenced,
+		"template.md": "{% raw %}" + fenced,
+		"long.txt":    "a\n```\n```\n{\"a\":1}\n" + strings.Repeat(strings.Repeat("x", 1<<20)+"\n", 17) + revocation,
+	} {
+		dir := files{"grant.json": vectors.Motebit(t, "grant/basic.json"), name: []byte(text)}.save(t)
+		results := slices.Collect(must.Get(chit.NewVerifier(thenOptions)).Paths(filepath.Join(dir, "grant.json"), filepath.Join(dir, name)))
+		must.Contain(t, name+": "+verdicts(results), ": standing-delegation invalid revoked, ", "delegation-revocation ")
+	}
+}
+
 func TestAPackedIdentityFileTiesARevocationByItsNewKey(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	grant := h.DraftGrant("search", time.Hour, nil)

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/chit/chit/identity"
+	"github.com/chit/chit/internal/bulk"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/split"
 	"github.com/chit/chit/internal/unpack"
@@ -88,17 +90,19 @@ func (w *walker) gatherFromFile(index *revocationIndex, path string, head []byte
 		_ = withFile(w.tree, path, func(file check.File) { index.addLog(kind.LogIn(file)) })
 		return
 	}
-	switch start := bytes.TrimSpace(head); {
-	case isJSON(path, start) && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))):
-		index.addItems(split.New(head, rest))
-	case split.MayHaveFences(path, head):
-		text, _ := split.ReadText(io.MultiReader(bytes.NewReader(head), rest))
-		fences, _ := split.Fences(text)
+	// This must find all that checking the file would, or a grant would be verified beside its revocation.
+	hasLines := bytes.Contains(head, []byte("\n{\""))
+	if bulk.MayBeMarkdown(path, head) {
+		head, _ = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(head), rest), canon.MaxSize+1))
+		fences, _ := split.Fences(head)
 		for _, fence := range fences {
 			index.addItems(split.New(fence.Text, nil))
 		}
-		index.addItems(split.Lines(text, nil))
-	case bytes.Contains(head, []byte("\n{\"")): // lines of JSON after other text, which are checked too
+		hasLines = true
+	}
+	if bulk.StartsAsJSON(head) {
+		index.addItems(split.New(head, rest))
+	} else if hasLines {
 		index.addItems(split.Lines(head, rest))
 	}
 }

@@ -2,13 +2,30 @@ package bulk
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/split"
 )
+
+// MayBeMarkdown reports whether to look for artifacts in a text's code fences. A note may start with a bracket, as a link does.
+func MayBeMarkdown(name string, head []byte) bool {
+	if !split.MayHaveFences(name, head) {
+		return false
+	}
+	if !StartsAsJSON(head) {
+		return true
+	}
+	d := jsontext.NewDecoder(bytes.NewReader(head), jsontext.AllowInvalidUTF8(true))
+	_, _ = d.ReadToken() // the bracket
+	_, err := d.ReadToken()
+	return err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF)
+}
 
 // markdown adds the artifacts in a text's code fences, and reports whether there were any.
 func (f *Feed) markdown(source *Source, text []byte) bool {
@@ -28,7 +45,7 @@ func (f *Feed) markdown(source *Source, text []byte) bool {
 
 // holdsArtifact tells evidence from the other code that a note may quote.
 func (f *Feed) holdsArtifact(expect string, text []byte) bool {
-	if !startsAsJSON(text) {
+	if !StartsAsJSON(text) {
 		return f.textKind(text) != nil
 	}
 	items := split.New(bytes.Clone(text), nil)

@@ -26,11 +26,11 @@ func (f *Feed) Stream(source *Source, r io.Reader, claim func(head []byte) bool)
 		// It may have a byte-order mark. Other text is spared the decoder's copying.
 		head, r, err = readHead(split.Text(join(head, r)))
 	}
-	isJSON, kind := startsAsJSON(head), f.textKind(head)
+	isJSON, kind := StartsAsJSON(head), f.textKind(head)
 	var whole []byte
 	// An identity file starts so, and its notes may have fences of their own.
 	hasFrontMatter := kind != nil && bytes.HasPrefix(bytes.TrimSpace(head), []byte("---"))
-	if err == nil && !isJSON && !hasFrontMatter && !source.fenced && split.MayHaveFences(source.Name, head) {
+	if err == nil && !hasFrontMatter && !source.fenced && MayBeMarkdown(source.Name, head) {
 		whole, err = readRest(head, r)
 		head = whole
 	}
@@ -83,14 +83,15 @@ func join(head []byte, rest io.Reader) io.Reader {
 	return io.MultiReader(bytes.NewReader(head), rest)
 }
 
-func startsAsJSON(text []byte) bool {
+// StartsAsJSON reports whether a text is read as JSON values, unless it has artifacts in code fences.
+func StartsAsJSON(text []byte) bool {
 	start := bytes.TrimLeft(text, " \t\r\n")
 	return len(start) == 0 || start[0] == '{' || start[0] == '['
 }
 
 // textKind recognises a format that is not JSON.
 func (f *Feed) textKind(head []byte) *check.Kind {
-	if startsAsJSON(head) {
+	if StartsAsJSON(head) {
 		return nil
 	}
 	for i := range f.kinds {
