@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -13,12 +14,24 @@ import (
 func init() {
 	program("mcp-echo", func([]string) {
 		for in := bufio.NewScanner(os.Stdin); in.Scan(); {
-			id, _, _ := bytes.Cut(in.Bytes(), []byte(","))
-			fmt.Printf(`%s,"jsonrpc":"2.0","result":{"content":[{"type":"text","text":"found"}]}}`+"\n", id)
+			got(os.Stdout.Write(searchResult(in.Bytes())))
 		}
 	})
 	suite("hook", hookSuite)
 	suite("proxy", proxySuite)
+}
+
+// proxyTarget is the most that the proxy should add to a call, in times the floor.
+const proxyTarget = 3.5
+
+func searchCall(id int) string {
+	const call = `{"id":%d,"jsonrpc":"2.0","method":"tools/call","params":{"name":"search","arguments":{"query":"found %[1]d"}}}`
+	return fmt.Sprintf(call+"\n", id)
+}
+
+func searchResult(call []byte) []byte {
+	id, _, _ := bytes.Cut(call, []byte(","))
+	return fmt.Appendf(nil, `%s,"jsonrpc":"2.0","result":{"content":[{"type":"text","text":"found"}]}}`+"\n", id)
 }
 
 func (b *Bench) writeFile(name, text string) string {
@@ -95,7 +108,7 @@ func proxySuite(b *Bench) {
 	added := Usage{Wall: proxied.Wall - direct.Wall, CPU: proxied.CPU - direct.CPU}
 	b.Report(Row{
 		Name: fmt.Sprintf("time that the proxy adds to %d calls, one at a time", n), Usage: added, Count: n, Base: floor,
-		Against: "floor", Within: 3.5,
+		Against: "floor", Within: proxyTarget,
 	})
 }
 
@@ -107,8 +120,7 @@ func (b *Bench) callInTurn(c Command, n int) Usage {
 	must(cmd.Start())
 	u := b.Func(func() {
 		for i := range n {
-			got(fmt.Fprintf(in, `{"id":%d,"jsonrpc":"2.0","method":"tools/call","params":{"name":"search","arguments":{"query":"found %[1]d"}}}`+
-				"\n", i))
+			got(io.WriteString(in, searchCall(i)))
 			if !out.Scan() || !bytes.Contains(out.Bytes(), []byte(`"found`)) {
 				panic("the call failed: " + out.Text())
 			}

@@ -12,7 +12,22 @@ import (
 	"github.com/chit/chit/governance/policy"
 )
 
-func init() { suite("gate-commands", commandDecisions) }
+func init() {
+	suite("gate-commands", commandDecisions)
+	suite("policy-test", policyCases)
+}
+
+func policyCases(b *Bench) {
+	rules := b.writeFile("policy.yaml", manyRules(100)+"presets: [coding]\n")
+	for _, n := range []int{10, 1000, 10_000} {
+		var cases strings.Builder
+		for i := range n {
+			fmt.Fprintf(&cases, `{"tool":"Bash","args":{"command":"grep -n x%d main.go | head"},"expect":"allow"}`+"\n", i)
+		}
+		test := b.Chit("policy", "test", b.writeFile("cases", cases.String()), "--policy", rules)
+		b.Report(Row{Name: fmt.Sprintf("`chit policy test`, %d command lines", n), Usage: b.Time(test), Count: n})
+	}
+}
 
 func commandDecisions(b *Bench) {
 	text := manyRules(100) + "presets: [coding]\ncommands:\n"

@@ -51,6 +51,7 @@ var readings = []reading{
 	{line: "audit replay"},
 	{line: "audit replay --policy @old/policy.yaml"},
 	{line: "audit show"},
+	{line: "audit show --ocsf"},
 	{line: "audit show --payloads"},
 	{line: "audit export -o @bundle.zip"},
 	{line: "audit report -o @report.html"},
@@ -71,25 +72,12 @@ var readings = []reading{
 func (b *Bench) measureReadings(h *chittest.Home, policy string) {
 	b.giveVault(h)
 	must(os.WriteFile(h.Path("policy.yaml"), []byte(policy), 0o600))
-	arguments := func(line string) []string {
-		args := []string{"--home", h.Dir, "--passphrase-file", b.Path("passphrase")}
-		if strings.HasPrefix(line, "verify") {
-			args = nil
-		}
-		for word := range strings.FieldsSeq(line) {
-			if name, isFile := strings.CutPrefix(word, "@"); isFile {
-				word = b.Path(name)
-			}
-			args = append(args, word)
-		}
-		return args
-	}
-	b.Once(b.cheapChit(arguments("repair --yes")...)) // it adds the spare vault
+	b.Once(b.cheapChit(b.arguments(h, "repair --yes")...)) // it adds the spare vault
 	for _, r := range readings {
 		if r.spoils != "" {
 			must(os.Remove(h.Path(r.spoils)))
 		}
-		c := b.cheapChit(arguments(r.line)...)
+		c := b.cheapChit(b.arguments(h, r.line)...)
 		c.Stdin = b.writeFile("request", `{"tool":"search"}`+"\n")
 		name, _, _ := strings.Cut(r.line, " @")
 		name = strings.TrimSuffix(strings.TrimSuffix(name, " --yes"), " -o")
@@ -98,6 +86,21 @@ func (b *Bench) measureReadings(h *chittest.Home, policy string) {
 	must(os.Remove(h.Path("high-water")))
 	b.Report(Row{
 		Name:  "`chit repair`, with a loss and the vault's real scrypt",
-		Usage: b.Once(b.Chit(arguments("repair --yes")...)), MaxMiB: scryptMiB + 64,
+		Usage: b.Once(b.Chit(b.arguments(h, "repair --yes")...)), MaxMiB: scryptMiB + 64,
 	})
+}
+
+// arguments gives the words of a reading's line, for a home that has the benchmark's vault.
+func (b *Bench) arguments(h *chittest.Home, line string) []string {
+	args := []string{"--home", h.Dir, "--passphrase-file", b.Path("passphrase")}
+	if strings.HasPrefix(line, "verify") {
+		args = nil
+	}
+	for word := range strings.FieldsSeq(line) {
+		if name, isFile := strings.CutPrefix(word, "@"); isFile {
+			word = b.Path(name)
+		}
+		args = append(args, word)
+	}
+	return args
 }
