@@ -82,12 +82,13 @@ func (s *State) setFunds(g *LiveGrant, own funds) {
 		f := own
 		for level := range fundsLevels {
 			key := list.fundsKey(level, g.Index)
-			if f.Later <= 0 {
-				grantFunds.Delete(s.tables, key...)
-			} else if grantFunds.Get(s.tables, key...) == f {
-				break
-			} else {
+			if f.Later > 0 && grantFunds.Get(s.tables, key...) == f {
+				break // the levels above are as they were too
+			}
+			if f.Later > 0 {
 				grantFunds.Put(s.tables, f, key...)
+			} else {
+				grantFunds.Delete(s.tables, key...)
 			}
 			if level < fundsLevels-1 {
 				f = s.mostFunds(key[:len(key)-1])

@@ -7,6 +7,7 @@ import (
 	"encoding/base32"
 	"encoding/base64"
 	"errors"
+	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -55,7 +56,7 @@ func (r *x25519Recipient) Wrap(fileKey []byte) ([]*age.Stanza, error) {
 	share.SetEdwards(new(curve.EdwardsPoint).MulBasepoint(curve.ED25519_BASEPOINT_TABLE, ephemeral))
 	secret.SetEdwards(new(curve.EdwardsPoint).Mul(&r.point, ephemeral))
 
-	salt := append(share[:], r.public[:]...)
+	salt := slices.Concat(share[:], r.public[:])
 	wrappingKey, err := hkdf.Key(sha256.New, secret[:], salt, "age-encryption.org/v1/X25519", chacha20poly1305.KeySize)
 	if err != nil {
 		return nil, err

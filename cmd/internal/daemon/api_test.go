@@ -98,7 +98,7 @@ func FuzzBatch(f *testing.F) {
 		}
 		for _, text := range texts {
 			var r request
-			if decode(text, &r) == nil && (r.Sender != "" || r.Request.Dir != "" || r.Request.Prompt) {
+			if decode(text, &r) == nil && (r.Sender != "" || r.Dir != "" || r.Prompt) {
 				t.Fatalf("%s set what only the token may", text)
 			}
 		}
