@@ -23,6 +23,9 @@ func isOperand(text []byte, start, sign, value int) bool {
 	if !tight && (among(at(text, value), "{[") && is(at(text, value+1), quote) || hasPrefix(text[value:], "/^")) { // a list or a pattern
 		return true
 	}
+	if at(text, value) == '{' && hasPrefix(text[skip(near(text, value), value+1, letter):], ": ") { // an object
+		return true
+	}
 	if !tight && among(at(text, value), "&*") {
 		value++
 	}
@@ -38,17 +41,21 @@ func isOperand(text []byte, start, sign, value int) bool {
 	switch {
 	case len(word) == 0:
 		return inCode && among(after, "!([{") && text[sign] == ':'
+	case after == ' ' && isKeyword(word), (spaced || after == ',') && isFlagBits(word):
+		return true
 	case inCode && (len(word) <= 3 || isVariable(word)) && among(after, ",;)}|&?[(=:"): // minified
 		return true
 	case hasPrefix(word, "this."), hasPrefix(word, "exports."), !tight && hasPrefix(text[end:], "?."), hasPrefix(text[end:], "::"):
 		return true
-	case !tight && isVariable(word), spaced && (after == ';' && !dense(word) || hasPrefix(word, "0x") && len(word) <= 10):
+	case !tight && isVariable(word), spaced && after == ';' && !dense(word):
 		return true
 	case after == '(' && (spaced || inCode) && (is(at(text, end+1), quote) || !dense(word)):
 		return true
 	case only(word, digit) && len(word) <= 3 && after == ',', spaced && bytes.Contains(word, []byte("$")) && after == '[':
 		return true
 	case (camel || spaced) && len(lastWord(word)) < len(word) && mentions(word, "password", "secret", "token", "privatekey", "apikey"):
+		return true
+	case camel && bytes.HasSuffix(word, []byte("Key")) && bytes.HasSuffix(name, []byte("Key")):
 		return true
 	case has(word, digit) && (!has(word, dot) || dense(word)) || len(word) >= 12 && dense(word):
 		return false
@@ -66,6 +73,16 @@ func isOperand(text []byte, start, sign, value int) bool {
 		return compound || after == ';' || spaced || len(word) <= 6 || is(word[0], upper) || !equalFold(clip(text, start, 4), "pass")
 	}
 	return (spaced || camel && is(word[0], upper)) && compound && is(after, space)
+}
+
+// isKeyword recognises a word that opens an expression or a statement.
+func isKeyword(word []byte) bool {
+	return oneOf(word, "await", "yield", "new", "typeof", "const", "let", "var", "return", "throw")
+}
+
+// isFlagBits recognises a constant in hex that is too short for a key.
+func isFlagBits(word []byte) bool {
+	return hasPrefix(word, "0x") && len(word) <= 10 && only(word[2:], hex)
 }
 
 // isVariable recognises the commonest names of variables and types.
@@ -133,6 +150,9 @@ func isCode(value []byte, loose bool) bool {
 
 // isProse recognises a plain word with another after it: "password: must be longer".
 func isProse(text []byte, start, end int) bool {
-	return is(text[start], letter) && only(text[start+1:end], lower) && at(text, end) == ' ' && is(at(text, end+1), letter) &&
-		at(text, skip(near(text, end), end+1, urlSafe)) != '=' && at(text, skip(near(text, end), end+1, urlSafe)) != ':'
+	if !is(text[start], letter) || !only(text[start+1:end], lower) || at(text, end) != ' ' {
+		return false
+	}
+	nextIsName := among(at(text, skip(near(text, end), end+1, urlSafe)), "=:")
+	return is(at(text, end+1), letter) && !nextIsName || hasPrefix(text[end+1:], marker)
 }

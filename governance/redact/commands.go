@@ -2,7 +2,7 @@ package redact
 
 import "bytes"
 
-// A program is one on the current command line that takes a password after a flag of one letter.
+// A program is one on the current line that takes a password with no telling name before it.
 type program uint8
 
 const (
@@ -12,8 +12,13 @@ const (
 	takesP
 	redisClient
 	sqlServer
+	ldapClient
 	sqlStatement
+	signIn // a function's call, which takes one as a later argument
 )
+
+// passwordFlags are those whose next argument is a password.
+var passwordFlags = [signIn + 1]string{takesP: "-p", redisClient: "-a", sqlServer: "-P", ldapClient: "-w"}
 
 // cue notes a word that changes the meaning of what follows it.
 func (s *scanner) cue(word []byte, end int) {
@@ -34,6 +39,12 @@ func (s *scanner) cue(word []byte, end int) {
 		s.program = redisClient
 	case "sqlcmd", "bcp":
 		s.program = sqlServer
+	case "ldapsearch", "ldapadd", "ldapmodify", "ldapwhoami":
+		s.program = ldapClient
+	case "auth":
+		if hasPrefix(s.text[end:], "=(") { // in Python's requests
+			s.program = signIn
+		}
 	case "CREATE", "create", "ALTER", "alter", "GRANT", "grant":
 		s.program = sqlStatement
 	case "machine":
@@ -42,14 +53,64 @@ func (s *scanner) cue(word []byte, end int) {
 		if at(s.text, end) == ' ' && (has(bytes.TrimRight(host, "."), dot) || equalFold(host, "localhost")) {
 			s.netrc = 4
 		}
+	case "chpasswd":
+		s.piped(end)
+	case "stdin":
+		if bytes.HasSuffix(s.text[:end], []byte("--password-stdin")) {
+			s.piped(end)
+		}
+	case "variable":
+		s.terraformVariable(end)
 	case "Lines": // PuTTY's
 		if bytes.HasSuffix(s.text[:end], []byte("Private-Lines")) {
 			s.keyLines = maxKeyGap
 		}
 	}
+	if at(s.text, end) == '(' && signsIn(word) {
+		s.program = signIn
+	}
 	if s.mode == All && namesCard(word) {
 		s.cards = 2
 		s.header = s.header || among(at(s.text, end), ",|\t _")
+	}
+}
+
+// signsIn recognises the common functions that take a user and then a password.
+func signsIn(function []byte) bool {
+	return oneOf(function, "login", "getconnection", "pdo", "mysqli", "networkcredential") || bytes.HasSuffix(function, []byte("BasicAuth"))
+}
+
+// terraformVariable reads the quoted name at i, whose default may follow its description and type.
+func (s *scanner) terraformVariable(i int) {
+	opening := openingAt(s.text, i+1)
+	if at(s.text, i) != ' ' || opening == nil {
+		return
+	}
+	start := i + 1 + len(opening)
+	name := s.text[start:skip(near(s.text, start), start, urlSafe)]
+	s.pair, s.pairLife = roleOf(name, s.mode), 5
+}
+
+// piped looks before i for echo [USER:]PASSWORD | in front of a program that reads one.
+func (s *scanner) piped(i int) {
+	from := max(s.line, i-window)
+	echo := bytes.LastIndex(s.text[from:i], []byte("echo "))
+	if echo < 0 {
+		return
+	}
+	start := from + echo + len("echo ")
+	echoed, _, found := bytes.Cut(s.text[start:i], []byte("|"))
+	if !found {
+		return
+	}
+	echoed = bytes.TrimRight(echoed, ` "'\`)
+	end := start + len(echoed)
+	value := bytes.TrimLeft(bytes.TrimPrefix(echoed, []byte("-n ")), `"'\`)
+	if !placeholder(value) {
+		value = value[bytes.IndexByte(value, ':')+1:]
+	}
+	if !has(value, blank) && (role{password, anything}).fits(value) {
+		s.add(span{end - len(value), end, password})
 	}
 }
 
@@ -68,12 +129,12 @@ func (s *scanner) flag(i int) span {
 		return s.value(role{password, anything}, i+2, false)
 	case !spaced:
 		return span{}
-	case s.program == takesP && flag == "-p", s.program == redisClient && flag == "-a", s.program == sqlServer && flag == "-P":
+	case flag == passwordFlags[s.program]:
 		if port := skip(near(text, end), end+1, digit); port > end+1 && port-end <= 6 && !is(at(text, port), letter) {
 			return span{}
 		}
 		return s.value(role{password, anything}, end+1, false)
-	case hasPrefix(text[i:], "--"):
+	case hasPrefix(text[i:], "--"), oneOf(text[i:end], "-password", "-storepass", "-keypass", "-srcstorepass", "-deststorepass"):
 		return s.value(roleOf(text[i:end], s.mode), end, true)
 	}
 	return span{}
@@ -82,16 +143,17 @@ func (s *scanner) flag(i int) span {
 // userAndPassword looks for USER:PASSWORD at i, which may be quoted.
 func (s *scanner) userAndPassword(i int) span {
 	text, r := s.text, role{password, anything}
-	if i >= len(text) {
+	if is(at(text, i-1), newline) {
 		return span{}
 	}
 	opening := openingAt(text, i)
 	i += len(opening)
 	user, value, _ := bytes.Cut(text[i:valueEnd(near(text, i), i, opening, r)], []byte(":"))
-	if !r.fits(value) {
+	from := i + len(user) + 1
+	if !r.fits(value) || inMark(text, from) {
 		return span{}
 	}
-	return span{i + len(user) + 1, valueEnd(text, i, opening, r), password}
+	return span{from, valueEnd(text, i, opening, r), password}
 }
 
 // pgpass looks for HOST:PORT:DATABASE:USER:PASSWORD, with its first colon at i.
@@ -128,28 +190,13 @@ func (s *scanner) pgpass(i int) span {
 	return span{from, from + len(value), password}
 }
 
-// dsn looks for USER:PASSWORD@tcp(HOST), as Go's MySQL driver takes it, around the sign at i.
-func (s *scanner) dsn(i int) span {
-	text := s.text
-	if !hasPrefix(text[i:], "@tcp(") && !hasPrefix(text[i:], "@unix(") {
-		return span{}
-	}
-	start := i
-	for start > max(0, i-window/2) && !is(text[start-1], space|quote) {
-		start--
-	}
-	// What comes before the user, such as grep's file and line, has colons too.
-	colon := bytes.LastIndexByte(text[start:i], ':')
-	if colon < 0 || !(role{password, anything}).fits(text[start+colon+1:i]) {
-		return span{}
-	}
-	return span{start + colon + 1, i, password}
-}
-
 // afterName looks for a value that follows a telling name with no sign between them. The name ends with word, at end.
 func (s *scanner) afterName(word []byte, end int) span {
 	text := s.text
 	if s.program == sqlStatement && equalFold(word, "by") && mentions(text[max(s.line, end-48):end], "identified") {
+		return s.quotedValue(role{password, anything}, end)
+	}
+	if string(word) == "SecureString" && bytes.HasSuffix(text[:end], []byte("ConvertTo-SecureString")) {
 		return s.quotedValue(role{password, anything}, end)
 	}
 	if !mayEndName(word) || is(at(text, end), joiner) {
@@ -159,6 +206,15 @@ func (s *scanner) afterName(word []byte, end int) span {
 	name, next := text[start:end], skip(near(text, end), end, blank)
 	s.header = s.header || among(at(text, next), ",|\"\r\n\v") || at(text, end) == '\t'
 	r := roleOf(name, s.mode)
+	if equalFold(name, "key") && equalFold(wordBefore(text, start), "api") {
+		r = role{apiKey, anything}
+	}
+	if hasPrefix(name, "set") && at(text, end) == '(' { // setPassword("…")
+		return s.quotedValue(roleOf(name[len("set"):], s.mode).atLeast(typed), end+1)
+	}
+	if hasPrefix(text[end:], ":** ") || hasPrefix(text[end:], "**: ") { // in Markdown's bold
+		return s.nearName(r, end+len(":** "))
+	}
 	if closing := openingAt(text, end); closing != nil {
 		return s.secondArgument(r, start, start-len(closing), end+len(closing))
 	}
@@ -177,7 +233,7 @@ func (s *scanner) afterName(word []byte, end int) span {
 		}
 	case string(name) == "password" && s.netrc > 0, oneOf(name, "requirepass", "masterauth") && len(leader) == 0:
 		return s.value(role{password, anything}, next, false)
-	case string(leader) == "define":
+	case string(leader) == "define", r.needs == scheme && string(leader) == "proxy_set_header":
 		return s.quotedValue(r, end)
 	case string(leader) == "ENV", oneOf(leader, "setenv", "setx", "set", "-x", "-gx") && has(name, joiner):
 		return s.value(r, end, true)
@@ -197,7 +253,7 @@ func (s *scanner) secondArgument(r role, start, from, end int) span {
 	switch {
 	case at(text, open) == '(' && sets, hasPrefix(text[start:], "--"):
 		return s.quotedValue(r, end+1)
-	case at(text, open) == '(' && oneOf(function, "get", "set", "put", "add", "setheader", "header"):
+	case at(text, open) == '(' && oneOf(function, "get", "set", "put", "add", "setheader", "header", "option"):
 		return s.quotedValue(r.atLeast(typed), end+1)
 	}
 	return s.quotedValue(r.atLeast(opaque), end+1)
@@ -206,21 +262,34 @@ func (s *scanner) secondArgument(r role, start, from, end int) span {
 // nearName looks at i, just after a name, for a value that no word or identifier resembles: in a sentence or a listing.
 func (s *scanner) nearName(r role, i int) span {
 	text := s.text
-	if end := skip(near(text, i), i, letter); oneOf(text[i:end], "is", "value") || among(at(text, i), "|") {
-		i = skip(near(text, i), max(end, i+1), blank)
+	link := skip(near(text, i), i, letter)
+	if oneOf(text[i:link], "is", "value") || at(text, i) == '|' {
+		if among(at(text, link), ":|") {
+			link++
+		}
+		i = skip(near(text, i), link, blank)
 	}
 	i += len(openingAt(text, i))
-	end := skipUntil(near(text, i), i, space|quote)
+	end := unquotedEnd(near(text, i), i)
 	value := text[i:end]
-	listed := (endsLine(text, end) || is(at(text, end), quote)) && r.atLeast(typed).fits(value) && dense(value) && !isCode(value, true)
+	whole := endsLine(text, end) || openingAt(text, end) != nil || at(text, skip(near(text, end), end, blank)) == '|'
+	listed := whole && r.atLeast(typed).fits(value) && (dense(value) || r.looksChosen(value)) && !isCode(value, true)
 	switch {
-	case r.needs > generated:
+	case r.label == "" || r.needs > generated:
 	case listed && len(value) >= 10 && has(value, upper) && has(value, lower):
-		return span{i, skipUntil(text, i, space|quote), r.label}
+		return span{i, unquotedEnd(text, i), r.label}
 	case isOpaque(value):
 		return span{i, skip(text, i, urlSafe|base64ed), r.label}
 	}
 	return span{}
+}
+
+// unquotedEnd finds the next space or quote, which may have a backslash.
+func unquotedEnd(text []byte, i int) int {
+	for !is(at(text, i), space) && openingAt(text, i) == nil {
+		i++
+	}
+	return i
 }
 
 // quotedValue is value for a place where only a literal can be a secret.

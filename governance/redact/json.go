@@ -26,7 +26,7 @@ func JSON(text []byte, mode Mode) (out []byte, found bool) {
 			i = end
 		default:
 			if c == '{' || c == '}' || c == ']' {
-				w.name, w.role, w.flag, w.pair = nil, role{}, role{}, role{}
+				w.bracket(c)
 			}
 			i++
 		}
@@ -50,6 +50,15 @@ type walker struct {
 	pair     role // for {"name": "TOKEN", "value": …}
 	lines    layout
 	names    map[string]int
+}
+
+// bracket ends what the current name governs, but for the value in {"TOKEN": {"value": …}}.
+func (w *walker) bracket(c byte) {
+	w.pair = role{}
+	if c == '{' && w.role.label != "" {
+		w.pair = w.role.atLeast(typed)
+	}
+	w.name, w.role, w.flag = nil, role{}, role{}
 }
 
 func (w *walker) put(start, end int, with []byte) {
@@ -92,7 +101,7 @@ func (w *walker) string(i int) int {
 	case hasPrefix(text, "--") && only(text, urlSafe):
 		w.flag = roleOf(text, w.mode)
 	}
-	w.putSpans(start, spans)
+	w.putSpans(start, end, spans)
 	return end + 1
 }
 
@@ -115,19 +124,20 @@ func (w *walker) member(start, end int, text []byte) {
 	}
 }
 
-// putSpans replaces spans of the decoded string whose content starts at raw.
-func (w *walker) putSpans(raw int, spans []span) {
+// putSpans replaces spans of the decoded string whose content is src[raw:end].
+func (w *walker) putSpans(raw, end int, spans []span) {
+	text := w.src[:end] // an escape that is cut short must not reach past it
 	done := 0
 	for _, s := range spans {
-		start := advance(w.src, raw, s.start-done)
-		raw, done = advance(w.src, start, s.end-s.start), s.end
+		start := advance(text, raw, s.start-done)
+		raw, done = advance(text, start, s.end-s.start), s.end
 		w.put(start, raw, s.label.appendTo(nil))
 	}
 }
 
 // rename redacts a member's name, and numbers it if that would repeat another.
 func (w *walker) rename(start, end int, text []byte, spans []span) {
-	w.putSpans(start, spans)
+	w.putSpans(start, end, spans)
 	if w.names == nil {
 		w.names = map[string]int{}
 	}

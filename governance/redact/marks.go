@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 )
@@ -29,6 +30,9 @@ func Marks(text string) []string {
 		marks = append(marks, string(word)+" "+marker+name+"]")
 	}
 }
+
+// inMark reports whether the colon before i is a mark's own.
+func inMark(text []byte, i int) bool { return bytes.HasSuffix(text[:i], []byte(marker)) }
 
 // Overwrites reports whether to replace the stored text with the written one would
 // put a redaction mark where a secret is. A text that only mentions marks, or whose

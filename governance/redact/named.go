@@ -37,6 +37,9 @@ func (s *scanner) assignment(i int) span {
 		s.nextBelow = r
 		return span{}
 	}
+	if at(text, value) == '{' { // NAME: {value: VALUE}, as in Terraform's state
+		s.pair, s.pairLife = r.atLeast(typed), 5
+	}
 	if endsLine(text, value) {
 		s.nextBelow = role{r.label, generated}
 		return span{}
@@ -67,6 +70,9 @@ func nameBefore(text []byte, i int) (start, end int, quoted bool) {
 	if at(text, end-1) == ']' && is(at(text, end-2), quote) {
 		end--
 	}
+	if text[i] == '=' {
+		end = beforeCharArray(text, end)
+	}
 	quoted = is(at(text, end-1), quote)
 	if quoted {
 		end--
@@ -76,10 +82,23 @@ func nameBefore(text []byte, i int) (start, end int, quoted bool) {
 	}
 	start = nameStart(text, end)
 	if text[i] == '=' && oneOf(text[start:end], "string", "str") {
+		start = len(bytes.TrimSuffix(text[:start], []byte("'static ")))
 		end = len(bytes.TrimRight(text[max(0, start-3):start], " :&")) + max(0, start-3)
 		start = skipBack(text, end, urlSafe, longestName)
 	}
 	return start, end, quoted
+}
+
+// beforeCharArray moves end back over the brackets of C's char NAME[SIZE].
+func beforeCharArray(text []byte, end int) int {
+	if at(text, end-1) != ']' {
+		return end
+	}
+	bracket := skipBack(text, end-1, digit, 4) - 1
+	if at(text, bracket) != '[' || string(wordBefore(text, nameStart(text, bracket))) != "char" {
+		return end
+	}
+	return bracket
 }
 
 // roleAt reads the name at text[start:end] with what lies around it. Its value starts at from.
@@ -91,8 +110,10 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 		s.pair = roleOf(text[value:skip(near(text, value), value, urlSafe|dot|base64ed)], s.mode)
 		s.pairLife = 3
 	}
-	switch inQuery := among(at(text, start-1), "?&"); {
-	case valuesPair(name) && s.pairLife > 0:
+	inQuery := among(at(text, start-1), "?&")
+	terraformDefault := string(name) == "default" && text[from-1] == '='
+	switch {
+	case (valuesPair(name) || terraformDefault) && s.pairLife > 0:
 		s.pairLife = 0
 		return s.pair
 	case isJWKPart(name) && text[from-1] == ':':
@@ -105,9 +126,17 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 		return roleOf(name, s.mode)
 	}
 	// The name may be several words: "Secret access key", api.key.
-	before := text[skipBack(text, max(0, start-1), letter, 16):max(0, start-1)]
-	if r := roleOf(text[max(0, start-1-len(before)):end], s.mode); r.label != "" {
-		return r
+	var before []byte
+	opensLine := is(at(text, start-1), newline)
+	if !opensLine {
+		first := skipBack(text, start-1, letter, 16)
+		before = text[first : start-1]
+		if r := roleOf(text[first:end], s.mode); r.label != "" {
+			return r
+		}
+	}
+	if opensLine && (string(name) == "KEY" || string(name) == "SEED") {
+		return role{apiKey, keyLike}
 	}
 	if equalFold(name, "seed") && quoted { // as in the agent's key file
 		return role{privateKey, longHex}
@@ -139,9 +168,12 @@ func openingAt(text []byte, i int) []byte {
 	return nil
 }
 
-// element looks for <NAME>VALUE</ around the bracket at i.
+// element looks for <NAME>VALUE</ or <entry key="NAME">VALUE</ around the bracket at i.
 func (s *scanner) element(i int) span {
 	text := s.text
+	if name := nameAttribute(text, i); name != nil {
+		return s.content(roleOf(name, s.mode).atLeast(typed), name, i+1)
+	}
 	start := skipBack(text, i, urlSafe, longestName)
 	if at(text, start-1) != '<' {
 		return span{}
@@ -154,14 +186,39 @@ func (s *scanner) element(i int) span {
 	case s.pairLife > 0 && (valuesPair(name) || equalFold(name, "string")):
 		r, s.pairLife = s.pair, 0
 	}
+	return s.content(r, name, i+1)
+}
+
+// nameAttribute gives the NAME of a name="NAME" or key="NAME" that ends at i.
+func nameAttribute(text []byte, i int) []byte {
+	if !is(at(text, i-1), quote) {
+		return nil
+	}
+	end := len(bytes.TrimSuffix(text[:i-1], []byte(`\`)))
+	start := skipBack(text, end, urlSafe|dot, longestName)
+	before := bytes.TrimRight(text[max(0, start-len(`name=\"`)):start], `"'\`)
+	if !bytes.HasSuffix(before, []byte("name=")) && !bytes.HasSuffix(before, []byte("key=")) {
+		return nil
+	}
+	return text[start:end]
+}
+
+// content judges the text of an element, which starts at from.
+func (s *scanner) content(r role, name []byte, from int) span {
 	if r.label == "" {
 		return span{}
 	}
-	value, _, closed := bytes.Cut(clip(text, i+1, window), []byte("</"))
-	if closed && !has(value, newline) && r.fits(value) && !echoes(name, value) {
-		return span{i + 1, i + 1 + len(value), r.label}
+	closing := "</"
+	if hasPrefix(s.text[from:], "<![CDATA[") {
+		from += len("<![CDATA[")
+		closing = "]]>"
 	}
-	return span{}
+	value, _, closed := bytes.Cut(clip(s.text, from, window), []byte(closing))
+	nested := r.needs >= typed && bytes.Contains(value, []byte("<"))
+	if !closed || nested || has(value, newline) || !r.fits(value) || echoes(name, value) {
+		return span{}
+	}
+	return span{from, from + len(value), r.label}
 }
 
 // value judges what follows a telling name. It is loose where a sentence or a program could be going on instead.

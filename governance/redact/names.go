@@ -40,7 +40,7 @@ func mayEndName(word []byte) bool {
 	}
 	n := len(word)
 	switch string([]byte{word[n-3] | 0x20, word[n-2] | 0x20, word[n-1] | 0x20}) {
-	case "ord", "swd", "pwd", "ase", "ass", "key", "ret", "ken", "uth", "ion", "alt", "ssn", "cvv":
+	case "ord", "swd", "pwd", "ase", "ass", "key", "ret", "ken", "uth", "ion", "alt", "ssn", "cvv", "tpw", "dpw":
 		return true
 	}
 	return false
@@ -55,6 +55,8 @@ var endings = [...]struct {
 }{
 	{"password", role{password, anything}}, {"passwords", role{password, unbroken}}, {"passwd", role{password, anything}},
 	{"passphrase", role{password, anything}}, {"dbpass", role{password, anything}}, {"pwd", role{password, anything}},
+	{"storepass", role{password, anything}}, {"keypass", role{password, anything}},
+	{"rootpw", role{password, typed}}, {"bindpw", role{password, typed}},
 	{"mnemonic", role{seedPhrase, generated}}, {"seedphrase", role{seedPhrase, anything}}, {"recoveryphrase", role{seedPhrase, anything}},
 	{"privatekey", role{privateKey, unbroken}}, {"privkey", role{privateKey, unbroken}}, {"privatekeyhex", role{privateKey, unbroken}},
 	{"secretaccesskey", role{awsKey, unbroken}}, {"apikey", role{apiKey, anything}}, {"apikeys", role{apiKey, unbroken}},
@@ -122,12 +124,22 @@ func shortRole(name []byte) role {
 		return role{password, anything}
 	case oneOf(last, "pass", "pw") && string(name) != "PASS": // a test's verdict
 		return role{password, typed}
+	case variable && leadsWithSecret(name):
+		return role{secret, opaque}
 	case !variable && string(name) != "PK", !oneOf(last, "key", "pk", "pat", "salt", "seed"):
 		return role{}
 	case mentions(name, "pub", "site", "gpg", "cache", "hash", "idempotency", "partition", "slot"):
 		return role{}
 	}
 	return role{apiKey, keyLike}
+}
+
+// leadsWithSecret recognises a variable whose telling word comes first, as in TOKEN_GITLAB.
+func leadsWithSecret(name []byte) bool {
+	leads := hasPrefix(name, "PASSWORD_") || hasPrefix(name, "SECRET_") || hasPrefix(name, "TOKEN_") || hasPrefix(name, "API_KEY_")
+	ownRule := oneOf(lastWord(name), "key", "pk", "pat", "salt", "seed")
+	public := oneOf(lastWord(name), "id", "address", "mint", "account", "program", "hash", "name", "url", "path", "file", "chars")
+	return leads && !ownRule && !public
 }
 
 // lastWord gives the end of a name from its last separator or capital.
@@ -142,7 +154,8 @@ func lastWord(name []byte) []byte {
 // isQualifier recognises a word after which a name means what it did, as in DB_PASSWORD_PROD.
 func isQualifier(word []byte) bool {
 	stage := oneOf(word, "prod", "production", "dev", "staging", "live", "old", "new")
-	return stage || equalFold(word, "hex") || string(word) == "B64" || string(word) == "BASE64"
+	version := len(word) == 2 && word[0] == 'V' && is(word[1], digit)
+	return stage || version || equalFold(word, "hex") || string(word) == "B64" || string(word) == "BASE64"
 }
 
 // describes recognises the name of an action, a message or a switch: resetPassword, has_secret.

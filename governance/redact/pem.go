@@ -22,7 +22,7 @@ func (s *scanner) pem(i int) span {
 	}
 	title, _, ok := bytes.Cut(clip(text, rule, 64), []byte("----"))
 	if !ok || !bytes.Contains(title, []byte("PRIVATE KEY")) || has(title, newline) {
-		s.keyLines = 0
+		s.keyLines, s.keyFrom = 0, -1
 		return span{}
 	}
 	body := min(len(text), rule+len(title)+len(dashes))
@@ -46,6 +46,7 @@ func (s *scanner) pem(i int) span {
 	between := text[body : body+n]
 	bare := has(between, alnum) && only(between, alnum|base64ed|newline)
 	if _, _, size := keyText(between); !bare && (size == 0 || size < n/8) {
+		s.openKey(i) // as a stream must, if it passes this line on before the other
 		return span{}
 	}
 	end := skip(text, last, alnum|blank)

@@ -46,7 +46,8 @@ func (s *scanner) phraseWord(i, end int) {
 		return
 	}
 	known := false
-	if 3 <= len(word) && len(word) <= 8 {
+	opensName := at(s.text, end) == '_' && is(at(s.text, end+1), alnum)
+	if 3 <= len(word) && len(word) <= 8 && !opensName {
 		_, known = seedWords()[pack(word)]
 	}
 	if p.count > 0 && (!known || !s.continues(i)) {

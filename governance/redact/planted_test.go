@@ -50,6 +50,14 @@ var carriers = []string{
 	"gldt-‹T20›", "rk_prod_‹T24›", "abc8Q~‹T34›", "https://eth-mainnet.g.alchemy.com/v2/‹T32›", "https://mainnet.infura.io/v3/‹H32›",
 	"chit-signer-‹C26›", "eyJ‹T200›.‹T86›", "ghp_‹T36›", "1234567890:AA‹T33›", "‹K›", "key: |\n‹K›",
 	"API_KEY ?= ‹T32›", `#define WIFI_PASSWORD "‹P›"`,
+	`sql.Open("mysql", "app:‹P›@/shop")`, "DSN=app:‹P›@(db:3306)/shop", "DSN=app:‹P›@tcp6([::1]:3306)/shop",
+	"url=jdbc:oracle:thin:app/‹P›@db:1521/shop", "sqlplus app/‹P›@db", "keytool -list -storepass ‹P›", "ldapsearch -x -w ‹P› -b dc=example",
+	"echo 'root:‹P›' | chpasswd", `echo -n "‹P›" | docker login -u me --password-stdin`, `ConvertTo-SecureString "‹P›" -AsPlainText`,
+	"variable \"db_password\" {\n  type    = string\n  default = \"‹P›\"\n}", "{\n  \"db_password\": {\n    \"value\": \"‹P›\"\n  }\n}",
+	`source.setPassword("‹P›");`, `server.login("me@example.com", "‹P›")`, `req.SetBasicAuth("app", "‹P›")`, `get(url, auth=("app", "‹P›"))`,
+	`reader.option("password", "‹P›")`, `const char password[32] = "‹P›";`, `const API_KEY: &'static str = "‹T32›";`,
+	`<entry key="db.password">‹P›</entry>`, "<password><![CDATA[‹P›]]></password>", `proxy_set_header Authorization "Basic ‹T24›";`,
+	"SECRET_KEY_V2=‹T32›", "TOKEN_GITLAB=‹T60›", "Your API key is: ‹T60›",
 }
 
 // A planter makes up secrets, and remembers them.
@@ -114,8 +122,12 @@ func TestSecretsAreFoundInWhatRealCommandsPrint(t *testing.T) {
 		printed := string(must.Get(cmd.Output()))
 		whole, lines := must.Get(json.Marshal(printed)), must.Get(json.Marshal(strings.Split(printed, "\n")))
 		asLines, _ := redact.JSON(lines, redact.All)
+		asText := redact.Text(printed, redact.All)
+		if redact.Text(asText, redact.All) != asText {
+			t.Errorf("after %s, a second pass changes the text", command)
+		}
 		for form, clean := range map[string]string{
-			"text": redact.Text(printed, redact.All), "a stream": stream(printed, func() int { return 97 }),
+			"text": asText, "a stream": stream(printed, func() int { return 97 }),
 			"escaped text": redact.Text(string(whole), redact.All), "an array of lines": string(asLines),
 		} {
 			for secret, carrier := range p.secrets {
@@ -135,9 +147,8 @@ func TestSecretsAreFoundInWhatRealCommandsPrint(t *testing.T) {
 	}
 }
 
-// TestAnyMixOfPiecesIsRedactedAlikeInAStream puts the cases' fragments side by side, where one rule's bounds meet another's.
-func TestAnyMixOfPiecesIsRedactedAlikeInAStream(t *testing.T) {
-	p := planter{rand.New(rand.NewPCG(5, 6)), map[string]string{}}
+// cases gives every text of these tests, with secrets and without.
+func (p planter) cases(t *testing.T) []string {
 	pieces := append(secrets(), harmless...)
 	for i, marked := range pieces {
 		pieces[i], _ = unmark(marked, redact.All)
@@ -145,6 +156,25 @@ func TestAnyMixOfPiecesIsRedactedAlikeInAStream(t *testing.T) {
 	for _, carrier := range carriers {
 		pieces = append(pieces, p.fill(t, carrier))
 	}
+	return pieces
+}
+
+func TestASecondPassChangesNothingWhicheverCaseFollowsAnother(t *testing.T) {
+	cases := planter{rand.New(rand.NewPCG(7, 8)), map[string]string{}}.cases(t)
+	for _, first := range cases {
+		for _, second := range cases {
+			once := redact.Text(first+"\n"+second, redact.All)
+			if twice := redact.Text(once, redact.All); twice != once {
+				t.Errorf("%q became %q", once, twice)
+			}
+		}
+	}
+}
+
+// TestAnyMixOfPiecesIsRedactedAlikeInAStream puts the cases' fragments side by side, where one rule's bounds meet another's.
+func TestAnyMixOfPiecesIsRedactedAlikeInAStream(t *testing.T) {
+	p := planter{rand.New(rand.NewPCG(5, 6)), map[string]string{}}
+	pieces := p.cases(t)
 	joints := []string{"", "", " ", "\n", "\n", `\n`, "\x1b[m", `\"`, "=", ":", "-", ",", "|", "&quot;"}
 	for range 20000 {
 		var text string
@@ -156,6 +186,9 @@ func TestAnyMixOfPiecesIsRedactedAlikeInAStream(t *testing.T) {
 		want := redact.Text(text, redact.All)
 		if got := stream(text, func() int { return 1 + p.IntN(20) }); got != want {
 			t.Errorf("%q\nas a stream: %q\n   as a whole: %q", text, got, want)
+		}
+		if again := redact.Text(want, redact.All); strings.Contains(again, "[REDACTED:[") {
+			t.Errorf("a second pass cuts into a mark of %q: %q", want, again)
 		}
 		quoted := must.Get(json.Marshal(strings.Split(strings.ToValidUTF8(text, ""), "\n")))
 		if out, _ := redact.JSON(quoted, redact.All); !jsontext.Value(out).IsValid() {
@@ -179,6 +212,13 @@ func TestCodeProseAndNumbersAreLeftAlone(t *testing.T) {
 		"token: " + "EPj" + strings.Repeat("FWdd5Auf", 5) + "v", "{ accessToken: accessTokenEntity }", `"Cookie1": {"OldValue1a", "b"},`,
 		"token: '0x20c0...babe',", `accessToken: "STRING_VALUE",`, "const MASTER_SECRET = utf8ToBytes('seed');", "auth2Token: 'AUTH2',",
 		"c359:f57c:21e5:39eb:1187:e501:f936:b452", "- name: MODE\n  value: fast1234", "mongodb://user:pass@host/db",
+		"import x from '@/lib/x'", "src/a.ts:12:alias@/lib", "url.replace(/user:[^@]+@/, '')", "width:full@(size)", "app:${PASSWORD}@/shop",
+		`echo "$PASSWORD" | docker login --password-stdin`, `echo "${USER}:${PASSWORD}" | chpasswd`, "use -password to set it",
+		`login(user, "remember"); log(a, "version12345")`, `request.Header.Get("Authorization")`, `setToken("identifier")`,
+		`<string name="password">Contraseña</string>`, `<a name="password"><b id="h1">Password1</b></a>`, "password[0] = other1",
+		"variable \"region\" {\n  default = \"eu-west-1\"\n}", "password: {value: 'hidden'}", "- **password**: the user's own",
+		"TOKEN_MINT=" + made(44), "config.password = await read(name)", "case Kind.AccessToken:const t = 1", "MODE_WITH_PASSWORD: 0x00000100,",
+		"columnEncryptionKey: " + "Aead256" + "Cbc256EncryptionKey;",
 		"if (k.startsWith('-----BEGIN PRIVATE" + " KEY-----')) {\n  return strip(k, someOtherArgument, '-----END PRIVATE" + " KEY-----')",
 	} {
 		if got := redact.Text(text, redact.All); got != text {

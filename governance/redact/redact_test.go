@@ -60,6 +60,9 @@ func secrets() []string {
 		`"«CONNECTION_STRING|mongodb+srv://app:a/b#` + made(4) + `@db.example»"`,
 		"clone «CONNECTION_STRING|https://me:" + made(8) + "@git.example/r.git».",
 		"«CONNECTION_STRING|redis://:" + made(8) + "@cache:6379»",
+		"user:«PASSWORD|" + made(12) + "»@/db", "user:«PASSWORD|sword@fish»@/db?tls=true", "user:«PASSWORD|swordfish»@tcp(db:3306)/db",
+		"- **Password:** «PASSWORD|" + made(12) + "»", "| password | «PASSWORD|" + made(12) + "» |", "rootpw «PASSWORD|" + made(12) + "»",
+		"the password is: «PASSWORD|Harbour-lantern42!»",
 		"Password: «PASSWORD|hunter2»",
 		"password: «PASSWORD|swordfish»\nuser: me",
 		"DB_PASSWORD=«PASSWORD|swordfish» ./run",
@@ -72,6 +75,9 @@ func secrets() []string {
 		"server --token «SECRET|" + made(16) + "» --password «PASSWORD|swordfish» --port 1",
 		"https://api.example/?access_token=«SECRET|" + made(16) + "»&page=2",
 		"API key: «API_KEY|" + made(12) + "»",
+		"KEY=«API_KEY|" + made(30) + "»", `\"password \"«PASSWORD|` + made(12) + `»\"`,
+		"cur" + "l -u «API_KEY|sk_live_" + made(24) + "»: host",
+		"DB_PASSWORD=«PASSWORD|0xc0ffee»",
 		"STRIPE_KEY=«API_KEY|" + made(30) + "»",
 		"APP_KEY=«API_KEY|base64:" + made(43) + "=»",
 		"machine example.com login me password «PASSWORD|" + made(24) + "»",
@@ -127,6 +133,7 @@ var harmless = []string{
 	"the secret commit " + made(30), "password reset in " + strings.Repeat("a1", 20), "auth: required",
 	"redis://localhost:6379/0", "https://example.com:8080/a@b", "postgres://app:${PASS}@db/x", "ssh://git@example.com:22/r",
 	made(70) + "/AIza" + made(35) + "+" + made(9), pem("CERTIFICATE", made(64)),
+	"a\nc8Q~" + made(34), "cur" + "l -u\nhost:8080",
 	"it starts with -----BEGIN PRIVATE" + " KEY----- and so on",
 }
 
@@ -152,6 +159,15 @@ func TestSecretsAreReplacedAndNothingElse(t *testing.T) {
 func TestTheAgentsKeyFileIsRedacted(t *testing.T) {
 	file := `{"seed":"` + strings.Repeat("9f3a07c1", 8) + `"}`
 	if got := redact.Text(file, redact.Credentials); got != `{"seed":"[REDACTED:PRIVATE_KEY]"}` {
+		t.Error(got)
+	}
+}
+
+func TestTheTextBetweenTwoKeysIsKept(t *testing.T) {
+	const between = "\nfunc main() {}\n"
+	key := pem("TESTING KEY", "MIIEowIBAAKCAQEA"+made(48)+"\n"+made(64))
+	got := redact.Text(key+between+key, redact.All)
+	if !strings.Contains(got, between) || strings.Contains(got, made(10)) {
 		t.Error(got)
 	}
 }
@@ -198,6 +214,8 @@ func TestJSONMembers(t *testing.T) {
 			`{"[REDACTED:API_KEY]":1,"[REDACTED:API_KEY]#2":2,"[REDACTED:API_KEY]#3":3}`},
 		{`["--password","x1","y"]`, `["--password","[REDACTED:PASSWORD]","y"]`},
 		{`{"name":"DB_PASSWORD","value":"x1"}`, `{"name":"DB_PASSWORD","value":"[REDACTED:PASSWORD]"}`},
+		{`{"password":{"value":"` + made(9) + `"},"a":{"value":"` + made(9) + `"}}`,
+			`{"password":{"value":"[REDACTED:PASSWORD]"},"a":{"value":"` + made(9) + `"}}`},
 		{`{"password":{"type":"text"},"required":["password","user"],"secret":true,"token":"word","passwd":""}`},
 		{`{"key":"` + strings.Repeat("ab", 32) + `","progressToken":"` + made(20) + `"}`},
 	} {
@@ -252,7 +270,7 @@ func TestStreamPassesOrdinaryLinesAtOnce(t *testing.T) {
 }
 
 func FuzzRedact(f *testing.F) {
-	for _, marked := range append(secrets(), `{"password":[1,"\u0041"],"a":{"token":null}}`) {
+	for _, marked := range append(secrets(), `{"password":[1,"\u0041"],"a":{"token":null}}`, `"password":"\u""0`) {
 		input, _ := unmark(marked, redact.All)
 		f.Add(input)
 	}

@@ -39,12 +39,10 @@ func (s *scanner) resume(text []byte, mode Mode, before layout) []span {
 	s.keyFrom, s.unsettled = -1, len(view)
 	s.pass()
 	s.merge()
-	if len(view) != len(text) {
-		c := cursor{text: text}
-		for i, found := range s.spans {
-			s.spans[i].start = c.start(found.start)
-			s.spans[i].end = c.end(found.end)
-		}
+	c := cursor{text: text}
+	for i, found := range s.spans {
+		s.spans[i].start = c.start(found.start)
+		s.spans[i].end = c.end(found.end)
 	}
 	return s.spans
 }
@@ -128,6 +126,14 @@ func (s *scanner) sign(i int) span {
 	case '}':
 		if at(s.text, i-1) != '+' { // git's mark for added words
 			s.pair = role{}
+		}
+	case ',':
+		if s.program == signIn {
+			return s.quotedValue(role{password, typed}, i+1)
+		}
+	case ')':
+		if s.program == signIn {
+			s.program = noProgram
 		}
 	case '@':
 		return s.dsn(i)

@@ -69,7 +69,7 @@ func (s *scanner) azureSecret(i int) span {
 	for end < i+window && (is(at(text, end), urlSafe|dot) || at(text, end) == '~') && at(text, i-1) == 'Q' {
 		end++
 	}
-	if i < 5 || !is(text[i-2], digit) || end-i < 32 || end-i > 36 || is(at(text, i-6), alnum) {
+	if i < 5 || has(text[i-5:i], space|quote) || !is(text[i-2], digit) || end-i < 32 || end-i > 36 || is(at(text, i-6), alnum) {
 		return span{}
 	}
 	return span{i - 5, end, apiKey}

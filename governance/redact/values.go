@@ -13,7 +13,7 @@ func (r role) fits(value []byte) bool {
 		return len(value) >= 8 && !has(value, space) && !isPath(value) && !typeName
 	case typed:
 		mixed := has(value, digit) && has(value, letter) || len(value) >= 12 && random(value)
-		return len(value) >= 8 && !has(value, space) && mixed && !isPath(value) && !isWords(value)
+		return len(value) >= 8 && !has(value, space) && mixed && !isPath(value) && (!isWords(value) || r.looksChosen(value))
 	case keyLike:
 		number := bytes.TrimPrefix(value, []byte("0x"))
 		size := skip(number, 0, hex)
@@ -39,6 +39,13 @@ func (r role) fits(value []byte) bool {
 		return len(value) >= 3 && only(value, digit|joiner|blank)
 	}
 	return !isPath(value) || r.label == password && !hasPrefix(value, "/home/") && !hasPrefix(value, "/run/")
+}
+
+// looksChosen recognises a password as people make one up: words, a number, and perhaps a symbol.
+func (r role) looksChosen(value []byte) bool {
+	value = bytes.TrimRight(value, "!#$*")
+	number := skipBack(value, len(value), digit, window)
+	return r.label == password && len(value)-number >= 2 && only(value[:number], letter|joiner)
 }
 
 // isOpaque recognises a token that no hash in hex, id or identifier resembles.

@@ -43,6 +43,7 @@ func init() {
 			"eyJ-", "eyJa.", "sk-", "a://b:", "a://a:1111111", "1 ", "1-", "token=", "token:'", "--token ", "<token>", "bearer ", "ghp_",
 			"-----BEGIN PRIVATE" + " KEY-----", "abandon ", "password: a a", " ", ":", "\\", "AKIA", "authorization:a",
 			"-----END PRIVATE" + " KEY-----", "password ", "a,password\n", "a@tcp(", "name:key_", "xoxb-", "\x1b[m", "curl -u ", "MAAAAAAAA+",
+			"@", "a:a@/", "echo chpasswd ", "login(,'", `key="token">`,
 		} {
 			small, large := scan(fill(piece, size/4)), scan(fill(piece, size))
 			growth = max(growth, float64(large.CPU)/float64(small.CPU))
