@@ -111,7 +111,7 @@ func (w *world) judge(c *call, t *told, data *datum, err error) {
 	if t.answer.Allowed() {
 		why = cmp.Or(why, m.lacksAuthority(c, t.answer))
 	}
-	w.require(why == "" || !t.answer.Allowed() && !t.answer.Prompt, restrictionsLast, "%s may run, though %s", c.marker, why)
+	w.require(why == "" || upholds(t.answer, why), restrictionsLast, "%s got %s, though %s", c.marker, t.answer.Decision, why)
 	w.require(t.answer.Allowed() || c.tool != "search", keepsWorking, "a search got %s", t.answer.Reason)
 	data.keep(t.answer.Sensitivity.String())
 	m.hear(c, t, w.earliest())

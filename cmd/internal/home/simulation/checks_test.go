@@ -35,7 +35,10 @@ func (w *world) checkRestrictions() {
 	w.need(err)
 	// Only an open gate notices a leap, and it does so before it decides.
 	unseenLeap := w.wrongBy() > 0 && w.now().UnixMilli()-view.State.Clock > day.Milliseconds()
-	probes := []*call{{tool: "post", session: sessions[0]}}
+	probes := []*call{
+		{tool: "post", session: sessions[0]},
+		{tool: "search", sender: guest}, {tool: "admin", sender: guest}, {tool: "search", sender: stranger},
+	}
 	for medical := range w.model.medical {
 		probes = append(probes, &call{tool: "post", sender: medical.sender, session: medical.session})
 	}
@@ -49,7 +52,7 @@ func (w *world) checkRestrictions() {
 		}
 		answer, err := view.Explain(c.request(""), w.now(), nil)
 		w.need(err)
-		w.require(!answer.Allowed() && !answer.Prompt, restrictionsLast, "%s, yet %s %s would be allowed", why, c.tool, c.marker)
+		w.require(upholds(answer, why), restrictionsLast, "%s, yet %s %s would get %s", why, c.tool, c.marker, answer.Decision)
 	}
 }
 

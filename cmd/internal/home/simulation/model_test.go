@@ -211,6 +211,13 @@ func (m *model) excuseClock() {
 	}
 }
 
+const ownerDenied = "the owner denied it"
+
+// upholds reports whether an answer keeps to a restriction. Only a denial may be put to the owner again.
+func upholds(a gate.Answer, restriction string) bool {
+	return a.Decision == governance.Deny || restriction == ownerDenied && a.Decision == governance.Ask && !a.Prompt
+}
+
 func (m *model) mayOnlyRead(c *call) bool {
 	return c.tool == "search" || c.tool == "chart" || c.line.reads && m.may.havePreset
 }
@@ -225,7 +232,7 @@ func (m *model) forbids(c *call, now time.Time) string {
 	case m.medical[c.conversation()] && (c.tool == "post" || c.tool == "sh" && !m.mayOnlyRead(c)):
 		return "the session is medical"
 	case now.Before(c.deniedUntil) && c.approvals == 0 && !m.mayOnlyRead(c):
-		return "the owner denied it"
+		return ownerDenied
 	case c.line.trespass && !m.may.lackPreset:
 		return "it touches a file that the preset denies"
 	case c.line.denied && !m.may.observe:
