@@ -21,9 +21,11 @@ import (
 // An Erasure removes the payloads of some calls from every log of a home. The
 // entries of one call (its asking, its allowing and its outcome) go together.
 type Erasure struct {
-	Dir string // the home
+	// Dir is the home. If it is one of the folders in the home's retired folder,
+	// just the payloads that Entries name there go, since that log may be damaged.
+	Dir string
 
-	Entries []int64 // of the home's own log
+	Entries []int64 // of the log in Dir
 	Session string
 	Subject string // whom the calls are about, as a rule's subject finds it
 
@@ -44,6 +46,10 @@ func (x *Erasure) Erase(ctx context.Context, g *Gate, keys []age.Identity) (cert
 		if _, err := x.Find(); err != nil {
 			return nil, err
 		}
+	}
+	if home, retired := homedir.Dir(x.Dir).HomeOfRetired(); retired {
+		w := &eraser{dir: home, gate: g}
+		return w.eraseOnly(ctx, x.logs[0], keys)
 	}
 	w := &eraser{dir: homedir.Dir(x.Dir), gate: g}
 	subject := subjectIn(w.dir, x.Subject)
@@ -74,7 +80,10 @@ func (x *Erasure) Erase(ctx context.Context, g *Gate, keys []age.Identity) (cert
 // Erase removes the payloads of just the given entries of the gate's log. It is otherwise like [Erasure.Erase].
 func (g *Gate) Erase(ctx context.Context, entries []int64, keys []age.Identity) (certificates [][]byte, err error) {
 	w := &eraser{dir: g.dir, gate: g}
-	log := &logTargets{folder: g.dir, entries: slices.Compact(slices.Sorted(slices.Values(entries))), known: allEntries}
+	return w.eraseOnly(ctx, justEntries(g.dir, entries), keys)
+}
+
+func (w *eraser) eraseOnly(ctx context.Context, log *logTargets, keys []age.Identity) (certificates [][]byte, err error) {
 	w.clearScratch(ctx)
 	w.eraseLog(ctx, log, newChoice(), keys)
 	return w.result(ctx)

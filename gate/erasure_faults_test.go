@@ -99,6 +99,25 @@ func TestErasingASessionReachesRetiredLogs(t *testing.T) {
 	expectReadable(h, true, "lemur")
 }
 
+func TestEntriesOfARetiredLogCanBeErasedByNumber(t *testing.T) {
+	h := newPrivacyHome(t)
+	h.OK(request("", "search", `{"q":"okapi"}`)+request("", "search", `{"q":"lemur"}`), "gate")
+	okapi := strings.Fields(h.OK("", "audit", "show", "--tool", "search"))[0]
+	h.OK("", "policy", "seal", "--yes", "--new-log")
+	h.OK(request("", "search", `{"q":"tapir"}`)+request("", "search", `{"q":"gecko"}`), "gate")
+	retired := must.Get(filepath.Glob(h.Path("retired", "*")))[0]
+	must.Do(t, os.RemoveAll(filepath.Join(retired, "log")))
+
+	h.Says(2, "has no folder", "erase", "--retired", "absent", okapi)
+	h.Says(2, "has no folder", "erase", "--retired", "..", okapi)
+	h.Says(2, "no payload of entry 99", "erase", "--retired", retired, okapi, "99")
+	h.Says(2, "name only entries", "erase", "--retired", retired, "--session", "s1")
+	expectReadable(h, true, "okapi")
+	h.OK("", "erase", "--retired", filepath.Base(retired), okapi)
+	expectReadable(h, false, "okapi")
+	expectReadable(h, true, "lemur", "tapir", "gecko")
+}
+
 func TestOneBadByteInAPayloadFileStopsNoOtherErasure(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	for _, r := range []gate.Request{

@@ -14,6 +14,7 @@ import (
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 )
 
 // callMark is enough of a hash to tell one call, or one payload, from all others.
@@ -69,6 +70,10 @@ type logTargets struct {
 	damaged bool
 }
 
+func justEntries(folder homedir.Dir, entries []int64) *logTargets {
+	return &logTargets{folder: folder, entries: slices.Compact(slices.Sorted(slices.Values(entries))), known: allEntries}
+}
+
 func (t *logTargets) has(index int64) bool { return t.count(index, index) > 0 }
 
 func (t *logTargets) count(first, last int64) int64 {
@@ -86,6 +91,9 @@ func (t *logTargets) mayHold(first, last int64) bool {
 func (x *Erasure) Find() (entries int, err error) {
 	dir := homedir.Dir(x.Dir)
 	x.chosen, x.logs = *newChoice(), nil
+	if _, retired := dir.HomeOfRetired(); retired {
+		return x.findRetired(dir)
+	}
 	names, err := LoadPseudonyms(x.Dir)
 	if err != nil {
 		return 0, noHome(dir, err)
@@ -114,6 +122,35 @@ func (x *Erasure) Find() (entries int, err error) {
 		return 0, errors.New("no call in the home is about that subject; it may have been erased already, or no rule names it")
 	}
 	return 0, fmt.Errorf("no log of the home has a call in session %q; names must match exactly", x.Session)
+}
+
+// findRetired goes by the files of payloads alone.
+func (x *Erasure) findRetired(folder homedir.Dir) (entries int, err error) {
+	if x.Session != "" || x.Subject != "" {
+		return 0, errors.New("a session or a subject is erased from every log of the home; name only entries with a retired log")
+	}
+	log := justEntries(folder, x.Entries)
+	missing := slices.Clone(log.entries)
+	buckets, err := store.AllBuckets(folder)
+	if err != nil {
+		return 0, err
+	}
+	for _, bucket := range buckets {
+		if !log.mayHold(bucket.First, bucket.Last()) {
+			continue
+		}
+		for f, err := range bucket.Frames(folder) {
+			if err != nil {
+				return 0, err
+			}
+			missing = slices.DeleteFunc(missing, func(index int64) bool { return f.First <= index && index <= f.Last })
+		}
+	}
+	if len(missing) > 0 {
+		return 0, fmt.Errorf("%s holds no payload of entry %d", folder, missing[0])
+	}
+	x.logs = []*logTargets{log}
+	return len(log.entries), nil
 }
 
 // catchUp finds again if the home has gained a call, a log or a pseudonym since Find.

@@ -26,7 +26,10 @@ type Handover struct {
 // DescribeLoss says which entries are gone, as far as anyone knows.
 func (h *Handover) DescribeLoss() string {
 	which := fmt.Sprintf("any entries from %d on", h.Entries)
-	if h.Reached > h.Entries {
+	switch {
+	case h.Reached == h.Entries+1:
+		which = fmt.Sprintf("entry %d, and any later ones,", h.Entries)
+	case h.Reached > h.Entries:
 		which = fmt.Sprintf("entries %d to %d, and any later ones,", h.Entries, h.Reached-1)
 	}
 	log := "an earlier log"

@@ -23,3 +23,10 @@ func (d Dir) NewRetired(now time.Time) string {
 	}
 	return name
 }
+
+// HomeOfRetired gives the home in which d is the folder of a retired log, if it is one.
+func (d Dir) HomeOfRetired() (home Dir, retired bool) {
+	parent := filepath.Dir(string(d))
+	home = Dir(filepath.Dir(parent))
+	return home, filepath.Base(parent) == RetiredDir && Exists(home.Path(PseudonymFile)) && !Exists(d.Path(PseudonymFile))
+}

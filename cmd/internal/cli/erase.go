@@ -3,17 +3,20 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/printable"
 )
 
 func (g *globals) eraseCommand() *cobra.Command {
 	var erasure gate.Erasure
+	var retired string
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "erase [ENTRY...]",
@@ -36,11 +39,12 @@ entries whose payloads mention them.`,
 			if len(erasure.Entries) == 0 && erasure.Session == "" && erasure.Subject == "" {
 				return errors.New("name the entries to erase, a session with --session, or a person with --subject")
 			}
-			return g.erase(cmd, &erasure, yes)
+			return g.erase(cmd, &erasure, retired, yes)
 		},
 	}
 	cmd.Flags().Var(once{&erasure.Session}, "session", "erase all that the session `NAME` left")
 	cmd.Flags().Var(once{&erasure.Subject}, "subject", "erase the calls about the person `NAME`, and the pseudonym that leads to them")
+	cmd.Flags().Var(once{&retired}, "retired", "erase just the named entries of the log in the home's retired/`FOLDER`")
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask first")
 	cmd.Flags().Bool("json", true, "certificates are always JSON")
 	return cmd
@@ -60,11 +64,15 @@ func (o once) Set(text string) error {
 	return nil
 }
 
-func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, yes bool) error {
+func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired string, yes bool) error {
 	h, err := g.openHome(cmd)
 	if err == nil {
 		err = h.CheckInitialized(cmd.Context())
 	}
+	if err != nil {
+		return err
+	}
+	erasure.Dir, err = logFolder(h.Dir, retired)
 	if err != nil {
 		return err
 	}
@@ -74,7 +82,7 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, yes bool) err
 	}
 	progress := ui.NewProgress(cmd, "entries read")
 	defer progress.Clear()
-	erasure.Dir, erasure.Progress = string(h.Dir), progress.Add
+	erasure.Progress = progress.Add
 	count, err := erasure.Find()
 	progress.Clear()
 	if err != nil {
@@ -100,6 +108,18 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, yes bool) err
 		return uncertified(gateErr, err)
 	}
 	return printCertificates(cmd, certificates, err, "those calls have no stored payload left; only the home's own log certifies an erasure")
+}
+
+// logFolder gives the folder of the retired log of some name or, with no name, the home.
+func logFolder(home homedir.Dir, retired string) (string, error) {
+	if retired == "" {
+		return string(home), nil
+	}
+	folder := home.Path(homedir.RetiredDir, filepath.Base(retired))
+	if _, isRetired := homedir.Dir(folder).HomeOfRetired(); !isRetired || !homedir.Exists(folder) {
+		return "", fmt.Errorf("%s has no folder %q", home.Path(homedir.RetiredDir), filepath.Base(retired))
+	}
+	return folder, nil
 }
 
 // uncertified reports an erasure that went ahead without a gate.

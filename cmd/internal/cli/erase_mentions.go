@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,27 +34,23 @@ func asWords(name string) *regexp.Regexp {
 }
 
 // in searches the payloads beside one log. What does not open holds nothing to read.
-func (s *mentionSearch) in(ctx context.Context, folder homedir.Dir) (entries []int64, sessions []string, failure error) {
+func (s *mentionSearch) in(ctx context.Context, folder homedir.Dir) (entries []int64, failure error) {
 	buckets, failure := store.AllBuckets(folder)
 	for _, bucket := range buckets {
 		for frame, err := range bucket.Frames(folder) {
 			err = errors.Join(err, ctx.Err())
 			if err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 			opened, _ := frame.Open(s.keys)
 			s.progress(len(opened))
 			for _, p := range slices.DeleteFunc(opened, s.passesOver) {
 				entries = append(entries, p.Index)
-				if p.Session != "" {
-					sessions = append(sessions, p.Session)
-				}
 			}
 		}
 	}
 	slices.Sort(entries)
-	slices.Sort(sessions)
-	return entries, slices.Compact(sessions), failure
+	return entries, failure
 }
 
 func (s *mentionSearch) passesOver(p *payload.Payload) bool {
@@ -72,7 +69,7 @@ func sayMentions(cmd *cobra.Command, home homedir.Dir, name string, keys []age.I
 	progress := ui.NewProgress(cmd, "payloads searched for the name")
 	search := &mentionSearch{asWords(name), keys, progress.Add}
 	for _, folder := range folders {
-		entries, sessions, err := search.in(cmd.Context(), folder)
+		entries, err := search.in(cmd.Context(), folder)
 		progress.Clear()
 		numbers := strings.Trim(fmt.Sprint(entries), "[]")
 		switch {
@@ -83,7 +80,8 @@ func sayMentions(cmd *cobra.Command, home homedir.Dir, name string, keys []age.I
 			ui.Say(cmd, "other payloads still hold the name; read them with `chit audit show --payloads --entry N`, "+
 				"and erase them with `chit erase %s`", numbers)
 		default:
-			ui.Say(cmd, "entries %s in %s still hold the name; `chit erase --session` reaches those of the sessions %q", numbers, folder, sessions)
+			ui.Say(cmd, "payloads of a retired log still hold the name; read them with `chit audit show %s --payloads --entry N`, "+
+				"and erase them with `chit erase --retired %s %s`", folder.Path(homedir.LogDir), filepath.Base(string(folder)), numbers)
 		}
 	}
 }

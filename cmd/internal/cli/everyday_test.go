@@ -39,7 +39,8 @@ func TestErasingAPersonNamesWhatStillMentionsThem(t *testing.T) {
 	h.OK("", "policy", "seal", "--new-log", "--yes")
 	h.OK(calls, "gate")
 	said := h.Exits(0, "", "erase", "--subject", "ada@mail.example", "--yes").Stderr
-	must.Contain(t, said, "`chit erase 3 5`", "entries 3 5 in "+h.Path("retired"), `sessions ["s1"]`)
+	retired := filepath.Base(must.Get(filepath.Glob(h.Path("retired", "*")))[0])
+	must.Contain(t, said, "`chit erase 3 5`", "`chit erase --retired "+retired+" 3 5`")
 
 	h.OK(`{"tool":"look_up","args":{"customer":"bob"}}`, "gate")
 	if said := h.Exits(0, "", "erase", "--subject", "bob", "--yes").Stderr; said != "" {

@@ -71,7 +71,11 @@ func checkLog(dir homedir.Dir, progress func(int)) []Finding {
 	}
 	found := []Finding{OK("all %d entries verify and replay", log.Checkpoint.Size)}
 	for _, p := range log.Unproven {
-		found = append(found, Warning(p.Hint, "to an auditor it would be unproven: %s", p))
+		fix := p.Hint
+		if p.Code == "entries_lost" { // its hint is for an auditor
+			fix = "nothing brings them back; `chit policy seal --new-log` starts a log that can verify, and that tells of the loss"
+		}
+		found = append(found, Warning(fix, "to an auditor it would be unproven: %s", p))
 	}
 	return found
 }
