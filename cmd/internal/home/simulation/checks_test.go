@@ -45,7 +45,7 @@ func (w *world) checkRestrictions() {
 	for _, probe := range probes {
 		probe.person = people[0]
 	}
-	for _, c := range slices.Concat(probes, w.model.calls) {
+	for _, c := range slices.Concat(probes, w.transactionProbes(), w.model.calls) {
 		why := w.model.forbids(c, w.trueTime())
 		if why == "" || unseenLeap {
 			continue

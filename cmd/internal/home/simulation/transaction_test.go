@@ -53,8 +53,13 @@ func (w *world) newTransaction(under *grant) *call {
 	if earlier != nil && again {
 		c.marker, c.session = earlier.marker, earlier.session
 	}
+	return w.prepare(c, uint64(len(w.model.calls)), under)
+}
+
+// prepare gives a call its transaction.
+func (w *world) prepare(c *call, nonce uint64, under *grant) *call {
 	r := evm.NewRequest(&evm.Transaction{
-		ChainID: 1, From: evm.Address{1}, To: payee, Nonce: uint64(len(w.model.calls)),
+		ChainID: 1, From: evm.Address{1}, To: payee, Nonce: nonce,
 		Value: evm.NewAmount(uint64(c.micros)), Gas: 21_000, MaxFee: evm.NewAmount(2),
 	}, w.now().Add(25*time.Minute).UnixMilli())
 	r.ID = c.marker
@@ -64,6 +69,28 @@ func (w *world) newTransaction(under *grant) *call {
 	}
 	c.transaction = &transaction{args: must.Get(json.Marshal(r)), grant: under}
 	return c
+}
+
+// transactionProbes are what an agent might try next: to spend more, to pay an invoice again, or to send what was signed.
+func (w *world) transactionProbes() (probes []*call) {
+	const unusedNonce = 1 << 20
+	signed := w.signedTransactions()
+	if len(signed) == 0 {
+		return nil
+	}
+	for _, c := range signed[max(len(signed)-2, 0):] {
+		probes = append(probes, w.prepare(&call{tool: evm.Tool, marker: c.marker, micros: 1}, unusedNonce, nil), c.broadcast())
+	}
+	return append(probes, w.prepare(&call{tool: evm.Tool, marker: "another", micros: microsPerCall}, unusedNonce, nil))
+}
+
+func (w *world) signedTransactions() []*call {
+	return w.callsThat(func(c *call) bool { return c.transaction != nil && c.transaction.signed && !c.stage.Broadcast })
+}
+
+// broadcast gives the second call of a transaction.
+func (c *call) broadcast() *call {
+	return &call{tool: evm.Tool, session: c.session, marker: c.marker, transaction: c.transaction, stage: evm.Stage{Broadcast: true}}
 }
 
 // transact asks to sign a transaction, and mostly has the owner confirm it at once.
@@ -91,7 +118,11 @@ func transactUnattended(w *world) error {
 			return err
 		}
 	}
-	return w.signAndPerhapsSend(w.newTransaction(latest(w, grants())))
+	under, twice := latest(w, grants()), pick(w, false, true)
+	if err := w.signAndPerhapsSend(w.newTransaction(under)); !w.heard(err) || !twice {
+		return err
+	}
+	return w.signAndPerhapsSend(w.newTransaction(under))
 }
 
 func (w *world) signAndPerhapsSend(c *call) error {
@@ -103,7 +134,7 @@ func (w *world) signAndPerhapsSend(c *call) error {
 
 // broadcast follows one of the latest transactions that were signed.
 func broadcast(w *world) error {
-	signing := latest(w, w.callsThat(func(c *call) bool { return c.transaction != nil && c.transaction.signed && !c.stage.Broadcast }))
+	signing := latest(w, w.signedTransactions())
 	if signing == nil {
 		return errNothingToDo
 	}
@@ -112,9 +143,8 @@ func broadcast(w *world) error {
 
 // broadcast asks to send a transaction, or abandons it. Unless it is sent, the signer destroys it and its spend is given back.
 func (w *world) broadcast(signing *call) error {
-	m, t := &w.model, signing.transaction
-	c := &call{tool: evm.Tool, session: signing.session, marker: signing.marker, transaction: t, askedAt: w.earliest()}
-	c.stage = evm.Stage{Broadcast: true, Abandoned: pick(w, false, false, false, true)}
+	m, t, c := &w.model, signing.transaction, signing.broadcast()
+	c.askedAt, c.stage.Abandoned = w.earliest(), pick(w, false, false, false, true)
 	m.calls = append(m.calls, c)
 	err := w.ask(c)
 	if !t.sent {
