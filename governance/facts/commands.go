@@ -260,9 +260,9 @@ func (s *Site) checkFile(f shell.File, mayLower bool) (denied, known bool) {
 	case shell.Write:
 		return !s.permits(toWrite, path), s.Policy.AllowedFiles(true) != nil
 	case shell.Change:
-		// Removing or moving a folder changes all that it holds, such as a host's settings.
+		// Removing or moving a folder changes all that it holds, such as a host's settings, and moving one into place makes them.
 		protected := prepare(s.Policy).write()
-		holdsNone := s.permits(toWrite, path) && !d.EnclosesHome(path) && (!d.Exists(path) || d.IsClean(protected, path, ""))
+		holdsNone := s.permits(toWrite, path) && !d.MayHold(protected, path) && (!d.Exists(path) || d.IsClean(protected, path, ""))
 		return d.Denies(protected, path) || path.IsProgram(), holdsNone
 	case shell.Repo:
 		return !s.permits(toRead, path), mayLower && !path.InBareRepository()

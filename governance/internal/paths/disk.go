@@ -186,6 +186,11 @@ func (d *Disk) Encloses(l *List, p Path) bool {
 	return p.encloses(d.own[:2]) || p.encloses(d.rootsOf(l).fixed)
 }
 
+// MayHold reports whether a list names something below a path, be it there yet or not.
+func (d *Disk) MayHold(l *List, p Path) bool {
+	return d.Encloses(l, p) || slices.ContainsFunc(p.folded, l.leadsTo)
+}
+
 // EnclosesHome reports whether a folder holds chit's home.
 func (d *Disk) EnclosesHome(p Path) bool { return p.encloses(d.own[:2]) }
 

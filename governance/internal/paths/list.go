@@ -124,6 +124,20 @@ func (l *List) matches(folded string) bool {
 	return l.all || l.gitHead && names[len(names)-1] == "head"
 }
 
+// leadsTo reports whether a path ends with the first names of an item, as .vscode does for .vscode/tasks.json.
+func (l *List) leadsTo(folded string) bool {
+	names := strings.Split(strings.Trim(folded, "/"), "/")
+	for i, name := range names {
+		rest := names[i:]
+		for _, item := range l.names[nameKey(name)] {
+			if len(item) > len(rest) && slices.EqualFunc(rest, item[:len(rest)], sameName) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // mayMatch saves most of the cost of a glob, by its first and last letters.
 func mayMatch(glob, name string) bool {
 	if glob == "" || name == "" {

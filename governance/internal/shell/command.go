@@ -287,14 +287,9 @@ func (j *judge) read(w word, dir string) bool {
 }
 
 func (j *judge) changes(p *program, args []word, dir string) {
-	var operands []word
-	for _, w := range args {
-		if w.text != "" && w.text[0] != '-' && !isStream(w.text) {
-			operands = append(operands, w)
-		}
-		// A flag may name where the files go.
-		j.Unclear = j.Unclear || p.operands == "changes last" && strings.HasPrefix(w.text, "-") && strings.Contains(w.text, "t")
-	}
+	a := p.sortWords(args, false)
+	j.Unclear = j.Unclear || a.unknown // a flag may name where the files go
+	operands := slices.DeleteFunc(a.operands, func(w word) bool { return w.text == "" || isStream(w.text) })
 	for i, w := range operands {
 		if p.operands == "changes all" || i == len(operands)-1 {
 			j.touch(w.text, dir, Change)

@@ -15,7 +15,7 @@ import (
 
 // Edition rises whenever a line may be judged otherwise than before, so that an
 // auditor can tell a gate that lied from one that knew more or less.
-const Edition = 3
+const Edition = 4
 
 // Past any of these limits a line is Untold.
 const (
