@@ -35,7 +35,8 @@ func (g *globals) policySuggestCommand() *cobra.Command {
 		Use:   "suggest {--name NAME -- SERVER... | --from-log}",
 		Short: "Draft rules from an MCP server's tools, or from the log",
 		Long: "Ask an MCP server for its tools, and print a rule for each to review and put under tools: in the\n" +
-			"policy. No tool is called, and nothing changes until `chit policy seal`.",
+			"policy. No tool is called, and nothing changes until `chit policy seal`.\n\n" +
+			"With --from-log, draft rules that would spare you the approvals that you have given.",
 		Example: "  chit policy suggest --name files -- mcp-server-filesystem /srv/docs\n  chit policy suggest --from-log",
 	}
 	target.add(cmd)
@@ -121,7 +122,8 @@ func suggestFromLog(cmd *cobra.Command, h *home.Home, _ []string) error {
 	if err != nil {
 		return fmt.Errorf("writing the rules: %w", err)
 	}
-	ui.Say(cmd, "review these, merge them into policy.yaml and run `chit policy seal`; auditors read a sealed rule, and it cannot be erased")
+	ui.Say(cmd, "review these, merge them into %s and run `chit policy seal`; auditors read a sealed rule, and it cannot be erased",
+		h.Dir.Path(homedir.DraftFile))
 	_, err = io.WriteString(cmd.OutOrStdout(), text)
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/canon"
 )
 
 // A Draft is rules for the owner to review. Notes say what was left to ask, and why.
@@ -86,30 +84,6 @@ func (d *Draft) addCase(sealed *governance.SealedPolicy, tool string, band ident
 	}
 	d.Tools[tool] = &rule
 	return ""
-}
-
-// addCommands lowers the builds and tests among some command lines. A rule covers any further words, so nothing else is drafted.
-func (d *Draft) addCommands(argument string, band identity.Band, calls, refused []gate.Request) (why string) {
-	everyday := regexp.MustCompile(`^((go|cargo|dotnet|mvn|gradle|swift) (test|build|check|vet|fmt|clippy)|` +
-		`(npm|pnpm|yarn|bun) (test|run (test|build|lint|typecheck))|make (test|build|lint|check)|git (add|commit)|pytest|tsc)( |$)`)
-	lineOf := func(r gate.Request) string { return canon.Value(r.Args).Doc().Text(argument) }
-	others := 0
-	for _, r := range calls {
-		found := false
-		for command := range strings.SplitSeq(lineOf(r), "&&") {
-			words := strings.TrimSpace(everyday.FindString(strings.TrimSpace(command)))
-			if words != "" && !slices.ContainsFunc(refused, func(r gate.Request) bool { return strings.Contains(lineOf(r), words) }) {
-				d.Commands[words], found = band, true
-			}
-		}
-		if !found {
-			others++
-		}
-	}
-	if others == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%d of its command lines are not everyday builds or tests, or are like one that was refused", others)
 }
 
 // YAML gives the rules as a policy spells them.
