@@ -39,6 +39,7 @@ func (f *Filter) addFlags(set *pflag.FlagSet) {
 	set.StringVar(&f.approver, "approver", "", "only what `NAME` approved or denied")
 	set.StringVar(&f.Session, "session", "", "only those of a session, by its `NAME` or its pseudonym in the log")
 	set.Int64SliceVar(&f.entries, "entry", nil, "only entry `N` (repeats)")
+	set.Lookup("entry").DefValue = "" // or the help would offer []
 }
 
 func (f *Filter) check() error {

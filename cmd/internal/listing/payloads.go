@@ -10,6 +10,7 @@ import (
 
 	"filippo.io/age"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/governance"
@@ -74,24 +75,45 @@ func (p *Payloads) find(e *audit.Entry) shownPayload {
 const maxSummary = 200
 
 // summary ends an entry's line. What the caller chose is quoted or comes last, so it cannot pass for the gate's words.
-func (p shownPayload) summary(it item) (text string) {
-	if c := it.Call; c != nil {
-		text = fmt.Sprintf("; sender %q", cmp.Or(p.SenderName, c.Sender))
-		if c.Session != "" {
-			text += fmt.Sprintf(", session %q", cmp.Or(p.SessionName, c.Session))
-		}
-	}
+func (p shownPayload) summary(it item) string {
 	switch {
 	case p.NoPayload != "":
-		return text + "; " + p.NoPayload
+		return "; " + p.NoPayload
 	case p.Payload == nil:
-		return text
-	case it.Call != nil:
-		if main := mainArguments(it.gov.Rule(it.Call.Tool), p.Payload); main != "" {
-			return text + ": " + main
-		}
+		return ""
+	case it.Call == nil:
+		return ": " + printable.Clip(mainResult(p.Payload), maxSummary)
 	}
-	return text + ": " + printable.Clip(string(p.Payload), maxSummary)
+	main := mainArguments(it.gov.Rule(it.Call.Tool), p.Payload)
+	return p.caller(it.Call) + ": " + cmp.Or(main, printable.Clip(string(p.Payload), maxSummary))
+}
+
+// caller names a call's sender, unless that is the home's own user, and its session. Of a host's UUID the start is enough.
+func (p shownPayload) caller(c *governance.Call) (text string) {
+	if c.Sender != policy.LocalSender {
+		text = fmt.Sprintf("; sender %q", cmp.Or(p.SenderName, c.Sender))
+	}
+	session := cmp.Or(p.SessionName, c.Session)
+	if start, _, dashed := strings.Cut(session, "-"); dashed && uuid.Validate(session) == nil {
+		session = start + "…"
+	}
+	if session != "" {
+		text += fmt.Sprintf("; session %q", session)
+	}
+	return text
+}
+
+// mainResult gives what a host's command printed or its tool read, without the host's own notes. Any other result stays JSON.
+func mainResult(result []byte) string {
+	doc, err := (&canon.Parser{Numbers: canon.Keep}).Parse(result)
+	if err != nil {
+		return string(result)
+	}
+	values := arguments(doc, []string{"stdout", "stderr", "file.content"})
+	if values == nil {
+		return string(result)
+	}
+	return cmp.Or(strings.TrimSpace(strings.Join(values, "\n")), "no output")
 }
 
 // mainArguments gives a call's command, paths and URLs, whole: those that its rule reads, or else those with the usual names.
@@ -117,6 +139,9 @@ func guardedNames(rule policy.Rule) (names []string) {
 			names = append(names, part.Paths.Arg...)
 		}
 		if f := part.Files; f != nil {
+			if f.Search != "" {
+				names = append(names, "pattern")
+			}
 			names = append(names, f.Read, f.Write, f.Search, f.List, f.Glob)
 		}
 	}
