@@ -235,7 +235,7 @@ func (v *verifier) Finish() {
 			"only a checkpoint kept elsewhere shows that (--checkpoint, --witness)")
 	}
 	if v.replay == nil {
-		c.NotChecked("that each decision was the one the policy required (`chit audit replay` does)")
+		c.NotChecked("that each decision was the one the policy required (`chit-verify replay` or `chit audit replay` does)")
 	}
 	c.NotChecked("that the facts in each entry are true, or that every action went through the gate: they are the gate's own claims")
 }

@@ -54,7 +54,7 @@ var explanations = []struct {
 	{reasons.SecretMemory, "a memory may not hold a secret or be labelled secret"},
 	{reasons.ClockBehind, "the clock is behind the log; set it right or, if it was ahead before, have the owner run `chit clock reset`"},
 	{reasons.OtherCall, "the waiting approval is for another call"},
-	{reasons.OwnerDenied, "the owner denied this call"},
+	{reasons.OwnerDenied, "the owner or an approver denied this call"},
 	{reasons.MayBeDenied, "the owner denied a call to this tool whose arguments are gone, so this may be it; wait until that one expires"},
 	{reasons.GrantRevoked, "the owner revoked a grant for this tool while the call was waiting"},
 	{reasons.TooManyWaiting, "too many calls are already waiting for approval"},

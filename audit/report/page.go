@@ -36,7 +36,7 @@ func (p *page) write() {
 	p.printf(`</style><main><header class="top"><p><b>chit</b> Audit report</p><p>Checked %s UTC</p></header>`,
 		formatTime(p.Checked.UnixMilli()))
 	if t := p.totals; t != nil && t.Observing {
-		p.printf(`<section id="observing" class="card unproven"><h2>The gate only watched</h2><p>%s.</p></section>`,
+		p.printf(`<section id="observing" class="card unproven"><h2>For a time, the gate only watched</h2><p>%s.</p></section>`,
 			sentence(t.DescribeObserving()))
 	}
 	p.verdict()

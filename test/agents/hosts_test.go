@@ -137,7 +137,7 @@ func TestAMovedFolderOfClaudeCodesIsTreatedAsTheUsualOne(t *testing.T) {
 	h.owner("hook", "install")
 	must.Contain(t, h.files("policy.yaml"), "elsewhere", "plans")
 	for _, name := range []string{".credentials.json", "settings.json", "hooks/chit-shell"} {
-		must.Contain(t, h.before("1", "Read", members{"file_path": filepath.Join(dir, name)}, nil), "deny")
+		must.Contain(t, h.before("1", "Read", members{"file_path": filepath.Join(dir, name)}, nil), "deny", "ask the user")
 	}
 	added := filepath.Join(filepath.VolumeName(dir), "/chit-test/added/a.go")
 	must.Contain(t, h.before("2", "Write", members{"file_path": added}, nil), "deny", "a.go", "files.write.allow")

@@ -74,7 +74,7 @@ log verifies as unproven. A FILE of - is standard input.`,
 			if err != nil {
 				return err
 			}
-			return reportMended(cmd, setup.asJSON, "the home is restored", nil, mended)
+			return reportMended(cmd, h, setup.asJSON, "the home is restored", nil, mended)
 		}),
 	}
 	setup.add(cmd)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/homedir"
@@ -106,6 +107,10 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired strin
 	}
 	if gateErr != nil {
 		return uncertified(gateErr, err)
+	}
+	if err == nil && len(certificates) > 0 {
+		ui.Say(cmd, "the payloads are erased, though earlier backups still hold them; the certificates verify with `--identity %s`",
+			h.IdentityPath(home.RoleAgent))
 	}
 	return printCertificates(cmd, certificates, err, "those calls have no stored payload left; only the home's own log certifies an erasure")
 }

@@ -43,8 +43,39 @@ func TestErasingAPersonNamesWhatStillMentionsThem(t *testing.T) {
 	must.Contain(t, said, "`chit erase 3 5`", "`chit erase --retired "+retired+" 3 5`")
 
 	h.OK(`{"tool":"look_up","args":{"customer":"bob"}}`, "gate")
-	if said := h.Exits(0, "", "erase", "--subject", "bob", "--yes").Stderr; said != "" {
+	if said := h.Exits(0, "", "erase", "--subject", "bob", "--yes").Stderr; strings.Count(said, "\n") != 1 {
 		t.Errorf("nothing else mentions him, but it said %s", said)
+	}
+}
+
+func TestErasingSaysWhatIsLeftAndHowToCheckIt(t *testing.T) {
+	h := chittest.Init(t, supportPolicy)
+	h.OK(`{"tool":"look_up","args":{"customer":"bob"}}`, "gate")
+	out := h.Exits(0, "", "erase", "--subject", "bob", "--yes")
+	must.Contain(t, out.Stderr, "earlier backups", "--identity "+h.Path("agent.md"))
+	h.OK(out.Stdout, "verify", "-", "--identity", h.Path("agent.md"))
+}
+
+func TestTheOwnerSeesSendersByName(t *testing.T) {
+	h := chittest.Init(t, supportPolicy)
+	h.OK("", "grant", "issue", "--scope", "refund", "--for", "bot", "--max-micro", "$5")
+	h.Says(0, "refund for bot", "grant", "list")
+	backup := filepath.Join(t.TempDir(), "chit.backup")
+	h.OK("", "backup", "-o", backup)
+	h.Says(0, "+ senders.bot: ", "restore", backup, "--no-keyring", "--home", filepath.Join(t.TempDir(), "again"))
+
+	must.Write(t, h.Path("policy.yaml"), strings.ReplaceAll(supportPolicy, "bot", "other"))
+	if listed := h.OK("", "grant", "list"); strings.Contains(listed, "other") || !strings.Contains(listed, "refund for ") {
+		t.Errorf("an edit of the draft renamed the sender: %s", listed)
+	}
+}
+
+func TestSealingSaysThatWaitingCallsEnd(t *testing.T) {
+	h := chittest.Init(t, supportPolicy)
+	h.Exits(3, `{"tool":"deploy"}`, "gate")
+	h.Says(0, "`chit approvals` lists (1)", "policy", "seal", "--yes")
+	if said := h.Exits(0, "", "policy", "seal", "--yes").Stderr; strings.Contains(said, "approvals") {
+		t.Errorf("nothing waits, but it said %s", said)
 	}
 }
 

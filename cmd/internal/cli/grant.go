@@ -164,11 +164,12 @@ func (g *globals) grantListCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the grants in force, and what has been spent", Example: "  chit grant list", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			view, err := g.view(cmd)
+		RunE: g.withHome(func(cmd *cobra.Command, h *home.Home, _ []string) error {
+			view, err := h.View(cmd.Context())
 			if err != nil {
 				return err
 			}
+			nameOf := senderNames(h.Dir)
 			var lines []grantLine
 			for _, live := range view.State.Grants() {
 				if live.Grant.ExpiresAt >= max(time.Now().UnixMilli(), view.State.Clock) {
@@ -189,12 +190,16 @@ func (g *globals) grantListCommand() *cobra.Command {
 					spent += ", " + money.Dollars(l.PerCall) + " a call"
 				}
 				scope := printable.Clip(l.Scope, 60)
-				if len(l.Senders) > 0 {
-					scope += " for " + printable.Clip(strings.Join(l.Senders, ","), 60)
+				var senders []string
+				for _, pseudonym := range l.Senders {
+					senders = append(senders, nameOf(pseudonym))
+				}
+				if len(senders) > 0 {
+					scope += " for " + printable.Clip(strings.Join(senders, ","), 60)
 				}
 				return fmt.Sprintf("%s\t%s\t%s\t%s", printable.Safe(l.ID), scope, spent, check.Time(l.ExpiresAt/1000*1000))
 			})
-		},
+		}),
 	}
 	jsonFlag(cmd, &asJSON)
 	return cmd

@@ -163,6 +163,7 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 	}
 	fmt.Fprint(cmd.ErrOrStderr(), cmp.Or(describeChanges(changes), "  no rule changes\n"))
 	warnOfLoss(cmd, loss)
+	warnOfWaiting(cmd, h)
 	if err := confirmAtTerminal(cmd, how.yes, "Seal this policy?"); err != nil {
 		return err
 	}
@@ -175,6 +176,17 @@ func (g *globals) sealPolicy(cmd *cobra.Command, name string, text []byte, how s
 	}
 	result := map[string]any{"serial": sealed.Serial, "log": sealed.Log, "changes": changes}
 	return ui.Print(cmd, how.asJSON, result, fmt.Sprintf("policy %d is in force", sealed.Serial))
+}
+
+// warnOfWaiting says what a seal would end. A home that cannot be read has no call that could be approved.
+func warnOfWaiting(cmd *cobra.Command, h *home.Home) {
+	view, err := h.View(cmd.Context())
+	if err != nil {
+		return
+	}
+	if waiting := len(view.Pending(h.Now())); waiting > 0 {
+		ui.Say(cmd, "sealing ends the calls that `chit approvals` lists (%d), which must then ask again", waiting)
+	}
 }
 
 // confirmAtTerminal asks a person who is there, and lets a script that has the passphrase go ahead.

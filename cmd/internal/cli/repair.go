@@ -33,7 +33,7 @@ tokens end, and the log verifies as unproven. A sound home is left as it is.`,
 				return err
 			}
 			if len(damage.Faults) == 0 {
-				return reportMended(cmd, asJSON, "nothing needs repair", nil, nil)
+				return reportMended(cmd, h, asJSON, "nothing needs repair", nil, nil)
 			}
 			for _, fault := range damage.Faults {
 				ui.Say(cmd, "%s", fault)
@@ -48,7 +48,7 @@ tokens end, and the log verifies as unproven. A sound home is left as it is.`,
 			if err != nil {
 				return err
 			}
-			return reportMended(cmd, asJSON, "the home is repaired", damage.Faults, mended)
+			return reportMended(cmd, h, asJSON, "the home is repaired", damage.Faults, mended)
 		}),
 	}
 	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask before repairing")
@@ -70,14 +70,15 @@ func advise(cmd *cobra.Command, advice []string) {
 }
 
 // reportMended prints what was done. After a loss it shows the policy, which may be older than the owner thinks.
-func reportMended(cmd *cobra.Command, asJSON bool, done string, faults []string, r *home.Mended) error {
+func reportMended(cmd *cobra.Command, h *home.Home, asJSON bool, done string, faults []string, r *home.Mended) error {
 	result := map[string]any{"message": done, "faults": faults}
 	text := done + "\n"
 	if r != nil {
 		result["log"], result["serial"], result["advice"] = r.Governance.Log, r.Governance.Serial, r.Advice
 	}
 	if r != nil && r.Loss != nil {
-		settings, err := policy.Diff(new(policy.Policy), &r.Governance.Policy, nil)
+		named := r.Governance.RenameSenders(senderNames(h.Dir))
+		settings, err := policy.Diff(new(policy.Policy), &named, nil)
 		if err != nil {
 			return err
 		}

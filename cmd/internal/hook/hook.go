@@ -138,10 +138,11 @@ func (h Hook) decide(ctx context.Context, e *event) ([]byte, error) {
 }
 
 // pathAdvice names the file of a refused edit, if it is outside the project, as a folder added to the host is.
+// Otherwise it tells the model what to do in place of looking for a way round.
 func pathAdvice(e *event) string {
 	path := fieldsOf(e.args).text("file_path")
 	if !slices.Contains(editors(), e.tool) || !filepath.IsAbs(path) || strings.HasPrefix(path, e.project+string(filepath.Separator)) {
-		return ""
+		return ". If this step is needed, ask the user to do it; `chit policy check` lists the protected files"
 	}
 	return fmt.Sprintf(". %q is outside the project; to allow its folder, the owner adds that to files.write.allow in policy.yaml "+
 		"and runs `chit policy seal`", redact.Text(path, redact.All))

@@ -46,7 +46,9 @@ func Add(r *chit.Result, t *audit.Totals, drafted bool) {
 	if r.Type == "audit-chain" { // Motebit records none of the rest
 		return
 	}
-	fact("no outcome", "%d allowed calls never reported back", t.NoOutcome)
+	if t.NoOutcome > 0 {
+		fact("no outcome", "%d allowed calls never reported back", t.NoOutcome)
+	}
 	if drafted {
 		fact("the draft", "would change %d decisions", t.Changed)
 	}
