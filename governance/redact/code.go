@@ -40,8 +40,9 @@ func isOperand(text []byte, start, sign, value int) bool {
 	camel := has(name, lower) && has(name[1:], upper)
 	switch {
 	case len(word) == 0:
-		return inCode && among(after, "!([{") && text[sign] == ':'
-	case after == ' ' && isKeyword(word), (spaced || after == ',') && isFlagBits(word):
+		boolean := after == '!' && among(at(text, end+1), "01") && among(at(text, end+2), ",;)}") // minified
+		return inCode && (boolean || among(after, "!([{") && text[sign] == ':')
+	case after == ' ' && isKeyword(word), (spaced || among(after, ",;")) && isFlagBits(word):
 		return true
 	case inCode && (len(word) <= 3 || isVariable(word)) && among(after, ",;)}|&?[(=:"): // minified
 		return true
@@ -49,7 +50,7 @@ func isOperand(text []byte, start, sign, value int) bool {
 		return true
 	case !tight && isVariable(word), spaced && after == ';' && !dense(word):
 		return true
-	case after == '(' && (spaced || inCode) && (is(at(text, end+1), quote) || !dense(word)):
+	case after == '(' && is(at(text, end+1), quote) && (spaced || inCode || camel), after == '(' && !dense(word) && (spaced || inCode):
 		return true
 	case only(word, digit) && len(word) <= 3 && after == ',', spaced && bytes.Contains(word, []byte("$")) && after == '[':
 		return true
@@ -88,7 +89,7 @@ func isFlagBits(word []byte) bool {
 // isVariable recognises the commonest names of variables and types.
 func isVariable(word []byte) bool {
 	return oneOf(bytes.TrimRight(word, "0123456789"), "value", "val", "name", "dir", "data", "text", "input", "arg", "result", "number",
-		"object", "unknown", "never", "void", "null", "buffer") || bytes.HasSuffix(word, []byte("Array"))
+		"object", "unknown", "never", "void", "null", "buffer", "int") || bytes.HasSuffix(word, []byte("Array"))
 }
 
 // assignsVariable recognises code that gives the name at text[start:end] the value

@@ -247,6 +247,9 @@ func (s *scanner) secondArgument(r role, start, from, end int) span {
 	if r.label == "" || at(text, end) != ',' || from < 0 || openingAt(text, from) == nil {
 		return span{}
 	}
+	if hasPrefix(text[start:], "--") && endsLine(text, end+1) { // a list with one argument a line
+		s.nextBelow = r.atLeast(generated)
+	}
 	open := skipBack(text, from, blank, 2) - 1
 	function := wordBefore(text, open)
 	sets := oneOf(function, "define", "setenv", "putenv", "getenv", "env", "setdefault", "setproperty", "setenvironmentvariable")

@@ -61,11 +61,13 @@ func (s *scanner) valueLine(line []byte) {
 	end := len(bytes.TrimRight(line, ",;"))
 	start := bytes.LastIndexAny(line[:end], " \t") + 1
 	before := at(line, skipBack(line, start, blank, window)-1)
+	opening := openingAt(line, start)
+	quoted := opening != nil && end-start > 2*len(opening) && bytes.HasSuffix(line[:end], opening)
 	switch {
 	case start == end || among(before, ":=") && at(line, start-2) != ' ':
 		return
-	case end-start > 2 && is(line[start], quote) && line[end-1] == line[start]:
-		start, end = start+1, end-1
+	case quoted:
+		start, end = start+len(opening), end-len(opening)
 	case s.below.needs == generated || is(before, letter) || line[end-1] == ':':
 		return
 	}

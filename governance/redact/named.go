@@ -19,7 +19,8 @@ func (s *scanner) assignment(i int) span {
 	if len(name) == 0 || at(text, start-1) == '/' && text[i] == ':' && !quoted { // /etc/passwd:1:root, as grep prints it
 		return span{}
 	}
-	if quoted && spaced && hasPrefix(text[max(0, start-3):], "? ") { // a choice between two strings
+	choice := spaced && hasPrefix(text[max(0, start-3):], "? ") || text[i] == ':' && at(text, start-2) == '?'
+	if quoted && choice { // between two strings
 		return span{}
 	}
 	if text[i] == ':' && at(text, from) == '-' && at(text, start-1) == '{' { // ${NAME:-default}
@@ -228,7 +229,7 @@ func (s *scanner) value(r role, from int, loose bool) span {
 	if r.label == "" || start > from && !loose { // PASSWORD= and then something else
 		return span{}
 	}
-	if among(at(text, start), "br@") && is(at(text, start+1), quote) { // a literal's prefix
+	if among(at(text, start), "br@") && openingAt(text, start+1) != nil { // a literal's prefix
 		start++
 	}
 	opening := openingAt(text, start)

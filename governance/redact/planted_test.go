@@ -57,6 +57,7 @@ var carriers = []string{
 	`source.setPassword("‹P›");`, `server.login("me@example.com", "‹P›")`, `req.SetBasicAuth("app", "‹P›")`, `get(url, auth=("app", "‹P›"))`,
 	`reader.option("password", "‹P›")`, `const char password[32] = "‹P›";`, `const API_KEY: &'static str = "‹T32›";`,
 	`<entry key="db.password">‹P›</entry>`, "<password><![CDATA[‹P›]]></password>", `proxy_set_header Authorization "Basic ‹T24›";`,
+	"[\n  \"--api-key\",\n  \"‹T40›\"\n]", `NSString *const kClientSecret = @"‹T40›";`,
 	"SECRET_KEY_V2=‹T32›", "TOKEN_GITLAB=‹T60›", "Your API key is: ‹T60›",
 }
 
@@ -218,6 +219,9 @@ func TestCodeProseAndNumbersAreLeftAlone(t *testing.T) {
 		`<string name="password">Contraseña</string>`, `<a name="password"><b id="h1">Password1</b></a>`, "password[0] = other1",
 		"variable \"region\" {\n  default = \"eu-west-1\"\n}", "password: {value: 'hidden'}", "- **password**: the user's own",
 		"TOKEN_MINT=" + made(44), "config.password = await read(name)", "case Kind.AccessToken:const t = 1", "MODE_WITH_PASSWORD: 0x00000100,",
+		"readonly DEPTH_PASS: 0x0B96;", "box.password=!1,box.rows=3", `type=e?"password":"text"`, `gistSecret: register$1("gist", 1),`,
+		" * api_key => INT16", ".quick-input-list .quick-input-list-entry .quick-input-list-entry-action-bar .action-label",
+		"[\n  \"--password\",\n  \"--connect-timeout\"\n]",
 		"columnEncryptionKey: " + "Aead256" + "Cbc256EncryptionKey;",
 		"if (k.startsWith('-----BEGIN PRIVATE" + " KEY-----')) {\n  return strip(k, someOtherArgument, '-----END PRIVATE" + " KEY-----')",
 	} {
