@@ -26,9 +26,11 @@ type choice struct {
 	sessionName string // as a payload holds it
 	subjects    []string
 	marks       map[string]bool // of the calls' hashes, and of the payloads of entries in damaged logs
+	// transactions are by their requests' pseudonyms. Each is decided twice, to be signed and to be broadcast, with the same arguments.
+	transactions map[string]bool
 }
 
-func newChoice() *choice { return &choice{marks: map[string]bool{}} }
+func newChoice() *choice { return &choice{marks: map[string]bool{}, transactions: map[string]bool{}} }
 
 func (c *choice) isSubject(pseudonyms string) bool {
 	return slices.ContainsFunc(c.subjects, func(p string) bool { return strings.Contains(pseudonyms, p) })
@@ -40,7 +42,7 @@ func (c *choice) takesEntry(e *audit.Entry) bool {
 		return false
 	}
 	about := e.About()
-	if e.Call != nil && c.isSubject(e.Call.Subject) {
+	if e.Call != nil && (c.isSubject(e.Call.Subject) || e.Call.EVM != nil && c.transactions[e.Call.EVM.Request]) {
 		c.marks[callMark(about.ArgsHash)] = true
 	}
 	return c.marks[callMark(about.ArgsHash)] || c.session != "" && about.Session == c.session
@@ -176,20 +178,34 @@ func (c *choice) addEntries(dir homedir.Dir, entries []int64) error {
 		return err
 	}
 	for _, index := range entries {
-		line, err := log.Line(index)
+		e, err := entryAt(log, index)
 		if err != nil {
 			return err
-		}
-		e, err := audit.ParseEntry(line, index)
-		if err != nil {
-			return fmt.Errorf("entry %d: %w", index, err)
 		}
 		if _, hasPayload := e.Sensitivity(); !hasPayload {
 			return fmt.Errorf("entry %d is of type %s, which has no payload; only decisions and outcomes do", index, e.Type)
 		}
 		c.marks[callMark(e.About().ArgsHash)] = true
+		if e.Outcome != nil {
+			e, _ = entryAt(log, e.Outcome.Call) // damage there must not stop the erasure
+		}
+		if e != nil && e.Call != nil && e.Call.EVM != nil && e.Call.EVM.Request != "" {
+			c.transactions[e.Call.EVM.Request] = true
+		}
 	}
 	return nil
+}
+
+func entryAt(log *audit.Prover, index int64) (*audit.Entry, error) {
+	line, err := log.Line(index)
+	if err != nil {
+		return nil, err
+	}
+	e, err := audit.ParseEntry(line, index)
+	if err != nil {
+		return nil, fmt.Errorf("entry %d: %w", index, err)
+	}
+	return e, nil
 }
 
 func (x *Erasure) read(folder homedir.Dir, names *Pseudonyms) *logTargets {

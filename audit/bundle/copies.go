@@ -22,7 +22,7 @@ const (
 type copies struct {
 	create func(name string) io.Writer // which must keep its own errors
 	files  map[string]io.Writer
-	count  map[string]int
+	count  map[string]int // of the documents of each file's sort, in it or not
 
 	owner    string
 	agentIDs []string
@@ -39,7 +39,9 @@ func (c *copies) add(r *audit.Entry, s *governance.State) {
 		c.line(receiptsFile, r.Document)
 	case governance.EventApproval:
 		// A passkey's approval means nothing without the sealed policy, so it stays in the log alone.
-		if !passkey.IsApproval(canon.Value(r.Document).Doc()) {
+		if passkey.IsApproval(canon.Value(r.Document).Doc()) {
+			c.count[approvalsFile]++
+		} else {
 			c.line(approvalsFile, r.Document)
 		}
 	case governance.EventErasure:

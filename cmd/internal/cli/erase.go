@@ -87,7 +87,7 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired strin
 	count, err := erasure.Find()
 	progress.Clear()
 	if err != nil {
-		return errors.Join(gateErr, err)
+		return errors.Join(gateErr, err, searchForUnknown(cmd, h, erasure.Subject))
 	}
 	question := fmt.Sprintf("Erase the payloads of %d entries for good?", count)
 	if gateErr != nil {
@@ -105,6 +105,7 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired strin
 	if err == nil && erasure.Subject != "" {
 		defer sayMentions(cmd, h.Dir, erasure.Subject, owner.Vault.Identities()) // after the certificates, since it can take long
 	}
+	defer sayKeptPayments(cmd, h.Dir, certificates)
 	if gateErr != nil {
 		return uncertified(gateErr, err)
 	}
@@ -177,6 +178,7 @@ daemon, the hook, the proxy and chit gate do this by themselves once an hour.`,
 			}
 			defer opened.Close()
 			certificates, err := opened.Retain(cmd.Context())
+			defer sayKeptPayments(cmd, h.Dir, certificates)
 			return printCertificates(cmd, certificates, err, "no payload is past its retention")
 		},
 	}

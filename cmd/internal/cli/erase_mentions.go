@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,17 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"filippo.io/age"
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/cmd/internal/signer"
 	"github.com/chit/chit/cmd/internal/ui"
+	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/payload/store"
@@ -58,12 +64,12 @@ func (s *mentionSearch) passesOver(p *payload.Payload) bool {
 }
 
 // sayMentions tells the owner what an erasure by subject has left, in every log of the home.
-func sayMentions(cmd *cobra.Command, home homedir.Dir, name string, keys []age.Identity) {
-	folders := []homedir.Dir{home}
-	retired, _ := os.ReadDir(home.Path(homedir.RetiredDir))
+func sayMentions(cmd *cobra.Command, dir homedir.Dir, name string, keys []age.Identity) {
+	folders := []homedir.Dir{dir}
+	retired, _ := os.ReadDir(dir.Path(homedir.RetiredDir))
 	for _, folder := range retired {
 		if folder.IsDir() {
-			folders = append(folders, homedir.Dir(home.Path(homedir.RetiredDir, folder.Name())))
+			folders = append(folders, homedir.Dir(dir.Path(homedir.RetiredDir, folder.Name())))
 		}
 	}
 	progress := ui.NewProgress(cmd, "payloads searched for the name")
@@ -76,12 +82,41 @@ func sayMentions(cmd *cobra.Command, home homedir.Dir, name string, keys []age.I
 		case err != nil:
 			ui.Say(cmd, "other payloads may hold the name, and could not be searched: %v", err)
 		case entries == nil:
-		case folder == home:
+		case folder == dir:
 			ui.Say(cmd, "other payloads still hold the name; read them with `chit audit show --payloads --entry N`, "+
 				"and erase them with `chit erase %s`", numbers)
 		default:
 			ui.Say(cmd, "payloads of a retired log still hold the name; read them with `chit audit show %s --payloads --entry N`, "+
 				"and erase them with `chit erase --retired %s %s`", folder.Path(homedir.LogDir), filepath.Base(string(folder)), numbers)
 		}
+	}
+}
+
+// searchForUnknown is sayMentions for a person whom no call is about, so that "nothing to erase" is not taken for "nothing is held".
+func searchForUnknown(cmd *cobra.Command, h *home.Home, name string) error {
+	if known, err := gate.SubjectPseudonyms(string(h.Dir), name); name == "" || err != nil || len(known) > 0 {
+		return nil // the erasure has failed for another cause
+	}
+	owner, err := h.Unlock(cmd.Context())
+	if err != nil {
+		return fmt.Errorf("the payloads were not searched for the name: %w", err)
+	}
+	sayMentions(cmd, h.Dir, name, owner.Vault.Identities())
+	return nil
+}
+
+// sayKeptPayments names the signer's records of the transactions that were just erased. They
+// are not erased with them, since a stuck payment could then be neither replaced nor proved.
+func sayKeptPayments(cmd *cobra.Command, dir homedir.Dir, certificates [][]byte) {
+	isErased := func(entryID string) bool {
+		log, number, _ := strings.Cut(entryID, "#")
+		index, _ := strconv.ParseInt(number, 10, 64)
+		return slices.ContainsFunc(certificates, func(certificate []byte) bool {
+			gone, err := governance.ParseErasure(certificate)
+			return err == nil && gone.Covers(index, gone.Sensitivity) && bytes.Contains(certificate, []byte(log+"#"))
+		})
+	}
+	for _, path := range (signer.Store{Home: dir}).FilesOf(isErased) {
+		ui.Say(cmd, "the signer's record of a payment still holds its transaction; once you have its proof, delete %s", path)
 	}
 }

@@ -41,6 +41,7 @@ func TestErasingAPersonNamesWhatStillMentionsThem(t *testing.T) {
 	said := h.Exits(0, "", "erase", "--subject", "ada@mail.example", "--yes").Stderr
 	retired := filepath.Base(must.Get(filepath.Glob(h.Path("retired", "*")))[0])
 	must.Contain(t, said, "`chit erase 3 5`", "`chit erase --retired "+retired+" 3 5`")
+	must.Contain(t, h.Exits(2, "", "erase", "--subject", "nevada@mail.example", "--yes").Stderr, "`chit erase 4`", "no call in the home")
 
 	h.OK(`{"tool":"look_up","args":{"customer":"bob"}}`, "gate")
 	if said := h.Exits(0, "", "erase", "--subject", "bob", "--yes").Stderr; strings.Count(said, "\n") != 1 {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chit/chit"
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/audit/bundle"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/homedir"
@@ -95,6 +99,27 @@ func TestAttemptsAreLimitedByAddress(t *testing.T) {
 	v.ok("overview", nil)
 	v.from = "192.0.2.2:1"
 	v.signIn()
+}
+
+func TestAPasskeysAnswerOutlivesARotationAndAnErasureInABundle(t *testing.T) {
+	v := newApprover(t)
+	refund, deploy := chittest.Call("refund", `{"cents":12050,"customer":"c1"}`), chittest.Call("deploy", "")
+	used := v.Decide(refund)
+	v.ok(v.sign(used, "approved"))
+	v.Expect(refund, "allow approved")
+	v.ok(v.sign(v.Decide(deploy), "approved"))
+	must.Get(v.Gate().Erase(t.Context(), []int64{used.Index}, v.PayloadKeys()))
+	v.Advance(time.Second)
+	v.Owner.Rotate("routine")
+	v.Seal("")
+	v.Expect(deploy, "ask no_grant")
+
+	var file bytes.Buffer
+	if made := must.Get(bundle.Export(&file, audit.Folder(v.Log()), bundle.Options{})); made.Approvals != 2 {
+		t.Errorf("the export counts %d answers", made.Approvals)
+	}
+	chittest.ExpectVerdict(t, "verified", file.Bytes(), chit.Options{At: v.Now()})
+	v.ExpectReplay()
 }
 
 func TestAnAssertionAnswersOneCallOnce(t *testing.T) {

@@ -117,6 +117,23 @@ func TestAStuckTransactionIsReplacedAndPaysOnce(t *testing.T) {
 	})
 }
 
+func TestErasingATransactionTakesBothItsDecisionsAndNamesTheSignersRecord(t *testing.T) {
+	w := newSpender(t)
+	w.serve()
+	w.send(0, "broadcast", w.confirm(w.payment("1", "--id", "kept-invoice")))
+	w.send(0, "broadcast", w.confirm(w.payment("2", "--id", "erased-invoice")))
+	said := w.Exits(0, "", "erase", "--yes", fmt.Sprint(w.State().Size-1)).Stderr
+	payloads := w.OK("", "audit", "show", "--payloads")
+	if strings.Contains(payloads, "erased-invoice") || !strings.Contains(payloads, "kept-invoice") {
+		t.Errorf("the payloads are\n%s", payloads)
+	}
+	for _, path := range must.Get(filepath.Glob(w.Path("signer", "payments", "*"))) {
+		if strings.Contains(said, path) != strings.Contains(string(must.Read(t, path)), "erased-invoice") {
+			t.Errorf("of %s it said: %s", path, said)
+		}
+	}
+}
+
 func TestARevertedPaymentCanBeMadeAgain(t *testing.T) {
 	w := newSpenderOn(t, startAnvil)
 	w.serve()

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/chit/chit/evm"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 )
@@ -98,6 +99,20 @@ func (j *journal) save(tries []*Try) error {
 	}
 	folder := filepath.Dir(j.path)
 	return errors.Join(homedir.MakeFile(j.path, text), disk.SyncDir(filepath.Dir(folder)))
+}
+
+// FilesOf gives the files with a try whose evidence is for one of some entries, which are named as in an approval or a receipt.
+func (s Store) FilesOf(isChosen func(entryID string) bool) (paths []string) {
+	tries, _ := s.Tries() // `chit tx list` tells of a damaged file
+	for _, try := range tries {
+		record, _ := canon.Parse(try.Evidence.Record)
+		name, _ := journalName(try.Request)
+		if isChosen(cmp.Or(record.Text("run_id"), record.Text("task_id"))) {
+			paths = append(paths, filepath.Join(s.Path(journalDir), name))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // Tries lists what the signer may have broadcast, oldest first and each hash once.
