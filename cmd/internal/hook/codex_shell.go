@@ -108,7 +108,7 @@ func checkCodexFilter() error {
 func (e *event) checkCodexShell() error {
 	if e.phase == before {
 		if shell := codexArguments(e.input.text("transcript_path"), e.id).text("shell"); shell != "" && !isInstalledShell(shell) {
-			return errors.New("only this machine's own bash and zsh can have their output filtered; leave out the argument shell")
+			return errors.New("only bash and zsh, as installed, can have their output filtered; leave out the argument shell")
 		}
 	}
 	e.unfiltered = os.Getenv("BASH_ENV") != codexScriptPath() // the hook has Codex's own variables
