@@ -2,10 +2,12 @@ package chit
 
 import (
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 )
 
 // A listed is a file in a folder, or a folder within it that is one artifact.
@@ -36,13 +38,19 @@ func (w *walker) list(dir string, list []listed) []listed {
 		case archive != nil && !entry.IsDir() && !entry.Type().IsRegular():
 			// Whoever unpacks it may well get a file there, so it cannot be passed over.
 			list = append(list, listed{path: path, err: errNotPlain})
-		case w.isFile(path, entry) && !strings.HasPrefix(name, "._"): // macOS keeps file attributes in these
+		case w.isFile(path, entry) && !isScratch(name):
 			list = w.listFile(path, list)
 		default:
 			w.skipped.Add(1)
 		}
 	}
 	return list
+}
+
+// isScratch recognises the files in which macOS keeps attributes, and those that a busy home is still writing.
+func isScratch(name string) bool {
+	unfinished, _ := filepath.Match(logfile.TempPattern, name) // only a pattern can be wrong
+	return unfinished || strings.HasPrefix(name, "._")
 }
 
 // listFile adds a file, or what it holds if it is an archive. Files with JSON's names are many, and are spared the look.

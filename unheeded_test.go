@@ -45,6 +45,17 @@ func TestWhatLiesInALogsFolderIsCheckedToo(t *testing.T) {
 	}
 }
 
+func TestAFileThatAHomeIsStillWritingIsSkipped(t *testing.T) {
+	h := chittest.New(t, chittest.Policy)
+	whole := must.Read(t, h.Path("agent.md"))
+	must.Write(t, filepath.Join(h.Log(), ".agent.md.1.tmp"), whole[:len(whole)-100])
+	v := must.Get(chit.NewVerifier(chit.Options{}))
+	expectOutcomes(t, "verified", slices.Collect(v.Paths(h.Log())))
+	if v.Skipped() != 1 {
+		t.Errorf("%d skipped", v.Skipped())
+	}
+}
+
 func TestARevocationCountsFromInsideALogOrABundle(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	grant := h.DraftGrant("write", time.Hour, nil)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
 )
 
@@ -19,7 +20,7 @@ func dropScratch(dir homedir.Dir) (err error) {
 	}
 	for _, folder := range logFolders(dir) {
 		for _, within := range []string{path.Join(payload.Dir, "*"), subjectsDir} {
-			names, _ := fs.Glob(os.DirFS(string(folder)), path.Join(within, homedir.TempPattern)) // only a pattern can be wrong
+			names, _ := fs.Glob(os.DirFS(string(folder)), path.Join(within, logfile.TempPattern)) // only a pattern can be wrong
 			for _, name := range names {
 				err = errors.Join(err, disk.Remove(folder.Path(name)))
 			}

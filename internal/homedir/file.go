@@ -28,9 +28,6 @@ func MakeFile(path string, content []byte) error {
 	return WriteFile(path, content)
 }
 
-// TempPattern matches the files that a crash in WriteStream leaves.
-const TempPattern = ".*.tmp"
-
 // WriteStream is WriteFile for content that a function writes.
 func WriteStream(path string, write func(io.Writer) error) error {
 	f, err := disk.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")

@@ -11,6 +11,8 @@ const (
 	// AgentCertFile holds the owner's latest certificate for the agent's key.
 	AgentCertFile   = "appointment"
 	AgentCertHeader = "chit appointment 1\n"
+	// TempPattern matches a file that is being written, to take the place of another, or that a crash left so.
+	TempPattern = ".*.tmp"
 )
 
 // Limits that a reader and a writer must agree on.
