@@ -52,6 +52,8 @@ func isOperand(text []byte, start, sign, value int) bool {
 		return true
 	case after == '(' && is(at(text, end+1), quote) && (spaced || inCode || camel), after == '(' && !dense(word) && (spaced || inCode):
 		return true
+	case after == '(' && spaced && at(text, skip(near(text, end), end+1, letter)) == '.': // encode(pair.key)
+		return true
 	case only(word, digit) && len(word) <= 3 && after == ',', spaced && bytes.Contains(word, []byte("$")) && after == '[':
 		return true
 	case (camel || spaced) && len(lastWord(word)) < len(word) && mentions(word, "password", "secret", "token", "privatekey", "apikey"):
@@ -78,7 +80,7 @@ func isOperand(text []byte, start, sign, value int) bool {
 
 // isKeyword recognises a word that opens an expression or a statement.
 func isKeyword(word []byte) bool {
-	return oneOf(word, "await", "yield", "new", "typeof", "const", "let", "var", "return", "throw")
+	return oneOf(word, "await", "yield", "new", "typeof", "void", "const", "let", "var", "return", "throw")
 }
 
 // isFlagBits recognises a constant in hex that is too short for a key.
@@ -89,7 +91,7 @@ func isFlagBits(word []byte) bool {
 // isVariable recognises the commonest names of variables and types.
 func isVariable(word []byte) bool {
 	return oneOf(bytes.TrimRight(word, "0123456789"), "value", "val", "name", "dir", "data", "text", "input", "arg", "result", "number",
-		"object", "unknown", "never", "void", "null", "buffer", "int") || bytes.HasSuffix(word, []byte("Array"))
+		"object", "unknown", "never", "void", "null", "buffer", "int") || bytes.HasSuffix(word, []byte("Array")) || bytes.HasSuffix(word, []byte("String"))
 }
 
 // assignsVariable recognises code that gives the name at text[start:end] the value

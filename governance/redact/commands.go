@@ -216,6 +216,7 @@ func (s *scanner) afterName(word []byte, end int) span {
 		return s.nearName(r, end+len(":** "))
 	}
 	if closing := openingAt(text, end); closing != nil {
+		start = skipBack(text, start, urlSafe|dot, longestName) // "sasl.password"
 		return s.secondArgument(r, start, start-len(closing), end+len(closing))
 	}
 	if next == end || r.label == "" || among(at(text, next), ":=") {

@@ -117,6 +117,10 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 	case (valuesPair(name) || terraformDefault) && s.pairLife > 0:
 		s.pairLife = 0
 		return s.pair
+	case string(name) == "PWD" && !isFolder(clip(text, from, 8)): // ODBC's, and not the shell's
+		return role{password, typed}
+	case string(name) == "secret" && followsAccount(text, start):
+		return role{}
 	case isJWKPart(name) && text[from-1] == ':':
 		return role{privateKey, jwkPart}
 	case inQuery && oneOf(name, "key", "sig") && isOpaque(clip(text, from, window)):
@@ -146,6 +150,18 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 		return role{hexSecret, longHex}
 	}
 	return role{}
+}
+
+// isFolder recognises the start of an absolute path, after any blanks or quotes.
+func isFolder(value []byte) bool {
+	value = bytes.TrimLeft(value, ` "'\`)
+	return at(value, 0) == '/' || at(value, 1) == ':'
+}
+
+// followsAccount recognises the place in an ARN that gives the kind of resource, whose name comes next.
+func followsAccount(text []byte, i int) bool {
+	const accountDigits = 12
+	return at(text, i-1) == ':' && skipBack(text, i-1, digit, accountDigits) == i-1-accountDigits
 }
 
 // namesPair and valuesPair recognise the two halves of {name: NAME, value: VALUE}.

@@ -71,7 +71,7 @@ func (s *scanner) phraseWord(i, end int) {
 func (s *scanner) continues(i int) bool {
 	p := &s.phrase
 	gap := s.text[p.end:i]
-	selector := len(gap) > 1 && gap[len(gap)-1] == '.' && !is(gap[len(gap)-2], digit) // a class in CSS
+	selector := at(gap, len(gap)-1) == '.' && !is(at(gap, len(gap)-2), digit) // a class in CSS
 	if len(gap) > 24 || !separates(gap) || selector || string(gap) == "-" && p.quoted {
 		return false
 	}

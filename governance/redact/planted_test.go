@@ -58,6 +58,7 @@ var carriers = []string{
 	`reader.option("password", "‹P›")`, `const char password[32] = "‹P›";`, `const API_KEY: &'static str = "‹T32›";`,
 	`<entry key="db.password">‹P›</entry>`, "<password><![CDATA[‹P›]]></password>", `proxy_set_header Authorization "Basic ‹T24›";`,
 	"[\n  \"--api-key\",\n  \"‹T40›\"\n]", `NSString *const kClientSecret = @"‹T40›";`,
+	"DSN=shop;UID=app;PWD=‹P›;", `props.put("sasl.password", "‹P›");`,
 	"SECRET_KEY_V2=‹T32›", "TOKEN_GITLAB=‹T60›", "Your API key is: ‹T60›",
 }
 
@@ -222,6 +223,9 @@ func TestCodeProseAndNumbersAreLeftAlone(t *testing.T) {
 		"readonly DEPTH_PASS: 0x0B96;", "box.password=!1,box.rows=3", `type=e?"password":"text"`, `gistSecret: register$1("gist", 1),`,
 		" * api_key => INT16", ".quick-input-list .quick-input-list-entry .quick-input-list-entry-action-bar .action-label",
 		"[\n  \"--password\",\n  \"--connect-timeout\"\n]",
+		"arn:aws:secretsmanager:us-east-1:123456789012:secret:shop-a1B2c3", "password: tString", "this.password=void 0}",
+		"privateKey = bufToB64Url(pair.key)", `IsNotACreditCard: "91738",`, "PWD=/build2024", `PWD=C:\build2024`,
+		"border-image-repeat.border-image-slice.border-image-source.border-left-color",
 		"columnEncryptionKey: " + "Aead256" + "Cbc256EncryptionKey;",
 		"if (k.startsWith('-----BEGIN PRIVATE" + " KEY-----')) {\n  return strip(k, someOtherArgument, '-----END PRIVATE" + " KEY-----')",
 	} {

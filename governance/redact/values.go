@@ -36,7 +36,8 @@ func (r role) fits(value []byte) bool {
 		}
 		return !hasPrefix(value, "0x") && role{r.label, generated}.fits(value)
 	case digits:
-		return len(value) >= 3 && only(value, digit|joiner|blank)
+		errorCode := r.label == cardNumber && len(value) > 4 && len(value) < 12 // too long for a CVV, and too short for a card
+		return len(value) >= 3 && only(value, digit|joiner|blank) && !errorCode
 	}
 	return !isPath(value) || r.label == password && !hasPrefix(value, "/home/") && !hasPrefix(value, "/run/")
 }
