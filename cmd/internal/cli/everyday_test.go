@@ -112,6 +112,13 @@ func TestSealingShowsTheOwnersChangesAndNotThePresets(t *testing.T) {
 	}
 }
 
+func TestARuleThatThePresetTakesOverIsNotShownAsOnlyGone(t *testing.T) {
+	const head = "max_risk_auto: R1_DRAFT\ndeny_above: R4_MONEY\n"
+	h := chittest.Init(t, head+"tools: {Bash: {risk: R3_EXECUTE}}")
+	must.Write(t, h.Path("policy.yaml"), head+"presets: [coding]")
+	h.Says(0, "- tools.Bash: {\"risk\":\"R3_EXECUTE\"}\n+ tools.Bash: the preset's rule\n", "policy", "seal", "--yes")
+}
+
 func TestAGrantTakesDollarsAndACallWithNoAmountShowsNone(t *testing.T) {
 	h := chittest.Init(t, supportPolicy)
 	h.OK("", "grant", "issue", "--scope", "refund", "--for", "bot", "--max-micro", "$1,000", "--per-call-micro", "$2.50")

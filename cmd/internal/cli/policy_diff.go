@@ -37,6 +37,10 @@ func describeChanges(changes []policy.Change) string {
 		before, after := settingLines(c.Key, c.Old), settingLines(c.Key, c.New)
 		list("-", before, after, presetGoes)
 		list("+", after, before, presetComes)
+		// Otherwise a rule that the preset takes over would seem only to go.
+		if strings.HasPrefix(c.Key, "tools.") && len(before) == 1 && len(after) == 1 && presetComes[after[0]] {
+			fmt.Fprintf(&text, "+ %s: the preset's rule\n", printable.Safe(c.Key))
+		}
 	}
 	return text.String()
 }

@@ -44,6 +44,9 @@ func (g *globals) policySuggestCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "give up on the server after `DURATION`")
 	cmd.Flags().BoolVar(&fromLog, "from-log", false, "draft narrow rules from the calls that were approved or observed; needs the passphrase")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if !fromLog && len(args) == 0 && !cmd.Flags().Changed("name") {
+			return errors.New("say what to draft rules from: --from-log, or an MCP server with --name NAME -- PROGRAM ARGS")
+		}
 		if !fromLog {
 			return target.check(cmd, args)
 		}
