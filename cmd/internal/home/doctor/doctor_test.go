@@ -41,6 +41,16 @@ func TestEachFaultIsFoundByItsOwnCheck(t *testing.T) {
 	}
 }
 
+func TestALossIsExplainedToTheOwnerAndNotToAnAuditor(t *testing.T) {
+	h := chittest.Init(t, chittest.Policy)
+	must.Do(t, os.RemoveAll(h.Path("log")))
+	h.Says(1, h.Path("log")+" is missing\n", "doctor")
+	h.OK("", "repair", "--yes")
+	h.Says(0, "`chit policy seal --new-log` starts a log that can verify", "doctor")
+	h.OK("", "policy", "seal", "--new-log", "--yes")
+	h.OK("", "verify", h.Path("log"))
+}
+
 func TestDamageThatStopsNoGateIsFoundAndSoIsAFullDisk(t *testing.T) {
 	healthy := chittest.Init(t, chittest.Policy)
 	healthy.OK(`{"tool":"search"}`, "gate")

@@ -65,6 +65,9 @@ func readDraft(path string) (*policy.Policy, error) {
 
 // checkLog replays all of the log, of which a gate reads only the end.
 func checkLog(dir homedir.Dir, progress func(int)) []Finding {
+	if !homedir.Exists(dir.Path(homedir.LogDir)) {
+		return []Finding{Problem(repairAdvice, "%s is missing", dir.Path(homedir.LogDir))}
+	}
 	log, err := audit.Read(audit.Folder(dir.Path(homedir.LogDir)), audit.ReadOptions{Replay: true, Progress: progress})
 	if err != nil {
 		return []Finding{Problem(repairAdvice, "%s", err)}
