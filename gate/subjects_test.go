@@ -103,6 +103,6 @@ func TestCallsThatComeDuringAnErasureAreErasedOrStayFindable(t *testing.T) {
 	<-done
 	h.Decide(r)
 	must.Get((&gate.Erasure{Dir: h.Dir, Subject: "ada"}).Erase(t.Context(), g, h.PayloadKeys()))
-	expectReadable(h, false, `"ada`)
+	expectReadable(h, false, `"ada"`, "lovelace")
 	h.ExpectReplay()
 }
