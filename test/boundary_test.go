@@ -74,7 +74,8 @@ const listedFields = "-json=ImportPath,Name,Dir,Doc,GoFiles,TestGoFiles,XTestGoF
 // ourPackages lists the packages that are not only for tests.
 func ourPackages(t *testing.T, env []string) []goPackage {
 	return slices.DeleteFunc(goList(t, env, listedFields, "./..."), func(p goPackage) bool {
-		return p.GoFiles == nil || within(p.ImportPath, modulePath+"/test") || isInternal(p.ImportPath) && slices.Contains(p.Imports, "testing")
+		helpsTests := isInternal(p.ImportPath) && (slices.Contains(p.Imports, "testing") || strings.HasSuffix(p.Name, "test"))
+		return p.GoFiles == nil || within(p.ImportPath, modulePath+"/test") || helpsTests
 	})
 }
 

@@ -61,10 +61,7 @@ func withCommas(n int64) string {
 }
 
 func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return withCommas(n) + " " + noun
+	return withCommas(n) + " " + printable.Plural(n, noun)
 }
 
 func dollars(micro int64) string {

@@ -89,7 +89,7 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired strin
 	if err != nil {
 		return errors.Join(gateErr, err, searchForUnknown(cmd, h, erasure.Subject))
 	}
-	question := fmt.Sprintf("Erase the payloads of %d entries for good?", count)
+	question := fmt.Sprintf("Erase the payloads of %s for good?", printable.Count(count, "entry"))
 	if gateErr != nil {
 		question = "The gate does not start, so there will be no certificate. " + question
 	}

@@ -110,7 +110,7 @@ func (g *globals) exportCSV(cmd *cobra.Command, args []string, f *exportFlags) e
 	if f.json {
 		return printable.JSON(cmd.OutOrStdout(), map[string]any{"file": f.output, "decisions": table.Rows, "status": result.Status})
 	} else if f.output != verifycli.Stdout {
-		ui.Say(cmd, "wrote %d decisions to %s", table.Rows, f.output)
+		ui.Say(cmd, "wrote %s to %s", printable.Count(table.Rows, "decision"), f.output)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/internal/money"
+	"github.com/chit/chit/internal/printable"
 )
 
 // Add adds the totals to a result's facts and details. Drafted says that a draft policy was compared.
@@ -47,10 +48,10 @@ func Add(r *chit.Result, t *audit.Totals, drafted bool) {
 		return
 	}
 	if t.NoOutcome > 0 {
-		fact("no outcome", "%d allowed calls never reported back", t.NoOutcome)
+		fact("no outcome", "%s never reported back", printable.Count(t.NoOutcome, "allowed call"))
 	}
 	if drafted {
-		fact("the draft", "would change %d decisions", t.Changed)
+		fact("the draft", "would change %s", printable.Count(t.Changed, "decision"))
 	}
 	if t.Uncertain > 0 {
 		fact("uncertain", "%d decisions rest on arguments or senders that were not opened, or not kept whole; "+

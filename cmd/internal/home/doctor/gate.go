@@ -10,6 +10,7 @@ import (
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/check"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -48,7 +49,7 @@ func checkDraft(path string, view *gate.View) []Finding {
 		return nil
 	}
 	return []Finding{Warning("run `chit policy check` to see them, and `chit policy seal`",
-		"%s has %d changes that are not in force", homedir.DraftFile, len(changes))}
+		"%s has %s not in force", homedir.DraftFile, printable.Count(len(changes), "change"))}
 }
 
 func readDraft(path string) (*policy.Policy, error) {
