@@ -94,7 +94,8 @@ func sayMentions(cmd *cobra.Command, dir homedir.Dir, name string, keys []age.Id
 
 // searchForUnknown is sayMentions for a person whom no call is about, so that "nothing to erase" is not taken for "nothing is held".
 func searchForUnknown(cmd *cobra.Command, h *home.Home, name string) error {
-	if known, err := gate.SubjectPseudonyms(string(h.Dir), name); name == "" || err != nil || len(known) > 0 {
+	known, _ := gate.SubjectPseudonyms(string(h.Dir), name) // the erasure tells of a failure
+	if name == "" || len(known) > 0 {
 		return nil // the erasure has failed for another cause
 	}
 	owner, err := h.Unlock(cmd.Context())

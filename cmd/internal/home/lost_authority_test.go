@@ -43,7 +43,7 @@ func (l *lived) state() *governance.State { return must.Get(l.View(l.t.Context()
 func (l *lived) approve(approval string) {
 	draft := must.Get(must.Get(l.View(l.t.Context())).Draft(approval, receipt.Approved, "", *l.now))
 	must.Do(l.t, l.asOwner(func(ctx context.Context, s *home.OwnerSession) (int64, error) {
-		draft.Author.ID = s.Owner.File.ID
+		draft.ID = s.Owner.File.ID
 		_, err := s.Resolve(ctx, must.Get(draft.Sign(s.Owner.Key)))
 		return 0, err
 	}))
