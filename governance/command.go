@@ -39,7 +39,7 @@ type Command struct {
 	// Senders, by pseudonym, are those whom a grant covers, in place of the owner's. PerCall is the most that one call may spend under it.
 	Senders []string `json:"for,omitempty"`
 	PerCall int64    `json:"per_call_micro,omitzero"`
-	// AfterLoss ties a reset to the log's last loss. Its place and time would not, since it alone may be dated before the log's.
+	// AfterLoss ties the order to the log's last loss. Its place and time would not: the log may come to both again.
 	AfterLoss int64 `json:"after_loss,omitzero"`
 	// Carried is set by [State.Carry].
 	Carried *restrictions `json:"carried,omitzero"`
@@ -54,9 +54,7 @@ func (cmd Command) Event(owner crypto.Signer, s *State, now int64, grant, bound 
 	cmd.EntryID = s.Governance.EntryID(s.Size)
 	cmd.IssuedAt = now
 	cmd.Key = s.Governance.OwnerKey
-	if cmd.Action == ActionReset {
-		cmd.AfterLoss = s.Governance.ownLoss()
-	}
+	cmd.AfterLoss = s.Governance.ownLoss()
 	if grant != nil {
 		cmd.Grant = digest(grant)
 	}
@@ -76,7 +74,7 @@ func (s *State) applyCommand(e *Event, now int64) error {
 		return errors.New("the order is not signed by the owner's current key")
 	case cmd.EntryID != s.Governance.EntryID(s.Size) || cmd.IssuedAt != now:
 		return fmt.Errorf("the order was signed for another entry, %.80s", cmd.EntryID)
-	case cmd.Action == ActionReset && cmd.AfterLoss != s.Governance.ownLoss():
+	case cmd.AfterLoss != s.Governance.ownLoss():
 		return errors.New("the order was signed before entries were lost")
 	case cmd.Action == ActionGrant && e.Grant != nil && cmd.Grant == digest(e.GrantDocument):
 		return s.addGrant(e)

@@ -70,6 +70,15 @@ func TestWhatTheOwnerSignedInLostEntriesCountsNoMore(t *testing.T) {
 		restored.resetClock()
 		restored.expectSound()
 	})
+	t.Run("an order signed while the clock ran ahead", func(t *testing.T) {
+		l := newLived(t)
+		restored, lost := l.lose(func() {
+			l.advance(time.Hour)
+			l.arm()
+			*l.now = l.now.Add(-time.Hour)
+		})
+		must.Fail(t, restored.state().Apply(&lost[0].Event, lost[0].Time()), "before entries were lost")
+	})
 	t.Run("a policy", func(t *testing.T) {
 		l := newLived(t)
 		restored, lost := l.lose(func() {
