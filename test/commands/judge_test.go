@@ -187,7 +187,8 @@ func FuzzCommandLine(f *testing.F) {
 func TestARuleForChangingFilesCoversNoFileThatAFlagHides(t *testing.T) {
 	s := newSite(t, coding+"commands: {mkdir: R1_DRAFT, touch: R1_DRAFT, tee: R1_DRAFT, rm: R1_DRAFT, mv: R1_DRAFT, cp: R1_DRAFT}\n")
 	s.write("project/-d/keep", "")
-	s.expect("R1", "mkdir -p src/a/b test", "touch src/a.go", "echo a | tee -a notes", "rm -f -- -d/keep", "mv a.txt c.txt", "cp -p a.txt c.txt")
+	s.expect("R1", "mkdir -p src/a/b test", "touch src/a.go", "echo a | tee -a notes", "rm -f -- -d/keep",
+		"mv a.txt c.txt", "cp -p a.txt c.txt")
 	s.expect("ask", "mkdir -p /opt/x", "touch /opt/x", "mv -t.git a.txt", "mv --target-directory=.git a.txt", "cp -t.git a.txt",
 		"mv -bSc a.txt .envr", "cp -s a.txt c.txt", "touch a -d/../.envrc", "mkdir -m 777 x")
 	s.expect("deny", "mkdir -p .git/hooks", "touch .envrc", "echo a | tee -- -d/../.envrc", "rm -- -d/../.env", "cp -- -d/../.env c.txt")

@@ -35,7 +35,8 @@ func TestOnlyBuildsAndTestsThatNobodyRefusedAreDrafted(t *testing.T) {
 
 func TestCommandsAreDraftedWhereverTheyRunAndNotFromText(t *testing.T) {
 	sealed := governance.Draft(must.Get(policy.Parse([]byte(chittest.Thresholds + "presets: [coding]\n"))))
-	approved := lines("cd src; CI=1 npm test|tail", "mkdir -p a || true", "python3 -m pytest -q", "git commit -m 'a && make build ok'", "tsc (")
+	approved := lines("cd src; CI=1 npm test|tail", "mkdir -p a || true", "python3 -m pytest -q",
+		"git commit -m 'a && make build ok'", "tsc (")
 	draft := suggest.FromCalls(sealed, approved, nil, func(string) bool { return false })
 	if got := slices.Sorted(maps.Keys(draft.Commands)); !slices.Equal(got, []string{"git commit", "mkdir", "npm test", "python3 -m pytest"}) {
 		t.Errorf("drafted %q", got)
