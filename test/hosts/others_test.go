@@ -4,6 +4,7 @@ package hosts_test
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +28,16 @@ func TestCodexCannotChooseItsProject(t *testing.T) {
 	d.got("keys", "chit: ", "path")
 	d.got("outside", "chit: ", "path")
 	d.holds("project/src/made", "a\n")
+}
+
+func TestCodexRunsNoLineWhenNoTranscriptNamesItsShell(t *testing.T) {
+	t.Parallel()
+	h := codex()
+	h.args = slices.Insert(h.args, 1, "--ephemeral")
+	d := newDesk(t, h)
+	d.install("codex")
+	d.play(step{name: "list", call: h.shell("ls", "")})
+	d.got("list", "without --ephemeral")
 }
 
 func TestCopilotsBackgroundOutputIsScreened(t *testing.T) {

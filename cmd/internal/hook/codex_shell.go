@@ -107,7 +107,11 @@ func checkCodexFilter() error {
 // checkCodexShell sees to it that no line is lowered on the strength of a filter that it will not meet.
 func (e *event) checkCodexShell() error {
 	if e.phase == before {
-		if shell := codexArguments(e.input.text("transcript_path"), e.id).text("shell"); shell != "" && !isInstalledShell(shell) {
+		transcript := e.input.text("transcript_path")
+		if transcript == "" {
+			return errors.New("only a transcript tells which program would run this line; the user must start Codex without --ephemeral")
+		}
+		if shell := codexArguments(transcript, e.id).text("shell"); shell != "" && !isInstalledShell(shell) {
 			return errors.New("only bash and zsh, as installed, can have their output filtered; leave out the argument shell")
 		}
 	}
