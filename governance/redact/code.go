@@ -90,8 +90,12 @@ func isFlagBits(word []byte) bool {
 
 // isVariable recognises the commonest names of variables and types.
 func isVariable(word []byte) bool {
-	return oneOf(bytes.TrimRight(word, "0123456789"), "value", "val", "name", "dir", "data", "text", "input", "arg", "result", "number",
-		"object", "unknown", "never", "void", "null", "buffer", "int") || bytes.HasSuffix(word, []byte("Array")) || bytes.HasSuffix(word, []byte("String"))
+	if bytes.HasSuffix(word, []byte("Array")) || bytes.HasSuffix(word, []byte("String")) {
+		return true
+	}
+	unnumbered := bytes.TrimRight(word, "0123456789")
+	return oneOf(unnumbered, "value", "val", "name", "dir", "data", "text", "input", "arg", "result", "number",
+		"object", "unknown", "never", "void", "null", "buffer", "int")
 }
 
 // assignsVariable recognises code that gives the name at text[start:end] the value
