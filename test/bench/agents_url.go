@@ -26,7 +26,8 @@ func proxyOverHTTP(b *Bench) {
 	direct := b.Func(func() {
 		for i := range n {
 			request := got(http.NewRequestWithContext(context.Background(), http.MethodPost, server.URL, strings.NewReader(searchCall(i))))
-			response := got(server.Client().Do(request))
+			response, err := server.Client().Do(request)
+			must(err)
 			got(io.Copy(io.Discard, response.Body))
 			must(response.Body.Close())
 		}
