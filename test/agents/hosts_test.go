@@ -59,14 +59,32 @@ func TestEachHostIsAnsweredInTheFormThatItObeys(t *testing.T) {
 		unpaired := h.send(d.host, "after", `ran-plain\n`, `\ud800 `+madeUpKey()+`\n`)
 		must.Contain(t, unpaired.Stdout, d.replaces, "[REDACTED:API_KEY]")
 	}
-	must.Contain(t, chittest.Run(t, strings.Replace(h.event("PreToolUse", "1", "Bash", members{"command": "make"}, nil),
-		"{", `{"turn_id":"1",`, 1), "hook", "--deadline", "25s").Stdout, `"permissionDecision":"deny"`) // Codex, with no --host
+	fromCodex := h.event("PreToolUse", "1", "Bash", members{"command": "make"}, members{"turn_id": "1", "transcript_path": "rollout.jsonl"})
+	must.Contain(t, chittest.Run(t, fromCodex, "hook", "--deadline", "25s").Stdout, `"permissionDecision":"deny"`) // with no --host
 	h.replay()
 
 	must.Do(t, os.RemoveAll(h.Path("log")))
 	for _, d := range dialects(t) {
 		if out := h.send(d.host, "before"); out.Status != 2 && !strings.Contains(out.Stdout, d.blocks) {
 			t.Errorf("%s, with no log: %s", d.host, out)
+		}
+	}
+}
+
+func TestACopyOfALongOutputThatOpencodeAbandonedIsScreened(t *testing.T) {
+	h := newWorkspace(t, "")
+	const shown = "./.env:MOTTO=hidden\n./main.go:MOTTO\n"
+	write(t, filepath.Join(h.project, ".env"), "MOTTO=hidden\n")
+	folder := filepath.Join(h.user, "opencode", "tool-output")
+	abandoned, named := filepath.Join(folder, "tool_1"), filepath.Join(folder, "tool_2")
+	write(t, abandoned, shown)
+	write(t, named, shown)
+	search := []string{"echo ran-plain", "grep -r MOTTO ."}
+	h.send("opencode", "before", search...)
+	h.send("opencode", "after", append(search, `ran-plain\n`, `Full output saved to: `+named+`\n`)...)
+	for _, path := range []string{abandoned, named} {
+		if kept := string(must.Read(t, path)); kept != "./main.go:MOTTO\n" {
+			t.Errorf("%s holds %q", path, kept)
 		}
 	}
 }

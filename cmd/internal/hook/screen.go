@@ -3,10 +3,7 @@ package hook
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +13,6 @@ import (
 	"github.com/chit/chit/governance/facts"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
-	"github.com/chit/chit/internal/canon"
 )
 
 // A screener is a gate, in this process or behind a daemon, that can take denied files out of a result.
@@ -60,7 +56,11 @@ func (h Hook) screen(ctx context.Context, connect func() (gate.Client, error), e
 
 // filterResult puts a result through a filter, in whichever way its host has laid it out.
 func filterResult(e *event, result []byte, filter func([]byte) []byte) []byte {
-	if path := savedCopy(result); path != "" && screenSaved(path, filter) && result[0] == '"' {
+	path := savedCopy(result)
+	for _, other := range copiesBeside(path) {
+		screenSaved(other, filter)
+	}
+	if path != "" && screenSaved(path, filter) && result[0] == '"' {
 		// The part that is shown may have been cut off from the heading that names its file.
 		return encode("The output is long, and is saved to: " + path)
 	}
@@ -112,37 +112,4 @@ func presetSite(dir string, denied ...string) (*facts.Site, error) {
 	}
 	rules.Files.Read.Deny = slices.Concat(rules.Files.Read.Deny, denied)
 	return &facts.Site{Policy: governance.Draft(rules), Dir: dir, Remote: true}, nil // which goes by names alone
-}
-
-// savedCopy finds the file in which the host has put a long output for the model to read. A command
-// can print the same words, so the file must be named as the host's are.
-func savedCopy(result []byte) string {
-	if !bytes.Contains(result, []byte("tool-")) {
-		return ""
-	}
-	if path := fieldsOf(result).text("persistedOutputPath"); filepath.Base(filepath.Dir(path)) == "tool-results" {
-		return path
-	}
-	notice := regexp.MustCompile(`(?m)[Ss]aved to: (.*(?:[/\\]tool-output[/\\]tool_\w+|-copilot-tool-output-[\w-]+\.txt))$`)
-	if found := notice.FindStringSubmatch(plainText(result)); found != nil {
-		return found[1]
-	}
-	return ""
-}
-
-// screenSaved rewrites a saved copy, and reports whether it had to.
-func screenSaved(path string, filter func([]byte) []byte) bool {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	text, err := os.ReadFile(path) // which the host bounds
-	before := canon.String(strings.ToValidUTF8(string(text), "\uFFFD"))
-	after := filter(before)
-	if err != nil || bytes.Equal(before, after) {
-		return false
-	}
-	var kept string
-	_ = json.Unmarshal(after, &kept)
-	_ = os.WriteFile(path, []byte(kept), 0o600) // the hook can do no more: the file is the host's
-	return true
 }
