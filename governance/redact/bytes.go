@@ -82,6 +82,10 @@ func hasPrefix(text []byte, prefix string) bool {
 	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
 }
 
+func endsIn(text []byte, suffix string) bool {
+	return len(text) >= len(suffix) && string(text[len(text)-len(suffix):]) == suffix
+}
+
 // equalFold compares with a word of lower-case letters.
 func equalFold(text []byte, word string) bool {
 	if len(text) != len(word) {

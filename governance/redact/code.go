@@ -46,8 +46,10 @@ func isOperand(text []byte, start, sign, value int) bool {
 		return true
 	case inCode && (len(word) <= 3 || isVariable(word)) && among(after, ",;)}|&?[(=:"): // minified
 		return true
-	case hasPrefix(word, "this."), hasPrefix(word, "exports."), !tight && hasPrefix(text[end:], "?."), hasPrefix(text[end:], "::"):
+	case hasPrefix(word, "this."), hasPrefix(word, "exports."), !tight && hasPrefix(text[end:], "?."):
 		return true
+	case hasPrefix(text[end:], "::"):
+		return len(word) < 32
 	case !tight && isVariable(word), spaced && after == ';' && !dense(word):
 		return true
 	case after == '(' && is(at(text, end+1), quote) && (spaced || inCode || camel), after == '(' && !dense(word) && (spaced || inCode):

@@ -53,8 +53,16 @@ func (s *scanner) cue(word []byte, end int) {
 		if at(s.text, end) == ' ' && (has(bytes.TrimRight(host, "."), dot) || equalFold(host, "localhost")) {
 			s.netrc = 4
 		}
-	case "chpasswd":
+	case "chpasswd", "passwd", "smbpasswd", "cryptsetup", "kinit":
 		s.piped(end)
+	case "sudo":
+		if hasPrefix(s.text[end:], " -S") {
+			s.piped(end)
+		}
+	case "secret":
+		if hasPrefix(s.text[end:], " create") || hasPrefix(s.text[end:], " set") {
+			s.piped(end)
+		}
 	case "stdin":
 		if bytes.HasSuffix(s.text[:end], []byte("--password-stdin")) {
 			s.piped(end)
@@ -94,22 +102,30 @@ func (s *scanner) terraformVariable(i int) {
 // piped looks before i for echo [USER:]PASSWORD | in front of a program that reads one.
 func (s *scanner) piped(i int) {
 	from := max(s.line, i-window)
-	echo := bytes.LastIndex(s.text[from:i], []byte("echo "))
-	if echo < 0 {
+	pipe := bytes.LastIndexByte(s.text[from:i], '|')
+	if pipe < 0 {
 		return
 	}
-	start := from + echo + len("echo ")
-	echoed, _, found := bytes.Cut(s.text[start:i], []byte("|"))
-	if !found {
+	for command := range bytes.SplitSeq(s.text[from:from+pipe], []byte(";")) {
+		s.echoed(from, from+len(command))
+		from += len(command) + 1
+	}
+}
+
+// echoed takes what the command at text[from:end] prints, if that is one word.
+func (s *scanner) echoed(from, end int) {
+	command := bytes.TrimRight(s.text[from:end], ` "'\)`)
+	space := bytes.LastIndexByte(command, ' ')
+	program := bytes.TrimRight(command[:max(0, space)], `"'\`)
+	if !endsIn(program, "echo") && !endsIn(program, "echo -n") && !endsIn(program, "printf") && !endsIn(program, "%s") {
 		return
 	}
-	echoed = bytes.TrimRight(echoed, ` "'\`)
-	end := start + len(echoed)
-	value := bytes.TrimLeft(bytes.TrimPrefix(echoed, []byte("-n ")), `"'\`)
+	value := bytes.TrimLeft(command[space+1:], `"'\`)
 	if !placeholder(value) {
 		value = value[bytes.IndexByte(value, ':')+1:]
 	}
-	if !has(value, blank) && (role{password, anything}).fits(value) {
+	if (role{password, anything}).fits(value) {
+		end = from + len(command)
 		s.add(span{end - len(value), end, password})
 	}
 }
@@ -134,7 +150,7 @@ func (s *scanner) flag(i int) span {
 			return span{}
 		}
 		return s.value(role{password, anything}, end+1, false)
-	case hasPrefix(text[i:], "--"), oneOf(text[i:end], "-password", "-storepass", "-keypass", "-srcstorepass", "-deststorepass"):
+	case hasPrefix(text[i:], "--"), oneOf(text[i:end], "-password", "-secret", "-token"), endsIn(text[i:end], "pass"):
 		return s.value(roleOf(text[i:end], s.mode), end, true)
 	}
 	return span{}

@@ -13,6 +13,7 @@ type layout struct {
 	wrapped  label
 	program  program
 	table    table
+	hints    hints
 	keyLines int // each of these counts down the lines for which something holds
 	pairLife int
 	netrc    int
@@ -48,6 +49,8 @@ func (s *scanner) endLine(i int) {
 		s.table = heading(line, s.mode)
 	}
 	s.wrap(line)
+	s.hints.endLine(line)
+	s.reachFrom(i + 1)
 	if at(line, len(line)-1) != '\\' {
 		s.program = noProgram
 	}

@@ -264,7 +264,7 @@ func (s *scanner) value(r role, from int, loose bool) span {
 	if (opening != nil && value[0] == '+' || value[0] == ')') && !dense(value) { // the name was in a string or a pattern
 		return span{}
 	}
-	if opening != nil && start > from+len(opening) && bytes.IndexByte([]byte("),;"), value[0]) >= 0 {
+	if opening != nil && among(value[0], "),;") && (start > from+len(opening) || is(at(value, 1), space)) {
 		return span{}
 	}
 	found := span{start, valueEnd(text, start, opening, r), r.label}

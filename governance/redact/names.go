@@ -68,6 +68,12 @@ var endings = [...]struct {
 	{"subscriptionkey", role{apiKey, generated}}, {"authkey", role{secret, generated}}, {"unsealkey", role{secret, generated}},
 	{"deployerkey", role{privateKey, keyLike}}, {"walletkey", role{privateKey, keyLike}}, {"signerkey", role{privateKey, keyLike}},
 	{"recoveryseed", role{privateKey, keyLike}}, {"walletseed", role{privateKey, keyLike}},
+	{"validationkey", role{secret, keyLike}}, {"decryptionkey", role{secret, keyLike}}, {"hmackey", role{secret, keyLike}},
+	{"jwtkey", role{secret, keyLike}}, {"appkey", role{apiKey, keyLike}}, {"appkeys", role{apiKey, keyLike}},
+	{"adminkey", role{apiKey, keyLike}}, {"servicekey", role{apiKey, keyLike}}, {"routingkey", role{apiKey, keyLike}},
+	{"integrationkey", role{apiKey, keyLike}}, {"writekey", role{apiKey, keyLike}}, {"pepper", role{secret, keyLike}},
+	{"authtok", role{password, typed}}, {"dockerconfigjson", role{secret, opaque}},
+	{"phpsessid", role{secret, generated}}, {"jsessionid", role{secret, generated}},
 	{"pagetoken", handed}, {"nexttoken", handed}, {"continuationtoken", handed}, {"paginationtoken", handed}, {"progresstoken", handed},
 	{"synctoken", handed}, {"idempotencytoken", handed}, {"cursortoken", handed}, {"resumetoken", handed}, {"cursor", handed},
 	{"handle", handed}, {"publickeytoken", role{}},
@@ -138,7 +144,7 @@ func shortRole(name []byte) role {
 func leadsWithSecret(name []byte) bool {
 	leads := hasPrefix(name, "PASSWORD_") || hasPrefix(name, "SECRET_") || hasPrefix(name, "TOKEN_") || hasPrefix(name, "API_KEY_")
 	ownRule := oneOf(lastWord(name), "key", "pk", "pat", "salt", "seed")
-	public := oneOf(lastWord(name), "id", "address", "mint", "account", "program", "hash", "name", "url", "path", "file", "chars")
+	public := oneOf(lastWord(name), "id", "address", "mint", "account", "program", "hash", "name", "url", "path", "file", "chars", "algorithm")
 	return leads && !ownRule && !public
 }
 

@@ -24,6 +24,7 @@ var providers = [...]keyShape{
 	{"ya29.", urlSafe | dot, 30, apiKey},
 	{"1//0", urlSafe, 40, apiKey},
 	{"AGE-SECRET-KEY-", upper | digit | joiner, 50, privateKey},
+	{"PRIVATE+KEY+", urlSafe | dot | base64ed, 55, privateKey},
 	{"nsec1", lower | digit, 58, privateKey},
 	{"xprv yprv zprv tprv", alnum, 100, privateKey},
 	{"chit-signer-", upper | digit, 26, apiKey},

@@ -3,8 +3,9 @@
 //
 // A secret is known by its own shape (a provider's key, a JWT, a PEM block, a
 // BIP 39 phrase, a URL with a password, a card number, an SSN) or by the name
-// that it is given (password=…, "api_key": …). Hashes, UUIDs, timestamps and
-// prose have neither, and pass unchanged. The work is linear in the input.
+// that it is given (password=…, "api_key": …). A value that looks made up is
+// also taken near a word such as "password". Hashes, UUIDs, timestamps and
+// prose pass unchanged. The work is linear in the input.
 //
 // This stops accidents, not an adversary: a secret that has been encoded, or
 // that has no known shape and no telling name, is not found.

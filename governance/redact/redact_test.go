@@ -63,6 +63,7 @@ func secrets() []string {
 		"user:«PASSWORD|" + made(12) + "»@/db", "user:«PASSWORD|sword@fish»@/db?tls=true", "user:«PASSWORD|swordfish»@tcp(db:3306)/db",
 		"- **Password:** «PASSWORD|" + made(12) + "»", "| password | «PASSWORD|" + made(12) + "» |", "rootpw «PASSWORD|" + made(12) + "»",
 		"the password is: «PASSWORD|Harbour-lantern42!»",
+		"its password is «PASSWORD|harbourLantern42». Change it", `login.fill('Password', '«PASSWORD|Harbour1999!»')`,
 		"Password: «PASSWORD|hunter2»",
 		"password: «PASSWORD|swordfish»\nuser: me",
 		"DB_PASSWORD=«PASSWORD|swordfish» ./run",

@@ -15,16 +15,19 @@ type scanner struct {
 	text []byte // the view of what is scanned
 	mode Mode
 	layout
-	line      int // where the current line starts
-	spans     []span
-	phrase    phrase
-	jwtFrom   int  // no JWT starts before this
-	handleEnd int  // before this lies a cursor or a handle, which only an issuer's prefix makes a secret
-	keyFrom   int  // where the private key starts that the next line could continue, or -1
-	unsettled int  // where the text starts whose secrets depend on what follows it
-	nextBelow role // what this line says of the next
-	keyOpened bool // this line opens a private key
-	header    bool // this line has a telling name where a table's heading could be
+	line        int // where the current line starts
+	spans       []span
+	known       *hintIndex
+	phrase      phrase
+	jwtFrom     int  // no JWT starts before this
+	handleEnd   int  // before this lies a cursor or a handle, which only an issuer's prefix makes a secret
+	keyFrom     int  // where the private key starts that the next line could continue, or -1
+	unsettled   int  // where the text starts whose secrets depend on what follows it
+	hintEnd     int  // no hint holds from here on
+	argumentEnd int  // before this, hints have been tried
+	nextBelow   role // what this line says of the next
+	keyOpened   bool // this line opens a private key
+	header      bool // this line has a telling name where a table's heading could be
 
 	decoded, view []byte
 }
@@ -37,6 +40,8 @@ func (s *scanner) resume(text []byte, mode Mode, before layout) []span {
 	view := appendView(s.view[:0], text)
 	*s = scanner{text: view, mode: mode, layout: before, spans: s.spans[:0], decoded: s.decoded, view: view}
 	s.keyFrom, s.unsettled = -1, len(view)
+	s.known = knownHints()
+	s.reachFrom(0)
 	s.pass()
 	s.merge()
 	c := cursor{text: text}
@@ -83,7 +88,10 @@ func (s *scanner) pass() {
 	}
 }
 
-func (s *scanner) add(found span) { s.spans = append(s.spans, found) }
+func (s *scanner) add(found span) {
+	s.spans = append(s.spans, found)
+	s.hints.spent = s.hints.spent || found.start >= s.line
+}
 
 // merge puts the secrets in order, and joins those that overlap under the label of the wider.
 func (s *scanner) merge() {
@@ -112,6 +120,9 @@ func (s *scanner) inHandle(i int) bool { return s.handle || i < s.handleEnd }
 func (s *scanner) sign(i int) span {
 	switch s.text[i] {
 	case ':':
+		if inMark(s.text, i+1) {
+			s.hints.spent = true
+		}
 		if hasPrefix(s.text[i:], "://") {
 			return s.url(i)
 		}
@@ -171,6 +182,12 @@ func (s *scanner) word(i, end int) span {
 	if found.label == "" {
 		s.cue(word, end)
 		found = s.afterName(word, end)
+	}
+	if found.label == "" {
+		found = s.hinted(i)
+	}
+	if found.label == "" || found.start >= end {
+		s.noteHint(i, end)
 	}
 	return found
 }

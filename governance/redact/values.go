@@ -34,6 +34,9 @@ func (r role) fits(value []byte) bool {
 			rest := value[skip(value, end, blank):]
 			return !placeholder(rest) && !oneOf(rest[:skipUntil(rest, 0, blank)], "auth", "authentication", "is", "or", "and")
 		}
+		if end < len(value) && only(value[:end], letter) { // a scheme of the server's own
+			value = value[skip(value, end, blank):]
+		}
 		return !hasPrefix(value, "0x") && role{r.label, generated}.fits(value)
 	case digits:
 		errorCode := r.label == cardNumber && len(value) > 4 && len(value) < 12 // too long for a CVV, and too short for a card
