@@ -228,6 +228,9 @@ func (r *removal) unopened(f *payload.Frame, cause error) *payload.Frame {
 		return nil // no repair reaches it, and part of it may still decrypt
 	case f.Damaged:
 		r.fail(errDamagedFrame)
+	case f.HasHole(): // nothing can bring the others back
+		r.add(governance.Range{First: f.First, Last: f.Last})
+		return nil
 	default:
 		r.fail(fmt.Errorf("the payloads of entries %d to %d can be erased only together, since they cannot be opened: %w",
 			f.First, f.Last, cause))

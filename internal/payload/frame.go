@@ -78,6 +78,12 @@ func (f Frame) Open(keys []age.Identity) ([]*Payload, error) {
 	return open(base64.NewDecoder(base64.StdEncoding, text), keys)
 }
 
+// HasHole reports whether part of the frame reads as zeros, as what never reached the disk does after a power cut.
+func (f Frame) HasHole() bool {
+	_, err := bufio.NewReader(fromStart(f.body)).ReadBytes(0)
+	return err == nil
+}
+
 // Recover finds the age messages in a Damaged frame, and learns from each which entries it holds. It
 // gives them with no time, and reports whether that is all of them. A sound frame gives itself.
 func (f Frame) Recover(keys []age.Identity) (frames []Frame, all bool) {
