@@ -133,10 +133,13 @@ func (b Bucket) Frames(file io.ReaderAt, offset int64) iter.Seq2[Frame, error] {
 				yield(Frame{}, err)
 				return
 			}
-			if l.last == '.' && !yield(b.frameOf(l, io.NewSectionReader(file, start, l.used)), nil) || err != nil {
+			if !l.isTorn() && !yield(b.frameOf(l, io.NewSectionReader(file, start, l.used)), nil) || err != nil {
 				return
 			}
 			start += l.size
+			if l.endsAtZeros {
+				text.Reset(io.NewSectionReader(file, start, math.MaxInt64-start))
+			}
 		}
 	}
 }
@@ -147,12 +150,31 @@ type line struct {
 	size, used int64 // with and without the white space at its end
 	last       byte  // before that
 	spaces     int   // more than a header has mean that a line break was lost
+	// endsAtZeros means that a power cut lost the start of the next write, and so the line break.
+	endsAtZeros bool
+}
+
+// isTorn reports whether a crash took the line's end, or its start with the key to the rest.
+func (l line) isTorn() bool {
+	return l.last != '.' || l.head[0] == 0 && !bytes.Contains(l.head, []byte(messageStart))
+}
+
+// endAtZeros finds where the next part of a line ends, if zeros follow a full stop in it.
+func (l line) endAtZeros(part []byte) (end int, found bool) {
+	if l.last == '.' && l.used == l.size && bytes.HasPrefix(part, []byte{0}) {
+		return 0, true
+	}
+	stop := bytes.Index(part, []byte(".\x00"))
+	return stop + 1, stop >= 0
 }
 
 func scanLine(text *bufio.Reader) (l line, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
 		var part []byte
 		part, err = text.ReadSlice('\n')
+		if end, found := l.endAtZeros(part); found {
+			part, err, l.endsAtZeros = part[:end], nil, true
+		}
 		if l.size == 0 {
 			l.head = bytes.Clone(part[:min(len(part), 2*headSize)])
 		}

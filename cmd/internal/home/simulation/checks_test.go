@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/payload"
 )
 
 // checkAll holds the home to the model. It opens no gate, so it mends nothing that a fault left.
@@ -125,15 +127,36 @@ func (w *world) checkData() {
 	owner, err := w.home.Unlock(w.ctx)
 	w.need(err)
 	files := w.readableFiles(owner.Vault.Identities())
-	for _, d := range w.model.data {
-		stored := false
-		for path, text := range files {
-			holds := bytes.Contains(text, []byte(d.marker))
-			w.require(!holds || !d.gone, erasedIsGone, "%s holds %s", path, d.marker)
-			stored = stored || holds && strings.Contains(path, "payloads") && filepath.Ext(path) == ""
+	var stored []byte
+	for path := range files {
+		if strings.Contains(path, "payloads") && filepath.Ext(path) == "" {
+			stored = append(stored, w.wholeFrames(path, owner.Vault.Identities())...)
 		}
-		w.require(stored || !d.kept || d.mayBeGone(w.trueTime()), nothingGoesEarly, "%s is gone", d.marker)
 	}
+	for _, d := range w.model.data {
+		for path, text := range files {
+			w.require(!d.gone || !bytes.Contains(text, []byte(d.marker)), erasedIsGone, "%s holds %s", path, d.marker)
+		}
+		isStored := bytes.Contains(stored, []byte(d.marker))
+		w.require(isStored || !d.kept || d.mayBeGone(w.trueTime()), nothingGoesEarly, "%s is gone", d.marker)
+	}
+}
+
+// wholeFrames gives what chit's own reader finds in a file of payloads. To be somewhere in its bytes is not to be kept.
+func (w *world) wholeFrames(path string, keys []age.Identity) (plain []byte) {
+	content, err := os.ReadFile(w.folder + path)
+	w.need(err)
+	first, _ := strconv.ParseInt(filepath.Base(path), 10, 64)
+	for frame, err := range (payload.Bucket{First: first}).Frames(bytes.NewReader(content), 0) {
+		w.need(err)
+		line, err := io.ReadAll(frame.Line)
+		w.need(err)
+		encoded := bytes.TrimSuffix(line[bytes.LastIndexByte(line, ' ')+1:], []byte("."))
+		if message, err := base64.StdEncoding.AppendDecode(nil, encoded); err == nil {
+			plain = append(plain, w.decrypt(message, keys)...)
+		}
+	}
+	return plain
 }
 
 const ageHeader = "age-encryption.org/v1"

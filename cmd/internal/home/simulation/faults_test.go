@@ -135,6 +135,8 @@ func (d *faultyDisk) losePower(choice int) error {
 			now = before
 		case outcome == 1 && grew:
 			now = now[:len(before)+len(appended)/2]
+		case outcome == 2 && grew && choice/16%2 == 1:
+			clear(appended[:len(appended)/2])
 		case outcome == 2 && grew:
 			clear(appended[len(appended)/4 : len(appended)/2])
 		}

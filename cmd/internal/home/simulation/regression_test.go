@@ -24,6 +24,7 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a loss takes a leap with it":    "burst; jump; repair 12417; keep-retention",
 		"a new log without its mark":     "new-log 0 fail 20",
 		"a hole stops an erasure":        "grant; as-sender; burst 270032776 power 19; erase-person",
+		"a hole spoils the frame before": "ask-deny; command; pay 555724740 power 5",
 		"a jump frees a limit":           "pay; approve; retry; pay; approve; retry; jump; pay; approve; retry",
 	} {
 		t.Run(name, func(t *testing.T) {
