@@ -103,13 +103,13 @@ func decideByVersion(p *SealedPolicy, s *State, f *Facts, now int64) Result {
 }
 
 // Rule gives all that applies to a tool, by the rules of the policy's version:
-// what the policy lists, and what the tool's name demands whatever it lists.
+// what the policy lists, and what the tool's name demands whatever it lists. Its parts are shared, and must not be changed.
 func (p *SealedPolicy) Rule(tool string) policy.Rule {
 	switch p.Spec {
 	case specV1:
 		return p.indexV1().rule(tool)
 	case specV2:
-		return p.judgingRun(p.indexV2().rule(tool), tool)
+		return p.indexV2().knownRule(tool)
 	default:
 		return policy.Rule{Risk: identity.Money, Deny: true, Unlisted: true}
 	}

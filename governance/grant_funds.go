@@ -51,9 +51,8 @@ func (s *State) fundsOf(g *LiveGrant) funds {
 	if c.MaxCount != nil && g.RecentCount >= *c.MaxCount {
 		f.Now = 0
 	}
-	for _, oldest := range recentPayments.All(s.tables, g.Grant.ID) {
+	if oldest, found := recentPayments.First(s.tables, g.Grant.ID); found {
 		f.From = oldest.At + *c.Window
-		break
 	}
 	return f
 }

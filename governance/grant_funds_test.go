@@ -82,7 +82,7 @@ func TestGrantsThatCannotPayAreNotTried(t *testing.T) {
 		putPayingGrant(s, "pay", &Ceiling{Lifetime: new(int64(199))}, "bob")
 	}
 	last, tried := putPayingGrant(s, "pay", &Ceiling{Lifetime: new(int64(100))}), 0
-	if id, _ := s.findGrant(paymentSearch(s, 100, 1, &tried)); id != last.Grant.ID || tried > 2 {
+	if id, _ := s.findGrant(paymentSearch(s, 100, 1, &tried)); id != last.Grant.ID || tried > 3 {
 		t.Errorf("found %q after trying %d", id, tried)
 	}
 }

@@ -123,6 +123,15 @@ func (s *State) findGrant(q *grantSearch) (string, Reason) {
 	}
 	var oldest, newest *LiveGrant
 	for _, list := range lists {
+		// Most lists are empty, and in most others the first grant serves. Neither needs a search.
+		id, found := listedGrants.First(s.tables, list.tool, list.sender)
+		if !found {
+			continue
+		}
+		if first := s.Grant(id); oldest == nil && q.reasonOf(first) == reasons.Granted {
+			oldest = first
+			continue
+		}
 		oldest = s.olderCovering(oldest, list, q)
 	}
 	if oldest != nil {

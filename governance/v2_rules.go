@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -17,7 +19,16 @@ type indexV2 struct {
 	of       *SealedPolicy
 	patterns []foldedPattern     // in order of name
 	folded   map[string][]string // the exact names, by the name in lower case
+
+	known      sync.Map // of *policy.Rule, by the tools that have been asked about
+	knownCount atomic.Int32
 }
+
+// These bound what callers can make an index keep by inventing names.
+const (
+	maxKnownRules = 1024
+	maxKnownName  = 256
+)
 
 type foldedPattern struct{ name, lower, prefix string }
 
@@ -36,6 +47,20 @@ func (p *SealedPolicy) indexV2() *indexV2 {
 		}
 	}
 	return x
+}
+
+// knownRule is rule, worked out once for each tool. A replay asks twice for every call.
+func (x *indexV2) knownRule(tool string) policy.Rule {
+	if rule, found := x.known.Load(tool); found {
+		return *rule.(*policy.Rule)
+	}
+	rule := new(x.of.judgingRun(x.rule(tool), tool))
+	rule.Parts = slices.Clip(rule.Parts)
+	if len(tool) <= maxKnownName && x.knownCount.Load() < maxKnownRules {
+		x.knownCount.Add(1)
+		x.known.Store(strings.Clone(tool), rule)
+	}
+	return *rule
 }
 
 // rule gives all that applies to a tool. `chit run --tool NAME` runs any command, so whatever restricts run restricts it too.

@@ -111,6 +111,17 @@ func (t Table[V]) All(s *Store, prefix ...string) iter.Seq2[[]string, V] {
 	return t.walk(s, t.prefix(prefix), ascending)
 }
 
+// First gives the first value that All would.
+func (t Table[V]) First(s *Store, prefix ...string) (value V, found bool) {
+	s.mu.Lock()
+	n := s.next(s.root, t.prefix(prefix), "", ascending)
+	s.mu.Unlock()
+	if n == nil {
+		return value, false
+	}
+	return t.get(s, n.key), true
+}
+
 // Backward is All in reverse.
 func (t Table[V]) Backward(s *Store, prefix ...string) iter.Seq2[[]string, V] {
 	return t.walk(s, t.prefix(prefix), descending)

@@ -160,7 +160,7 @@ func streamKinds(b *Bench) []streamKind {
 		}},
 		{name: "routing transcripts", signatures: 1, make: corpusSigner.transcript},
 		{name: "other signed documents", signatures: 1, flags: []string{"--expect", "signed-document"}, make: func(s corpusSigner) []byte {
-			return s.standard(`{"cycle_id":"%s","public_key":"%s","phases_run":["%s"]}`, uuid.New(), s.public, randomText(400))
+			return s.standard(`{"note_id":"%s","public_key":"%s","lines":["%s"]}`, uuid.New(), s.public, randomText(400))
 		}},
 		{name: "tool invocations", signatures: 1, make: func(s corpusSigner) []byte {
 			return s.standard(`{"invocation_id":"%s","task_id":"%s","motebit_id":"%s","public_key":"%s",`+
