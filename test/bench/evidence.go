@@ -28,7 +28,7 @@ func evidenceSuite(b *Bench) {
 	megabytes := func(name string) float64 { return float64(got(os.Stat(b.Path(name))).Size()) / 1e6 }
 	report := b.Time(b.Chit("audit", "report", "-o", b.Path("report.html")))
 	b.Report(Row{
-		Name: "`chit audit report`", Usage: report, Count: n, Base: replay, Against: "a replay", Within: 2,
+		Name: "`chit audit report`", Usage: report, Count: n, Base: replay, Against: "a replay", Within: 2, MaxMiB: replayMiB,
 		Figure: fmt.Sprintf("%.1f MB", megabytes("report.html")), Goal: "< 5 MB", Missed: megabytes("report.html") >= 5,
 	})
 	export := b.Once(b.Chit("audit", "export", "-o", b.Path("bundle.zip")))

@@ -47,6 +47,7 @@ Exits and flags are those of verify.`,
 			err = WriteOutput(cmd, output, path, func(w io.Writer, _ string) error {
 				var page *report.Report
 				verdict = flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
+					collectForReplay()
 					log, release := logFiles(path)
 					defer release()
 					page = report.New(log, func(o audit.ReplayOptions) (chit.Result, *audit.Totals) { return v.Replay(path, o) })

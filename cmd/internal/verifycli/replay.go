@@ -89,9 +89,7 @@ the file given with --identity; --policy then gives the tools' bands.`,
 				}
 			}
 			return flags.verify(cmd, func(v *chit.Verifier) iter.Seq[chit.Result] {
-				// Little is live at once, so collecting less often is cheap. A large state must not triple for it.
-				debug.SetGCPercent(200)
-				debug.SetMemoryLimit(ReplayHeap)
+				collectForReplay()
 				r, counted := v.Replay(path, options)
 				if counted != nil && r.Valid {
 					totals.Add(&r, counted, draft != nil)
@@ -107,3 +105,9 @@ the file given with --identity; --policy then gives the tools' bands.`,
 
 // ReplayHeap is the heap near which a replay collects as often as it must.
 const ReplayHeap = 88 << 20
+
+// collectForReplay collects less often, since little is live at once. A large state must not triple for it.
+func collectForReplay() {
+	debug.SetGCPercent(200)
+	debug.SetMemoryLimit(ReplayHeap)
+}
