@@ -86,7 +86,7 @@ func (w *world) issue(g *grant) error {
 		if err != nil {
 			return err
 		}
-		g.id = draft.ID
+		g.id, g.issuedAt = draft.ID, time.UnixMilli(draft.IssuedAt)
 		w.model.grants = append(w.model.grants, g)
 		err = w.addGrant(s, g)
 		g.added = w.heard(err)
@@ -120,9 +120,17 @@ func revoke(w *world) error {
 }
 
 // addGrantAgain brings a grant's file once more, which must neither revive it nor renew its ceiling.
+// dateLoss notes the grants that a loss, dated now, seems to precede.
+func (w *world) dateLoss() {
+	for _, g := range w.model.grants {
+		g.postdatesLoss = g.postdatesLoss || !g.issuedAt.Before(w.now())
+	}
+}
+
 func addGrantAgain(w *world) error {
 	g := latest(w, w.model.grants)
-	if g == nil {
+	// Once the clock has passed its date, nothing tells such a grant from one that was issued since.
+	if g == nil || g.postdatesLoss && !w.now().Before(g.issuedAt) {
 		return errNothingToDo
 	}
 	return w.asOwner(func(s *home.OwnerSession) error {

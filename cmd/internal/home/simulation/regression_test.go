@@ -25,6 +25,8 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a new log without its mark":     "new-log 0 fail 20",
 		"a hole stops an erasure":        "grant; as-sender; burst 270032776 power 19; erase-person",
 		"a hole spoils the frame before": "ask-deny; command; pay 555724740 power 5",
+		"a restore with a slow clock":    "backup; transact-unattended; jump 949945411; restore; regrant",
+		"a reset with a slow clock":      "backup; grant; revoke; restore; jump 949945411; reset; regrant",
 		"a jump frees a limit":           "pay; approve; retry; pay; approve; retry; jump; pay; approve; retry",
 	} {
 		t.Run(name, func(t *testing.T) {
