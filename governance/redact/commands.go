@@ -99,37 +99,6 @@ func (s *scanner) terraformVariable(i int) {
 	s.pair, s.pairLife = roleOf(name, s.mode), 5
 }
 
-// piped looks before i for echo [USER:]PASSWORD | in front of a program that reads one.
-func (s *scanner) piped(i int) {
-	from := max(s.line, i-window)
-	pipe := bytes.LastIndexByte(s.text[from:i], '|')
-	if pipe < 0 {
-		return
-	}
-	for command := range bytes.SplitSeq(s.text[from:from+pipe], []byte(";")) {
-		s.echoed(from, from+len(command))
-		from += len(command) + 1
-	}
-}
-
-// echoed takes what the command at text[from:end] prints, if that is one word.
-func (s *scanner) echoed(from, end int) {
-	command := bytes.TrimRight(s.text[from:end], ` "'\)`)
-	space := bytes.LastIndexByte(command, ' ')
-	program := bytes.TrimRight(command[:max(0, space)], `"'\`)
-	if !endsIn(program, "echo") && !endsIn(program, "echo -n") && !endsIn(program, "printf") && !endsIn(program, "%s") {
-		return
-	}
-	value := bytes.TrimLeft(command[space+1:], `"'\`)
-	if !placeholder(value) {
-		value = value[bytes.IndexByte(value, ':')+1:]
-	}
-	if (role{password, anything}).fits(value) {
-		end = from + len(command)
-		s.add(span{end - len(value), end, password})
-	}
-}
-
 // flag looks for --NAME VALUE at i, or a program's short flag for a password.
 func (s *scanner) flag(i int) span {
 	text := s.text
