@@ -49,17 +49,19 @@ func (c *call) tighten(gov *governance.Verified, reader facts.Reader, args []byt
 // expandDenied expands the variables, such as $HOME, in the paths that a rule denies, and reports whether
 // there were any. Version 1 sealed them and matched nothing with them; version 2 refuses them.
 func expandDenied(rule *policy.Rule) (found bool) {
-	for _, part := range rule.Parts {
+	rule.Parts = slices.Clone(rule.Parts)
+	for i, part := range rule.Parts {
 		if part.Paths == nil {
 			continue
 		}
-		guard := *part.Paths
+		own, guard := *part, *part.Paths
 		for _, item := range part.Paths.Deny {
 			if expanded := expandVariables(item); expanded != item && expanded != "" {
 				guard.Deny, found = append(slices.Clip(guard.Deny), expanded), true
 			}
 		}
-		part.Paths = &guard // the part is the lookup's own copy
+		own.Paths = &guard
+		rule.Parts[i] = &own
 	}
 	return found
 }

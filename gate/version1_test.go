@@ -15,11 +15,15 @@ import (
 )
 
 func version1Home(t *testing.T, rules string) *chittest.Home {
+	return version1HomeOf(t, must.Get(policy.Parse([]byte(rules))))
+}
+
+func version1HomeOf(t *testing.T, p *policy.Policy) *chittest.Home {
 	donor, h := chittest.New(t, chittest.Thresholds), chittest.At(t, t.TempDir())
 	h.Owner, h.Agent, h.PayloadKey = donor.Owner, donor.Agent, donor.PayloadKey
 	must.Do(t, os.Chmod(h.Dir, 0o700))
 	must.Do(t, os.Rename(donor.Path("keys"), h.Path("keys")))
-	must.Do(t, gate.SealVersion1(h.Dir, withKeys(h, gate.Change{Policy: must.Get(policy.Parse([]byte(rules)))})))
+	must.Do(t, gate.SealVersion1(h.Dir, withKeys(h, gate.Change{Policy: p})))
 	h.Owner.File = must.Get(identity.Parse([]byte(h.State().Governance.Documents.Owner)))
 	return h
 }
@@ -48,6 +52,17 @@ func TestVersion1DeniesWhatItsRulesMeantTo(t *testing.T) {
 	h.Grant("refund", time.Hour, chittest.Lifetime(50e6))
 	h.Expect(call("refund", `{"cents":30000000}`), "deny unknown_unit")
 	h.ExpectReplay()
+}
+
+func TestVersion1ExpandsADeniedVariableWithoutChangingThePolicy(t *testing.T) {
+	p := must.Get(policy.Parse([]byte(chittest.Thresholds + `tools: {open: {risk: R0_READ, paths: {arg: p, allow: ["*"]}}}`)))
+	p.Tools["open"].Paths.Deny = []string{"$DATA/private"} // which only that version could seal
+	h := version1HomeOf(t, p)
+	t.Setenv("DATA", "/srv/one")
+	h.Expect(call("open", `{"p":"/srv/one/private/a"}`), "deny path_refused")
+	t.Setenv("DATA", "/srv/two")
+	h.Expect(call("open", `{"p":"/srv/two/private/a"}`), "deny path_refused")
+	h.Expect(call("open", `{"p":"/srv/one/private/a"}`), "allow automatic")
 }
 
 func TestVersion1KeepsSecretsAndMedicalSessionsOnTheMachine(t *testing.T) {

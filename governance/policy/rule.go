@@ -43,6 +43,7 @@ type Rule struct {
 
 	// The rest is what a lookup adds. Under version 2 it gives each rule that applies in Parts, with its
 	// Name, and beside them their sum: the highest band, every flag, and the last guard of each sort.
+	// Lookups share the parts, so copy one before changing it.
 	Parts []*Rule `json:"-"`
 	Name  string  `json:"-"`
 	// Floor is the band below which no case or command rule takes a call.
