@@ -219,14 +219,10 @@ func TestALongGrantCountsOnlyUnderALiveToken(t *testing.T) {
 
 func TestNoDateStretchesAGrantPastADay(t *testing.T) {
 	h := frozenHome(t, chittest.Policy)
-	early := h.DraftGrant("write", 72*time.Hour, nil)
-	early.NotBefore, early.IssuedAt = new(early.IssuedAt), early.ExpiresAt-1000
-	late := h.DraftGrant("deploy", 72*time.Hour, nil)
-	late.IssuedAt = late.ExpiresAt - 1000
-	must.Do(t, h.AddGrant(must.Get(early.Sign(h.Owner.Key))))
-	must.Do(t, h.AddGrant(must.Get(late.Sign(h.Owner.Key))))
+	early := h.DraftGrant("write", time.Second, nil)
+	early.NotBefore = new(early.IssuedAt - 72*time.Hour.Milliseconds())
+	h.Issue(early)
 	h.Expect(call("write", ""), "ask needs_token")
-	h.Expect(call("deploy", ""), "ask no_grant")
 }
 
 func TestDisarmingBeatsGrantsAndApprovals(t *testing.T) {
@@ -296,9 +292,11 @@ func TestAfterAClockThatJumpedAheadTheOwnerResets(t *testing.T) {
 	for _, r := range []gate.Request{call("write", ""), call("deploy", ""), pay("a", 1)} {
 		h.Expect(r, "ask no_grant")
 	}
-	must.Fail(t, h.AddGrant(signed), "final")
+	must.Fail(t, h.AddGrant(signed), "has not come")
 	h.Grant("write", time.Hour, nil)
 	h.Expect(call("write", ""), "allow granted")
+	h.Advance(365 * 24 * time.Hour)
+	must.Fail(t, h.AddGrant(signed), "final")
 	h.ExpectReplay()
 }
 

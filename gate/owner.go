@@ -9,6 +9,7 @@ import (
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/check"
 )
 
 // appendEvent records an event that needs nothing of the state, and gives its index.
@@ -19,12 +20,27 @@ func (g *Gate) appendEvent(ctx context.Context, event *governance.Event) (int64,
 // appendCommand has the owner sign a command for the log's next position, and gives its index.
 func (g *Gate) appendCommand(ctx context.Context, owner crypto.Signer, c governance.Command, grant, limits []byte) (int64, error) {
 	return query(ctx, g, func(tx *logTx) (int64, error) {
+		if c.Action == governance.ActionGrant {
+			if err := checkNotDatedAhead(grant, tx.now()); err != nil {
+				return 0, err
+			}
+		}
 		event, err := c.Event(owner, tx.state(), tx.now(), grant, limits)
 		if err != nil {
 			return 0, err
 		}
 		return tx.append(event)
 	})
+}
+
+// checkNotDatedAhead refuses a grant that a later loss of entries could seem to precede, so that it could be added again.
+// A replay does not ask this, since logs hold such grants.
+func checkNotDatedAhead(grant []byte, now int64) error {
+	if issued := canon.Value(grant).Doc().Int("issued_at"); issued > now {
+		return fmt.Errorf("the grant is dated %s, which has not come; check the clocks and issue a new one, "+
+			"with not_before if it is to start later", check.Time(issued))
+	}
+	return nil
 }
 
 // Disarm denies everything above R0_READ until the owner arms the gate again,

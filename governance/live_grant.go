@@ -90,9 +90,6 @@ func (s *State) addGrant(e *Event) error {
 	case g.IssuedAt < s.LostAt:
 		return fmt.Errorf("the grant is from before entries were lost, at %s, and they may have revoked it; issue a new one",
 			check.Time(s.LostAt))
-	case s.LostAt != 0 && g.IssuedAt > s.Clock: // a clock that is behind may have dated the loss too early
-		return fmt.Errorf("the grant is dated %s, which has not come, so it may be from entries that were lost; "+
-			"check the clock, or issue a new one", check.Time(g.IssuedAt))
 	case s.Grant(g.ID) != nil:
 		return fmt.Errorf("grant %.80q is already in force", g.ID)
 	case g.ExpiresAt < s.Clock:
