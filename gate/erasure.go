@@ -180,6 +180,9 @@ func (r *removal) edit(f *payload.Frame) *payload.Frame {
 	if !r.log.mayHold(f.First, f.Last) {
 		return f
 	}
+	if f.Torn {
+		return nil
+	}
 	if !f.Damaged && r.log.count(f.First, f.Last) == f.Last-f.First+1 {
 		r.add(governance.Range{First: f.First, Last: f.Last})
 		return nil
@@ -189,7 +192,7 @@ func (r *removal) edit(f *payload.Frame) *payload.Frame {
 		return r.unopened(f, err)
 	}
 	gone := func(p *payload.Payload) bool {
-		return r.log.has(p.Index) || p.Index >= r.log.known && r.chosen.takesPayload(p)
+		return r.log.has(p.Index) || (f.Damaged || p.Index >= r.log.known) && r.chosen.takesPayload(p)
 	}
 	kept := slices.DeleteFunc(slices.Clone(all), gone)
 	if len(kept) == len(all) {
@@ -227,6 +230,9 @@ func (r *removal) unopened(f *payload.Frame, cause error) *payload.Frame {
 	case r.retired && !errors.Is(cause, payload.ErrNoKey):
 		return nil // no repair reaches it, and part of it may still decrypt
 	case f.Damaged:
+		if recovered, _ := f.Recover(r.keys); len(recovered) == 0 && f.HasHole() {
+			return nil // no repair brings it back, though the rest of it may be readable by hand
+		}
 		r.fail(errDamagedFrame)
 	case f.HasHole(): // nothing can bring the others back
 		r.add(governance.Range{First: f.First, Last: f.Last})

@@ -109,7 +109,7 @@ func (w *eraser) expire(folder homedir.Dir, bucket store.Bucket, cutoff, latest 
 		case at <= cutoff:
 			e.add(governance.Range{First: f.First, Last: f.Last})
 			return nil
-		case f.Damaged && folder == w.dir:
+		case f.Damaged && !f.Torn && folder == w.dir:
 			e.fail(errDamagedFrame)
 		case !f.Damaged && at < f.At:
 			dated := *f
@@ -125,7 +125,7 @@ func (w *eraser) expire(folder homedir.Dir, bucket store.Bucket, cutoff, latest 
 // One that is dated after latest, or after a frame that follows it, was stored while the clock was ahead.
 func latestTimes(folder homedir.Dir, bucket store.Bucket, latest int64) map[int64]int64 {
 	var frames []payload.Frame
-	for f, err := range bucket.Frames(folder) {
+	for f, err := range bucket.Lines(folder) {
 		if err == nil {
 			frames = append(frames, f)
 		}

@@ -53,6 +53,8 @@ type Frame struct {
 	At          int64
 	// Damaged means that the header cannot be believed. First and Last are then those of the bucket.
 	Damaged bool
+	// Torn means that a crash cut the line short, so that no answer depended on it. It is Damaged too. Only Lines gives one.
+	Torn bool
 	// Line is the whole line, without its break.
 	Line *io.SectionReader
 
@@ -80,7 +82,7 @@ func (f Frame) Open(keys []age.Identity) ([]*Payload, error) {
 
 // HasHole reports whether part of the frame reads as zeros, as what never reached the disk does after a power cut.
 func (f Frame) HasHole() bool {
-	_, err := bufio.NewReader(fromStart(f.body)).ReadBytes(0)
+	_, err := bufio.NewReader(fromStart(f.Line)).ReadBytes(0)
 	return err == nil
 }
 
@@ -122,9 +124,20 @@ func (f Frame) WriteTo(w io.Writer) (int64, error) {
 	return size, errors.Join(err, buffer.Flush())
 }
 
-// Frames yields the frames in the bucket's file from an offset on, which is that of a line. It passes
-// over a line that a crash cut short, which no answer ever depended on. It holds no line in memory.
+// Frames is Lines without those that are Torn.
 func (b Bucket) Frames(file io.ReaderAt, offset int64) iter.Seq2[Frame, error] {
+	return func(yield func(Frame, error) bool) {
+		for f, err := range b.Lines(file, offset) {
+			if !f.Torn && !yield(f, err) {
+				return
+			}
+		}
+	}
+}
+
+// Lines yields the frames in the bucket's file from an offset on, which is that of a line. It holds no line in memory.
+// What erases must use this, since the owner's key opens the start of a Torn one.
+func (b Bucket) Lines(file io.ReaderAt, offset int64) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {
 		text := bufio.NewReaderSize(io.NewSectionReader(file, offset, math.MaxInt64-offset), 16<<10)
 		for start := offset; ; {
@@ -133,7 +146,7 @@ func (b Bucket) Frames(file io.ReaderAt, offset int64) iter.Seq2[Frame, error] {
 				yield(Frame{}, err)
 				return
 			}
-			if !l.isTorn() && !yield(b.frameOf(l, io.NewSectionReader(file, start, l.used)), nil) || err != nil {
+			if l.used > 0 && !yield(b.frameOf(l, io.NewSectionReader(file, start, l.used)), nil) || err != nil {
 				return
 			}
 			start += l.size
@@ -152,11 +165,6 @@ type line struct {
 	spaces     int   // more than a header has mean that a line break was lost
 	// endsAtZeros means that a power cut lost the start of the next write, and so the line break.
 	endsAtZeros bool
-}
-
-// isTorn reports whether a crash took the line's end, or its start with the key to the rest.
-func (l line) isTorn() bool {
-	return l.last != '.' || l.head[0] == 0 && !bytes.Contains(l.head, []byte(messageStart))
 }
 
 // endAtZeros finds where the next part of a line ends, if zeros follow a full stop in it.
@@ -193,8 +201,9 @@ func (b Bucket) frameOf(l line, text *io.SectionReader) Frame {
 	header := bytes.Join(fields[:len(fields)-1], nil)
 	_, err := fmt.Sscanf(string(header), frameVersion+" %d %d %d ", &f.First, &f.Last, &f.At)
 	start := int64(len(header))
-	if err != nil || l.spaces != 4 || f.First < b.First || f.Last < f.First || f.Last > b.Last() {
-		f = Frame{First: b.First, Last: b.Last(), Damaged: true, Line: text}
+	torn := l.last != '.'
+	if torn || err != nil || l.spaces != 4 || f.First < b.First || f.Last < f.First || f.Last > b.Last() {
+		f = Frame{First: b.First, Last: b.Last(), Damaged: true, Torn: torn, Line: text}
 		start = int64(max(bytes.Index(l.head, []byte(messageStart)), 0))
 	}
 	f.body = io.NewSectionReader(text, start, max(l.used-1-start, 0))

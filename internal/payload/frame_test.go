@@ -38,8 +38,8 @@ func TestZerosOverTheStartOfAFrameSpareTheOneBefore(t *testing.T) {
 					}
 					opened = append(opened, payloads[0].Index)
 				}
-				if frame.Damaged && (len(recovered) != 1 || recovered[0].First != 2) {
-					t.Errorf("a payload of %d, then %d zeros: a line counts as damaged, and holds %v", size, lost, recovered)
+				if frame.Damaged && !frame.HasHole() {
+					t.Errorf("a payload of %d, then %d zeros: a whole line counts as damaged", size, lost)
 				}
 			}
 			if len(opened) < 2 || opened[0] != 1 || opened[len(opened)-1] != 3 {

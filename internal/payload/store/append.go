@@ -69,7 +69,10 @@ func (b Bucket) DropFrom(dir homedir.Dir, index int64) error {
 	if err != nil {
 		return err
 	}
-	keep := info.Size()
+	keep, err := b.endBeforeZeros(file, info.Size())
+	if err != nil {
+		return err
+	}
 	for end := keep; end > 0; {
 		start, head, err := lastLine(file, end)
 		if err != nil {
@@ -93,6 +96,26 @@ func (b Bucket) DropFrom(dir homedir.Dir, index int64) error {
 		return err
 	}
 	return file.SyncData()
+}
+
+// endBeforeZeros finds where the file's last whole frame ends, if zeros follow at once, and else gives size.
+// A power cut then kept only the end of the next write, which was never acknowledged and has lost its header.
+func (b Bucket) endBeforeZeros(file io.ReaderAt, size int64) (int64, error) {
+	start, _, err := lastLine(file, size)
+	if err != nil {
+		return 0, err
+	}
+	for f, err := range b.Bucket.Lines(file, start) {
+		if err != nil || f.Damaged {
+			return size, err
+		}
+		_, offset, length := f.Line.Outer()
+		var next [1]byte
+		if n, _ := file.ReadAt(next[:], offset+length); n == 1 && next[0] == 0 {
+			return offset + length, nil
+		}
+	}
+	return size, nil
 }
 
 // lastLine finds the last line break before end, or else the file's start, and gives the first bytes after it.

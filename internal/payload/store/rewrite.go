@@ -18,20 +18,21 @@ type Edit func(*payload.Frame) *payload.Frame
 
 func (b Bucket) stagedPath(dir homedir.Dir) string { return b.Path(dir) + ".next" }
 
-// Stage writes the bucket's replacement beside it, unless edit changes nothing. The caller holds the home's lock until Replace.
+// Stage writes the bucket's replacement beside it, unless edit changes nothing, and leaves torn lines out of it.
+// The caller holds the home's lock until Replace.
 func (b Bucket) Stage(dir homedir.Dir, edit Edit) (changed bool, err error) {
 	file, err := disk.Open(b.stagedPath(dir), os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return false, err
 	}
 	w := bufio.NewWriterSize(file, 64<<10)
-	for f, readErr := range b.Frames(dir) {
+	for f, readErr := range b.Lines(dir) {
 		if err = readErr; err != nil {
 			break
 		}
 		kept := edit(&f)
 		changed = changed || kept != &f
-		if kept != nil {
+		if kept != nil && !kept.Torn {
 			_, err = kept.WriteTo(w)
 		}
 		if err != nil {
@@ -71,7 +72,7 @@ func (b Bucket) Overwrite(dir homedir.Dir, edit Edit) error {
 	}
 	defer file.Close()
 	var end int64 // of what stays
-	for f, err := range b.Bucket.Frames(file, 0) {
+	for f, err := range b.Bucket.Lines(file, 0) {
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -40,6 +41,15 @@ func Buckets(dir homedir.Dir, level fmt.Stringer) ([]Bucket, error) {
 
 // Frames yields the bucket's frames, and none if it has no file. Each is good until the loop ends.
 func (b Bucket) Frames(dir homedir.Dir) iter.Seq2[payload.Frame, error] {
+	return b.read(dir, b.Bucket.Frames)
+}
+
+// Lines is Frames with the torn ones.
+func (b Bucket) Lines(dir homedir.Dir) iter.Seq2[payload.Frame, error] {
+	return b.read(dir, b.Bucket.Lines)
+}
+
+func (b Bucket) read(dir homedir.Dir, frames func(io.ReaderAt, int64) iter.Seq2[payload.Frame, error]) iter.Seq2[payload.Frame, error] {
 	return func(yield func(payload.Frame, error) bool) {
 		file, err := os.Open(b.Path(dir))
 		if err != nil {
@@ -49,7 +59,7 @@ func (b Bucket) Frames(dir homedir.Dir) iter.Seq2[payload.Frame, error] {
 			return
 		}
 		defer file.Close()
-		b.Bucket.Frames(file, 0)(yield)
+		frames(file, 0)(yield)
 	}
 }
 
@@ -66,7 +76,7 @@ func (b Bucket) Ends(dir homedir.Dir) (first, last int64, ok bool) {
 		return 0, 0, false
 	}
 	timeAt := func(offset int64) (int64, bool) {
-		for f, err := range b.Bucket.Frames(file, offset) {
+		for f, err := range b.Bucket.Lines(file, offset) {
 			return f.At, err == nil && !f.Damaged
 		}
 		return 0, false
