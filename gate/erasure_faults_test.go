@@ -54,6 +54,17 @@ func TestRetainTakesTheArgumentsOfACallThatExpired(t *testing.T) {
 	expectReadable(h, false, "okapi")
 }
 
+func TestRetentionWithNoLogTakesTheArgumentsOfACallThatExpired(t *testing.T) {
+	h := chittest.New(t, chittest.Policy)
+	h.Expect(inSession("a", "write", "okapi"), "ask no_grant")
+	must.Do(t, gate.RetainDamaged(t.Context(), h.Dir, time.Now()))
+	if files := must.Get(os.ReadDir(h.Path("waiting"))); len(files) != 2 {
+		t.Errorf("while it waits, there are %v", files)
+	}
+	must.Do(t, gate.RetainDamaged(t.Context(), h.Dir, time.Now().Add(400*24*time.Hour)))
+	expectReadable(h, false, "okapi")
+}
+
 func TestTheResultOfACallThatOutlivedItsRetentionIsStored(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	allowed := h.Decide(inSession("s", "chart", "okapi"))

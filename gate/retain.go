@@ -34,7 +34,11 @@ func (g *Gate) Retain(ctx context.Context) (certificates [][]byte, err error) {
 
 func (g *Gate) retainAt(ctx context.Context, now int64) (certificates [][]byte, err error) {
 	latest, err := query(ctx, g, func(tx *logTx) (int64, error) {
-		forgetWaiting(g.dir, tx.state(), func(w *governance.Waiting) bool { return w.ExpiresAt < now })
+		forgetWaiting(g.dir, tx.state(), func(w *governance.Waiting) bool {
+			// A leap of the clock prolongs a denial, but not the keeping of its call.
+			kept := max(retentionMillis(tx.config.gov, w.Sensitivity), tx.config.gov.ApprovalLifetime().Milliseconds())
+			return min(w.ExpiresAt, w.AskedAt+kept) < now
+		})
 		return tx.now(), nil
 	})
 	if err != nil {
@@ -45,6 +49,10 @@ func (g *Gate) retainAt(ctx context.Context, now int64) (certificates [][]byte, 
 	return w.result(ctx)
 }
 
+func retentionMillis(gov *governance.Verified, level identity.Sensitivity) int64 {
+	return int64(gov.Retention(level)) * 24 * time.Hour.Milliseconds()
+}
+
 // RetainDamaged is [Gate.Retain] for a home whose log no gate will open. It follows
 // the sealed policy, which must be sound, and can record no certificate.
 func RetainDamaged(ctx context.Context, dir string, now time.Time) error {
@@ -52,6 +60,13 @@ func RetainDamaged(ctx context.Context, dir string, now time.Time) error {
 	gov, err := readGovernance(w.dir)
 	if err != nil {
 		return err
+	}
+	err = w.locked(ctx, func() error {
+		forgetWaitingBefore(w.dir, now.Add(-gov.ApprovalLifetime()))
+		return nil
+	})
+	if err != nil {
+		w.failures = append(w.failures, err)
 	}
 	w.retain(ctx, gov, now.UnixMilli(), math.MaxInt64)
 	_, err = w.result(ctx)
@@ -76,7 +91,7 @@ func (w *eraser) retain(ctx context.Context, gov *governance.Verified, now, late
 			if err != nil {
 				w.failures = append(w.failures, err)
 			}
-			cutoff := now - int64(gov.Retention(level))*24*time.Hour.Milliseconds()
+			cutoff := now - retentionMillis(gov, level)
 			for _, bucket := range buckets {
 				// Frames are in order of time, unless the clock was reset. That shows at the file's ends.
 				first, last, sound := bucket.Ends(folder)

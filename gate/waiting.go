@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"filippo.io/age"
 
@@ -145,6 +146,18 @@ func forgetWaiting(dir homedir.Dir, s *governance.State, gone func(*governance.W
 	for _, file := range tags {
 		if !isKept(approvalOfTag(dir, file.Name())) {
 			_ = disk.Remove(dir.Path(waitingTagsDir, file.Name()))
+		}
+	}
+}
+
+// forgetWaitingBefore removes the files that were written before a time, for when no state says which calls still wait.
+func forgetWaitingBefore(dir homedir.Dir, cutoff time.Time) {
+	for _, folder := range []string{waitingDir, waitingTagsDir} {
+		files, _ := os.ReadDir(dir.Path(folder))
+		for _, file := range files {
+			if info, err := file.Info(); err == nil && !file.IsDir() && info.ModTime().Before(cutoff) {
+				_ = disk.Remove(dir.Path(folder, file.Name()))
+			}
 		}
 	}
 }

@@ -27,6 +27,7 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a hole spoils the frame before": "ask-deny; command; pay 555724740 power 5",
 		"a restore with a slow clock":    "backup; transact-unattended; jump 949945411; restore; regrant",
 		"a reset with a slow clock":      "backup; grant; revoke; restore; jump 949945411; reset; regrant",
+		"a leap keeps a denied call":     "grant-guest; deny; backup; wait 813668009; restore; retain",
 		"a jump frees a limit":           "pay; approve; retry; pay; approve; retry; jump; pay; approve; retry",
 	} {
 		t.Run(name, func(t *testing.T) {
