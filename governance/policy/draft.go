@@ -25,7 +25,8 @@ func (p *Policy) CheckDraft(lookup func(tool string) Rule) (warnings []string, e
 		}
 	}
 	if p.HostPromptUpTo != nil && p.NeedsQuorum(*p.HostPromptUpTo) {
-		doubts.add("host_prompt_up_to", "from %s up the quorum approves, and the host's prompt does not", p.Quorum.RiskFloor)
+		doubts.add("host_prompt_up_to", "from %s up the quorum approves, and the host's prompt does not; "+
+			"to keep the prompt, set the quorum's risk_floor above %s, or remove the quorum", p.Quorum.RiskFloor, *p.HostPromptUpTo)
 	}
 	p.Quorum.lint(&found, &doubts)
 	if p.Observes() {
@@ -33,7 +34,8 @@ func (p *Policy) CheckDraft(lookup func(tool string) Rule) (warnings []string, e
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Commands)) {
 		if rule := p.Commands[key]; !rule.Deny && rule.Risk <= p.MaxRiskAuto {
-			doubts.add("commands."+key, "it runs unasked with any further words, and so does whatever it runs, such as code that the model wrote")
+			doubts.add("commands."+key,
+				"%.80q runs unasked with any further words, and so does whatever it runs, such as code that the model wrote", key)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {

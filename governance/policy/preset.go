@@ -15,7 +15,7 @@ import (
 var codingPreset string
 
 // codingEdition rises with each change to the preset's rules, so that a sealed copy can be told from the program's.
-const codingEdition = 2
+const codingEdition = 3
 
 const codingName = "coding"
 

@@ -17,7 +17,7 @@ func TestTheEditionRisesWithThePreset(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := fmt.Sprintf("%d %.4x", codingEdition, sha256.Sum256(sealed)); got != "2 9a4aa4f9" {
+	if got := fmt.Sprintf("%d %.4x", codingEdition, sha256.Sum256(sealed)); got != "3 e7aca436" {
 		t.Errorf("the preset's rules have changed: raise codingEdition, and expect %q here", got)
 	}
 }

@@ -101,9 +101,9 @@ func TestSealingShowsTheOwnersChangesAndNotThePresets(t *testing.T) {
 	const head = "max_risk_auto: R1_DRAFT\ndeny_above: R4_MONEY\n"
 	for _, step := range []struct{ draft, want string }{
 		{"presets: [coding]\nfiles: {read: {deny: [a.db]}}", "+ files.read.deny: \"a.db\"\n"},
-		{"files: {read: {deny: [.env]}}", "- files.read.deny: \"a.db\"\n- presets: [\"coding@2\"], with all its rules\n"},
+		{"files: {read: {deny: [.env]}}", "- files.read.deny: \"a.db\"\n- presets: [\"coding@3\"], with all its rules\n"},
 		{"presets: [coding]\ntools: {Task: {risk: R0_READ}}",
-			"+ presets: [\"coding@2\"], with all its rules\n+ tools.Task: {\"risk\":\"R0_READ\"}\n"},
+			"+ presets: [\"coding@3\"], with all its rules\n+ tools.Task: {\"risk\":\"R0_READ\"}\n"},
 	} {
 		must.Write(t, h.Path("policy.yaml"), head+step.draft)
 		if got := h.Exits(0, "", "policy", "seal", "--yes").Stderr; got != step.want {

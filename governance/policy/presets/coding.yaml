@@ -58,13 +58,13 @@ tools:
   ReadMcpResourceDirTool: {risk: R1_DRAFT, leaves_machine: true}
   SendMessage: {risk: R1_DRAFT, leaves_machine: true}
   Artifact: {risk: R2_WRITE, leaves_machine: true}
-  CronCreate: {risk: R2_WRITE}
+  CronCreate: {risk: R2_WRITE, owner_only: true}
   Workflow: {risk: R2_WRITE}   # a script that starts many agents
 
   # Planning and housekeeping. A subagent's own calls are decided one by one.
   AskUserQuestion: {risk: R0_READ}
   BashOutput: {risk: R0_READ}
-  CronList: {risk: R0_READ}
+  CronList: {risk: R0_READ, owner_only: true}
   EnterPlanMode: {risk: R0_READ}
   ExitPlanMode: {risk: R0_READ}
   ListAgents: {risk: R0_READ}
@@ -77,11 +77,11 @@ tools:
   TodoWrite: {risk: R0_READ}
   ToolSearch: {risk: R0_READ}
   Agent: {risk: R1_DRAFT}
-  CronDelete: {risk: R1_DRAFT}
+  CronDelete: {risk: R1_DRAFT, owner_only: true}
   EnterWorktree: {risk: R1_DRAFT}
   ExitWorktree: {risk: R1_DRAFT}
-  ScheduleWakeup: {risk: R1_DRAFT}
-  Skill: {risk: R1_DRAFT}
+  ScheduleWakeup: {risk: R1_DRAFT, owner_only: true}
+  Skill: {risk: R1_DRAFT, owner_only: true}
   Task: {risk: R1_DRAFT}
   TaskCreate: {risk: R1_DRAFT}
   TaskStop: {risk: R1_DRAFT}
