@@ -185,7 +185,8 @@ func (f *fold) end(missing *logfile.Gap) (unsigned int64) {
 }
 
 func (f *fold) checkPins() {
-	const hint = "do not rely on it: entries that were acknowledged are gone; restore the whole log from a backup"
+	const hint = "do not rely on it: entries that were acknowledged are not in it; if it is a copy, ask for a newer one, " +
+		"and else restore the whole log from a backup"
 	for _, p := range f.pins {
 		switch {
 		case p.matched:

@@ -43,7 +43,7 @@ var explanations = []struct {
 	{reasons.UnknownUnit, "the policy does not say what unit the amount is in, so no grant can count it; " +
 		"the owner can write amount: {arg: NAME, unit: micro, cents or dollars} and run `chit policy seal`"},
 	{reasons.BadArgument, "a guarded argument is absent, of the wrong type, or repeated in another letter case"},
-	{reasons.PathRefused, "the policy protects the path, or does not allow it to this tool"},
+	{reasons.PathRefused, "the policy protects the path or does not allow it to this tool, or the gate cannot look it up"},
 	{reasons.HostRefused, "the URL is not plain http or https to a host that the policy allows"},
 	{reasons.BadAmount, "the amount must be a whole number above zero and below 2^53"},
 	{reasons.BadCounterparty, "the counterparty must be a name that is not empty"},

@@ -280,6 +280,7 @@ components:
         policy: {type: integer, description: The number of the policy in force.}
         uid: {type: integer, description: The daemon's user; -1 on Windows.}
         home: {type: string}
+        dir_closed: {type: boolean, description: "The daemon cannot read `dir`, and so denies paths in it."}
         tilde: {type: string, description: "The folder that `~` stands for, if the policy uses it."}
         remote: {type: boolean, description: "The daemon serves other machines. Then `uid` is -1 and `home` is empty."}
     Proof:

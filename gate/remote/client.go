@@ -145,6 +145,8 @@ type Self struct {
 	UID    int         `json:"uid"`    // of the daemon; -1 on Windows
 	Home   string      `json:"home"`
 	Tilde  string      `json:"tilde,omitzero"` // what ~ stands for, if the policy uses it
+	// DirClosed means that the daemon cannot read Dir, and so denies paths in it.
+	DirClosed bool `json:"dir_closed,omitzero"`
 	// Remote means that the daemon serves other machines. It then gives no user, home or tilde.
 	Remote bool `json:"remote,omitzero"`
 }

@@ -84,7 +84,8 @@ func (p *Proof) Verify(t *Token, binding []byte) error {
 	case a.OwnerID != t.OwnerID || !IsAudienceOf(t.Audience, a.Log):
 		return errors.New("the token is for another owner or log")
 	case !sig.Verify(owner, t.payload, t.signature):
-		return errors.New("the token is altered, or the owner's key has changed since it was signed, or this is not the owner's daemon")
+		return errors.New("the token is altered, or the owner's key has changed since it was signed, or this is not the owner's daemon; " +
+			"the owner signs a new token with `chit daemon token`")
 	case !signedBy(owner, []byte(p.Appointment), p.AppointmentSignature):
 		return errors.New("the owner did not appoint its key")
 	case !signedBy(agent, ProofMessage(binding), p.Signature):

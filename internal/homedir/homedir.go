@@ -62,6 +62,9 @@ func (d Dir) Path(names ...string) string {
 // ErrBusy means that another process kept the lock for too long.
 var ErrBusy = errors.New("another chit process is holding the home's lock")
 
+// WrongUserAdvice is for one who may not open a home.
+const WrongUserAdvice = "run this as the user who owns the home, or reach its daemon with --daemon"
+
 // lockWait is how long Lock waits when its context has no earlier deadline.
 const lockWait = 10 * time.Second
 
@@ -72,6 +75,9 @@ func (d Dir) Lock(ctx context.Context) (unlock func(), err error) {
 	held, err := lock.TryLock()
 	if err == nil && !held {
 		err = wait(ctx, lock)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w; %s", err, WrongUserAdvice)
 	}
 	if err != nil {
 		return nil, err

@@ -170,6 +170,9 @@ func (g *globals) runDaemon(cmd *cobra.Command, f *daemonFlags) error {
 	}
 	ready := daemonReady{Listen: socket.Addr, Home: string(h.Dir)}
 	if f.check {
+		if err := socket.CheckGroup(); err != nil {
+			return err
+		}
 		const text = "ready: the identities, the sealed policy, the agent's key and the log in %s are sound"
 		return ui.Print(cmd, f.json, ready, fmt.Sprintf(text, printable.Safe(ready.Home)))
 	}

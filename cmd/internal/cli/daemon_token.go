@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"time"
 
@@ -82,6 +83,9 @@ func (t *issuedToken) validate(ttl time.Duration) (err error) {
 		t.Dir, err = filepath.Abs(t.Dir)
 		if err == nil {
 			t.Dir, err = filepath.EvalSymlinks(t.Dir)
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("--dir: %w; this user, like the daemon's, must be able to read it: join its group, and run chmod g+rx", err)
 		}
 		if err != nil {
 			return fmt.Errorf("--dir: %w", err)

@@ -163,6 +163,7 @@ func TestTheAgentsUserCanAskButNotReachTheHome(t *testing.T) {
 
 	serving := []string{"daemon", "--json", "--home", dir, "--listen", socket, "--group", fmt.Sprint(agent)}
 	must.Contain(t, run(keeper, 2, "", serving...), "must be a member")
+	must.Contain(t, run(keeper, 2, "", append(serving, "--check")...), "must be a member")
 	member := command(keeper, serving...)
 	member.SysProcAttr.Credential.Groups = []uint32{agent}
 	chittest.StartDaemon(t, member)
@@ -173,7 +174,24 @@ func TestTheAgentsUserCanAskButNotReachTheHome(t *testing.T) {
 	must.Contain(t, run(agent, 3, "", append(through, "run", "--", "true")...), "chit approve")
 	must.Contain(t, run(agent, 0, "", append(through, "doctor")...), "two OS users", "the policy's ~")
 	must.Contain(t, run(0, 0, "", append(through, "doctor")...), "one OS user")
-	must.Contain(t, run(agent, 2, search, "gate", "--home", dir), "permission denied")
+	must.Contain(t, run(agent, 2, search, "gate", "--home", dir), "permission denied", "as the user who owns the home")
+	if report := run(agent, 1, "", "doctor", "--home", dir); strings.Count(report, "problem") != 1 || !strings.Contains(report, "who owns") {
+		t.Errorf("doctor, as another user, says:\n%s", report)
+	}
+
+	project := s.path("project")
+	must.Do(t, os.MkdirAll(filepath.Join(project, "inner"), 0o700))
+	must.Do(t, os.Chown(project, agent, agent))
+	signing := []string{"daemon", "token", "bob", "-o", s.path("gate/token"), "--home", dir, "--passphrase-file", pass, "--dir"}
+	must.Contain(t, run(keeper, 2, "", append(signing, filepath.Join(project, "inner"))...), "chmod g+rx")
+	run(keeper, 0, "", append(signing, project)...)
+	give(agent, "token", must.Get(os.ReadFile(s.path("gate/token"))))
+	for _, mode := range []os.FileMode{0o700, 0o710, 0o740} {
+		must.Do(t, os.Chmod(project, mode))
+		must.Contain(t, run(agent, 1, "", append(through, "doctor")...), "the daemon cannot read "+project)
+	}
+	must.Do(t, os.Chmod(project, 0o750))
+	run(agent, 0, "", append(through, "doctor")...)
 	must.Contain(t, run(stranger, 2, search, "gate", "--daemon", socket, "--token-file", give(stranger, "copy", token)),
 		"permission denied")
 	owner("audit", "replay")

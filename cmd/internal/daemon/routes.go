@@ -176,8 +176,15 @@ func (s *Server) self(c *caller, r *http.Request) (any, error) {
 		self.UID = os.Geteuid()
 		self.Home = string(s.Home)
 		self.Tilde = tilde(c.Governance)
+		self.DirClosed = c.Dir != "" && !canRead(c.Dir)
 	}
 	return self, nil
+}
+
+// canRead opens the folder's own entry, which takes leave both to enter it and to list it.
+func canRead(dir string) bool {
+	folder, err := os.Open(dir + string(os.PathSeparator) + ".")
+	return err == nil && folder.Close() == nil
 }
 
 // tilde gives the folder that ~ stands for, if a rule uses it.

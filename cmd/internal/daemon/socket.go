@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -77,9 +78,23 @@ func (s *Socket) Listen() (net.Listener, error) {
 		return nil, err
 	}
 	if err := s.share(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w; the daemon's user must be a member of the group", err), l.Close())
+		return nil, errors.Join(fmt.Errorf("%w; %s", err, groupAdvice), l.Close())
 	}
 	return serve.OfferTLS(l)
+}
+
+const groupAdvice = "the daemon's user must be a member of the group"
+
+// CheckGroup fails if Listen could not give the socket to its group.
+func (s *Socket) CheckGroup() error {
+	if s.group < 0 || os.Geteuid() == 0 || os.Getegid() == s.group {
+		return nil
+	}
+	groups, err := os.Getgroups()
+	if err == nil && !slices.Contains(groups, s.group) {
+		return fmt.Errorf("--group %d: %s", s.group, groupAdvice)
+	}
+	return err
 }
 
 func (s *Socket) share() error {

@@ -31,6 +31,10 @@ func Daemon(addr string, now time.Time, askSelf func() (*remote.Self, error)) Re
 		report.Add("paths", Warning("set HOME to this user's folder for the daemon, or write those paths in full",
 			"to the daemon the policy's ~ is %s, so rules that use it do not cover this user's files", self.Tilde))
 	}
+	if self.DirClosed {
+		report.Add("paths", Problem("put the daemon's user in its group, and run chmod g+rx on it and the folders above and below it",
+			"the daemon cannot read %s, so it denies paths there", self.Dir))
+	}
 	report.Add("token", checkToken(self, now))
 	report.Add("set-up", checkUsers(self))
 	return report

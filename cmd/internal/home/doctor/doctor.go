@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/chit/chit/cmd/internal/custody"
@@ -75,8 +77,13 @@ type Options struct {
 
 // Home examines a home. Beyond finishing a change that a crash interrupted, it changes nothing.
 func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
-	empty, err := h.IsEmpty(ctx)
 	var report Report
+	// Every other check would fail too, and advise a cure for damage that is not there.
+	if _, err := os.ReadDir(string(h.Dir)); errors.Is(err, fs.ErrPermission) {
+		report.Add("home", Problem(homedir.WrongUserAdvice, "%v", err))
+		return report, nil
+	}
+	empty, err := h.IsEmpty(ctx)
 	if errors.Is(err, homedir.ErrJournal) {
 		report.Add("home", Problem(repairAdvice, "%v", err))
 		return report, nil
