@@ -98,20 +98,23 @@ func (b Bucket) DropFrom(dir homedir.Dir, index int64) error {
 	return file.SyncData()
 }
 
-// endBeforeZeros finds where the file's last whole frame ends, if zeros follow at once, and else gives size.
-// A power cut then kept only the end of the next write, which was never acknowledged and has lost its header.
+// endBeforeZeros finds where the file's last write began, if zeros stand in the place of its line break, and else gives size.
+// A power cut then kept only the end of that write, which was never acknowledged and has lost its header.
 func (b Bucket) endBeforeZeros(file io.ReaderAt, size int64) (int64, error) {
+	isZero := func(offset int64) bool {
+		var one [1]byte
+		n, _ := file.ReadAt(one[:], offset)
+		return n == 1 && one[0] == 0
+	}
 	start, _, err := lastLine(file, size)
-	if err != nil {
-		return 0, err
+	if err != nil || isZero(start) { // it was the file's first
+		return start, err
 	}
 	for f, err := range b.Bucket.Lines(file, start) {
 		if err != nil || f.Damaged {
 			return size, err
 		}
-		_, offset, length := f.Line.Outer()
-		var next [1]byte
-		if n, _ := file.ReadAt(next[:], offset+length); n == 1 && next[0] == 0 {
+		if _, offset, length := f.Line.Outer(); isZero(offset + length) {
 			return offset + length, nil
 		}
 	}

@@ -28,6 +28,7 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a restore with a slow clock":    "backup; transact-unattended; jump 949945411; restore; regrant",
 		"a reset with a slow clock":      "backup; grant; revoke; restore; jump 949945411; reset; regrant",
 		"a leap keeps a denied call":     "grant-guest; deny; backup; wait 813668009; restore; retain",
+		"a hole at a file's start":       "crowd 428666476 power 14; retain",
 		"a jump frees a limit":           "pay; approve; retry; pay; approve; retry; jump; pay; approve; retry",
 	} {
 		t.Run(name, func(t *testing.T) {
