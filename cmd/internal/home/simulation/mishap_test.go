@@ -96,6 +96,7 @@ func (w *world) mend(run func() (*home.Mended, error)) {
 	}
 	w.tell("entries are lost")
 	m.lastLoss, m.disarmed = *follows, true
+	m.logAhead = m.logAhead || m.everAhead // a reset of the clock may be among them
 	w.dateLoss()
 	for _, g := range m.grants {
 		g.added = g.added || !m.everAhead && w.wrongBy() == 0
