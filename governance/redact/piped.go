@@ -2,35 +2,66 @@ package redact
 
 import "bytes"
 
+// quotes may stand around a word, with the backslashes that JSON gives them.
+const quotes = `"'\`
+
 // piped looks for echo PASSWORD | in front of a program that reads one, whose telling word ends at i.
 func (s *scanner) piped(i int) {
 	from := max(s.line, i-window)
-	pipe := from + bytes.LastIndexByte(s.text[from:i], '|')
-	if pipe < from || isFilter(s.text[pipe+1:i]) {
+	lastPipe := from + bytes.LastIndexByte(s.text[from:i], '|')
+	if lastPipe < from || onlyMentions(s.text[lastPipe+1:i]) {
 		return
 	}
-	text := s.text[:pipe+1]
-	// In (echo A; echo B) | both are read.
-	grouped := among(at(text, skipBack(text, pipe, blank, window)-1), ")}")
-	for from < pipe {
-		end := skip(text, from, letter)
-		if !oneOf(text[from:end], "echo", "printf") || !is(at(text, end), blank) {
-			from = max(end, from+1)
+	text := s.text[:lastPipe+1]
+	for blankAt := lastPipe; blankAt > from; blankAt-- {
+		if !is(text[blankAt], blank) || !oneOf(text[skipBack(text, blankAt, letter, window):blankAt], "echo", "printf") {
 			continue
 		}
-		start, end := printedWord(text, end)
-		next := at(text, skip(text, end, blank))
-		if next == '|' || grouped && among(next, ";&)") {
+		start, end := printedWord(text, blankAt)
+		pipe, grouped := pipeAfter(text, end)
+		if pipe < 0 {
+			continue
+		}
+		// Several words are more often a message, unless their own pipeline has the program.
+		if !has(text[start:end], blank) || !bytes.ContainsAny(s.text[pipe:i], ";&") {
 			s.addPrinted(start, end, endsIn(s.text[:i], "chpasswd"))
 		}
-		from = end
+		if !grouped {
+			return
+		}
 	}
 }
 
-// isFilter reports whether a command only searches or copies its input, so that a telling word in it is a pattern or a file.
-func isFilter(command []byte) bool {
-	name, _, _ := bytes.Cut(bytes.TrimPrefix(bytes.TrimSpace(command), []byte("sudo ")), []byte(" "))
-	return oneOf(name, "grep", "egrep", "rg", "sed", "awk", "tee", "cat")
+// onlyMentions reports whether the telling word that ends some commands is a pattern or a file of the last.
+func onlyMentions(commands []byte) bool {
+	command := bytes.TrimSpace(commands[bytes.LastIndexAny(commands, ";&(")+1:])
+	name, _, _ := bytes.Cut(bytes.TrimPrefix(command, []byte("sudo ")), []byte(" "))
+	return oneOf(name, "grep", "egrep", "rg", "sed", "awk", "getent") || endsIn(command, "/etc/passwd")
+}
+
+// pipeAfter finds the pipe that takes the output of a command which ends at i: its own, or that of a group or a loop. It gives -1 for none.
+func pipeAfter(text []byte, i int) (pipe int, grouped bool) {
+	i = skip(text, i, blank)
+	if hasPrefix(text[i:], "2>&1") {
+		i = skip(text, i+len("2>&1"), blank)
+	}
+	if at(text, i) == '|' {
+		return i, false
+	}
+	if !among(at(text, i), ";&)") {
+		return -1, false
+	}
+	for pipe := i; pipe < len(text); pipe++ {
+		if text[pipe] != '|' {
+			continue
+		}
+		before := bytes.TrimSuffix(bytes.TrimSpace(text[:pipe]), []byte("2>&1"))
+		before = bytes.TrimRight(before, " "+quotes)
+		if endsIn(before, ")") || endsIn(before, "}") || endsIn(before, "done") || endsIn(before, "fi") {
+			return pipe, true
+		}
+	}
+	return -1, false
 }
 
 // printedWord finds the first argument after i that is neither a flag of echo nor a format of printf.
@@ -47,27 +78,39 @@ func printedWord(text []byte, i int) (start, end int) {
 	}
 }
 
-// shellWordEnd finds the first blank or operator that is outside quotes.
+// shellWordEnd finds the first blank or operator that is neither quoted nor escaped.
+// A quote that does not close counts as a letter, since it may end a quotation around the command.
 func shellWordEnd(text []byte, i int) int {
 	for i < len(text) && !among(text[i], " \t|;&)") {
 		opening := openingAt(text, i)
-		if opening == nil {
+		switch {
+		case opening != nil && string(opening) != `\'`:
+			i += len(opening)
+			if closing := valueEnd(text, i, opening, role{}); closing < len(text) {
+				i = closing + len(opening)
+			}
+		case text[i] == '\\' && at(text, i+1) != '\\':
+			i += 2
+		default: // JSON doubles a backslash, so only the last of several escapes
 			i++
-			continue
 		}
-		i = valueEnd(text, i+len(opening), opening, role{}) + len(opening)
 	}
 	return min(i, len(text))
 }
 
 // addPrinted takes the word at text[start:end] as a password, without its quotes and any USER: before it.
 func (s *scanner) addPrinted(start, end int, afterUser bool) {
-	word := bytes.TrimRight(s.text[start:end], `"'\`)
-	value := bytes.TrimLeft(word, `"'\`)
-	if afterUser && !placeholder(value) {
-		value = bytes.TrimLeft(value[bytes.IndexByte(value, ':')+1:], `"'\`)
+	word := bytes.TrimRight(s.text[start:end], quotes)
+	value := bytes.TrimLeft(word, quotes)
+	afterColon := bytes.TrimLeft(value[bytes.IndexByte(value, ':')+1:], quotes)
+	if placeholder(value) || placeholder(afterColon) {
+		return
 	}
-	if (role{password, anything}).fits(value) {
+	if afterUser {
+		value = afterColon
+	}
+	isJoined := hasPrefix(value, " +") // by code that builds the command
+	if !isJoined && (role{password, anything}).fits(value) {
 		end = start + len(word)
 		s.add(span{end - len(value), end, password})
 	}

@@ -16,7 +16,7 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 			t.Errorf("%s\n gives %s", line, got)
 		}
 		quoted := func(text string) string {
-			return strings.ReplaceAll(string(must.Get(json.Marshal(text))), `\u0026`, "&")
+			return strings.NewReplacer(`\u0026`, "&", `\u003c`, "<", `\u003e`, ">").Replace(string(must.Get(json.Marshal(text))))
 		}
 		if got := redact.Text(quoted(line), redact.All); got != quoted(want) {
 			t.Errorf("%s\n gives %s", quoted(line), got)
@@ -27,11 +27,27 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 			`echo 'ana:‹P›' | chpasswd`, `echo  "ana:‹P›"|sudo chpasswd`, `echo ana:'‹P›' | chpasswd`, `echo 'ana:‹P›' | tee -a log | chpasswd`,
 			`echo "‹P›" | docker login -u ana --password-stdin`, `cd /srv; echo -n '‹P›' | sudo -S true`, `printf '%s' '‹P›' | kinit ana`,
 			`(echo '‹P›'; echo '‹P›') | passwd ana`, `{ echo '‹P›' && echo '‹P›'; } | smbpasswd -s ana`, `printf '‹P›' | gh secret set DB`,
+			`echo -e 'ana:‹P›' 2>&1 | chpasswd`, `(echo '‹P›'; echo '‹P›') 2>&1 | passwd`, `sh -c "(echo '‹P›'; echo '‹P›')" | passwd`,
 		} {
 			expect(strings.ReplaceAll(line, "‹P›", password), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
 		}
 	}
+	for _, password := range []string{"swordfish", `k9\&Zq7pLm2x`, `k9\)Zq7pLm2x`, `k9\'Zq7pLm2x`, `sword\|fish`} {
+		for _, line := range []string{
+			`ssh h "echo ok" && echo root:‹P› | chpasswd`, `sh -c 'echo start'; echo ‹P› | sudo -S ls`,
+			`bash -c 'echo "root:‹P›"' | chpasswd`, `for u in a b; do echo $u:‹P›; done | chpasswd`,
+			`if true; then echo root:‹P›; fi | chpasswd`, `echo ‹P› | tee pw && sudo -S true < pw`, `echo ‹P› | tee >(kinit ana)`,
+			`{"description":"echo test","command":"echo ‹P› | sudo -S ls"}`, `(echo ‹P›; echo ‹P›) | tee log | passwd`,
+		} {
+			expect(strings.ReplaceAll(line, "‹P›", password), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
+		}
+	}
+	expect(`echo 'sword'\''fish' | sudo -S true`, `echo '[REDACTED:PASSWORD]' | sudo -S true`)
 	for _, line := range []string{
+		`echo "$USER:$PASS" | chpasswd && passwd -e ana`, `echo "ana:$PASS" | gh secret set X`, `os.system("echo " + pw + " | kinit")`,
+		`echo "deb stable main" | sudo tee x.list && echo "$P" | docker login --password-stdin`,
+		`echo "$NAME is ready" | logger; passwd ana`, `echo "some line" | sudo -u root tee -a /etc/passwd`,
+		`os.system("echo 'root:" + pw + "' | chpasswd")`,
 		"echo hello | grep passwd", "echo hello | sudo tee -a /etc/passwd", "echo starting; cat users | chpasswd",
 		`echo "$(cat file)" | kinit ana`, "echo $(cat file) | kinit ana", `printf '%s' "$DB" | gh secret set DB`,
 	} {
