@@ -3,13 +3,14 @@ package gate_test
 import (
 	"bytes"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
-	"github.com/chit/chit/internal/payload"
 )
 
 func firstBucket(h *chittest.Home) string { return h.Path("payloads", "none", "000000000000") }
@@ -22,9 +23,12 @@ func lastFrame(h *chittest.Home) (file, line []byte) {
 
 func expectNoTrace(h *chittest.Home, line []byte) {
 	h.T.Helper()
-	file, _ := os.ReadFile(firstBucket(h)) // which goes with its last line
-	if bytes.Contains(file, line[len(line)-60:len(line)-20]) {
-		h.T.Error("the file still holds part of the frame")
+	retired := must.Get(filepath.Glob(h.Path("retired", "*", "payloads", "none", "*")))
+	for _, path := range append(retired, firstBucket(h)) {
+		file, _ := os.ReadFile(path) // which goes with its last line
+		if bytes.Contains(file, line[len(line)-60:len(line)-20]) {
+			h.T.Errorf("%s still holds part of the frame", path)
+		}
 	}
 }
 
@@ -64,7 +68,7 @@ func TestRetentionTakesWhatIsLeftOfASpoiledFrameOnceItIsDue(t *testing.T) {
 			file, line := lastFrame(h)
 			spoil(line)
 			must.Write(t, firstBucket(h), file)
-			_, _ = h.Gate().Retain(t.Context()) // it may ask for a repair
+			must.Get(h.Gate().Retain(t.Context()))
 			if !bytes.Equal(must.Read(t, firstBucket(h)), file) {
 				t.Error("it went early")
 			}
@@ -75,21 +79,46 @@ func TestRetentionTakesWhatIsLeftOfASpoiledFrameOnceItIsDue(t *testing.T) {
 	}
 }
 
-func TestAnUncommittedFrameThatLostItsStartGoesBeforeItsNumberIsUsedAgain(t *testing.T) {
-	for _, lost := range []int{1, 10, 45, 200} {
-		h := chittest.New(t, chittest.Policy)
-		h.Decide(inSession("a", "search", "lemur"))
-		file, _ := lastFrame(h)
-		var text bytes.Buffer
-		uncommitted := []*payload.Payload{{Index: h.State().Size, Value: `"okapi"`}}
-		must.Get(must.Get(payload.NewFrame(h.PayloadKey.Recipient(), 0, uncommitted)).WriteTo(&text))
-		line := text.Bytes()
-		clear(line[:lost])
-		must.Write(t, firstBucket(h), append(file, line...))
-		h.Decide(inSession("b", "search", "tapir"))
-		expectNoTrace(h, line)
-		expectReadable(h, true, "lemur", "tapir")
+func TestAnUncommittedFrameThatLostItsStartIsErasedWithItsPerson(t *testing.T) {
+	for _, lost := range []int{1, 10, 45} {
+		for _, repaired := range []bool{false, true} {
+			h := chittest.Init(t, subjectPolicy)
+			lookup := func(customer string) { h.OK(request("s", "lookup", `{"params":{"customer":"`+customer+`"}}`), "gate") }
+			lookup("ada")
+			before := filepath.Join(t.TempDir(), "home")
+			must.Do(t, exec.Command("cp", "-Rp", h.Dir, before).Run())
+			lookup("ada")
+			file, line := lastFrame(h)
+			clear(line[:lost])
+			must.Do(t, os.RemoveAll(h.Dir))
+			must.Do(t, os.Rename(before, h.Dir))
+			must.Write(t, firstBucket(h), file)
+
+			lookup("bob") // which takes its number
+			if repaired {
+				h.OK("", "repair", "--yes")
+			}
+			h.OK("", "erase", "--subject", "ada")
+			expectNoTrace(h, line)
+			expectReadable(h, false, `"ada"`)
+			expectReadable(h, true, `"bob"`)
+		}
 	}
+}
+
+func TestAZeroForALineBreakLosesNoPayload(t *testing.T) {
+	h := newPrivacyHome(t)
+	words := []string{"okapi", "lemur", "tapir"}
+	for _, word := range words {
+		h.OK(request("a", "search", `{"q":"`+word+`"}`), "gate")
+	}
+	file, _ := lastFrame(h)
+	must.Write(t, firstBucket(h), bytes.ReplaceAll(file, []byte("\n"), []byte{0}))
+	h.OK(request("b", "search", `{"q":"gecko"}`), "gate")
+	h.OK("", "erase", "--session", "b")
+	h.OK("", "retain")
+	h.OK("", "repair", "--yes")
+	must.Contain(t, h.OK("", "audit", "show", "--payloads"), words...)
 }
 
 func TestDoctorNoticesZerosOverAcknowledgedPayloads(t *testing.T) {
@@ -100,6 +129,7 @@ func TestDoctorNoticesZerosOverAcknowledgedPayloads(t *testing.T) {
 	file, _ := lastFrame(h)
 	clear(file[:512])
 	must.Write(t, firstBucket(h), file)
+	h.OK(request("a", "search", "{}"), "gate")
 	if out := chittest.Run(t, "", "doctor", "--home", h.Dir); !strings.Contains(out.String(), "1 damaged line") {
 		t.Errorf("doctor says: %s", out)
 	}

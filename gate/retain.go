@@ -124,7 +124,7 @@ func (w *eraser) expire(folder homedir.Dir, bucket store.Bucket, cutoff, latest 
 		case at <= cutoff:
 			e.add(governance.Range{First: f.First, Last: f.Last})
 			return nil
-		case f.Damaged && !f.Torn && folder == w.dir:
+		case f.Damaged && !f.Torn && !f.HasHole() && folder == w.dir: // a crash can leave either, so they just wait their turn
 			e.fail(errDamagedFrame)
 		case !f.Damaged && at < f.At:
 			dated := *f

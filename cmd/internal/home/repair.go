@@ -171,30 +171,32 @@ func (h *Home) mendPayloads(ctx context.Context, vault *custody.Vault) error {
 	for _, b := range buckets {
 		count, err := b.CountDamaged(h.Dir)
 		if count > 0 {
-			count, err = b.Mend(h.Dir, keepIn, vault.Identities(), h.entryTime)
+			count, err = b.Mend(h.Dir, keepIn, vault.Identities(), h.entryAt)
 		}
 		if err != nil {
 			return err
 		}
 		if count > 0 {
-			h.notify("%d line(s) of payloads cannot be opened, and are kept in %s; delete it if you need none of them", count, b.Path(keepIn))
+			h.notify("%d line(s) of payloads cannot be opened or are of no entry, and are kept in %s; delete it if you need none of them",
+				count, b.Path(keepIn))
 		}
 	}
 	return disk.RemoveAll(h.Dir.Path(homedir.StagingDir))
 }
 
-// entryTime is the time of an entry or else the present, so that a payload is never due early.
-func (h *Home) entryTime(index int64) int64 {
+// entryAt gives the present for an entry that cannot be read, so that its payload is never due early.
+func (h *Home) entryAt(index int64) store.Entry {
+	unknown := store.Entry{At: h.Now().UnixMilli()}
 	log, err := audit.NewProver(audit.Folder(h.Dir.Path(homedir.LogDir)))
 	if err != nil {
-		return h.Now().UnixMilli()
+		return unknown
 	}
 	line, _ := log.Line(index) // no line is no entry
 	entry, err := audit.ParseEntry(line, index)
 	if err != nil {
-		return h.Now().UnixMilli()
+		return unknown
 	}
-	return entry.Time()
+	return store.Entry{At: entry.Time(), Hash: entry.PayloadHash(), Read: true}
 }
 
 // mended says how the home stands, given its governance before it was mended.

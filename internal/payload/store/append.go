@@ -69,10 +69,7 @@ func (b Bucket) DropFrom(dir homedir.Dir, index int64) error {
 	if err != nil {
 		return err
 	}
-	keep, err := b.endBeforeZeros(file, info.Size())
-	if err != nil {
-		return err
-	}
+	keep := info.Size()
 	for end := keep; end > 0; {
 		start, head, err := lastLine(file, end)
 		if err != nil {
@@ -96,29 +93,6 @@ func (b Bucket) DropFrom(dir homedir.Dir, index int64) error {
 		return err
 	}
 	return file.SyncData()
-}
-
-// endBeforeZeros finds where the file's last write began, if zeros stand in the place of its line break, and else gives size.
-// A power cut then kept only the end of that write, which was never acknowledged and has lost its header.
-func (b Bucket) endBeforeZeros(file io.ReaderAt, size int64) (int64, error) {
-	isZero := func(offset int64) bool {
-		var one [1]byte
-		n, _ := file.ReadAt(one[:], offset)
-		return n == 1 && one[0] == 0
-	}
-	start, _, err := lastLine(file, size)
-	if err != nil || isZero(start) { // it was the file's first
-		return start, err
-	}
-	for f, err := range b.Bucket.Lines(file, start) {
-		if err != nil || f.Damaged {
-			return size, err
-		}
-		if _, offset, length := f.Line.Outer(); isZero(offset + length) {
-			return offset + length, nil
-		}
-	}
-	return size, nil
 }
 
 // lastLine finds the last line break before end, or else the file's start, and gives the first bytes after it.

@@ -91,11 +91,38 @@ func (b Bucket) Split(dir homedir.Dir, from int64, before, after homedir.Dir) er
 		b.rewrite(dir, after, func(f payload.Frame) []payload.Frame { return frameIf(later(f), f) }))
 }
 
-// Mend gives each damaged line that still decrypts a new header, with the time that timeOf gives for its last entry.
+// An Entry is what the log says of an index.
+type Entry struct {
+	At   int64
+	Hash string // of its payload
+	Read bool   // else the log cannot say, and At is the present
+}
+
+// mend gives the frames that a line holds, and reports whether that is all of them.
+func mend(f payload.Frame, keys []age.Identity, entryAt func(index int64) Entry) (frames []payload.Frame, all bool) {
+	found, all := f.Recover(keys)
+	if !f.Damaged {
+		return found, all
+	}
+	for _, frame := range found {
+		entry := entryAt(frame.Last)
+		payloads, err := frame.Open(keys)
+		// One that was never committed would pass for the call that took its number, and no erasure would find it.
+		if err != nil || entry.Read && entry.Hash != payloads[len(payloads)-1].Hash() {
+			all = false
+			continue
+		}
+		frame.At = entry.At
+		frames = append(frames, frame)
+	}
+	return frames, all
+}
+
+// Mend gives each damaged line that still decrypts, and is the log's, a new header with the time of its last entry.
 // The other damaged lines go to the same bucket of another home, and are counted. The caller holds the home's lock.
-func (b Bucket) Mend(dir, keepIn homedir.Dir, keys []age.Identity, timeOf func(index int64) int64) (unreadable int, err error) {
+func (b Bucket) Mend(dir, keepIn homedir.Dir, keys []age.Identity, entryAt func(index int64) Entry) (unreadable int, err error) {
 	isBeyondMending := func(f payload.Frame) bool {
-		_, all := f.Recover(keys)
+		_, all := mend(f, keys, entryAt)
 		return !all
 	}
 	for f, err := range b.Frames(dir) {
@@ -113,10 +140,7 @@ func (b Bucket) Mend(dir, keepIn homedir.Dir, keys []age.Identity, timeOf func(i
 		}
 	}
 	return unreadable, b.rewrite(dir, dir, func(f payload.Frame) []payload.Frame {
-		frames, _ := f.Recover(keys)
-		for i := 0; f.Damaged && i < len(frames); i++ {
-			frames[i].At = timeOf(frames[i].Last)
-		}
+		frames, _ := mend(f, keys, entryAt)
 		return frames
 	})
 }
