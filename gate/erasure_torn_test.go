@@ -3,7 +3,6 @@ package gate_test
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -85,13 +84,11 @@ func TestAnUncommittedFrameThatLostItsStartIsErasedWithItsPerson(t *testing.T) {
 			h := chittest.Init(t, subjectPolicy)
 			lookup := func(customer string) { h.OK(request("s", "lookup", `{"params":{"customer":"`+customer+`"}}`), "gate") }
 			lookup("ada")
-			before := filepath.Join(t.TempDir(), "home")
-			must.Do(t, exec.Command("cp", "-Rp", h.Dir, before).Run())
+			before := h.Copy(t)
 			lookup("ada")
 			file, line := lastFrame(h)
 			clear(line[:lost])
-			must.Do(t, os.RemoveAll(h.Dir))
-			must.Do(t, os.Rename(before, h.Dir))
+			h = before
 			must.Write(t, firstBucket(h), file)
 
 			lookup("bob") // which takes its number
