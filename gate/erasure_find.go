@@ -50,7 +50,8 @@ func (c *choice) takesEntry(e *audit.Entry) bool {
 
 // takesPayload judges a payload whose entry is not known.
 func (c *choice) takesPayload(p *payload.Payload) bool {
-	if !c.marks[p.Call] && !c.marks[callMark(p.Hash())] && !c.isSubject(p.Subject) && (p.Session == "" || p.Session != c.sessionName) {
+	inSession := p.Session != "" && p.Session == c.sessionName || p.InSession != "" && p.InSession == c.session
+	if !c.marks[p.Call] && !c.marks[callMark(p.Hash())] && !c.isSubject(p.Subject) && !inSession {
 		return false
 	}
 	if p.Call != "" {

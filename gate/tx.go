@@ -99,6 +99,7 @@ func (tx *logTx) storePayload(p *payload.Payload, of *governance.Facts, level id
 		tx.payloads = map[store.Bucket][]*payload.Payload{}
 	}
 	p.Index, p.Call, p.Subject = tx.state().Size-1, callMark(of.ArgsHash), of.Subject
+	p.InSession = of.Session
 	bucket := store.BucketOf(level, p.Index)
 	tx.payloads[bucket] = append(tx.payloads[bucket], p)
 }

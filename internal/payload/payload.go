@@ -31,10 +31,11 @@ type Payload struct {
 	Sender  string `json:"sender,omitzero"`
 	Session string `json:"session,omitzero"`
 	Dir     string `json:"dir,omitzero"`
-	// Call is how the call's args_hash begins, and Subject its pseudonyms of people.
+	// Call is how the call's args_hash begins, Subject its pseudonyms of people, and InSession that of its session.
 	// By them an erasure finds a payload whose entry is lost or damaged.
-	Call    string `json:"call,omitzero"`
-	Subject string `json:"subject,omitzero"`
+	Call      string `json:"call,omitzero"`
+	Subject   string `json:"subject,omitzero"`
+	InSession string `json:"in_session,omitzero"`
 }
 
 // NewSalt gives 128 random bits as hex.
