@@ -20,11 +20,6 @@ func (g *Gate) appendEvent(ctx context.Context, event *governance.Event) (int64,
 // appendCommand has the owner sign a command for the log's next position, and gives its index.
 func (g *Gate) appendCommand(ctx context.Context, owner crypto.Signer, c governance.Command, grant, limits []byte) (int64, error) {
 	return query(ctx, g, func(tx *logTx) (int64, error) {
-		if c.Action == governance.ActionGrant {
-			if err := checkNotDatedAhead(grant, tx.now()); err != nil {
-				return 0, err
-			}
-		}
 		event, err := c.Event(owner, tx.state(), tx.now(), grant, limits)
 		if err != nil {
 			return 0, err

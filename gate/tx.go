@@ -43,10 +43,15 @@ func clockBehind(wall int64, s *governance.State) bool {
 	return wall < s.Clock-clockTolerance.Milliseconds()
 }
 
-// append records an event, unless a replay would refuse it, and gives its index.
+// append records an event, unless a replay or one of the gate's own checks refuses it, and gives its index.
 func (tx *logTx) append(e *governance.Event) (int64, error) {
 	if e.Type == governance.EventApproval {
 		if err := checkQuorumOfOne(tx.state(), canon.Value(e.Document).Doc(), tx.now()); err != nil {
+			return 0, err
+		}
+	}
+	if e.GrantDocument != nil {
+		if err := checkNotDatedAhead(e.GrantDocument, tx.now()); err != nil {
 			return 0, err
 		}
 	}
