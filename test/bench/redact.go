@@ -43,7 +43,8 @@ func init() {
 			"eyJ-", "eyJa.", "sk-", "a://b:", "a://a:1111111", "1 ", "1-", "token=", "token:'", "--token ", "<token>", "bearer ", "ghp_",
 			"-----BEGIN PRIVATE" + " KEY-----", "abandon ", "password: a a", " ", ":", "\\", "AKIA", "authorization:a",
 			"-----END PRIVATE" + " KEY-----", "password ", "a,password\n", "a@tcp(", "name:key_", "xoxb-", "\x1b[m", "curl -u ", "MAAAAAAAA+",
-			"@", "a:a@/", "echo 'a; (echo | passwd ", "login(,'", `key="token">`, "password\n'q7Zt3Kx9' ", "auth u q7Zt3Kx9\n", "id:q7Zt3Kx9 pass\n",
+			"@", "a:a@/", "echo chpasswd ", "login(,'", `key="token">`, "password\n'q7Zt3Kx9' ", "auth u q7Zt3Kx9\n", "id:q7Zt3Kx9 pass\n",
+			"echo 'a; (echo | passwd ",
 		} {
 			small, large := scan(fill(piece, size/4)), scan(fill(piece, size))
 			growth = max(growth, float64(large.CPU)/float64(small.CPU))
