@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/gate/testdata/rawlog"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
@@ -223,6 +224,35 @@ func TestNoDateStretchesAGrantPastADay(t *testing.T) {
 	early.NotBefore = new(early.IssuedAt - 72*time.Hour.Milliseconds())
 	h.Issue(early)
 	h.Expect(call("write", ""), "ask needs_token")
+}
+
+// The gate adds no such grant, but stored logs hold them.
+func TestALoggedGrantThatIsDatedAheadCountsOnlyFromItsDate(t *testing.T) {
+	h := frozenHome(t, chittest.Policy)
+	late := h.DraftGrant("deploy", 72*time.Hour, nil)
+	late.IssuedAt = late.ExpiresAt - time.Hour.Milliseconds()
+	backdated := h.DraftGrant("write", 72*time.Hour, nil)
+	backdated.NotBefore, backdated.IssuedAt = new(backdated.IssuedAt), late.IssuedAt
+
+	h.Gate()
+	h.Restart()
+	log := must.Get(rawlog.Open(h.Dir))
+	now := max(h.Now().UnixMilli(), log.State().Clock)
+	for _, g := range []*governance.Grant{late, backdated} {
+		command := governance.Command{Action: governance.ActionGrant}
+		event := must.Get(command.Event(h.Owner.Key, log.State(), now, must.Get(g.Sign(h.Owner.Key)), nil))
+		must.Get(log.Append("", event, now))
+	}
+	must.Do(t, log.Commit(h.Agent.Key))
+	log.Close()
+
+	h.Expect(call("write", ""), "ask needs_token")
+	h.Expect(call("deploy", ""), "ask no_grant")
+	h.Advance(71*time.Hour - time.Second)
+	h.Expect(call("deploy", `{"build":2}`), "ask no_grant")
+	h.Advance(time.Second)
+	h.Expect(call("deploy", `{"build":3}`), "allow granted")
+	h.ExpectReplay()
 }
 
 func TestDisarmingBeatsGrantsAndApprovals(t *testing.T) {
