@@ -7,24 +7,34 @@ const quotes = `"'\`
 
 // piped looks for echo PASSWORD | in front of a program that reads one, whose telling word ends at i.
 func (s *scanner) piped(i int) {
-	from := max(s.line, i-window)
-	lastPipe := from + bytes.LastIndexByte(s.text[from:i], '|')
-	if lastPipe < from || onlyMentions(s.text[lastPipe+1:i]) {
+	onLine := max(s.line, i-window)
+	lastPipe := onLine + bytes.LastIndexByte(s.text[onLine:i], '|')
+	if lastPipe < onLine || onlyMentions(s.text[lastPipe+1:i]) {
 		return
 	}
 	text := s.text[:lastPipe+1]
+	// What is printed may hold escaped line breaks, so only a real one ends the search.
+	from := max(0, i-window)
+	from += bytes.LastIndexByte(text[from:], '\n') + 1
 	for blankAt := lastPipe; blankAt > from; blankAt-- {
 		if !is(text[blankAt], blank) || !oneOf(text[skipBack(text, blankAt, letter, window):blankAt], "echo", "printf") {
 			continue
 		}
-		start, end := printedWord(text, blankAt)
+		lines, format, end := printedLines(text, blankAt)
 		pipe, grouped := pipeAfter(text, end)
 		if pipe < 0 {
 			continue
 		}
+		if endsIn(s.text[:i], "sudo") { // which leaves the other lines to its command
+			lines = lines[:min(1, len(lines))]
+		}
 		// Several words are more often a message, unless their own pipeline has the program.
-		if !has(text[start:end], blank) || !bytes.ContainsAny(s.text[pipe:i], ";&") {
-			s.addPrinted(start, end, endsIn(s.text[:i], "chpasswd"))
+		severalWords := len(lines) > 0 && has(text[lines[0].start:end], blank)
+		if !severalWords || !bytes.ContainsAny(s.text[pipe:i], ";&") {
+			afterUser := endsIn(s.text[:i], "chpasswd") && !bytes.Contains(format, []byte(":%s"))
+			for _, line := range lines {
+				s.addPrinted(line.start, line.end, afterUser)
+			}
 		}
 		if !grouped {
 			return
@@ -64,24 +74,48 @@ func pipeAfter(text []byte, i int) (pipe int, grouped bool) {
 	return -1, false
 }
 
-// printedWord finds the first argument after i that is neither a flag of echo nor a format of printf.
-func printedWord(text []byte, i int) (start, end int) {
+// printedLines finds the lines of the first argument after i that is no flag, or of all that fill in a format, and where those end.
+func printedLines(text []byte, i int) (lines []span, format []byte, end int) {
+	var isUser bool
 	for {
-		start = skip(text, i, blank)
-		end = shellWordEnd(text, start)
-		word := text[start:end]
-		isFormat := bytes.Contains(word, []byte("%s")) && !among(at(text, skip(text, end, blank)), "|;&)")
-		if !isFormat && !oneOf(word, "-n", "-e", "-ne", "-en", "--") {
-			return start, end
+		start := skip(text, i, blank)
+		i = shellWordEnd(text, start)
+		word, next := text[start:i], skip(text, i, blank)
+		isLast := among(at(text, next), "|;&)>") || is(at(text, next), newline) || hasPrefix(text[next:], "2>")
+		switch {
+		case oneOf(word, "-n", "-e", "-ne", "-en", "--"):
+		case format == nil && !isLast && bytes.Contains(word, []byte("%s")):
+			format = word
+		default:
+			isUser = !isUser && bytes.Contains(format, []byte("%s:%s"))
+			if !isUser {
+				lines = appendLines(lines, text[:i], start)
+			}
+			isLast = isLast || format == nil
 		}
-		i = end
+		if isLast {
+			return lines, format, i
+		}
 	}
 }
 
-// shellWordEnd finds the first blank or operator that is neither quoted nor escaped.
+// appendLines cuts the word that runs from start to the text's end at each escaped line break.
+func appendLines(lines []span, text []byte, start int) []span {
+	if hasPrefix(text[start:], "$'") { // bash's quotes for escapes, and no variable
+		start++
+	}
+	for start < len(text) {
+		end := skipUntil(text, start, newline)
+		lines = append(lines, span{start: start, end: end})
+		start = end + 1
+	}
+	return lines
+}
+
+// shellWordEnd finds the first space or operator that is neither quoted nor escaped.
 // A quote that does not close counts as a letter, since it may end a quotation around the command.
 func shellWordEnd(text []byte, i int) int {
-	for i < len(text) && !among(text[i], " \t|;&)") {
+	for i < len(text) && !is(text[i], space) && !among(text[i], "|;&)") {
 		opening := openingAt(text, i)
 		switch {
 		case opening != nil && string(opening) != `\'`:

@@ -28,6 +28,13 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 			`echo "‹P›" | docker login -u ana --password-stdin`, `cd /srv; echo -n '‹P›' | sudo -S true`, `printf '%s' '‹P›' | kinit ana`,
 			`(echo '‹P›'; echo '‹P›') | passwd ana`, `{ echo '‹P›' && echo '‹P›'; } | smbpasswd -s ana`, `printf '‹P›' | gh secret set DB`,
 			`echo -e 'ana:‹P›' 2>&1 | chpasswd`, `(echo '‹P›'; echo '‹P›') 2>&1 | passwd`, `sh -c "(echo '‹P›'; echo '‹P›')" | passwd`,
+			`printf "%s\n" '‹P›' | sudo -S ls`, `printf '‹P›\n' | sudo -S ls`, `echo -e "‹P›\n‹P›" | passwd ana`,
+			`echo $'‹P›\n‹P›' | passwd`,
+			`printf '%s\n%s\n' '‹P›' "‹P›" 2>&1 | smbpasswd -s ana`, `printf 'ana:‹P›\nbo:‹P›\n' | chpasswd`,
+			`printf '‹P›\ny\n' | sudo -S rm -i a`,
+			`printf '%s:%s\n' ana '‹P›' bo '‹P›' | chpasswd`, `printf 'ana:%s\n' '‹P›' | chpasswd`,
+			`printf '‹P›\n‹P›\n' | cryptsetup luksFormat d`,
+			"echo start\nprintf '%s\\n' '‹P›' | kinit ana\necho end",
 		} {
 			expect(strings.ReplaceAll(line, "‹P›", password), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
 		}
@@ -50,6 +57,10 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 		`os.system("echo 'root:" + pw + "' | chpasswd")`,
 		"echo hello | grep passwd", "echo hello | sudo tee -a /etc/passwd", "echo starting; cat users | chpasswd",
 		`echo "$(cat file)" | kinit ana`, "echo $(cat file) | kinit ana", `printf '%s' "$DB" | gh secret set DB`,
+		`printf '%s\n' "$DB" | kinit ana`, `printf '%s:%s\n' root "$DB" | chpasswd`,
+		`echo -e "$DB\n$DB" | passwd`, `echo -e "$DB\ny" | sudo -S rm -i a`,
+		"echo starting\ncat users | chpasswd", "echo 'starting'\ncat 'users' | chpasswd", "printf '%s\\n' starting\ncat users | chpasswd",
+		`printf '%s\n' one two | tee list && passwd ana`, `(printf '%s\n' started > log; cat pw) | passwd`,
 	} {
 		expect(line, line)
 	}
