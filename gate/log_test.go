@@ -15,6 +15,7 @@ import (
 	"github.com/chit/chit"
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/gate"
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
@@ -360,6 +361,23 @@ func TestADamagedOrStaleCacheIsRebuilt(t *testing.T) {
 	start.Restart()
 	cut(start, 158)
 	refusesToStart(start, "cut short")
+}
+
+func TestGovernanceFromACachedStateComesWithItsIdentities(t *testing.T) {
+	h := chittest.New(t, chittest.Policy)
+	h.Repeat(70, call("search", ""))
+	h.Restart()
+	must.Read(t, h.Path("state"))
+	for name, gov := range map[string]*governance.Verified{
+		"Check":            must.Get(gate.Check(t.Context(), h.Dir)).State.Governance,
+		"LatestGovernance": must.Get(gate.LatestGovernance(t.Context(), h.Dir)),
+		"Snapshot":         must.Get(h.Gate().Snapshot(t.Context())).Governance,
+		"View":             must.Get(h.Gate().View(t.Context())).State.Governance,
+	} {
+		if gov.Owner == nil || gov.Owner.ID != h.Owner.File.ID || gov.Agent == nil || gov.Agent.ID != h.Agent.File.ID {
+			t.Errorf("%s gives %v and %v", name, gov.Owner, gov.Agent)
+		}
+	}
 }
 
 func TestArgumentsAndResultsNeverEnterTheLog(t *testing.T) {

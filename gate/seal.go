@@ -72,8 +72,11 @@ func LatestGovernance(ctx context.Context, dir string) (*governance.Verified, er
 		return nil, err
 	}
 	defer unlock()
-	_, latest, err := readLatest(homedir.Dir(dir))
-	return latest, err
+	state, latest, err := readLatest(homedir.Dir(dir))
+	if err != nil {
+		return nil, err
+	}
+	return governance.Load(latest.Documents, state.Guardians...) // a cached state has not read the identity files
 }
 
 // readLatest gives the log's state, and the governance on disk if that may follow it, else the log's.

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/governance/policy"
@@ -128,16 +127,5 @@ func TestApplyVerifiesAnEventThatNoLogHasChecked(t *testing.T) {
 	must.Do(t, s.Apply(&governance.Event{Type: governance.EventApproval, Document: append([]byte(" "), denial...)}, now))
 	if w := s.FindWaiting(id, now); w.Refused != reasons.OwnerDenied || len(w.Approvers) > 0 {
 		t.Errorf("%+v", w)
-	}
-}
-
-func TestARestoredStateHasTheSameDocuments(t *testing.T) {
-	h := chittest.New(t, chittest.Policy+`  "é<\\ &>": {risk: R0_READ}`)
-	g := h.Grant("pay", time.Hour, chittest.Lifetime(10))
-	h.Expect(chittest.Pay("a", 7), "allow granted")
-	s := h.State()
-	restored := must.Get(governance.Restore(must.Get(s.Save())))
-	if !bytes.Equal(restored.Governance.Documents.Policy, s.Governance.Documents.Policy) || restored.Grant(g.ID).Spent != 7 {
-		t.Errorf("restored %s", restored.Governance.Documents.Policy)
 	}
 }

@@ -7,10 +7,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/paged"
 )
 
@@ -22,9 +19,6 @@ type savedState struct {
 	*State
 	Version   int       `json:"version"`
 	Documents Documents `json:"charter"`
-	// Owner and Agent spare checking each rotation in the identity files again.
-	Owner jsontext.Value `json:"owner"`
-	Agent jsontext.Value `json:"agent"`
 }
 
 // Save gives the whole state as bytes for [Restore]. Equal states give equal bytes.
@@ -33,13 +27,7 @@ func (s *State) Save() ([]byte, error) { return s.SavePages(nil) }
 // SavePages gives the state as bytes for [State.Resume]. What grows with history goes apart in pages,
 // which those bytes name by digest. Write gets each page that has changed, to keep under its name.
 func (s *State) SavePages(write func(name string, page []byte)) ([]byte, error) {
-	gov := s.Governance
-	owner, ownerErr := gov.Owner.Save()
-	agent, agentErr := gov.Agent.Save()
-	if err := errors.Join(ownerErr, agentErr); err != nil {
-		return nil, err
-	}
-	fields, err := json.Marshal(savedState{s, savedVersion, gov.Documents, owner, agent}, paged.JSONOptions())
+	fields, err := json.Marshal(savedState{s, savedVersion, s.Governance.Documents}, paged.JSONOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +38,14 @@ func (s *State) SavePages(write func(name string, page []byte)) ([]byte, error) 
 // Restore reads what Save wrote, verifying the signatures of its governance again.
 func Restore(saved []byte) (*State, error) {
 	s := NewState()
-	return s, s.Resume(saved, nil, nil)
+	if err := s.Resume(saved, nil, nil); err != nil {
+		return nil, err
+	}
+	return s, s.Governance.readIdentities()
 }
 
-// Resume makes a new State the one that SavePages saved. A page is read when it is first needed.
-// If one is then missing or changed, rebuild must give the saved state afresh, from the log.
+// Resume makes a new State the one that SavePages saved. The identity files, and each page, are read when first needed.
+// If a page is then missing or changed, rebuild must give the saved state afresh, from the log.
 func (s *State) Resume(saved []byte, pages fs.FS, rebuild func() (*State, error)) error {
 	fields, root, _ := bytes.Cut(saved, []byte("\n"))
 	r := savedState{State: s}
@@ -76,22 +67,17 @@ func (s *State) Resume(saved []byte, pages fs.FS, rebuild func() (*State, error)
 	}
 	s.useTables(tables)
 	s.setLostAt(s.LostAt)
-	gov := &Verified{Documents: r.Documents, Owner: new(identity.File), Agent: new(identity.File)}
-	// Every run of a hook comes here, and the two halves take about as long as each other.
-	var identities errgroup.Group
-	identities.Go(func() error {
-		return errors.Join(gov.Owner.Restore([]byte(r.Documents.Owner), r.Owner), gov.Agent.Restore([]byte(r.Documents.Agent), r.Agent))
-	})
-	gov.SealedPolicy, err = parseSigned(gov.Documents.Policy, readPolicy)
-	if err := errors.Join(identities.Wait(), err); err != nil {
-		return err
-	}
-	s.Governance = gov
-	return gov.checkAgreement()
+	s.Governance, err = reload(r.Documents, slices.Clone(s.Guardians))
+	return err
 }
 
 // ReadPages reads all that a resumed state has left unread, so that it no longer depends on its pages.
-func (s *State) ReadPages() error { return s.tables.ReadAll() }
+func (s *State) ReadPages() error {
+	if err := s.Governance.readIdentities(); err != nil {
+		return err
+	}
+	return s.tables.ReadAll()
+}
 
 // Paged reports whether the state has yet to read some page.
 func (s *State) Paged() bool { return s.tables.HasUnread() }

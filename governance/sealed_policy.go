@@ -74,6 +74,20 @@ func readPolicy(c *check.Run, doc canon.Doc) *SealedPolicy {
 	if !c.DecodeExact(doc, policyShape, p) {
 		return nil
 	}
+	return p.prepare(c)
+}
+
+// rereadPolicy is readPolicy for one that a log has taken.
+func rereadPolicy(c *check.Run, doc canon.Doc) *SealedPolicy {
+	p := new(SealedPolicy)
+	if !c.DecodeAgain(doc, policyShape, p) {
+		return nil
+	}
+	return p.prepare(c)
+}
+
+// prepare makes a decoded policy ready to decide by, or gives nil.
+func (p *SealedPolicy) prepare(c *check.Run) *SealedPolicy {
 	err := p.Check()
 	if keys := p.NewKeys(); p.Spec == specV1 && len(keys) > 0 {
 		err = fmt.Errorf("%s has no %s", specV1, keys[0])

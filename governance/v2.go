@@ -166,6 +166,9 @@ func (t *trial) soften(r *Result) {
 // approverLabel finds a signer in the quorum by key, so a label may be any name. The owner
 // approves with its current key alone, whichever was listed before a rotation.
 func (gov *Verified) approverLabel(id string, key identity.Key) (label string, listed bool) {
+	if gov.readIdentities() != nil {
+		return id, false
+	}
 	wasOwners := func(key identity.Key) bool {
 		return slices.ContainsFunc(gov.Owner.Windows(), func(w identity.Window) bool { return w.Key == key })
 	}

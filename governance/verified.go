@@ -24,35 +24,70 @@ type Documents struct {
 // Verified is a gate's governance: its three documents, verified and found to agree.
 type Verified struct {
 	Documents    Documents
-	Owner, Agent *identity.File
+	Owner, Agent *identity.File // nil after [State.Resume], until [State.ReadPages]
 	*SealedPolicy
+
+	guardians []identity.Key // to read the owner's file with, while that is unread
 }
 
 // Load verifies the owner's identity file, the agent's and the sealed policy.
 // A daemon must not start unless it succeeds. Guardians are as for identity.Parse.
 func Load(d Documents, guardians ...identity.Key) (gov *Verified, err error) {
 	gov = &Verified{Documents: d}
-	gov.Owner, err = identity.Parse([]byte(d.Owner), guardians...)
+	gov.Owner, gov.Agent, err = d.parseIdentities(guardians)
 	if err != nil {
-		return nil, fmt.Errorf("the owner's identity file: %w", err)
+		return nil, err
 	}
-	gov.Agent, err = identity.Parse([]byte(d.Agent))
+	gov.SealedPolicy, err = parseSigned(d.Policy, readPolicy)
 	if err != nil {
-		return nil, fmt.Errorf("the agent's identity file: %w", err)
+		return nil, fmt.Errorf("the sealed policy: %w", err)
 	}
-	if err := gov.loadPolicy(); err != nil {
+	if err := gov.checkAgreement(gov.Owner, gov.Agent); err != nil {
 		return nil, err
 	}
 	return gov, nil
 }
 
-// loadPolicy verifies the sealed policy against the two identities.
-func (gov *Verified) loadPolicy() (err error) {
-	gov.SealedPolicy, err = parseSigned(gov.Documents.Policy, readPolicy)
+func (d Documents) parseIdentities(guardians []identity.Key) (owner, agent *identity.File, err error) {
+	owner, err = identity.Parse([]byte(d.Owner), guardians...)
 	if err != nil {
-		return fmt.Errorf("the sealed policy: %w", err)
+		return nil, nil, fmt.Errorf("the owner's identity file: %w", err)
 	}
-	return gov.checkAgreement()
+	agent, err = identity.Parse([]byte(d.Agent))
+	if err != nil {
+		return nil, nil, fmt.Errorf("the agent's identity file: %w", err)
+	}
+	return owner, agent, nil
+}
+
+// reload is Load for documents that a log has taken. Every run of a hook comes here, and deciding needs
+// only the policy. So this checks that one key signed it and the owner's file, and leaves the files unread.
+func reload(d Documents, guardians []identity.Key) (*Verified, error) {
+	sealed, err := parseSigned(d.Policy, rereadPolicy)
+	if err != nil {
+		return nil, fmt.Errorf("the sealed policy: %w", err)
+	}
+	digest, err := identity.SignedDigest([]byte(d.Owner), sealed.OwnerKey)
+	if err != nil || hex.EncodeToString(digest[:]) != sealed.OwnerDigest {
+		return nil, errors.New("the sealed policy was not made with the owner's identity file")
+	}
+	return &Verified{Documents: d, SealedPolicy: sealed, guardians: guardians}, nil
+}
+
+// readIdentities does what reload left undone.
+func (gov *Verified) readIdentities() error {
+	if gov == nil || gov.Owner != nil {
+		return nil
+	}
+	owner, agent, err := gov.Documents.parseIdentities(gov.guardians)
+	if err != nil {
+		return err
+	}
+	if err := gov.checkAgreement(owner, agent); err != nil {
+		return err
+	}
+	gov.Owner, gov.Agent = owner, agent
+	return nil
 }
 
 func digestOf(f *identity.File) string {
@@ -60,21 +95,21 @@ func digestOf(f *identity.File) string {
 	return hex.EncodeToString(digest[:])
 }
 
-func (gov *Verified) checkAgreement() error {
+func (gov *Verified) checkAgreement(owner, agent *identity.File) error {
 	switch {
-	case gov.OwnerID != gov.Owner.ID || gov.OwnerKey != gov.Owner.Key():
+	case gov.OwnerID != owner.ID || gov.OwnerKey != owner.Key():
 		return errors.New("the sealed policy is not signed by the owner's current key")
-	case gov.OwnerDigest != digestOf(gov.Owner):
+	case gov.OwnerDigest != digestOf(owner):
 		return errors.New("the sealed policy was made for another version of the owner's identity file")
-	case gov.AgentID != gov.Agent.ID || gov.AgentKey != gov.Agent.Key() || gov.AgentDigest != digestOf(gov.Agent):
+	case gov.AgentID != agent.ID || gov.AgentKey != agent.Key() || gov.AgentDigest != digestOf(agent):
 		return errors.New("the sealed policy was made for another agent, or another version of its identity file")
-	case gov.Thresholds != gov.Owner.Governance.Thresholds:
+	case gov.Thresholds != owner.Governance.Thresholds:
 		return errors.New("the sealed policy and the owner's identity file have different thresholds")
-	case !gov.Quorum.Matches(gov.Owner.Governance.Quorum):
+	case !gov.Quorum.Matches(owner.Governance.Quorum):
 		return errors.New("the owner's identity file and the sealed policy disagree on the quorum; " +
 			"list it, with each approver's key, under quorum in the policy")
 	}
-	for _, w := range gov.Agent.Windows() {
+	for _, w := range agent.Windows() {
 		if w.Key == gov.OwnerKey || gov.Quorum != nil && slices.Contains(slices.Collect(maps.Values(gov.Quorum.Approvers)), w.Key) {
 			return errors.New("a key of the agent is also the owner's or an approver's, so the agent could approve itself")
 		}
@@ -85,6 +120,9 @@ func (gov *Verified) checkAgreement() error {
 // checkFollows says why gov may not follow the governance in force, or gives nil.
 // Pinned guardians count beside the one that the owner appointed in the log.
 func (gov *Verified) checkFollows(old *Verified, pinned []identity.Key) error {
+	if err := old.readIdentities(); err != nil {
+		return err
+	}
 	before, after := old.Owner.Windows(), gov.Owner.Windows()
 	sameKey := func(a, b identity.Window) bool { return a.Key == b.Key }
 	switch {

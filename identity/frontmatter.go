@@ -46,6 +46,17 @@ func (f *File) open(c *check.Run, text []byte) (ordered []byte, doc canon.Doc, o
 	return ordered, doc, ok
 }
 
+// SignedDigest gives the [File.Digest] of an identity file that key signed. It reads nothing of what the file says.
+func SignedDigest(text []byte, key Key) (digest [32]byte, err error) {
+	err = check.Standalone(func(c *check.Run) {
+		if signed, s, ok := signedPart(c, text); ok {
+			digest = sha256.Sum256(signed)
+			c.SignedByOne([]sig.Key{sig.Key(key)}, signed, s)
+		}
+	})
+	return digest, err
+}
+
 // signedPart gives the part of a file that is signed, and its signature.
 func signedPart(c *check.Run, text []byte) (signed []byte, s sig.Signature, ok bool) {
 	text = bytes.ReplaceAll(bytes.TrimLeft(text, "\ufeff \t\r\n"), []byte("\r\n"), []byte("\n"))

@@ -25,21 +25,34 @@ func SignExact(signer crypto.Signer, value any) ([]byte, error) {
 // value must write back to the signed bytes, so that no member is ignored and
 // none that is missing is taken for zero.
 func (c *Run) DecodeExact(doc canon.Doc, shape []Member, into any) bool {
+	return c.decodeSigned(doc, shape, into, roundTrip)
+}
+
+// DecodeAgain is DecodeExact for a document that has passed it before. It checks the signature again, but not how the value writes back.
+func (c *Run) DecodeAgain(doc canon.Doc, shape []Member, into any) bool {
+	return c.decodeSigned(doc, shape, into, decodeKnown)
+}
+
+func (c *Run) decodeSigned(doc canon.Doc, shape []Member, into any, decode func(body []byte, into any) error) bool {
 	if !c.Shape(doc, shape) {
 		return false
 	}
 	if _, ok := c.Signed(doc, "public_key", ""); !ok {
 		return false
 	}
-	if err := roundTrip(doc.AppendWithout(nil, "suite", "signature"), into); err != nil {
+	if err := decode(doc.AppendWithout(nil, "suite", "signature"), into); err != nil {
 		c.Fail("malformed", "if a later version of chit wrote it, use that version", "%v", err)
 		return false
 	}
 	return true
 }
 
+func decodeKnown(body []byte, into any) error {
+	return canon.Unmarshal(body, into, json.RejectUnknownMembers(true))
+}
+
 func roundTrip(body []byte, into any) error {
-	if err := canon.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
+	if err := decodeKnown(body, into); err != nil {
 		return err
 	}
 	again, err := canon.Marshal(into)
