@@ -5,11 +5,32 @@ import "bytes"
 // quotes may stand around a word, with the backslashes that JSON gives them.
 const quotes = `"'\`
 
-// piped looks for echo PASSWORD | in front of a program that reads one, whose telling word ends at i.
+// piped looks for a password on the standard input of a program that reads one, whose telling word ends at i.
 func (s *scanner) piped(i int) {
+	s.hereString(i)
+	s.printedBefore(i)
+}
+
+// hereString looks for <<< PASSWORD in the rest of the command.
+func (s *scanner) hereString(i int) {
+	text := s.text[:min(len(s.text), i+window)]
+	arrows := i + bytes.Index(text[i:], []byte("<<<"))
+	if arrows < i || has(text[i:arrows], newline) || bytes.ContainsAny(text[i:arrows], "|;&") {
+		return
+	}
+	onLine := max(s.line, i-window)
+	if onlyMentions(s.text[onLine+bytes.LastIndexByte(s.text[onLine:i], '|')+1 : i]) {
+		return
+	}
+	start := skip(text, arrows+len("<<<"), blank)
+	s.addLines(appendLines(nil, text[:shellWordEnd(text, start)], start), nil, i)
+}
+
+// printedBefore looks for echo PASSWORD | in front of the command.
+func (s *scanner) printedBefore(i int) {
 	onLine := max(s.line, i-window)
 	lastPipe := onLine + bytes.LastIndexByte(s.text[onLine:i], '|')
-	if lastPipe < onLine || onlyMentions(s.text[lastPipe+1:i]) {
+	if lastPipe < onLine || onlyMentions(s.text[lastPipe+1:i]) || s.inTableRow(onLine, i) {
 		return
 	}
 	text := s.text[:lastPipe+1]
@@ -17,7 +38,7 @@ func (s *scanner) piped(i int) {
 	from := max(0, i-window)
 	from += bytes.LastIndexByte(text[from:], '\n') + 1
 	for blankAt := lastPipe; blankAt > from; blankAt-- {
-		if !is(text[blankAt], blank) || !oneOf(text[skipBack(text, blankAt, letter, window):blankAt], "echo", "printf") {
+		if !is(text[blankAt], blank) || !endsInPrinter(text[from:blankAt]) {
 			continue
 		}
 		lines, format, end := printedLines(text, blankAt)
@@ -25,19 +46,41 @@ func (s *scanner) piped(i int) {
 		if pipe < 0 {
 			continue
 		}
-		if endsIn(s.text[:i], "sudo") { // which leaves the other lines to its command
-			lines = lines[:min(1, len(lines))]
-		}
 		// Several words are more often a message, unless their own pipeline has the program.
 		severalWords := len(lines) > 0 && has(text[lines[0].start:end], blank)
 		if !severalWords || !bytes.ContainsAny(s.text[pipe:i], ";&") {
-			afterUser := endsIn(s.text[:i], "chpasswd") && !bytes.Contains(format, []byte(":%s"))
-			for _, line := range lines {
-				s.addPrinted(line.start, line.end, afterUser)
-			}
+			s.addLines(lines, format, i)
 		}
 		if !grouped {
 			return
+		}
+	}
+}
+
+// inTableRow reports whether i is on a line with a bar at each end, so that the bars between are no pipes.
+func (s *scanner) inTableRow(start, i int) bool {
+	line := bytes.Trim(s.text[start:skipUntil(near(s.text, i), i, newline)], " \t"+quotes)
+	return hasPrefix(line, "|") && endsIn(line, "|")
+}
+
+// endsInPrinter reports whether a line ends in the name of a command that prints its arguments.
+func endsInPrinter(line []byte) bool {
+	start := skipBack(line, len(line), letter, window)
+	if string(line[start:]) == "yes" { // a common word, so only where a command starts
+		before := bytes.TrimRight(line[:start], " \t")
+		return len(before) == 0 || among(before[len(before)-1], ";&|({"+quotes) || is(before[len(before)-1], newline)
+	}
+	return oneOf(line[start:], "echo", "printf")
+}
+
+// addLines takes the passwords among the lines that a program reads, whose telling word ends at i.
+func (s *scanner) addLines(lines []span, format []byte, i int) {
+	unquoted := func(line span) []byte { return bytes.Trim(s.text[line.start:line.end], quotes) }
+	afterUser := endsIn(s.text[:i], "chpasswd") && !bytes.Contains(format, []byte(":%s"))
+	readsOne := endsIn(s.text[:i], "sudo") // which leaves the other lines to its command
+	for _, line := range lines {
+		if !readsOne || bytes.Equal(unquoted(line), unquoted(lines[0])) {
+			s.addPrinted(line.start, line.end, afterUser)
 		}
 	}
 }
@@ -46,14 +89,17 @@ func (s *scanner) piped(i int) {
 func onlyMentions(commands []byte) bool {
 	command := bytes.TrimSpace(commands[bytes.LastIndexAny(commands, ";&(")+1:])
 	name, _, _ := bytes.Cut(bytes.TrimPrefix(command, []byte("sudo ")), []byte(" "))
+	name = name[bytes.LastIndexAny(name, quotes)+1:] // the command may start a quotation
 	return oneOf(name, "grep", "egrep", "rg", "sed", "awk", "getent") || endsIn(command, "/etc/passwd")
 }
 
 // pipeAfter finds the pipe that takes the output of a command which ends at i: its own, or that of a group or a loop. It gives -1 for none.
 func pipeAfter(text []byte, i int) (pipe int, grouped bool) {
 	i = skip(text, i, blank)
-	if hasPrefix(text[i:], "2>&1") {
-		i = skip(text, i+len("2>&1"), blank)
+	for _, errors := range []string{"2>&1", "2>/dev/null", "2> /dev/null"} {
+		if hasPrefix(text[i:], errors) {
+			i = skip(text, i+len(errors), blank)
+		}
 	}
 	if at(text, i) == '|' {
 		return i, false
@@ -74,24 +120,31 @@ func pipeAfter(text []byte, i int) (pipe int, grouped bool) {
 	return -1, false
 }
 
-// printedLines finds the lines of the first argument after i that is no flag, or of all that fill in a format, and where those end.
+// printedLines finds the lines of the arguments after i that are no flags or format, and where those end.
 func printedLines(text []byte, i int) (lines []span, format []byte, end int) {
 	var isUser bool
+	first := -1 // of the words that echo joins
 	for {
 		start := skip(text, i, blank)
 		i = shellWordEnd(text, start)
 		word, next := text[start:i], skip(text, i, blank)
-		isLast := among(at(text, next), "|;&)>") || is(at(text, next), newline) || hasPrefix(text[next:], "2>")
+		isLast := i == start || among(at(text, next), "|;&)>") || is(at(text, next), newline) || hasPrefix(text[next:], "2>")
 		switch {
-		case oneOf(word, "-n", "-e", "-ne", "-en", "--"):
-		case format == nil && !isLast && bytes.Contains(word, []byte("%s")):
+		case first < 0 && oneOf(word, "-n", "-e", "-ne", "-en", "--"):
+		case first < 0 && format == nil && !isLast && bytes.Contains(word, []byte("%s")):
 			format = word
+		case format == nil:
+			if first < 0 {
+				first = start
+			}
+			if isLast {
+				lines = appendLines(nil, text[:i], first)
+			}
 		default:
 			isUser = !isUser && bytes.Contains(format, []byte("%s:%s"))
 			if !isUser {
 				lines = appendLines(lines, text[:i], start)
 			}
-			isLast = isLast || format == nil
 		}
 		if isLast {
 			return lines, format, i

@@ -34,6 +34,11 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 			`printf '‹P›\ny\n' | sudo -S rm -i a`,
 			`printf '%s:%s\n' ana '‹P›' bo '‹P›' | chpasswd`, `printf 'ana:%s\n' '‹P›' | chpasswd`,
 			`printf '‹P›\n‹P›\n' | cryptsetup luksFormat d`,
+			`printf '‹P›\r\n' | sudo -S ls`, `printf '‹P›\r\n‹P›\r\n' | passwd ana`, `printf '%s\r\n' '‹P›' | kinit ana`,
+			`printf '‹P›\n‹P›\n' | sudo -S setup`, `echo '‹P›' 2>/dev/null | kinit`, `yes '‹P›' | passwd ana`,
+			`| echo '‹P›' | kinit`,
+			`sudo -S ls <<< '‹P›'`, `sudo -S <<<"‹P›" ls; echo done`, `chpasswd <<< 'ana:‹P›'`, `passwd ana <<< $'‹P›\n‹P›'`,
+			`docker login -u ana --password-stdin <<< '‹P›' && docker push x`,
 			"echo start\nprintf '%s\\n' '‹P›' | kinit ana\necho end",
 		} {
 			expect(strings.ReplaceAll(line, "‹P›", password), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
@@ -49,12 +54,18 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 			expect(strings.ReplaceAll(line, "‹P›", password), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
 		}
 	}
+	for _, line := range []string{`echo ‹P› | sudo -S ls`, `echo root:‹P› | chpasswd`, `echo -n ‹P›  | docker login --password-stdin`} {
+		expect(strings.ReplaceAll(line, "‹P›", "correct horse battery"), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
+	}
 	expect(`echo 'sword'\''fish' | sudo -S true`, `echo '[REDACTED:PASSWORD]' | sudo -S true`)
 	for _, line := range []string{
 		`echo "$USER:$PASS" | chpasswd && passwd -e ana`, `echo "ana:$PASS" | gh secret set X`, `os.system("echo " + pw + " | kinit")`,
 		`echo "deb stable main" | sudo tee x.list && echo "$P" | docker login --password-stdin`,
 		`echo "$NAME is ready" | logger; passwd ana`, `echo "some line" | sudo -u root tee -a /etc/passwd`,
 		`os.system("echo 'root:" + pw + "' | chpasswd")`,
+		`sudo -S ls <<< "$PASS"`, `grep passwd <<< "some text"`, `passwd ana; cat <<< done`, `chpasswd <<< "$USER:$PASS"`,
+		"| echo prints its words | passwd changes a password |", "| Needs root | yes it does | passwd |", "| admin | yes always | passwd |",
+		"if yes then cat it | passwd", "yes | sudo -S apt upgrade", "yes no | sudo -S apt upgrade", "echo adding the users | tee log; passwd ana",
 		"echo hello | grep passwd", "echo hello | sudo tee -a /etc/passwd", "echo starting; cat users | chpasswd",
 		`echo "$(cat file)" | kinit ana`, "echo $(cat file) | kinit ana", `printf '%s' "$DB" | gh secret set DB`,
 		`printf '%s\n' "$DB" | kinit ana`, `printf '%s:%s\n' root "$DB" | chpasswd`,

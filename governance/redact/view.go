@@ -40,6 +40,8 @@ func undecorate(text []byte, i int) (plain string, end int) {
 		return `\`, i + 2
 	case c == 'n':
 		return string(softBreak), end + 1
+	case c == 'r' && hasPrefix(text[end+1:], string(text[i:end])+"n"):
+		return string(softBreak), end + 1 + end - i + 1
 	case c == 'r' && at(text, end+1) == '\\':
 		return "\r", end + 1
 	case c == 't':
