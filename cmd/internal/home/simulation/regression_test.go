@@ -27,6 +27,7 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a hole spoils the frame before": "ask-deny; command; pay 555724740 power 5",
 		"a restore with a slow clock":    "backup; transact-unattended; jump 949945411; restore; regrant",
 		"a reset with a slow clock":      "backup; grant; revoke; restore; jump 949945411; reset; regrant",
+		"two restores with a slow clock": "backup; jump 361609147; restore; revoke-token; restore; revoke-token",
 		"a leap keeps a denied call":     "grant-guest; deny; backup; wait 813668009; restore; retain",
 		"a hole at a file's start":       "crowd 428666476 power 14; retain",
 		"a repair loses a reset":         "jump; deploy; mend-clock; reset; repair 879849480; grant; reset; grant",
