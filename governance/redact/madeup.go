@@ -26,7 +26,7 @@ func lookOf(value []byte) look {
 	switch {
 	case short && isScrambled(value):
 		return scrambledLook
-	case short && isChosen(value):
+	case short && (isChosen(value) || isTwoWordsJoined(value)):
 		return chosenLook
 	case isEncodedKey(value):
 		return encodedLook
@@ -118,6 +118,19 @@ func isChosen(value []byte) bool {
 	hasSymbol := len(words)+figures < len(value)
 	numbered := is(words[len(words)-1], joiner) || bytes.Count(words, []byte("-"))+bytes.Count(words, []byte("_")) > 1
 	return hasSymbol || !numbered && !isTechnicalNumber(bare[number:]) && !only(words, hex)
+}
+
+// isTwoWordsJoined recognises the other way to meet a site's rules: two capitalised words around a symbol, and a number.
+func isTwoWordsJoined(value []byte) bool {
+	symbol := bytes.IndexAny(value, "!#$%&*@")
+	if symbol < 0 {
+		return false
+	}
+	isWord := func(word []byte) bool {
+		return len(word) >= 4 && is(word[0], upper) && only(word[1:], lower|digit) && has(word, lower)
+	}
+	second := bytes.TrimRight(value[symbol+1:], "!#$*@?")
+	return isWord(value[:symbol]) && isWord(second) && is(second[len(second)-1], digit)
 }
 
 // isEncodedKey recognises 16 or more random bytes in base64, or as many random letters and digits, perhaps in parts with dots between.

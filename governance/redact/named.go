@@ -123,6 +123,8 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 		return role{}
 	case isJWKPart(name) && text[from-1] == ':':
 		return role{privateKey, jwkPart}
+	case text[from-1] == '=' && s.isSessionCookie(start, name):
+		return role{secret, generated}
 	case inQuery && oneOf(name, "key", "sig") && isOpaque(clip(text, from, window)):
 		return role{apiKey, opaque}
 	case inQuery && mentions(name, "signature") && len(name) > len("signature"): // of a presigned URL
@@ -150,6 +152,13 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 		return role{hexSecret, longHex}
 	}
 	return role{}
+}
+
+// isSessionCookie recognises a name at start that is only an id elsewhere, but signs its holder in as a cookie.
+func (s *scanner) isSessionCookie(start int, name []byte) bool {
+	before := s.text[max(s.line, start-window):max(s.line, start)]
+	isSession := oneOf(lastWord(name), "sid", "sess", "session", "sessionid") || oneOf(name, "session_id", "session-id")
+	return isSession && mentions(before, "cookie") && roleOf(name, s.mode).label == ""
 }
 
 // isFolder recognises the start of an absolute path, after any blanks or quotes.
@@ -193,7 +202,8 @@ func (s *scanner) element(i int) span {
 	}
 	start := skipBack(text, i, urlSafe, longestName)
 	if at(text, start-1) != '<' {
-		return span{}
+		name := s.qualifiedTag(i)
+		return s.content(roleOf(name, s.mode).atLeast(typed), name, i+1)
 	}
 	name := text[start:i]
 	r := roleOf(name, s.mode)
@@ -204,6 +214,20 @@ func (s *scanner) element(i int) span {
 		r, s.pairLife = s.pair, 0
 	}
 	return s.content(r, name, i+1)
+}
+
+// qualifiedTag gives the NAME of a <SPACE:NAME> or a <NAME type="…"> that ends at i.
+func (s *scanner) qualifiedTag(i int) []byte {
+	before := s.text[max(s.line, i-window):max(s.line, i)]
+	bracket := bytes.LastIndexAny(before, "<>")
+	if at(before, bracket) != '<' {
+		return nil
+	}
+	tag, _, _ := bytes.Cut(before[bracket+1:], []byte(" "))
+	if !is(at(tag, 0), letter) {
+		return nil
+	}
+	return tag[bytes.IndexByte(tag, ':')+1:]
 }
 
 // nameAttribute gives the NAME of a name="NAME" or key="NAME" that ends at i.
