@@ -19,7 +19,7 @@ const (
 )
 
 // passwordFlags are those whose next argument is a password.
-var passwordFlags = [signIn + 1]string{takesP: "-p", redisClient: "-a", sqlServer: "-P", ldapClient: "-w", secretSetter: "-b"}
+var passwordFlags = [signIn + 1]string{takesP: "-p", redisClient: "-a", sqlServer: "-P", ldapClient: "-w"}
 
 // cue notes a word that changes the meaning of what follows it.
 func (s *scanner) cue(word []byte, end int) {
@@ -118,7 +118,9 @@ func (s *scanner) flag(i int) span {
 		return s.value(role{password, anything}, i+2, false)
 	case !spaced:
 		return span{}
-	case flag == passwordFlags[s.program], s.program == secretSetter && flag == "--body":
+	case s.program == secretSetter && flag == "--body":
+		return s.value(role{secret, typed}, end+1, false)
+	case flag == passwordFlags[s.program]:
 		if port := skip(near(text, end), end+1, digit); port > end+1 && port-end <= 6 && !is(at(text, port), letter) {
 			return span{}
 		}
@@ -202,7 +204,7 @@ func (s *scanner) afterName(word []byte, end int) span {
 		return s.quotedValue(roleOf(name[len("set"):], s.mode).atLeast(typed), end+1)
 	}
 	if hasPrefix(text[end:], ":** ") || hasPrefix(text[end:], "**: ") { // in Markdown's bold
-		return s.afterBoldName(r, end+len(":** "))
+		return s.nearName(r, end+len(":** "))
 	}
 	if closing := openingAt(text, end); closing != nil {
 		start = skipBack(text, start, urlSafe|dot, longestName) // "sasl.password"
@@ -250,14 +252,6 @@ func (s *scanner) secondArgument(r role, start, from, end int) span {
 		return s.quotedValue(r.atLeast(typed), end+1)
 	}
 	return s.quotedValue(r.atLeast(opaque), end+1)
-}
-
-// afterBoldName looks at i for a value in a code span, or else for one that stands out from prose.
-func (s *scanner) afterBoldName(r role, i int) span {
-	if at(s.text, i) == '`' {
-		return s.value(r.atLeast(typed), i, true)
-	}
-	return s.nearName(r, i)
 }
 
 // nearName looks at i, just after a name, for a value that no word or identifier resembles: in a sentence or a listing.

@@ -158,7 +158,10 @@ func (s *scanner) roleAt(start, end, from int, quoted bool) role {
 func (s *scanner) isSessionCookie(start int, name []byte) bool {
 	before := s.text[max(s.line, start-window):max(s.line, start)]
 	isSession := oneOf(lastWord(name), "sid", "sess", "session", "sessionid") || oneOf(name, "session_id", "session-id")
-	return isSession && mentions(before, "cookie") && roleOf(name, s.mode).label == ""
+	if !isSession || roleOf(name, s.mode).label != "" {
+		return false
+	}
+	return mentions(before, "cookie:", `cookie"`, `cookie\"`, "cookie'", "-cookie ")
 }
 
 // isFolder recognises the start of an absolute path, after any blanks or quotes.

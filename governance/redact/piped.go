@@ -23,14 +23,28 @@ func (s *scanner) hereString(i int) {
 		return
 	}
 	start := skip(text, arrows+len("<<<"), blank)
-	s.addLines(appendLines(nil, text[:shellWordEnd(text, start)], start), nil, i)
+	s.addLines(appendLines(nil, text[:hereStringEnd(text, start)], start), nil, i)
+}
+
+// hereStringEnd ends a word at its first closing quote, since no pipe follows to show that the rest is the command's.
+func hereStringEnd(text []byte, i int) int {
+	if hasPrefix(text[i:], "$'") {
+		i++
+	}
+	if opening := openingAt(text, i); opening != nil && !endsIn(opening, "`") {
+		return valueEnd(text, i+len(opening), opening, role{})
+	}
+	for i < len(text) && !is(text[i], space) && !among(text[i], "|;&)<>`") && openingAt(text, i) == nil {
+		i++
+	}
+	return i
 }
 
 // printedBefore looks for echo PASSWORD | in front of the command.
 func (s *scanner) printedBefore(i int) {
 	onLine := max(s.line, i-window)
 	lastPipe := onLine + bytes.LastIndexByte(s.text[onLine:i], '|')
-	if lastPipe < onLine || onlyMentions(s.text[lastPipe+1:i]) || s.inTableRow(onLine, i) {
+	if lastPipe < onLine || onlyMentions(s.text[lastPipe+1:i]) {
 		return
 	}
 	text := s.text[:lastPipe+1]
@@ -38,7 +52,7 @@ func (s *scanner) printedBefore(i int) {
 	from := max(0, i-window)
 	from += bytes.LastIndexByte(text[from:], '\n') + 1
 	for blankAt := lastPipe; blankAt > from; blankAt-- {
-		if !is(text[blankAt], blank) || !endsInPrinter(text[from:blankAt]) {
+		if !is(text[blankAt], blank) || !oneOf(text[skipBack(text, blankAt, letter, window):blankAt], "echo", "printf") {
 			continue
 		}
 		lines, format, end := printedLines(text, blankAt)
@@ -55,22 +69,6 @@ func (s *scanner) printedBefore(i int) {
 			return
 		}
 	}
-}
-
-// inTableRow reports whether i is on a line with a bar at each end, so that the bars between are no pipes.
-func (s *scanner) inTableRow(start, i int) bool {
-	line := bytes.Trim(s.text[start:skipUntil(near(s.text, i), i, newline)], " \t"+quotes)
-	return hasPrefix(line, "|") && endsIn(line, "|")
-}
-
-// endsInPrinter reports whether a line ends in the name of a command that prints its arguments.
-func endsInPrinter(line []byte) bool {
-	start := skipBack(line, len(line), letter, window)
-	if string(line[start:]) == "yes" { // a common word, so only where a command starts
-		before := bytes.TrimRight(line[:start], " \t")
-		return len(before) == 0 || among(before[len(before)-1], ";&|({"+quotes) || is(before[len(before)-1], newline)
-	}
-	return oneOf(line[start:], "echo", "printf")
 }
 
 // addLines takes the passwords among the lines that a program reads, whose telling word ends at i.
@@ -90,7 +88,7 @@ func onlyMentions(commands []byte) bool {
 	command := bytes.TrimSpace(commands[bytes.LastIndexAny(commands, ";&(")+1:])
 	name, _, _ := bytes.Cut(bytes.TrimPrefix(command, []byte("sudo ")), []byte(" "))
 	name = name[bytes.LastIndexAny(name, quotes)+1:] // the command may start a quotation
-	return oneOf(name, "grep", "egrep", "rg", "sed", "awk", "getent") || endsIn(command, "/etc/passwd")
+	return oneOf(name, "grep", "egrep", "rg", "sed", "awk", "getent", "read") || endsIn(command, "/etc/passwd")
 }
 
 // pipeAfter finds the pipe that takes the output of a command which ends at i: its own, or that of a group or a loop. It gives -1 for none.
@@ -123,23 +121,18 @@ func pipeAfter(text []byte, i int) (pipe int, grouped bool) {
 // printedLines finds the lines of the arguments after i that are no flags or format, and where those end.
 func printedLines(text []byte, i int) (lines []span, format []byte, end int) {
 	var isUser bool
-	first := -1 // of the words that echo joins
 	for {
 		start := skip(text, i, blank)
 		i = shellWordEnd(text, start)
 		word, next := text[start:i], skip(text, i, blank)
-		isLast := i == start || among(at(text, next), "|;&)>") || is(at(text, next), newline) || hasPrefix(text[next:], "2>")
+		isLast := endsCommand(text, next)
 		switch {
-		case first < 0 && oneOf(word, "-n", "-e", "-ne", "-en", "--"):
-		case first < 0 && format == nil && !isLast && bytes.Contains(word, []byte("%s")):
+		case oneOf(word, "-n", "-e", "-ne", "-en", "--"):
+		case format == nil && !isLast && bytes.Contains(word, []byte("%s")):
 			format = word
 		case format == nil:
-			if first < 0 {
-				first = start
-			}
-			if isLast {
-				lines = appendLines(nil, text[:i], first)
-			}
+			i = plainWordsEnd(text, start, i)
+			return appendLines(nil, text[:i], start), nil, i
 		default:
 			isUser = !isUser && bytes.Contains(format, []byte("%s:%s"))
 			if !isUser {
@@ -150,6 +143,27 @@ func printedLines(text []byte, i int) (lines []span, format []byte, end int) {
 			return lines, format, i
 		}
 	}
+}
+
+func endsCommand(text []byte, i int) bool {
+	return i >= len(text) || among(text[i], "|;&)>") || is(text[i], newline) || hasPrefix(text[i:], "2>")
+}
+
+// plainWordsEnd extends the word at text[start:end] to the command's end, if only a passphrase's worth of unquoted words lies there.
+func plainWordsEnd(text []byte, start, end int) int {
+	const mostWords = 8
+	last := end
+	for range mostWords {
+		next := skip(text, last, blank)
+		if bytes.ContainsAny(text[start:last], quotes+"$`") {
+			break
+		}
+		if endsCommand(text, next) {
+			return last
+		}
+		last = shellWordEnd(text, next)
+	}
+	return end
 }
 
 // appendLines cuts the word that runs from start to the text's end at each escaped line break.

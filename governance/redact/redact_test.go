@@ -36,8 +36,8 @@ func secrets() []string {
 		"The office's password is «PASSWORD|Autumn%Ph0enix9»", `page.fill('#password', '«PASSWORD|M4pl3@Purple3»')`,
 		"Cookie: theme=dark; sessionid=«SECRET|" + strings.ToLower(made(32)) + "»; lang=en",
 		"curl -i host\nSet-Cookie: a=1; connect.sid=«SECRET|" + made(32) + "»; Path=/",
-		"vault login «API_KEY|hvs." + made(24) + "»", "- **Password:** `«PASSWORD|dragondragon1»`",
-		`gh secret set DEPLOY --body "«PASSWORD|swordfish»"`, "gh secret set DEPLOY -b «PASSWORD|swordfish»",
+		"vault login «API_KEY|hvs." + made(24) + "»",
+		`gh secret set DEPLOY --body "«SECRET|swordfish12»"`,
 		`<ns:Password>«PASSWORD|INO55BB10»</ns:Password>`, `<Password Type="text">«PASSWORD|INO55BB10»</Password>`,
 		"«API_KEY|sk-ant-api03-" + made(90) + "»",
 		"«API_KEY|sk-or-v1-" + made(64) + "»",
@@ -120,7 +120,9 @@ func unmark(marked string, mode redact.Mode) (input, want string) {
 }
 
 var harmless = []string{
-	"session_id=" + made(24), "Cookie: theme=dark; session=expired", "- **Password:** `string`", `<password type="text">required</password>`,
+	"session_id=" + made(24), "Cookie: theme=dark; session=expired", `<password type="text">required</password>`,
+	"gh secret set A < f && git checkout -b feature/login2", "Use gh secret set with the --body flag", "set_cookie(sid=uuid4hex_value2)",
+	"hvs.NewOpenAppSecretParamsWithContext(ctx)",
 	`login("Admin@server01")`, `gh secret set DB --body "$DB"`, "gh pr create --body " + made(12),
 	"", "order 123456789", "card 4111 1111 1111 1112", "2027-01-02T11:25:17.123456789Z", "20270102112517", "0.4111111111111111",
 	"call 555-123-4567", "rows 17 100 20 3000 5", "41111111-1111-1111-8111-111111111111",

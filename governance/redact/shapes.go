@@ -1,6 +1,9 @@
 package redact
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 // key looks for an issuer's key at i, where a word runs to wordEnd.
 func (s *scanner) key(i, wordEnd int) span {
@@ -38,6 +41,9 @@ func (s *scanner) key(i, wordEnd int) span {
 func (shape keyShape) fits(body []byte) bool {
 	if len(body) < shape.least || bytes.Count(body, body[:1]) == len(body) {
 		return false
+	}
+	if strings.HasSuffix(shape.prefix, ".") && only(body, letter) { // as is a name in a package
+		return isScrambled(body)
 	}
 	return !has(body, joiner|dot) || random(body) || shape.label == privateKey
 }
