@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -106,7 +107,11 @@ func (c *Change) signHandover(dir homedir.Dir, remains *logwriter.Remains) (*gov
 	}
 	follows, state := remains.Handover, remains.State
 	follows.Lost = follows.Lost || c.Restored
-	follows.At = handoverTime(c.Now().UnixMilli(), state.Clock, follows.Lost)
+	// The log's time does not go back, even into another log.
+	follows.At = max(c.Now().UnixMilli(), state.Clock)
+	if follows.Lost {
+		follows.Nonce = rand.Text()
+	}
 	switch {
 	case c.NewLog:
 		follows.Cause, sealed.Serial = "new_log", 0
@@ -120,18 +125,6 @@ func (c *Change) signHandover(dir homedir.Dir, remains *logwriter.Remains) (*gov
 	}
 	sealed.Follows, sealed.SealedAt = &follows, c.Now().UnixMilli()
 	return c.sign(dir, sealed, state)
-}
-
-// lossSpread is about a minute, in milliseconds. It is a prime so that no round pause is a multiple of it.
-const lossSpread = 59_999
-
-// handoverTime is never before the log's time, which does not go back even into another log. Tokens and orders know a
-// loss by its time, so a slow clock must not give two restores of one backup the same: what it reads sets them apart.
-func handoverTime(wall, logTime int64, lost bool) int64 {
-	if lost && wall < logTime {
-		return logTime + 1 + max(wall, -wall)%lossSpread
-	}
-	return max(wall, logTime)
 }
 
 // The folders within a home's staging folder.

@@ -98,7 +98,7 @@ func (s *State) applyApproval(doc canon.Doc) error {
 		return fmt.Errorf("the approval is signed by %s, which is neither the owner's key nor an approver's", key.DID())
 	case w == nil:
 		return errNotWaiting(id)
-	case !gov.answers(doc, w), gov.ownLoss() != 0 && doc.Int("requested_at") != w.AskedAt: // a lost entry may have had its place
+	case !gov.answers(doc, w), gov.ownLoss().Lost && doc.Int("requested_at") != w.AskedAt: // a lost entry may have had its place
 		return errOtherRequest(w)
 	case !owner && w.Risk < gov.Quorum.RiskFloor:
 		return errBelowFloor

@@ -39,8 +39,9 @@ type Command struct {
 	// Senders, by pseudonym, are those whom a grant covers, in place of the owner's. PerCall is the most that one call may spend under it.
 	Senders []string `json:"for,omitempty"`
 	PerCall int64    `json:"per_call_micro,omitzero"`
-	// AfterLoss ties the order to the log's last loss. Its place and time would not: the log may come to both again.
-	AfterLoss int64 `json:"after_loss,omitzero"`
+	// AfterLoss and LossNonce tie the order to the log's last loss. Its place and time would not: the log may come to both again.
+	AfterLoss int64  `json:"after_loss,omitzero"`
+	LossNonce string `json:"loss_nonce,omitzero"`
 	// Carried is set by [State.Carry].
 	Carried *restrictions `json:"carried,omitzero"`
 }
@@ -54,7 +55,8 @@ func (cmd Command) Event(owner crypto.Signer, s *State, now int64, grant, bound 
 	cmd.EntryID = s.Governance.EntryID(s.Size)
 	cmd.IssuedAt = now
 	cmd.Key = s.Governance.OwnerKey
-	cmd.AfterLoss = s.Governance.ownLoss()
+	loss := s.Governance.ownLoss()
+	cmd.AfterLoss, cmd.LossNonce = loss.At, loss.Nonce
 	if grant != nil {
 		cmd.Grant = digest(grant)
 	}
@@ -68,13 +70,13 @@ func digest(text []byte) string {
 }
 
 func (s *State) applyCommand(e *Event, now int64) error {
-	cmd := e.Command
+	cmd, loss := e.Command, s.Governance.ownLoss()
 	switch {
 	case cmd.Key != s.Governance.OwnerKey:
 		return errors.New("the order is not signed by the owner's current key")
 	case cmd.EntryID != s.Governance.EntryID(s.Size) || cmd.IssuedAt != now:
 		return fmt.Errorf("the order was signed for another entry, %.80s", cmd.EntryID)
-	case cmd.AfterLoss != s.Governance.ownLoss():
+	case cmd.AfterLoss != loss.At || cmd.LossNonce != loss.Nonce:
 		return errors.New("the order was signed before entries were lost")
 	case cmd.Action == ActionGrant && e.Grant != nil && cmd.Grant == digest(e.GrantDocument):
 		return s.addGrant(e)

@@ -21,6 +21,8 @@ type Handover struct {
 	Lost bool `json:"lost,omitzero"`
 	// Reached is the most entries that the log is known to have had, if that is more than Entries.
 	Reached int64 `json:"reached,omitzero"`
+	// Nonce tells a loss from any other. Under a slow clock, two restores of one backup have all else in common.
+	Nonce string `json:"nonce,omitzero"`
 }
 
 // DescribeLoss says which entries are gone, as far as anyone knows.
@@ -56,23 +58,24 @@ func (s *State) adoptLoss(next *Verified) {
 	}
 }
 
-// ownLoss gives the time of the last loss that the log went on from, or zero. The log uses the places and the serial
+// ownLoss gives the last loss that the log went on from, or the zero value. The log uses the places and the serial
 // numbers of lost entries again, so what the owner signed in those must be told from what is signed since.
-func (gov *Verified) ownLoss() int64 {
+func (gov *Verified) ownLoss() Handover {
 	if h := gov.Follows; h != nil && h.Lost && h.Log == gov.Log {
-		return h.At
+		return *h
 	}
-	return 0
+	return Handover{}
 }
 
 // checkSealedSinceLoss refuses a policy that neither repeats the log's last loss nor states a later one.
 func (s *State) checkSealedSinceLoss(next *Verified) error {
-	lostAt, stated := s.Governance.ownLoss(), next.ownLoss()
+	last, stated := s.Governance.ownLoss(), next.ownLoss()
+	repeats := stated.At == last.At && stated.Nonce == last.Nonce
 	// After a reset of the clock, a later loss may have an earlier time.
-	if stated >= lostAt || stated != 0 && next.Follows.Entries >= s.Size {
+	if repeats || stated.At > last.At || stated.Lost && stated.Entries >= s.Size {
 		return nil
 	}
-	return fmt.Errorf("the policy was sealed before entries were lost, at %s, and they may have replaced it", check.Time(lostAt))
+	return fmt.Errorf("the policy was sealed before entries were lost, at %s, and they may have replaced it", check.Time(last.At))
 }
 
 func (s *State) setLostAt(at int64) { s.LostAt, s.EVM.LostAt = at, at }

@@ -91,3 +91,30 @@ func TestWhatTheOwnerSignedInLostEntriesCountsNoMore(t *testing.T) {
 		restored.expect(chittest.Call("two", ""), "allow automatic")
 	})
 }
+
+func TestWhatTheOwnerSignedAfterOneRestoreDoesNotCountAfterAnotherWithTheSameTime(t *testing.T) {
+	l := newLived(t)
+	backup, _ := l.backup()
+	*l.now = l.now.Add(-time.Minute)
+	first, second := l.elsewhere(), l.elsewhere()
+	must.Get(first.restore(backup))
+	must.Get(second.restore(backup))
+	s := second.state()
+	if one, other := first.state().Governance.Follows, s.Governance.Follows; one.At != other.At {
+		t.Fatalf("the losses are dated %d and %d", one.At, other.At)
+	}
+	first.arm()
+	must.Get(first.Seal(t.Context(), draft(limitedPolicy+"  one: {risk: R0_READ}\n")))
+	refused := 0
+	must.Get(audit.Read(audit.Folder(first.Dir.Path(logfile.Dir)), audit.ReadOptions{Visit: func(e *audit.Entry, _ *governance.State) {
+		if e.Index >= s.Size {
+			must.Fail(t, s.Apply(&e.Event, e.Time()), "before entries were lost")
+			refused++
+		}
+	}}))
+	if refused != 2 {
+		t.Errorf("%d entries were tried, not the order and the policy", refused)
+	}
+	second.arm()
+	second.expectSound()
+}
