@@ -2,15 +2,14 @@ package gate
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/payload/store"
 )
@@ -136,26 +135,24 @@ func (tx *logTx) commit() error {
 // its payload. The disk takes the payloads while the entries are signed and written.
 func (tx *logTx) write() error {
 	g := tx.gate
-	var syncs []func() error
-	finishSyncs := sync.OnceValue(func() (err error) {
-		for _, finish := range syncs {
-			err = errors.Join(err, finish())
+	var files []*disk.File
+	defer func() {
+		for _, file := range files {
+			_ = file.Close() // it has been synced, or the commit has failed
 		}
-		return err
-	})
-	defer func() { _ = finishSyncs() }() // on a failure, to close the files
+	}()
 	for _, bucket := range slices.SortedFunc(maps.Keys(tx.payloads), compareBuckets) {
 		frame, err := payload.NewFrame(tx.config.recipient, tx.now(), tx.payloads[bucket])
 		if err != nil {
 			return err
 		}
-		finish, err := bucket.Write(g.dir, frame)
+		file, err := bucket.Write(g.dir, frame)
 		if err != nil {
 			return err
 		}
-		syncs = append(syncs, finish)
+		files = append(files, file)
 	}
-	return g.log.CommitWith(g.agent, finishSyncs)
+	return g.log.Commit(g.agent, files...)
 }
 
 func compareBuckets(a, b store.Bucket) int {

@@ -46,3 +46,20 @@ func TestEveryStepOfADurableWriteIsSeen(t *testing.T) {
 		t.Errorf("saw %v, want %v", seen, want)
 	}
 }
+
+func TestSyncingFilesTogetherFailsIfAnyOneDoes(t *testing.T) {
+	for closed := -1; closed < 3; closed++ {
+		var files []*disk.File
+		for i := range 3 {
+			file := must.Get(disk.CreateTemp(t.TempDir(), "file"))
+			t.Cleanup(func() { _ = file.Close() })
+			if i == closed {
+				must.Do(t, file.Close())
+			}
+			files = append(files, file)
+		}
+		if err := files[0].SyncWith(files[1:]); (err != nil) != (closed >= 0) {
+			t.Errorf("with file %d closed: %v", closed, err)
+		}
+	}
+}

@@ -3,6 +3,8 @@ package disk
 import (
 	"io/fs"
 	"os"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A File is an open file. Its methods are those of [os.File].
@@ -73,4 +75,21 @@ func (f *File) Sync() error { return take(Step{Kind: KindSync, Path: f.Name()}, 
 // SyncData makes the file's content and length durable, and is quicker than Sync.
 func (f *File) SyncData() error {
 	return take(Step{Kind: KindSync, Path: f.Name()}, func() error { return syncData(f.file) })
+}
+
+// SyncWith is SyncData for f and some other files side by side, so that they can share a flush of the disk's cache.
+func (f *File) SyncWith(others []*File) error {
+	if len(others) == 0 {
+		return f.SyncData()
+	}
+	f.StartWriting()
+	var syncs errgroup.Group
+	if interceptorOf(f.Name()) != nil { // a test that counts steps needs them in one order
+		syncs.SetLimit(1)
+	}
+	syncs.Go(f.SyncData)
+	for _, other := range others {
+		syncs.Go(other.SyncData)
+	}
+	return syncs.Wait()
 }

@@ -15,9 +15,7 @@ func syncData(f *os.File) error {
 // but saves the four system calls with which os would set and clear it.
 const OpenFlags = syscall.O_NONBLOCK
 
-// BeginSync starts SyncData, and the caller must call wait, which finishes it. The disk works
-// while the caller does, and with no second thread to wake.
-func (f *File) BeginSync() (wait func() error) {
-	_ = unix.SyncFileRange(int(f.file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) // only a head start: wait reports any failure
-	return f.SyncData
+// StartWriting has the disk begin on what was written while the caller goes on. Only a sync reports a failure.
+func (f *File) StartWriting() {
+	_ = unix.SyncFileRange(int(f.file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
 }

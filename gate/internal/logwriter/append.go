@@ -192,16 +192,11 @@ func (l *Log) sign(agent crypto.Signer) (*audit.Checkpoint, error) {
 
 // Commit signs what was appended and makes it durable, then brings the checkpoint and the
 // high-water mark up to it. If it fails, the log holds none of it, unless the error says otherwise.
-func (l *Log) Commit(agent crypto.Signer) error {
-	return l.CommitWith(agent, func() error { return nil })
-}
-
-// CommitWith is Commit for entries that stand or fall with other writes. It calls
-// wait once the entries are durable, and takes them back if that fails.
-func (l *Log) CommitWith(agent crypto.Signer, wait func() error) error {
+// The entries stand or fall with what was written to the files beside them, which it syncs too.
+func (l *Log) Commit(agent crypto.Signer, beside ...*disk.File) error {
 	d := &l.draft
 	if l.Pending() == 0 {
-		return wait()
+		return nil
 	}
 	if err := l.State().Err(); err != nil {
 		return err
@@ -220,7 +215,7 @@ func (l *Log) CommitWith(agent crypto.Signer, wait func() error) error {
 	if err := l.writeCalls(d.first, d.calls); err != nil {
 		return err
 	}
-	if err := l.write(d.start, d.text, wait); err != nil {
+	if err := l.write(d.start, d.text, beside); err != nil {
 		return err
 	}
 	// The entries now count, so nothing below may make their callers think otherwise.
@@ -252,7 +247,7 @@ func (l *Log) checkPinsWritable() error {
 	return nil
 }
 
-func (l *Log) write(at logfile.Position, text []byte, wait func() error) error {
+func (l *Log) write(at logfile.Position, text []byte, beside []*disk.File) error {
 	if at.Segment != l.last().First {
 		if err := l.startSegment(at.Segment); err != nil {
 			return err
@@ -264,10 +259,7 @@ func (l *Log) write(at logfile.Position, text []byte, wait func() error) error {
 	}
 	_, err = file.WriteAt(text, at.Offset)
 	if err == nil {
-		err = file.SyncData()
-	}
-	if err == nil {
-		err = wait()
+		err = file.SyncWith(beside)
 	}
 	if err != nil {
 		return takeBack(file, at.Offset, err)

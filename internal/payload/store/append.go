@@ -16,15 +16,15 @@ import (
 
 // Append adds a frame durably. The caller holds the home's lock.
 func (b Bucket) Append(dir homedir.Dir, f payload.Frame) error {
-	sync, err := b.Write(dir, f)
+	file, err := b.Write(dir, f)
 	if err != nil {
 		return err
 	}
-	return sync()
+	return errors.Join(file.SyncData(), file.Close())
 }
 
-// Write is Append in two steps. The caller must call sync, which makes the frame durable.
-func (b Bucket) Write(dir homedir.Dir, f payload.Frame) (sync func() error, err error) {
+// Write is Append up to the sync. The caller must sync the file and close it.
+func (b Bucket) Write(dir homedir.Dir, f payload.Frame) (*disk.File, error) {
 	file, err := disk.Open(b.Path(dir), os.O_WRONLY|os.O_APPEND)
 	if errors.Is(err, fs.ErrNotExist) {
 		file, err = b.create(dir)
@@ -35,8 +35,8 @@ func (b Bucket) Write(dir homedir.Dir, f payload.Frame) (sync func() error, err 
 	if _, err := f.WriteTo(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	wait := file.BeginSync()
-	return func() error { return errors.Join(wait(), file.Close()) }, nil
+	file.StartWriting()
+	return file, nil
 }
 
 // create makes the bucket's file, and makes its name and its folders' durable.
