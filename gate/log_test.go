@@ -366,6 +366,7 @@ func TestADamagedOrStaleCacheIsRebuilt(t *testing.T) {
 func TestGovernanceFromACachedStateComesWithItsIdentities(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	h.Repeat(70, call("search", ""))
+	h.Expect(call("search", ""), "allow automatic") // the cache is saved as a commit begins
 	h.Restart()
 	must.Read(t, h.Path("state"))
 	for name, gov := range map[string]*governance.Verified{
