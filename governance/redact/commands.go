@@ -64,7 +64,7 @@ func (s *scanner) cue(word []byte, end int) {
 		if hasPrefix(s.text[end:], " create") || hasPrefix(s.text[end:], " set") {
 			s.piped(end)
 		}
-		if hasPrefix(s.text[end:], " set") && string(wordBefore(s.text, end-len(word))) == "gh" {
+		if s.program == noProgram && hasPrefix(s.text[end:], " set") && string(wordBefore(s.text, end-len(word))) == "gh" {
 			s.program = secretSetter
 		}
 	case "stdin":

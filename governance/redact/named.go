@@ -227,7 +227,7 @@ func (s *scanner) qualifiedTag(i int) []byte {
 		return nil
 	}
 	tag, _, _ := bytes.Cut(before[bracket+1:], []byte(" "))
-	if !is(at(tag, 0), letter) {
+	if !is(at(tag, 0), letter) || endsIn(before, "/") {
 		return nil
 	}
 	return tag[bytes.IndexByte(tag, ':')+1:]

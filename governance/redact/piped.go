@@ -26,16 +26,26 @@ func (s *scanner) hereString(i int) {
 	s.addLines(appendLines(nil, text[:hereStringEnd(text, start)], start), nil, i)
 }
 
-// hereStringEnd ends a word at its first closing quote, since no pipe follows to show that the rest is the command's.
-func hereStringEnd(text []byte, i int) int {
+// hereStringEnd ends a word at its first closing quote, since no pipe follows to show that the rest is the
+// command's. It gives start where the arrows are only text: before the end of a quotation, or in a sentence.
+func hereStringEnd(text []byte, start int) int {
+	i := start
 	if hasPrefix(text[i:], "$'") {
 		i++
 	}
 	if opening := openingAt(text, i); opening != nil && !endsIn(opening, "`") {
-		return valueEnd(text, i+len(opening), opening, role{})
+		i += len(opening)
+		end := valueEnd(text, i, opening, role{})
+		if among(at(text, i), " ,)]}") || !bytes.HasPrefix(text[end:], opening) {
+			return start
+		}
+		return end
 	}
 	for i < len(text) && !is(text[i], space) && !among(text[i], "|;&)<>`") && openingAt(text, i) == nil {
 		i++
+	}
+	if is(at(text, skip(text, i, blank)), letter) {
+		return start
 	}
 	return i
 }

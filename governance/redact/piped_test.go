@@ -57,6 +57,7 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 	for _, line := range []string{`echo ‹P› | sudo -S ls`, `echo root:‹P› | chpasswd`, `echo -n ‹P›  | docker login --password-stdin`} {
 		expect(strings.ReplaceAll(line, "‹P›", "correct horse battery"), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
 	}
+	expect(`sudo -S ls <<< swordfish && ls`, `sudo -S ls <<< [REDACTED:PASSWORD] && ls`)
 	expect(`echo 'sword'\''fish' | sudo -S true`, `echo '[REDACTED:PASSWORD]' | sudo -S true`)
 	for _, line := range []string{
 		`echo "$USER:$PASS" | chpasswd && passwd -e ana`, `echo "ana:$PASS" | gh secret set X`, `os.system("echo " + pw + " | kinit")`,
@@ -65,6 +66,8 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 		`os.system("echo 'root:" + pw + "' | chpasswd")`,
 		`sudo -S ls <<< "$PASS"`, `grep passwd <<< "some text"`, `passwd ana; cat <<< done`, `chpasswd <<< "$USER:$PASS"`,
 		`"login": "docker login --password-stdin <<< \"$TOKEN\"",`, "Use `sudo -S ls <<< \"$PW\"`.", "sudo -S ls <<< `cat pw`",
+		`log(">>> passwd changed <<<")`, `echo ">>> running chpasswd <<<" && echo "done"`, `{"msg":"passwd <<<","n":1}`,
+		`cmd = "sudo -S ls <<< ", other = "text here"`, "Use sudo -S <<< to pass it on.",
 		`read -r user passwd uid <<< "root x 0"`, `echo "$PW" "x" | sudo -S ls`, "echo adding the users | tee log; passwd ana",
 		"echo hello | grep passwd", "echo hello | sudo tee -a /etc/passwd", "echo starting; cat users | chpasswd",
 		`echo "$(cat file)" | kinit ana`, "echo $(cat file) | kinit ana", `printf '%s' "$DB" | gh secret set DB`,

@@ -122,7 +122,7 @@ func unmark(marked string, mode redact.Mode) (input, want string) {
 var harmless = []string{
 	"session_id=" + made(24), "Cookie: theme=dark; session=expired", `<password type="text">required</password>`,
 	"gh secret set A < f && git checkout -b feature/login2", "Use gh secret set with the --body flag", "set_cookie(sid=uuid4hex_value2)",
-	"hvs.NewOpenAppSecretParamsWithContext(ctx)",
+	"hvs.NewOpenAppSecretV2ParamsWithContext(ctx)", `<password hint="a"/>Something1</div>`,
 	`login("Admin@server01")`, `gh secret set DB --body "$DB"`, "gh pr create --body " + made(12),
 	"", "order 123456789", "card 4111 1111 1111 1112", "2027-01-02T11:25:17.123456789Z", "20270102112517", "0.4111111111111111",
 	"call 555-123-4567", "rows 17 100 20 3000 5", "41111111-1111-1111-8111-111111111111",

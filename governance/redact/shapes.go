@@ -42,7 +42,7 @@ func (shape keyShape) fits(body []byte) bool {
 	if len(body) < shape.least || bytes.Count(body, body[:1]) == len(body) {
 		return false
 	}
-	if strings.HasSuffix(shape.prefix, ".") && only(body, letter) { // as is a name in a package
+	if strings.HasPrefix(shape.prefix, "hv") && len(body) < 50 { // Vault's short tokens start as names in its Go package do
 		return isScrambled(body)
 	}
 	return !has(body, joiner|dot) || random(body) || shape.label == privateKey
