@@ -112,6 +112,10 @@ func (c *Change) signHandover(dir homedir.Dir, remains *logwriter.Remains) (*gov
 	if follows.Lost {
 		follows.Nonce = rand.Text()
 	}
+	// While the log's time stands still, lost grants have that very date.
+	if follows.Lost && c.Now().UnixMilli() < state.Clock {
+		follows.At++
+	}
 	switch {
 	case c.NewLog:
 		follows.Cause, sealed.Serial = "new_log", 0

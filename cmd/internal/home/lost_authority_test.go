@@ -8,6 +8,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/must"
@@ -117,4 +118,20 @@ func TestWhatTheOwnerSignedAfterOneRestoreDoesNotCountAfterAnotherWithTheSameTim
 	}
 	second.arm()
 	second.expectSound()
+}
+
+func TestALostGrantThatWasDatedWhileTheLogsTimeStoodStillCannotBeAdded(t *testing.T) {
+	l := newLived(t)
+	l.advance(time.Minute)
+	l.expect(chittest.Call("search", ""), "allow automatic")
+	backup, _ := l.backup()
+	lost := l.grant("lost", "pay", chittest.Lifetime(10))
+	if issued := canon.Value(lost).Doc().Int("issued_at"); issued != l.state().Clock {
+		t.Fatalf("the grant is dated %d, and the log %d", issued, l.state().Clock)
+	}
+	l.advance(-time.Minute)
+	restored := l.elsewhere()
+	must.Get(restored.restore(backup))
+	restored.arm()
+	must.Fail(t, restored.addGrant(lost), "before entries were lost")
 }
