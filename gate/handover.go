@@ -108,13 +108,13 @@ func (c *Change) signHandover(dir homedir.Dir, remains *logwriter.Remains) (*gov
 	follows, state := remains.Handover, remains.State
 	follows.Lost = follows.Lost || c.Restored
 	// The log's time does not go back, even into another log.
-	follows.At = max(c.Now().UnixMilli(), state.Clock)
+	now := c.Now().UnixMilli()
+	follows.At = max(now, state.Clock)
 	if follows.Lost {
 		follows.Nonce = rand.Text()
-	}
-	// While the log's time stands still, lost grants have that very date.
-	if follows.Lost && c.Now().UnixMilli() < state.Clock {
-		follows.At++
+		if now < state.Clock { // the log's time stands still, so lost grants have that very date
+			follows.At++
+		}
 	}
 	switch {
 	case c.NewLog:

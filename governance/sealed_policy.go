@@ -39,13 +39,10 @@ type SealedPolicy struct {
 // Seal signs p for the two identity files, filling in what it says of them.
 // A policy that has a version keeps it.
 func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, guardians ...identity.Key) (*Verified, error) {
-	o, err := identity.Parse(ownerFile, guardians...)
+	d := Documents{Owner: string(ownerFile), Agent: string(agentFile)}
+	o, a, err := d.parseIdentities(guardians)
 	if err != nil {
-		return nil, fmt.Errorf("the owner's identity file: %w", err)
-	}
-	a, err := identity.Parse(agentFile)
-	if err != nil {
-		return nil, fmt.Errorf("the agent's identity file: %w", err)
+		return nil, err
 	}
 	p.Spec = cmp.Or(p.Spec, currentSpec)
 	p.OwnerID = o.ID
@@ -54,11 +51,11 @@ func (p SealedPolicy) Seal(owner crypto.Signer, ownerFile, agentFile []byte, gua
 	p.AgentID = a.ID
 	p.AgentKey = a.Key()
 	p.AgentDigest = digestOf(a)
-	doc, err := check.SignExact(owner, &p)
+	d.Policy, err = check.SignExact(owner, &p)
 	if err != nil {
 		return nil, err
 	}
-	return Load(Documents{Owner: string(ownerFile), Agent: string(agentFile), Policy: doc}, guardians...)
+	return Load(d, guardians...)
 }
 
 var policyShape = []check.Member{

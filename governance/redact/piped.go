@@ -7,19 +7,22 @@ const quotes = `"'\`
 
 // piped looks for a password on the standard input of a program that reads one, whose telling word ends at i.
 func (s *scanner) piped(i int) {
+	onLine := max(s.line, i-window)
+	lastPipe := onLine + bytes.LastIndexByte(s.text[onLine:i], '|')
+	if onlyMentions(s.text[lastPipe+1 : i]) {
+		return
+	}
 	s.hereString(i)
-	s.printedBefore(i)
+	if lastPipe >= onLine {
+		s.printedBefore(lastPipe, i)
+	}
 }
 
 // hereString looks for <<< PASSWORD in the rest of the command.
 func (s *scanner) hereString(i int) {
-	text := s.text[:min(len(s.text), i+window)]
+	text := near(s.text, i)
 	arrows := i + bytes.Index(text[i:], []byte("<<<"))
 	if arrows < i || has(text[i:arrows], newline) || bytes.ContainsAny(text[i:arrows], "|;&") {
-		return
-	}
-	onLine := max(s.line, i-window)
-	if onlyMentions(s.text[onLine+bytes.LastIndexByte(s.text[onLine:i], '|')+1 : i]) {
 		return
 	}
 	start := skip(text, arrows+len("<<<"), blank)
@@ -51,12 +54,7 @@ func hereStringEnd(text []byte, start int) int {
 }
 
 // printedBefore looks for echo PASSWORD | in front of the command.
-func (s *scanner) printedBefore(i int) {
-	onLine := max(s.line, i-window)
-	lastPipe := onLine + bytes.LastIndexByte(s.text[onLine:i], '|')
-	if lastPipe < onLine || onlyMentions(s.text[lastPipe+1:i]) {
-		return
-	}
+func (s *scanner) printedBefore(lastPipe, i int) {
 	text := s.text[:lastPipe+1]
 	// What is printed may hold escaped line breaks, so only a real one ends the search.
 	from := max(0, i-window)
@@ -104,9 +102,9 @@ func onlyMentions(commands []byte) bool {
 // pipeAfter finds the pipe that takes the output of a command which ends at i: its own, or that of a group or a loop. It gives -1 for none.
 func pipeAfter(text []byte, i int) (pipe int, grouped bool) {
 	i = skip(text, i, blank)
-	for _, errors := range []string{"2>&1", "2>/dev/null", "2> /dev/null"} {
-		if hasPrefix(text[i:], errors) {
-			i = skip(text, i+len(errors), blank)
+	for _, redirection := range []string{"2>&1", "2>/dev/null", "2> /dev/null"} {
+		if hasPrefix(text[i:], redirection) {
+			i = skip(text, i+len(redirection), blank)
 		}
 	}
 	if at(text, i) == '|' {

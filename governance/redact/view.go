@@ -41,7 +41,8 @@ func undecorate(text []byte, i int) (plain string, end int) {
 	case c == 'n':
 		return string(softBreak), end + 1
 	case c == 'r' && hasPrefix(text[end+1:], string(text[i:end])+"n"):
-		return string(softBreak), end + 1 + end - i + 1
+		backslashes := end - i
+		return string(softBreak), end + backslashes + len("rn")
 	case c == 'r' && at(text, end+1) == '\\':
 		return "\r", end + 1
 	case c == 't':

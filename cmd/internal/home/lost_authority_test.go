@@ -96,7 +96,7 @@ func TestWhatTheOwnerSignedInLostEntriesCountsNoMore(t *testing.T) {
 func TestWhatTheOwnerSignedAfterOneRestoreDoesNotCountAfterAnotherWithTheSameTime(t *testing.T) {
 	l := newLived(t)
 	backup, _ := l.backup()
-	*l.now = l.now.Add(-time.Minute)
+	l.advance(-time.Minute)
 	first, second := l.elsewhere(), l.elsewhere()
 	must.Get(first.restore(backup))
 	must.Get(second.restore(backup))
