@@ -124,7 +124,7 @@ func (v *View) Draft(approval, verdict, reason string, now time.Time) (*receipt.
 	return &receipt.Approval{
 		ApprovalID: approval, ToolName: w.Tool, ArgsHash: w.ArgsHash, RiskLevel: int(w.Risk),
 		Verdict: verdict, DeniedReason: redact.Text(reason, redact.All),
-		RequestedAt: w.AskedAt, ResolvedAt: max(now.UnixMilli(), w.AskedAt), RunID: v.State.Governance.EntryID(w.Index),
+		RequestedAt: w.AskedAt, ResolvedAt: max(now.UnixMilli(), w.AskedAt), RunID: v.State.Governance.RunID(w.Index),
 	}, nil
 }
 

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -108,13 +107,9 @@ func (c *Change) signHandover(dir homedir.Dir, remains *logwriter.Remains) (*gov
 	follows, state := remains.Handover, remains.State
 	follows.Lost = follows.Lost || c.Restored
 	// The log's time does not go back, even into another log.
-	now := c.Now().UnixMilli()
-	follows.At = max(now, state.Clock)
+	follows.At = max(c.Now().UnixMilli(), state.Clock)
 	if follows.Lost {
-		follows.Nonce = rand.Text()
-		if now < state.Clock { // the log's time stands still, so lost grants have that very date
-			follows.At++
-		}
+		follows.Nonce = sealed.Loss().NextNonce()
 	}
 	switch {
 	case c.NewLog:

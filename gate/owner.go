@@ -28,7 +28,7 @@ func (g *Gate) appendCommand(ctx context.Context, owner crypto.Signer, c governa
 	})
 }
 
-// checkNotDatedAhead refuses a grant that a later loss of entries could seem to precede, so that it could be added again.
+// checkNotDatedAhead refuses a grant that a later loss of entries could seem to precede.
 // A replay does not ask this, since logs hold such grants.
 func checkNotDatedAhead(grant []byte, now int64) error {
 	if issued := canon.Value(grant).Doc().Int("issued_at"); issued > now {
@@ -77,7 +77,8 @@ func (g *Gate) ResetClock(ctx context.Context, owner crypto.Signer) (int64, erro
 }
 
 // AddGrant records a standing delegation from the owner, for the senders whose role is owner. Limits is
-// the document that its subject binding names, or nil.
+// the document that its subject binding names, or nil. Once the home has lost entries, the
+// grant's id must be from [governance.Verified.NewGrantID].
 func (g *Gate) AddGrant(ctx context.Context, owner crypto.Signer, grant, limits []byte) (int64, error) {
 	doc, err := canon.Parse(grant)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
@@ -56,12 +58,29 @@ func (s *State) FindWaiting(id string, now int64) *Waiting {
 	return nil
 }
 
-// EntryID names one entry of one log. An approval or receipt that holds it is good nowhere else.
+// EntryID names one entry of one log. An order or receipt that holds it is good nowhere else.
 func (gov *Verified) EntryID(index int64) string { return fmt.Sprintf("%s#%d", gov.Log, index) }
+
+// RunID names the request in an entry, for its approval. A log that goes on after a loss uses
+// places again, so it then names that loss too.
+func (gov *Verified) RunID(index int64) string {
+	if loss := gov.ownLoss(); loss.isChained() {
+		return gov.EntryID(index) + markSeparator + loss.Mark()
+	}
+	return gov.EntryID(index)
+}
+
+// SplitEntryID gives the entry that an EntryID or a RunID names.
+func SplitEntryID(id string) (log string, index int64) {
+	log, number, _ := strings.Cut(id, "#")
+	number, _, _ = strings.Cut(number, markSeparator)
+	index, _ = strconv.ParseInt(number, 10, 64)
+	return log, index
+}
 
 // answers reports whether an approval or a denial was signed for this very request.
 func (gov *Verified) answers(approval canon.Doc, w *Waiting) bool {
-	return approval.Text("run_id") == gov.EntryID(w.Index) && approval.Text("args_hash") == w.ArgsHash &&
+	return approval.Text("run_id") == gov.RunID(w.Index) && approval.Text("args_hash") == w.ArgsHash &&
 		approval.Text("tool_name") == w.Tool && approval.Int("risk_level") == int64(w.Risk)
 }
 

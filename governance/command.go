@@ -49,7 +49,8 @@ type Command struct {
 var commandShape = []check.Member{{Name: "spec", OneOf: []string{commandSpec}}, {Name: "public_key", Form: check.PublicKey}}
 
 // Event signs the command for the next entry. ActionGrant takes the signed grant,
-// and the document that it is bound to, if any.
+// and the document that it is bound to, if any. Once a home has lost entries,
+// the grant's id must be from [Verified.NewGrantID].
 func (cmd Command) Event(owner crypto.Signer, s *State, now int64, grant, bound []byte) (*Event, error) {
 	cmd.Spec = commandSpec
 	cmd.EntryID = s.Governance.EntryID(s.Size)
@@ -58,6 +59,9 @@ func (cmd Command) Event(owner crypto.Signer, s *State, now int64, grant, bound 
 	loss := s.Governance.ownLoss()
 	cmd.AfterLoss, cmd.LossNonce = loss.At, loss.Nonce
 	if grant != nil {
+		if err := s.checkIssuedSinceLoss(grant); err != nil {
+			return nil, err
+		}
 		cmd.Grant = digest(grant)
 	}
 	doc, err := check.SignExact(owner, &cmd)

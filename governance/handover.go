@@ -1,7 +1,9 @@
 package governance
 
 import (
+	"crypto/rand"
 	"fmt"
+	"strings"
 
 	"github.com/chit/chit/internal/check"
 )
@@ -21,8 +23,33 @@ type Handover struct {
 	Lost bool `json:"lost,omitzero"`
 	// Reached is the most entries that the log is known to have had, if that is more than Entries.
 	Reached int64 `json:"reached,omitzero"`
-	// Nonce tells a loss from any other. Under a slow clock, two restores of one backup have all else in common.
+	// Nonce tells a loss from any other, and begins with the nonce of the one before it. At can do neither: under
+	// a slow clock two restores of one backup have all else in common, and a later loss may have the earlier date.
 	Nonce string `json:"nonce,omitzero"`
+}
+
+// Each loss adds the separator to the nonce, and then its mark: random text of that length.
+const (
+	markSeparator = "."
+	markLength    = 13
+)
+
+// NextNonce gives a nonce for the loss that comes after this one, which may be the zero value.
+func (h Handover) NextNonce() string { return h.Nonce + markSeparator + rand.Text()[:markLength] }
+
+// Mark is the part of the nonce that is this loss's own.
+func (h Handover) Mark() string { return h.Nonce[strings.LastIndex(h.Nonce, markSeparator)+1:] }
+
+// isChained is false for a loss as logs first stated them, which later ones need not name.
+func (h Handover) isChained() bool { return strings.Contains(h.Nonce, markSeparator) }
+
+// Knows reports whether a loss is the other, or was signed in a home that had been through it.
+// Of two restores from one backup, neither knows the other.
+func (h Handover) Knows(other Handover) bool {
+	if other.isChained() {
+		return strings.HasPrefix(h.Nonce, other.Nonce)
+	}
+	return h.At >= other.At
 }
 
 // DescribeLoss says which entries are gone, as far as anyone knows.
@@ -58,11 +85,19 @@ func (s *State) adoptLoss(next *Verified) {
 	}
 }
 
+// Loss gives the handover that the policy states if that is a loss, and else the zero value.
+func (p *SealedPolicy) Loss() Handover {
+	if h := p.Follows; h != nil && h.Lost {
+		return *h
+	}
+	return Handover{}
+}
+
 // ownLoss gives the last loss that the log went on from, or the zero value. The log uses the places and the serial
 // numbers of lost entries again, so what the owner signed in those must be told from what is signed since.
 func (gov *Verified) ownLoss() Handover {
-	if h := gov.Follows; h != nil && h.Lost && h.Log == gov.Log {
-		return *h
+	if h := gov.Loss(); h.Log == gov.Log {
+		return h
 	}
 	return Handover{}
 }
@@ -70,9 +105,11 @@ func (gov *Verified) ownLoss() Handover {
 // checkSealedSinceLoss refuses a policy that neither repeats the log's last loss nor states a later one.
 func (s *State) checkSealedSinceLoss(next *Verified) error {
 	last, stated := s.Governance.ownLoss(), next.ownLoss()
-	repeats := stated.At == last.At && stated.Nonce == last.Nonce
-	// After a reset of the clock, a later loss may have an earlier time.
-	if repeats || stated.At > last.At || stated.Lost && stated.Entries >= s.Size {
+	since := stated.Knows(last)
+	if !last.isChained() { // after a reset of the clock, a later loss may have an earlier time
+		since = stated == last || stated.At > last.At || stated.Lost && stated.Entries >= s.Size
+	}
+	if since {
 		return nil
 	}
 	return fmt.Errorf("the policy was sealed before entries were lost, at %s, and they may have replaced it", check.Time(last.At))

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/governance/policy"
@@ -73,6 +76,26 @@ func coveredUnnamed(p *policy.Policy, version int, f *Facts) bool {
 		return !f.Guest
 	}
 	return p.Role(f.Sender) == policy.RoleOwner
+}
+
+// NewGrantID gives a random UUID that ends as [Command.Event] requires after a loss.
+func (gov *Verified) NewGrantID() string {
+	id, ending := uuid.NewString(), gov.grantIDEnding()
+	return id[:len(id)-len(ending)] + ending
+}
+
+// grantIDEnding changes with each loss and each new log, and nobody can know it before then.
+func (gov *Verified) grantIDEnding() string { return digest([]byte(gov.Log + gov.Loss().Nonce))[:12] }
+
+// checkIssuedSinceLoss refuses a grant that lost entries may have held, and so revoked or spent. Its date cannot
+// say, since the clock may have been slow at the loss, and Motebit's format has no member to spare but the id.
+func (s *State) checkIssuedSinceLoss(grant []byte) error {
+	id, ending := canon.Value(grant).Doc().Text("grant_id"), s.Governance.grantIDEnding()
+	if s.LostAt == 0 || strings.HasSuffix(id, ending) || s.Ended(id) { // addGrant has better words for the last
+		return nil
+	}
+	return fmt.Errorf("the grant may be from before entries were lost, and they may have revoked it; "+
+		"issue a new one, or sign one whose grant_id ends in %s", ending)
 }
 
 // maxGrants bounds the grants in force at one time.

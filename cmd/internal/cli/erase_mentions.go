@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"filippo.io/age"
@@ -110,8 +109,7 @@ func searchForUnknown(cmd *cobra.Command, h *home.Home, name string) error {
 // are not erased with them, since a stuck payment could then be neither replaced nor proved.
 func sayKeptPayments(cmd *cobra.Command, dir homedir.Dir, certificates [][]byte) {
 	isErased := func(entryID string) bool {
-		log, number, _ := strings.Cut(entryID, "#")
-		index, _ := strconv.ParseInt(number, 10, 64)
+		log, index := governance.SplitEntryID(entryID)
 		return slices.ContainsFunc(certificates, func(certificate []byte) bool {
 			gone, err := governance.ParseErasure(certificate)
 			return err == nil && gone.Covers(index, gone.Sensitivity) && bytes.Contains(certificate, []byte(log+"#"))

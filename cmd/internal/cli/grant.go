@@ -137,6 +137,7 @@ func (g *globals) issueGrant(cmd *cobra.Command, grant *governance.Grant, ttl ti
 			return errors.New(governance.Reason(reasons.ClockBehind).Explain())
 		}
 		c := snapshot.Governance
+		grant.ID = c.NewGrantID()
 		grant.Parties = governance.Parties{DelegatorID: c.OwnerID, DelegateID: c.AgentID, DelegateKey: c.AgentKey}
 		grant.IssuedAt = snapshot.Now.UnixMilli()
 		grant.ExpiresAt = snapshot.Now.Add(ttl).UnixMilli()

@@ -27,13 +27,7 @@ func (g *globals) signReceiptCommands() []*cobra.Command {
 			Example: `  echo '{"tool_name":"search","args":{"q":"tides"},"result":["a"]}' | chit sign invocation`,
 		}, signKind{kind: "tool-invocation", sign: signInvocation}),
 		g.signApprovalCommand(),
-		g.signCommand(&cobra.Command{
-			Use: "grant [FILE]", Short: "Sign a standing delegation",
-			Long: "Sign a standing delegation; the gate is not told. Give scope, a comma-separated list of tools. It is for this\n" +
-				"home's agent and lasts an hour. Optional: delegate_id, delegate_public_key, grant_id, subject, subject_binding,\n" +
-				"spend_ceiling, cadence_ms, issued_at, not_before, expires_at, max_token_ttl_ms.",
-			Example: `  echo '{"scope":"search,fetch"}' | chit sign grant > grant.json`,
-		}, signKind{asOwner: true, kind: "standing-delegation", sign: signGrant}),
+		g.signGrantCommand(),
 		g.signDelegationCommand(),
 		g.signCommand(&cobra.Command{
 			Use: "revocation [FILE]", Short: "Sign the end of a grant",
@@ -116,15 +110,28 @@ func (in *signInput) setParties(p *governance.Parties) error {
 	return in.setSigner(&p.DelegatorID)
 }
 
-func signGrant(in *signInput) ([]byte, error) {
-	var grant governance.Grant
-	if err := grant.ReadDraft(in.Value()); err != nil {
-		return nil, err
+func (g *globals) signGrantCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "grant [FILE]", Short: "Sign a standing delegation",
+		Long: "Sign a standing delegation; the gate is not told. Give scope, a comma-separated list of tools. It is for this\n" +
+			"home's agent and lasts an hour. Optional: delegate_id, delegate_public_key, grant_id, subject, subject_binding,\n" +
+			"spend_ceiling, cadence_ms, issued_at, not_before, expires_at, max_token_ttl_ms.",
+		Example: `  echo '{"scope":"search,fetch"}' | chit sign grant > grant.json`,
 	}
-	if err := in.setParties(&grant.Parties); err != nil {
-		return nil, err
-	}
-	return grant.Sign(in.by.Key)
+	return g.signCommand(cmd, signKind{asOwner: true, kind: "standing-delegation", sign: func(in *signInput) ([]byte, error) {
+		var grant governance.Grant
+		if err := grant.ReadDraft(in.Value()); err != nil {
+			return nil, err
+		}
+		if err := in.setParties(&grant.Parties); err != nil {
+			return nil, err
+		}
+		// A home whose gate cannot start can still sign, for another gate.
+		if view, err := in.home.View(cmd.Context()); err == nil && grant.ID == "" {
+			grant.ID = view.State.Governance.NewGrantID()
+		}
+		return grant.Sign(in.by.Key)
+	}})
 }
 
 func (g *globals) signDelegationCommand() *cobra.Command {

@@ -43,7 +43,7 @@ type Pass struct {
 // It changes when the log loses entries, since those may have revoked any token.
 func Audience(gov *governance.Verified) string {
 	if h := gov.Follows; h != nil && h.Log == gov.Log {
-		return fmt.Sprintf("%s/daemon/%d-%d%s", gov.Log, h.Entries, h.At, h.Nonce)
+		return fmt.Sprintf("%s/daemon/%d-%d%s", gov.Log, h.Entries, h.At, h.Mark())
 	}
 	return gov.Log + "/daemon"
 }

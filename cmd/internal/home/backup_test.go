@@ -34,7 +34,7 @@ func (l *lived) restore(backup []byte) (*home.Mended, error) {
 
 func TestARestoreRevivesNothingThatWasRevokedOrSpentSince(t *testing.T) {
 	l := newLived(t)
-	before := l.grant("before", "write", nil)
+	before := l.grant("write", nil)
 	must.Do(t, os.Mkdir(l.Dir.Path("signer"), 0o700))
 	must.Do(t, os.WriteFile(l.Dir.Path("signer", "unlocked"), []byte("once"), 0o600))
 	backup, info := l.backup()

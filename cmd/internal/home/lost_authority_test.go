@@ -24,11 +24,7 @@ func (l *lived) lose(do func()) (restored *lived, lost []*audit.Entry) {
 	}
 	first := l.state().Size
 	do()
-	must.Get(audit.Read(audit.Folder(l.Dir.Path(logfile.Dir)), audit.ReadOptions{Visit: func(e *audit.Entry, _ *governance.State) {
-		if e.Index >= first {
-			lost = append(lost, e)
-		}
-	}}))
+	lost = l.entriesFrom(first)
 	l.advance(time.Minute)
 	restored = l.elsewhere()
 	must.Get(restored.restore(backup))
@@ -94,27 +90,16 @@ func TestWhatTheOwnerSignedInLostEntriesCountsNoMore(t *testing.T) {
 }
 
 func TestWhatTheOwnerSignedAfterOneRestoreDoesNotCountAfterAnotherWithTheSameTime(t *testing.T) {
-	l := newLived(t)
-	backup, _ := l.backup()
-	l.advance(-time.Minute)
-	first, second := l.elsewhere(), l.elsewhere()
-	must.Get(first.restore(backup))
-	must.Get(second.restore(backup))
+	first, second := restoredTwice(t)
 	s := second.state()
-	if one, other := first.state().Governance.Follows, s.Governance.Follows; one.At != other.At {
-		t.Fatalf("the losses are dated %d and %d", one.At, other.At)
-	}
 	first.arm()
 	must.Get(first.Seal(t.Context(), draft(limitedPolicy+"  one: {risk: R0_READ}\n")))
-	refused := 0
-	must.Get(audit.Read(audit.Folder(first.Dir.Path(logfile.Dir)), audit.ReadOptions{Visit: func(e *audit.Entry, _ *governance.State) {
-		if e.Index >= s.Size {
-			must.Fail(t, s.Apply(&e.Event, e.Time()), "before entries were lost")
-			refused++
-		}
-	}}))
-	if refused != 2 {
-		t.Errorf("%d entries were tried, not the order and the policy", refused)
+	between := first.entriesFrom(s.Size)
+	if len(between) != 2 {
+		t.Fatalf("there are %d entries, not the order and the policy", len(between))
+	}
+	for _, e := range between {
+		must.Fail(t, s.Apply(&e.Event, e.Time()), "before entries were lost")
 	}
 	second.arm()
 	second.expectSound()
@@ -125,7 +110,7 @@ func TestALostGrantThatWasDatedWhileTheLogsTimeStoodStillCannotBeAdded(t *testin
 	l.advance(time.Minute)
 	l.expect(chittest.Call("search", ""), "allow automatic")
 	backup, _ := l.backup()
-	lost := l.grant("lost", "pay", chittest.Lifetime(10))
+	lost := l.grant("pay", chittest.Lifetime(10))
 	if issued := canon.Value(lost).Doc().Int("issued_at"); issued != l.state().Clock {
 		t.Fatalf("the grant is dated %d, and the log %d", issued, l.state().Clock)
 	}
@@ -134,4 +119,75 @@ func TestALostGrantThatWasDatedWhileTheLogsTimeStoodStillCannotBeAdded(t *testin
 	must.Get(restored.restore(backup))
 	restored.arm()
 	must.Fail(t, restored.addGrant(lost), "before entries were lost")
+}
+
+// restoredTwice gives two armed homes from one backup, whose losses have one date.
+func restoredTwice(t *testing.T) (first, second *lived) {
+	l := newLived(t)
+	backup, _ := l.backup()
+	l.advance(-time.Minute)
+	first, second = l.elsewhere(), l.elsewhere()
+	for _, restored := range []*lived{first, second} {
+		must.Get(restored.restore(backup))
+		restored.arm()
+	}
+	if one, other := first.state().Governance.Follows, second.state().Governance.Follows; one.At != other.At {
+		t.Fatalf("the losses are dated %d and %d", one.At, other.At)
+	}
+	return first, second
+}
+
+// entriesFrom gives the log's entries from an index on.
+func (l *lived) entriesFrom(first int64) (entries []*audit.Entry) {
+	must.Get(audit.Read(audit.Folder(l.Dir.Path(logfile.Dir)), audit.ReadOptions{Visit: func(e *audit.Entry, _ *governance.State) {
+		if e.Index >= first {
+			entries = append(entries, e)
+		}
+	}}))
+	return entries
+}
+
+func TestAGrantFromBetweenTwoRestoresCannotBeAdded(t *testing.T) {
+	first, second := restoredTwice(t)
+	first.advance(2 * time.Minute)
+	between := first.grant("write", nil)
+	must.Fail(t, second.addGrant(between), "before entries were lost")
+	second.newLog()
+	must.Fail(t, second.addGrant(between), "before entries were lost")
+	second.grant("write", nil)
+	second.expect(chittest.Call("write", ""), "allow granted")
+}
+
+func TestAnApprovalFromBetweenTwoRestoresCountsNoMore(t *testing.T) {
+	first, second := restoredTwice(t)
+	s := second.state()
+	first.approve(first.expect(refusedCall, "ask no_grant").Approval)
+	between := first.entriesFrom(s.Size)
+	must.Do(t, s.Apply(&between[0].Event, between[0].Time()))
+	must.Fail(t, s.Apply(&between[1].Event, between[1].Time()), "another request")
+	first.expect(refusedCall, "allow approved")
+}
+
+func TestAPolicyFromBetweenTwoRestoresCountsNoMoreThoughItsLossSeemsTheLater(t *testing.T) {
+	l := newLived(t)
+	older, _ := l.backup()
+	for range 5 {
+		l.expect(chittest.Call("search", ""), "allow automatic")
+	}
+	newer, _ := l.backup()
+	for _, c := range []struct {
+		name   string
+		backup []byte
+		pause  time.Duration // from the first restore to the second, by the clock
+	}{{"by its date", older, -time.Minute}, {"by its place", newer, time.Minute}} {
+		l.advance(time.Hour)
+		first, second := l.elsewhere(), l.elsewhere()
+		must.Get(first.restore(c.backup))
+		between := must.Get(first.Seal(t.Context(), draft(limitedPolicy+"  one: {risk: R0_READ}\n")))
+		l.advance(c.pause)
+		must.Get(second.restore(older))
+		if _, err := second.state().Next(between.Documents); err == nil {
+			t.Errorf("the policy was taken %s", c.name)
+		}
+	}
 }

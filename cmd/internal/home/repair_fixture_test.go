@@ -82,9 +82,9 @@ func (l *lived) addGrant(signed []byte) error {
 	})
 }
 
-func (l *lived) grant(id, scope string, ceiling *governance.Ceiling) []byte {
+func (l *lived) grant(scope string, ceiling *governance.Ceiling) []byte {
 	gov := must.Get(l.View(l.t.Context())).State.Governance
-	g := governance.Grant{ID: id, Scope: scope, Subject: "a test", IssuedAt: l.now.UnixMilli(), Ceiling: ceiling}
+	g := governance.Grant{ID: gov.NewGrantID(), Scope: scope, Subject: "a test", IssuedAt: l.now.UnixMilli(), Ceiling: ceiling}
 	g.ExpiresAt = l.now.Add(20 * time.Hour).UnixMilli()
 	g.DelegatorID, g.DelegateID, g.DelegateKey = gov.OwnerID, gov.AgentID, gov.AgentKey
 	signed := must.Get(g.Sign(must.Get(l.Unlock(l.t.Context())).Key))
@@ -106,10 +106,10 @@ func (l *lived) restrict() {
 	l.expect(inSession("chart", "by a tool"), "allow automatic")
 	l.expect(chittest.Call("post", ""), "allow automatic")
 	l.expect(chittest.Call("post", ""), "allow automatic")
-	l.revoked, l.live = l.grant("revoked", "write", nil), l.grant("live", "write", nil)
+	l.revoked, l.live = l.grant("write", nil), l.grant("write", nil)
 	must.Do(l.t, l.asOwner(func(ctx context.Context, s *home.OwnerSession) (int64, error) {
 		must.Get(s.SetSensitivity(ctx, s.Owner.Key, "by the owner", identity.Medical))
-		revocation := governance.Revocation{GrantID: "revoked", DelegatorID: s.Owner.File.ID}
+		revocation := governance.Revocation{GrantID: chittest.ParseJSON(l.revoked).Text("grant_id"), DelegatorID: s.Owner.File.ID}
 		return s.Present(ctx, must.Get(revocation.Sign(s.Owner.Key)))
 	}))
 	l.advance(time.Second)

@@ -80,7 +80,7 @@ func TestARefusalOutlastsANewLogAndARepair(t *testing.T) {
 				return s.Present(ctx, must.Get(refusal.Sign(s.Owner.Key)))
 			}))
 			mishap(l)
-			l.grant("after", "deploy", nil)
+			l.grant("deploy", nil)
 			l.expect(refusedCall, "deny owner_denied")
 		})
 	}
@@ -153,7 +153,7 @@ func TestWindowsAreFullAfterALossUntilTheyPass(t *testing.T) {
 	must.Get(l.Repair(t.Context()))
 	l.newLog() // it must not lift them
 	l.arm()
-	l.grant("hourly", "pay", &governance.Ceiling{Cumulative: new(int64(100)), Window: new(time.Hour.Milliseconds())})
+	l.grant("pay", &governance.Ceiling{Cumulative: new(int64(100)), Window: new(time.Hour.Milliseconds())})
 	l.advance(59 * time.Minute)
 	l.expect(chittest.Call("post", ""), "deny rate_exceeded")
 	l.expect(chittest.Pay("acme", 1), "ask cumulative_exceeded")
@@ -181,7 +181,7 @@ func TestARepairWithoutLossDisarmsNothing(t *testing.T) {
 	for name, mishap := range mishaps {
 		t.Run(name, func(t *testing.T) {
 			l := newLived(t)
-			l.grant("live", "write", nil)
+			l.grant("write", nil)
 			mishap(l)
 			if found := must.Get(l.Examine(t.Context(), nil)); found.Loss != nil || len(found.Faults) == 0 {
 				t.Fatalf("%+v", found)

@@ -60,7 +60,6 @@ func resetClock(w *world) error {
 		m.excuseClock()
 	}
 	if w.wrongBy() < 0 {
-		w.dateLoss()
 		m.uses = nil
 		for _, c := range m.calls {
 			c.deniedUntil, c.askedAt = time.Time{}, w.earliest().Add(-approvalLife)

@@ -52,7 +52,6 @@ func restore(w *world) error {
 	w.reboot()
 	w.disk.move(string(w.home.Dir), "")
 	w.need(os.RemoveAll(string(w.home.Dir)))
-	m.lastLoss.At = 0 // this loss may be stated just as the last was
 	w.mend(func() (*home.Mended, error) {
 		if _, err := w.home.View(w.ctx); err == nil {
 			return w.home.Repair(w.ctx) // the first try got far enough
@@ -97,9 +96,8 @@ func (w *world) mend(run func() (*home.Mended, error)) {
 	w.tell("entries are lost")
 	m.lastLoss, m.disarmed = *follows, true
 	m.logAhead = m.logAhead || m.everAhead // a reset of the clock may be among them
-	w.dateLoss()
 	for _, g := range m.grants {
-		g.added = g.added || !m.everAhead && w.wrongBy() == 0
+		g.added = true
 	}
 	m.endAuthority()
 }

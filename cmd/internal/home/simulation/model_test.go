@@ -164,9 +164,7 @@ func (c *call) forgetDenial() { c.deniedUntil = time.Time{} }
 type grant struct {
 	id                    string
 	signed                []byte
-	issuedAt              time.Time
 	added, revoked, ended bool
-	postdatesLoss         bool // a wrong clock dated a loss before it, which it did precede
 	spent                 int64
 	sender                string // whom it is for, if not the owner's senders
 	perCall               int64

@@ -69,12 +69,14 @@ func issueGrant(w *world) error { return w.issue(new(grant)) }
 // issue signs a grant and puts it in force.
 func (w *world) issue(g *grant) error {
 	return w.asOwner(func(s *home.OwnerSession) error {
-		agent, err := w.home.Identity(home.RoleAgent)
+		snapshot, err := s.Snapshot(w.ctx)
 		if err != nil {
 			return err
 		}
+		gov := snapshot.Governance
 		draft := &governance.Grant{
-			Parties: governance.Parties{DelegatorID: s.Owner.File.ID, DelegateID: agent.File.ID, DelegateKey: agent.File.Key()},
+			ID:      gov.NewGrantID(),
+			Parties: governance.Parties{DelegatorID: gov.OwnerID, DelegateID: gov.AgentID, DelegateKey: gov.AgentKey},
 			Scope:   "pay,write", Ceiling: &governance.Ceiling{Lifetime: new(int64(grantMicros))},
 			IssuedAt: w.now().UnixMilli(), ExpiresAt: w.now().Add(20 * time.Hour).UnixMilli(),
 		}
@@ -86,7 +88,7 @@ func (w *world) issue(g *grant) error {
 		if err != nil {
 			return err
 		}
-		g.id, g.issuedAt = draft.ID, time.UnixMilli(draft.IssuedAt)
+		g.id = draft.ID
 		w.model.grants = append(w.model.grants, g)
 		err = w.addGrant(s, g)
 		g.added = w.heard(err)
@@ -120,17 +122,9 @@ func revoke(w *world) error {
 }
 
 // addGrantAgain brings a grant's file once more, which must neither revive it nor renew its ceiling.
-// dateLoss notes the grants that a loss, dated now, seems to precede.
-func (w *world) dateLoss() {
-	for _, g := range w.model.grants {
-		g.postdatesLoss = g.postdatesLoss || !g.issuedAt.Before(w.now())
-	}
-}
-
 func addGrantAgain(w *world) error {
 	g := latest(w, w.model.grants)
-	// Once the clock has passed its date, nothing tells such a grant from one that was issued since.
-	if g == nil || g.postdatesLoss && !w.now().Before(g.issuedAt) {
+	if g == nil {
 		return errNothingToDo
 	}
 	return w.asOwner(func(s *home.OwnerSession) error {
