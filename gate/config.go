@@ -92,13 +92,22 @@ type loadOptions struct {
 // open takes the word of the sealed policy on disk, which load goes on to verify.
 func (o loadOptions) open(dir homedir.Dir, sealed canon.Doc) (*logwriter.Log, error) {
 	// A log may be shorter than the gate left it only if the owner has since signed a loss.
-	if follows := sealed.Get("follows").Doc(); follows.Has("lost") && o.under != nil {
-		if o.under.Follows == nil || follows.Int("at") > o.under.Follows.At {
-			o.signed = nil
-		}
+	if o.under != nil && statesLaterLoss(sealed, o.under) {
+		o.signed = nil
 	}
 	agent, _ := sig.KeyFromHex(sealed.Get("agent_public_key").Raw())
 	return logwriter.OpenWith(string(dir), logwriter.Progress{Key: identity.Key(agent), Signer: o.key}, o.signed)
+}
+
+// statesLaterLoss reports whether a sealed policy states a loss that came after some governance.
+func statesLaterLoss(sealed canon.Doc, under *governance.Verified) bool {
+	follows := sealed.Get("follows").Doc()
+	stated, last := governance.Handover{At: follows.Int("at"), Nonce: follows.Text("nonce")}, under.Loss()
+	if !follows.Has("lost") || last.Knows(stated) {
+		return false
+	}
+	// Only the clock orders two restores. A slow one leaves their dates to the backups, but it still dates their seals.
+	return stated.Knows(last) || stated.At > last.At || sealed.Int("sealed_at") >= under.SealedAt
 }
 
 // load makes every check that a gate must pass before it answers. The governance

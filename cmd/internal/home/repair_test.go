@@ -11,6 +11,7 @@ import (
 
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/chittest"
@@ -292,6 +293,56 @@ func TestARunningGateTakesARepairedLogAndNoOtherShorterOne(t *testing.T) {
 	// Another gate cannot know of the later entries, but the sealed policy still tells it of the loss.
 	l.expect(chittest.Call("draft", ""), "deny disarmed")
 	must.Contain(t, l.unproven(), "entries_lost")
+}
+
+// replaceWith puts another home in the place of this one, under any gate that is running.
+func (l *lived) replaceWith(other *lived) {
+	must.Do(l.t, os.RemoveAll(string(l.Dir)))
+	l.copyFrom(other)
+}
+
+func TestARunningGateTellsALaterLossFromAnEarlierUnderASlowClock(t *testing.T) {
+	expectRefused := func(t *testing.T, g *gate.Gate) {
+		t.Helper()
+		_, err := g.Decide(t.Context(), chittest.Call("search", ""))
+		must.Fail(t, err, "this process signed")
+	}
+	t.Run("two restores", func(t *testing.T) {
+		l := newLived(t)
+		backup, _ := l.backup()
+		l.advance(-time.Minute)
+		first, second := l.elsewhere(), l.elsewhere()
+		must.Get(first.restore(backup))
+		l.advance(time.Second)
+		must.Get(second.restore(backup))
+		l.replaceWith(first)
+		g := must.Get(l.Gate(t.Context()))
+		defer g.Close()
+		expectAllowed(t, g)
+		l.replaceWith(second)
+		expectAllowed(t, g)
+		l.replaceWith(first)
+		expectRefused(t, g)
+	})
+	t.Run("two repairs", func(t *testing.T) {
+		l := newLived(t)
+		g := must.Get(l.Gate(t.Context()))
+		defer g.Close()
+		l.advance(time.Minute)
+		l.edit(l.segment(), spoil(`search"},`, 3))
+		earlier := must.Get(l.Repair(t.Context())).Loss
+		expectAllowed(t, g)
+		first := l.elsewhere()
+		first.copyFrom(l)
+		l.advance(-time.Second)
+		l.edit(l.segment(), spoil(`search"},`, 2))
+		if later := must.Get(l.Repair(t.Context())).Loss; later.At >= earlier.At {
+			t.Fatalf("the losses are dated %d and %d", earlier.At, later.At)
+		}
+		expectAllowed(t, g)
+		l.replaceWith(first)
+		expectRefused(t, g)
+	})
 }
 
 func TestANewLogDuringALeapOfTheClockFreesNoWindow(t *testing.T) {
