@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/origin"
 	"github.com/chit/chit/internal/sig"
 )
@@ -16,24 +17,25 @@ const cursorVersion = "v1"
 // The zero Cursor lies before the first entry.
 type Cursor struct {
 	log   string
-	since int64 // the time of the last handover before the entry, or zero
+	loss  governance.Handover // the date and nonce of the last before the entry, if any
 	index int64
 	hash  string
 }
 
 func (it item) cursor() Cursor {
-	c := Cursor{log: it.gov.Log, index: it.Index, hash: it.Hash()}
-	if h := it.gov.Follows; h != nil {
-		c.since = h.At
-	}
-	return c
+	loss := it.gov.Loss()
+	return Cursor{it.gov.Log, governance.Handover{At: loss.At, Nonce: loss.Nonce}, it.Index, it.Hash()}
 }
 
 func (c Cursor) String() string {
 	if c == (Cursor{}) {
 		return ""
 	}
-	return fmt.Sprintf("%s:%s:%d:%d:%s", cursorVersion, c.log, c.since, c.index, c.hash)
+	since := strconv.FormatInt(c.loss.At, 10)
+	if c.loss.Nonce != "" {
+		since += "/" + c.loss.Nonce
+	}
+	return fmt.Sprintf("%s:%s:%s:%d:%s", cursorVersion, c.log, since, c.index, c.hash)
 }
 
 // Type names the flag's value in help.
@@ -47,11 +49,12 @@ func (c *Cursor) Set(text string) error {
 	if len(parts) != 5 || parts[0] != cursorVersion || !origin.Valid(parts[1]) || !sig.DecodeHex(make([]byte, 32), []byte(parts[4])) {
 		return errCursor
 	}
-	since, sinceErr := strconv.ParseInt(parts[2], 10, 64)
+	date, nonce, _ := strings.Cut(parts[2], "/")
+	lostAt, dateErr := strconv.ParseInt(date, 10, 64)
 	index, indexErr := strconv.ParseInt(parts[3], 10, 62)
-	if sinceErr != nil || indexErr != nil || index < 0 {
+	if dateErr != nil || indexErr != nil || index < 0 {
 		return errCursor
 	}
-	*c = Cursor{parts[1], since, index, strings.ToLower(parts[4])}
+	*c = Cursor{parts[1], governance.Handover{At: lostAt, Nonce: nonce}, index, strings.ToLower(parts[4])}
 	return nil
 }

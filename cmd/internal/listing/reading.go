@@ -1,9 +1,11 @@
 package listing
 
 import (
+	"errors"
 	"os"
 
 	"github.com/chit/chit/audit"
+	"github.com/chit/chit/governance"
 	"github.com/chit/chit/internal/logfile"
 )
 
@@ -18,7 +20,32 @@ type reading struct {
 	last     Cursor // of the last entry after the cursor
 }
 
+func openReading(folder string) *reading {
+	return &reading{folder: folder, follower: audit.NewFollower(governance.NewState(), audit.Frontier{})}
+}
+
 func (r *reading) size() int64 { return r.follower.Frontier().Size }
+
+// endsAt reports whether what was replayed is just the entries that a handover calls sound.
+func (r *reading) endsAt(h *governance.Handover) bool {
+	end := r.follower.Frontier()
+	return end.Size == h.Entries && end.Root().String() == h.Root
+}
+
+var errOtherRestore = errors.New("the cursor is from after another restore than this log, and nothing shows which came last; " +
+	"unless an older copy of the home was put back, start without it")
+
+// meetLoss judges a loss that comes before the cursor's entry has been found. Seen is the last that the cursor had passed.
+// If it is news to the cursor, then that entry was lost after it was passed on, and the log goes on from here.
+func (r *reading) meetLoss(loss, seen governance.Handover) {
+	switch {
+	case seen.Knows(loss):
+	case loss.Knows(seen), r.err == nil && loss.At >= seen.At:
+		r.passed = r.err == nil
+	default:
+		r.err = errOtherRestore
+	}
+}
 
 // advance replays whole commits until there are size entries, or the log ends or breaks. It calls committed after each.
 func (r *reading) advance(size int64, committed func() error) error {

@@ -131,7 +131,7 @@ func (t *Tail) drainBefore(ctx context.Context, folder string, later []string) e
 	case h.Entries == 0:
 		return nil // nothing is left of what came before, as the first entry will say
 	}
-	retired := t.findRetired(h.Log)
+	retired := t.findRetired(h)
 	if retired == "" && h.Log == t.After.log && t.After.index+1 >= h.Entries {
 		return nil
 	} else if retired == "" {
@@ -144,7 +144,7 @@ func (t *Tail) drainBefore(ctx context.Context, folder string, later []string) e
 	if err := t.readTo(ctx, r, h.Entries); err != nil {
 		return err
 	}
-	if end := r.follower.Frontier(); end.Size != h.Entries || end.Root().String() != h.Root {
+	if !r.endsAt(h) {
 		return invalid("%s is not the log that the owner retired", retired)
 	}
 	if !r.passed && !h.Lost {
@@ -155,7 +155,7 @@ func (t *Tail) drainBefore(ctx context.Context, folder string, later []string) e
 
 // firstGovernance gives the governance with which a log begins, under its signature.
 func firstGovernance(folder string) (first *governance.Verified, err error) {
-	r := &reading{folder: folder, follower: audit.NewFollower(governance.NewState(), audit.Frontier{})}
+	r := openReading(folder)
 	r.follower.OnEntry = func(e *audit.Entry, s *governance.State) {
 		if e.Index == 0 {
 			first = s.Governance
@@ -167,26 +167,34 @@ func firstGovernance(folder string) (first *governance.Verified, err error) {
 	return first, r.sync()
 }
 
-// findRetired gives the latest retired copy of a log. Earlier ones are what repairs replaced.
-func (t *Tail) findRetired(log string) string {
+// findRetired gives the retired copy of a log that a handover names, or failing that any. The others are what repairs
+// replaced. The dates of their folders do not tell, since the clock may have gone back.
+func (t *Tail) findRetired(h *governance.Handover) (found string) {
 	retired := filepath.Join(t.Folder, "..", homedir.RetiredDir)
 	folders, _ := os.ReadDir(retired) // then it is not found
 	for _, folder := range slices.Backward(folders) {
 		path := filepath.Join(retired, folder.Name(), logfile.Dir)
-		if first, err := firstGovernance(path); err == nil && first.Log == log {
+		if first, err := firstGovernance(path); err != nil || first.Log != h.Log {
+			continue
+		}
+		r := openReading(path)
+		if r.advance(h.Entries, func() error { return nil }) == nil && r.endsAt(h) {
 			return path
 		}
+		found = cmp.Or(found, path)
 	}
-	return ""
+	return found
 }
 
 func (t *Tail) newReading(folder, log string) *reading {
 	after := t.After
-	r := &reading{folder: folder, follower: audit.NewFollower(governance.NewState(), audit.Frontier{}), passed: after.log != log}
+	r := openReading(folder)
+	r.passed = after.log != log
 	r.follower.OnEntry = func(e *audit.Entry, s *governance.State) {
 		it, matches := t.place(e, s), t.matches(e)
-		// The cursor's entry was lost after it was passed on, and the log goes on from here.
-		r.passed = r.passed || r.err == nil && it.handover != nil && it.handover.Lost && it.handover.At > after.since
+		if h := it.handover; !r.passed && h != nil && h.Lost {
+			r.meetLoss(*h, after.loss)
+		}
 		switch {
 		case r.passed:
 			r.last = it.cursor()
@@ -195,7 +203,7 @@ func (t *Tail) newReading(folder, log string) *reading {
 			}
 		case e.Index == after.index && e.Hash() == after.hash:
 			r.passed = true
-		case e.Index == after.index:
+		case e.Index == after.index && r.err == nil:
 			r.err = invalid("entry %d is not the one at the cursor, and the owner has signed no loss: its history was rewritten", e.Index)
 		}
 	}

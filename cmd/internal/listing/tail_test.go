@@ -80,27 +80,24 @@ func (s *shipper) tear() {
 	must.Do(s, os.WriteFile(s.lastSegment(), append(text, `{"actor_id":"torn`...), 0o600))
 }
 
-// loseLast cuts an acknowledged entry off the log.
-func (s *shipper) loseLast() {
+// repair cuts an acknowledged entry off the log, and has the owner sign that.
+func (s *shipper) repair() {
 	text := must.Read(s, s.lastSegment())
 	must.Do(s, os.Truncate(s.lastSegment(), int64(bytes.LastIndexByte(text[:len(text)-1], '\n')+1)))
+	s.h.OK("", "repair", "--yes")
 }
 
 // breaks are what a home can go through between two calls.
 func (s *shipper) breaks() []func() {
 	newLog := func() { s.h.OK("", "policy", "seal", "--new-log", "--yes") }
-	repair := func() {
-		s.loseLast()
-		s.h.OK("", "repair", "--yes")
-	}
 	return []func(){
 		func() { s.h.SegmentSize = 2000 },
 		s.tear,
-		repair,
-		repair,
+		s.repair,
+		s.repair,
 		newLog,
 		func() { s.ask(2); newLog(); s.ask(2); newLog() },
-		func() { repair(); s.ask(2); newLog() },
+		func() { s.repair(); s.ask(2); newLog() },
 	}
 }
 
