@@ -32,9 +32,20 @@ type mount struct {
 // It is filled before anything in it is checked, and only read afterwards.
 type mountedTree struct {
 	tree
+	*storage
 	mounts map[string]*mount
-	disk   *diskReader
-	held   int64 // bytes of archives in memory
+	held   int64 // bytes of archives that were copied
+}
+
+// storage is where the archives of one run are read from.
+type storage struct {
+	disk    diskReader
+	scratch unpack.Scratch
+}
+
+func (s *storage) close() {
+	s.disk.close()
+	s.scratch.Close()
 }
 
 // find gives the innermost archive that a path is, or lies in, with the path inside it.
@@ -92,7 +103,7 @@ func (t *mountedTree) Confined(name string, use func(check.Folder)) error {
 	return in.Confined(name, use)
 }
 
-// A memoryFile is a zip file that is in memory, or is read in place by its path.
+// A memoryFile is a zip file that was copied, or is read in place by its path.
 type memoryFile struct{ *io.SectionReader }
 
 func (memoryFile) Stat() (fs.FileInfo, error) { return nil, fs.ErrInvalid }
@@ -119,12 +130,12 @@ func (t *mountedTree) mountFile(name string) (*mount, error) {
 		return nil, err
 	}
 	if onDisk, ok := f.(*os.File); ok && content == raw && unpack.IsZip(head) {
-		return t.mount(name, check.File{ReaderAt: diskFile{t.disk, onDisk.Name()}, Size: info.Size()}, info.Size())
+		return t.mount(name, check.File{ReaderAt: diskFile{&t.disk, onDisk.Name()}, Size: info.Size()}, info.Size())
 	}
 	if t.held > maxBuffered {
 		return nil, errors.New("the tar files and nested archives before it already fill 256 MiB; check it by itself")
 	}
-	file, err := asZip(content)
+	file, err := t.asZip(content)
 	if err != nil {
 		return nil, err
 	}
@@ -132,14 +143,12 @@ func (t *mountedTree) mountFile(name string) (*mount, error) {
 	return t.mount(name, file, info.Size())
 }
 
-// asZip reads an archive into memory.
-func asZip(content *bufio.Reader) (check.File, error) {
+// asZip copies an archive to where it can be read in any order.
+func (s *storage) asZip(content *bufio.Reader) (check.File, error) {
 	if head, _ := content.Peek(unpack.HeadSize); unpack.IsZip(head) {
-		return buffer(content)
+		return buffer(&s.scratch, content)
 	}
-	data := new(unpack.Spool)
-	err := unpack.TarToZip(data, content)
-	return check.File{ReaderAt: data, Size: data.Size()}, err
+	return spool(&s.scratch, func(out *unpack.Spool) error { return unpack.TarToZip(out, content) })
 }
 
 // mount shows a zip file, which came from a file of the given size, under a name.

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -181,6 +183,49 @@ func TestAnArchiveWithALogIsABundle(t *testing.T) {
 			if got := verdicts([]chit.Result{r}); got != c.want {
 				t.Errorf("replaying %s: %s", name, got)
 			}
+		}
+	}
+}
+
+// heapAtResult gives how many bytes are in use at the last result of a run, while its archives are open.
+func heapAtResult(t *testing.T, results iter.Seq[chit.Result]) uint64 {
+	t.Helper()
+	var stats runtime.MemStats
+	for r := range results {
+		must.Do(t, r.Err())
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+	}
+	return stats.HeapAlloc
+}
+
+func TestALargeTarIsNotHeldInMemory(t *testing.T) {
+	const size = 15 << 20
+	evidence := files{"a.bin": make([]byte, size), "r.json": vectors.Motebit(t, "receipt/basic.json")}
+	dir := files{"a.tar": evidence.tar(), "a.tgz": gzipped(evidence.tar())}.save(t)
+	v := must.Get(chit.NewVerifier(thenOptions))
+	usual := heapAtResult(t, v.Paths(evidence.save(t)))
+	for _, name := range []string{"a.tar", "a.tgz"} {
+		path := filepath.Join(dir, name)
+		stdin := must.Get(os.Open(path))
+		for _, arg := range []string{path, "-"} {
+			if used := heapAtResult(t, v.Inputs(stdin, arg)); used > usual+size/2 {
+				t.Errorf("%s as %s takes %d bytes, and its folder %d", name, arg, used, usual)
+			}
+		}
+		must.Do(t, stdin.Close())
+	}
+}
+
+func TestALargeArchiveGetsTheSameAnswersWithNoTemporaryFolder(t *testing.T) {
+	evidence := files{
+		"0.bin": make([]byte, 2<<20), "a.json": vectors.Motebit(t, "receipt/basic.json"),
+		"b.json": vectors.Motebit(t, "receipt/changed-field.json"), "c.zip": must.Read(t, releasedPath("bundle.zip")),
+	}
+	for _, folder := range []string{t.TempDir(), filepath.Join(t.TempDir(), "missing")} {
+		t.Setenv("TMPDIR", folder)
+		for name, data := range evidence.packed() {
+			expectEveryWay(t, name, data, "receipt verified, receipt invalid signature_invalid, bundle verified")
 		}
 	}
 }

@@ -7,6 +7,9 @@
 // proved as well as what was. Use [Verify] for one artifact and a [Verifier]
 // for streams, files and folders, on disk or in an [fs.FS].
 //
+// An archive that cannot be read in place, such as a tar, is copied: past 1 MiB to
+// a temporary file that not even a kill leaves behind, or to memory if that fails.
+//
 // The package builds for WebAssembly, where it reads everything but SQLite.
 package chit
 
@@ -60,8 +63,8 @@ type Verifier struct {
 
 // Reader yields a result for each artifact in r, in order, and at least one.
 // The name becomes each result's Source. A grant's result waits for the end of r,
-// which may revoke it, and comes last if thousands follow it. An archive is copied into
-// memory, up to 256 MiB, unless r is a [bytes.Reader]; a database can be read only by its path.
+// which may revoke it, and comes last if thousands follow it. An archive is copied,
+// up to 256 MiB, unless it is a zip in a [bytes.Reader]; a database can be read only by its path.
 func (v *Verifier) Reader(name string, r io.Reader) iter.Seq[Result] {
 	return v.run(func(w *walker) { w.reader(&bulk.Source{Name: name, Trust: v.trust}, r, stream) })
 }
@@ -100,10 +103,10 @@ type runner func(table []check.Kind, progress func(int), fill func(*bulk.Feed)) 
 
 func (v *Verifier) runKinds(run runner, table []check.Kind, fill func(*walker)) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		p, disk := &piped{trust: v.trust}, new(diskReader)
-		defer disk.close()
+		p, archives := &piped{trust: v.trust}, new(storage)
+		defer archives.close()
 		results := run(table, v.trust.Progress, func(f *bulk.Feed) {
-			fill(&walker{Verifier: v, tree: &mountedTree{tree: diskTree{}, disk: disk}, feed: f, piped: p})
+			fill(&walker{Verifier: v, tree: &mountedTree{tree: diskTree{}, storage: archives}, feed: f, piped: p})
 		})
 		v.publish(table, p.holdGrants(results))(yield)
 	}

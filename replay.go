@@ -76,8 +76,8 @@ func (v *Verifier) replayFolder(c *check.Run, t tree, path string, o audit.Repla
 
 // replayFile replays a bundle, or a Motebit audit chain as JSON or SQLite.
 func (v *Verifier) replayFile(c *check.Run, t tree, path string, o audit.ReplayOptions) *audit.Totals {
-	mounted := &mountedTree{tree: t, disk: new(diskReader)}
-	defer mounted.disk.close()
+	mounted := &mountedTree{tree: t, storage: new(storage)}
+	defer mounted.close()
 	if info, err := t.Stat(path); err == nil && info.Mode().IsRegular() {
 		m, err := mounted.mountFile(path)
 		if err != nil {

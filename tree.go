@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxBuffered bounds a bundle that has to be copied into memory, as from a pipe.
+	// maxBuffered bounds a bundle that has to be copied, as from a pipe.
 	maxBuffered = 256 << 20
 
 	pathHint = "check the path and its permissions"
@@ -124,7 +124,7 @@ func randomAccess(source fs.File, content io.Reader) (check.File, error) {
 	}
 	at, ok := source.(io.ReaderAt)
 	if !ok || !info.Mode().IsRegular() {
-		return buffer(content)
+		return buffer(nil, content)
 	}
 	file := check.File{ReaderAt: at, Size: info.Size()}
 	if onDisk, ok := source.(*os.File); ok {
@@ -135,17 +135,24 @@ func randomAccess(source fs.File, content io.Reader) (check.File, error) {
 	return file, nil
 }
 
-// buffer copies a stream into memory, since a zip file is read from its end.
-func buffer(r io.Reader) (check.File, error) {
-	data := new(unpack.Spool)
-	size, err := io.Copy(data, io.LimitReader(r, maxBuffered+1))
+// buffer copies a stream, since a zip file is read from its end.
+func buffer(to *unpack.Scratch, r io.Reader) (check.File, error) {
+	return spool(to, func(out *unpack.Spool) error {
+		size, err := io.Copy(out, io.LimitReader(r, maxBuffered+1))
+		if err == nil && size > maxBuffered {
+			return errTooLargeToBuffer
+		}
+		return err
+	})
+}
+
+// spool makes a File of what fill writes.
+func spool(to *unpack.Scratch, fill func(*unpack.Spool) error) (check.File, error) {
+	data, err := to.Spool(fill)
 	if err != nil {
 		return check.File{}, err
 	}
-	if size > maxBuffered {
-		return check.File{}, errTooLargeToBuffer
-	}
-	return check.File{ReaderAt: data, Size: size}, nil
+	return check.File{ReaderAt: data, Size: data.Size()}, nil
 }
 
 func failUnreadable(c *check.Run, err error) {

@@ -252,10 +252,10 @@ func (w *walker) archiveStream(source *bulk.Source, content *bufio.Reader, inMem
 		size := int64(content.Buffered() + inMemory.Len())
 		file = check.File{ReaderAt: io.NewSectionReader(inMemory, inMemory.Size()-size, size), Size: size}
 	} else {
-		file, err = asZip(content)
+		file, err = w.tree.asZip(content)
 	}
 	// Other inputs are being checked already, so this one gets a tree of its own.
-	inner := &walker{Verifier: w.Verifier, tree: &mountedTree{tree: w.tree.tree, disk: w.tree.disk}, feed: w.feed, piped: w.piped}
+	inner := &walker{Verifier: w.Verifier, tree: &mountedTree{tree: w.tree.tree, storage: w.tree.storage}, feed: w.feed, piped: w.piped}
 	name := cmp.Or(source.Name, "-")
 	var m *mount
 	if err == nil {

@@ -1,5 +1,5 @@
 // Package unpack opens gzip, zip and tar files from strangers, within limits
-// on how far they expand. It writes nothing to disk.
+// on how far they expand. It writes to disk only through a [Scratch].
 package unpack
 
 import (
@@ -22,7 +22,7 @@ const (
 	// A file may unpack to freeExpansion plus maxRatio times its size. A log packs about fivefold.
 	maxRatio      = 100
 	freeExpansion = 16 << 20
-	// maxTar bounds a tar file's content, which is held in memory.
+	// maxTar bounds a tar file's content, which is copied to a Spool.
 	maxTar = 256 << 20
 
 	maxFiles     = 100_000

@@ -51,9 +51,11 @@ func FuzzUnpack(f *testing.F) {
 }
 
 func repack(r io.Reader) ([]byte, error) {
-	var out Spool
-	if err := TarToZip(&out, r); err != nil {
+	var scratch Scratch
+	defer scratch.Close()
+	out, err := scratch.Spool(func(out *Spool) error { return TarToZip(out, r) })
+	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.NewSectionReader(&out, 0, out.Size()))
+	return io.ReadAll(io.NewSectionReader(out, 0, out.Size()))
 }
