@@ -26,7 +26,7 @@ func (s *scanner) hereString(i int) {
 		return
 	}
 	start := skip(text, arrows+len("<<<"), blank)
-	s.addLines(appendLines(nil, text[:hereStringEnd(text, start)], start), nil, i)
+	s.addLines(appendLines(nil, text[:hereStringEnd(text, start)], start), nil, i, anything)
 }
 
 // hereStringEnd ends a word at its first closing quote, since no pipe follows to show that the rest is the
@@ -53,14 +53,20 @@ func hereStringEnd(text []byte, start int) int {
 	return i
 }
 
-// printedBefore looks for echo PASSWORD | in front of the command.
+// printedBefore looks for echo PASSWORD | or yes PASSWORD | in front of the command.
 func (s *scanner) printedBefore(lastPipe, i int) {
 	text := s.text[:lastPipe+1]
 	// What is printed may hold escaped line breaks, so only a real one ends the search.
 	from := max(0, i-window)
 	from += bytes.LastIndexByte(text[from:], '\n') + 1
+	var pastYes bool // only the nearest counts, but it may be a word that an echo before it prints
 	for blankAt := lastPipe; blankAt > from; blankAt-- {
-		if !is(text[blankAt], blank) || !oneOf(text[skipBack(text, blankAt, letter, window):blankAt], "echo", "printf") {
+		if !is(text[blankAt], blank) {
+			continue
+		}
+		start := skipBack(text, blankAt, letter, window)
+		isYes := !pastYes && string(text[start:blankAt]) == "yes" && startsCommand(text, start)
+		if !isYes && !oneOf(text[start:blankAt], "echo", "printf") {
 			continue
 		}
 		lines, format, end := printedLines(text, blankAt)
@@ -68,25 +74,61 @@ func (s *scanner) printedBefore(lastPipe, i int) {
 		if pipe < 0 {
 			continue
 		}
-		// Several words are more often a message, unless their own pipeline has the program.
 		severalWords := len(lines) > 0 && has(text[lines[0].start:end], blank)
-		if !severalWords || !bytes.ContainsAny(s.text[pipe:i], ";&") {
-			s.addLines(lines, format, i)
+		sentence := severalWords && !bytes.ContainsAny(text[blankAt:end], quotes)
+		needs := anything
+		if isCellBorder(s.text, start, pipe) || sentence && (isYes || s.opensSentence(i)) {
+			needs = typed
 		}
-		if !grouped {
+		// Several words are more often a message, and what yes repeats an answer, unless their own pipeline has the program.
+		if !severalWords && !isYes || !bytes.ContainsAny(s.text[pipe:i], ";&") {
+			s.addLines(lines, format, i, needs)
+		}
+		pastYes = pastYes || isYes
+		if !grouped && !isYes {
 			return
 		}
 	}
 }
 
+// startsCommand reports whether the word at i stands where a program's name does, and not in a flag or a sentence.
+func startsCommand(text []byte, i int) bool {
+	before := wordBefore(text, i)
+	return !has(before, letter) && !is(at(text, i-1), joiner) || oneOf(before, "run", "then", "do", "sudo")
+}
+
+// isCellBorder reports whether the pipe after a command, which starts at start, only parts two cells in the row of a table.
+func isCellBorder(text []byte, start, pipe int) bool {
+	before := text[max(0, start-window):start]
+	border := bytes.LastIndexAny(before, "|\n"+string(softBreak))
+	if at(before, border) != '|' {
+		return false
+	}
+	cell := text[start-len(before)+border : pipe]
+	inCodeSpan := bytes.Count(cell, []byte("`"))%2 == 1
+	rest := clip(text, pipe, longestLine)
+	rest = rest[:skipUntil(rest, 0, newline)]
+	return !inCodeSpan && endsIn(bytes.TrimRight(rest, ` ,]}"`), "|")
+}
+
+// opensSentence reports whether more words follow the program that ends at i than the one user's name that it takes.
+func (s *scanner) opensSentence(i int) bool {
+	text := near(s.text, i)
+	if !endsIn(text[:i], "passwd") && !endsIn(text[:i], "kinit") {
+		return false
+	}
+	start := skip(text, i, blank)
+	return start < len(text) && isProse(text, start, skip(text, start, letter))
+}
+
 // addLines takes the passwords among the lines that a program reads, whose telling word ends at i.
-func (s *scanner) addLines(lines []span, format []byte, i int) {
+func (s *scanner) addLines(lines []span, format []byte, i int, needs evidence) {
 	unquoted := func(line span) []byte { return bytes.Trim(s.text[line.start:line.end], quotes) }
 	afterUser := endsIn(s.text[:i], "chpasswd") && !bytes.Contains(format, []byte(":%s"))
 	readsOne := endsIn(s.text[:i], "sudo") // which leaves the other lines to its command
 	for _, line := range lines {
 		if !readsOne || bytes.Equal(unquoted(line), unquoted(lines[0])) {
-			s.addPrinted(line.start, line.end, afterUser)
+			s.addPrinted(line.start, line.end, afterUser, needs)
 		}
 	}
 }
@@ -208,7 +250,7 @@ func shellWordEnd(text []byte, i int) int {
 }
 
 // addPrinted takes the word at text[start:end] as a password, without its quotes and any USER: before it.
-func (s *scanner) addPrinted(start, end int, afterUser bool) {
+func (s *scanner) addPrinted(start, end int, afterUser bool, needs evidence) {
 	word := bytes.TrimRight(s.text[start:end], quotes)
 	value := bytes.TrimLeft(word, quotes)
 	afterColon := bytes.TrimLeft(value[bytes.IndexByte(value, ':')+1:], quotes)
@@ -219,7 +261,8 @@ func (s *scanner) addPrinted(start, end int, afterUser bool) {
 		value = afterColon
 	}
 	isJoined := hasPrefix(value, " +") // by code that builds the command
-	if !isJoined && (role{password, anything}).fits(value) {
+	isAnswer := oneOf(value, "y", "n")
+	if !isJoined && !isAnswer && (role{password, needs}).fits(value) {
 		end = start + len(word)
 		s.add(span{end - len(value), end, password})
 	}

@@ -40,6 +40,8 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 			`sudo -S ls <<< '‹P›'`, `sudo -S <<<"‹P›" ls; echo done`, `chpasswd <<< 'ana:‹P›'`, `passwd ana <<< $'‹P›\n‹P›'`,
 			`docker login -u ana --password-stdin <<< '‹P›' && docker push x`,
 			"echo start\nprintf '%s\\n' '‹P›' | kinit ana\necho end",
+			`yes '‹P›' | passwd ana`, `RUN yes "‹P›" | passwd`, `useradd ana && yes '‹P›' | sudo smbpasswd -a ana`,
+			`web-1  | echo '‹P›' | sudo -S ls | wc`, "echo '‹P›' | sudo -S ls |\n  wc",
 		} {
 			expect(strings.ReplaceAll(line, "‹P›", password), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
 		}
@@ -50,6 +52,7 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 			`bash -c 'echo "root:‹P›"' | chpasswd`, `for u in a b; do echo $u:‹P›; done | chpasswd`,
 			`if true; then echo root:‹P›; fi | chpasswd`, `echo ‹P› | tee pw && sudo -S true < pw`, `echo ‹P› | tee >(kinit ana)`,
 			`{"description":"echo test","command":"echo ‹P› | sudo -S ls"}`, `(echo ‹P›; echo ‹P›) | tee log | passwd`,
+			`yes ‹P› | passwd`, `sh -c "yes ‹P› | passwd ana"`, "Run `yes ‹P› | passwd` as root.",
 		} {
 			expect(strings.ReplaceAll(line, "‹P›", password), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
 		}
@@ -57,6 +60,9 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 	for _, line := range []string{`echo ‹P› | sudo -S ls`, `echo root:‹P› | chpasswd`, `echo -n ‹P›  | docker login --password-stdin`} {
 		expect(strings.ReplaceAll(line, "‹P›", "correct horse battery"), strings.ReplaceAll(line, "‹P›", "[REDACTED:PASSWORD]"))
 	}
+	expect(`echo 'yes sir' | passwd`, `echo '[REDACTED:PASSWORD]' | passwd`)
+	expect(`echo correct horse battery | passwd ana`, `echo [REDACTED:PASSWORD] | passwd ana`)
+	expect(`| 7 | echo root:Zq7pLm2xk9 | chpasswd | ok |`, `| 7 | echo root:[REDACTED:PASSWORD] | chpasswd | ok |`)
 	expect(`sudo -S ls <<< swordfish && ls`, `sudo -S ls <<< [REDACTED:PASSWORD] && ls`)
 	expect(`echo 'sword'\''fish' | sudo -S true`, `echo '[REDACTED:PASSWORD]' | sudo -S true`)
 	for _, line := range []string{
@@ -75,6 +81,11 @@ func TestAPipedPasswordGoesWholeHoweverItIsWritten(t *testing.T) {
 		`echo -e "$DB\n$DB" | passwd`, `echo -e "$DB\ny" | sudo -S rm -i a`,
 		"echo starting\ncat users | chpasswd", "echo 'starting'\ncat 'users' | chpasswd", "printf '%s\\n' starting\ncat users | chpasswd",
 		`printf '%s\n' one two | tee list && passwd ana`, `(printf '%s\n' started > log; cat pw) | passwd`,
+		"| echo prints its arguments | passwd changes a password |", "  12\t| printf formats | kinit |\n", "+|echo 'hi'|passwd -l ana|  ",
+		"| 1 | Use echo to print | x | use sudo -S to read it |", "| `echo` | echo text | `passwd` |", "| yes please | passwd |",
+		"echo prints its arguments | passwd changes a password", "printf formats text | kinit gets a ticket",
+		"yes | passwd ana", "yes '' | passwd", `yes "$PW" | passwd`, "yes YES | cryptsetup luksFormat d", "echo y | cryptsetup erase d",
+		"yes it does | passwd", "say yes twice | passwd", "apt-get --yes upgrade | sudo -S tee log", "yes all | unzip a; passwd ana",
 	} {
 		expect(line, line)
 	}
