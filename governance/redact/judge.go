@@ -26,7 +26,7 @@ func (h hints) judge(a argument) label {
 	}
 	amongWords := place == bare && !a.isAlone()
 	switch {
-	case amongWords && !a.followsHint(holds, look):
+	case amongWords && !a.followsHint(holds, look), a.isReference(amongWords):
 		return ""
 	case holds&passwordHint != 0:
 		return password

@@ -101,7 +101,24 @@ func (a argument) standsAsName() bool {
 	if string(first) == "passwd" || endsIn(first, "bin/passwd") {
 		return true
 	}
-	return oneOf(lastWord(first), "user", "username", "login", "for", "as", "from", "of", "u", "id", "commit", "account")
+	return oneOf(lastWord(first), "user", "username", "login", "for", "as", "from", "of", "u", "id", "commit", "account") ||
+		oneOf(first, "see", "fixes", "closes", "resolves", "issue", "ticket", "bug")
+}
+
+// isReference recognises Issue#1234, or Ticket123 in a sentence, unless that says it is the password.
+func (a argument) isReference(amongWords bool) bool {
+	value := a.value()
+	end := pieceEnd(value, 0)
+	numbered := at(value, end) == '#' || amongWords && only(value[end:], digit)
+	if !numbered || !isNumberedThing(value[:end]) {
+		return false
+	}
+	return !oneOf(a.previous(1), "is", "to") || hintOf(a.previous(2))&passwordHint == 0
+}
+
+// isNumberedThing recognises what people refer to by a number.
+func isNumberedThing(word []byte) bool {
+	return oneOf(word, "issue", "ticket", "bug", "case", "task", "story", "incident", "request", "pull", "build", "order", "invoice")
 }
 
 // isPublicKey goes by the words before a key, and by the one form that is only ever public.

@@ -70,7 +70,7 @@ func secrets() []string {
 		"- **Password:** «PASSWORD|" + made(12) + "»", "| password | «PASSWORD|" + made(12) + "» |", "rootpw «PASSWORD|" + made(12) + "»",
 		"the password is: «PASSWORD|Harbour-lantern42!»",
 		"its password is «PASSWORD|harbourLantern42». Change it", `login.fill('Password', '«PASSWORD|Harbour1999!»')`,
-		"Password: «PASSWORD|hunter2»",
+		"Password: «PASSWORD|hunter2»", "the password is «PASSWORD|Issue#Ticket123» now", "htpasswd -b users build «PASSWORD|Maple#Tiger3»",
 		"password: «PASSWORD|swordfish»\nuser: me",
 		"DB_PASSWORD=«PASSWORD|swordfish» ./run",
 		"DB_PASSWORD=«PASSWORD|correct-horse-secret»",
@@ -120,6 +120,9 @@ func unmark(marked string, mode redact.Mode) (input, want string) {
 }
 
 var harmless = []string{
+	"password reset, see Issue#Ticket123", "Password bug is Issue#Ticket123", "Reset password Issue#Ticket123",
+	"password rules: Bug#12345", `tags = ["password", "Issue#1234"]`, "the password prompt hangs in Ticket123 too",
+	"to store a password, see Cipher#Update2", "Wrong password prompt, ticket Helpdesk2291",
 	"session_id=" + made(24), "Cookie: theme=dark; session=expired", `<password type="text">required</password>`,
 	"gh secret set A < f && git checkout -b feature/login2", "Use gh secret set with the --body flag", "set_cookie(sid=uuid4hex_value2)",
 	"hvs.NewOpenAppSecretV2ParamsWithContext(ctx)", `<password hint="a"/>Something1</div>`,
