@@ -186,6 +186,9 @@ func (s *scanner) word(i, end int) span {
 	if found.label == "" {
 		found = s.hinted(i)
 	}
+	if found.label == "" && len(word) >= shortestHex {
+		found = s.calledSecret(i, end)
+	}
 	if found.label == "" || found.start >= end {
 		s.noteHint(i, end)
 	}

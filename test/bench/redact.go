@@ -44,7 +44,8 @@ func init() {
 			"-----BEGIN PRIVATE" + " KEY-----", "abandon ", "password: a a", " ", ":", "\\", "AKIA", "authorization:a",
 			"-----END PRIVATE" + " KEY-----", "password ", "a,password\n", "a@tcp(", "name:key_", "xoxb-", "\x1b[m", "curl -u ", "MAAAAAAAA+",
 			"@", "a:a@/", "echo chpasswd ", "login(,'", `key="token">`, "password\n'q7Zt3Kx9' ", "auth u q7Zt3Kx9\n", "id:q7Zt3Kx9 pass\n",
-			"echo 'a; (echo | passwd ", `printf %s\n 'a\n' |passwd `, "printf %s a |passwd ",
+			"echo 'a; (echo | passwd ", `printf %s\n 'a\n' |passwd `, "printf %s a |passwd ", "| yes a | passwd ",
+			"the key for to for " + strings.Repeat("9f", 20) + " is ",
 		} {
 			small, large := scan(fill(piece, size/4)), scan(fill(piece, size))
 			growth = max(growth, float64(large.CPU)/float64(small.CPU))
