@@ -9,6 +9,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"filippo.io/age"
 	"github.com/oasisprotocol/curve25519-voi/curve"
@@ -21,6 +23,19 @@ import (
 type x25519Recipient struct {
 	public curve.MontgomeryPoint
 	point  curve.EdwardsPoint
+	uses   atomic.Int64
+	table  func() *curve.EdwardsBasepointTable // of the point's multiples
+}
+
+// usesBeforeTable is about how many multiplications it takes for a table to pay. A hook makes fewer.
+const usesBeforeTable = 4
+
+// multiply gives a multiple of the recipient's point, in constant time.
+func (r *x25519Recipient) multiply(by *scalar.Scalar) *curve.EdwardsPoint {
+	if r.uses.Add(1) <= usesBeforeTable {
+		return new(curve.EdwardsPoint).Mul(&r.point, by)
+	}
+	return new(curve.EdwardsPoint).MulBasepoint(r.table(), by)
 }
 
 func parseX25519Recipient(text string) (*x25519Recipient, error) {
@@ -39,6 +54,7 @@ func parseX25519Recipient(text string) (*x25519Recipient, error) {
 	if err != nil || r.point.IsSmallOrder() {
 		return nil, errors.New("it is not the public half of any key")
 	}
+	r.table = sync.OnceValue(func() *curve.EdwardsBasepointTable { return curve.NewEdwardsBasepointTable(&r.point) })
 	return r, nil
 }
 
@@ -54,7 +70,7 @@ func (r *x25519Recipient) Wrap(fileKey []byte) ([]*age.Stanza, error) {
 	}
 	var share, secret curve.MontgomeryPoint
 	share.SetEdwards(new(curve.EdwardsPoint).MulBasepoint(curve.ED25519_BASEPOINT_TABLE, ephemeral))
-	secret.SetEdwards(new(curve.EdwardsPoint).Mul(&r.point, ephemeral))
+	secret.SetEdwards(r.multiply(ephemeral))
 
 	salt := slices.Concat(share[:], r.public[:])
 	wrappingKey, err := hkdf.Key(sha256.New, secret[:], salt, "age-encryption.org/v1/X25519", chacha20poly1305.KeySize)

@@ -12,15 +12,18 @@ import (
 
 func TestAgeUnwrapsOurStanzaWithTheRightKeyOnly(t *testing.T) {
 	other := must.Get(age.GenerateX25519Identity())
-	for range 200 {
+	for range 100 {
 		key := must.Get(age.GenerateX25519Identity())
-		fileKey := []byte(rand.Text()[:16])
-		stanzas := must.Get(must.Get(parseX25519Recipient(key.Recipient().String())).Wrap(fileKey))
-		if got, err := key.Unwrap(stanzas); err != nil || !bytes.Equal(got, fileKey) {
-			t.Fatalf("for %s: got %q, %v", key.Recipient(), got, err)
-		}
-		if _, err := other.Unwrap(stanzas); err == nil {
-			t.Fatal("another key unwrapped it")
+		recipient := must.Get(parseX25519Recipient(key.Recipient().String()))
+		for use := range 2 * usesBeforeTable {
+			fileKey := []byte(rand.Text()[:16])
+			stanzas := must.Get(recipient.Wrap(fileKey))
+			if got, err := key.Unwrap(stanzas); err != nil || !bytes.Equal(got, fileKey) {
+				t.Fatalf("for %s, use %d: got %q, %v", key.Recipient(), use, got, err)
+			}
+			if _, err := other.Unwrap(stanzas); err == nil {
+				t.Fatal("another key unwrapped it")
+			}
 		}
 	}
 }
