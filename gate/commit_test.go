@@ -69,6 +69,34 @@ func TestTheAnswerTheLogAndThePayloadsAgreeWhereverACommitFails(t *testing.T) {
 	}
 }
 
+func TestWhatACrashLeftIsDroppedThoughTheGatesNextTurnFailed(t *testing.T) {
+	h := chittest.New(t, chittest.Policy)
+	h.Decide(chittest.Call("search", ""))
+	other := must.Get(h.Open())
+	var crashed atomic.Bool
+	stop := disk.Intercept(h.Dir, func(step disk.Step, do func(int) error) error {
+		if crashed.Load() || strings.HasPrefix(step.Path, h.Log()) {
+			crashed.Store(true)
+			return syscall.EIO
+		}
+		return do(step.Size)
+	})
+	_, err := other.Decide(t.Context(), chittest.Call("search", `{"q":"okapi"}`))
+	stop()
+	if err == nil || !holdsPayload(h, "okapi") {
+		t.Fatalf("the crash left no payload: %v", err)
+	}
+	sealed := must.Read(t, h.Path(homedir.PolicyFile))
+	must.Write(t, h.Path(homedir.PolicyFile), []byte("{}"))
+	_, err = h.Gate().Decide(t.Context(), chittest.Call("search", ""))
+	must.Fail(t, err, "refused")
+	must.Write(t, h.Path(homedir.PolicyFile), sealed)
+	h.Expect(chittest.Call("search", ""), "allow automatic")
+	if holdsPayload(h, "okapi") {
+		t.Error("the payload lies under another call's number")
+	}
+}
+
 func TestACallerWhoseTimeEndsDuringItsCommitIsToldWhatTheLogHolds(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	g := h.Gate()

@@ -43,8 +43,9 @@ type Gate struct {
 	fileStats fileStats
 	waiting   waitingFiles
 
-	bucketSizes bucketSizes
-	reading     reading // the last that was saved
+	turn        homedir.Turn // the last, if all of it went well
+	droppedUpTo int64        // no payload of an unfinished commit is for an entry before this
+	reading     reading      // the last that was saved
 	policyCopy  policyCopy
 }
 
@@ -89,11 +90,9 @@ func (g *Gate) closeLog() {
 
 // catchUp brings the gate up to the log and the governance on disk, and records
 // what it finds unrecorded: a leap of the clock, a torn tail, a new policy, an unfinished erasure.
-func (g *Gate) catchUp(tx *logTx) error {
-	grew := g.refreshLog()
-	if grew {
-		g.bucketSizes = nil
-	}
+// Alone says that nobody else has held the lock since the gate's last turn.
+func (g *Gate) catchUp(tx *logTx, alone bool) error {
+	grew := g.refreshLog(alone)
 	stats := statGovernance(g.dir)
 	tx.config = g.config.Load()
 	if g.log == nil || !stats.equal(g.fileStats) || tx.config == nil || tx.config.gov != g.log.State().Governance {
@@ -103,8 +102,10 @@ func (g *Gate) catchUp(tx *logTx) error {
 		}
 		tx.config, g.fileStats = reloaded, stats
 	}
-	if err := g.dropUncommitted(tx.state().Size); err != nil {
-		return err
+	if size := tx.state().Size; grew || !alone || g.mayHoldUncommitted(size) {
+		if err := g.dropUncommitted(size); err != nil {
+			return err
+		}
 	}
 	if err := tx.begin(grew); err != nil {
 		return err
@@ -119,11 +120,11 @@ func (g *Gate) catchUp(tx *logTx) error {
 }
 
 // refreshLog reads what other processes have appended, and reports whether there may have been any.
-func (g *Gate) refreshLog() bool {
+func (g *Gate) refreshLog(alone bool) bool {
 	if g.log == nil {
 		return true
 	}
-	grew, err := g.log.Refresh()
+	grew, err := g.log.Refresh(alone)
 	if err != nil {
 		g.closeLog() // opening it again names the cause, if it lasts
 		return true

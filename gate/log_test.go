@@ -19,6 +19,7 @@ import (
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/must"
 )
@@ -225,7 +226,9 @@ func TestACrashWhileStartingASegmentIsRecoveredFrom(t *testing.T) {
 	for _, left := range []string{"", `{"actor_id":"a`} {
 		h := chittest.New(t, chittest.Policy)
 		fill(h, 3)
+		unlock := must.Get(homedir.Dir(h.Dir).Lock(t.Context()))
 		must.Write(t, h.Path("log", "entries-000000000003.jsonl"), []byte(left))
+		unlock()
 		if r := h.Verify(); !r.Valid {
 			t.Error(r.Err())
 		}

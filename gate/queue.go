@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
 )
 
@@ -90,13 +91,13 @@ func (g *Gate) run(life context.Context) {
 		}
 		// Callers that were just answered are about to ask again; let them join in.
 		runtime.Gosched()
-		unlock, err := g.dir.Lock(life)
+		turn, unlock, err := g.dir.LockAfter(life, g.turn)
 		for size := batch[0].size; len(g.queue) > 0 && len(batch) < maxBatch && size < maxBatchBytes; {
 			batch = append(batch, <-g.queue)
 			size += batch[len(batch)-1].size
 		}
 		if err == nil {
-			batch, err = g.transact(batch)
+			batch, err = g.transact(batch, turn)
 			unlock()
 		} else {
 			batch, err = claim(batch), noHome(g.dir, err)
@@ -116,9 +117,11 @@ func claim(batch []*operation) []*operation {
 }
 
 // transact runs a batch as one commit, and gives the operations that it claimed.
-func (g *Gate) transact(batch []*operation) ([]*operation, error) {
+func (g *Gate) transact(batch []*operation, turn homedir.Turn) ([]*operation, error) {
+	alone := turn.Continues(g.turn)
+	g.turn = homedir.Turn{}
 	tx := &logTx{gate: g}
-	err := g.catchUp(tx)
+	err := g.catchUp(tx, alone)
 	batch = claim(batch)
 	if err != nil {
 		// Unless something was applied, the log as read is still good for the next try.
@@ -137,6 +140,7 @@ func (g *Gate) transact(batch []*operation) ([]*operation, error) {
 		g.closeLog()
 		return batch, fmt.Errorf("nothing is allowed while the log cannot be written: %w", err)
 	}
+	g.turn = turn
 	return batch, nil
 }
 

@@ -119,9 +119,6 @@ func (tx *logTx) commit() error {
 		_ = g.dropUncommitted(committed) // if this fails too, the next writer drops them
 		return err
 	}
-	for bucket := range tx.payloads {
-		g.bucketSizes.note(g.dir, bucket)
-	}
 	for _, do := range tx.after {
 		do()
 	}

@@ -196,11 +196,12 @@ func (l *Log) last() *logfile.Segment { return &l.segments[len(l.segments)-1] }
 var errChanged = errors.New("the log's files have changed")
 
 // Refresh reads what other processes have appended, and reports whether there was any.
-func (l *Log) Refresh() (grew bool, err error) {
+// Alone says that no other has held the lock since this one did.
+func (l *Log) Refresh(alone bool) (grew bool, err error) {
 	for _, held := range l.heldFiles() {
 		held.recheck()
 	}
-	grew, err = l.catchUp()
+	grew, err = l.catchUp(alone)
 	if err == nil && (l.State().Err() != nil || !l.extends(&l.held.checkpoint) || !l.extends(&l.held.mark)) {
 		err = errChanged
 	}
@@ -225,8 +226,8 @@ func (l *Log) extends(pin *heldFile) bool {
 // Signed is the checkpoint of the last commit that this Log made, or nil.
 func (l *Log) Signed() *audit.Checkpoint { return l.signed }
 
-func (l *Log) catchUp() (grew bool, err error) {
-	last, size := *l.last(), l.State().Size
+func (l *Log) catchUp(alone bool) (grew bool, err error) {
+	last := *l.last()
 	info, err := l.statSegment(last.First)
 	if err != nil || !os.SameFile(info, l.newest) {
 		return false, errChanged
@@ -238,11 +239,10 @@ func (l *Log) catchUp() (grew bool, err error) {
 	if length < last.Size {
 		return false, errChanged
 	}
-	if length == last.Size && l.tail == 0 {
-		// Another writer may have started the next file.
-		if _, err := l.statSegment(size); errors.Is(err, fs.ErrNotExist) || last.First == size {
-			return false, nil
-		}
+	// Looking for a name that is new each time is the dearest of these checks.
+	mayHaveEnded := !alone || last.Size >= l.SegmentSize
+	if length == last.Size && l.tail == 0 && (!mayHaveEnded || !l.hasNextSegment()) {
+		return false, nil
 	}
 	segments, err := logfile.List(l.logFS())
 	if err != nil {
@@ -252,6 +252,13 @@ func (l *Log) catchUp() (grew bool, err error) {
 		return true, l.skipTo(point, segments)
 	}
 	return true, l.read(segments, logfile.Position{Segment: last.First, Offset: last.Size}, "")
+}
+
+// hasNextSegment reports whether another writer may have started the next file.
+func (l *Log) hasNextSegment() bool {
+	next := l.State().Size
+	_, err := l.statSegment(next)
+	return next != l.last().First && !errors.Is(err, fs.ErrNotExist)
 }
 
 // State is what the entries add up to, those appended but not yet committed

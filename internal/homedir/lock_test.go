@@ -1,0 +1,45 @@
+package homedir
+
+import (
+	"os"
+	"testing"
+	"testing/synctest"
+
+	"github.com/chit/chit/internal/must"
+)
+
+func takeTurn(t *testing.T, d Dir, last Turn) Turn {
+	turn, unlock, err := d.LockAfter(t.Context(), last)
+	must.Do(t, err)
+	unlock()
+	return turn
+}
+
+func TestATurnContinuesUntilAnotherHoldsTheLockThoughTheClockStandsStill(t *testing.T) {
+	d := Dir(t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		first := takeTurn(t, d, Turn{})
+		if first == (Turn{}) {
+			t.Skip("this disk's dates are too coarse to mark a turn")
+		}
+		for name, interrupt := range map[string]func(){
+			"another holder":  func() { must.Get(d.Lock(t.Context()))() },
+			"a new lock file": func() { must.Do(t, os.Remove(d.Path(lockFile))) },
+		} {
+			turn := takeTurn(t, d, first)
+			if !takeTurn(t, d, turn).Continues(turn) {
+				t.Errorf("the turn ended before %s", name)
+			}
+			interrupt()
+			if takeTurn(t, d, turn).Continues(turn) {
+				t.Errorf("the turn went on after %s", name)
+			}
+		}
+	})
+}
+
+func TestATurnWithNoMarkNeverContinues(t *testing.T) {
+	if (Turn{}).Continues(Turn{}) {
+		t.Error("on a disk that keeps no dates, no other writer would be noticed")
+	}
+}
