@@ -10,6 +10,7 @@ import (
 
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
+	"github.com/chit/chit/internal/stack"
 )
 
 const (
@@ -79,6 +80,7 @@ func (op *operation) giveUp() {
 
 // run commits the queue in batches until the gate is closed.
 func (g *Gate) run(life context.Context) {
+	stack.Reserve()
 	defer close(g.done)
 	defer g.closeLog()
 	var batch []*operation

@@ -23,6 +23,7 @@ import (
 	"github.com/chit/chit/governance/redact"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/reasons"
+	"github.com/chit/chit/internal/stack"
 	"github.com/chit/chit/receipt"
 )
 
@@ -86,6 +87,7 @@ func withDeadline[T any](ctx context.Context, work func() (T, error)) (none T, _
 	var value T
 	done := make(chan error, 1)
 	go func() {
+		stack.Reserve()
 		var err error
 		value, err = work()
 		done <- err
