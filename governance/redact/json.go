@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 )
 
@@ -171,6 +172,7 @@ func stringEnd(text []byte, i int) int {
 // decode turns each escape into one byte, which lets advance find it again. No
 // secret's shape depends on which character beyond ASCII an escape stands for.
 func decode(dst, text []byte) []byte {
+	dst = slices.Grow(dst, len(text))
 	for {
 		i := bytes.IndexByte(text, '\\')
 		if i < 0 {

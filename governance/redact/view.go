@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 )
 
@@ -82,6 +83,7 @@ func colourEnd(text []byte, i int) int {
 
 // appendView gives text as a reader would see it, without its decorations.
 func appendView(view, text []byte) []byte {
+	view = slices.Grow(view, len(text))
 	from := 0
 	for i := 0; i < len(text); {
 		if !decorated[text[i]] {

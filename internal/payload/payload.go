@@ -45,9 +45,12 @@ func NewSalt() string {
 	return hex.EncodeToString(salt[:])
 }
 
+// roomNeeded is about the size of the payload as JSON, whose escapes are escaped again.
+func (p *Payload) roomNeeded() int { return len(p.Value) + len(p.Value)/4 + 256 }
+
 // Hash is the SHA-256 of the canonical JSON of {salt, value}.
 func (p *Payload) Hash() string {
-	text := canon.AppendString(append(make([]byte, 0, len(p.Value)+len(p.Value)/8+80), `{"salt":`...), p.Salt)
+	text := canon.AppendString(append(make([]byte, 0, p.roomNeeded()), `{"salt":`...), p.Salt)
 	text = canon.AppendString(append(text, `,"value":`...), p.Value)
 	sum := sha256.Sum256(append(text, '}'))
 	return hex.EncodeToString(sum[:])
@@ -57,6 +60,7 @@ func (p *Payload) Hash() string {
 func Seal(to age.Recipient, payloads ...*Payload) ([]byte, error) {
 	var plain bytes.Buffer
 	for _, p := range payloads {
+		plain.Grow(p.roomNeeded())
 		if err := json.MarshalWrite(&plain, p); err != nil {
 			return nil, err
 		}
