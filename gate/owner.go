@@ -28,7 +28,7 @@ func (g *Gate) appendCommand(ctx context.Context, owner crypto.Signer, c governa
 	})
 }
 
-// checkNotDatedAhead refuses a grant that a later loss of entries could seem to precede.
+// checkNotDatedAhead refuses a grant from a fast clock, which would lie idle now and come into force when nobody expects it.
 // A replay does not ask this, since logs hold such grants.
 func checkNotDatedAhead(grant []byte, now int64) error {
 	if issued := canon.Value(grant).Doc().Int("issued_at"); issued > now {

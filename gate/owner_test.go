@@ -8,7 +8,6 @@ import (
 	"github.com/chit/chit/internal/must"
 )
 
-// A restore within that time would seem to precede the grant, which could then be added again although it was revoked.
 func TestAGrantThatIsDatedAheadIsRefusedButOneMayStartLater(t *testing.T) {
 	h := chittest.New(t, chittest.Thresholds+"tools: {deploy: {risk: R3_EXECUTE}}\n")
 	now, soon := h.Now().UnixMilli(), h.Now().Add(20*time.Second).UnixMilli()
