@@ -36,6 +36,7 @@ type Listing struct {
 	out    *bufio.Writer
 	table  *report.CSV
 	before *governance.Verified
+	losses []int64
 	err    error
 }
 
@@ -83,12 +84,13 @@ type item struct {
 	*audit.Entry
 	gov      *governance.Verified
 	handover *governance.Handover // that this entry is the first to state
+	losses   []int64              // the entries so far at which the log went on after a loss
 }
 
 func (l *Listing) place(e *audit.Entry, s *governance.State) item {
 	it := item{Entry: e, gov: s.Governance}
 	if e.Index == 0 {
-		l.before = nil
+		l.before, l.losses = nil, nil
 		if h := it.gov.Follows; h != nil {
 			l.Follows = h.Log
 		}
@@ -96,8 +98,14 @@ func (l *Listing) place(e *audit.Entry, s *governance.State) item {
 	if it.gov != l.before {
 		it.handover, l.before = it.gov.NewHandover(l.before), it.gov
 	}
+	if it.statesLoss() && e.Index > 0 {
+		l.losses = append(l.losses, e.Index)
+	}
+	it.losses = l.losses
 	return it
 }
+
+func (it item) statesLoss() bool { return it.handover != nil && it.handover.Lost }
 
 func (it item) describe() (word, rest string) {
 	word, rest = it.Describe()

@@ -75,6 +75,27 @@ func TestRestoresThatACursorCannotOrderAreNotCalledTampering(t *testing.T) {
 	s.expectStop(2, "another restore")
 }
 
+func TestACursorSkipsNoEntriesThatANewerBackupBringsBack(t *testing.T) {
+	s := newShipper(t)
+	older := s.backup()
+	s.ask(4)
+	newer := s.backup()
+	s.restore(older)
+	s.ask(6)
+	for range 2 { // the second time, the cursor's last loss lies beyond the newer backup's
+		s.run(0)
+		fromOlder := s.h
+		s.restore(newer)
+		s.expectStop(2, "another restore")
+		s.h = fromOlder
+		s.ask(1)
+		s.repair()
+	}
+	s.run(0)
+	s.restore(older) // which brings nothing back
+	s.expectLossFirst()
+}
+
 func TestACursorKeepsItsPlaceAfterLossesWhoseDatesGoBack(t *testing.T) {
 	s := newShipper(t)
 	s.askAhead()

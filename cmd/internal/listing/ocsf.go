@@ -162,7 +162,7 @@ func (e *event) judge(it item, word string) {
 		action, disposition, severity, status = actionDenied, dispositionBlocked, severityMedium, statusFailure
 	case v == receipt.Approved:
 		action, disposition = actionAllowed, dispositionApproved
-	case it.handover != nil && it.handover.Lost:
+	case it.statesLoss():
 		severity = severityHigh
 	case it.Type == governance.EventDisarm:
 		severity = severityMedium

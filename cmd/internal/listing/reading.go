@@ -15,6 +15,7 @@ type reading struct {
 	follower *audit.Follower
 	end      logfile.Position
 	passed   bool // the cursor lies behind
+	regained bool // it holds entries that the cursor's history had lost, which may never have been passed on
 	err      error
 	held     []item // that match, until their signatures are checked
 	last     Cursor // of the last entry after the cursor
@@ -40,6 +41,8 @@ var errOtherRestore = errors.New("the cursor is from after another restore than 
 func (r *reading) meetLoss(loss, seen governance.Handover) {
 	switch {
 	case seen.Knows(loss):
+	case r.regained:
+		r.err = errOtherRestore
 	case loss.Knows(seen), r.err == nil && loss.At >= seen.At:
 		r.passed = r.err == nil
 	default:

@@ -117,7 +117,7 @@ func (t *Tail) catchUp(ctx context.Context) error {
 
 // drainBefore lists the rest of the retired logs that lie between the cursor and the log in a folder.
 func (t *Tail) drainBefore(ctx context.Context, folder string, later []string) error {
-	if t.After.log == "" {
+	if t.After.isZero() {
 		return nil
 	}
 	first, err := firstGovernance(folder)
@@ -192,8 +192,10 @@ func (t *Tail) newReading(folder, log string) *reading {
 	r.passed = after.log != log
 	r.follower.OnEntry = func(e *audit.Entry, s *governance.State) {
 		it, matches := t.place(e, s), t.matches(e)
-		if h := it.handover; !r.passed && h != nil && h.Lost {
-			r.meetLoss(*h, after.loss)
+		if !r.passed && it.statesLoss() {
+			r.meetLoss(*it.handover, after.loss)
+		} else if slices.Contains(after.losses, e.Index) {
+			r.regained = true
 		}
 		switch {
 		case r.passed:
@@ -231,7 +233,7 @@ func (t *Tail) readTo(ctx context.Context, r *reading, size int64) error {
 
 // release prints what is held.
 func (t *Tail) release(r *reading) error {
-	if r.last == (Cursor{}) {
+	if r.last.isZero() {
 		return nil
 	}
 	defer t.Payloads.Open(r.folder)()
