@@ -46,8 +46,11 @@ func (h Handover) isChained() bool { return strings.Contains(h.Nonce, markSepara
 // Knows reports whether a loss is the other, or was signed in a home that had been through it.
 // Of two restores from one backup, neither knows the other.
 func (h Handover) Knows(other Handover) bool {
-	if other.isChained() {
+	switch {
+	case other.isChained():
 		return strings.HasPrefix(h.Nonce, other.Nonce)
+	case other.Nonce != "" && strings.HasPrefix(h.Nonce, other.Nonce):
+		return true
 	}
 	return h.At >= other.At
 }

@@ -22,6 +22,13 @@ func TestALossKnowsJustThoseThatItsHomeHadBeenThrough(t *testing.T) {
 	}
 }
 
+func TestALossKnowsAnUnchainedOneThatItsNonceBeginsWith(t *testing.T) {
+	old := Handover{At: 9, Nonce: "OLD"}
+	if next := (Handover{At: 5, Nonce: old.NextNonce()}); !next.Knows(old) || old.Knows(next) {
+		t.Error("their dates put them in order")
+	}
+}
+
 // Stored logs hold approvals that follow such losses.
 func TestARunIDNamesOnlyALossWhoseNonceHasADot(t *testing.T) {
 	for nonce, want := range map[string]string{"": "chit/log#7", "OLD": "chit/log#7", "OLD.ONE.TWO": "chit/log#7.TWO"} {
