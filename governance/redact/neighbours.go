@@ -109,11 +109,26 @@ func (a argument) standsAsName() bool {
 func (a argument) isReference(amongWords bool) bool {
 	value := a.value()
 	end := pieceEnd(value, 0)
-	numbered := at(value, end) == '#' || amongWords && only(value[end:], digit)
-	if !numbered || !isNumberedThing(value[:end]) {
+	number, marked := value[end:], at(value, end) == '#'
+	if marked { // a tracker's name may come first, as in Issue#OPS-12
+		number = bytes.TrimPrefix(value[skip(value, end+1, letter):], []byte("-"))
+	}
+	return (marked || amongWords) && only(number, digit) && isNumberedThing(value[:end]) && !a.isSaidToBePassword()
+}
+
+// isSaidToBePassword recognises "password is", "password is now" and "password for ana was" before an argument.
+func (a argument) isSaidToBePassword() bool {
+	n := 1
+	if equalFold(a.previous(n), "now") {
+		n++
+	}
+	if !oneOf(a.previous(n), "is", "was", "to") {
 		return false
 	}
-	return !oneOf(a.previous(1), "is", "to") || hintOf(a.previous(2))&passwordHint == 0
+	if equalFold(a.previous(n+2), "for") {
+		n += 2
+	}
+	return hintOf(a.previous(n+1))&passwordHint != 0
 }
 
 // isNumberedThing recognises what people refer to by a number.

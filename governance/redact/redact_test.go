@@ -71,6 +71,8 @@ func secrets() []string {
 		"the password is: «PASSWORD|Harbour-lantern42!»",
 		"its password is «PASSWORD|harbourLantern42». Change it", `login.fill('Password', '«PASSWORD|Harbour1999!»')`,
 		"Password: «PASSWORD|hunter2»", "the password is «PASSWORD|Issue#Ticket123» now", "htpasswd -b users build «PASSWORD|Maple#Tiger3»",
+		"htpasswd -b users bob «PASSWORD|Build#2024xZ»", `passwords = ["«PASSWORD|Task#9xK2mQ7z»"]`,
+		"the password for admin is «PASSWORD|Story2024»", "the password was «PASSWORD|Order#2024»", "password is now «PASSWORD|Case#2024»",
 		"password: «PASSWORD|swordfish»\nuser: me",
 		"DB_PASSWORD=«PASSWORD|swordfish» ./run",
 		"DB_PASSWORD=«PASSWORD|correct-horse-secret»",
