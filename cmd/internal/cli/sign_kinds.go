@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/home"
+	"github.com/chit/chit/gate"
 	"github.com/chit/chit/governance"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
@@ -118,6 +120,8 @@ func (g *globals) signGrantCommand() *cobra.Command {
 			"spend_ceiling, cadence_ms, issued_at, not_before, expires_at, max_token_ttl_ms.",
 		Example: `  echo '{"scope":"search,fetch"}' | chit sign grant > grant.json`,
 	}
+	// Once for all the drafts, since it takes the home's lock and may read the whole log.
+	view := sync.OnceValues(func() (*gate.View, error) { return g.view(cmd) })
 	return g.signCommand(cmd, signKind{asOwner: true, kind: "standing-delegation", sign: func(in *signInput) ([]byte, error) {
 		var grant governance.Grant
 		if err := grant.ReadDraft(in.Value()); err != nil {
@@ -126,9 +130,11 @@ func (g *globals) signGrantCommand() *cobra.Command {
 		if err := in.setParties(&grant.Parties); err != nil {
 			return nil, err
 		}
-		// A home whose gate cannot start can still sign, for another gate.
-		if view, err := in.home.View(cmd.Context()); err == nil && grant.ID == "" {
-			grant.ID = view.State.Governance.NewGrantID()
+		if grant.ID == "" {
+			// A home whose gate cannot start can still sign, for another gate.
+			if v, err := view(); err == nil {
+				grant.ID = v.State.Governance.NewGrantID()
+			}
 		}
 		return grant.Sign(in.by.Key)
 	}})
