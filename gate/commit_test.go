@@ -97,6 +97,15 @@ func TestWhatACrashLeftIsDroppedThoughTheGatesNextTurnFailed(t *testing.T) {
 	}
 }
 
+func TestAFolderOfPayloadsThatIsOutOfReachDoesNotStopADisarming(t *testing.T) {
+	h := chittest.New(t, chittest.Policy)
+	h.Decide(chittest.Call("search", ""))
+	must.Write(t, h.Path("payloads", "medical"), "")
+	h.Restart()
+	must.Get(h.Gate().Disarm(t.Context()))
+	h.Expect(chittest.Call("write", ""), "deny disarmed")
+}
+
 func TestACallerWhoseTimeEndsDuringItsCommitIsToldWhatTheLogHolds(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	g := h.Gate()

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"os"
+
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/payload"
@@ -14,6 +16,10 @@ func (g *Gate) dropUncommitted(size int64) error {
 	end := size + logfile.MaxCommit
 	for level := identity.NotSensitive; level < identity.Secret; level++ {
 		for bucket := store.BucketOf(level, size); bucket.First < end; bucket.First += payload.BucketSize {
+			// A folder that is out of reach stops only what must be stored in it, and never a disarming.
+			if _, err := os.Stat(bucket.Path(g.dir)); err != nil {
+				continue
+			}
 			if err := bucket.DropFrom(g.dir, size); err != nil {
 				return err
 			}
