@@ -60,11 +60,14 @@ func labelAfter(text []byte, i int) label {
 // labelBefore reads "the token is", "with API key" or "the key for staging:" at the end of a line.
 func labelBefore(line []byte, commitSized bool) label {
 	line, linked := bytes.CutSuffix(bytes.TrimRight(line, " \t"), []byte(":"))
-	line = line[skipBack(line, len(line), urlSafe|blank, clauseReach):]
-	if speaksOfPublic(line) {
+	start := skipBack(line, len(line), urlSafe|blank, clauseReach)
+	if speaksOfPublic(line[start:]) {
 		return ""
 	}
-	words := clause(bytes.Fields(line))
+	if among(at(line, start-1), "/.") { // the end of a path or a package's name is no word of the sentence
+		start = skip(line, start, urlSafe)
+	}
+	words := clause(bytes.Fields(line[start:]))
 	if oneOf(words.fromEnd(0), "is", "was") {
 		words, linked = words[:len(words)-1], true
 	}

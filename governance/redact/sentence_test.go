@@ -55,6 +55,7 @@ func TestHexStaysWhereItsSentenceIsAboutSomethingElse(t *testing.T) {
 		"the token was fixed in ‹H›", "Add token to parser: ‹H›", "the token for this request id: ‹H›", "the token expired. Trace: ‹H›",
 		"the token is 0x‹H›", "the token is ‹H›.json", "the token is in /tmp/‹H›", "with a token all tests pass ‹H›",
 		"‹H› is the token parser", "‹H› Rotate the API key", "the token\n‹H›", "the key for the image is sha256:‹H›",
+		"example.org/x/token ‹H›", "lexer.token ‹H›",
 	} {
 		expectHex(t, sentence, "", 32, 40, 64)
 	}
