@@ -18,7 +18,8 @@ func dropScratch(dir homedir.Dir) (err error) {
 	if homedir.Exists(dir.Path(homedir.StagingDir)) {
 		err = disk.RemoveAll(dir.Path(homedir.StagingDir))
 	}
-	for _, folder := range logFolders(dir) {
+	folders, _ := logFolders(dir) // whatever needs one that is out of reach says so
+	for _, folder := range folders {
 		for _, within := range []string{path.Join(payload.Dir, "*"), subjectsDir} {
 			names, _ := fs.Glob(os.DirFS(string(folder)), path.Join(within, logfile.TempPattern)) // only a pattern can be wrong
 			for _, name := range names {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"filippo.io/age"
@@ -34,6 +33,8 @@ type Erasure struct {
 
 	chosen choice
 	logs   []*logTargets
+	// unreached is why some retired logs are not among those.
+	unreached error
 }
 
 // Erase removes the payloads that Find found, and any that those calls have stored since. Entries share age messages, so
@@ -61,6 +62,9 @@ func (x *Erasure) Erase(ctx context.Context, g *Gate, keys []age.Identity) (cert
 	// Calls may have come while the owner was asked.
 	if err := x.catchUp(); err != nil {
 		return nil, err
+	}
+	if x.unreached != nil {
+		w.failures = append(w.failures, x.unreached)
 	}
 	w.clearScratch(ctx)
 	for _, log := range x.logs {
@@ -146,8 +150,8 @@ func (w *eraser) forget(ctx context.Context, log *logTargets) error {
 
 // eraseWaiting removes the waiting files that hold a chosen call. A denial that was carried over
 // from another log, or past a loss, has no entry of its own by which forget could find its file.
-func (c *choice) eraseWaiting(dir homedir.Dir, keys []age.Identity) (err error) {
-	files, _ := os.ReadDir(dir.Path(waitingDir))
+func (c *choice) eraseWaiting(dir homedir.Dir, keys []age.Identity) error {
+	files, err := homedir.List(dir.Path(waitingDir))
 	for _, file := range files {
 		f := readWaiting(dir, file.Name())
 		if f == nil {

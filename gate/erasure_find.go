@@ -111,15 +111,16 @@ func (x *Erasure) Find() (entries int, err error) {
 		return 0, err
 	}
 	var logs []*logTargets
-	mayBeMore := len(x.chosen.subjects) > 0
-	for _, folder := range logFolders(dir) {
+	folders, unreached := logFolders(dir)
+	mayBeMore := len(x.chosen.subjects) > 0 || unreached != nil
+	for _, folder := range folders {
 		log := x.read(folder, names)
 		logs, entries = append(logs, log), entries+log.found
 		mayBeMore = mayBeMore || x.Session != "" && log.known == 0 && homedir.Exists(folder.Path(payload.Dir))
 	}
 	switch {
 	case entries > 0 || mayBeMore:
-		x.logs = logs
+		x.logs, x.unreached = logs, unreached
 		return entries, nil
 	case x.Subject != "":
 		return 0, errors.New("no call in the home is about that subject; it may have been erased already, or no rule names it")
@@ -162,7 +163,8 @@ func (x *Erasure) catchUp() error {
 	subjects, _ := subjectIn(dir, x.Subject).pseudonyms()
 	c, err := audit.ReadCheckpoint(os.DirFS(dir.Path(logfile.Dir)), logfile.CheckpointFile)
 	grew := err != nil || c.Size != x.logs[len(x.logs)-1].known
-	if grew || len(logFolders(dir)) != len(x.logs) || !slices.Equal(subjects, x.chosen.subjects) {
+	folders, unreached := logFolders(dir)
+	if grew || len(folders) != len(x.logs) || unreached != nil || x.unreached != nil || !slices.Equal(subjects, x.chosen.subjects) {
 		_, err := x.Find()
 		return err
 	}

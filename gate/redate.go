@@ -10,12 +10,11 @@ import (
 // redatePayloads dates now the payloads, of every log, that a clock which was ahead
 // dated later. Their retention would otherwise wait for that date.
 func redatePayloads(home homedir.Dir, now int64) error {
-	for _, dir := range logFolders(home) {
+	// Retention reports what is out of reach or damaged, which must not stand in the way of a reset.
+	folders, _ := logFolders(home)
+	for _, dir := range folders {
 		for level := identity.NotSensitive; level < identity.Secret; level++ {
-			buckets, err := store.Buckets(dir, level)
-			if err != nil {
-				return err
-			}
+			buckets, _ := store.Buckets(dir, level)
 			for _, bucket := range buckets {
 				if err := redateBucket(dir, bucket, now); err != nil {
 					return err
@@ -30,7 +29,7 @@ func redateBucket(dir homedir.Dir, bucket store.Bucket, now int64) error {
 	late := false
 	for f, err := range bucket.Frames(dir) {
 		if err != nil {
-			return nil // retention reports a damaged file, which must not stand in the way of a reset
+			return nil // it is damaged
 		}
 		late = late || f.At > now
 	}

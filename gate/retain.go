@@ -16,14 +16,10 @@ import (
 )
 
 // logFolders lists the folders that are laid out as a home is: those of the retired logs, oldest first, and then the home.
-func logFolders(dir homedir.Dir) (list []homedir.Dir) {
-	retired, _ := os.ReadDir(dir.Path(homedir.RetiredDir))
-	for _, folder := range retired {
-		if folder.IsDir() {
-			list = append(list, homedir.Dir(dir.Path(homedir.RetiredDir, folder.Name())))
-		}
-	}
-	return append(list, dir)
+// With an error it still gives those that it could reach.
+func logFolders(dir homedir.Dir) ([]homedir.Dir, error) {
+	retired, err := dir.Retired()
+	return append(retired, dir), err
 }
 
 // Retain removes the payloads that are past the policy's retention, and the arguments of calls that wait
@@ -85,7 +81,11 @@ func readGovernance(dir homedir.Dir) (*governance.Verified, error) {
 // retain erases what is too old at a time. No payload can have been stored after latest.
 func (w *eraser) retain(ctx context.Context, gov *governance.Verified, now, latest int64) {
 	w.clearScratch(ctx)
-	for _, folder := range logFolders(w.dir) {
+	folders, err := logFolders(w.dir)
+	if err != nil {
+		w.failures = append(w.failures, err)
+	}
+	for _, folder := range folders {
 		for level := identity.NotSensitive; level < identity.Secret; level++ {
 			buckets, err := store.Buckets(folder, level)
 			if err != nil {

@@ -24,6 +24,17 @@ func (d Dir) NewRetired(now time.Time) string {
 	return name
 }
 
+// Retired lists the folders of the retired logs, oldest first. With an error it still gives those that it could reach.
+func (d Dir) Retired() (folders []Dir, err error) {
+	entries, err := List(d.Path(RetiredDir))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			folders = append(folders, Dir(d.Path(RetiredDir, entry.Name())))
+		}
+	}
+	return folders, err
+}
+
 // HomeOfRetired gives the home in which d is the folder of a retired log, if it is one.
 func (d Dir) HomeOfRetired() (home Dir, retired bool) {
 	parent := filepath.Dir(string(d))

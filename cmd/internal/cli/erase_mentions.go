@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -64,13 +63,8 @@ func (s *mentionSearch) passesOver(p *payload.Payload) bool {
 
 // sayMentions tells the owner what an erasure by subject has left, in every log of the home.
 func sayMentions(cmd *cobra.Command, dir homedir.Dir, name string, keys []age.Identity) {
-	folders := []homedir.Dir{dir}
-	retired, _ := os.ReadDir(dir.Path(homedir.RetiredDir))
-	for _, folder := range retired {
-		if folder.IsDir() {
-			folders = append(folders, homedir.Dir(dir.Path(homedir.RetiredDir, folder.Name())))
-		}
-	}
+	retired, _ := dir.Retired() // the erasure has named any that is out of reach
+	folders := append([]homedir.Dir{dir}, retired...)
 	progress := ui.NewProgress(cmd, "payloads searched for the name")
 	search := &mentionSearch{asWords(name), keys, progress.Add}
 	for _, folder := range folders {

@@ -161,7 +161,7 @@ func (h *Home) holdFolder(folder string, depth int) (files []heldFile, err error
 	if depth > maxFolderDepth {
 		return nil, fmt.Errorf("%s lies more than %d folders deep; remove any link that loops", h.Dir.Path(folder), maxFolderDepth)
 	}
-	entries, err := os.ReadDir(h.Dir.Path(folder))
+	entries, err := homedir.List(h.Dir.Path(folder))
 	if err != nil {
 		return nil, err
 	}

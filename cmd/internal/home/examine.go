@@ -138,8 +138,16 @@ func parseSigned(text []byte) (canon.Doc, error) {
 	return doc, err
 }
 
-// CheckPayloads names each file of payloads that has a damaged header.
+// CheckPayloads names each file of payloads that has a damaged header, and each part of a retired log that is out of reach.
 func (h *Home) CheckPayloads() (faults []error) {
+	retired, unreached := h.Dir.Retired()
+	for _, folder := range retired {
+		_, err := store.AllBuckets(folder)
+		unreached = errors.Join(unreached, err)
+	}
+	if unreached != nil {
+		faults = append(faults, unreached)
+	}
 	buckets, err := store.AllBuckets(h.Dir)
 	if err != nil {
 		faults = append(faults, err)

@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"filippo.io/age"
@@ -22,10 +20,7 @@ func (n levelName) String() string { return string(n) }
 
 // AllBuckets lists a home's buckets, of every sensitivity.
 func AllBuckets(dir homedir.Dir) (all []Bucket, err error) {
-	levels, err := os.ReadDir(dir.Path(payload.Dir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	levels, err := homedir.List(dir.Path(payload.Dir))
 	for _, level := range levels {
 		if level.IsDir() {
 			buckets, listErr := Buckets(dir, levelName(level.Name()))
@@ -54,7 +49,7 @@ func (b Bucket) rewrite(dir, to homedir.Dir, edit func(payload.Frame) []payload.
 		return err
 	}
 	empty := true
-	err := homedir.WriteStream(b.Path(to), func(file io.Writer) error {
+	err := homedir.WriteStream(b.target(to), func(file io.Writer) error {
 		w := bufio.NewWriter(file)
 		for f, err := range b.Frames(dir) {
 			if err != nil {

@@ -16,7 +16,10 @@ import (
 // An Edit gives what becomes of a frame: the same pointer to keep it, another frame, or nil to drop it.
 type Edit func(*payload.Frame) *payload.Frame
 
-func (b Bucket) stagedPath(dir homedir.Dir) string { return b.Path(dir) + ".next" }
+// target is where the bucket's content lies, even if its file is a link.
+func (b Bucket) target(dir homedir.Dir) string { return homedir.Follow(b.Path(dir)) }
+
+func (b Bucket) stagedPath(dir homedir.Dir) string { return b.target(dir) + ".next" }
 
 // Stage writes the bucket's replacement beside it, unless edit changes nothing, and leaves torn lines out of it.
 // The caller holds the home's lock until Replace.
@@ -53,12 +56,12 @@ func (b Bucket) Discard(dir homedir.Dir) { _ = disk.Remove(b.stagedPath(dir)) }
 
 // Replace puts what Stage wrote in the bucket's place. It may be repeated after a crash.
 func (b Bucket) Replace(dir homedir.Dir) error {
-	path := b.Path(dir)
+	path := b.target(dir)
 	if err := disk.Rename(b.stagedPath(dir), path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
-		_ = disk.Remove(path)
+		_ = disk.Remove(b.Path(dir))
 	}
 	return disk.SyncDir(filepath.Dir(path))
 }

@@ -26,10 +26,7 @@ func (b Bucket) Path(dir homedir.Dir) string { return dir.Path(filepath.FromSlas
 
 // Buckets lists those of one sensitivity, oldest first.
 func Buckets(dir homedir.Dir, level fmt.Stringer) ([]Bucket, error) {
-	entries, err := os.ReadDir(dir.Path(payload.Dir, level.String()))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	entries, err := homedir.List(dir.Path(payload.Dir, level.String()))
 	var list []Bucket
 	for _, entry := range entries {
 		if first, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil {

@@ -12,7 +12,11 @@ import (
 
 func needRepair(faults []error) (found []Finding) {
 	for _, fault := range faults {
-		found = append(found, Problem(repairAdvice, "%v", fault))
+		advice := repairAdvice
+		if errors.Is(fault, homedir.ErrAway) {
+			advice = "until then no erasure finishes, and no backup is made"
+		}
+		found = append(found, Problem(advice, "%v", fault))
 	}
 	return found
 }

@@ -1,0 +1,155 @@
+//go:build unix
+
+package gate_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/chit/chit/internal/chittest"
+	"github.com/chit/chit/internal/must"
+)
+
+// storedParts are the parts of a home that hold payloads, each of which an owner may move to another disk.
+var storedParts = []string{
+	"payloads", "payloads/none", "payloads/none/000000000000",
+	"retired", "retired/*", "retired/*/payloads", "retired/*/payloads/none", "retired/*/payloads/none/000000000000",
+}
+
+// A linkedHome has calls about two people in each of two logs.
+type linkedHome struct {
+	*chittest.Home
+	adas   [][]byte // a piece of each of her frames
+	folder string   // to which a part was moved
+}
+
+func newLinkedHome(t *testing.T, original *linkedHome, part string) *linkedHome {
+	h := &linkedHome{Home: original.Copy(t), adas: original.adas, folder: t.TempDir()}
+	link := must.Get(filepath.Glob(h.Path(part)))[0]
+	must.Do(t, os.Rename(link, h.moved()))
+	must.Do(t, os.Symlink(h.moved(), link))
+	return h
+}
+
+func homeOfTwoPeople(t *testing.T) *linkedHome {
+	h := &linkedHome{Home: chittest.Init(t, subjectPolicy)}
+	lookUpBoth := func() {
+		h.OK(request("s", "lookup", `{"params":{"customer":"bob"}}`), "gate")
+		h.OK(request("s", "lookup", `{"params":{"customer":"ada"}}`), "gate")
+		_, line := lastFrame(h.Home)
+		h.adas = append(h.adas, line[len(line)-60:len(line)-20])
+	}
+	lookUpBoth()
+	h.OK("", "policy", "seal", "--yes", "--new-log")
+	lookUpBoth()
+	return h
+}
+
+func (h *linkedHome) moved() string { return filepath.Join(h.folder, "part") }
+
+// framesOfAda counts those that are left, in the home or where its part went.
+func (h *linkedHome) framesOfAda() (count int) {
+	for _, root := range []string{h.Dir, h.folder} {
+		must.Do(h.T, filepath.WalkDir(root, func(path string, entry os.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() {
+				return err
+			}
+			for _, piece := range h.adas {
+				count += bytes.Count(must.Read(h.T, path), piece)
+			}
+			return nil
+		}))
+	}
+	return count
+}
+
+func TestErasureAndRetentionReachAPartThatIsLinkedFromAnotherDisk(t *testing.T) {
+	original := homeOfTwoPeople(t)
+	for _, part := range storedParts {
+		t.Run(part, func(t *testing.T) {
+			t.Parallel()
+			h := newLinkedHome(t, original, part)
+			if h.framesOfAda() != 2 {
+				t.Fatal("her frames cannot be seen")
+			}
+			h.OK("", "erase", "--subject", "ada")
+			if left := h.framesOfAda(); left != 0 {
+				t.Errorf("erasure left %d of her frames", left)
+			}
+			shown := h.OK("", "audit", "show", "--subject", "bob", "--payloads")
+			if count := bytes.Count([]byte(shown), []byte(`"bob"`)); count != 2 {
+				t.Errorf("%d of his payloads are left: %s", count, shown)
+			}
+
+			h = newLinkedHome(t, original, part)
+			h.Advance(400 * 24 * time.Hour)
+			must.Get(h.Gate().Retain(t.Context()))
+			if left := h.framesOfAda(); left != 0 {
+				t.Errorf("retention left %d of her frames", left)
+			}
+			h.Expect(call("lookup", `{"params":{"customer":"eve"}}`), "allow automatic")
+			must.Get(h.Gate().Retain(t.Context()))
+		})
+	}
+}
+
+func TestAnErasureIsNotDoneWhileALinkedDiskIsAway(t *testing.T) {
+	original := homeOfTwoPeople(t)
+	for _, part := range storedParts {
+		t.Run(part, func(t *testing.T) {
+			t.Parallel()
+			h := newLinkedHome(t, original, part)
+			away := filepath.Join(h.folder, "away")
+			must.Do(t, os.Rename(h.moved(), away))
+			h.Says(2, "leads nowhere", "erase", "--subject", "ada")
+			h.Says(2, "leads nowhere", "retain")
+			h.Says(2, "leads nowhere", "backup", "-o", filepath.Join(t.TempDir(), "backup"))
+			h.Says(1, "leads nowhere", "doctor")
+			must.Do(t, os.Rename(away, h.moved()))
+			h.OK("", "erase", "--subject", "ada")
+			if left := h.framesOfAda(); left != 0 {
+				t.Errorf("erasing again left %d of her frames", left)
+			}
+		})
+	}
+}
+
+func TestARepairOrANewLogStrandsNoLinkedPart(t *testing.T) {
+	original := homeOfTwoPeople(t)
+	for _, part := range []string{"log", "payloads", "payloads/none", "payloads/none/000000000000", "retired"} {
+		for name, command := range map[string][]string{"repair": {"repair", "--yes"}, "new log": {"policy", "seal", "--yes", "--new-log"}} {
+			t.Run(part+" "+name, func(t *testing.T) {
+				t.Parallel()
+				h := newLinkedHome(t, original, part)
+				cut(h.Home, 2)
+				h.Says(2, "put it back in the home", command...)
+				must.Do(t, os.Remove(h.Path(part)))
+				must.Do(t, os.Rename(h.moved(), h.Path(part)))
+				h.OK("", command...)
+				h.OK("", "erase", "--subject", "ada")
+				if left := h.framesOfAda(); left != 0 {
+					t.Errorf("erasure left %d of her frames", left)
+				}
+			})
+		}
+	}
+}
+
+func TestMendingALinkedFileOfPayloadsLeavesNoCopyBehind(t *testing.T) {
+	h := newLinkedHome(t, homeOfTwoPeople(t), "payloads/none/000000000000")
+	must.Do(t, os.WriteFile(h.moved(), bytes.Replace(must.Read(t, h.moved()), []byte("payloads-1"), []byte("payloadz-1"), 1), 0o600))
+	h.OK("", "repair", "--yes")
+	h.OK("", "erase", "--subject", "ada")
+	if left := h.framesOfAda(); left != 0 {
+		t.Errorf("erasure left %d of her frames", left)
+	}
+}
+
+func TestAnEditorsLockStopsNoBackup(t *testing.T) {
+	h := chittest.Init(t, subjectPolicy)
+	must.Do(t, os.Symlink("owner@laptop.4242", h.Path(".#policy.yaml")))
+	h.OK("", "backup", "-o", filepath.Join(t.TempDir(), "backup"))
+}
