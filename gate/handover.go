@@ -55,7 +55,7 @@ func (c *Change) handOver(dir homedir.Dir) (*governance.Verified, error) {
 	if !c.NewLog && !c.Restored && !remains.Lost {
 		return nil, errors.Join(remains.MendCheckpoint(), setDamagedErasureAside(dir))
 	}
-	if err := dir.CheckMovable(homedir.LogDir, payload.Dir); err != nil {
+	if err := dir.CheckMovable(homedir.LogDir, logfile.MarkFile, payload.Dir); err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)
 	}
 	accountForTime(dir, remains, c.Now())

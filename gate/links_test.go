@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -152,4 +153,21 @@ func TestAnEditorsLockStopsNoBackup(t *testing.T) {
 	h := chittest.Init(t, subjectPolicy)
 	must.Do(t, os.Symlink("owner@laptop.4242", h.Path(".#policy.yaml")))
 	h.OK("", "backup", "-o", filepath.Join(t.TempDir(), "backup"))
+}
+
+func TestAFileOfTheHomeThatIsALinkStaysOneWhenItIsReplaced(t *testing.T) {
+	original := &linkedHome{Home: chittest.Init(t, subjectPolicy)}
+	for _, name := range []string{"vault.age", "motebit.md", "policy.json", "high-water"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := newLinkedHome(t, original, name)
+			before := must.Read(t, h.moved())
+			h.OK(strings.Repeat(request("s", "lookup", `{"params":{"customer":"ada"}}`), 10), "gate") // its count gains a digit
+			h.OK("", "identity", "rotate")
+			if now := must.Read(t, h.moved()); bytes.Equal(now, before) || !bytes.Equal(now, must.Read(t, h.Path(name))) {
+				t.Error("the link was replaced, and what it led to is out of date")
+			}
+			h.OK("", "doctor")
+		})
+	}
 }

@@ -87,7 +87,7 @@ func (d Dir) rollForward() error {
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("%s names a file outside the home", path)
 		}
-		if err := MakeFile(d.Path(name), content); err != nil {
+		if err := MakeFile(Follow(d.Path(name)), content); err != nil {
 			return err
 		}
 	}

@@ -48,12 +48,16 @@ func checkNotAway(path string) error {
 	return nil
 }
 
-// Follow gives the file that a path is or links to. Replacing the link instead would leave the old content behind.
+// Follow gives the plain file that a path links to, or else the path. Replacing the link would leave the old content behind.
 func Follow(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
+	if _, err := os.Readlink(path); err != nil {
+		return path
 	}
-	return path
+	target, _ := filepath.EvalSymlinks(path)
+	if info, err := os.Stat(target); err != nil || !info.Mode().IsRegular() {
+		return path
+	}
+	return target
 }
 
 // CheckMovable fails unless the named parts of the home can be renamed into RetiredDir with all that they hold.

@@ -168,7 +168,7 @@ func encrypt(path string, to age.Recipient, content Secret) error {
 	if err != nil {
 		return err
 	}
-	return homedir.WriteFile(path, sealed.Bytes())
+	return homedir.WriteFile(homedir.Follow(path), sealed.Bytes())
 }
 
 // ReadSealed reads an age file without opening it.

@@ -83,7 +83,7 @@ func (h *heldFile) overwrite(text []byte) error {
 	file, err := h.open(0)
 	if err != nil || h.info.Size() != int64(len(text)) {
 		h.close()
-		return homedir.WriteFile(h.path, text)
+		return homedir.WriteFile(homedir.Follow(h.path), text)
 	}
 	defer h.done()
 	_, err = file.WriteAt(text, 0)
