@@ -109,6 +109,9 @@ func TestAnErasureIsNotDoneWhileALinkedDiskIsAway(t *testing.T) {
 			h.Says(2, "leads nowhere", "retain")
 			h.Says(2, "leads nowhere", "backup", "-o", filepath.Join(t.TempDir(), "backup"))
 			h.Says(1, "leads nowhere", "doctor")
+			if part == "retired" || part == "retired/*" {
+				h.Says(2, "leads nowhere", "audit", "show", "--subject", "bob")
+			}
 			must.Do(t, os.Rename(away, h.moved()))
 			h.OK("", "erase", "--subject", "ada")
 			if left := h.framesOfAda(); left != 0 {

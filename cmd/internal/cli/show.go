@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 
@@ -97,7 +96,9 @@ func (g *globals) show(cmd *cobra.Command, args []string, f *showFlags) error {
 	default:
 		l.Start(cmd.OutOrStdout())
 		if f.Subject != "" && len(args) == 0 {
-			listRetired(cmd, l, filepath.Dir(folder))
+			if err := listRetired(cmd, l, homedir.Dir(filepath.Dir(folder))); err != nil {
+				return err
+			}
 		}
 		err = listLog(cmd, l, cmp.Or(folder, source))
 	}
@@ -116,10 +117,12 @@ func (g *globals) sayEarlierLogs(cmd *cobra.Command, args []string) {
 	if err != nil || len(args) > 0 {
 		return
 	}
-	retired := filepath.Join(own, "..", homedir.RetiredDir)
-	folders, _ := os.ReadDir(retired)
+	folders, err := homedir.Dir(filepath.Dir(own)).Retired()
+	if err != nil {
+		ui.Say(cmd, "%v", err)
+	}
 	for _, folder := range folders {
-		if log := audit.FindLog(filepath.Join(retired, folder.Name())); log != "" {
+		if log := audit.FindLog(string(folder)); log != "" {
 			ui.Say(cmd, "a retired log is left out; to read it, name it as LOG: %s", log)
 		}
 	}
@@ -148,11 +151,14 @@ func (g *globals) findPseudonyms(cmd *cobra.Command, f *listing.Filter) error {
 }
 
 // listRetired lists from a home's retired logs. Those that a repair kept are damaged, which is said but is no failure.
-func listRetired(cmd *cobra.Command, l *listing.Listing, home string) {
-	folders, _ := os.ReadDir(filepath.Join(home, homedir.RetiredDir))
+func listRetired(cmd *cobra.Command, l *listing.Listing, home homedir.Dir) error {
+	folders, err := home.Retired()
+	if err != nil {
+		return err
+	}
 	for _, folder := range folders {
-		l.Retired = path.Join(homedir.RetiredDir, folder.Name())
-		log := audit.FindLog(filepath.Join(home, l.Retired))
+		l.Retired = path.Join(homedir.RetiredDir, filepath.Base(string(folder)))
+		log := audit.FindLog(string(folder))
 		if log == "" {
 			continue
 		}
@@ -161,6 +167,7 @@ func listRetired(cmd *cobra.Command, l *listing.Listing, home string) {
 		}
 	}
 	l.Retired = ""
+	return nil
 }
 
 // listLog prints entries as it meets them, so a person sees what a damaged log still holds.
