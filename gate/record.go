@@ -14,7 +14,8 @@ import (
 )
 
 // An Outcome is what came of a call that the gate let through. It names the
-// call by the Index of its answer, or else by its ID.
+// call by the Index of its answer, by its ID, or best by both: a repair or a
+// new log gives the index to another call.
 type Outcome struct {
 	ID    string `json:"id,omitzero"`
 	Index int64  `json:"index,omitzero"`

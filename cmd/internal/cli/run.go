@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"github.com/chit/chit/cmd/internal/ui"
@@ -45,7 +46,7 @@ awaiting approval.`,
 			if child.Err != nil {
 				return child.Err
 			}
-			r := gate.Request{Tool: policy.RunTool}
+			r := gate.Request{ID: uuid.NewString(), Tool: policy.RunTool}
 			if tool != "" { // under run, so that a command cannot borrow another tool's grant
 				r.Tool, r.Floor = r.Tool+"__"+tool, identity.Execute
 			}
@@ -71,7 +72,7 @@ awaiting approval.`,
 				return total.exit()
 			}
 			status, runErr := runChild(cmd, child)
-			o := gate.Outcome{Index: answer.Index, Sender: r.Sender, Status: receipt.Completed}
+			o := gate.Outcome{ID: r.ID, Index: answer.Index, Sender: r.Sender, Status: receipt.Completed}
 			o.Result = fmt.Appendf(nil, `{"exit_status":%d}`, status)
 			if status != 0 {
 				o.Status = receipt.Failed

@@ -134,6 +134,21 @@ func TestErasingATransactionTakesBothItsDecisionsAndNamesTheSignersRecord(t *tes
 	}
 }
 
+func TestABroadcastIsNotRecordedForAnotherCallWithItsIndex(t *testing.T) {
+	w := newSpender(t)
+	w.seal("evm:", "tools: {look: {risk: R0_READ}}\nevm:")
+	w.serve()
+	path := w.confirm(w.payment("100"))
+	w.at("before eth_sendRawTransaction", true, func() {
+		w.Run("", "policy", "seal", "--new-log", "--yes")
+		w.Run(strings.Repeat(`{"tool":"look"}`+"\n", 20), "gate")
+	})
+	must.Contain(t, w.send(0, "", path).Message, "its outcome is not in the log")
+	if shown := w.Says(0, "look", "audit", "show"); strings.Contains(shown, "completed") {
+		t.Errorf("the new log is\n%s", shown)
+	}
+}
+
 func TestARevertedPaymentCanBeMadeAgain(t *testing.T) {
 	w := newSpenderOn(t, startAnvil)
 	w.serve()

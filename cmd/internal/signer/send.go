@@ -12,6 +12,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 
 	"github.com/chit/chit/cmd/internal/serve"
 	"github.com/chit/chit/evm"
@@ -147,7 +148,7 @@ func (s *Signer) examine(ctx context.Context, j *journal, r *evm.Request, t *evm
 func (s *Signer) ask(ctx context.Context, args []byte, stage evm.Stage) (gate.Answer, error) {
 	answer, err := s.Anchor.Decide(ctx, s.Gate, func() gate.Request {
 		stage.OptIn, stage.Locked = s.OptIn, s.locked()
-		return gate.Request{Tool: evm.Tool, Args: args, Stage: stage}
+		return gate.Request{ID: uuid.NewString(), Tool: evm.Tool, Args: args, Stage: stage}
 	})
 	if err != nil {
 		return gate.Answer{}, serve.Errorf(http.StatusServiceUnavailable, "gate-failed", "nothing was broadcast: %v", err)
@@ -197,7 +198,7 @@ func (s *Signer) broadcast(ctx context.Context, signed []byte, cleared gate.Answ
 }
 
 func (s *Signer) record(ctx context.Context, call gate.Answer, completed bool, result any) (signed []byte, err error) {
-	o := gate.Outcome{Index: call.Index, Status: receipt.Failed}
+	o := gate.Outcome{ID: call.ID, Index: call.Index, Status: receipt.Failed}
 	if completed {
 		o.Status = receipt.Completed
 	}
