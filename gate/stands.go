@@ -10,9 +10,10 @@ import (
 
 // Stands reports whether a call that was allowed in some entry, and has no outcome yet, may take a further step. It may not after
 // a seal, while the gate is disarmed, once its grant is revoked, or if its session has become too sensitive. It records nothing.
-func (g *Gate) Stands(ctx context.Context, sender string, index int64) (bool, error) {
+// The id, if given, must be the call's, as in an [Outcome].
+func (g *Gate) Stands(ctx context.Context, sender, id string, index int64) (bool, error) {
 	return query(ctx, g, func(tx *logTx) (bool, error) {
-		entry, _, err := tx.findCall(&Outcome{Index: max(index, 1), Sender: sender})
+		entry, _, err := tx.findCall(&Outcome{ID: id, Index: max(index, 1), Sender: sender})
 		if _, unknown := errors.AsType[*RequestError](err); unknown {
 			return false, nil
 		} else if err != nil {

@@ -119,6 +119,7 @@ paths:
       description: It may not after a seal, while the gate is disarmed, once its grant is revoked, or if its session has become too sensitive.
       parameters:
         - {name: index, in: query, required: true, description: Of the entry that allowed it., schema: {type: integer}}
+        - {name: id, in: query, description: "Of the request. If given, it must be the call's.", schema: {type: string}}
       responses:
         "200":
           description: The answer. Nothing is recorded.

@@ -88,8 +88,9 @@ func (c *Client) Waiting(ctx context.Context, _, approval string) (bool, error) 
 }
 
 // Stands reports whether an allowed call of the token's sender may take a further step, as [gate.Gate.Stands] does.
-func (c *Client) Stands(ctx context.Context, _ string, index int64) (stands bool, err error) {
-	err = c.call(ctx, http.MethodGet, daemonapi.PathStands+"?index="+strconv.FormatInt(index, 10), nil, &stands)
+func (c *Client) Stands(ctx context.Context, _, id string, index int64) (stands bool, err error) {
+	call := url.Values{"id": {id}, "index": {strconv.FormatInt(index, 10)}}
+	err = c.call(ctx, http.MethodGet, daemonapi.PathStands+"?"+call.Encode(), nil, &stands)
 	return stands && err == nil, err
 }
 

@@ -76,6 +76,14 @@ func TestOneApprovalCoversACallsRoundsAndNoMore(t *testing.T) {
 	h.replay()
 }
 
+// firstRound lacks its last two braces.
+const firstRound = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"confirm","arguments":{"text":"a"},"_meta":{` +
+	`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}`
+
+func secondRound() string {
+	return firstRound + `,"inputResponses":{"sure":{"action":"accept"}},"requestState":"` + madeUpKey() + `"}}`
+}
+
 func TestALaterRoundIsStoppedByWhatTheOwnerHasDoneSince(t *testing.T) {
 	const rule = "  mcp__s__confirm: {risk: R1_DRAFT, leaves_machine: true, rate: 1/1h}\n"
 	for want, act := range map[string]func(h *workspace){
@@ -90,11 +98,9 @@ func TestALaterRoundIsStoppedByWhatTheOwnerHasDoneSince(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			h := newWorkspace(t, samplePolicy+rule)
 			raw := converse(t, "sdk-server")
-			const first = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"confirm","arguments":{"text":"a"},"_meta":{` +
-				`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}`
-			must.Contain(t, raw.ask(first+"}}"), "input_required")
+			must.Contain(t, raw.ask(firstRound+"}}"), "input_required")
 			act(h)
-			must.Contain(t, raw.ask(first+`,"inputResponses":{"sure":{"action":"accept"}},"requestState":"`+madeUpKey()+`"}}`), want)
+			must.Contain(t, raw.ask(secondRound()), want)
 			raw.end()
 			if all := h.receipts("completed") + h.receipts("failed"); all != 1 {
 				t.Errorf("%d receipts", all)
@@ -102,6 +108,18 @@ func TestALaterRoundIsStoppedByWhatTheOwnerHasDoneSince(t *testing.T) {
 			h.replay()
 		})
 	}
+}
+
+func TestALaterRoundDoesNotStandOnAnotherCallWithItsIndex(t *testing.T) {
+	h := newWorkspace(t, samplePolicy+"  mcp__s__confirm: {risk: R1_DRAFT}\n")
+	h.owner("policy", "seal", "--new-log", "--yes")
+	raw := converse(t, "sdk-server")
+	must.Contain(t, raw.ask(firstRound+"}}"), "input_required")
+	must.Write(t, h.Path("policy.yaml"), samplePolicy+"  mcp__s__confirm: {deny: true}\n  other: {risk: R0_READ}\n")
+	h.owner("policy", "seal", "--new-log", "--yes")
+	must.Contain(t, chittest.Run(t, `{"tool":"other"}`, "gate").Stdout, `"allow"`)
+	must.Contain(t, raw.ask(secondRound()), "denies")
+	raw.end()
 }
 
 func TestNoSearchThatNothingWillScreenReachesADeniedFile(t *testing.T) {

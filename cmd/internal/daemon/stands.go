@@ -11,5 +11,5 @@ func (s *Server) stands(c *caller, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, malformed(errors.New("index must be the number of the entry that allowed the call"))
 	}
-	return s.Gate.Stands(r.Context(), c.Sender, index)
+	return s.Gate.Stands(r.Context(), c.Sender, r.URL.Query().Get("id"), index)
 }

@@ -259,13 +259,16 @@ func TestWhatAnAdapterSaysAgainstItselfReachesTheDaemon(t *testing.T) {
 	alice, bob := s.token("alice"), s.token("bob")
 	s.serveInProcess()
 	client, ctx := s.client(alice), t.Context()
-	read := gate.Request{Tool: "read_any", Args: []byte(`{"path":"x"}`), Dir: s.folder}
+	read := gate.Request{ID: "a&b", Tool: "read_any", Args: []byte(`{"path":"x"}`), Dir: s.folder}
 	allowed := must.Get(client.Decide(ctx, read))
 	read.Remote = true
 	if elsewhere := must.Get(client.Decide(ctx, read)); !allowed.Allowed() || elsewhere.Allowed() {
 		t.Errorf("here %s, and on another machine %s", allowed.Decision, elsewhere.Decision)
 	}
-	if !must.Get(client.Stands(ctx, "", allowed.Index)) || must.Get(s.client(bob).Stands(ctx, "", allowed.Index)) {
+	if !must.Get(client.Stands(ctx, "", read.ID, allowed.Index)) || must.Get(s.client(bob).Stands(ctx, "", "", allowed.Index)) {
 		t.Error("a call must stand for its own sender, and for no other")
+	}
+	if must.Get(client.Stands(ctx, "", "another", allowed.Index)) {
+		t.Error("a call stands under another's id")
 	}
 }

@@ -92,7 +92,7 @@ func (r *relay) resumed(call toolCall) *allowedCall {
 
 // A reviewer is a gate, in this process or behind a daemon, that can say whether a decision still stands.
 type reviewer interface {
-	Stands(ctx context.Context, sender string, index int64) (bool, error)
+	Stands(ctx context.Context, sender, id string, index int64) (bool, error)
 }
 
 // goOn serves a later round, in which the server may act for the first time. If the first's decision has fallen, it needs its own.
@@ -112,6 +112,6 @@ func (r *relay) stands(call allowedCall) bool {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), gateTimeout)
 	defer cancel()
-	stands, err := g.Stands(ctx, call.Sender, call.Index)
+	stands, err := g.Stands(ctx, call.Sender, call.ID, call.Index)
 	return stands && err == nil
 }
