@@ -10,6 +10,7 @@ import (
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
+	"github.com/chit/chit/internal/vectors"
 )
 
 var alice, bob, carol = chittest.NamedKey("alice"), chittest.NamedKey("bob"), chittest.NamedKey("carol")
@@ -122,6 +123,25 @@ func TestEveryKindObeysKeyAndSigner(t *testing.T) {
 		if r := chittest.VerifyAll(t, chittest.MotebitPath(name), o)[0]; r.Valid {
 			t.Errorf("%s passes under another key", name)
 		}
+	}
+}
+
+func TestAMissingKeyDoesNotReadAsTampering(t *testing.T) {
+	document := chit.Options{Expect: "signed-document"}
+	for _, c := range []struct {
+		artifact []byte
+		options  chit.Options
+	}{
+		{alice.SignJSON([]byte(`{"pledged_amount":5}`)), document},
+		{vectors.Motebit(t, "receipt/basic.json"), document},
+		{vectors.Motebit(t, "receipt/no-key.json"), chit.Options{}},
+		{vectors.Motebit(t, "deletion/user-request.json"), chit.Options{}},
+		{vectors.Motebit(t, "succession/recovery-no-guardian-key.json"), chit.Options{}},
+		{vectors.Motebit(t, "guardian-revocation/valid.json"), chit.Options{}},
+		{vectors.Read(t, vectors.Own("oracle/order-attestation/account.json")), chit.Options{}},
+	} {
+		r := chittest.ExpectVerdict(t, "invalid no_key", c.artifact, c.options)
+		chittest.ExpectResult(t, r, chit.Invalid, "not checked, and may be good or bad")
 	}
 }
 

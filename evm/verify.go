@@ -96,7 +96,7 @@ func readAttestation(c *check.Run, doc canon.Doc, mode string) *attestation {
 func checkMAC(c *check.Run, doc canon.Doc, mode string) bool {
 	secret := bytes.TrimRight(c.Trust.Secret, "\r\n")
 	if len(secret) == 0 {
-		c.Fail("no_key", "pass the shared secret with --secret-file", "it is closed with a MAC, and no secret was given")
+		c.NoKey("pass the shared secret with --secret-file", "it is closed with a MAC, and no secret was given")
 		return false
 	}
 	mac := hmac.New(sha256.New, secret)

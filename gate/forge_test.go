@@ -358,6 +358,11 @@ func TestReplayNamesAForgedOutcome(t *testing.T) {
 		"another call": func(h *chittest.Home) *governance.Event {
 			return outcomeOf(h, h.Decide(call("search", "")).Index, func(r *receipt.Invocation) { r.TaskID += "0" })
 		},
+		"in a log it must carry its public key": func(h *chittest.Home) *governance.Event {
+			e := outcomeOf(h, h.Decide(call("search", "")).Index, func(*receipt.Invocation) {})
+			e.Document = must.Get(canon.Parse(e.Document)).AppendWithout(nil, "public_key")
+			return e
+		},
 	} {
 		h := frozenHome(t, chittest.Policy)
 		expectForgeryNamed(h, forge(h), cause)

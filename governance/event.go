@@ -143,12 +143,13 @@ func (e *Event) hasItsMembers() bool {
 // checkSelfSigned checks a receipt's form and its signature under the key in it.
 // Whose key that must be is a matter of its position in the log.
 func checkSelfSigned(c *check.Run, doc canon.Doc, checkKind func(*check.Run, canon.Doc)) {
+	if doc.Get("public_key").Missing() { // no key of the caller's could make up for it
+		c.Fail("no_key", "", "in a log it must carry its public key")
+		return
+	}
 	trust := c.Trust
 	c.Trust = &noTrust
 	checkKind(c, doc)
-	if !c.Failed() && doc.Get("public_key").Missing() {
-		c.Fail("no_key", "", "it carries no public key")
-	}
 	c.Trust, c.Unproven = trust, nil
 }
 

@@ -73,7 +73,7 @@ func checkGuardianRevocation(c *check.Run, doc canon.Doc) {
 		return
 	}
 	if len(c.Trust.GuardianKeys) == 0 {
-		c.Fail("no_key", "pass the guardian's public key with --guardian", "there is no key to check the guardian's signature with")
+		c.NoKey("pass the guardian's public key with --guardian", "the guardian's key was not given")
 		return
 	}
 	c.Inside("guardian_signature", func() { _, ok = c.SignedByOne(c.Trust.GuardianKeys, message, guardian) })

@@ -87,7 +87,7 @@ func checkRecord(c *check.Run, doc canon.Doc, pinned, own []sig.Key) *rotation {
 	case len(own) > 0:
 		ok, r.unpinned = signedBy("guardian_signature", "the file's guardian", own...), true
 	default:
-		c.Fail("no_key", "pass the guardian's public key with --guardian",
+		c.NoKey("pass the guardian's public key with --guardian",
 			"it is a recovery, and there is no guardian key to check it with")
 		ok = false
 	}

@@ -198,7 +198,7 @@ func checkBlock(c *check.Run, doc canon.Doc, signer role, message []byte, at int
 func signedBy(c *check.Run, id string, message []byte, s sig.Signature, at int64) (sig.Key, bool) {
 	keys := c.KeysFor(id)
 	if len(keys) == 0 {
-		c.Fail("no_key", "pass the signer's public key with --key ID=KEY, or its identity file with --identity",
+		c.NoKey("pass the signer's public key with --key ID=KEY, or its identity file with --identity",
 			"it carries no public key, and none was given for %.80q", id)
 		return sig.Key{}, false
 	}

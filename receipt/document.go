@@ -21,7 +21,7 @@ func checkDocument(c *check.Run, doc canon.Doc) {
 	}
 	keys := c.Trust.AllKeys()
 	if len(keys) == 0 {
-		c.Fail("no_key", "pass the signer's public key with --key", "chit does not know where this document keeps its key")
+		c.NoKey("pass the signer's public key with --key", "no key was given, and chit does not know where this document keeps one")
 		return
 	}
 	// The key that the document names is not trusted for that, but saves trying the others first.

@@ -183,7 +183,7 @@ func (c *Run) Expected(found Type) bool {
 	case want != TypeSignedDocument:
 		c.Fail("type_mismatch", "check that this is the file you meant", "its type is %s, not %s", found, want)
 	case len(c.Trust.Pins) == 0 && !c.Trust.Pinned:
-		c.Fail("no_key", "pass the signer's public key with --key, or leave --expect out", "a %s is checked only under a key that you name", want)
+		c.NoKey("pass the signer's public key with --key, or leave --expect out", "a %s is checked only under a key that you name", want)
 	default:
 		return true
 	}

@@ -63,6 +63,11 @@ func (c *Run) Fail(code, hint, format string, args ...any) {
 	c.Errors = c.record(c.Errors, code, hint, format, args)
 }
 
+// NoKey fails an artifact for want of the caller's key or secret, in words that do not blame the artifact.
+func (c *Run) NoKey(hint, format string, args ...any) {
+	c.Fail("no_key", hint, "its signature is not checked, and may be good or bad: "+format, args...)
+}
+
 // NotProved makes the artifact unproven at best.
 func (c *Run) NotProved(code, hint, format string, args ...any) {
 	c.Unproven = c.record(c.Unproven, code, hint, format, args)

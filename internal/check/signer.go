@@ -123,7 +123,7 @@ func (c *Run) SignedByOne(keys []sig.Key, message []byte, s sig.Signature) (sig.
 		return key, true
 	}
 	if len(keys) == 0 {
-		c.Fail("no_key", "pass the signer's public key with --key, or its identity file with --identity",
+		c.NoKey("pass the signer's public key with --key, or its identity file with --identity",
 			"it carries no public key, and none was given for its signer")
 	} else {
 		c.Fail("signature_invalid", TamperedHint, "the signature does not match: it was changed after signing, or another key signed it")
