@@ -103,7 +103,8 @@ func (tx *logTx) findCall(o *Outcome) (_ *audit.Entry, erased bool, _ error) {
 		among = governance.Range{First: o.Index, Last: min(o.Index, among.Last)}
 	}
 	failure := badRequest("this sender has no such call awaiting an outcome: "+
-		"it was not allowed, has one already, or is over %d entries old", logfile.OutcomeWindow)
+		"it was not allowed, has one already, is over %d entries old, or came before a repair, a restore or a new log",
+		logfile.OutcomeWindow)
 	for open, err := range tx.gate.log.OpenCalls(among.First, among.Last) {
 		if err != nil {
 			return nil, false, err
