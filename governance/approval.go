@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/identity"
@@ -68,14 +66,6 @@ func (gov *Verified) RunID(index int64) string {
 		return gov.EntryID(index) + markSeparator + loss.Mark()
 	}
 	return gov.EntryID(index)
-}
-
-// SplitEntryID gives the entry that an EntryID or a RunID names.
-func SplitEntryID(id string) (log string, index int64) {
-	log, number, _ := strings.Cut(id, "#")
-	number, _, _ = strings.Cut(number, markSeparator)
-	index, _ = strconv.ParseInt(number, 10, 64)
-	return log, index
 }
 
 // answers reports whether an approval or a denial was signed for this very request.

@@ -33,8 +33,8 @@ func TestALossKnowsAnUnchainedOneThatItsNonceBeginsWith(t *testing.T) {
 func TestARunIDNamesOnlyALossWhoseNonceHasADot(t *testing.T) {
 	for nonce, want := range map[string]string{"": "chit/log#7", "OLD": "chit/log#7", "OLD.ONE.TWO": "chit/log#7.TWO"} {
 		id := afterLoss(Handover{At: 1, Nonce: nonce}).RunID(7)
-		if log, index := SplitEntryID(id); id != want || log != "chit/log" || index != 7 {
-			t.Errorf("after %q the id is %s, which names entry %d of %s", nonce, id, index, log)
+		if id != want {
+			t.Errorf("after %q the id is %s", nonce, id)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"filippo.io/age"
@@ -103,7 +104,9 @@ func searchForUnknown(cmd *cobra.Command, h *home.Home, name string) error {
 // are not erased with them, since a stuck payment could then be neither replaced nor proved.
 func sayKeptPayments(cmd *cobra.Command, dir homedir.Dir, certificates [][]byte) {
 	isErased := func(entryID string) bool {
-		log, index := governance.SplitEntryID(entryID)
+		log, place, _ := strings.Cut(entryID, "#")
+		number, _, _ := strings.Cut(place, ".") // a loss's mark may follow
+		index, _ := strconv.ParseInt(number, 10, 64)
 		return slices.ContainsFunc(certificates, func(certificate []byte) bool {
 			gone, err := governance.ParseErasure(certificate)
 			return err == nil && gone.Covers(index, gone.Sensitivity) && bytes.Contains(certificate, []byte(log+"#"))
