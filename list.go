@@ -18,7 +18,7 @@ type listed struct {
 }
 
 // list gathers a folder's tree in order of name. It follows links to files,
-// not links to folders, which could form a loop.
+// not links to folders, which could form a loop, except for a home's to its log.
 func (w *walker) list(dir string, list []listed) []listed {
 	entries, err := w.tree.ReadDir(dir)
 	if err != nil {
@@ -38,6 +38,8 @@ func (w *walker) list(dir string, list []listed) []listed {
 		case archive != nil && !entry.IsDir() && !entry.Type().IsRegular():
 			// Whoever unpacks it may well get a file there, so it cannot be passed over.
 			list = append(list, listed{path: path, err: errNotPlain})
+		case name == logfile.Dir && entry.Type()&fs.ModeSymlink != 0 && slices.ContainsFunc(entries, isMark):
+			list = append(list, w.linkedLog(path))
 		case w.isFile(path, entry) && !isScratch(name):
 			list = w.listFile(path, list)
 		default:
@@ -45,6 +47,17 @@ func (w *walker) list(dir string, list []listed) []listed {
 		}
 	}
 	return list
+}
+
+func isMark(entry fs.DirEntry) bool { return entry.Name() == logfile.MarkFile }
+
+// linkedLog is listed even if it leads nowhere, since a home would otherwise verify without its log.
+func (w *walker) linkedLog(path string) listed {
+	_, err := w.tree.ReadDir(path)
+	if err != nil {
+		return listed{path: path, err: err}
+	}
+	return listed{path: path, kind: check.TypeLog.Kind()}
 }
 
 // isScratch recognises the files in which macOS keeps attributes, and those that a busy home is still writing.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/chit/chit/internal/check"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/unpack"
 )
 
@@ -40,7 +41,7 @@ type diskTree struct{}
 func (diskTree) Stat(name string) (fs.FileInfo, error)      { return os.Stat(name) }
 func (diskTree) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
 func (diskTree) Join(dir, name string) string               { return filepath.Join(dir, name) }
-func (diskTree) Folder(name string) check.Folder            { return check.DiskFolder(name) }
+func (diskTree) Folder(name string) check.Folder            { return logfile.DiskFolder(name) }
 
 func (diskTree) Open(name string, regular bool) (fs.File, error) {
 	if regular {
@@ -55,7 +56,7 @@ func (diskTree) Confined(name string, use func(check.Folder)) error {
 		return err
 	}
 	defer root.Close()
-	folder := check.DiskFolder(name)
+	folder := logfile.DiskFolder(name)
 	folder.FS = root.FS()
 	use(folder)
 	return nil

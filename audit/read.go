@@ -19,7 +19,7 @@ type Source struct {
 }
 
 // Folder is the log in a folder on disk.
-func Folder(path string) Source { return sourceIn(check.DiskFolder(path)) }
+func Folder(path string) Source { return sourceIn(logfile.DiskFolder(path)) }
 
 // FindLog gives the log that a folder is, or that it holds as a home does, or nothing.
 func FindLog(path string) string {

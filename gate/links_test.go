@@ -174,3 +174,35 @@ func TestAFileOfTheHomeThatIsALinkStaysOneWhenItIsReplaced(t *testing.T) {
 		})
 	}
 }
+
+func TestALinkedLogIsHeldToItsHome(t *testing.T) {
+	h := newLinkedHome(t, homeOfTwoPeople(t), "log")
+	h.OK("", "audit", "prove", "2")
+	shortcut := filepath.Join(t.TempDir(), "log")
+	older := readEnds(h.Home)
+	entries := len(logLines(h.Home))
+	h.OK(request("s", "search", `{}`), "gate")
+	mark := must.Read(t, h.Path("high-water"))
+	cut(h.Home, entries)
+	putBack(h.Home, older)
+	must.Write(t, h.Path("high-water"), mark)
+	expectCut := func(args ...string) {
+		t.Helper()
+		if out := chittest.Run(t, "", args...); !strings.Contains(out.Stdout+out.Stderr, "cut short") {
+			t.Errorf("%q says: %s%s", args, out.Stdout, out.Stderr)
+		}
+	}
+	expectCut("verify", h.Dir)
+	expectCut("verify", h.Path("log"))
+	expectCut("audit", "replay", "--home", h.Dir)
+	expectCut("audit", "export", "--home", h.Dir, "-o", filepath.Join(t.TempDir(), "bundle.zip"))
+
+	must.Do(t, os.Rename(h.moved(), h.moved()+"-away"))
+	must.Contain(t, chittest.Run(t, "", "verify", h.Dir).Stdout, "UNREADABLE")
+
+	// A link from elsewhere to a home's log still finds that home.
+	must.Do(t, os.Remove(h.Path("log")))
+	must.Do(t, os.Rename(h.moved()+"-away", h.Path("log")))
+	must.Do(t, os.Symlink(h.Path("log"), shortcut))
+	expectCut("verify", shortcut)
+}
