@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"filippo.io/age"
+
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
 )
@@ -205,4 +207,18 @@ func TestALinkedLogIsHeldToItsHome(t *testing.T) {
 	must.Do(t, os.Rename(h.moved()+"-away", h.Path("log")))
 	must.Do(t, os.Symlink(h.Path("log"), shortcut))
 	expectCut("verify", shortcut)
+}
+
+func TestAPartThatIsAwayIsNotTakenForErased(t *testing.T) {
+	original := homeOfTwoPeople(t)
+	h := newLinkedHome(t, original, "subjects")
+	must.Do(t, os.RemoveAll(h.moved()))
+	h.Says(2, "leads nowhere", "erase", "--subject", "ada")
+	h.Says(2, "leads nowhere", "audit", "show", "--subject", "ada")
+
+	h = newLinkedHome(t, original, "payloads")
+	must.Do(t, os.RemoveAll(h.moved()))
+	must.Contain(t, h.OK("", "audit", "show", "--payloads"), "leads nowhere")
+	auditor := must.Get(age.GenerateX25519Identity()).Recipient().String()
+	h.Says(2, "leads nowhere", "audit", "export", "-o", filepath.Join(t.TempDir(), "bundle.zip"), "--disclose", "all", "--to", auditor)
 }

@@ -56,7 +56,7 @@ type subjectRecord struct {
 func (s subject) read() ([]byte, error) {
 	text, err := os.ReadFile(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, homedir.CheckNotAway(s.path)
 	}
 	text = text[:len(text)-len(text)%recordSize]
 	// Damage to the header spares the records, and must not stop an erasure. Another version must.

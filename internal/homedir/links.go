@@ -14,7 +14,7 @@ import (
 func List(folder string) (found []fs.DirEntry, failure error) {
 	entries, failure := os.ReadDir(folder)
 	if errors.Is(failure, fs.ErrNotExist) {
-		return nil, checkNotAway(folder)
+		return nil, CheckNotAway(folder)
 	}
 	for _, entry := range entries {
 		// A hidden link is none of chit's. Some editors lock a file with one that leads nowhere.
@@ -25,7 +25,7 @@ func List(folder string) (found []fs.DirEntry, failure error) {
 		path := filepath.Join(folder, entry.Name())
 		info, err := os.Stat(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			err = checkNotAway(path)
+			err = CheckNotAway(path)
 		} else if err == nil {
 			found = append(found, fs.FileInfoToDirEntry(info))
 		}
@@ -37,8 +37,8 @@ func List(folder string) (found []fs.DirEntry, failure error) {
 // ErrAway means that a part of a home is behind a link whose disk is missing, and so must not be taken for empty.
 var ErrAway = errors.New("is a link that leads nowhere; mount its disk or, if that is gone for good, remove the link")
 
-// checkNotAway looks for such a link at a path or above it.
-func checkNotAway(path string) error {
+// CheckNotAway looks for such a link at a path or above it.
+func CheckNotAway(path string) error {
 	for !Exists(path) && path != filepath.Dir(path) {
 		path = filepath.Dir(path)
 	}
@@ -78,7 +78,7 @@ func (d Dir) CheckMovable(names ...string) error {
 
 // checkInPlace refuses a link, and a folder on which a disk is mounted.
 func (d Dir) checkInPlace(path string) error {
-	if err := checkNotAway(path); err != nil {
+	if err := CheckNotAway(path); err != nil {
 		return err
 	}
 	_, notLink := os.Readlink(path)

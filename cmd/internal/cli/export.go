@@ -20,6 +20,8 @@ import (
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/cmd/internal/verifycli"
 	"github.com/chit/chit/governance"
+	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/payload/store"
 	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/split"
 )
@@ -182,6 +184,10 @@ func (g *globals) readDisclosure(cmd *cobra.Command, f *exportFlags, folder stri
 				"`age-keygen -y` prints an auditor's")
 		}
 		d.To = append(d.To, more...)
+	}
+	// Payloads that are out of reach would pass for erased ones.
+	if _, err := store.AllBuckets(homedir.Dir(d.Home)); err != nil {
+		return nil, err
 	}
 	owner, err := g.unlock(cmd)
 	if err != nil {

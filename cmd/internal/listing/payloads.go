@@ -2,6 +2,7 @@ package listing
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,7 +18,9 @@ import (
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
+	"github.com/chit/chit/internal/payload/store"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -27,6 +30,8 @@ type Payloads struct {
 
 	reader   *payload.Reader
 	erasures []erasure
+	// unreached is why some payloads that may exist cannot be found.
+	unreached error
 }
 
 type erasure struct {
@@ -40,7 +45,9 @@ func (p *Payloads) Open(folder string) (release func()) {
 	if p == nil {
 		return func() {}
 	}
-	p.reader = &payload.Reader{Home: os.DirFS(filepath.Join(folder, "..")), Keys: p.Keys}
+	home := filepath.Join(folder, "..")
+	p.reader = &payload.Reader{Home: os.DirFS(home), Keys: p.Keys}
+	_, p.unreached = store.AllBuckets(homedir.Dir(home))
 	p.erasures = nil
 	return p.reader.Close
 }
@@ -67,6 +74,8 @@ func (p *Payloads) find(e *audit.Entry) shownPayload {
 		return shownPayload{Certificate: p.erasures[i].certificate, NoPayload: fmt.Sprintf("erased, as entry %d certifies", p.erasures[i].index)}
 	case level == identity.Secret:
 		return shownPayload{NoPayload: "never stored, since it is secret"}
+	case errors.Is(err, payload.ErrAbsent) && p.unreached != nil:
+		return shownPayload{NoPayload: "it may be out of reach: " + printable.Clip(p.unreached.Error(), 2*maxSummary)}
 	}
 	return shownPayload{NoPayload: err.Error()}
 }
