@@ -222,3 +222,25 @@ func TestAPartThatIsAwayIsNotTakenForErased(t *testing.T) {
 	auditor := must.Get(age.GenerateX25519Identity()).Recipient().String()
 	h.Says(2, "leads nowhere", "audit", "export", "-o", filepath.Join(t.TempDir(), "bundle.zip"), "--disclose", "all", "--to", auditor)
 }
+
+func TestAPartThatIsAwayIsNotTakenForDamaged(t *testing.T) {
+	original := homeOfTwoPeople(t)
+	for _, part := range []string{"pseudonyms", "log", "high-water", "keys", "subjects"} {
+		t.Run(part, func(t *testing.T) {
+			t.Parallel()
+			h := newLinkedHome(t, original, part)
+			must.Do(t, os.Rename(h.moved(), h.moved()+"-away"))
+			if report := h.Run("", "doctor").Stdout; !strings.Contains(report, "leads nowhere") || strings.Contains(report, "chit repair") {
+				t.Errorf("doctor says:\n%s", report)
+			}
+			h.Says(2, "leads nowhere", "repair", "--yes")
+			if part == "pseudonyms" || part == "log" || part == "high-water" {
+				h.Says(2, "leads nowhere", "policy", "seal", "--yes")
+				h.Says(2, "leads nowhere", "disarm")
+			}
+			must.Do(t, os.Rename(h.moved()+"-away", h.moved()))
+			must.Get(os.Readlink(h.Path(part)))
+			h.OK("", "doctor")
+		})
+	}
+}

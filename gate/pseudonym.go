@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -35,8 +36,11 @@ type Pseudonyms struct {
 func LoadPseudonyms(dir string) (*Pseudonyms, error) {
 	path := homedir.Dir(dir).Path(pseudonymFile)
 	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w; restore it, or run `chit policy seal`, which makes another and ends all grants", err)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w; `chit doctor` says how to fix it", err)
+	} else if err != nil {
+		missing := fmt.Errorf("%w; restore it, or run `chit policy seal`, which makes another and ends all grants", err)
+		return nil, cmp.Or(homedir.CheckNotAway(path), missing)
 	}
 	info, err := os.Stat(path)
 	if err != nil || info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
@@ -50,7 +54,7 @@ func LoadPseudonyms(dir string) (*Pseudonyms, error) {
 }
 
 func ensurePseudonyms(dir homedir.Dir) (*Pseudonyms, error) {
-	if _, err := os.Stat(dir.Path(pseudonymFile)); errors.Is(err, fs.ErrNotExist) {
+	if !homedir.Exists(dir.Path(pseudonymFile)) {
 		var key [32]byte
 		_, _ = rand.Read(key[:]) // it never fails
 		if err := homedir.WriteFile(dir.Path(pseudonymFile), fmt.Appendf(nil, "%s%x\n", pseudonymHeader, key)); err != nil {

@@ -17,6 +17,9 @@ func List(folder string) (found []fs.DirEntry, failure error) {
 		return nil, CheckNotAway(folder)
 	}
 	for _, entry := range entries {
+		if entry.Name() == "lost+found" { // a disk's own, which only root may read
+			continue
+		}
 		// A hidden link is none of chit's. Some editors lock a file with one that leads nowhere.
 		if entry.Type()&fs.ModeSymlink == 0 || entry.Name()[0] == '.' {
 			found = append(found, entry)

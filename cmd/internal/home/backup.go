@@ -149,45 +149,15 @@ func (h *Home) hold(ctx context.Context, agentKey identity.Key) (vault []byte, f
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w; nothing could open a backup without the vault", err)
 	}
-	files, err = h.holdFolder(".", 0)
+	err = h.Dir.Walk(isBackedUp, func(name string, info fs.FileInfo) (err error) {
+		f, folder := heldFile{name: name, info: info}, path.Dir(name)
+		if (folder == "." || folder == homedir.LogDir) && !logfile.IsSegment(path.Base(name)) && info.Size() <= maxVaultSize {
+			f.content, err = os.ReadFile(h.Dir.Path(name))
+		}
+		files = append(files, f)
+		return err
+	})
 	return vault, files, err
-}
-
-// maxFolderDepth stops a link that leads back into the home.
-const maxFolderDepth = 16
-
-// holdFolder follows links, since a part of a home may have been moved to another disk.
-func (h *Home) holdFolder(folder string, depth int) (files []heldFile, err error) {
-	if depth > maxFolderDepth {
-		return nil, fmt.Errorf("%s lies more than %d folders deep; remove any link that loops", h.Dir.Path(folder), maxFolderDepth)
-	}
-	entries, err := homedir.List(h.Dir.Path(folder))
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		f := heldFile{name: path.Join(folder, entry.Name())}
-		if !isBackedUp(f.name) {
-			continue
-		}
-		f.info, err = os.Stat(h.Dir.Path(f.name))
-		switch {
-		case err != nil:
-		case f.info.IsDir():
-			var within []heldFile
-			within, err = h.holdFolder(f.name, depth+1)
-			files = append(files, within...)
-		case f.info.Mode().IsRegular():
-			if (folder == "." || folder == homedir.LogDir) && !logfile.IsSegment(entry.Name()) && f.info.Size() <= maxVaultSize {
-				f.content, err = os.ReadFile(h.Dir.Path(f.name))
-			}
-			files = append(files, f)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	return files, nil
 }
 
 func (h *Home) backUpFile(backup *backupWriter, f heldFile) error {

@@ -38,6 +38,9 @@ func (d *Damage) add(errs ...error) {
 // Examine finds what [Home.Repair] would mend. It needs no passphrase, and does not hold up a gate that works.
 // Progress, which may be nil, is told of the log's entries as they are replayed.
 func (h *Home) Examine(ctx context.Context, progress func(entries int)) (*Damage, error) {
+	if err := h.Dir.CheckReachable(); err != nil {
+		return nil, err
+	}
 	damage := new(Damage)
 	empty, err := h.IsEmpty(ctx)
 	if empty {

@@ -67,6 +67,9 @@ func (h *Home) Repair(ctx context.Context) (*Mended, error) {
 
 // prepareRepair mends what would keep the lock from being taken, or a secret from being read.
 func (h *Home) prepareRepair(ctx context.Context) error {
+	if err := h.Dir.CheckReachable(); err != nil {
+		return err
+	}
 	if h.checkEmpty() == nil && !h.has(custody.VaultFile) {
 		return h.CheckInitialized(ctx)
 	}

@@ -101,6 +101,11 @@ func (l *Log) readPins() (pins []pin, err error) {
 	names := [2]string{filepath.Join(logfile.Dir, logfile.CheckpointFile), logfile.MarkFile}
 	for i, name := range names {
 		c, err := audit.ReadCheckpoint(os.DirFS(string(l.dir)), filepath.ToSlash(name))
+		if err != nil {
+			if away := homedir.CheckNotAway(l.dir.Path(name)); away != nil {
+				return nil, away
+			}
+		}
 		_, folderErr := os.Stat(l.dir.Path(logfile.Dir))
 		if errors.Is(folderErr, fs.ErrNotExist) {
 			return nil, fmt.Errorf("the log %s is missing; run `chit repair`",

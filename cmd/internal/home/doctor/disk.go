@@ -12,11 +12,7 @@ import (
 
 func needRepair(faults []error) (found []Finding) {
 	for _, fault := range faults {
-		advice := repairAdvice
-		if errors.Is(fault, homedir.ErrAway) {
-			advice = "until then no erasure finishes, and no backup is made"
-		}
-		found = append(found, Problem(advice, "%v", fault))
+		found = append(found, Problem(repairAdvice, "%v", fault))
 	}
 	return found
 }

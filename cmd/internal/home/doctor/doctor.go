@@ -83,6 +83,10 @@ func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
 		report.Add("home", Problem(homedir.WrongUserAdvice, "%v", err))
 		return report, nil
 	}
+	if err := h.Dir.CheckReachable(); err != nil {
+		report.Add("home", Problem("do that, and run this again; nothing else was checked", "%v", err))
+		return report, nil
+	}
 	empty, err := h.IsEmpty(ctx)
 	if errors.Is(err, homedir.ErrJournal) {
 		report.Add("home", Problem(repairAdvice, "%v", err))
