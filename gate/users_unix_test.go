@@ -51,6 +51,15 @@ func (h *usersHome) run(user uint32, status int, args ...string) string {
 	return string(out)
 }
 
+func TestRootLeavesNoFileInAnotherUsersHome(t *testing.T) {
+	h := newUsersHome(t)
+	must.Contain(t, h.run(0, 2, "policy", "seal", "--yes"), "sudo -u '#61001'")
+	must.Contain(t, h.run(0, 1, "doctor"), "sudo -u '#61001'", "nothing else was checked")
+	h.run(0, 0, "audit", "replay")
+	h.run(keeper, 0, "disarm")
+	h.run(keeper, 0, "doctor")
+}
+
 func TestAFileOfRootsIsNotTakenForDamaged(t *testing.T) {
 	h := newUsersHome(t)
 	must.Do(t, os.Chown(h.path("home/pseudonyms"), 0, 0))

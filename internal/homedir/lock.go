@@ -41,6 +41,11 @@ func (t Turn) Continues(earlier Turn) bool { return t == earlier && t != Turn{} 
 
 // LockAfter is Lock for a caller that has held it before, and has less to check if its turn continues.
 func (d Dir) LockAfter(ctx context.Context, last Turn) (turn Turn, unlock func(), err error) {
+	if last == (Turn{}) {
+		if err := d.checkUser(); err != nil {
+			return Turn{}, nil, err
+		}
+	}
 	lock := flock.New(d.Path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDONLY|disk.OpenFlags))
 	held, err := lock.TryLock()
 	if err == nil && !held {

@@ -51,6 +51,9 @@ func (d Dir) CheckReachable() error {
 	if !Exists(d.Path(lockFile)) && !Exists(d.Path(PolicyFile)) {
 		return nil // it may be any folder, named by mistake
 	}
+	if err := d.checkUser(); err != nil {
+		return err
+	}
 	err := d.Walk(func(name string) bool { return path.Base(name)[0] != '.' }, func(name string, _ fs.FileInfo) error {
 		file, err := os.Open(d.Path(name))
 		if err != nil {

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package homedir
+
+func (Dir) checkUser() error { return nil }
