@@ -149,6 +149,7 @@ func (w *eraser) clearScratch(ctx context.Context) {
 	if err := w.locked(ctx, func() error { return dropScratch(w.dir) }); err != nil {
 		w.failures = append(w.failures, err)
 	}
+	w.failures = append(w.failures, findStrayCopies(w.dir)...)
 }
 
 // result gives the certificates that were issued, even if some of the work failed.

@@ -2,10 +2,14 @@ package gate
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
+	"strings"
 
+	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/logfile"
@@ -28,4 +32,32 @@ func dropScratch(dir homedir.Dir) (err error) {
 		}
 	}
 	return err
+}
+
+// copyPatterns match the files of payloads and subjects, and the copies that an editor or a sync tool names after them or their folders.
+var copyPatterns = []string{payload.Dir + "*/*/[0-9]*", subjectsDir + "*/[0-9a-f][0-9a-f]*"}
+
+// isOwnFile reports whether a name that matches one of those is a file that erasure looks after.
+func isOwnFile(name string) bool {
+	folder, file := path.Split(name)
+	if folder == subjectsDir+"/" {
+		return len(file) == 2
+	}
+	level, inPayloads := strings.CutPrefix(path.Clean(folder), payload.Dir+"/")
+	rest := strings.TrimLeft(file, "0123456789")
+	return inPayloads && new(identity.Sensitivity).UnmarshalText([]byte(level)) == nil && (rest == "" || rest == ".next")
+}
+
+// findStrayCopies names the copies that would outlast an erasure. They are not chit's to remove.
+func findStrayCopies(dir homedir.Dir) (strays []error) {
+	folders, _ := logFolders(dir) // whatever needs one that is out of reach says so
+	for _, folder := range folders {
+		for _, pattern := range copyPatterns {
+			names, _ := fs.Glob(os.DirFS(string(folder)), pattern) // only a pattern can be wrong
+			for _, name := range slices.DeleteFunc(names, isOwnFile) {
+				strays = append(strays, fmt.Errorf("%s looks like a copy, which no erasure reaches; delete it", folder.Path(name)))
+			}
+		}
+	}
+	return strays
 }

@@ -5,6 +5,7 @@ package gate_test
 import (
 	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -241,6 +242,26 @@ func TestAPartThatIsAwayIsNotTakenForDamaged(t *testing.T) {
 			must.Do(t, os.Rename(h.moved()+"-away", h.moved()))
 			must.Get(os.Readlink(h.Path(part)))
 			h.OK("", "doctor")
+		})
+	}
+}
+
+func TestAnErasureIsNotDoneWhileAStrayCopyLiesInTheHome(t *testing.T) {
+	original := homeOfTwoPeople(t)
+	for pattern, suffix := range map[string]string{
+		"payloads/none/0*": ".bak", "retired/*/payloads/none/0*": " (conflicted copy)",
+		"subjects/*": "~", "payloads/none": ".old", "payloads": ".old",
+	} {
+		t.Run(pattern, func(t *testing.T) {
+			t.Parallel()
+			h := original.Copy(t)
+			path := must.Get(filepath.Glob(h.Path(pattern)))[0]
+			must.Do(t, exec.Command("cp", "-Rp", path, path+suffix).Run())
+			must.Write(t, h.Path("payloads", "none", "Thumbs.db"), "")
+			h.Says(2, path+suffix, "erase", "--subject", "ada")
+			h.Says(2, path+suffix, "retain")
+			must.Do(t, os.RemoveAll(path+suffix))
+			h.OK("", "erase", "--subject", "ada")
 		})
 	}
 }
