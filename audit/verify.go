@@ -178,7 +178,11 @@ func readMark(dir fs.FS) (*Checkpoint, error) {
 	if dir == nil {
 		return nil, fs.ErrNotExist
 	}
-	return ReadCheckpoint(dir, logfile.MarkFile)
+	mark, err := ReadCheckpoint(dir, logfile.MarkFile)
+	if _, notLink := fs.ReadLink(dir, logfile.MarkFile); notLink == nil && errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("it is a link that leads nowhere")
+	}
+	return mark, err
 }
 
 // stableSegments lists a log, waiting out a write that is under way.

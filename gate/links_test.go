@@ -265,3 +265,25 @@ func TestAnErasureIsNotDoneWhileAStrayCopyLiesInTheHome(t *testing.T) {
 		})
 	}
 }
+
+func TestALogIsUnprovenWhileItsHighWaterMarkIsAway(t *testing.T) {
+	h := newLinkedHome(t, &linkedHome{Home: chittest.Init(t, subjectPolicy)}, "high-water")
+	h.OK("", "audit", "replay")
+	must.Do(t, os.Remove(h.moved()))
+	h.Says(3, "leads nowhere", "audit", "replay")
+}
+
+func TestABackupIsNotPutInAHomeThatIsNamedThroughALink(t *testing.T) {
+	h := chittest.Init(t, subjectPolicy)
+	link := filepath.Join(t.TempDir(), "home")
+	must.Do(t, os.Symlink(h.Dir, link))
+	h.Says(2, "inside the home", "backup", "-o", filepath.Join(link, "backup"))
+}
+
+func TestListsAreNotEmptyButFailWhileTheirFolderIsAway(t *testing.T) {
+	h := chittest.Init(t, subjectPolicy)
+	for folder, command := range map[string][]string{"signer": {"tx", "list"}, "tokens-1": {"daemon", "token", "list"}} {
+		must.Do(t, os.Symlink(filepath.Join(t.TempDir(), "away"), h.Path(folder)))
+		h.Says(2, "leads nowhere", command...)
+	}
+}

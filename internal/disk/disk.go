@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 )
 
 // Open opens a regular file, with the flags of [os.OpenFile].
@@ -57,6 +58,13 @@ func MkdirAll(path string) error {
 // Rename is [os.Rename].
 func Rename(from, to string) error {
 	return take(Step{Kind: KindRename, Path: from, To: to}, func() error { return os.Rename(from, to) })
+}
+
+// CrossesMounts reports whether a rename from one folder to another would fail for that reason. It changes
+// nothing: Linux compares the two mounts before it looks for the file. Elsewhere it may be false in any case.
+func CrossesMounts(from, to string) bool {
+	const absent = ".absent"
+	return errors.Is(os.Rename(filepath.Join(from, absent), filepath.Join(to, absent)), syscall.EXDEV)
 }
 
 // Link is [os.Link].

@@ -6,7 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/chit/chit/internal/disk"
 )
 
 // List is [os.ReadDir] for a part of a home, which may have been moved to another disk and linked to. It follows
@@ -85,10 +86,7 @@ func (d Dir) checkInPlace(path string) error {
 		return err
 	}
 	_, notLink := os.Readlink(path)
-	// Linux compares the two mounts before it looks for the file.
-	const absent = ".absent"
-	mounted := errors.Is(os.Rename(d.Path(absent), filepath.Join(path, absent)), syscall.EXDEV)
-	if notLink == nil || mounted {
+	if notLink == nil || disk.CrossesMounts(string(d), path) {
 		return fmt.Errorf("%s is linked or mounted from elsewhere, and files have to move; "+
 			"put it back in the home first, or keep the whole home on that disk", path)
 	}

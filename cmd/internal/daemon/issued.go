@@ -2,9 +2,7 @@ package daemon
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -61,8 +59,8 @@ func (p *Pass) MarkRevoked(dir homedir.Dir) error { return homedir.MakeFile(p.re
 
 // Noted lists the noted tokens that have not expired nor ended with a key or a log, soonest to expire first. Some may be revoked.
 func Noted(dir homedir.Dir, gov *governance.Verified, now time.Time) (passes []*Pass, err error) {
-	files, err := os.ReadDir(dir.Path(tokensDir))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	files, err := homedir.List(dir.Path(tokensDir))
+	if err != nil {
 		return nil, err
 	}
 	for _, file := range files {

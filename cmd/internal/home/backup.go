@@ -59,7 +59,9 @@ func (h *Home) BackupTo(ctx context.Context, file string, progress func(files in
 	if err != nil {
 		return info, err
 	}
-	if homedir.Within(string(h.Dir), file) {
+	home, _ := filepath.EvalSymlinks(string(h.Dir)) // either fails only where the backup will
+	folder, _ := filepath.EvalSymlinks(filepath.Dir(file))
+	if homedir.Within(string(h.Dir), file) || folder != "" && homedir.Within(home, folder) {
 		return info, fmt.Errorf("%s is inside the home, and would be lost with it; name a file elsewhere", file)
 	}
 	if !mayReplace(file) {

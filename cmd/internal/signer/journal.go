@@ -118,10 +118,7 @@ func (s Store) FilesOf(isChosen func(entryID string) bool) (paths []string) {
 // Tries lists what the signer may have broadcast, oldest first and each hash once.
 // With an error it still gives all that it could read.
 func (s Store) Tries() (tries []*Try, err error) {
-	files, err := os.ReadDir(s.Path(journalDir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	files, err := homedir.List(s.Path(journalDir))
 	for _, file := range files {
 		if !strings.HasSuffix(file.Name(), ".json") {
 			continue
