@@ -287,3 +287,11 @@ func TestListsAreNotEmptyButFailWhileTheirFolderIsAway(t *testing.T) {
 		h.Says(2, "leads nowhere", command...)
 	}
 }
+
+func TestAdviceToRunKeepsAHomeWithASpaceInOneWord(t *testing.T) {
+	h := chittest.Init(t, subjectPolicy)
+	link := filepath.Join(t.TempDir(), "Application Support")
+	must.Do(t, os.Symlink(h.Dir, link))
+	must.Do(t, os.Chmod(h.Path("vault.age"), 0o644))
+	h.Says(1, "chmod go= '"+link+"/vault.age'", "doctor", "--home", link)
+}

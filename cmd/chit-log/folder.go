@@ -48,7 +48,7 @@ func (f folder) create(origin string) error {
 	}
 	file, err := os.OpenFile(f.path(keyFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already holds a log; `chit-log key %[1]s` prints its key", f)
+		return fmt.Errorf("%s already holds a log; `chit-log key %s` prints its key", f, printable.ShellWord(string(f)))
 	} else if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/chit/chit/internal/homedir"
 	"github.com/chit/chit/internal/payload"
 	"github.com/chit/chit/internal/payload/store"
+	"github.com/chit/chit/internal/printable"
 )
 
 // A mentionSearch finds the payloads that hold a person's name though no rule said that they were about them.
@@ -81,7 +82,8 @@ func sayMentions(cmd *cobra.Command, dir homedir.Dir, name string, keys []age.Id
 				"and erase them with `chit erase %s`", numbers)
 		default:
 			ui.Say(cmd, "payloads of a retired log still hold the name; read them with `chit audit show %s --payloads --entry N`, "+
-				"and erase them with `chit erase --retired %s %s`", folder.Path(homedir.LogDir), filepath.Base(string(folder)), numbers)
+				"and erase them with `chit erase --retired %s %s`",
+				printable.ShellWord(folder.Path(homedir.LogDir)), filepath.Base(string(folder)), numbers)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -43,7 +44,7 @@ func readFile(path string, exposed func(fs.FileInfo) bool) (Secret, error) {
 		return Secret{}, err
 	}
 	if info.Mode().IsRegular() && exposed(info) {
-		return Secret{}, fmt.Errorf("%s %w; run: chmod 600 %[1]s", path, ErrExposed)
+		return Secret{}, fmt.Errorf("%s %w; run: chmod 600 %s", path, ErrExposed, printable.ShellWord(path))
 	}
 	content, err := io.ReadAll(io.LimitReader(f, maxSecretFile+1))
 	if err != nil {

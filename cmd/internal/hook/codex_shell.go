@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/chit/chit/internal/canon"
+	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -75,11 +76,12 @@ func (s *Settings) filterCodex(program, home string, keepSecrets bool) error {
 	}
 	own := func(name string) string {
 		if value := os.Getenv(name); !strings.HasPrefix(value, filepath.Dir(script)) {
-			return quote(value)
+			return printable.ShellWord(value)
 		}
-		return quote("")
+		return printable.ShellWord("")
 	}
-	filter := fmt.Sprintf("%s hook shell --home=%s --keep-secrets=%t", quote(program), quote(home), keepSecrets)
+	filter := fmt.Sprintf("%s hook shell --home=%s --keep-secrets=%t",
+		printable.ShellWord(program), printable.ShellWord(home), keepSecrets)
 	ours := fmt.Appendf(nil, "BASH_ENV='%s'%s\nZDOTDIR='%s'%s\n", script, ourLine, filepath.Dir(script), ourLine)
 	variables.text = slices.Concat(ours, variables.text)
 	s.beside = []sideFile{{script, fmt.Appendf(nil, codexScriptText, filter, own("BASH_ENV"), own("ZDOTDIR")), 0o644}, variables}

@@ -16,6 +16,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/printable"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -144,7 +145,7 @@ func (s *Settings) Install(program, dir string, more ...string) error {
 func (s *Settings) handlerFor(argv []string) ([]byte, error) {
 	words := make([]string, len(argv))
 	for i, word := range argv {
-		words[i] = quote(word)
+		words[i] = printable.ShellWord(word)
 	}
 	h := s.host.handler(strings.Join(words, " ") + orBlock)
 	if runtime.GOOS != "windows" {

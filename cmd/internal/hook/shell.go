@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"strings"
+
+	"github.com/chit/chit/internal/printable"
 )
 
 // Claude Code lets no hook replace the output of a command that fails, nor see a monitor's. But it
@@ -53,7 +54,8 @@ func (s *Settings) closeSideDoors(program, home string, filter bool) error {
 	switch {
 	case prefix != "" && !isOurPrefix(prefix):
 	case filter && runtime.GOOS != "windows":
-		s.beside = []sideFile{{filepath.Join(claudeDir(), shellScript), fmt.Appendf(nil, shellScriptText, quote(program)), 0o755}}
+		script := fmt.Appendf(nil, shellScriptText, printable.ShellWord(program))
+		s.beside = []sideFile{{filepath.Join(claudeDir(), shellScript), script, 0o755}}
 		env.set(shellPrefix, encode(filepath.Join(claudeDir(), shellScript)))
 		env.set(shellHome, encode(home))
 	default:
@@ -78,12 +80,4 @@ func (s *Settings) openSideDoors() error {
 		env.remove(shellHome)
 	}
 	return put(&s.root, "env", env)
-}
-
-// quote makes one word of a shell's command line.
-func quote(word string) string {
-	if word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:") == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

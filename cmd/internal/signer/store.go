@@ -21,6 +21,7 @@ import (
 	"github.com/chit/chit/evm"
 	"github.com/chit/chit/internal/disk"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/printable"
 )
 
 // The files of a Store.
@@ -94,7 +95,7 @@ func (s Store) Open(owner *custody.Vault) (custody.Wallet, error) {
 	w, err := owner.OpenWallet(path)
 	if errors.Is(err, custody.ErrPassphrase) {
 		err = fmt.Errorf("the signer's key is sealed under an earlier passphrase; "+
-			"`chit signer import --replace %s` asks for that one, and moves it to the present one", path)
+			"`chit signer import --replace %s` asks for that one, and moves it to the present one", printable.ShellWord(path))
 	}
 	return w, err
 }

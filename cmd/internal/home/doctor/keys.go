@@ -7,6 +7,7 @@ import (
 	"github.com/chit/chit/cmd/internal/custody"
 	"github.com/chit/chit/cmd/internal/home"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/printable"
 )
 
 func checkPermissions(h *home.Home) []Finding {
@@ -15,7 +16,8 @@ func checkPermissions(h *home.Home) []Finding {
 	}
 	var found []Finding
 	for _, path := range h.ExposedFiles() {
-		found = append(found, Problem("run: chmod go= "+path+"; if others may have read a key, rotate it", "%s is open to other users", path))
+		advice := "run: chmod go= " + printable.ShellWord(path) + "; if others may have read a key, rotate it"
+		found = append(found, Problem(advice, "%s is open to other users", path))
 	}
 	if found == nil {
 		return []Finding{OK("the home and its secrets are closed to other users")}
