@@ -255,3 +255,15 @@ func TestErasureReachesTheCopiesThatAnInterruptedRepairLeft(t *testing.T) {
 		})
 	}
 }
+
+func TestAnErasureOfEntriesTakesNoCallOfALaterLog(t *testing.T) {
+	h := chittest.Init(t, chittest.Policy)
+	h.OK(request("s", "search", `{"q":"okapi"}`), "gate")
+	erasure := gate.Erasure{Dir: h.Dir, Entries: []int64{2}}
+	must.Get(erasure.Find())
+	h.OK("", "policy", "seal", "--yes", "--new-log")
+	h.OK(request("s", "search", `{"q":"lemur"}`), "gate") // entry 2 again
+	_, err := erasure.Erase(t.Context(), h.Gate(), h.PayloadKeys())
+	must.Contain(t, h.OK("", "audit", "show", "--payloads"), "lemur")
+	must.Fail(t, err, "may now be other calls")
+}

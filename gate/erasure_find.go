@@ -164,6 +164,9 @@ func (x *Erasure) catchUp() error {
 	c, err := audit.ReadCheckpoint(os.DirFS(dir.Path(logfile.Dir)), logfile.CheckpointFile)
 	grew := err != nil || c.Size != x.logs[len(x.logs)-1].known
 	folders, unreached := logFolders(dir)
+	if len(x.Entries) > 0 && len(folders) > len(x.logs) { // a repair or a new log uses indexes again
+		return errors.New("a log was retired meanwhile, so those entries may now be other calls; nothing was erased: look them up again")
+	}
 	if grew || len(folders) != len(x.logs) || unreached != nil || x.unreached != nil || !slices.Equal(subjects, x.chosen.subjects) {
 		_, err := x.Find()
 		return err
