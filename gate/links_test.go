@@ -295,3 +295,15 @@ func TestAdviceToRunKeepsAHomeWithASpaceInOneWord(t *testing.T) {
 	must.Do(t, os.Chmod(h.Path("vault.age"), 0o644))
 	h.Says(1, "chmod go= '"+link+"/vault.age'", "doctor", "--home", link)
 }
+
+func TestADanglingLinkOfTheUsersOwnStopsNothing(t *testing.T) {
+	h := chittest.Init(t, subjectPolicy)
+	must.Do(t, os.Mkdir(h.Path("notes"), 0o700))
+	for _, name := range []string{"token", "notes/latest"} {
+		must.Do(t, os.Symlink(filepath.Join(t.TempDir(), "away"), h.Path(name)))
+	}
+	h.OK("", "doctor")
+	h.OK("", "backup", "-o", filepath.Join(t.TempDir(), "backup"))
+	must.Do(t, os.Remove(h.Path("policy.json")))
+	h.OK("", "repair", "--yes")
+}

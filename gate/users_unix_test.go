@@ -80,3 +80,11 @@ func TestADisksLostAndFoundStopsNothing(t *testing.T) {
 	h.run(keeper, 0, "retain")
 	h.run(keeper, 0, "doctor")
 }
+
+func TestAFileOfRootsThatIsNoneOfChitsStopsNoRepair(t *testing.T) {
+	h := newUsersHome(t)
+	must.Do(t, os.WriteFile(h.path("home/daemon.log"), nil, 0o600))
+	h.run(keeper, 0, "doctor")
+	must.Do(t, os.Remove(h.path("home/policy.json")))
+	h.run(keeper, 0, "repair", "--yes")
+}

@@ -12,7 +12,12 @@ import (
 
 // List is [os.ReadDir] for a part of a home, which may have been moved to another disk and linked to. It follows
 // links, and gives nothing for a folder that was never made. It fails, with what it could list, if a link leads nowhere.
-func List(folder string) (found []fs.DirEntry, failure error) {
+func List(folder string) ([]fs.DirEntry, error) {
+	return list(folder, func(string) bool { return true })
+}
+
+// list leaves out, without failing, a link that it cannot follow and that is not needed.
+func list(folder string, needed func(name string) bool) (found []fs.DirEntry, failure error) {
 	entries, failure := os.ReadDir(folder)
 	if errors.Is(failure, fs.ErrNotExist) {
 		return nil, CheckNotAway(folder)
@@ -33,7 +38,9 @@ func List(folder string) (found []fs.DirEntry, failure error) {
 		} else if err == nil {
 			found = append(found, fs.FileInfoToDirEntry(info))
 		}
-		failure = errors.Join(failure, err)
+		if needed(entry.Name()) {
+			failure = errors.Join(failure, err)
+		}
 	}
 	return found, failure
 }

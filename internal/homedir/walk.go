@@ -6,13 +6,29 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/internal/logfile"
 )
 
 // maxFolderDepth stops a link that leads back into the home.
 const maxFolderDepth = 16
 
+// parts are what chit keeps in a home, but for the caches that it makes again. All else there is the user's own.
+var parts = []string{
+	OwnerFile, AgentFile, DraftFile, PolicyFile, LogDir, PseudonymFile, RetiredDir, StagingDir, lockFile, journalFile,
+	logfile.MarkFile, logfile.AgentCertFile, "buzz", "calls-1", "clock", "console", "erasure", "keys", "payloads",
+	"publish.json", "publish.lock", "retained", "signer", "subjects", "tokens-1", "torn", "vault.age", "waiting",
+}
+
+func isInPart(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return slices.Contains(parts, top) && path.Base(name)[0] != '.'
+}
+
 // Walk visits the home's plain files, named as in an fs.FS, and follows links as [List] does.
-// It passes over the files and folders that takes refuses, and those that go meanwhile.
+// It passes over the files and folders that takes refuses, those that go meanwhile, and the user's own links that lead nowhere.
 func (d Dir) Walk(takes func(name string) bool, visit func(name string, info fs.FileInfo) error) error {
 	return d.walk(".", 0, takes, visit)
 }
@@ -21,7 +37,7 @@ func (d Dir) walk(folder string, depth int, takes func(string) bool, visit func(
 	if depth > maxFolderDepth {
 		return fmt.Errorf("%s lies more than %d folders deep; remove any link that loops", d.Path(folder), maxFolderDepth)
 	}
-	entries, err := List(d.Path(folder))
+	entries, err := list(d.Path(folder), func(name string) bool { return isInPart(path.Join(folder, name)) })
 	if err != nil {
 		return err
 	}
@@ -54,7 +70,7 @@ func (d Dir) CheckReachable() error {
 	if err := d.checkUser(); err != nil {
 		return err
 	}
-	err := d.Walk(func(name string) bool { return path.Base(name)[0] != '.' }, func(name string, _ fs.FileInfo) error {
+	err := d.Walk(isInPart, func(name string, _ fs.FileInfo) error {
 		file, err := os.Open(d.Path(name))
 		if err != nil {
 			return err
