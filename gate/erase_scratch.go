@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"github.com/chit/chit/identity"
@@ -50,13 +50,26 @@ func isOwnFile(name string) bool {
 
 // findStrayCopies names the copies that would outlast an erasure. They are not chit's to remove.
 func findStrayCopies(dir homedir.Dir) (strays []error) {
+	var others []string
+	reached := map[string]bool{}  // where the home's own files lie, which behind a link may be under any name
 	folders, _ := logFolders(dir) // whatever needs one that is out of reach says so
 	for _, folder := range folders {
 		for _, pattern := range copyPatterns {
 			names, _ := fs.Glob(os.DirFS(string(folder)), pattern) // only a pattern can be wrong
-			for _, name := range slices.DeleteFunc(names, isOwnFile) {
-				strays = append(strays, fmt.Errorf("%s looks like a copy, which no erasure reaches; delete it", folder.Path(name)))
+			for _, name := range names {
+				if isOwnFile(name) {
+					lies, _ := filepath.EvalSymlinks(folder.Path(name)) // then it has gone
+					reached[lies] = true
+				} else if path.Base(name) != "desktop.ini" { // Windows' own, which starts as a file of subjects does
+					others = append(others, folder.Path(name))
+				}
 			}
+		}
+	}
+	for _, other := range others {
+		lies, err := filepath.EvalSymlinks(other)
+		if !errors.Is(err, fs.ErrNotExist) && (err != nil || !reached[strings.TrimSuffix(lies, ".next")]) {
+			strays = append(strays, fmt.Errorf("%s looks like a copy, which no erasure reaches; delete it", other))
 		}
 	}
 	return strays

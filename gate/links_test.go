@@ -307,3 +307,20 @@ func TestADanglingLinkOfTheUsersOwnStopsNothing(t *testing.T) {
 	must.Do(t, os.Remove(h.Path("policy.json")))
 	h.OK("", "repair", "--yes")
 }
+
+func TestTheOnlyCopyAndASideFileAreNoStrayCopies(t *testing.T) {
+	original := homeOfTwoPeople(t)
+	for _, part := range []string{"payloads", "payloads/none", "payloads/none/000000000000", "subjects"} {
+		t.Run(part, func(t *testing.T) {
+			t.Parallel()
+			h := &linkedHome{Home: original.Copy(t), adas: original.adas, folder: t.TempDir()}
+			must.Do(t, os.Rename(h.Path(part), h.Path(part+"-disk")))
+			must.Do(t, os.Symlink(h.Path(part+"-disk"), h.Path(part)))
+			must.Write(t, h.Path("subjects", "desktop.ini"), "")
+			h.OK("", "erase", "--subject", "ada")
+			if left := h.framesOfAda(); left != 0 {
+				t.Errorf("erasure left %d of her frames", left)
+			}
+		})
+	}
+}
