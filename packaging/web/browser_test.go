@@ -91,9 +91,17 @@ func (b *tab) drop(paths ...string) {
 	b.Helper()
 	b.clear()
 	data := &input.DragData{Items: []*input.DragDataItem{}, Files: paths, DragOperationsMask: 1}
-	for _, step := range []input.DispatchDragEventType{"dragEnter", "dragOver", "drop"} {
-		must.Get(chromedp.Call(b.ctx, input.DispatchDragEvent, input.DispatchDragEventParams{Type: step, X: 10, Y: 10, Data: data}))
+	// A simulated drag is not acknowledged by the page, so one that never arrives is made again.
+	for range 5 {
+		b.holds(`window.dropped = new Promise(resolve => addEventListener("drop", () => resolve(true), {once: true}))`)
+		for _, step := range []input.DispatchDragEventType{"dragEnter", "dragOver", "drop"} {
+			must.Get(chromedp.Call(b.ctx, input.DispatchDragEvent, input.DispatchDragEventParams{Type: step, X: 10, Y: 10, Data: data}))
+		}
+		if evaluate[bool](b, `Promise.race([window.dropped, new Promise(resolve => setTimeout(resolve, 5000, false))])`) {
+			return
+		}
 	}
+	b.Fatal("the page saw no drop")
 }
 
 // pin fills in one of the fields, as leaving it after typing does.
