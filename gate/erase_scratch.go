@@ -48,23 +48,34 @@ func isOwnFile(name string) bool {
 	return inPayloads && new(identity.Sensitivity).UnmarshalText([]byte(level)) == nil && (rest == "" || rest == ".next")
 }
 
-// findStrayCopies names the copies that would outlast an erasure. They are not chit's to remove.
-func findStrayCopies(dir homedir.Dir) (strays []error) {
-	var others []string
-	reached := map[string]bool{}  // where the home's own files lie, which behind a link may be under any name
+// findLikePatterns gives the paths that match copyPatterns, in every log of a home.
+func findLikePatterns(dir homedir.Dir) (own, others []string) {
 	folders, _ := logFolders(dir) // whatever needs one that is out of reach says so
 	for _, folder := range folders {
 		for _, pattern := range copyPatterns {
 			names, _ := fs.Glob(os.DirFS(string(folder)), pattern) // only a pattern can be wrong
 			for _, name := range names {
 				if isOwnFile(name) {
-					lies, _ := filepath.EvalSymlinks(folder.Path(name)) // then it has gone
-					reached[lies] = true
+					own = append(own, folder.Path(name))
 				} else if path.Base(name) != "desktop.ini" { // Windows' own, which starts as a file of subjects does
 					others = append(others, folder.Path(name))
 				}
 			}
 		}
+	}
+	return own, others
+}
+
+// findStrayCopies names the copies that would outlast an erasure. They are not chit's to remove.
+func findStrayCopies(dir homedir.Dir) (strays []error) {
+	own, others := findLikePatterns(dir)
+	if len(others) == 0 {
+		return nil
+	}
+	reached := map[string]bool{} // where the home's own files lie, which behind a link may be under any name
+	for _, file := range own {
+		lies, _ := filepath.EvalSymlinks(file) // then it has gone
+		reached[lies] = true
 	}
 	for _, other := range others {
 		lies, err := filepath.EvalSymlinks(other)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"filippo.io/age"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,8 +31,8 @@ type Payloads struct {
 
 	reader   *payload.Reader
 	erasures []erasure
-	// unreached is why some payloads that may exist cannot be found.
-	unreached error
+	// unreached says why some payloads that may exist cannot be found. It lists them all, so only an absent one asks.
+	unreached func() error
 }
 
 type erasure struct {
@@ -47,7 +48,10 @@ func (p *Payloads) Open(folder string) (release func()) {
 	}
 	home := filepath.Join(folder, "..")
 	p.reader = &payload.Reader{Home: os.DirFS(home), Keys: p.Keys}
-	_, p.unreached = store.AllBuckets(homedir.Dir(home))
+	p.unreached = sync.OnceValue(func() error {
+		_, err := store.AllBuckets(homedir.Dir(home))
+		return err
+	})
 	p.erasures = nil
 	return p.reader.Close
 }
@@ -74,8 +78,8 @@ func (p *Payloads) find(e *audit.Entry) shownPayload {
 		return shownPayload{Certificate: p.erasures[i].certificate, NoPayload: fmt.Sprintf("erased, as entry %d certifies", p.erasures[i].index)}
 	case level == identity.Secret:
 		return shownPayload{NoPayload: "never stored, since it is secret"}
-	case errors.Is(err, payload.ErrAbsent) && p.unreached != nil:
-		return shownPayload{NoPayload: "it may be out of reach: " + printable.Clip(p.unreached.Error(), 2*maxSummary)}
+	case errors.Is(err, payload.ErrAbsent) && p.unreached() != nil:
+		return shownPayload{NoPayload: "it may be out of reach: " + printable.Clip(p.unreached().Error(), 2*maxSummary)}
 	}
 	return shownPayload{NoPayload: err.Error()}
 }

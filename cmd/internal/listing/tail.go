@@ -170,10 +170,9 @@ func firstGovernance(folder string) (first *governance.Verified, err error) {
 // findRetired gives the retired copy of a log that a handover names, or failing that any. The others are what repairs
 // replaced. The dates of their folders do not tell, since the clock may have gone back.
 func (t *Tail) findRetired(h *governance.Handover) (found string) {
-	retired := filepath.Join(t.Folder, "..", homedir.RetiredDir)
-	folders, _ := os.ReadDir(retired) // then it is not found
+	folders, _ := homedir.Dir(filepath.Join(t.Folder, "..")).Retired() // then it is not found
 	for _, folder := range slices.Backward(folders) {
-		path := filepath.Join(retired, folder.Name(), logfile.Dir)
+		path := folder.Path(logfile.Dir)
 		if first, err := firstGovernance(path); err != nil || first.Log != h.Log {
 			continue
 		}
