@@ -65,6 +65,10 @@ func OpenWith(ctx context.Context, dir string, o Options) (*Gate, error) {
 	go g.run(life)
 	if err := g.check(ctx); err != nil {
 		g.stop()
+		select { // so that nothing touches the home after this returns, unless its disk hangs
+		case <-g.done:
+		case <-time.After(commitGrace):
+		}
 		return nil, err
 	}
 	return g, nil

@@ -1,12 +1,15 @@
 package gate_test
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
@@ -100,4 +103,20 @@ func TestTheAgentCannotBeAnApprover(t *testing.T) {
 	h := chittest.New(t, chittest.Policy)
 	must.Fail(t, h.TrySeal(chittest.Policy+quorum(1, "R0_READ", h.Agent)), "approve itself")
 	h.Expect(call("search", ""), "allow automatic")
+}
+
+func TestAGateThatFailedToOpenLeavesTheHomeAlone(t *testing.T) {
+	h := chittest.New(t, "")
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 100 {
+		if _, err := gate.Open(over, h.Dir, h.Agent.Key); err == nil {
+			t.Fatal("a gate opened with no time to do so")
+		}
+		must.Do(t, os.RemoveAll(h.Path("lock")))
+		time.Sleep(time.Millisecond)
+		if _, err := os.Stat(h.Path("lock")); err == nil {
+			t.Fatal("the lock was taken after Open had returned")
+		}
+	}
 }

@@ -46,9 +46,11 @@ func (d Dir) LockAfter(ctx context.Context, last Turn) (turn Turn, unlock func()
 			return Turn{}, nil, err
 		}
 	}
-	lock := flock.New(d.Path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDONLY|disk.OpenFlags))
+	lock := d.newLock(os.O_CREATE)
 	held, err := lock.TryLock()
 	if err == nil && !held {
+		// The wait can outlive its caller, and must then make nothing in a home that may be gone.
+		lock = d.newLock(0)
 		err = wait(ctx, lock)
 	}
 	if errors.Is(err, fs.ErrPermission) {
@@ -67,6 +69,10 @@ func (d Dir) LockAfter(ctx context.Context, last Turn) (turn Turn, unlock func()
 		return Turn{}, nil, err
 	}
 	return turn, unlock, nil
+}
+
+func (d Dir) newLock(flag int) *flock.Flock {
+	return flock.New(d.Path(lockFile), flock.SetFlag(flag|os.O_RDONLY|disk.OpenFlags))
 }
 
 func markedTurn(lock *flock.Flock) Turn {

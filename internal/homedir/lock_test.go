@@ -1,9 +1,13 @@
 package homedir
 
 import (
+	"context"
+	"errors"
 	"os"
+	"runtime"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/chit/chit/internal/must"
 )
@@ -41,5 +45,25 @@ func TestATurnContinuesUntilAnotherHoldsTheLockThoughTheClockStandsStill(t *test
 func TestATurnWithNoMarkNeverContinues(t *testing.T) {
 	if (Turn{}).Continues(Turn{}) {
 		t.Error("on a disk that keeps no dates, no other writer would be noticed")
+	}
+}
+
+func TestAWaiterThatGaveUpMakesNothingInTheHome(t *testing.T) {
+	// With one processor, the waiter's goroutine seldom starts before its caller has gone on.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	d := Dir(t.TempDir())
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 20 {
+		unlock := must.Get(d.Lock(t.Context()))
+		if _, err := d.Lock(over); !errors.Is(err, ErrBusy) {
+			t.Fatalf("a second holder got %v", err)
+		}
+		unlock()
+		must.Do(t, os.Remove(d.Path(lockFile)))
+		time.Sleep(time.Millisecond)
+		if left := must.Get(os.ReadDir(string(d))); len(left) > 0 {
+			t.Fatalf("%s came back", left[0].Name())
+		}
 	}
 }
