@@ -1,14 +1,13 @@
 package audit
 
 import (
-	"bytes"
-	"errors"
 	"io/fs"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/chit/chit/identity"
 	"github.com/chit/chit/internal/cosign"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/sig"
 )
 
@@ -30,34 +29,14 @@ func (c *Checkpoint) appendText(dst []byte) []byte { return c.head().Append(dst)
 
 // ParseCheckpoint reads a signed checkpoint. It does not check who signed it; SignedBy does.
 func ParseCheckpoint(signed []byte) (*Checkpoint, error) {
-	signed = cosign.Tidy(signed)
-	h, err := cosign.Peek(signed)
-	if err != nil {
-		return nil, err
-	} else if h.N == 0 {
-		return nil, errors.New("it is the checkpoint of an empty log, which no gate writes")
-	}
-	return &Checkpoint{h.Origin, h.N, h.Hash, signed}, nil
+	c, err := logfile.ParseCheckpoint(signed)
+	return (*Checkpoint)(c), err
 }
 
 // ReadCheckpoint reads a checkpoint file that a gate may be rewriting.
 func ReadCheckpoint(dir fs.FS, name string) (*Checkpoint, error) {
-	if info, err := fs.Stat(dir, name); err == nil && (info.Size() > cosign.MaxSize || !info.Mode().IsRegular()) {
-		return nil, errors.New("it is not a file of at most 64 KiB")
-	}
-	var last []byte
-	// It is overwritten in place, so believe it only once two reads agree.
-	for range 1000 {
-		text, err := fs.ReadFile(dir, name)
-		if err != nil {
-			return nil, err
-		}
-		if last != nil && bytes.Equal(text, last) {
-			break
-		}
-		last = append([]byte{}, text...)
-	}
-	return ParseCheckpoint(last)
+	c, err := logfile.ReadCheckpoint(dir, name)
+	return (*Checkpoint)(c), err
 }
 
 // SignedBy reports whether an agent's key signed the checkpoint.

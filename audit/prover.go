@@ -34,12 +34,15 @@ type tile struct {
 }
 
 // NewProver opens a log at its latest checkpoint.
+//
+// If the log falls short of its home's high-water mark, the error is ErrInvalid. With that error, or with one
+// that says that the mark cannot serve, there is a Prover too, for reading the entries that are left.
 func NewProver(from Source) (p *Prover, err error) {
-	p = &Prover{dir: from.Log}
-	p.Checkpoint, err = ReadCheckpoint(from.Log, logfile.CheckpointFile)
-	if err != nil {
-		return nil, fmt.Errorf("the log's checkpoint: %w", err)
+	ends := logfile.ReadEnds(from.Log, from.Home)
+	if ends.OwnErr != nil {
+		return nil, fmt.Errorf("the log's checkpoint: %w", ends.OwnErr)
 	}
+	p = &Prover{dir: from.Log, Checkpoint: (*Checkpoint)(ends.Own)}
 	p.segments, err = logfile.List(from.Log)
 	if err != nil {
 		return nil, err
@@ -52,7 +55,26 @@ func NewProver(from Source) (p *Prover, err error) {
 	if err != nil && len(index) > 0 {
 		err = p.build(nil)
 	}
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	return p, p.checkMark(from, ends)
+}
+
+// checkMark reads the whole log only if the checkpoint does not cover the mark. That need not be a cut: a power cut can leave it behind.
+func (p *Prover) checkMark(from Source, ends logfile.Ends) error {
+	switch mark := ends.Mark; {
+	case ends.MarkErr != nil:
+		return fmt.Errorf("%w; `chit doctor` says how to mend the home", ends.MarkErr)
+	case mark == nil:
+		return nil
+	case mark.Size <= p.Checkpoint.Size:
+		if root, err := p.Root(mark.Size); err == nil && root == mark.Root {
+			return nil
+		}
+	}
+	_, err := Read(from, ReadOptions{})
+	return err
 }
 
 // build takes the tiles that the index has, reads the rest, and requires the checkpoint's root.

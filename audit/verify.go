@@ -119,15 +119,7 @@ func (v *verifier) read(from Source) {
 	// Whatever says how long the log is must be read before the log, which only grows.
 	v.cosigned = readCosignatures(c, from.Log)
 	v.roots = v.cosigned.wanted()
-	mark, markErr := readMark(from.Home)
-	own, err := ReadCheckpoint(from.Log, logfile.CheckpointFile)
-	switch {
-	case err == nil:
-		v.pins, v.hasEnd = append(v.pins, &pin{Checkpoint: own, name: "its checkpoint"}), true
-	case !errors.Is(err, fs.ErrNotExist):
-		c.Fail("checkpoint_invalid", check.TamperedHint, "its checkpoint file cannot be read: %v", err)
-	}
-	v.useMark(mark, markErr, own)
+	v.useEnds(logfile.ReadEnds(from.Log, from.Home))
 	segments, err := stableSegments(from.Log)
 	if err != nil {
 		c.Fail(check.CodeUnreadable, "check the path and its permissions", "%v", err)
@@ -159,30 +151,22 @@ func noteStrayFiles(c *check.Run, dir fs.FS) {
 	}
 }
 
-// useMark holds the log to its home's high-water mark. One that cannot serve must not pass for one that agrees.
-func (v *verifier) useMark(mark *Checkpoint, err error, own *Checkpoint) {
+// useEnds holds the log to its checkpoint and its home's high-water mark. A mark that cannot serve must not pass for one that agrees.
+func (v *verifier) useEnds(ends logfile.Ends) {
 	const hint = "`chit doctor` says how to mend the home; a copy of the log's folder can be checked by itself"
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
-		v.c.NotProved("mark_unusable", hint, "the home's high-water mark cannot be read, so the log may have been cut short: %v", err)
-	case own != nil && mark.Origin != own.Origin:
-		v.c.NotProved("mark_unusable", hint, "the home's high-water mark is for log %.80q, so this one may have been put in its place",
-			mark.Origin)
-	default:
-		v.pins = append(v.pins, &pin{Checkpoint: mark, name: "the home's high-water mark"})
+	case ends.OwnErr == nil:
+		v.pins = append(v.pins, &pin{Checkpoint: (*Checkpoint)(ends.Own), name: "its checkpoint"})
+		v.hasEnd = true
+	case !errors.Is(ends.OwnErr, fs.ErrNotExist):
+		v.c.Fail("checkpoint_invalid", check.TamperedHint, "its checkpoint file cannot be read: %v", ends.OwnErr)
 	}
-}
-
-func readMark(dir fs.FS) (*Checkpoint, error) {
-	if dir == nil {
-		return nil, fs.ErrNotExist
+	switch {
+	case ends.MarkErr != nil:
+		v.c.NotProved("mark_unusable", hint, "%v", ends.MarkErr)
+	case ends.Mark != nil:
+		v.pins = append(v.pins, &pin{Checkpoint: (*Checkpoint)(ends.Mark), name: logfile.MarkName})
 	}
-	mark, err := ReadCheckpoint(dir, logfile.MarkFile)
-	if _, notLink := fs.ReadLink(dir, logfile.MarkFile); notLink == nil && errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("it is a link that leads nowhere")
-	}
-	return mark, err
 }
 
 // stableSegments lists a log, waiting out a write that is under way.

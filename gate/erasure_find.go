@@ -180,7 +180,7 @@ func (c *choice) addEntries(dir homedir.Dir, entries []int64) error {
 		return nil
 	}
 	log, err := audit.NewProver(audit.Folder(dir.Path(homedir.LogDir)))
-	if err != nil {
+	if log == nil { // that it was cut short must not stop the erasure
 		return err
 	}
 	for _, index := range entries {

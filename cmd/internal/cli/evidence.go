@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/chit/chit/audit"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/cmd/internal/verifycli"
+	"github.com/chit/chit/internal/logfile"
 	"github.com/chit/chit/internal/split"
 )
 
@@ -30,9 +32,20 @@ func (g *globals) findLog(args []string) (string, error) {
 	return "", fmt.Errorf("%s is not a log's folder; name a home with --home, or make one with `chit init`", path)
 }
 
-// refusal gives the exit status of invalid evidence to an error that is its cause.
-func refusal(cmd *cobra.Command, err, cause error) error {
-	if !errors.Is(err, cause) {
+// sayUnusableMark is for a command that goes on with an unproven log, and would else hide that it may have been cut short.
+func sayUnusableMark(cmd *cobra.Command, folder string) {
+	if folder == "" {
+		return
+	}
+	source := audit.Folder(folder)
+	if err := logfile.ReadEnds(source.Log, source.Home).MarkErr; err != nil {
+		ui.Say(cmd, "the log is unproven: %v; `chit doctor` says how to mend the home", err)
+	}
+}
+
+// refusal gives the exit status of invalid evidence to an error that is one of its causes.
+func refusal(cmd *cobra.Command, err error, causes ...error) error {
+	if !slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) }) {
 		return err
 	}
 	ui.Say(cmd, "%v; nothing was written", err)
@@ -67,7 +80,7 @@ also proves that the log extends an earlier checkpoint; with no ENTRY, only that
 			}
 			proof, err := makeProof(audit.Folder(folder), args, since)
 			if err != nil {
-				return refusal(cmd, err, audit.ErrNotExtended)
+				return refusal(cmd, err, audit.ErrNotExtended, audit.ErrInvalid)
 			}
 			write := func(w io.Writer, _ string) error {
 				_, err := w.Write(proof)

@@ -140,6 +140,7 @@ func (g *globals) exportBundle(cmd *cobra.Command, args []string, f *exportFlags
 	if err != nil {
 		return err
 	}
+	sayUnusableMark(cmd, folder)
 	g.sayEarlierLogs(cmd, args)
 	if made.TooSensitive > 0 {
 		ui.Say(cmd, "%d payloads above %s were kept back; --up-to raises that", made.TooSensitive, options.Disclose.UpTo)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chit/chit/audit"
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/cmd/internal/witness"
 	"github.com/chit/chit/internal/cosign"
@@ -25,7 +26,7 @@ keep what they sign in the log's folder. The daemon does the same on a timer. A
 checkpoint shows them the log's name, its size and one hash.
 
   exit 0  all of them took it
-  exit 1  the log contradicts what one has seen: it was rolled back, or has forked
+  exit 1  the log was cut short, or contradicts what one has seen
   exit 2  one could not be reached, or has not enrolled this log`,
 		Example: `  chit audit publish key
   chit audit publish add --witness KEY https://witness.example.com
@@ -38,7 +39,7 @@ checkpoint shows them the log's name, its size and one hash.
 			}
 			outcomes, err := witness.Publish(cmd.Context(), dir)
 			if err != nil {
-				return err
+				return refusal(cmd, err, audit.ErrInvalid)
 			}
 			if len(outcomes) == 0 {
 				return errors.New("there is nowhere to publish to; see `chit audit publish add --help`")

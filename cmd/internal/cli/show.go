@@ -90,10 +90,12 @@ func (g *globals) show(cmd *cobra.Command, args []string, f *showFlags) error {
 	}
 	switch {
 	case tailing:
+		sayUnusableMark(cmd, folder)
 		return f.tail(cmd, l, folder)
 	case l.CSV || l.OCSF:
 		_, err = verifycli.ListWhole(cmd, l, cmp.Or(folder, source), chit.Options{})
 	default:
+		sayUnusableMark(cmd, folder)
 		l.Start(cmd.OutOrStdout())
 		if f.Subject != "" && len(args) == 0 {
 			if err := listRetired(cmd, l, homedir.Dir(filepath.Dir(folder))); err != nil {

@@ -27,6 +27,9 @@ func openReading(folder string) *reading {
 
 func (r *reading) size() int64 { return r.follower.Frontier().Size }
 
+// isBefore reports whether a checkpoint, which may be nil, covers more than was replayed.
+func (r *reading) isBefore(c *audit.Checkpoint) bool { return c != nil && r.size() < c.Size }
+
 // endsAt reports whether what was replayed is just the entries that a handover calls sound.
 func (r *reading) endsAt(h *governance.Handover) bool {
 	end := r.follower.Frontier()

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -27,8 +26,8 @@ const (
 
 // A Tail lists a home's history from a cursor on, across repairs and new logs.
 //
-// It prints an entry only once its signature has been checked and the log's checkpoint has reached it. A gate
-// writes that after the commit is durable, so no torn tail is read, and nothing that a gate may still take back.
+// It prints an entry only once its signature has been checked and the log's checkpoint or the home's mark has reached it.
+// A gate writes those after the commit is durable, so no torn tail is read, and nothing that a gate may still take back.
 type Tail struct {
 	*Listing
 	Folder string
@@ -85,11 +84,13 @@ func (t *Tail) Run(ctx context.Context, follow bool) error {
 }
 
 func (t *Tail) catchUp(ctx context.Context) error {
-	pin, err := audit.ReadCheckpoint(os.DirFS(t.Folder), logfile.CheckpointFile)
-	if err != nil {
-		return fmt.Errorf("its checkpoint cannot be read: %w", err)
+	source := audit.Folder(t.Folder)
+	ends := logfile.ReadEnds(source.Log, source.Home)
+	if ends.OwnErr != nil {
+		return fmt.Errorf("its checkpoint cannot be read: %w", ends.OwnErr)
 	}
-	if t.current != nil && slices.Equal(pin.Note, t.seen) {
+	pin, mark := (*audit.Checkpoint)(ends.Own), (*audit.Checkpoint)(ends.Mark)
+	if t.current != nil && slices.Equal(pin.Note, t.seen) && !t.current.isBefore(mark) {
 		return nil
 	}
 	if t.current == nil || pin.Origin != t.After.log || pin.Size <= t.current.size() {
@@ -100,7 +101,12 @@ func (t *Tail) catchUp(ctx context.Context) error {
 	}
 	r := t.current
 	r.follower.Require("its checkpoint", pin)
-	if err := t.readTo(ctx, r, pin.Size); err != nil {
+	size := pin.Size
+	if r.isBefore(mark) {
+		r.follower.Require(logfile.MarkName, mark)
+		size = max(size, mark.Size) // after a power cut the checkpoint may lag
+	}
+	if err := t.readTo(ctx, r, size); err != nil {
 		return err
 	}
 	if !r.passed { // after a power cut the checkpoint may lag

@@ -5,8 +5,11 @@ package listing_test
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chit/chit/audit"
+	"github.com/chit/chit/cmd/internal/listing"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/logfile"
@@ -173,9 +178,13 @@ func TestATailPassesOnNothingUnverified(t *testing.T) {
 	must.Do(t, os.WriteFile(firstSegment(s.h), forged, 0o600))
 	refused("a bad signature", 1)
 	must.Do(t, os.WriteFile(firstSegment(s.h), sound, 0o600))
-	must.Do(t, os.WriteFile(pins[0], before, 0o600))
+	for _, pin := range pins { // a gate writes neither until the commit counts
+		must.Write(t, pin, before)
+	}
 	refused("a commit that may yet be taken back", 0)
-	must.Do(t, os.WriteFile(pins[0], after, 0o600))
+	for _, pin := range pins {
+		must.Write(t, pin, after)
+	}
 	s.run(0)
 	s.expectAll()
 	must.Do(t, os.WriteFile(pins[0], before, 0o600))
@@ -187,6 +196,22 @@ func TestATailPassesOnNothingUnverified(t *testing.T) {
 	refused("a fork", 1)
 	s.h = chittest.New(t, chittest.Policy)
 	refused("another home's log", 2)
+}
+
+func TestARunningTailNoticesACutBetweenTwoLooks(t *testing.T) {
+	h := chittest.New(t, chittest.Policy)
+	later := h.Copy(t)
+	later.Repeat(1, chittest.Call("search", ""))
+	tail := &listing.Tail{Listing: new(listing.Listing), Folder: h.Log(), Say: t.Logf}
+	tail.Start(io.Discard)
+	tail.Moved = func() error {
+		return os.WriteFile(h.Path(logfile.MarkFile), must.Read(t, later.Path(logfile.MarkFile)), 0o600)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := tail.Run(ctx, true); !errors.Is(err, audit.ErrInvalid) {
+		t.Errorf("it ended with %v", err)
+	}
 }
 
 func TestATailChecksALongLogInBatches(t *testing.T) {

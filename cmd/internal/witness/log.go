@@ -22,6 +22,8 @@ type Log struct {
 	cosign.Head
 	Key    cosign.LogKey // that signed the checkpoint
 	signed []byte
+	// notWhole is why the log may have been cut short. Its key and its entries are good even so.
+	notWhole error
 
 	mu     sync.Mutex
 	prover *audit.Prover
@@ -30,13 +32,14 @@ type Log struct {
 // OpenLog reads the log in a folder, whose checkpoint one of the agent's keys must have signed.
 func OpenLog(path string, keys []identity.Key) (*Log, error) {
 	p, err := audit.NewProver(audit.Folder(path))
-	if err != nil {
+	if p == nil {
 		return nil, err
 	}
+	notWhole := err
 	for _, public := range keys {
 		key := cosign.LogKey{Origin: p.Checkpoint.Origin, Public: sig.Key(public)}
 		if head, err := key.Open(p.Checkpoint.Note); err == nil {
-			return &Log{Head: head, Key: key, signed: p.Checkpoint.Note, prover: p}, nil
+			return &Log{Head: head, Key: key, signed: p.Checkpoint.Note, notWhole: notWhole, prover: p}, nil
 		}
 	}
 	return nil, errors.New("the log's checkpoint is not signed by the agent; run `chit verify` on the log")

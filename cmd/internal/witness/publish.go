@@ -41,10 +41,14 @@ func Publish(ctx context.Context, dir homedir.Dir) ([]Outcome, error) {
 	}
 	defer unlock()
 	log, err := OpenHome(dir)
-	if err == nil {
-		err = syncCheckpoint(dir)
-	}
 	if err != nil {
+		return nil, err
+	}
+	// A witness that never saw the lost entries would vouch for the log without them.
+	if log.notWhole != nil {
+		return nil, log.notWhole
+	}
+	if err := syncCheckpoint(dir); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)

@@ -240,3 +240,16 @@ func TestAnotherRootAtTheSameSizeIsAConflictInEveryVersion(t *testing.T) {
 	s.do(answer(409, ""))
 	m.publish(2, "409")
 }
+
+func TestALogThatWasCutBackIsOfferedToNoWitness(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	w := m.addFakeWitness("witness.example")
+	w.do(func(http.ResponseWriter, *http.Request) { t.Error("the witness was asked") })
+	older := m.backup()
+	m.decide(2)
+	copyFile(t, older.only("entries-*"), m.log())
+	copyFile(t, older.log("checkpoint"), m.log())
+	m.publish(1, "cut short")
+	m.publish(0, "witness.example", "list")
+}
