@@ -18,11 +18,17 @@ type listed struct {
 }
 
 // list gathers a folder's tree in order of name. It follows links to files,
-// not links to folders, which could form a loop, except for a home's to its log.
-func (w *walker) list(dir string, list []listed) []listed {
+// not links to folders, which could form a loop, except for a home's to its logs.
+func (w *walker) list(dir string, list []listed) []listed { return w.listPart(dir, "", list) }
+
+func (w *walker) listPart(dir string, part homePart, list []listed) []listed {
 	entries, err := w.tree.ReadDir(dir)
 	if err != nil {
 		return append(list, listed{path: dir, err: err})
+	}
+	part = partOf(part, entries)
+	if part == wholeHome {
+		list = w.listLostLog(dir, entries, list)
 	}
 	if kind := folderKind(w.tree.Folder(dir).FS, entries); kind != nil {
 		list = append(list, listed{path: dir, kind: kind})
@@ -34,30 +40,19 @@ func (w *walker) list(dir string, list []listed) []listed {
 		path := w.tree.Join(dir, name)
 		switch {
 		case entry.IsDir() && name != ".git" && name != "__MACOSX":
-			list = w.list(path, list)
+			list = w.listPart(path, part.join(name), list)
 		case archive != nil && !entry.IsDir() && !entry.Type().IsRegular():
 			// Whoever unpacks it may well get a file there, so it cannot be passed over.
 			list = append(list, listed{path: path, err: errNotPlain})
-		case name == logfile.Dir && entry.Type()&fs.ModeSymlink != 0 && slices.ContainsFunc(entries, isMark):
-			list = append(list, w.linkedLog(path))
 		case w.isFile(path, entry) && !isScratch(name):
 			list = w.listFile(path, list)
+		case isLink(entry) && name[0] != '.' && part.join(name).holdsEvidence():
+			list = w.listLinked(path, part.join(name), list)
 		default:
 			w.skipped.Add(1)
 		}
 	}
 	return list
-}
-
-func isMark(entry fs.DirEntry) bool { return entry.Name() == logfile.MarkFile }
-
-// linkedLog is listed even if it leads nowhere, since a home would otherwise verify without its log.
-func (w *walker) linkedLog(path string) listed {
-	_, err := w.tree.ReadDir(path)
-	if err != nil {
-		return listed{path: path, err: err}
-	}
-	return listed{path: path, kind: check.TypeLog.Kind()}
 }
 
 // isScratch recognises the files in which macOS keeps attributes, and those that a busy home is still writing.
@@ -95,7 +90,7 @@ func notOwned(kind *check.Kind, entries []fs.DirEntry) []fs.DirEntry {
 
 // isFile counts a broken link with a JSON name too, so that it is reported.
 func (w *walker) isFile(path string, entry fs.DirEntry) bool {
-	if entry.Type()&fs.ModeSymlink == 0 {
+	if !isLink(entry) {
 		return entry.Type().IsRegular()
 	}
 	if w.tree.mounts[path] != nil {

@@ -157,8 +157,15 @@ func spool(to *unpack.Scratch, fill func(*unpack.Spool) error) (check.File, erro
 }
 
 func failUnreadable(c *check.Run, err error) {
-	if errors.Is(err, errTooLargeToBuffer) {
+	switch {
+	case errors.Is(err, errTooLargeToBuffer):
 		c.Fail(check.CodeUnreadable, saveHint, "%v", err)
+		return
+	case errors.Is(err, errNotFollowed):
+		c.Fail(check.CodeUnreadable, "if you trust where it leads, check that folder by itself", "%v", err)
+		return
+	case errors.Is(err, errLinkedAway), errors.Is(err, errNoLog):
+		c.Fail(check.CodeUnreadable, "mount its disk, or ask for a whole copy; `chit doctor` examines a home of your own", "%v", err)
 		return
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
