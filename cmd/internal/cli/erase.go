@@ -15,10 +15,14 @@ import (
 	"github.com/chit/chit/internal/printable"
 )
 
+type eraseFlags struct {
+	retired           string
+	yes, allowMissing bool
+}
+
 func (g *globals) eraseCommand() *cobra.Command {
 	var erasure gate.Erasure
-	var retired string
-	var yes bool
+	var f eraseFlags
 	cmd := &cobra.Command{
 		Use:   "erase [ENTRY...]",
 		Short: "Erase the payloads of entries, a session or a person, and certify it",
@@ -40,13 +44,14 @@ entries whose payloads mention them.`,
 			if len(erasure.Entries) == 0 && erasure.Session == "" && erasure.Subject == "" {
 				return errors.New("name the entries to erase, a session with --session, or a person with --subject")
 			}
-			return g.erase(cmd, &erasure, retired, yes)
+			return g.erase(cmd, &erasure, f)
 		},
 	}
 	cmd.Flags().Var(once{&erasure.Session}, "session", "erase all that the session `NAME` left")
 	cmd.Flags().Var(once{&erasure.Subject}, "subject", "erase the calls about the person `NAME`, and the pseudonym that leads to them")
-	cmd.Flags().Var(once{&retired}, "retired", "erase just the named entries of the log in the home's retired/`FOLDER`")
-	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask first")
+	cmd.Flags().Var(once{&f.retired}, "retired", "erase just the named entries of the log in the home's retired/`FOLDER`")
+	cmd.Flags().BoolVar(&f.allowMissing, "allow-missing", false, "go on even if payloads that were stored cannot be found")
+	cmd.Flags().BoolVar(&f.yes, "yes", false, "do not ask first")
 	cmd.Flags().Bool("json", true, "certificates are always JSON")
 	return cmd
 }
@@ -65,7 +70,7 @@ func (o once) Set(text string) error {
 	return nil
 }
 
-func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired string, yes bool) error {
+func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, f eraseFlags) error {
 	h, err := g.openHome(cmd)
 	if err == nil {
 		err = h.CheckInitialized(cmd.Context())
@@ -73,7 +78,7 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired strin
 	if err != nil {
 		return err
 	}
-	erasure.Dir, err = logFolder(h.Dir, retired)
+	erasure.Dir, err = logFolder(h.Dir, f.retired)
 	if err != nil {
 		return err
 	}
@@ -89,11 +94,18 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired strin
 	if err != nil {
 		return errors.Join(gateErr, err, searchForUnknown(cmd, h, erasure.Subject))
 	}
+	if f.retired == "" && !f.allowMissing {
+		err := checkNoneMissing(cmd, h, erasure, progress.Add)
+		progress.Clear()
+		if err != nil {
+			return err
+		}
+	}
 	question := fmt.Sprintf("Erase the payloads of %s for good?", printable.Count(count, "entry"))
 	if gateErr != nil {
 		question = "The gate does not start, so there will be no certificate. " + question
 	}
-	if err := confirmAtTerminal(cmd, yes, question); err != nil {
+	if err := confirmAtTerminal(cmd, f.yes, question); err != nil {
 		return err
 	}
 	owner, err := h.Unlock(cmd.Context())

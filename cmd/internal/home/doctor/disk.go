@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -17,9 +18,14 @@ func needRepair(faults []error) (found []Finding) {
 	return found
 }
 
-func checkPayloads(h *home.Home) []Finding {
+func checkPayloads(ctx context.Context, h *home.Home, stored home.Stored) []Finding {
 	if faults := h.CheckPayloads(); len(faults) > 0 {
 		return needRepair(faults)
+	}
+	// It is no more than a warning, since an erasure without a certificate looks the same, and does so for good.
+	if err := h.CheckStored(ctx, stored); err != nil {
+		return []Finding{Warning("if they are on a disk that is not mounted, stop the gate, move aside what it has written in "+
+			"that place, and mount it; if they were deleted, or erased while the gate did not start, nothing is wrong", "%v", err)}
 	}
 	return []Finding{OK("every header is sound; none was decrypted")}
 }

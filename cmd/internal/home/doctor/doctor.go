@@ -105,8 +105,9 @@ func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
 	report.Add("agent key", checkAgentKey(h.Dir)...)
 	report.Add("set-up", OK(oneUser+"; to check a daemon's set-up, run this with --daemon as the agent's user"))
 	report.Add("governance", checkGate(ctx, h)...)
-	report.Add("log", checkLog(h.Dir, o.Progress)...)
-	report.Add("payloads", checkPayloads(h)...)
+	stored := home.Stored{}
+	report.Add("log", checkLog(h.Dir, stored, o.Progress)...)
+	report.Add("payloads", checkPayloads(ctx, h, stored)...)
 	report.Add("disk", checkDisk(h.Dir))
 	report.Add("hook", checkHooks(o.Hosts)...)
 	report.putVaultFirst()
