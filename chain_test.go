@@ -11,6 +11,8 @@ import (
 	"slices"
 	"testing"
 
+	_ "github.com/ncruces/go-sqlite3/driver" // for database/sql
+
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/must"
@@ -122,7 +124,7 @@ func openChain(t *testing.T, statements ...string) (db *sql.DB, path string) {
 	if err := os.WriteFile(path, vectors.Motebit(t, "audit/chain.db"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	db = must.Get(sql.Open("sqlite", path))
+	db = must.Get(sql.Open("sqlite3", path))
 	t.Cleanup(func() { db.Close() })
 	for _, statement := range statements {
 		must.Get(db.Exec(statement))
@@ -180,6 +182,8 @@ func TestAHostileDatabaseIsRefused(t *testing.T) {
 		`ALTER TABLE audit_chain RENAME TO t; CREATE TABLE audit_chain AS SELECT * FROM t; UPDATE audit_chain SET seq = 1`: "unreadable",
 		`DELETE FROM audit_chain`: "empty",
 		`DROP TABLE audit_chain`:  "unrecognised",
+
+		`ALTER TABLE audit_chain ADD computed AS (1)`: "unrecognised",
 		`DROP TABLE audit_chain; CREATE VIEW audit_chain AS
 		WITH RECURSIVE n(seq) AS (SELECT 1 UNION ALL SELECT seq + 1 FROM n) SELECT * FROM n`: "unrecognised",
 	} {

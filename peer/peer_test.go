@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	_ "github.com/ncruces/go-sqlite3/driver" // for database/sql
 	"pgregory.net/rapid"
 
 	"github.com/chit/chit"
@@ -205,7 +206,7 @@ func TestALaterVersionOrAReshapedCopyIsUnrecognised(t *testing.T) {
 
 func TestAStoreIsReadChainByChain(t *testing.T) {
 	dir := t.TempDir()
-	db := must.Get(sql.Open("sqlite", filepath.Join(dir, "receipts.db")))
+	db := must.Get(sql.Open("sqlite3", filepath.Join(dir, "receipts.db")))
 	defer db.Close()
 	must.Get(db.Exec("CREATE TABLE receipts (chain_id TEXT, sequence INTEGER, receipt_json TEXT)"))
 	for _, id := range []string{"monday", "tuesday"} {

@@ -135,7 +135,7 @@ func TestNoProgramLinksAPackageForTests(t *testing.T) {
 }
 
 func TestTheVerifierBuildsForWebAssemblyWithoutSQLite(t *testing.T) {
-	goList(t, wasm, listedFields, ".")[0].refuse(t, "modernc.org")
+	goList(t, wasm, listedFields, ".")[0].refuse(t, "github.com/ncruces/go-sqlite3")
 	runGo(t, vectors.Repo(), wasm, "build", ".")
 }
 

@@ -1,10 +1,11 @@
 package database
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/check"
@@ -45,24 +46,33 @@ func (r *Rows) open(path string) error {
 		return err
 	}
 	// The table is absent from a database that never counted rows, and that is no fault.
-	_ = r.db.QueryRow(`SELECT seq FROM sqlite_sequence WHERE name = 'audit_chain'`).Scan(&r.issued)
-	r.rows, err = r.db.Query(`SELECT seq, entry_id, timestamp, event_type, actor_id, previous_hash, hash,
-		CASE WHEN octet_length(data) <= ? THEN data END FROM audit_chain ORDER BY _rowid_`, canon.MaxSize)
-	return err
+	r.err = r.start(`SELECT seq FROM sqlite_sequence WHERE name = 'audit_chain'`)
+	if r.next() {
+		if issued, err := r.row[0].integer(); err == nil {
+			r.issued = issued
+		}
+	}
+	if errors.Is(r.err, errAborted) {
+		return r.err
+	}
+	r.err = nil
+	return r.start(fmt.Sprintf(`SELECT seq, entry_id, timestamp, event_type, actor_id, previous_hash, hash,
+		CASE WHEN octet_length(data) <= %d THEN data END FROM audit_chain ORDER BY _rowid_`, canon.MaxSize))
 }
 
 // Next gives the next row.
 func (r *Rows) Next() (split.Item, bool) {
-	if r.err != nil || !r.rows.Next() {
+	if !r.next() {
 		return split.Item{}, false
 	}
-	var id, event, actor, previous, hash, data sql.NullString
-	var timestamp any
+	id, timestamp, event, actor, previous, hash, data := r.row[1], r.row[2], r.row[3], r.row[4], r.row[5], r.row[6], r.row[7]
+	seq, err := r.row[0].integer()
+	if err != nil {
+		r.err = errors.New("the table is damaged: a row's seq is not a whole number")
+		return split.Item{}, false
+	}
 	before := r.seq
-	r.err = r.rows.Scan(&r.seq, &id, &timestamp, &event, &actor, &previous, &hash, &data)
-	if r.err != nil {
-		return split.Item{}, false
-	}
+	r.seq = seq
 	// In Motebit's table seq is the row id. A file whose pages form a loop would otherwise never end.
 	if r.seq <= before {
 		r.err = fmt.Errorf("the table is damaged: row %d comes after row %d", r.seq, before)
@@ -70,18 +80,18 @@ func (r *Rows) Next() (split.Item, bool) {
 	}
 	item := split.Item{Element: int(r.seq)}
 	// Parsed by itself, so that the column cannot smuggle in members of its own.
-	doc, err := r.parser.Parse([]byte(data.String))
-	if _, whole := timestamp.(int64); err != nil || !whole {
+	doc, err := r.parser.Parse(data.text)
+	if err != nil || timestamp.kind != sqlite3.INTEGER {
 		item.Err = errors.New("its data is not JSON of at most 16 MiB, or its timestamp is not a whole number")
 		return item, true
 	}
-	text := canon.AppendString(append(r.text[:0], `{"actor_id":`...), actor.String)
+	text := canon.AppendString(append(r.text[:0], `{"actor_id":`...), string(actor.text))
 	text = append(append(text, `,"data":`...), doc.Value()...)
-	text = canon.AppendString(append(text, `,"entry_id":`...), id.String)
-	text = canon.AppendString(append(text, `,"event_type":`...), event.String)
-	text = canon.AppendString(append(text, `,"hash":`...), hash.String)
-	text = canon.AppendString(append(text, `,"previous_hash":`...), previous.String)
-	r.text = fmt.Appendf(text, `,"timestamp":%d}`, timestamp)
+	text = canon.AppendString(append(text, `,"entry_id":`...), string(id.text))
+	text = canon.AppendString(append(text, `,"event_type":`...), string(event.text))
+	text = canon.AppendString(append(text, `,"hash":`...), string(hash.text))
+	text = canon.AppendString(append(text, `,"previous_hash":`...), string(previous.text))
+	r.text = fmt.Appendf(text, `,"timestamp":%s}`, timestamp.text)
 	item.Text = r.text
 	return item, true
 }

@@ -3,27 +3,49 @@
 package database
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
-	_ "modernc.org/sqlite" // the driver
+	"github.com/ncruces/go-sqlite3"
 )
 
 // ErrNoChain means that the database does not have the table that was looked for.
 var ErrNoChain = errors.New("it is a SQLite database with no audit_chain table, and no table of Agent Receipts")
 
+// errAborted means that SQLite was stopped midway, so nothing more may be read through the connection.
+var errAborted = errors.New("the database is damaged, or needs too much memory to read")
+
 // A query is an open database, and the rows that are being read from it.
 type query struct {
-	db     *sql.DB
-	rows   *sql.Rows
+	conn   *sqlite3.Conn
+	rows   *sqlite3.Stmt // nil once they have ended
+	row    []value
 	copied string
 	err    error
+}
+
+// A value is one column of a row, copied out of SQLite's memory. A number is held as its digits.
+type value struct {
+	kind sqlite3.Datatype
+	text []byte
+}
+
+func (v value) integer() (int64, error) { return strconv.ParseInt(string(v.text), 10, 64) }
+
+// guard must be around every call of the library, which panics where a file takes more than its 256 MiB or overflows its stack.
+func guard(call func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w (%v)", errAborted, cause)
+		}
+	}()
+	return call()
 }
 
 // connect opens a database that must have a plain table, with the column unless that is empty.
@@ -32,20 +54,83 @@ func (r *query) connect(path, table, column string) error {
 	if err != nil {
 		return err
 	}
-	r.db, err = sql.Open("sqlite", uri+"&_pragma=busy_timeout(5000)&_pragma=trusted_schema(0)")
+	uri += "&vfs=" + fileSystem() + "&_pragma=busy_timeout(5000)&_pragma=trusted_schema(0)"
+	// The library would take any eight bytes reserved in each page for a checksum of its own.
+	uri += "&_pragma=checksum_verification(0)"
+	err = guard(func() (err error) {
+		r.conn, err = sqlite3.OpenFlags(uri, sqlite3.OPEN_READONLY|sqlite3.OPEN_URI)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	// A view or a computed column in an untrusted file could run for ever.
-	var plain bool
-	err = r.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = ?1 AND type = 'table' AND rootpage > 0)
-		AND NOT EXISTS (SELECT 1 FROM sqlite_schema WHERE lower(name) IN (?1, 'sqlite_sequence') AND type = 'view')
-		AND NOT EXISTS (SELECT 1 FROM pragma_table_xinfo(?1) WHERE hidden > 0)
-		AND (?2 = '' OR EXISTS (SELECT 1 FROM pragma_table_xinfo(?1) WHERE name = ?2))`, table, column).Scan(&plain)
-	if err == nil && !plain {
+	err = r.start(fmt.Sprintf(`SELECT 1 WHERE EXISTS (SELECT 1 FROM sqlite_schema WHERE name = %[1]s AND type = 'table' AND rootpage > 0)
+		AND NOT EXISTS (SELECT 1 FROM sqlite_schema WHERE lower(name) IN (%[1]s, 'sqlite_sequence') AND type = 'view')
+		AND NOT EXISTS (SELECT 1 FROM pragma_table_xinfo(%[1]s) WHERE hidden > 0)
+		AND (%[2]s = '' OR EXISTS (SELECT 1 FROM pragma_table_xinfo(%[1]s) WHERE name = %[2]s))`, sqlite3.Quote(table), sqlite3.Quote(column)))
+	if err != nil {
+		return err
+	}
+	if !r.next() && r.err == nil {
 		return ErrNoChain
 	}
-	return err
+	return r.err
+}
+
+// start prepares a statement in place of the one before.
+func (r *query) start(statement string) error {
+	r.stop()
+	return guard(func() (err error) {
+		r.rows, _, err = r.conn.Prepare(statement)
+		if err == nil {
+			r.row = make([]value, r.rows.ColumnCount())
+		}
+		return err
+	})
+}
+
+// next fills r.row. It is false after the last row, and from the first failure on.
+func (r *query) next() bool {
+	if r.err != nil || r.rows == nil {
+		return false
+	}
+	found := false
+	r.err = guard(func() error {
+		found = r.rows.Step()
+		if found {
+			r.copyRow()
+		}
+		return r.rows.Err()
+	})
+	if !found {
+		// Another step would start again from the first row.
+		r.stop()
+	}
+	return found && r.err == nil
+}
+
+func (r *query) copyRow() {
+	for i := range r.row {
+		kind, text := r.rows.ColumnType(i), r.row[i].text[:0]
+		switch kind {
+		case sqlite3.INTEGER:
+			text = strconv.AppendInt(text, r.rows.ColumnInt64(i), 10)
+		case sqlite3.FLOAT:
+			text = strconv.AppendFloat(text, r.rows.ColumnFloat(i), 'g', -1, 64)
+		case sqlite3.TEXT:
+			text = append(text, r.rows.ColumnRawText(i)...)
+		case sqlite3.BLOB:
+			text = append(text, r.rows.ColumnRawBlob(i)...)
+		case sqlite3.NULL:
+		}
+		r.row[i] = value{kind, text}
+	}
+}
+
+func (r *query) stop() {
+	_ = guard(r.rows.Close)
+	r.rows = nil
 }
 
 // locate gives a read-only address under which rows in the write-ahead file count.
@@ -101,16 +186,12 @@ func copyFile(to, from string) error {
 }
 
 // Err is the failure that ended the rows, if any.
-func (r *query) Err() error { return errors.Join(r.err, r.rows.Err()) }
+func (r *query) Err() error { return r.err }
 
 // Close releases the database.
 func (r *query) Close() {
-	if r.rows != nil {
-		_ = r.rows.Close()
-	}
-	if r.db != nil {
-		_ = r.db.Close()
-	}
+	r.stop()
+	_ = guard(r.conn.Close)
 	if r.copied != "" {
 		_ = os.RemoveAll(r.copied)
 	}

@@ -1,7 +1,9 @@
 package database
 
 import (
-	"database/sql"
+	"fmt"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/split"
@@ -19,8 +21,8 @@ func OpenReceipts(path string) (*Receipts, error) {
 	err := r.connect(path, "receipts", "receipt_json")
 	if err == nil {
 		// The other columns are not signed, and give only the order.
-		r.rows, err = r.db.Query(`SELECT CASE WHEN octet_length(receipt_json) <= ? THEN receipt_json END
-			FROM receipts ORDER BY chain_id, sequence`, canon.MaxSize)
+		err = r.start(fmt.Sprintf(`SELECT CASE WHEN octet_length(receipt_json) <= %d THEN receipt_json END
+			FROM receipts ORDER BY chain_id, sequence`, canon.MaxSize))
 	}
 	if err != nil {
 		r.Close()
@@ -38,15 +40,13 @@ func HasReceipts(path string) bool {
 
 // Next gives the next receipt.
 func (r *Receipts) Next() (split.Item, bool) {
-	if r.err != nil || !r.rows.Next() {
+	if !r.next() {
 		return split.Item{}, false
 	}
-	var text sql.RawBytes
-	r.err = r.rows.Scan(&text)
 	r.count++
-	item := split.Item{Element: r.count, Text: text}
-	if text == nil {
+	item := split.Item{Element: r.count, Text: r.row[0].text}
+	if r.row[0].kind == sqlite3.NULL {
 		item.Err = canon.ErrTooLarge
 	}
-	return item, r.err == nil
+	return item, true
 }

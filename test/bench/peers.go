@@ -97,7 +97,7 @@ func writeRotatedChain(w *bufio.Writer, s corpusSigner, n int) (head string) {
 }
 
 func writeReceiptStore(path string, chain []byte) {
-	db := got(sql.Open("sqlite", path))
+	db := got(sql.Open("sqlite3", path))
 	got(db.Exec(`CREATE TABLE receipts (chain_id TEXT, sequence INTEGER, receipt_json TEXT);
 		CREATE UNIQUE INDEX by_chain ON receipts (chain_id, sequence)`))
 	tx := got(db.Begin())

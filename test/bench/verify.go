@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 
-	_ "modernc.org/sqlite" // the driver
+	_ "github.com/ncruces/go-sqlite3/driver" // for database/sql
 
 	"github.com/chit/chit/internal/canon"
 )
@@ -97,7 +97,7 @@ func longChain(b *Bench) {
 }
 
 func writeDatabase(path string, chain []byte) {
-	db := got(sql.Open("sqlite", path))
+	db := got(sql.Open("sqlite3", path))
 	got(db.Exec(`CREATE TABLE audit_chain (seq INTEGER PRIMARY KEY AUTOINCREMENT,
 		entry_id, timestamp, event_type, actor_id, data, previous_hash, hash)`))
 	tx := got(db.Begin())
