@@ -85,6 +85,10 @@ func (r *Rows) Next() (split.Item, bool) {
 		item.Err = errors.New("its data is not JSON of at most 16 MiB, or its timestamp is not a whole number")
 		return item, true
 	}
+	if leastQuoted(id, event, actor, previous, hash) > canon.MaxSize {
+		item.Err = canon.ErrTooLarge
+		return item, true
+	}
 	text := canon.AppendString(append(r.text[:0], `{"actor_id":`...), string(actor.text))
 	text = append(append(text, `,"data":`...), doc.Value()...)
 	text = canon.AppendString(append(text, `,"entry_id":`...), string(id.text))
@@ -94,6 +98,19 @@ func (r *Rows) Next() (split.Item, bool) {
 	r.text = fmt.Appendf(text, `,"timestamp":%s}`, timestamp.text)
 	item.Text = r.text
 	return item, true
+}
+
+// leastQuoted is a lower bound on the size of values as JSON strings, in which one byte can become six.
+func leastQuoted(values ...value) (size int) {
+	for _, v := range values {
+		size += len(v.text)
+		for _, c := range v.text {
+			if c < '\b' || c == '\v' || c > '\r' && c < ' ' {
+				size += len(`\u0000`) - 1
+			}
+		}
+	}
+	return size
 }
 
 // CheckEnd reports, once every row is read, SQLite's own sign of a cut end.

@@ -13,10 +13,15 @@ import (
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/chit/chit/internal/canon"
 )
 
 // ErrNoChain means that the database does not have the table that was looked for.
 var ErrNoChain = errors.New("it is a SQLite database with no audit_chain table, and no table of Agent Receipts")
+
+// maxRow bounds the bytes of a row. It leaves room for spacing in the JSON of the largest entry.
+const maxRow = 2 * canon.MaxSize
 
 // errAborted means that SQLite was stopped midway, so nothing more may be read through the connection.
 var errAborted = errors.New("the database is damaged, or needs too much memory to read")
@@ -26,6 +31,7 @@ type query struct {
 	conn   *sqlite3.Conn
 	rows   *sqlite3.Stmt // nil once they have ended
 	row    []value
+	buffer []byte // holds the texts of row
 	copied string
 	err    error
 }
@@ -59,6 +65,9 @@ func (r *query) connect(path, table, column string) error {
 	uri += "&_pragma=checksum_verification(0)"
 	err = guard(func() (err error) {
 		r.conn, err = sqlite3.OpenFlags(uri, sqlite3.OPEN_READONLY|sqlite3.OPEN_URI)
+		if err == nil {
+			r.conn.Limit(sqlite3.LIMIT_LENGTH, maxRow)
+		}
 		return err
 	})
 	if err != nil {
@@ -98,10 +107,10 @@ func (r *query) next() bool {
 	found := false
 	r.err = guard(func() error {
 		found = r.rows.Step()
-		if found {
-			r.copyRow()
+		if !found {
+			return r.rows.Err()
 		}
-		return r.rows.Err()
+		return r.copyRow()
 	})
 	if !found {
 		// Another step would start again from the first row.
@@ -110,22 +119,31 @@ func (r *query) next() bool {
 	return found && r.err == nil
 }
 
-func (r *query) copyRow() {
+func (r *query) copyRow() error {
+	r.buffer = r.buffer[:0]
 	for i := range r.row {
-		kind, text := r.rows.ColumnType(i), r.row[i].text[:0]
+		var digits [32]byte
+		var text []byte
+		kind := r.rows.ColumnType(i)
 		switch kind {
 		case sqlite3.INTEGER:
-			text = strconv.AppendInt(text, r.rows.ColumnInt64(i), 10)
+			text = strconv.AppendInt(digits[:0], r.rows.ColumnInt64(i), 10)
 		case sqlite3.FLOAT:
-			text = strconv.AppendFloat(text, r.rows.ColumnFloat(i), 'g', -1, 64)
+			text = strconv.AppendFloat(digits[:0], r.rows.ColumnFloat(i), 'g', -1, 64)
 		case sqlite3.TEXT:
-			text = append(text, r.rows.ColumnRawText(i)...)
+			text = r.rows.ColumnRawText(i)
 		case sqlite3.BLOB:
-			text = append(text, r.rows.ColumnRawBlob(i)...)
+			text = r.rows.ColumnRawBlob(i)
 		case sqlite3.NULL:
 		}
-		r.row[i] = value{kind, text}
+		from := len(r.buffer)
+		if from+len(text) > maxRow {
+			return sqlite3.TOOBIG
+		}
+		r.buffer = append(r.buffer, text...)
+		r.row[i] = value{kind, r.buffer[from:len(r.buffer):len(r.buffer)]}
 	}
+	return r.rows.Err()
 }
 
 func (r *query) stop() {
