@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chit/chit"
 	"github.com/chit/chit/internal/must"
@@ -63,6 +64,22 @@ func TestOnlyWhatAnotherProgramHasCommittedCounts(t *testing.T) {
 		if got := outcomes(readPaths(after, path)); got != "verified" {
 			t.Errorf("%s, after the commit: %s", mode, got)
 		}
+	}
+}
+
+func TestAWriteInRollbackModeIsWaitedFor(t *testing.T) {
+	previous := pinnedChain(t).Head
+	after := chit.Options{Head: entryHash(entryAfter(previous, "new"))}
+	_, path := openChain(t)
+	run := shellOn(t, path)
+	// With its journal in memory, the writer shows itself only by its lock.
+	run("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE;" + fmt.Sprintf(insertEntry, "new", previous, after.Head))
+	read := make(chan string, 1)
+	go func() { read <- outcomes(readPaths(after, path)) }()
+	time.Sleep(100 * time.Millisecond)
+	run("COMMIT;")
+	if got := <-read; got != "verified" {
+		t.Error(got)
 	}
 }
 

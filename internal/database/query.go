@@ -171,7 +171,7 @@ func (r *query) locate(path string) (string, error) {
 	}
 	query := "mode=ro"
 	switch {
-	case !exists["-wal"] && !exists["-journal"]:
+	case !exists["-wal"] && !exists["-journal"] && writesAhead(path):
 		// Otherwise SQLite would make side files, or fail where it cannot.
 		query += "&immutable=1"
 	case exists["-wal"] && !exists["-shm"]:
@@ -187,6 +187,20 @@ func (r *query) locate(path string) (string, error) {
 		path = to
 	}
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query}).String(), nil
+}
+
+// writesAhead reports whether a database's header asks for a write-ahead file.
+// Any other database needs no side file to be read, but needs the lock: a program that is using it leaves no sign between writes.
+func writesAhead(path string) bool {
+	const readVersionAt, writeAhead = 19, 2
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var version [1]byte
+	_, err = file.ReadAt(version[:], readVersionAt)
+	return err == nil && version[0] == writeAhead
 }
 
 func copyFile(to, from string) error {
