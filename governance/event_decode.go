@@ -44,16 +44,20 @@ var callFields = sync.OnceValue(func() (fields []callField) {
 	for _, f := range reflect.VisibleFields(reflect.TypeFor[Call]()) {
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 		if name != "" && name != "-" {
-			fields = append(fields, callField{name, f.Index})
+			fields = append(fields, callField{`"` + name + `":`, f.Index})
 		}
 	}
-	slices.SortFunc(fields, func(a, b callField) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(fields, func(a, b callField) int { return strings.Compare(a.opening, b.opening) })
 	return fields
 })
 
 type callField struct {
-	name  string
-	index []int
+	opening string // its name in quotes, and the colon
+	index   []int
+}
+
+func (f *callField) opens(member string) bool {
+	return member[1] == f.opening[1] && strings.HasPrefix(member, f.opening)
 }
 
 // decodePlain reads the usual entry, a flat object with no escapes, in a third
@@ -66,18 +70,20 @@ func (c *Call) decodePlain(data canon.Value) bool {
 	}
 	target, fields := reflect.ValueOf(c).Elem(), callFields()
 	for at := 1; at < len(text); {
-		name := text[at+1:][:strings.IndexByte(text[at+1:], '"')]
-		for len(fields) > 0 && fields[0].name != name {
+		for len(fields) > 0 && !fields[0].opens(text[at:]) {
 			fields = fields[1:]
 		}
-		at += len(name) + len(`"":`)
+		if len(fields) == 0 {
+			return false
+		}
+		at += len(fields[0].opening)
 		rest, size := text[at:], 0
 		if rest[0] == '"' {
 			size = strings.IndexByte(rest[1:], '"') + len(`""`)
 		} else {
 			size = strings.IndexAny(rest, ",}")
 		}
-		if len(fields) == 0 || !setPlain(target.FieldByIndex(fields[0].index), data[at:at+size], rest[:size]) {
+		if !setPlain(target.FieldByIndex(fields[0].index), data[at:at+size], rest[:size]) {
 			return false
 		}
 		at += size + 1

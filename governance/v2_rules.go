@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/chit/chit/governance/policy"
 	"github.com/chit/chit/identity"
@@ -20,8 +19,8 @@ type indexV2 struct {
 	patterns []foldedPattern     // in order of name
 	folded   map[string][]string // the exact names, by the name in lower case
 
-	known      sync.Map // of *policy.Rule, by the tools that have been asked about
-	knownCount atomic.Int32
+	mu    sync.RWMutex
+	known map[string]*policy.Rule // by the tools that have been asked about
 }
 
 // These bound what callers can make an index keep by inventing names.
@@ -37,7 +36,7 @@ func (p *SealedPolicy) indexV2() *indexV2 {
 	if p.v2 != nil && p.v2.of == p {
 		return p.v2
 	}
-	x := &indexV2{of: p, folded: map[string][]string{}}
+	x := &indexV2{of: p, folded: map[string][]string{}, known: map[string]*policy.Rule{}}
 	for _, name := range slices.Sorted(maps.Keys(p.Tools)) {
 		lower := strings.ToLower(name)
 		if prefix, _, isPattern := strings.Cut(lower, "*"); isPattern {
@@ -51,14 +50,18 @@ func (p *SealedPolicy) indexV2() *indexV2 {
 
 // knownRule is rule, worked out once for each tool. A replay asks twice for every call.
 func (x *indexV2) knownRule(tool string) policy.Rule {
-	if rule, found := x.known.Load(tool); found {
-		return *rule.(*policy.Rule)
+	x.mu.RLock()
+	rule := x.known[tool]
+	x.mu.RUnlock()
+	if rule != nil {
+		return *rule
 	}
-	rule := new(x.of.judgingRun(x.rule(tool), tool))
+	rule = new(x.of.judgingRun(x.rule(tool), tool))
 	rule.Parts = slices.Clip(rule.Parts)
-	if len(tool) <= maxKnownName && x.knownCount.Load() < maxKnownRules {
-		x.knownCount.Add(1)
-		x.known.Store(strings.Clone(tool), rule)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(tool) <= maxKnownName && len(x.known) < maxKnownRules {
+		x.known[strings.Clone(tool)] = rule
 	}
 	return *rule
 }
