@@ -100,6 +100,7 @@ type model struct {
 	grants   []*grant
 	tokens   []revokedToken
 	uses     []*use
+	passages []passage
 
 	told     map[string]*told // by the request's id
 	entries  map[string]bool  // the hashes of those that were acknowledged
@@ -299,6 +300,7 @@ func (m *model) hear(c *call, t *told, at time.Time) {
 		}
 	case governance.Allow:
 		c.open = t
+		m.passages = append(m.passages, passage{c, t})
 		if c.stage.Broadcast {
 			c.transaction.sent = true
 			return

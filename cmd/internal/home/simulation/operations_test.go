@@ -28,6 +28,7 @@ func operations() []operation {
 		{"burst", 2, 20, burst},
 		{"retry", 5, 12, toWaiting(retry)},
 		{"record", 3, 12, record},
+		{"come-back", 3, 4, comeBack},
 		{"disarm", 1, 6, disarm},
 		{"keep-retention", 2, 25, keepRetention},
 

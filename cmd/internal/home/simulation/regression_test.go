@@ -32,6 +32,7 @@ func TestHistoriesThatOnceBrokeAPromise(t *testing.T) {
 		"a hole at a file's start":       "crowd 428666476 power 14; retain",
 		"a repair loses a reset":         "jump; deploy; mend-clock; reset; repair 879849480; grant; reset; grant",
 		"a result outlives call and log": "search; wait 945299574; keep-retention; record; repair 59125725; erase",
+		"a call outlasts its log":        "search; search; search; new-log; search; search; search; come-back",
 		"a jump frees a limit":           "pay; approve; retry; pay; approve; retry; jump; pay; approve; retry",
 	} {
 		t.Run(name, func(t *testing.T) {
