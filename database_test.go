@@ -83,6 +83,18 @@ func TestAWriteInRollbackModeIsWaitedFor(t *testing.T) {
 	}
 }
 
+func TestAJournalBesideAWriteAheadDatabaseBringsNoSideFiles(t *testing.T) {
+	pinned := pinnedChain(t)
+	db, path := openChain(t, "PRAGMA journal_mode = WAL")
+	must.Do(t, db.Close())
+	for journal, want := range map[string]string{"": "verified", strings.Repeat("\x00", 512): "verified", "half a write": "unreadable"} {
+		dir := folderOf(t, map[string]string{"a.db": string(must.Read(t, path)), "a.db-journal": journal})
+		if got := outcomes(readPaths(pinned, filepath.Join(dir, "a.db"))); got != want || len(filesIn(dir)) != 2 {
+			t.Errorf("with the journal %.12q: %s, and %d files", journal, got, len(filesIn(dir)))
+		}
+	}
+}
+
 func TestADatabaseMayHaveAnyName(t *testing.T) {
 	pinned, whole := pinnedChain(t), string(vectors.Motebit(t, "audit/chain.db"))
 	for _, name := range []string{"a b.db", "a?mode=rw", "a#b.db", "a%41%.db", "é&a=1;+.db"} {

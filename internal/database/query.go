@@ -171,7 +171,7 @@ func (r *query) locate(path string) (string, error) {
 	}
 	query := "mode=ro"
 	switch {
-	case !exists["-wal"] && !exists["-journal"] && writesAhead(path):
+	case !exists["-wal"] && writesAhead(path) && !mayNeedRollback(path):
 		// Otherwise SQLite would make side files, or fail where it cannot.
 		query += "&immutable=1"
 	case exists["-wal"] && !exists["-shm"]:
@@ -193,14 +193,25 @@ func (r *query) locate(path string) (string, error) {
 // Any other database needs no side file to be read, but needs the lock: a program that is using it leaves no sign between writes.
 func writesAhead(path string) bool {
 	const readVersionAt, writeAhead = 19, 2
+	version, err := byteAt(path, readVersionAt)
+	return err == nil && version == writeAhead
+}
+
+// mayNeedRollback reports whether a database's journal may hold half a write. To SQLite, one that is empty or starts with zero is spent.
+func mayNeedRollback(path string) bool {
+	first, err := byteAt(path+"-journal", 0)
+	return first != 0 || err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrNotExist)
+}
+
+func byteAt(path string, offset int64) (byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return 0, err
 	}
 	defer file.Close()
-	var version [1]byte
-	_, err = file.ReadAt(version[:], readVersionAt)
-	return err == nil && version[0] == writeAhead
+	var b [1]byte
+	_, err = file.ReadAt(b[:], offset)
+	return b[0], err
 }
 
 func copyFile(to, from string) error {
