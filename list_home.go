@@ -113,7 +113,7 @@ func (w *walker) holdsRetiredLogs(dir string, entries []fs.DirEntry) (some bool)
 // listLostLog reports a home whose log is missing or empty, as on a disk that is not mounted. A linked one is left to listLinked.
 func (w *walker) listLostLog(home string, entries []fs.DirEntry, list []listed) []listed {
 	linked := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == logFolder && isLink(e) })
-	if linked || !has(entries, policyFile) || !has(entries, logfile.MarkFile) {
+	if linked || !has(entries, policyFile) {
 		return list
 	}
 	log := w.tree.Join(home, logFolder)

@@ -67,6 +67,8 @@ func TestAHomeDoesNotVerifyWithoutItsLog(t *testing.T) {
 	must.Contain(t, homeOutcomes(h), "unreadable")
 	must.Do(t, os.Mkdir(h.Log(), 0o700))
 	must.Contain(t, homeOutcomes(h), "unreadable")
+	must.Do(t, os.Remove(h.Path("high-water")))
+	must.Contain(t, homeOutcomes(h), "unreadable")
 
 	h = original.Copy(t)
 	whole := homeOutcomes(h)
