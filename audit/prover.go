@@ -43,6 +43,12 @@ func NewProver(from Source) (p *Prover, err error) {
 		return nil, fmt.Errorf("the log's checkpoint: %w", ends.OwnErr)
 	}
 	p = &Prover{dir: from.Log, Checkpoint: (*Checkpoint)(ends.Own)}
+	// A power cut can leave the checkpoint behind the mark, in a log that is whole.
+	if ends.Mark != nil && ends.Mark.Size > ends.Own.Size {
+		if _, err := Read(from, ReadOptions{}); err == nil {
+			p.Checkpoint = (*Checkpoint)(ends.Mark)
+		}
+	}
 	p.segments, err = logfile.List(from.Log)
 	if err != nil {
 		return nil, err
@@ -61,7 +67,7 @@ func NewProver(from Source) (p *Prover, err error) {
 	return p, p.checkMark(from, ends)
 }
 
-// checkMark reads the whole log only if the checkpoint does not cover the mark. That need not be a cut: a power cut can leave it behind.
+// checkMark reads the whole log only if the checkpoint does not cover the mark, for the verifier to say why.
 func (p *Prover) checkMark(from Source, ends logfile.Ends) error {
 	switch mark := ends.Mark; {
 	case ends.MarkErr != nil:

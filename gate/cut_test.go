@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -45,7 +46,10 @@ func TestNoCommandPresentsALogThatWasCutBackAsWhole(t *testing.T) {
 
 func TestACheckpointThatLagsBehindTheMarkIsNoCut(t *testing.T) {
 	h := homeBehindItsMark(t)
-	h.OK("", "audit", "prove", "1")
+	last := strconv.Itoa(len(logLines(h)) - 1)
+	proof := filepath.Join(t.TempDir(), "last.tlog-proof")
+	h.OK("", "audit", "prove", last, "--since", h.Path(logfile.MarkFile), "-o", proof)
+	h.OK("", "verify", proof)
 	shown := h.OK("", "audit", "show", "--cursor-file", filepath.Join(t.TempDir(), "cursor"))
 	if strings.Count(shown, "\n") != len(logLines(h)) {
 		t.Errorf("shown:\n%s", shown)
