@@ -63,8 +63,8 @@ func (x *Erasure) Erase(ctx context.Context, g *Gate, keys []age.Identity) (cert
 	if err := x.catchUp(); err != nil {
 		return nil, err
 	}
-	if x.unreached != nil {
-		w.failures = append(w.failures, x.unreached)
+	if err := errors.Join(x.unreached, store.Missing(ctx)); err != nil {
+		w.failures = append(w.failures, err)
 	}
 	w.clearScratch(ctx)
 	for _, log := range x.logs {

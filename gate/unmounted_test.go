@@ -47,6 +47,33 @@ func TestAnErasureIsNotDoneWhileThePayloadsDiskIsNotMounted(t *testing.T) {
 	}
 }
 
+func TestAPersonWithCallsOnBothSidesOfAMountIsErasedInTwoRuns(t *testing.T) {
+	h := homeOfTwoPeople(t)
+	h.folder = t.TempDir()
+	mount := h.unmount("payloads")
+	h.OK(request("later", "lookup", `{"params":{"customer":"ada"}}`), "gate")
+	h.Says(2, lacksArguments+" 1 entry (3)", "erase", "--subject", "ada")
+	mount()
+	h.OK("", "erase", "--subject", "ada")
+	if left := h.framesOfAda(); left != 0 {
+		t.Errorf("%d of her frames are left", left)
+	}
+}
+
+func TestAnErasureWithNoCertificateHoldsUpNoLaterOne(t *testing.T) {
+	h := homeOfTwoPeople(t)
+	h.folder = t.TempDir()
+	must.Do(t, os.Rename(h.Path("keys"), h.moved()))
+	h.Says(2, "with no certificate", "erase", "2")
+	must.Do(t, os.RemoveAll(h.Path("keys")))
+	must.Do(t, os.Rename(h.moved(), h.Path("keys")))
+	h.Says(2, lacksArguments+" 1 entry (2)", "erase", "--session", "s")
+	if left := h.framesOfAda(); left != 0 {
+		t.Errorf("%d of her frames are left", left)
+	}
+	h.OK("", "erase", "--session", "s", "--allow-missing")
+}
+
 func TestPayloadsThatWereErasedOrNeverStoredAreNotMissing(t *testing.T) {
 	h := chittest.Init(t, subjectPolicy)
 	h.OK(request("s", "search", `{}`), "gate")

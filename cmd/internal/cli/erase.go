@@ -12,6 +12,7 @@ import (
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/homedir"
+	"github.com/chit/chit/internal/payload/store"
 	"github.com/chit/chit/internal/printable"
 )
 
@@ -50,7 +51,7 @@ entries whose payloads mention them.`,
 	cmd.Flags().Var(once{&erasure.Session}, "session", "erase all that the session `NAME` left")
 	cmd.Flags().Var(once{&erasure.Subject}, "subject", "erase the calls about the person `NAME`, and the pseudonym that leads to them")
 	cmd.Flags().Var(once{&f.retired}, "retired", "erase just the named entries of the log in the home's retired/`FOLDER`")
-	cmd.Flags().BoolVar(&f.allowMissing, "allow-missing", false, "go on even if payloads that were stored cannot be found")
+	cmd.Flags().BoolVar(&f.allowMissing, "allow-missing", false, "count stored payloads that cannot be found as gone")
 	cmd.Flags().BoolVar(&f.yes, "yes", false, "do not ask first")
 	cmd.Flags().Bool("json", true, "certificates are always JSON")
 	return cmd
@@ -94,12 +95,10 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, f eraseFlags)
 	if err != nil {
 		return errors.Join(gateErr, err, searchForUnknown(cmd, h, erasure.Subject))
 	}
+	var missing error
 	if f.retired == "" && !f.allowMissing {
-		err := checkNoneMissing(cmd, h, erasure, progress.Add)
+		missing = checkNoneMissing(cmd, h, erasure, progress.Add)
 		progress.Clear()
-		if err != nil {
-			return err
-		}
 	}
 	question := fmt.Sprintf("Erase the payloads of %s for good?", printable.Count(count, "entry"))
 	if gateErr != nil {
@@ -112,7 +111,7 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, f eraseFlags)
 	if err != nil {
 		return err
 	}
-	certificates, err := erasure.Erase(cmd.Context(), opened, owner.Vault.Identities())
+	certificates, err := erasure.Erase(store.WithMissing(cmd.Context(), missing), opened, owner.Vault.Identities())
 	progress.Clear()
 	if err == nil && erasure.Subject != "" {
 		defer sayMentions(cmd, h.Dir, erasure.Subject, owner.Vault.Identities()) // after the certificates, since it can take long

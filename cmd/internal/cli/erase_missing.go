@@ -14,8 +14,8 @@ import (
 	"github.com/chit/chit/internal/homedir"
 )
 
-// checkNoneMissing stops an erasure whose payloads may be on a disk that is not mounted.
-// It would pass for done, and destroy the pseudonym by which a person's calls are found.
+// checkNoneMissing fails if some of an erasure's payloads may be on a disk that is not mounted.
+// It would else pass for done, and destroy the pseudonym by which a person's calls are found.
 func checkNoneMissing(cmd *cobra.Command, h *home.Home, x *gate.Erasure, progress func(int)) error {
 	source := audit.Folder(h.Dir.Path(homedir.LogDir))
 	isNamed, err := namedBy(x, source)
@@ -32,8 +32,8 @@ func checkNoneMissing(cmd *cobra.Command, h *home.Home, x *gate.Erasure, progres
 		clear(stored) // a damaged log cannot tell, and must stop no erasure
 	}
 	if err := h.CheckStored(cmd.Context(), stored); err != nil {
-		return fmt.Errorf("nothing was erased: %w; if they are on a disk that is not mounted, or under one that is, "+
-			"bring them back and erase again; if you know that they are gone, add --allow-missing", err)
+		return fmt.Errorf("only what was found is erased: %w; if they are on a disk that is not mounted, or under one that is, "+
+			"bring them back and erase again; if you know that they are gone, finish with --allow-missing", err)
 	}
 	return nil
 }
