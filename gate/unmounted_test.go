@@ -74,6 +74,19 @@ func TestAnErasureWithNoCertificateHoldsUpNoLaterOne(t *testing.T) {
 	h.OK("", "erase", "--session", "s", "--allow-missing")
 }
 
+func TestWhatAnInterruptedErasureTookIsNotMissing(t *testing.T) {
+	h := chittest.Init(t, subjectPolicy)
+	h.OK(request("s", "search", `{}`), "gate")
+	// As a kill leaves it, between the deletion and the certificate.
+	must.Do(t, os.Remove(h.Path("payloads", "none", "000000000000")))
+	intent := `{"bucket":{"sensitivity":"none","first":0},"entries":[{"first":2,"last":2}],"reason":"user_request"}`
+	must.Write(t, h.Path("erasure"), "chit erasure 1\n"+intent)
+	if report := h.OK("", "doctor"); strings.Contains(report, lacksArguments) {
+		t.Errorf("doctor says:\n%s", report)
+	}
+	h.OK("", "erase", "--session", "s")
+}
+
 func TestPayloadsThatWereErasedOrNeverStoredAreNotMissing(t *testing.T) {
 	h := chittest.Init(t, subjectPolicy)
 	h.OK(request("s", "search", `{}`), "gate")
