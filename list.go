@@ -44,7 +44,7 @@ func (w *walker) listPart(dir string, part homePart, list []listed) []listed {
 		case archive != nil && !entry.IsDir() && !entry.Type().IsRegular():
 			// Whoever unpacks it may well get a file there, so it cannot be passed over.
 			list = append(list, listed{path: path, err: errNotPlain})
-		case w.isFile(path, entry) && !isScratch(name):
+		case w.isFile(path, entry) && !isScratch(name) && !part.join(name).isOwnRecord():
 			list = w.listFile(path, list)
 		case isLink(entry) && name[0] != '.' && part.join(name).holdsEvidence():
 			list = w.listLinked(path, part.join(name), list)

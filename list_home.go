@@ -63,6 +63,12 @@ func (p homePart) holdsEvidence() bool {
 	return slices.Contains(evidenceParts, names[0]) && !retiredPayloads
 }
 
+// isOwnRecord recognises the unsigned JSON that a home keeps for its own use. No receipt.json can hide among it.
+func (p homePart) isOwnRecord() bool {
+	unnamed := []string{"console/invitations/*", "signer/origin", "signer/payments/*", "signer/session", "tokens-1/*"}
+	return p == "publish.json" || path.Ext(string(p)) == "" && slices.ContainsFunc(unnamed, p.is)
+}
+
 // listLinked follows a home's link only to its logs, and only if they are what lies there, since the home may be a stranger's.
 // It reports any other link, or the home would verify without that part.
 func (w *walker) listLinked(link string, part homePart, list []listed) []listed {

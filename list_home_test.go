@@ -97,3 +97,19 @@ func TestAHomesLinksLeadToNoOtherFolderAndFormNoLoop(t *testing.T) {
 		}
 	}
 }
+
+func TestAHomesOwnRecordsAreNotTakenForEvidence(t *testing.T) {
+	h := homeWithARetiredLog(t)
+	before := homeOutcomes(h)
+	h.OK("", "daemon", "token", "local", "-o", filepath.Join(t.TempDir(), "token"))
+	h.OK("", "signer", "init")
+	if got := homeOutcomes(h); got != before {
+		t.Errorf("got %s, want %s", got, before)
+	}
+	must.Write(t, h.Path("tokens-1", "receipt.json"), `{"forged":true}`)
+	must.Contain(t, homeOutcomes(h), "unrecognised")
+	// Outside a home, those names mean nothing.
+	folder := t.TempDir()
+	must.Do(t, os.CopyFS(filepath.Join(folder, "signer"), os.DirFS(h.Path("signer"))))
+	must.Contain(t, outcomes(readPaths(chit.Options{}, folder)), "unrecognised")
+}
