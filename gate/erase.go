@@ -21,7 +21,12 @@ import (
 	"github.com/chit/chit/receipt"
 )
 
-const erasureHeader = "chit erasure 1\n"
+// erasureFile is written once a bucket's replacement is ready. From then on,
+// whichever gate runs next finishes the erasure, and needs no key of the owner's.
+const (
+	erasureFile   = "erasure"
+	erasureHeader = "chit erasure 1\n"
+)
 
 // reserveFile holds room for an erasure's certificates, which is given up while one runs.
 const (
@@ -187,8 +192,8 @@ func (e *erasure) saveIntent(dir homedir.Dir) error {
 	if err != nil || len(e.Entries) == 0 {
 		return err
 	}
-	if err := homedir.WriteFile(dir.Path(homedir.ErasureFile), append([]byte(erasureHeader), text...)); err != nil {
-		_ = disk.Remove(dir.Path(homedir.ErasureFile))
+	if err := homedir.WriteFile(dir.Path(erasureFile), append([]byte(erasureHeader), text...)); err != nil {
+		_ = disk.Remove(dir.Path(erasureFile))
 		return err
 	}
 	return nil
@@ -196,7 +201,7 @@ func (e *erasure) saveIntent(dir homedir.Dir) error {
 
 // finishErasure completes one that a crash interrupted.
 func (tx *logTx) finishErasure() error {
-	path := tx.gate.dir.Path(homedir.ErasureFile)
+	path := tx.gate.dir.Path(erasureFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -243,7 +248,7 @@ func (tx *logTx) complete(e *erasure) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx.after = append(tx.after, func() { _ = disk.Remove(g.dir.Path(homedir.ErasureFile)) })
+	tx.after = append(tx.after, func() { _ = disk.Remove(g.dir.Path(erasureFile)) })
 	return certificate, nil
 }
 

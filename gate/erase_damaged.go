@@ -16,7 +16,7 @@ import (
 
 // checkErasureFile fails if an unfinished erasure is too damaged for a gate to finish, as one must before it answers.
 func checkErasureFile(dir homedir.Dir) error {
-	text, err := os.ReadFile(dir.Path(homedir.ErasureFile))
+	text, err := os.ReadFile(dir.Path(erasureFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -28,7 +28,7 @@ func checkErasureFile(dir homedir.Dir) error {
 		err = new(identity.Sensitivity).UnmarshalText([]byte(e.Bucket.Sensitivity))
 	}
 	if err != nil {
-		return fmt.Errorf("%s is damaged (%w); run `chit repair`, and then the last erasure again", dir.Path(homedir.ErasureFile), err)
+		return fmt.Errorf("%s is damaged (%w); run `chit repair`, and then the last erasure again", dir.Path(erasureFile), err)
 	}
 	return nil
 }
@@ -38,5 +38,5 @@ func setDamagedErasureAside(dir homedir.Dir) error {
 	if checkErasureFile(dir) == nil {
 		return nil
 	}
-	return disk.Rename(dir.Path(homedir.ErasureFile), dir.Path(homedir.ErasureFile+".damaged"))
+	return disk.Rename(dir.Path(erasureFile), dir.Path(erasureFile+".damaged"))
 }

@@ -28,6 +28,8 @@ type Erasure struct {
 	Session string
 	Subject string // whom the calls are about, as a rule's subject finds it
 
+	// AllowMissing counts stored arguments that cannot be found as gone. Without it the erasure is then not done.
+	AllowMissing bool
 	// Progress, if not nil, is told how many more entries have been read.
 	Progress func(entries int)
 
@@ -63,7 +65,7 @@ func (x *Erasure) Erase(ctx context.Context, g *Gate, keys []age.Identity) (cert
 	if err := x.catchUp(); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(x.unreached, store.Missing(ctx)); err != nil {
+	if err := errors.Join(x.unreached, x.checkNoneMissing(ctx)); err != nil {
 		w.failures = append(w.failures, err)
 	}
 	w.clearScratch(ctx)

@@ -71,6 +71,7 @@ type logTargets struct {
 	// found counts the entries that were chosen, even where their numbers cannot be trusted.
 	found   int
 	damaged bool
+	stored  storedCalls // among the entries; none are known of a damaged log
 }
 
 func justEntries(folder homedir.Dir, entries []int64) *logTargets {
@@ -215,10 +216,14 @@ func entryAt(log *audit.Prover, index int64) (*audit.Entry, error) {
 }
 
 func (x *Erasure) read(folder homedir.Dir, names *Pseudonyms) *logTargets {
-	log, otherKey := &logTargets{folder: folder}, false
+	log, otherKey := &logTargets{folder: folder, stored: storedCalls{}}, false
 	visit := func(e *audit.Entry, s *governance.State) {
-		if x.chosen.takesEntry(e) {
+		taken := x.chosen.takesEntry(e)
+		if taken {
 			log.entries = append(log.entries, e.Index)
+		}
+		if taken || e.Call == nil {
+			log.stored.visit(e, s)
 		}
 		otherKey = otherKey || e.Governance != nil && s.Governance.Pseudonyms != names.id()
 	}

@@ -175,7 +175,7 @@ func (s *swap) plan(remains *logwriter.Remains, gov *governance.Verified) error 
 	} else {
 		s.move(payload.Dir, "", s.retired)
 	}
-	for _, name := range []string{homedir.ErasureFile, logwriter.CallsFile, logfile.MarkFile, logfile.AgentCertFile, homedir.LogDir} {
+	for _, name := range []string{erasureFile, logwriter.CallsFile, logfile.MarkFile, logfile.AgentCertFile, homedir.LogDir} {
 		s.move(name, "", keepIn)
 	}
 	for _, name := range logwriter.Caches {

@@ -22,10 +22,6 @@ const (
 // PseudonymFile holds the secret key behind the log's pseudonyms.
 const PseudonymFile = "pseudonyms"
 
-// ErasureFile is written once a bucket's replacement is ready. From then on,
-// whichever gate runs next finishes the erasure, and needs no key of the owner's.
-const ErasureFile = "erasure"
-
 // A Dir is the path of a home.
 type Dir string
 

@@ -12,18 +12,13 @@ import (
 	"github.com/chit/chit/cmd/internal/ui"
 	"github.com/chit/chit/gate"
 	"github.com/chit/chit/internal/homedir"
-	"github.com/chit/chit/internal/payload/store"
 	"github.com/chit/chit/internal/printable"
 )
 
-type eraseFlags struct {
-	retired           string
-	yes, allowMissing bool
-}
-
 func (g *globals) eraseCommand() *cobra.Command {
 	var erasure gate.Erasure
-	var f eraseFlags
+	var retired string
+	var yes bool
 	cmd := &cobra.Command{
 		Use:   "erase [ENTRY...]",
 		Short: "Erase the payloads of entries, a session or a person, and certify it",
@@ -45,14 +40,14 @@ entries whose payloads mention them.`,
 			if len(erasure.Entries) == 0 && erasure.Session == "" && erasure.Subject == "" {
 				return errors.New("name the entries to erase, a session with --session, or a person with --subject")
 			}
-			return g.erase(cmd, &erasure, f)
+			return g.erase(cmd, &erasure, retired, yes)
 		},
 	}
 	cmd.Flags().Var(once{&erasure.Session}, "session", "erase all that the session `NAME` left")
 	cmd.Flags().Var(once{&erasure.Subject}, "subject", "erase the calls about the person `NAME`, and the pseudonym that leads to them")
-	cmd.Flags().Var(once{&f.retired}, "retired", "erase just the named entries of the log in the home's retired/`FOLDER`")
-	cmd.Flags().BoolVar(&f.allowMissing, "allow-missing", false, "count stored payloads that cannot be found as gone")
-	cmd.Flags().BoolVar(&f.yes, "yes", false, "do not ask first")
+	cmd.Flags().Var(once{&retired}, "retired", "erase just the named entries of the log in the home's retired/`FOLDER`")
+	cmd.Flags().BoolVar(&erasure.AllowMissing, "allow-missing", false, "count stored payloads that cannot be found as gone")
+	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask first")
 	cmd.Flags().Bool("json", true, "certificates are always JSON")
 	return cmd
 }
@@ -71,7 +66,7 @@ func (o once) Set(text string) error {
 	return nil
 }
 
-func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, f eraseFlags) error {
+func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, retired string, yes bool) error {
 	h, err := g.openHome(cmd)
 	if err == nil {
 		err = h.CheckInitialized(cmd.Context())
@@ -79,7 +74,7 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, f eraseFlags)
 	if err != nil {
 		return err
 	}
-	erasure.Dir, err = logFolder(h.Dir, f.retired)
+	erasure.Dir, err = logFolder(h.Dir, retired)
 	if err != nil {
 		return err
 	}
@@ -95,23 +90,18 @@ func (g *globals) erase(cmd *cobra.Command, erasure *gate.Erasure, f eraseFlags)
 	if err != nil {
 		return errors.Join(gateErr, err, searchForUnknown(cmd, h, erasure.Subject))
 	}
-	var missing error
-	if f.retired == "" && !f.allowMissing {
-		missing = checkNoneMissing(cmd, h, erasure, progress.Add)
-		progress.Clear()
-	}
 	question := fmt.Sprintf("Erase the payloads of %s for good?", printable.Count(count, "entry"))
 	if gateErr != nil {
 		question = "The gate does not start, so there will be no certificate. " + question
 	}
-	if err := confirmAtTerminal(cmd, f.yes, question); err != nil {
+	if err := confirmAtTerminal(cmd, yes, question); err != nil {
 		return err
 	}
 	owner, err := h.Unlock(cmd.Context())
 	if err != nil {
 		return err
 	}
-	certificates, err := erasure.Erase(store.WithMissing(cmd.Context(), missing), opened, owner.Vault.Identities())
+	certificates, err := erasure.Erase(cmd.Context(), opened, owner.Vault.Identities())
 	progress.Clear()
 	if err == nil && erasure.Subject != "" {
 		defer sayMentions(cmd, h.Dir, erasure.Subject, owner.Vault.Identities()) // after the certificates, since it can take long

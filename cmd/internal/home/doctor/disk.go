@@ -18,20 +18,24 @@ func needRepair(faults []error) (found []Finding) {
 	return found
 }
 
-func checkPayloads(ctx context.Context, h *home.Home, stored home.Stored) []Finding {
+func checkPayloads(h *home.Home) []Finding {
 	if faults := h.CheckPayloads(); len(faults) > 0 {
 		return needRepair(faults)
 	}
-	if homedir.Exists(h.Dir.Path(homedir.ErasureFile)) {
-		clear(stored) // the next gate certifies what has gone
-	}
-	// It is no more than a warning, since an erasure without a certificate looks the same, and does so for good.
-	if err := h.CheckStored(ctx, stored); err != nil {
-		return []Finding{Warning("if they are on a disk that is not mounted, stop the gate, move aside what it has written in "+
-			"that place, and mount it; if they were deleted, set aside by a repair, or erased with no certificate left, nothing is wrong",
-			"%v", err)}
-	}
 	return []Finding{OK("every header is sound; none was decrypted")}
+}
+
+// checkStored gives no more than a warning, since an erasure without a certificate looks the same, and does so for good.
+func checkStored(ctx context.Context, h *home.Home, progress func(int)) []Finding {
+	view, err := h.View(ctx)
+	if err == nil {
+		err = view.CheckStored(ctx, progress)
+	}
+	if err == nil {
+		return nil
+	}
+	return []Finding{Warning("if they are on a disk that is not mounted, stop the gate, move aside what it has written in that place, "+
+		"and mount it; if they were deleted, set aside by a repair, or erased with no certificate left, nothing is wrong", "%v", err)}
 }
 
 // probeSize is room for many commits.

@@ -105,9 +105,11 @@ func Home(ctx context.Context, h *home.Home, o Options) (Report, error) {
 	report.Add("agent key", checkAgentKey(h.Dir)...)
 	report.Add("set-up", OK(oneUser+"; to check a daemon's set-up, run this with --daemon as the agent's user"))
 	report.Add("governance", checkGate(ctx, h)...)
-	stored := home.Stored{}
-	report.Add("log", checkLog(h.Dir, stored, o.Progress)...)
-	report.Add("payloads", checkPayloads(ctx, h, stored)...)
+	report.Add("log", checkLog(h.Dir, o.Progress)...)
+	report.Add("payloads", checkPayloads(h)...)
+	if !report.HasProblem() { // only a sound log can tell
+		report.Add("payloads", checkStored(ctx, h, o.Progress)...)
+	}
 	report.Add("disk", checkDisk(h.Dir))
 	report.Add("hook", checkHooks(o.Hosts)...)
 	report.putVaultFirst()

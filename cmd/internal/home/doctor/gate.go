@@ -64,14 +64,13 @@ func readDraft(path string) (*policy.Policy, error) {
 	return draft, nil
 }
 
-// checkLog replays all of the log, of which a gate reads only the end. If it is sound, it fills stored.
-func checkLog(dir homedir.Dir, stored home.Stored, progress func(int)) []Finding {
+// checkLog replays all of the log, of which a gate reads only the end.
+func checkLog(dir homedir.Dir, progress func(int)) []Finding {
 	if !homedir.Exists(dir.Path(homedir.LogDir)) {
 		return []Finding{Problem(repairAdvice, "%s is missing", dir.Path(homedir.LogDir))}
 	}
-	log, err := audit.Read(audit.Folder(dir.Path(homedir.LogDir)), audit.ReadOptions{Replay: true, Visit: stored.Visit, Progress: progress})
+	log, err := audit.Read(audit.Folder(dir.Path(homedir.LogDir)), audit.ReadOptions{Replay: true, Progress: progress})
 	if err != nil {
-		clear(stored)
 		return []Finding{Problem(repairAdvice, "%s", err)}
 	}
 	found := []Finding{OK("all %d entries verify and replay", log.Checkpoint.Size)}
