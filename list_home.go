@@ -65,8 +65,10 @@ func (p homePart) holdsEvidence() bool {
 
 // isOwnRecord recognises the unsigned JSON that a home keeps for its own use. No receipt.json can hide among it.
 func (p homePart) isOwnRecord() bool {
-	unnamed := []string{"console/invitations/*", "signer/origin", "signer/payments/*", "signer/session", "tokens-1/*"}
-	return p == "publish.json" || path.Ext(string(p)) == "" && slices.ContainsFunc(unnamed, p.is)
+	if path.Ext(string(p)) != "" {
+		return p == "publish.json" || p.is("signer/payments/"+strings.Repeat("[0-9a-f]", 32)+".json")
+	}
+	return slices.ContainsFunc([]string{"console/invitations/*", "signer/origin", "signer/session", "tokens-1/*"}, p.is)
 }
 
 // listLinked follows a home's link only to its logs, and only if they are what lies there, since the home may be a stranger's.

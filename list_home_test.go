@@ -103,6 +103,8 @@ func TestAHomesOwnRecordsAreNotTakenForEvidence(t *testing.T) {
 	before := homeOutcomes(h)
 	h.OK("", "daemon", "token", "local", "-o", filepath.Join(t.TempDir(), "token"))
 	h.OK("", "signer", "init")
+	must.Do(t, os.MkdirAll(h.Path("signer", "payments"), 0o700))
+	must.Write(t, h.Path("signer", "payments", strings.Repeat("0f", 16)+".json"), `{"version":1,"tries":[]}`)
 	if got := homeOutcomes(h); got != before {
 		t.Errorf("got %s, want %s", got, before)
 	}
