@@ -94,7 +94,7 @@ func (w *world) mend(run func() (*home.Mended, error)) {
 		return
 	}
 	w.tell("entries are lost")
-	m.lastLoss, m.disarmed = *follows, true
+	m.lastLoss, m.disarmed, m.unaccounted = *follows, true, true
 	m.logAhead = m.logAhead || m.everAhead // a reset of the clock may be among them
 	for _, g := range m.grants {
 		g.added = true

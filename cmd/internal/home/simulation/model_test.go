@@ -111,6 +111,9 @@ type model struct {
 	damaged  bool // so a retired log may be too
 	lost     bool // the step under way signed a loss
 	lastLoss governance.Handover
+	// unaccounted means that a payload may be missing with no certificate: a full disk or a
+	// loss may have taken that, or a power cut the payload of an entry that was never acknowledged.
+	unaccounted bool
 
 	everAhead    bool
 	logAhead     bool // a clock that was ahead may have dated entries, and has not been reset

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/chit/chit/cmd/internal/custody"
@@ -237,6 +238,11 @@ func (w *world) erase(erasure *gate.Erasure, takes func(*datum) bool) error {
 			return nil //nolint:nilerr // the owner is told that there is nothing to erase
 		}
 		certificates, err := erasure.Erase(w.ctx, s.Gate, s.Owner.Vault.Identities())
+		if err != nil && w.model.unaccounted && strings.Contains(err.Error(), "--allow-missing") {
+			w.seen.add("an erasure that had to allow for missing payloads")
+			erasure.AllowMissing = true
+			certificates, err = erasure.Erase(w.ctx, s.Gate, s.Owner.Vault.Identities())
+		}
 		if w.heard(err) {
 			w.keepReceipts(certificates...)
 		}

@@ -175,6 +175,7 @@ func (w *world) endFault() (struck bool) {
 	}
 	if struck {
 		w.seen.add("fault " + kind)
+		w.model.unaccounted = w.model.unaccounted || kind == fullDisk || kind == powerCut
 	}
 	return struck
 }
