@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ func (f Filter) Run(shell []string, stdin io.Reader, out *os.File) (int, error) 
 		_ = printed.SetReadDeadline(time.Now().Add(time.Second))
 		close(ended)
 	}()
-	err = f.Copy(out, printed)
+	err = f.Copy(out, &drainingReader{pipe: printed})
 	if errors.Is(err, os.ErrDeadlineExceeded) { // the line has left something in the background, which must still be able to print
 		err = f.startCopy(out, printed)
 	}
@@ -61,6 +62,39 @@ func (f Filter) Run(shell []string, stdin io.Reader, out *os.File) (int, error) 
 	}
 	<-ended
 	return cmd.ProcessState.ExitCode() & 0xff, nil
+}
+
+// A drainingReader takes what a pipe still holds before it reports the pipe's deadline. Else a filter that was
+// held up would leave the end of a line's own output to the next, and neither would know a secret that was cut in two.
+type drainingReader struct {
+	pipe *os.File
+	rest *bytes.Reader // nil until the deadline
+	end  error
+}
+
+func (r *drainingReader) Read(p []byte) (int, error) {
+	if r.rest == nil {
+		n, err := r.pipe.Read(p)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		r.drain()
+	}
+	if r.rest.Len() == 0 {
+		return 0, r.end
+	}
+	return r.rest.Read(p)
+}
+
+func (r *drainingReader) drain() {
+	const largestPipe = 1 << 20
+	_ = r.pipe.SetReadDeadline(time.Now().Add(100 * time.Millisecond)) // it took one before
+	rest := make([]byte, largestPipe)
+	n, err := io.ReadFull(r.pipe, rest)
+	r.rest, r.end = bytes.NewReader(rest[:n]), cmp.Or(err, os.ErrDeadlineExceeded)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		r.end = io.EOF
+	}
 }
 
 func isBashOrZsh(path string) bool {
