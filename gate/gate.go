@@ -35,6 +35,8 @@ type Gate struct {
 	queue  chan *operation
 	stop   context.CancelFunc
 	done   chan struct{}
+	// retaining holds a token during a round of KeepRetention, which does some of its work outside any commit.
+	retaining chan struct{}
 
 	// The rest belongs to the goroutine that commits.
 	log       *logwriter.Log
@@ -61,7 +63,10 @@ func OpenWith(ctx context.Context, dir string, o Options) (*Gate, error) {
 		o.Now = time.Now
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	g := &Gate{dir: homedir.Dir(dir), options: o, queue: make(chan *operation, 2*maxBatch), stop: stop, done: make(chan struct{})}
+	g := &Gate{
+		dir: homedir.Dir(dir), options: o, queue: make(chan *operation, 2*maxBatch), stop: stop, done: make(chan struct{}),
+		retaining: make(chan struct{}, 1),
+	}
 	go g.run(life)
 	if err := g.check(ctx); err != nil {
 		g.stop()
@@ -76,10 +81,12 @@ func OpenWith(ctx context.Context, dir string, o Options) (*Gate, error) {
 
 var errClosed = errors.New("the gate is closed")
 
-// Close finishes the commit that is under way, and refuses all else.
+// Close finishes the commit and the round of [Gate.KeepRetention] that are under way, and refuses all else.
 func (g *Gate) Close() error {
 	g.stop()
 	<-g.done
+	g.retaining <- struct{}{}
+	<-g.retaining
 	return nil
 }
 

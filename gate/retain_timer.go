@@ -3,9 +3,10 @@ package gate
 import (
 	"context"
 	"errors"
-	"github.com/chit/chit/internal/disk"
 	"os"
 	"time"
+
+	"github.com/chit/chit/internal/disk"
 )
 
 const (
@@ -27,15 +28,10 @@ func (g *Gate) KeepRetention(ctx context.Context, shared bool, report func(certi
 		if shared && g.retainedRecently() {
 			return retainEvery
 		}
-		// Such a fault denies every request, and is reported there.
-		now, err := g.believedTime(ctx)
-		if err != nil {
+		certificates, began, err := g.retainUnattended(ctx, shared)
+		if !began { // such a fault denies every request, and is reported there
 			return retainRetry
 		}
-		if shared { // noted first, so that an erasure which outlasts a hook's deadline does not block every call
-			_ = disk.WriteFile(g.dir.Path(retainedFile), nil)
-		}
-		certificates, err := g.retainAt(ctx, now)
 		if errors.Is(err, errClosed) {
 			err = nil
 		}
@@ -56,6 +52,21 @@ func (g *Gate) KeepRetention(ctx context.Context, shared bool, report func(certi
 			}
 		}
 	}()
+}
+
+// retainUnattended begins a round unless the gate cannot decide, as once it is closed.
+func (g *Gate) retainUnattended(ctx context.Context, shared bool) (certificates [][]byte, began bool, err error) {
+	g.retaining <- struct{}{}
+	defer func() { <-g.retaining }()
+	now, err := g.believedTime(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	if shared { // noted first, so that an erasure which outlasts a hook's deadline does not block every call
+		_ = disk.WriteFile(g.dir.Path(retainedFile), nil)
+	}
+	certificates, err = g.retainAt(ctx, now)
+	return certificates, true, err
 }
 
 func (g *Gate) retainedRecently() bool {
