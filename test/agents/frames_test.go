@@ -4,9 +4,12 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/chit/chit/internal/canon"
 	"github.com/chit/chit/internal/chittest"
 	"github.com/chit/chit/internal/must"
 )
@@ -19,7 +22,43 @@ func call(id, tool, args string) string {
 func say(id, line string) string { return call(id, "get", fmt.Sprintf(`{"say":%q}`, line)) }
 
 func relay(t *testing.T, lines ...string) chittest.Outcome {
-	return chittest.Run(t, strings.Join(lines, "\n"), "proxy", "--name", "s", "--", "raw-server")
+	return relayTo(t, []string{"--", "raw-server"}, lines...)
+}
+
+// relayTo ends the proxy's input only once the last line is answered, since from then on a call has just seconds to finish.
+func relayTo(t *testing.T, server []string, lines ...string) chittest.Outcome {
+	id := must.Get(canon.Parse([]byte(lines[len(lines)-1]))).Get("id")
+	answer := regexp.MustCompile(`"id":` + string(id) + `[,}]`)
+	var stdout, stderr strings.Builder
+	cmd := chittest.Command(t, append([]string{"proxy", "--name", "s"}, server...)...)
+	cmd.Stderr = &stderr
+	in, out := must.Get(cmd.StdinPipe()), bufio.NewReader(must.Get(cmd.StdoutPipe()))
+	must.Do(t, cmd.Start())
+	defer time.AfterFunc(time.Minute, func() { in.Close() }).Stop()
+	go fmt.Fprintln(in, strings.Join(lines, "\n"))
+	for {
+		line, err := out.ReadString('\n')
+		stdout.WriteString(line)
+		if err != nil {
+			break
+		}
+		if answer.MatchString(line) {
+			in.Close()
+		}
+	}
+	_ = cmd.Wait() // its status is read below
+	return chittest.Outcome{Stdout: stdout.String(), Stderr: stderr.String(), Status: cmd.ProcessState.ExitCode()}
+}
+
+func TestACallHasTimeToFinishAfterTheInputEnds(t *testing.T) {
+	h := newWorkspace(t, samplePolicy)
+	began := time.Now()
+	// The server never answers this, and would exit as soon as its own input ended.
+	out := chittest.Run(t, say("1", " "), "proxy", "--name", "s", "--", "raw-server")
+	if took := time.Since(began); took < 2*time.Second || h.receipts("failed") != 1 {
+		t.Errorf("after %s, with %d receipts: %s", took, h.receipts("failed"), out)
+	}
+	must.Contain(t, out.Stdout, `"id":1,`)
 }
 
 func TestNoFormOfMessageGetsACallPastTheGate(t *testing.T) {

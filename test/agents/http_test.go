@@ -117,7 +117,7 @@ func TestEveryRequestIsAnsweredWhateverHTTPDoes(t *testing.T) {
 			}
 			handler(w, r)
 		})
-		out := chittest.Run(t, call("1", "get", "{}"), "proxy", "--name", "s", "--url", url+"/a-private-path")
+		out := relayTo(t, []string{"--url", url + "/a-private-path"}, call("1", "get", "{}"))
 		must.Contain(t, out.Stdout, want, `"id":1`)
 		if posts.Load() != 1 || strings.Count(out.Stdout, "\n") != 1 || strings.Contains(out.String(), "a-private-path") {
 			t.Errorf("after %d posts: %s", posts.Load(), out)
