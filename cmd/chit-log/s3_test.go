@@ -21,13 +21,6 @@ import (
 	"github.com/chit/chit/internal/must"
 )
 
-func freeAddr(t *testing.T) string {
-	l, err := listen(t.Context(), ":0")
-	must.Do(t, err)
-	defer l.Close()
-	return l.Addr().String()
-}
-
 // startMariaDB gives the DSN of an empty database.
 func startMariaDB(t *testing.T) string {
 	me, err := user.Current()
@@ -40,7 +33,7 @@ func startMariaDB(t *testing.T) string {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	password, setup, addr := rand.Text(), filepath.Join(dir, "setup.sql"), freeAddr(t)
+	password, setup, addr := rand.Text(), filepath.Join(dir, "setup.sql"), must.Port(t).String()
 	must.Do(t, os.WriteFile(setup, fmt.Appendf(nil, `CREATE DATABASE fleet;
 CREATE DATABASE blank;
 CREATE USER fleet@'127.0.0.1' IDENTIFIED BY '%s';
@@ -60,7 +53,7 @@ GRANT ALL ON fleet.* TO fleet@'127.0.0.1';
 
 // startMinIO gives the settings of an empty bucket.
 func startMinIO(t *testing.T) (s3Settings, *s3.Client) {
-	dir, addr := t.TempDir(), freeAddr(t)
+	dir, addr := t.TempDir(), must.Port(t).String()
 	s := s3Settings{
 		Version: 1, Endpoint: "http://" + addr, Region: "us-east-1", Bucket: "fleet", AccessKeyID: "fleet-test",
 		SecretAccessKey: rand.Text(),

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"math/big"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,9 +40,7 @@ type simulatedNode struct {
 }
 
 func start(t *testing.T) *simulatedNode {
-	free := must.Get(net.Listen("tcp", "127.0.0.1:0"))
-	port := free.Addr().(*net.TCPAddr).Port
-	free.Close()
+	port := must.Port(t).Port
 	topic := crypto.Keccak256Hash([]byte("Transfer(address,address,uint256)"))
 	backend := simulated.NewBackend(types.GenesisAlloc{
 		crypto.PubkeyToAddress(must.Get(crypto.ToECDSA(secret)).PublicKey): {Balance: big.NewInt(1e18)},

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/big"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -101,9 +100,7 @@ func newSpenderOn(t *testing.T, start func(*testing.T) (chain, string)) *spender
 }
 
 func startGeth(t *testing.T) (chain, string) {
-	free := must.Get(net.Listen("tcp", "127.0.0.1:0"))
-	port := free.Addr().(*net.TCPAddr).Port
-	free.Close()
+	port := must.Port(t).Port
 	balances := map[common.Hash]common.Hash{common.BytesToHash(account[:]): common.BigToHash(big.NewInt(600))}
 	backend := simulated.NewBackend(types.GenesisAlloc{
 		account:   {Balance: big.NewInt(1e18)},

@@ -53,10 +53,7 @@ func startLitewitness(t *testing.T) litewitness {
 	dir, err := os.MkdirTemp("", "w") // a short path, for the socket
 	must.Do(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	free, err := serve.Listen("127.0.0.1:0")
-	must.Do(t, err)
-	addr, socket := free.Addr().String(), filepath.Join(dir, "agent")
-	must.Do(t, free.Close())
+	addr, socket := must.Port(t).String(), filepath.Join(dir, "agent")
 	w := litewitness{url: "http://" + addr, db: filepath.Join(dir, "db")}
 	said, err := os.Create(filepath.Join(dir, "stderr"))
 	must.Do(t, err)
