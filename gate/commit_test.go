@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/chit/chit/identity"
@@ -107,20 +108,23 @@ func TestAFolderOfPayloadsThatIsOutOfReachDoesNotStopADisarming(t *testing.T) {
 }
 
 func TestACallerWhoseTimeEndsDuringItsCommitIsToldWhatTheLogHolds(t *testing.T) {
-	h := chittest.New(t, chittest.Policy)
-	g := h.Gate()
-	ctx, cancel := context.WithCancel(t.Context())
-	defer disk.Intercept(h.Log(), func(step disk.Step, do func(int) error) error {
-		cancel()
-		time.Sleep(10 * time.Millisecond)
-		return do(step.Size)
-	})()
-	if answer, err := g.Decide(ctx, chittest.Call("search", "")); !answer.Allowed() {
-		t.Errorf("told %s (%v) of a call that the log allows", answer.Decision, err)
-	}
-	if _, err := g.Decide(ctx, chittest.Call("search", "")); !errors.Is(err, context.Canceled) || h.State().Size != 2 {
-		t.Errorf("a call that was given up gave %v, and the log has %d entries", err, h.State().Size)
-	}
+	// In a bubble, a slow disk uses none of the second for which such a caller waits.
+	synctest.Test(t, func(t *testing.T) {
+		h := chittest.New(t, chittest.Policy)
+		g := h.Gate()
+		ctx, cancel := context.WithCancel(t.Context())
+		defer disk.Intercept(h.Log(), func(step disk.Step, do func(int) error) error {
+			cancel()
+			time.Sleep(10 * time.Millisecond)
+			return do(step.Size)
+		})()
+		if answer, err := g.Decide(ctx, chittest.Call("search", "")); !answer.Allowed() {
+			t.Errorf("told %s (%v) of a call that the log allows", answer.Decision, err)
+		}
+		if _, err := g.Decide(ctx, chittest.Call("search", "")); !errors.Is(err, context.Canceled) || h.State().Size != 2 {
+			t.Errorf("a call that was given up gave %v, and the log has %d entries", err, h.State().Size)
+		}
+	})
 }
 
 func TestALogDoesNotRunOnPastAMarkThatCannotBeWritten(t *testing.T) {
