@@ -21,7 +21,7 @@ func TestProxyAndHookWorkThroughTheDaemon(t *testing.T) {
 		t.Errorf("after approval: %s", got)
 	}
 
-	h.chit(append([]string{"hook", "install"}, remote...)...)
+	h.chit(append([]string{"hook", "install", "--deadline", "25s"}, remote...)...)
 	_, args := installed(t, filepath.Join(".claude", "settings.local.json"))
 	t.Chdir(h.user) // the host runs the hook wherever the agent has gone
 	command := members{"command": "ls"}

@@ -243,7 +243,7 @@ func TestEveryHookErrorBlocks(t *testing.T) {
 	good := h.event("PreToolUse", "1", "TodoWrite", members{}, nil)
 	blocks := func(why, input string, args ...string) {
 		t.Helper()
-		out := chittest.Run(t, input, append([]string{"hook"}, args...)...)
+		out := chittest.Run(t, input, append([]string{"hook", "--deadline", "25s"}, args...)...)
 		if out.Status != 2 || out.Stdout != "" || !strings.Contains(out.Stderr, why) {
 			t.Errorf("%.100s %s: %s", input, args, out)
 		}
@@ -275,7 +275,7 @@ func TestEveryHookErrorBlocks(t *testing.T) {
 	}
 
 	must.Do(t, os.RemoveAll(h.Path("log")))
-	blocks("log", good, "--deadline", "25s")
+	blocks("log", good)
 }
 
 // installed reads the command that the host would run.
@@ -294,7 +294,7 @@ func installed(t *testing.T, path string) (program string, args []string) {
 
 func TestDoctorFlagsAHookWhoseProgramIsMissing(t *testing.T) {
 	h := newWorkspace(t, "")
-	h.owner("hook", "install", "--user")
+	h.owner("hook", "install", "--user", "--deadline", "25s")
 	path := filepath.Join(h.user, ".claude", "settings.json")
 	program, args := installed(t, path)
 	must.Contain(t, h.chit("doctor"), path)
