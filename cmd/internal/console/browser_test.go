@@ -94,9 +94,9 @@ func (p *phone) fits(name string) {
 }
 
 func TestFromInvitationToReplayInABrowser(t *testing.T) {
+	h := chittest.Init(t, testPolicy+"senders: {support-bot: owner}\n") // first, since building chit can outlast a browser
 	p := newPhone(t)
 	requests := chromedp.Events(p.ctx, network.RequestWillBeSent)
-	h := chittest.Init(t, testPolicy+"senders: {support-bot: owner}\n")
 	h.StartDaemon("--console", "127.0.0.1:0")
 	link := strings.TrimSpace(h.OK("", "approver", "invite", "ana"))
 	origin, _, _ := strings.Cut(link, "/invite")
