@@ -31,6 +31,10 @@ type screen struct {
 	object  string // the id that git was told to show
 	known   map[string]bool
 	hiding  bool // the last line was of a denied file's patch
+
+	shown      []shell.File // the searches and patches of a command line
+	errorMarks []errorMark  // of its programs
+	garbled    bool         // an error has got into a line
 }
 
 // Screen takes out of a call's result, which is JSON, whatever it shows of files that the policy denies and that the
@@ -99,6 +103,9 @@ func (s *Site) screenFor(rule *policy.Rule, args canon.Doc) *screen {
 		c.matches = c.matches || f.Use == shell.Search || f.Use == shell.Expose
 		c.git = c.git || f.Use == shell.Repo
 		c.patches = c.patches || f.Use == shell.Diff || f.Use == shell.Expose
+		if f.Use == shell.Search || f.Use == shell.Diff {
+			c.shown = append(c.shown, f)
+		}
 		if f.Use == shell.Object && !call.Unclear {
 			c.object = f.Path
 		}
@@ -106,6 +113,7 @@ func (s *Site) screenFor(rule *policy.Rule, args canon.Doc) *screen {
 			c.dirs = append(c.dirs, f.Dir)
 		}
 	}
+	c.errorMarks = errorMarksOf(call.Commands)
 	// A line that was not understood has had an approval, but whoever gave it did not see the output.
 	understood := !slices.ContainsFunc(call.Commands, func(c shell.Command) bool { return !c.Reads && !c.Wraps })
 	if !understood || call.Unclear {
@@ -143,13 +151,13 @@ func (s *Site) ScreenStream(tool string, args []byte, to io.Writer, from io.Read
 	for {
 		part, err := in.ReadSlice('\n')
 		note := ""
-		if !continued { // the start of a long line decides for all of it
-			keep, note = c.judge(plainLine(string(part)))
+		if line := plainLine(string(part)); !continued || c.isGarbled(line) { // else the start of a long line decides for all of it
+			keep, note = c.judge(line)
 		}
 		if keep {
 			_, _ = out.Write(part) // Flush reports it
-			_, _ = out.WriteString(note)
 		}
+		_, _ = out.WriteString(note)
 		continued = errors.Is(err, bufio.ErrBufferFull)
 		if waiting, _ := in.Peek(in.Buffered()); bytes.IndexByte(waiting, '\n') < 0 {
 			if err := out.Flush(); err != nil {
@@ -172,12 +180,13 @@ func (c *screen) text(text, member string) string {
 		}
 	}
 	var kept strings.Builder
-	c.hiding = false
+	c.hiding, c.garbled = false, false
 	for line := range strings.Lines(text) {
-		if keep, note := c.judge(plainLine(line)); keep {
+		keep, note := c.judge(plainLine(line))
+		if keep {
 			kept.WriteString(line)
-			kept.WriteString(note)
 		}
+		kept.WriteString(note)
 	}
 	return kept.String()
 }
@@ -190,10 +199,17 @@ func plainLine(line string) string {
 	return line
 }
 
-// judge says whether the next line stays, and what to put after it.
+// judge says whether the next line stays, and what to put after it or in its place.
 func (c *screen) judge(line string) (keep bool, note string) {
 	header, isHeader := patchHeader(line)
 	switch {
+	case c.garbled:
+		return false, ""
+	case c.isGarbled(line):
+		c.garbled = true
+		return false, garbledNote
+	case c.hiding && strings.HasPrefix(line, gitWarning): // the patch goes on after it
+		return true, ""
 	case c.patches && isHeader && c.deniesPatch(header):
 		c.hiding = true
 		return true, withheld

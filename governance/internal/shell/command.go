@@ -64,7 +64,7 @@ func (j *judge) run(words []word, dir string) {
 		return
 	}
 	name, args := BaseName(words[0].text), words[1:]
-	c := Command{Words: make([]string, 0, len(words))}
+	c := Command{Words: make([]string, 0, len(words)), Feeds: j.feeds, Quiet: j.quiet}
 	for _, w := range words {
 		c.Open = c.Open || w.unknown()
 		if !w.unknown() {
@@ -90,6 +90,7 @@ func (j *judge) run(words []word, dir string) {
 	if !c.Reads && !c.Wraps {
 		j.passes, j.ragged = noLabels, true
 	}
+	c.Filters = j.piped && j.passes != noLabels
 	if !understood {
 		j.mention(args, dir)
 	}

@@ -51,6 +51,10 @@ type Command struct {
 	Plain bool     // the program is named without a path, and no word was left out
 	Reads bool     // it is known only to read
 	Wraps bool     // all that it does is run another of the line's commands
+
+	Feeds   bool // its output goes into a pipe
+	Filters bool // it prints only lines that a pipe gives it
+	Quiet   bool // its errors go to /dev/null
 }
 
 // A Use is what a command does with a file.

@@ -14,6 +14,9 @@ type flow struct {
 	keeps  labels
 	status status
 	piped  bool // its input is another command's output
+	feeds  bool // its output is another command's input
+	joined bool // it is in a list whose output, and perhaps errors, go into one pipe
+	quiet  bool // its errors go to /dev/null
 	nested bool // it is inside a substitution
 	// gitFollows means that status holds only if a later git status or git log succeeds.
 	gitFollows bool
@@ -58,6 +61,7 @@ func (j *judge) endsWell(s *syntax.Stmt) bool {
 
 func (j *judge) list(stmts []*syntax.Stmt) {
 	outer := j.status
+	j.joined = j.feeds
 	endsWell := outer == ownStatus && len(stmts) > 1 && j.endsWell(stmts[len(stmts)-1])
 	for i, s := range stmts {
 		switch {
@@ -154,7 +158,10 @@ func (j *judge) pipe(cmd *syntax.BinaryCmd) {
 		j.printed-- // it prints only what it is given
 	}
 	j.flow, j.dirs, j.ragged = outer, dirs, ragged
-	j.keeps = min(j.keeps, passes)
+	j.keeps, j.feeds = min(j.keeps, passes), true
+	if j.joined { // an error could split a line, and the next command drop the part that tells so
+		j.keeps = noLabels
+	}
 	if j.status == ownStatus {
 		j.status = noStatus
 	}
@@ -288,6 +295,7 @@ func (j *judge) redirect(r *syntax.Redirect) {
 		j.Unclear = j.Unclear || len(targets) != 1
 		for _, target := range targets {
 			j.redirectTo(target, r.Op, dir)
+			j.quiet = ofErrors && target.text == "/dev/null"
 			if !ofErrors || target.text != "1" && target.text != "/dev/null" {
 				j.keeps, j.piped = noLabels, false
 			}

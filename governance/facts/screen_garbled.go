@@ -1,0 +1,79 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chit/chit/governance/internal/shell"
+)
+
+// Hosts join a line's errors to its output. Programs write output in blocks and errors at once, so an
+// error can land within a line and part it from its file's name. Nothing after that can be judged.
+const garbledNote = "[chit withheld the rest: an error message got into the output, and could hide that a line is from a denied file. " +
+	"Run it again with 2>/dev/null after each command, or on a folder that has no denied file]\n"
+
+// gitWarning starts what git says without stopping.
+const gitWarning = "warning: "
+
+// An errorMark is how a program's error messages can be known.
+type errorMark struct {
+	text string
+	// feeds means that another process prints the program's output, which can then come between the parts of one message.
+	feeds bool
+}
+
+func (m errorMark) garbles(line string) bool {
+	at := strings.LastIndex(line, m.text)
+	return at > 0 || at == 0 && m.feeds
+}
+
+// errorMarksOf gives those of the programs whose errors can come while a search or a patch is being printed.
+func errorMarksOf(commands []shell.Command) (marks []errorMark) {
+	for _, c := range commands {
+		speaksMidway := isSearch(c) || c.Feeds && !c.Filters
+		if len(c.Words) == 0 || c.Quiet || !speaksMidway {
+			continue
+		}
+		switch name := shell.BaseName(c.Words[0]); name {
+		case "git":
+		case "egrep", "fgrep":
+			marks = append(marks, errorMark{"grep: ", c.Feeds})
+		case "rg": // before version 14 it does not name itself
+			marks = append(marks, errorMark{"rg: ", c.Feeds}, errorMark{" (os error ", c.Feeds})
+		default:
+			marks = append(marks, errorMark{name + ": ", c.Feeds})
+		}
+	}
+	return marks
+}
+
+// isGarbled reports whether an error has got into a line, where that could show a denied file.
+func (c *screen) isGarbled(line string) bool {
+	before, _, warns := strings.Cut(line, gitWarning)
+	if warns && before != "" && c.git && (c.hiding || mayStartPatch(before)) {
+		return true
+	}
+	if !slices.ContainsFunc(c.errorMarks, func(m errorMark) bool { return m.garbles(line) }) {
+		return false
+	}
+	if slices.ContainsFunc(c.shown, c.mayShowDenied) {
+		return true
+	}
+	c.errorMarks = nil // so that the disk is looked at once
+	return false
+}
+
+// mayStartPatch reports whether a text is a patch's header, or the start of one.
+func mayStartPatch(text string) bool {
+	const start = "diff -"
+	shared := min(len(text), len(start))
+	return text[:shared] == start[:shared]
+}
+
+func (c *screen) mayShowDenied(f shell.File) bool {
+	if f.Use == shell.Diff || c.site.Remote {
+		return true
+	}
+	path, ok := c.site.disk().Find(f.Path, f.Dir)
+	return !ok || !c.site.disk().IsClean(c.lists[0], path, "")
+}

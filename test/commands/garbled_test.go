@@ -1,0 +1,84 @@
+package commands_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/chit/chit/governance/facts"
+	"github.com/chit/chit/internal/must"
+)
+
+// screens gives what the model gets of a line's output, which must be the same from a result and from a stream.
+func (s *site) screens(at *facts.Site, line, printed string) (shown string) {
+	args := s.bash(line).Args
+	result := must.Get(at.Screen("Bash", args, must.Get(json.Marshal(printed))))
+	must.Do(s.T, json.Unmarshal(result, &shown))
+	var streamed strings.Builder
+	must.Do(s.T, at.ScreenStream("Bash", args, &streamed, strings.NewReader(printed)))
+	if streamed.String() != shown {
+		s.T.Errorf("%s: a result gives %q, and a stream %q", line, shown, &streamed)
+	}
+	return shown
+}
+
+func (s *site) inProject() *facts.Site {
+	return &facts.Site{Policy: s.State().Governance.SealedPolicy, Dir: s.project, Home: s.Dir}
+}
+
+// hidden is in no file that may be shown, and has no letter that anything else here has, so that a part of it shows too.
+const hidden = "QZQZ"
+
+func TestNoErrorPartsADeniedLineFromItsNameWhereverItLands(t *testing.T) {
+	const (
+		found = "a.txt:a b\n.env:" + hidden + "\nb.txt:a b\n"
+		patch = "diff --git a/.env b/.env\n@@ -1 +1,2 @@\n+" + hidden + "\n+" + hidden + "\n"
+	)
+	s := newSite(t, "")
+	at := s.inProject()
+	for _, c := range []struct{ line, output, start, rest string }{
+		{"grep -r a . | head", found, "grep: ", "b.txt: binary file matches\n"},
+		{"egrep -r a . | sort | head", found, "grep: ", "missing: No such file or directory\n"},
+		{"(grep -r a .; cat missing) | head", found, "cat: ", "missing: No such file or directory\n"},
+		{"grep -r a .", found, "grep: missing: No such file or directory\n", ""},
+		{"rg a . | head", found, "missing: No such file or directory (os error 2)\n", ""},
+		{"rg a . | head", found, "rg: ", "missing: No such file or directory (os error 2)\n"},
+		{"git diff", patch, "warning: in the working copy of 'a.txt', LF will be replaced by CRLF\n", ""},
+		{"(git diff; cat missing) | cat", patch, "cat: ", "missing: No such file or directory\n"},
+	} {
+		for i := range len(c.output) + 1 {
+			for j := i; j <= len(c.output); j++ {
+				printed := c.output[:i] + c.start + c.output[i:j] + c.rest + c.output[j:]
+				if shown := s.screens(at, c.line, printed); strings.ContainsAny(shown, hidden) {
+					t.Fatalf("%s printed %q, and shows %q", c.line, printed, shown)
+				}
+			}
+		}
+	}
+}
+
+func TestAnErrorThatCanHideNothingWithholdsNothing(t *testing.T) {
+	s := newSite(t, "")
+	at := s.inProject()
+	for line, printed := range map[string]string{
+		"grep -r a . missing":       "a.txt:a b\ngrep: missing: No such file or directory\nb.txt:a b\n",
+		"grep -r a src | head":      "src/main.go:a grep: src/x: binary file matches\nb\n",
+		"grep -r a . | sort | head": "a.txt:sort: a, head: a\n",
+		"rg a . 2>/dev/null | head": "a.txt:arg: a\n",
+		"go test ./... | grep x":    "go: downloading x\nx grep: x\n",
+		"git pull && make":          "main.c:1: warning: unused\ndone\n",
+		"git log -p --oneline":      "0123abc Drop the warning: it was wrong\ndiff --git a/a.txt b/a.txt\n+warning: a\n",
+		"cat missing a.txt | head":  "cat: missing: No such file or directory\na b\n",
+	} {
+		if shown := s.screens(at, line, printed); shown != printed {
+			t.Errorf("%s shows %q", line, shown)
+		}
+	}
+}
+
+func TestASearchIsNotLoweredIfALaterCommandCouldDropTheErrorThatSplitItsLine(t *testing.T) {
+	s := newSite(t, "")
+	s.expect("ask", "(grep -r a . | cat) 2>&1 | tail -3", "{ grep -r a . | cat; } |& grep -v matches")
+	s.expect("R0", "grep -r a . 2>&1 | sort | tail -3", "(grep -r a . | cat) 2>&1", "(grep -r a src | cat) 2>&1 | tail -3")
+}
