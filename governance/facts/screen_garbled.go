@@ -27,11 +27,10 @@ func (m errorMark) garbles(line string) bool {
 	return at > 0 || at == 0 && m.feeds
 }
 
-// errorMarksOf gives those of the programs whose errors can come while a search or a patch is being printed.
+// errorMarksOf gives those of the searches. A line in which another program could interrupt one is not lowered.
 func errorMarksOf(commands []shell.Command) (marks []errorMark) {
 	for _, c := range commands {
-		speaksMidway := isSearch(c) || c.Feeds && !c.Filters
-		if len(c.Words) == 0 || c.Quiet || !speaksMidway {
+		if c.Quiet || !isSearch(c) {
 			continue
 		}
 		switch name := shell.BaseName(c.Words[0]); name {

@@ -40,12 +40,10 @@ func TestNoErrorPartsADeniedLineFromItsNameWhereverItLands(t *testing.T) {
 	for _, c := range []struct{ line, output, start, rest string }{
 		{"grep -r a . | head", found, "grep: ", "b.txt: binary file matches\n"},
 		{"egrep -r a . | sort | head", found, "grep: ", "missing: No such file or directory\n"},
-		{"(grep -r a .; cat missing) | head", found, "cat: ", "missing: No such file or directory\n"},
 		{"grep -r a .", found, "grep: missing: No such file or directory\n", ""},
 		{"rg a . | head", found, "missing: No such file or directory (os error 2)\n", ""},
 		{"rg a . | head", found, "rg: ", "missing: No such file or directory (os error 2)\n"},
 		{"git diff", patch, "warning: in the working copy of 'a.txt', LF will be replaced by CRLF\n", ""},
-		{"(git diff; cat missing) | cat", patch, "cat: ", "missing: No such file or directory\n"},
 	} {
 		for i := range len(c.output) + 1 {
 			for j := i; j <= len(c.output); j++ {
@@ -69,6 +67,7 @@ func TestAnErrorThatCanHideNothingWithholdsNothing(t *testing.T) {
 		"go test ./... | grep x":    "go: downloading x\nx grep: x\n",
 		"git pull && make":          "main.c:1: warning: unused\ndone\n",
 		"git log -p --oneline":      "0123abc Drop the warning: it was wrong\ndiff --git a/a.txt b/a.txt\n+warning: a\n",
+		"ls | head; grep -r a .":    "a.txt\nb.yml:labels: a\n",
 		"cat missing a.txt | head":  "cat: missing: No such file or directory\na b\n",
 	} {
 		if shown := s.screens(at, line, printed); shown != printed {
@@ -81,4 +80,11 @@ func TestASearchIsNotLoweredIfALaterCommandCouldDropTheErrorThatSplitItsLine(t *
 	s := newSite(t, "")
 	s.expect("ask", "(grep -r a . | cat) 2>&1 | tail -3", "{ grep -r a . | cat; } |& grep -v matches")
 	s.expect("R0", "grep -r a . 2>&1 | sort | tail -3", "(grep -r a . | cat) 2>&1", "(grep -r a src | cat) 2>&1 | tail -3")
+}
+
+func TestASearchIsNotLoweredIfAnotherCommandCouldWriteIntoItsLines(t *testing.T) {
+	s := newSite(t, "")
+	s.expect("ask", "(grep -r a .; cat < missing) | head -999", "{ git diff; git log missing; } | cat", "seq 99999 & grep -r a .",
+		"seq 99999 & git diff", "true <(seq 99999 >&2); git diff", "git log missing | grep -r a .", "git log missing | git grep a")
+	s.expect("R0", "(grep -r a src; cat < missing) | head", "(git status; git log) | head", "cat a.txt | rg a", "ls | head; git diff | head")
 }

@@ -90,7 +90,6 @@ func (j *judge) run(words []word, dir string) {
 	if !c.Reads && !c.Wraps {
 		j.passes, j.ragged = noLabels, true
 	}
-	c.Filters = j.piped && j.passes != noLabels
 	if !understood {
 		j.mention(args, dir)
 	}
@@ -267,7 +266,7 @@ func (j *judge) searchUse(p *program, a *arguments) Use {
 	switch {
 	case a.effects&hidesContent != 0:
 		return Read
-	case j.status == otherStatus || j.gitFollows || j.ragged:
+	case j.status == otherStatus || j.gitFollows || j.ragged || j.overlaps():
 	case p.prints == "matches" && a.effects&dropsLabels == 0 && j.keeps >= lineLabels:
 		return Search
 	}

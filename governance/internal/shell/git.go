@@ -97,7 +97,7 @@ func (j *judge) gitOperands(p *program, a *arguments, dir string) bool {
 
 // gitOutput reports whether any file's content that git prints unasked can be told by its name.
 func (j *judge) gitOutput(p *program, a *arguments, dir string) bool {
-	screened := j.status != otherStatus && a.effects&dropsLabels == 0
+	screened := j.status != otherStatus && a.effects&dropsLabels == 0 && !j.overlaps()
 	ids := slices.DeleteFunc(slices.Clone(a.operands), func(w word) bool { return !mayBeObjectID(w.text) })
 	screened = screened && (p.prints == "object" || !slices.ContainsFunc(a.operands, hidesNames))
 	switch p.prints {

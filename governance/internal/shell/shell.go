@@ -15,7 +15,7 @@ import (
 
 // Edition rises whenever a line may be judged otherwise than before, so that an
 // auditor can tell a gate that lied from one that knew more or less.
-const Edition = 4
+const Edition = 5
 
 // Past any of these limits a line is Untold.
 const (
@@ -52,9 +52,8 @@ type Command struct {
 	Reads bool     // it is known only to read
 	Wraps bool     // all that it does is run another of the line's commands
 
-	Feeds   bool // its output goes into a pipe
-	Filters bool // it prints only lines that a pipe gives it
-	Quiet   bool // its errors go to /dev/null
+	Feeds bool // its output goes into a pipe
+	Quiet bool // its errors go to /dev/null
 }
 
 // A Use is what a command does with a file.
@@ -118,6 +117,7 @@ type judge struct {
 	passes  labels // what the last command would leave of its input
 	printed int    // commands so far that may print
 	ragged  bool   // what has been printed may end in the middle of a line
+	lingers bool   // something has been started that the shell does not wait for
 	alone   bool   // some command must be the only one that prints
 
 	settled  bool // the line relies on git's succeeding in the folder that it is in

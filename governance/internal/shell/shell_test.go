@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheEditionRisesWithTheTable(t *testing.T) {
-	if got := fmt.Sprintf("%d %.4x", Edition, sha256.Sum256([]byte(strings.ReplaceAll(table, "\r", "")))); got != "4 68be118e" {
+	if got := fmt.Sprintf("%d %.4x", Edition, sha256.Sum256([]byte(strings.ReplaceAll(table, "\r", "")))); got != "5 68be118e" {
 		t.Errorf("programs.txt has changed: raise Edition, and expect %q here", got)
 	}
 }

@@ -15,7 +15,6 @@ type flow struct {
 	status status
 	piped  bool // its input is another command's output
 	feeds  bool // its output is another command's input
-	joined bool // it is in a list whose output, and perhaps errors, go into one pipe
 	quiet  bool // its errors go to /dev/null
 	nested bool // it is inside a substitution
 	// gitFollows means that status holds only if a later git status or git log succeeds.
@@ -30,6 +29,9 @@ const (
 	lineLabels        // a name at the start of each line
 	allLabels         // and a heading over many lines
 )
+
+// overlaps reports whether another command may print, or complain, in the middle of this one's lines.
+func (j *judge) overlaps() bool { return j.piped || j.lingers }
 
 // status says what could make the line fail, since a host may not let a failure's text be replaced.
 type status uint8
@@ -61,7 +63,9 @@ func (j *judge) endsWell(s *syntax.Stmt) bool {
 
 func (j *judge) list(stmts []*syntax.Stmt) {
 	outer := j.status
-	j.joined = j.feeds
+	if j.feeds { // any error of the list, even the shell's own, could land within a line that the reader is printing
+		j.keeps = noLabels
+	}
 	endsWell := outer == ownStatus && len(stmts) > 1 && j.endsWell(stmts[len(stmts)-1])
 	for i, s := range stmts {
 		switch {
@@ -95,6 +99,7 @@ func (j *judge) stmt(s *syntax.Stmt) {
 	}
 	if s.Background || s.Coprocess || s.Disown {
 		j.keeps, j.piped = noLabels, false // its input may be /dev/null
+		j.lingers = true
 	}
 	splits := j.splitsAtRedirect(s)
 	for _, r := range s.Redirs {
@@ -159,9 +164,6 @@ func (j *judge) pipe(cmd *syntax.BinaryCmd) {
 	}
 	j.flow, j.dirs, j.ragged = outer, dirs, ragged
 	j.keeps, j.feeds = min(j.keeps, passes), true
-	if j.joined { // an error could split a line, and the next command drop the part that tells so
-		j.keeps = noLabels
-	}
 	if j.status == ownStatus {
 		j.status = noStatus
 	}

@@ -101,6 +101,7 @@ func (j *judge) part(parts []syntax.WordPart, i int, quoted bool, dir string) (_
 		j.substitute(part.Stmts)
 		return "", false
 	case *syntax.ProcSubst:
+		j.lingers = true
 		j.substitute(part.Stmts)
 		return "/dev/stdin", len(parts) == 1 && part.Op == syntax.CmdIn
 	default:
