@@ -32,8 +32,9 @@ type screen struct {
 	known   map[string]bool
 	hiding  bool // the last line was of a denied file's patch
 
-	shown      []shell.File // the searches and patches of a command line
+	shown      []shell.File // the searches of a command line
 	errorMarks []errorMark  // of its programs
+	gitSpeaks  bool         // git's messages are not thrown away
 	garbled    bool         // an error has got into a line
 }
 
@@ -103,7 +104,7 @@ func (s *Site) screenFor(rule *policy.Rule, args canon.Doc) *screen {
 		c.matches = c.matches || f.Use == shell.Search || f.Use == shell.Expose
 		c.git = c.git || f.Use == shell.Repo
 		c.patches = c.patches || f.Use == shell.Diff || f.Use == shell.Expose
-		if f.Use == shell.Search || f.Use == shell.Diff {
+		if f.Use == shell.Search {
 			c.shown = append(c.shown, f)
 		}
 		if f.Use == shell.Object && !call.Unclear {
@@ -113,7 +114,7 @@ func (s *Site) screenFor(rule *policy.Rule, args canon.Doc) *screen {
 			c.dirs = append(c.dirs, f.Dir)
 		}
 	}
-	c.errorMarks = errorMarksOf(call.Commands)
+	c.errorMarks, c.gitSpeaks = errorMarksOf(call.Commands), slices.ContainsFunc(call.Commands, gitMaySpeak)
 	// A line that was not understood has had an approval, but whoever gave it did not see the output.
 	understood := !slices.ContainsFunc(call.Commands, func(c shell.Command) bool { return !c.Reads && !c.Wraps })
 	if !understood || call.Unclear {
@@ -205,12 +206,12 @@ func (c *screen) judge(line string) (keep bool, note string) {
 	switch {
 	case c.garbled:
 		return false, ""
-	case c.isGarbled(line):
-		c.garbled = true
-		return false, garbledNote
 	case c.hiding && strings.HasPrefix(line, gitWarning): // the patch goes on after it
 		return true, ""
-	case c.patches && isHeader && c.deniesPatch(header):
+	case c.isGarbled(line), c.breaksPatch(line):
+		c.garbled = true
+		return false, garbledNote
+	case c.patches && isHeader && c.deniesPatch(header), c.reopensPatch(line):
 		c.hiding = true
 		return true, withheld
 	case c.hiding && continuesPatch(line):

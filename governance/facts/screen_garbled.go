@@ -1,15 +1,17 @@
 package facts
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chit/chit/governance/internal/shell"
 )
 
 // Hosts join a line's errors to its output. Programs write output in blocks and errors at once, so an
 // error can land within a line and part it from its file's name. Nothing after that can be judged.
-const garbledNote = "[chit withheld the rest: an error message got into the output, and could hide that a line is from a denied file. " +
+const garbledNote = "[chit withheld the rest: an error message may have got into the output, and could hide that a line is from a denied file. " +
 	"Run it again with 2>/dev/null after each command, or on a folder that has no denied file]\n"
 
 // gitWarning starts what git says without stopping.
@@ -48,10 +50,6 @@ func errorMarksOf(commands []shell.Command) (marks []errorMark) {
 
 // isGarbled reports whether an error has got into a line, where that could show a denied file.
 func (c *screen) isGarbled(line string) bool {
-	before, _, warns := strings.Cut(line, gitWarning)
-	if warns && before != "" && c.git && (c.hiding || mayStartPatch(before)) {
-		return true
-	}
 	if !slices.ContainsFunc(c.errorMarks, func(m errorMark) bool { return m.garbles(line) }) {
 		return false
 	}
@@ -62,15 +60,30 @@ func (c *screen) isGarbled(line string) bool {
 	return false
 }
 
-// mayStartPatch reports whether a text is a patch's header, or the start of one.
-func mayStartPatch(text string) bool {
-	const start = "diff -"
-	shared := min(len(text), len(start))
-	return text[:shared] == start[:shared]
+// gitMaySpeak reports whether a message of git's can get into the output.
+func gitMaySpeak(c shell.Command) bool { return shell.BaseName(c.Words[0]) == "git" && !c.Quiet }
+
+var commitStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(commit )?[0-9a-f]{7,64}( |$)`) })
+
+// breaksPatch reports whether a line may be a message, or what one cut off, within a denied file's patch.
+// git's messages have no common mark and are translated, so this goes by what git itself prints after a patch.
+func (c *screen) breaksPatch(line string) bool {
+	_, isHeader := patchHeader(line)
+	return c.hiding && c.gitSpeaks && !isHeader && !continuesPatch(line) && !commitStart().MatchString(line)
+}
+
+// reopensPatch recognises the lines that name a denied file again, in case a message has split its patch's header.
+func (c *screen) reopensPatch(line string) bool {
+	if c.hiding || !c.patches || !c.gitSpeaks || !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") {
+		return false
+	}
+	name := unquote(strings.TrimSuffix(line[len("--- "):], "\t"))
+	_, bare, _ := strings.Cut(name, "/")
+	return name != "/dev/null" && (c.denies(name, false) || c.denies(bare, true))
 }
 
 func (c *screen) mayShowDenied(f shell.File) bool {
-	if f.Use == shell.Diff || c.site.Remote {
+	if c.site.Remote {
 		return true
 	}
 	path, ok := c.site.disk().Find(f.Path, f.Dir)

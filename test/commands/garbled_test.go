@@ -33,7 +33,7 @@ const hidden = "QZQZ"
 func TestNoErrorPartsADeniedLineFromItsNameWhereverItLands(t *testing.T) {
 	const (
 		found = "a.txt:a b\n.env:" + hidden + "\nb.txt:a b\n"
-		patch = "diff --git a/.env b/.env\n@@ -1 +1,2 @@\n+" + hidden + "\n+" + hidden + "\n"
+		patch = "diff --git a/.env b/.env\n--- a/.env\n+++ b/.env\n@@ -1 +1,2 @@\n+" + hidden + "\n+" + hidden + "\n"
 	)
 	s := newSite(t, "")
 	at := s.inProject()
@@ -44,6 +44,10 @@ func TestNoErrorPartsADeniedLineFromItsNameWhereverItLands(t *testing.T) {
 		{"rg a . | head", found, "missing: No such file or directory (os error 2)\n", ""},
 		{"rg a . | head", found, "rg: ", "missing: No such file or directory (os error 2)\n"},
 		{"git diff", patch, "warning: in the working copy of 'a.txt', LF will be replaced by CRLF\n", ""},
+		{"git diff", patch, "warning: LF will be replaced by CRLF in a.txt.\nThe file will have its original line endings\n", ""},
+		{"git diff", patch, "Warnung: LF wird durch CRLF ersetzt\n", ""},
+		{"git diff", patch, "a@b is not a valid attribute name: src/.gitattributes:1\n", ""},
+		{"git log -p | head", patch, "fatal: cannot hash a.txt\n", ""},
 	} {
 		for i := range len(c.output) + 1 {
 			for j := i; j <= len(c.output); j++ {
@@ -87,4 +91,19 @@ func TestASearchIsNotLoweredIfAnotherCommandCouldWriteIntoItsLines(t *testing.T)
 	s.expect("ask", "(grep -r a .; cat < missing) | head -999", "{ git diff; git log missing; } | cat", "seq 99999 & grep -r a .",
 		"seq 99999 & git diff", "true <(seq 99999 >&2); git diff", "git log missing | grep -r a .", "git log missing | git grep a")
 	s.expect("R0", "(grep -r a src; cat < missing) | head", "(git status; git log) | head", "cat a.txt | rg a", "ls | head; git diff | head")
+}
+
+func TestWhatFollowsADeniedPatchIsShownIfNoMessageCanHaveCutIt(t *testing.T) {
+	const patch = "diff --git a/.env b/.env\n--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n+" + hidden + " warning: a\n"
+	s := newSite(t, "")
+	for line, next := range map[string]string{
+		"git diff":                        "diff --git a/a.txt b/a.txt\n+a\n",
+		"git log -p":                      "commit 0123abc0123abc\nAuthor: A\n",
+		"git log -p --oneline":            "0123abc Add a\n",
+		"git diff 2>/dev/null; echo done": "done\n",
+	} {
+		if shown := s.screens(s.inProject(), line, patch+next); !strings.HasSuffix(shown, next) || strings.Contains(shown, hidden) {
+			t.Errorf("%s shows %q", line, shown)
+		}
+	}
 }
