@@ -22,11 +22,28 @@ type errorMark struct {
 	text string
 	// feeds means that another process prints the program's output, which can then come between the parts of one message.
 	feeds bool
+	// common means that files often hold the text, as in "arg: ". It is passed over in a line that names a file which may be
+	// shown, so the rest of such a message must come with it, or have a mark of its own.
+	common bool
 }
 
-func (m errorMark) garbles(line string) bool {
+func (c *screen) garbles(m errorMark, line string) bool {
 	at := strings.LastIndex(line, m.text)
-	return at > 0 || at == 0 && m.feeds
+	if at <= 0 {
+		return at == 0 && m.feeds
+	}
+	before, _, _ := strings.Cut(line, m.text)
+	return !m.common || !c.namesAllowedFile(before)
+}
+
+var nameEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:|-[0-9]+-`) })
+
+// namesAllowedFile reports whether the start of a line has the whole name of a file that may be shown. git puts a revision first.
+func (c *screen) namesAllowedFile(start string) bool {
+	fields := nameEnd().Split(start, 3)
+	return slices.ContainsFunc(fields[:max(len(fields)-1, 0)], func(name string) bool {
+		return name != "" && c.exists(name)
+	}) && !c.deniesMatch(start)
 }
 
 // errorMarksOf gives those of the searches. A line in which another program could interrupt one is not lowered.
@@ -36,13 +53,20 @@ func errorMarksOf(commands []shell.Command) (marks []errorMark) {
 			continue
 		}
 		switch name := shell.BaseName(c.Words[0]); name {
-		case "git":
+		case "git": // it writes each message at once
+			if slices.Contains(c.Words, "grep") {
+				for _, text := range []string{gitWarning, "error: ", "fatal: "} {
+					marks = append(marks, errorMark{text: text, common: true})
+				}
+				marks = append(marks, errorMark{text: " is not a valid attribute name"})
+			}
 		case "egrep", "fgrep":
-			marks = append(marks, errorMark{"grep: ", c.Feeds})
+			marks = append(marks, errorMark{text: "grep: ", feeds: c.Feeds})
 		case "rg": // before version 14 it does not name itself
-			marks = append(marks, errorMark{"rg: ", c.Feeds}, errorMark{" (os error ", c.Feeds})
+			marks = append(marks, errorMark{text: "rg: ", feeds: c.Feeds, common: true},
+				errorMark{text: " (os error ", feeds: c.Feeds}, errorMark{text: "error parsing glob", feeds: c.Feeds})
 		default:
-			marks = append(marks, errorMark{name + ": ", c.Feeds})
+			marks = append(marks, errorMark{text: name + ": ", feeds: c.Feeds})
 		}
 	}
 	return marks
@@ -50,7 +74,7 @@ func errorMarksOf(commands []shell.Command) (marks []errorMark) {
 
 // isGarbled reports whether an error has got into a line, where that could show a denied file.
 func (c *screen) isGarbled(line string) bool {
-	if !slices.ContainsFunc(c.errorMarks, func(m errorMark) bool { return m.garbles(line) }) {
+	if !slices.ContainsFunc(c.errorMarks, func(m errorMark) bool { return c.garbles(m, line) }) {
 		return false
 	}
 	if slices.ContainsFunc(c.shown, c.mayShowDenied) {
@@ -83,7 +107,7 @@ func (c *screen) reopensPatch(line string) bool {
 }
 
 func (c *screen) mayShowDenied(f shell.File) bool {
-	if c.site.Remote {
+	if c.gitSpeaks || c.site.Remote { // git may be searching its history
 		return true
 	}
 	path, ok := c.site.disk().Find(f.Path, f.Dir)
