@@ -148,13 +148,19 @@ func (s *Site) ScreenStream(tool string, args []byte, to io.Writer, from io.Read
 	}
 	c := s.screenFor(&rule, doc)
 	in, out := bufio.NewReaderSize(from, 64<<10), bufio.NewWriter(to)
-	keep, continued := true, false
+	const overlap = 64 // longer than any error's mark, which the buffer's end may divide
+	keep, continued, tail := true, false, ""
 	for {
 		part, err := in.ReadSlice('\n')
 		note := ""
-		if line := plainLine(string(part)); !continued || c.isGarbled(line) { // else the start of a long line decides for all of it
+		line := plainLine(string(part))
+		switch {
+		case !continued: // the start of a long line decides for all of it
 			keep, note = c.judge(line)
+		case !c.garbled && c.isGarbled(tail+line):
+			c.garbled, keep, note = true, false, garbledNote
 		}
+		tail = line[max(len(line)-overlap, 0):]
 		if keep {
 			_, _ = out.Write(part) // Flush reports it
 		}

@@ -113,3 +113,14 @@ func TestWhatFollowsADeniedPatchIsShownIfNoMessageCanHaveCutIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnErrorIsSeenWhereALongLineFillsTheStreamsBuffer(t *testing.T) {
+	s := newSite(t, "")
+	const buffer = 64 << 10
+	for length := buffer - 16; length <= buffer; length++ {
+		printed := ".env:" + strings.Repeat("a", length-len(".env:")) + "grep: b.txt: binary file matches\n" + hidden + "\n"
+		if shown := s.screens(s.inProject(), "grep -r a . | head", printed); strings.Contains(shown, hidden) {
+			t.Errorf("an error after %d bytes shows the rest of the line", length)
+		}
+	}
+}
