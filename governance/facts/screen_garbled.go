@@ -11,7 +11,8 @@ import (
 
 // Hosts join a line's errors to its output. Programs write output in blocks and errors at once, so an
 // error can land within a line and part it from its file's name. Nothing after that can be judged.
-const garbledNote = "[chit withheld the rest: an error message may have got into the output, and could hide that a line is from a denied file. " +
+const garbledNote = "[chit withheld the rest: an error message may have got into the output, " +
+	"and could hide that a line is from a denied file. " +
 	"Run it again with 2>/dev/null after each command, or on a folder that has no denied file]\n"
 
 // gitWarning starts what git says without stopping.
