@@ -54,7 +54,8 @@ func (w *world) judgeStanding(p passage, stands bool) {
 	}
 	w.seen.add("a call that stands")
 	outcome := w.model.told["outcome "+p.id]
-	w.require(outcome == nil || outcome.failed, answersAreLogged, "%s stands after its outcome", p.id)
+	mayBeOpen := outcome == nil || outcome.failed || w.model.callsMayLag
+	w.require(mayBeOpen, answersAreLogged, "%s stands after its outcome", p.id)
 	onlyReads := p.answer.Risk == identity.Read
 	w.require(onlyReads || !w.model.disarmed, restrictionsLast, "%s stands though the gate is disarmed", p.id)
 }

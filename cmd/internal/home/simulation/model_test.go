@@ -114,6 +114,8 @@ type model struct {
 	// unaccounted means that a payload may be missing with no certificate: a full disk or a
 	// loss may have taken that, or a power cut the payload of an entry that was never acknowledged.
 	unaccounted bool
+	// callsMayLag means that a fault may have kept an outcome from the file of open calls, which is not synced.
+	callsMayLag bool
 
 	everAhead    bool
 	logAhead     bool // a clock that was ahead may have dated entries, and has not been reset

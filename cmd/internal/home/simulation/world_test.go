@@ -159,6 +159,7 @@ func (w *world) take(s step) {
 // endFault lets the step's fault take its last effect, and reports whether it struck.
 func (w *world) endFault() (struck bool) {
 	kind, died, struck := w.disk.fault.kind, w.disk.dead(), w.disk.struck
+	w.model.callsMayLag = w.model.callsMayLag || struck || kind == powerCut
 	if died || kind == powerCut {
 		w.stopDaemon()
 	}
